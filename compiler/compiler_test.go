@@ -12,8 +12,8 @@ import (
 
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/lang/diag"
+	"dzplan/test/testenv"
 )
 
 // files is a project in memory, whose main plan is main.plan.hcl.

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"dzplan/compiler"
-	"dzplan/internal/wanttest"
 	"dzplan/lang/diag"
+	"dzplan/test/wanttest"
 )
 
 func TestFaults(t *testing.T) {

@@ -28,9 +28,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/lang"
 	"dzplan/lang/syntax"
+	"dzplan/test/testenv"
 )
 
 func TestExamples(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/internal/testenv"
 	"dzplan/internal/values"
 	"dzplan/stdlib"
+	"dzplan/test/testenv"
 )
 
 const generated = "<!-- Generated from package stdlib by: DZPLAN_UPDATE=1 go test ./docs -run Reference -->\n"

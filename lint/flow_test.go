@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler"
-	"dzplan/internal/wanttest"
 	"dzplan/lang/diag"
 	"dzplan/lint"
+	"dzplan/test/wanttest"
 )
 
 // TestFlowRules covers the rules about order, conditions, writers and cost.

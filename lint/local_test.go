@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler"
-	"dzplan/internal/testenv"
-	"dzplan/internal/wanttest"
 	"dzplan/lang/diag"
 	"dzplan/lint"
+	"dzplan/test/testenv"
+	"dzplan/test/wanttest"
 )
 
 // TestLocalRules covers the rules that follow values rather than the order of stages.

@@ -12,8 +12,8 @@ import (
 
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/lint"
+	"dzplan/test/testenv"
 )
 
 // compileBody compiles a plan from all but its header.

@@ -16,10 +16,10 @@ import (
 
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/render"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
+	"dzplan/test/testenv"
 )
 
 func compile(t *testing.T, name string) *ir.Program {

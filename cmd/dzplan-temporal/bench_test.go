@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 // BenchmarkFanout runs 2,000 commands that are all ready at once. A server fails

@@ -16,7 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 const patience = 3 * time.Minute // for what takes a moment on an idle machine

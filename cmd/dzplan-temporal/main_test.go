@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 func TestOnAServer(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/lang/types"
@@ -112,7 +112,7 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 func (c *completion) offer(word, description string) {
 	if strings.HasPrefix(word, c.typed) && !c.seen[word] && safetext.Line(word) == word {
 		c.seen[word] = true
-		c.offered = append(c.offered, words.Join("\t", word, safetext.Line(words.Headline(description))))
+		c.offered = append(c.offered, humanize.Join("\t", word, safetext.Line(humanize.Headline(description))))
 	}
 }
 
@@ -170,7 +170,7 @@ func (c *completion) stages() {
 // arguments offers the inputs and pauses of a plan, or the pauses at which a run waits.
 func (c *completion) arguments(values func(*types.Type) []string) {
 	add := func(name, description string, t *types.Type) {
-		c.pair(name, words.Join(": ", t.String(), description), func() []string { return values(t) })
+		c.pair(name, humanize.Join(": ", t.String(), description), func() []string { return values(t) })
 	}
 	if v := c.run(); v != nil {
 		for _, hold := range v.Holds {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/cmd/internal/lintset"
-	"dzplan/cmd/internal/words"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
 	"dzplan/lint/output"
@@ -96,11 +96,11 @@ func lintSummary(result lintset.Result) string {
 		case severity == diag.Inconclusive: // no noun, so no plural
 			found = append(found, fmt.Sprintf("%d %s", n, severity))
 		default:
-			found = append(found, words.Plural(n, string(severity)))
+			found = append(found, humanize.Plural(n, string(severity)))
 		}
 	}
 	if found == nil {
 		found = []string{"clean"}
 	}
-	return words.Plural(result.Plans, "plan") + ": " + strings.Join(found, ", ")
+	return humanize.Plural(result.Plans, "plan") + ": " + strings.Join(found, ", ")
 }

@@ -12,7 +12,7 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/doctorcmd"
 	"dzplan/cmd/internal/initcmd"
-	"dzplan/cmd/internal/qecmd"
+	"dzplan/cmd/internal/reviewcmd"
 	"dzplan/cmd/internal/runcmd"
 	"dzplan/cmd/internal/showcmd"
 	"dzplan/cmd/internal/testcmd"
@@ -41,10 +41,10 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 		}
 	}
 	const other = "Other commands:"
-	group("Run a plan:", newDemo(), runcmd.NewRun(runcmd.Local), runcmd.NewResume(runcmd.Local), qecmd.NewReview())
+	group("Run a plan:", newDemo(), runcmd.NewRun(runcmd.Local), runcmd.NewResume(runcmd.Local), reviewcmd.NewReview())
 	group("Check a plan without running it:", newLint(), newCost(), newRender(), newCompile(), testcmd.New())
 	group("Write plans:", initcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
-	group("Look after runs:", showcmd.NewRuns(showcmd.Local), showcmd.NewShow(showcmd.Local), newRevert(), newClean(), qecmd.NewDebt(), doctorcmd.New())
+	group("Look after runs:", showcmd.NewRuns(showcmd.Local), showcmd.NewShow(showcmd.Local), newRevert(), newClean(), reviewcmd.NewDebt(), doctorcmd.New())
 	group(other, newBrain(), newVersion())
 	root.SetHelpCommandGroupID(other)
 	root.SetCompletionCommandGroupID(other)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 // TestPreCommit has the real pre-commit build the hooks from this checkout,

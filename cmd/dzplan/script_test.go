@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 // scriptPrograms are on a script's PATH, and scriptCommands are built into its

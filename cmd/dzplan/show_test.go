@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/cmd/internal/words"
-	"dzplan/internal/testenv"
+	"dzplan/cmd/internal/humanize"
+	"dzplan/test/testenv"
 )
 
 // hostile tries to leave an attribute, an element, a comment and the terminal.
@@ -89,7 +89,7 @@ func TestShowEscapesHostileText(t *testing.T) {
 		assert.Contains(t, out, "onerror", command)
 		assert.False(t, strings.ContainsAny(out, "\x1b\u202e\r"), "%s:\n%q", command, out)
 	}
-	assert.Equal(t, words.Scripted+"\n</pre></script></details>"+hostile, dzplan("show", "r", "code", "--part", "reply"), "a pipe gets the very bytes")
+	assert.Equal(t, humanize.Scripted+"\n</pre></script></details>"+hostile, dzplan("show", "r", "code", "--part", "reply"), "a pipe gets the very bytes")
 	onTerminal(t, dir, "show", "r", "code", "--part", "reply").ends(0, `<!--\x1b[2J\u202e`)
 	onTerminal(t, dir, "show", "r", "--part", "diff").ends(0, `<!--\x1b[2J\u202e`)
 	onTerminal(t, dir, "show", "r", "--format", "html").ends(2, "add -o r.html")

@@ -17,10 +17,10 @@ import (
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
 	"dzplan/internal/loopplan"
-	"dzplan/internal/testenv"
 	"dzplan/lang"
 	"dzplan/lang/diag"
 	"dzplan/lint"
+	"dzplan/test/testenv"
 )
 
 func compile(name, text string) (*ir.Program, diag.List) {

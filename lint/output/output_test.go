@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/lang/diag"
 	"dzplan/lint/output"
+	"dzplan/test/testenv"
 )
 
 func write(t *testing.T, opts output.Options, source string, diags ...diag.Diagnostic) string {

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"dzplan/internal/hosttest"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
+	"dzplan/test/hosttest"
+	"dzplan/test/testenv"
 )
 
 func TestBehaviour(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/debt"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -54,7 +54,7 @@ func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err
 	for _, id := range ids {
 		c, err := h.clean(ctx, id, opts)
 		if err != nil {
-			return all, admit.AsFailure(run.HostFailed, fmt.Errorf("cleaning run %s: %w", id, err))
+			return all, validate.AsFailure(run.HostFailed, fmt.Errorf("cleaning run %s: %w", id, err))
 		}
 		all = append(all, c)
 	}
@@ -66,7 +66,7 @@ func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err
 		_, err = tree.Prune(ctx, h.root, h.runsDir(), h.environ) // if a run is going, a later clean does it
 	}
 	if err != nil {
-		return all, admit.AsFailure(run.HostFailed, err)
+		return all, validate.AsFailure(run.HostFailed, err)
 	}
 	return all, nil
 }
@@ -82,7 +82,7 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 		return c, err
 	}
 	if f.lock, err = acquire(f.dir, id); err != nil {
-		c.Reasons = []string{admit.AsFailure(run.HostFailed, err).Detail}
+		c.Reasons = []string{validate.AsFailure(run.HostFailed, err).Detail}
 		return c, nil
 	}
 	defer f.release()

@@ -8,9 +8,9 @@ import (
 
 	"dzplan/internal/atomicfile"
 	"dzplan/internal/spell"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/journal"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -33,7 +33,7 @@ func (h *Host) Journal(id string) string { return filepath.Join(h.Dir(id), journ
 func (h *Host) runsDir() string { return filepath.Join(h.root, ".dzplan", "runs") }
 
 func (h *Host) folder(id string) (*folder, error) {
-	if err := admit.ID(id); err != nil {
+	if err := validate.ID(id); err != nil {
 		return nil, err
 	}
 	return &folder{id: id, dir: h.Dir(id), reader: journal.NewReader(h.Dir(id))}, nil
@@ -42,7 +42,7 @@ func (h *Host) folder(id string) (*folder, error) {
 // freeID makes up an id for a run of a plan.
 func (h *Host) freeID(plan string) string {
 	for tries := 0; ; tries++ {
-		id := admit.NewID(plan, 2+tries/16) // longer once the short ones run out
+		id := validate.NewID(plan, 2+tries/16) // longer once the short ones run out
 		if _, err := os.Lstat(h.Dir(id)); err != nil {
 			return id
 		}

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"dzplan/internal/nap"
-	"dzplan/runtime/internal/admit"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/journal"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/internal/view"
 	"dzplan/runtime/run"
 )
@@ -30,7 +30,7 @@ func (h *Host) List() ([]string, error) {
 	active := map[string]time.Time{}
 	for _, entry := range entries {
 		id := entry.Name()
-		if info, err := os.Stat(h.Journal(id)); err == nil && info.Size() > 0 && admit.ID(id) == nil {
+		if info, err := os.Stat(h.Journal(id)); err == nil && info.Size() > 0 && validate.ID(id) == nil {
 			ids, active[id] = append(ids, id), info.ModTime()
 		}
 	}
@@ -91,7 +91,7 @@ func (h *Host) Follow(ctx context.Context, id string, observer run.Observer) (*r
 		for _, e := range events {
 			observer.Observe(e)
 		}
-		if !alive || !nap.For(ctx, followInterval) {
+		if !alive || !sleep.For(ctx, followInterval) {
 			return current(), nil
 		}
 	}

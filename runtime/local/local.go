@@ -15,11 +15,11 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -86,7 +86,7 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	}
 	defer f.release()
 
-	if err := admit.Resume(&f.history, req); err != nil {
+	if err := validate.Resume(&f.history, req); err != nil {
 		return nil, err
 	}
 	pin := journal.Pin{Program: cmp.Or(req.Program, f.pin.Program), Origin: cmp.Or(req.Origin, f.pin.Origin), Mock: cmp.Or(req.Mock, f.pin.Mock)}

@@ -14,10 +14,10 @@ import (
 
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

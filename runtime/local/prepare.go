@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -17,15 +17,15 @@ import (
 func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config = perform.Config{Root: h.root, Program: pin.Program, Environ: h.environ, Drivers: h.drivers}
 	config.Warm = findStage(pin.Program.Plan, func(s *ir.Stage) bool { return s.Kind == stdlib.Exec }) != nil
-	if config.Mock, err = admit.Program(pin.Program, pin.Mock); err != nil {
+	if config.Mock, err = validate.Program(pin.Program, pin.Mock); err != nil {
 		return config, err
 	}
 	var missing []string // no run stores a secret input, so every sitting reads them
-	if config.Secrets, missing = admit.Secrets(pin.Program.Plan, h.environ); len(missing) == 0 {
+	if config.Secrets, missing = validate.Secrets(pin.Program.Plan, h.environ); len(missing) == 0 {
 		return config, nil
 	}
 	for i, input := range missing {
-		missing[i] = admit.Variable(input)
+		missing[i] = validate.Variable(input)
 	}
 	return config, run.Failf(run.BadUsage, "set %s: a secret input comes from the environment, on every run and resume", strings.Join(missing, " and "))
 }

@@ -5,9 +5,9 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -17,7 +17,7 @@ import (
 func (h *Host) Version(ctx context.Context, b *ir.Backend) (installed, tested string, err error) {
 	installed, tested, err = drivers.Version(ctx, backend.Setup{Backend: b, Root: h.root, Environ: h.environ})
 	if err != nil {
-		err = admit.AsFailure(run.HostFailed, err)
+		err = validate.AsFailure(run.HostFailed, err)
 	}
 	return installed, tested, err
 }

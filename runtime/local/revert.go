@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -29,12 +29,12 @@ func (h *Host) Revert(ctx context.Context, id string) (*Reverted, error) {
 	defer f.release()
 	store, err := h.trees(f)
 	if err != nil {
-		return nil, admit.AsFailure(run.HostFailed, err)
+		return nil, validate.AsFailure(run.HostFailed, err)
 	}
 	defer store.Close()
 	done, err := store.Revert(ctx)
 	if err != nil {
-		return nil, admit.AsFailure(run.HostFailed, err)
+		return nil, validate.AsFailure(run.HostFailed, err)
 	}
 	r := &Reverted{Stages: done.Stages, Already: done.Already, Commit: done.Commit, Branches: done.Branches}
 	for _, name := range done.Files {

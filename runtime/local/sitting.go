@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/internal/view"
 	"dzplan/runtime/run"
 )
@@ -62,7 +62,7 @@ func (f *folder) sit(ctx context.Context, config perform.Config, pin journal.Pin
 	}
 	var err error
 	if s.performer, err = perform.New(ctx, config); err != nil {
-		return nil, admit.AsFailure(run.HostFailed, err)
+		return nil, validate.AsFailure(run.HostFailed, err)
 	}
 	defer s.performer.Close() // a result is final, however the shutdown goes
 
@@ -79,7 +79,7 @@ func (f *folder) sit(ctx context.Context, config perform.Config, pin journal.Pin
 		err = writePin(f.dir)
 	}
 	if err != nil {
-		return nil, admit.AsFailure(run.StorageFailed, err)
+		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
 	f.pin = pin
 
@@ -110,7 +110,7 @@ func (s *sitting) turn(ctx context.Context, begin engine.Begin) (*run.Result, er
 			return nil, err
 		} else if err != nil {
 			// Nothing more can be recorded, so this is as good as a kill.
-			return &run.Result{ID: s.id, Status: run.Interrupted, Failure: admit.AsFailure(run.StorageFailed, err), Spent: spent, Mocked: s.pin.Mock != nil}, nil
+			return &run.Result{ID: s.id, Status: run.Interrupted, Failure: validate.AsFailure(run.StorageFailed, err), Spent: spent, Mocked: s.pin.Mock != nil}, nil
 		}
 		if step.Result != nil {
 			return step.Result, nil

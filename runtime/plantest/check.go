@@ -16,7 +16,7 @@ import (
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/literal"
+	"dzplan/runtime/internal/hcldata"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
@@ -24,7 +24,7 @@ import (
 
 // A checker holds a test against its plan before anything runs.
 type checker struct {
-	literal.Decoder
+	hcldata.Decoder
 	program *ir.Program
 	sites   []mock.Site
 }

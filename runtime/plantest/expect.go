@@ -17,8 +17,8 @@ import (
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
 	"dzplan/lang/types"
+	"dzplan/runtime/internal/hcldata"
 	"dzplan/runtime/internal/history"
-	"dzplan/runtime/internal/literal"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -85,8 +85,8 @@ func (p *parser) expectations(t *Test, test *hcl.Block, blocks hcl.Blocks) {
 func (p *parser) expectation(block *hcl.Block, names ...string) expectation {
 	e := expectation{at: block.DefRange, wants: map[string]entry{}}
 	faults, scope := len(p.Diags), &hcl.EvalContext{Functions: matchers()}
-	for name, attr := range p.Content(block.Body, literal.Attributes(names...)).Attributes {
-		value, errs := literal.Value(attr.Expr, scope)
+	for name, attr := range p.Content(block.Body, hcldata.Attributes(names...)).Attributes {
+		value, errs := hcldata.Value(attr.Expr, scope)
 		p.Restate(ruleid.Schema, attr.Range, errs)
 		switch {
 		case errs.HasErrors():

@@ -21,7 +21,7 @@ import (
 	"dzplan/lang/syntax"
 	"dzplan/lang/types"
 	"dzplan/runtime/internal/effect"
-	"dzplan/runtime/internal/literal"
+	"dzplan/runtime/internal/hcldata"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/sim"
 	"dzplan/runtime/run"
@@ -62,14 +62,14 @@ type result struct {
 	failure *run.Failure
 }
 
-type parser struct{ literal.Decoder }
+type parser struct{ hcldata.Decoder }
 
 // Parse reads a test file. There are no tests if there are diagnostics.
 func Parse(filename string, src []byte) ([]*Test, diag.List) {
 	if sourcetext.Ext(filename) == ".json" {
 		return nil, diag.List{diag.Errorf(ruleid.Syntax, diag.Range{File: filename}, "a test is written in HCL")}
 	}
-	body, diags := literal.Parse(filename, src)
+	body, diags := hcldata.Parse(filename, src)
 	if diags != nil {
 		return nil, diags
 	}
@@ -101,7 +101,7 @@ func labelled(blockType string) hcl.BlockHeaderSchema {
 
 // setup adds a body's setup to t, and returns its other blocks.
 func (p *parser) setup(t *Test, body hcl.Body, others ...hcl.BlockHeaderSchema) hcl.Blocks {
-	schema := literal.Attributes("plan", "inputs", "files", "uncommitted", "models", "installed", "answers", "lessons",
+	schema := hcldata.Attributes("plan", "inputs", "files", "uncommitted", "models", "installed", "answers", "lessons",
 		"allow_same_family_qe", "wait", "budget")
 	scripts := []string{"mock", "command", "stub"}
 	for _, name := range scripts {
@@ -125,7 +125,7 @@ func (p *parser) setup(t *Test, body hcl.Body, others ...hcl.BlockHeaderSchema) 
 			p.Report(ruleid.TypeMismatch, attrs["budget"].Range, "", "budget cannot be negative")
 		}
 	}
-	lesson := types.Object(types.Field{Name: "text", Type: types.String}, literal.Optional("reward", types.Number, "1"), literal.Optional("domain", types.String, `""`))
+	lesson := types.Object(types.Field{Name: "text", Type: types.String}, hcldata.Optional("reward", types.Number, "1"), hcldata.Optional("domain", types.String, `""`))
 	if lessons := []effect.Lesson(nil); p.Read(attrs["lessons"], types.List(lesson), &lessons) {
 		t.lessons = lessons
 	}
@@ -150,7 +150,7 @@ func (p *parser) entries(attr *hcl.Attribute) (entries []entry) {
 	for _, pair := range pairs {
 		e := entry{at: hcl.RangeBetween(pair.Key.Range(), pair.Value.Range())}
 		named := p.Read(&hcl.Attribute{Name: "a key", Expr: pair.Key}, types.String, &e.key)
-		e.value, errs = literal.Value(pair.Value, nil)
+		e.value, errs = hcldata.Value(pair.Value, nil)
 		p.Restate(ruleid.Schema, e.at, errs)
 		if slices.ContainsFunc(entries, func(other entry) bool { return other.key == e.key }) {
 			p.Report(ruleid.Schema, e.at, "keep one", "%s has %q twice", attr.Name, e.key)
@@ -208,7 +208,7 @@ func (p *parser) scripts(blocks hcl.Blocks, read func(hcl.Body) result) (scripts
 }
 
 func (p *parser) commandResult(body hcl.Body) result {
-	content := p.Content(body, mock.WithChanges(literal.Attributes("exit_code", "stdout", "stderr", "output", "error", "delay")))
+	content := p.Content(body, mock.WithChanges(hcldata.Attributes("exit_code", "stdout", "stderr", "output", "error", "delay")))
 	attrs := content.Attributes
 	r := result{delay: p.Duration(attrs["delay"]), changes: mock.DecodeChanges(&p.Decoder, content)}
 	if p.Read(attrs["exit_code"], types.Number, &r.exit.Code) && (r.exit.Code < 0 || r.exit.Code > 255) {
@@ -228,7 +228,7 @@ func (p *parser) commandResult(body hcl.Body) result {
 }
 
 func (p *parser) stubResult(body hcl.Body) result {
-	attrs := p.Content(body, literal.Attributes("outputs", "reason", "detail", "delay")).Attributes
+	attrs := p.Content(body, hcldata.Attributes("outputs", "reason", "detail", "delay")).Attributes
 	r := result{delay: p.Duration(attrs["delay"]), outputs: p.entries(attrs["outputs"])}
 	failure := run.Failure{Reason: run.CallFailed, Detail: "a scripted failure"}
 	if p.Read(attrs["reason"], types.String, &failure.Reason) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 func TestEveryReasonHasAdvice(t *testing.T) {

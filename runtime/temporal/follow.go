@@ -8,10 +8,10 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/internal/values"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/internal/view"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
@@ -39,7 +39,7 @@ type attendance struct {
 func (f *follower) attend(ctx context.Context, audience run.Audience) (*run.Result, error) {
 	if f.detach {
 		if err := f.awaitPoller(ctx, f.TaskQueue, 0); err != nil {
-			f.Notify("The run waits: " + admit.AsFailure(run.HostFailed, err).Detail)
+			f.Notify("The run waits: " + validate.AsFailure(run.HostFailed, err).Detail)
 		}
 		return &run.Result{ID: f.state.ID, Status: run.Running, Spent: f.history.Spent[""], Mocked: f.state.Pin.Kit.Mock != ""}, nil
 	}
@@ -83,10 +83,10 @@ func (a *attendance) follow(ctx context.Context) error {
 	a.setSitting(true)
 	a.ending = nil
 	for pause, interrupted := firstPoll, false; ; pause = min(pause*3/2, lastPoll) {
-		if !nap.For(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			ctx, pause, interrupted = context.WithoutCancel(ctx), firstPoll, true
 			if err := a.interrupt(ctx, a.state.ID); err != nil {
-				return run.Failf(run.Signalled, "run %s was not stopped, and goes on: %s", a.state.ID, admit.AsFailure(run.HostFailed, err).Detail)
+				return run.Failf(run.Signalled, "run %s was not stopped, and goes on: %s", a.state.ID, validate.AsFailure(run.HostFailed, err).Detail)
 			}
 		}
 		known := len(a.state.Records)
@@ -100,10 +100,10 @@ func (a *attendance) follow(ctx context.Context) error {
 				pause = firstPoll
 			}
 		case ctx.Err() != nil:
-		case interrupted || admit.AsFailure(run.HostFailed, err).Reason != run.HostFailed:
+		case interrupted || validate.AsFailure(run.HostFailed, err).Reason != run.HostFailed:
 			return err
 		case a.complaint == "":
-			a.complaint = admit.AsFailure(run.HostFailed, err).Detail
+			a.complaint = validate.AsFailure(run.HostFailed, err).Detail
 			a.Notify(a.complaint + "\nThe run loses nothing; still waiting.")
 		}
 	}
@@ -163,7 +163,7 @@ func (a *attendance) take(records []history.Record) error {
 		err := a.history.Add(r)
 		a.mu.Unlock()
 		if err != nil {
-			return admit.AsFailure(run.JournalDamaged, err)
+			return validate.AsFailure(run.JournalDamaged, err)
 		}
 		for _, e := range view.Events(a.history, r) {
 			switch {

@@ -17,9 +17,9 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 )
@@ -42,7 +42,7 @@ type Host struct {
 func Dial(ctx context.Context, root string, opts Options, detach bool) (*Host, error) {
 	scratch, err := os.MkdirTemp("", "dzplan-")
 	if err != nil {
-		return nil, admit.AsFailure(run.StorageFailed, err)
+		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
 	l, err := connect(ctx, opts, root, scratch, slog.DiscardHandler)
 	if err != nil {
@@ -63,10 +63,10 @@ func (h *Host) Branch(id string) string { return h.remote.Shelf(id).Branch() }
 // Start begins a run from the project's files as they are. It returns when the
 // run has completed, failed or paused, or when ctx has ended and it has stopped.
 func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
-	id := cmp.Or(req.Settings.ID, admit.NewID(req.Program.Plan.Name, 4)) // a namespace holds more runs than a project
+	id := cmp.Or(req.Settings.ID, validate.NewID(req.Program.Plan.Name, 4)) // a namespace holds more runs than a project
 	shelf := h.remote.Shelf(id)
-	script, err := admit.Program(req.Program, req.Mock)
-	if err := cmp.Or(admit.ID(id), err); err != nil {
+	script, err := validate.Program(req.Program, req.Mock)
+	if err := cmp.Or(validate.ID(id), err); err != nil {
 		return nil, err
 	}
 	if err := h.requireFree(ctx, id); err != nil {
@@ -80,7 +80,7 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	state := flow.State{Version: flow.Version, ID: id}
 	if state.Pin, err = h.pin(ctx, req.Program, req.Origin, req.Mock); err == nil {
 		here := perform.Config{Program: req.Program, Environ: h.environ}
-		here.Secrets, _ = admit.Secrets(req.Program.Plan, h.environ)
+		here.Secrets, _ = validate.Secrets(req.Program.Plan, h.environ)
 		state.Start, err = shelf.Begin(ctx, h.root, here.Screen(), []string{state.Pin.Kit.Program, state.Pin.Kit.Mock})
 	}
 	if err != nil {
@@ -98,14 +98,14 @@ func remoteFailure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return run.Failf(run.Signalled, "stopped before any stage began")
 	}
-	return admit.AsFailure(run.HostFailed, err)
+	return validate.AsFailure(run.HostFailed, err)
 }
 
 // requireFree refuses an id that the server or the remote knows.
 func (h *Host) requireFree(ctx context.Context, id string) error {
 	if _, err := h.describe(ctx, id); err == nil {
 		return run.Failf(run.RunExists, "run %s already exists", id)
-	} else if admit.AsFailure(run.HostFailed, err).Reason != run.RunNotFound {
+	} else if validate.AsFailure(run.HostFailed, err).Reason != run.RunNotFound {
 		return err
 	}
 	switch tip, err := h.remote.Tip(ctx, h.Branch(id)); {

@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/internal/view"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
@@ -44,7 +44,7 @@ func (h *Host) Inspect(ctx context.Context, id string) (*run.View, error) {
 }
 
 func (h *Host) describe(ctx context.Context, id string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
-	if err := admit.ID(id); err != nil {
+	if err := validate.ID(id); err != nil {
 		return nil, err
 	}
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -118,7 +118,7 @@ func (f *follower) readParked(ctx context.Context, id string) (parked bool, err 
 		err = storage.decode(ctx, input[0], &f.state)
 	}
 	if err != nil {
-		return false, admit.AsFailure(run.HostFailed, err)
+		return false, validate.AsFailure(run.HostFailed, err)
 	}
 	return opening.Parked, nil
 }
@@ -162,7 +162,7 @@ func (h *Host) stuck(id, why string) error {
 
 func (f *follower) load() (err error) {
 	if f.program, f.history, err = f.state.Load(); err != nil {
-		return admit.AsFailure(run.JournalDamaged, err)
+		return validate.AsFailure(run.JournalDamaged, err)
 	}
 	return nil
 }

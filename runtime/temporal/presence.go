@@ -15,7 +15,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/run"
 )
@@ -51,7 +51,7 @@ func (l *link) pollers(ctx context.Context, queue string) (identities []string, 
 
 // awaitPoller returns once somebody polls a queue.
 func (l *link) awaitPoller(ctx context.Context, queue string, grace time.Duration) error {
-	for deadline := time.Now().Add(grace); ; nap.For(ctx, 100*time.Millisecond) {
+	for deadline := time.Now().Add(grace); ; sleep.For(ctx, 100*time.Millisecond) {
 		if identities, err := l.pollers(ctx, queue); err != nil || len(identities) > 0 {
 			return err
 		} else if time.Now().After(deadline) {

@@ -11,10 +11,10 @@ import (
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/temporal"
 
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 )
@@ -29,7 +29,7 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if f.sitting {
 		return nil, run.Failf(run.RunLocked, "run %s is at work", req.ID)
 	}
-	if err := admit.Resume(f.history, req); err != nil {
+	if err := validate.Resume(f.history, req); err != nil {
 		return nil, err
 	}
 	opening := flow.Opening{Changes: req.Changes}
@@ -55,7 +55,7 @@ func (f *follower) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, stat
 			return nil, nil, remoteFailure(ctx, err)
 		}
 	}
-	script, err := admit.Program(f.program, req.Mock)
+	script, err := validate.Program(f.program, req.Mock)
 	if err == nil {
 		statuses, err = f.statuses(ctx, f.program, script)
 	}
@@ -112,7 +112,7 @@ func (f *follower) reopen(ctx context.Context, opening flow.Opening) error {
 		return overtaken(f.state.ID)
 	} else if _, late := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err); late {
 		// The server holds an update that it has admitted, though not durably.
-		silence := admit.AsFailure(run.HostFailed, f.unanswered(ctx, f.state.ID))
+		silence := validate.AsFailure(run.HostFailed, f.unanswered(ctx, f.state.ID))
 		return run.Failf(run.HostFailed, "run %s is not resumed yet, but may be when a worker comes, so `show` it before you try again: %s", f.state.ID, silence.Detail)
 	} else if err != nil {
 		return f.explain(ctx, err)
@@ -138,10 +138,10 @@ func (h *Host) Cancel(ctx context.Context, id string) (*run.View, error) {
 			_, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(f.state.Records))
 		}
 		if err != nil {
-			failure := admit.AsFailure(run.HostFailed, err)
+			failure := validate.AsFailure(run.HostFailed, err)
 			return nil, run.Failf(failure.Reason, "run %s is told to stop, and will when a worker hears of it: %s", id, failure.Detail)
 		}
-		nap.For(ctx, firstPoll) // find sees if ctx ends
+		sleep.For(ctx, firstPoll) // find sees if ctx ends
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 	sdkpb "go.temporal.io/api/sdk/v1"
 	"go.temporal.io/sdk/converter"
 
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 )
 
 // gitStorage keeps payloads that are too large for the server on the git remote,
@@ -61,7 +61,7 @@ func (g gitStorage) Retrieve(ctx converter.StorageDriverRetrieveContext, claims 
 }
 
 func (g gitStorage) read(ctx context.Context, claim map[string]string) (*commonpb.Payload, error) {
-	if err := admit.ID(claim["run"]); err != nil {
+	if err := validate.ID(claim["run"]); err != nil {
 		return nil, err
 	}
 	var encoded bytes.Buffer

@@ -23,8 +23,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 )
@@ -68,7 +68,7 @@ func connect(ctx context.Context, opts Options, project, dir string, logger slog
 	}
 	l := &link{Options: opts, environ: os.Environ()}
 	if l.remote, err = tree.OpenRemote(ctx, filepath.Join(dir, "git"), project, cmp.Or(opts.Repo, "origin"), l.environ); err != nil {
-		return nil, admit.AsFailure(run.StorageFailed, err)
+		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
 	l.Repo = l.remote.String()
 

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/hosttest"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/temporal"
+	"dzplan/test/hosttest"
+	"dzplan/test/testenv"
 )
 
 // TestBehaviour runs the suite on two workers. The server asks for a new

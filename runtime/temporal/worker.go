@@ -19,7 +19,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/admit"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 	"dzplan/runtime/temporal/internal/work"
@@ -36,7 +36,7 @@ type Worker struct {
 // Serve works until ctx ends. It then interrupts its stages, sends what they have
 // done so far, and returns nil.
 func (w Worker) Serve(ctx context.Context, opts Options) error {
-	if err := admit.Machine(); err != nil {
+	if err := validate.Machine(); err != nil {
 		return err
 	}
 	dir, lock, err := claimFolder(w.Dir)
@@ -53,7 +53,7 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 		return err
 	}
 	if _, err := l.remote.Tip(ctx, "dzplan"); err != nil {
-		return admit.AsFailure(run.HostFailed, err)
+		return validate.AsFailure(run.HostFailed, err)
 	}
 	hands := &work.Worker{Client: l.client, Remote: l.remote, Dir: dir, Project: w.Project, Backends: w.Backends, Environ: l.environ, Say: l.Notify}
 	defer hands.Close() // a checkout that stays is replaced at the next start

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 func TestProjectRoot(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 func TestColour(t *testing.T) {

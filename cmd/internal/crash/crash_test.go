@@ -20,9 +20,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 var (

@@ -17,9 +17,9 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
 	"dzplan/runtime/backend"
@@ -85,7 +85,7 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 	default:
 		c.Billing = "unknown"
 	}
-	c.Found = words.Join("; ", "family "+b.Family, c.describeVersion(), c.describeCredential(), billing, answered)
+	c.Found = humanize.Join("; ", "family "+b.Family, c.describeVersion(), c.describeCredential(), billing, answered)
 	return c
 }
 
@@ -115,7 +115,7 @@ func (d *doctor) checkVersion(ctx context.Context, c *backendCheck, b *ir.Backen
 	switch order := compareVersions(c.Version, c.Tested); {
 	case err != nil:
 		c.Ready = false
-		c.fault(levelError, words.Headline(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
+		c.fault(levelError, humanize.Headline(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
 	case c.Tested == "":
 	case c.Version == "":
 		c.fault(levelWarning, "--version names no version", "see that the command is "+b.Protocol+"'s CLI")
@@ -146,7 +146,7 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 	c.Probe = &probe{took.Round(time.Millisecond).Seconds(), reply.Model, reply.Usage, reply.Fault}
 	if f := reply.Fault; f != nil {
 		c.Ready = false
-		c.fault(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, words.Headline(f.Detail)), remedyFor(f, b))
+		c.fault(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, humanize.Headline(f.Detail)), remedyFor(f, b))
 		return ""
 	}
 	if own := ir.FamilyOf(reply.Model); own != "" && !slices.Contains(c.families, own) {
@@ -154,7 +154,7 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 		c.fault(levelWarning, "the model that answered is of the family "+own+", so its work counts as that family's too",
 			"point it at a model of its own family, or correct its family in dzplan.hcl")
 	}
-	return words.Join(" as ", "answered in "+words.Span(took), words.Headline(reply.Model))
+	return humanize.Join(" as ", "answered in "+humanize.Span(took), humanize.Headline(reply.Model))
 }
 
 func remedyFor(f *backend.Fault, b *ir.Backend) string {
@@ -165,7 +165,7 @@ func remedyFor(f *backend.Fault, b *ir.Backend) string {
 		if f.ResetsAt.IsZero() {
 			return "wait until the limit resets, or use another account"
 		}
-		return "wait until " + words.Moment(f.ResetsAt) + ", or use another account"
+		return "wait until " + humanize.Moment(f.ResetsAt) + ", or use another account"
 	case backend.Transient:
 		return "check the network and any proxy, and try again"
 	case backend.Timeout:

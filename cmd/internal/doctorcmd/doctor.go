@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/local"
@@ -187,6 +187,6 @@ func (r *report) text() string {
 		}
 	}
 	counts := r.count()
-	fmt.Fprintf(&b, "\n%s, %s\n", words.Plural(counts[levelError], "error"), words.Plural(counts[levelWarning], "warning"))
+	fmt.Fprintf(&b, "\n%s, %s\n", humanize.Plural(counts[levelError], "error"), humanize.Plural(counts[levelWarning], "warning"))
 	return b.String()
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/lang/diag"
 )
 
@@ -22,7 +22,7 @@ func checkProject(root string, diagnostics diag.List) *check {
 	c := &check{Name: "project", Level: levelOK, Found: root}
 	for _, d := range diagnostics {
 		if d.Severity == diag.Error {
-			c.fault(levelError, d.String(), words.Join("; ", d.Fix, "no plan runs until dzplan.hcl is mended"))
+			c.fault(levelError, d.String(), humanize.Join("; ", d.Fix, "no plan runs until dzplan.hcl is mended"))
 		}
 	}
 	return c
@@ -52,7 +52,7 @@ func (d *doctor) checkGraphviz(ctx context.Context) *check {
 		c.Found += ", so diagrams cannot be pictures"
 		c.fault(levelAbsent, c.Found, install)
 	} else if _, err := d.output(ctx, "digraph{a}", "dot", "-Tsvg"); err != nil {
-		c.fault(levelWarning, "it cannot draw: "+words.Headline(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
+		c.fault(levelWarning, "it cannot draw: "+humanize.Headline(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
 	}
 	return c
 }
@@ -64,7 +64,7 @@ func (d *doctor) toolVersion(ctx context.Context, c *check, argv ...string) (ver
 	case errors.Is(err, exec.ErrNotFound):
 		c.Found = "not installed"
 	case err != nil:
-		c.Found = "does not run: " + words.Headline(err.Error())
+		c.Found = "does not run: " + humanize.Headline(err.Error())
 	default:
 		c.Found = "version " + version
 	}

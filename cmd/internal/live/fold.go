@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -84,7 +84,7 @@ func (f *folder) remark(depth int, text string) {
 
 func (f *folder) rounds(rounds []*run.Stage, depth int) {
 	if earlier := len(rounds) - mostRounds; earlier > 1 {
-		f.remark(depth, words.Plural(earlier, "earlier round"))
+		f.remark(depth, humanize.Plural(earlier, "earlier round"))
 		rounds = rounds[earlier:]
 	}
 	for i, round := range rounds {
@@ -97,7 +97,7 @@ func (f *folder) rounds(rounds []*run.Stage, depth int) {
 		var faults []string
 		for _, s := range round.Stages {
 			if s.State == run.StageNo || s.State == run.StageFailed {
-				r.state, faults = run.StageNo, append(faults, shortName(s)+" "+words.Outcome(s))
+				r.state, faults = run.StageNo, append(faults, shortName(s)+" "+humanize.Outcome(s))
 			}
 		}
 		r.detail = strings.Join(faults, "; ")
@@ -123,7 +123,7 @@ func (f *folder) items(items []*run.Stage, depth int) {
 		if s := focus(item); s != item {
 			inner := f.row(s, depth)
 			if r.model, r.detail = inner.model, inner.detail; !alone {
-				r.detail = words.Join(": ", inner.name, inner.detail)
+				r.detail = humanize.Join(": ", inner.name, inner.detail)
 			}
 			if alone && s.State == run.StageNo {
 				r.state = s.State

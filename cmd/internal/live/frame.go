@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
 )
@@ -107,7 +107,7 @@ func (f frame) message(p *prompt, room int) []string {
 // input returns the line on which the answer is typed, scrolled to show the
 // cursor, and the cursor's column.
 func (f frame) input(p *prompt) (line string, x int) {
-	label := safetext.Line(fmt.Sprintf("%s [%s]", p.question.Stage, words.AnswerHint(p.question.Answer)))
+	label := safetext.Line(fmt.Sprintf("%s [%s]", p.question.Stage, humanize.AnswerHint(p.question.Answer)))
 	label = ansi.Truncate(label, f.width*2/3, "…") + ": "
 	before, after := safetext.Line(string(p.text[:p.cursor])), safetext.Line(string(p.text[p.cursor:]))
 	if over := ansi.StringWidth(label+before) - (f.width - 2); over > 0 {
@@ -119,14 +119,14 @@ func (f frame) input(p *prompt) (line string, x int) {
 // footer returns what is spent against each cap, and a hint if there is room.
 func (f frame) footer(hint string) string {
 	v := f.view
-	calls, span := words.Plural(v.Spent.Calls, "call"), clock(f.elapsed())
+	calls, span := humanize.Plural(v.Spent.Calls, "call"), clock(f.elapsed())
 	if most := v.Budget.Calls; most != nil {
-		calls = fmt.Sprintf("%d/%s", v.Spent.Calls, words.Plural(*most, "call"))
+		calls = fmt.Sprintf("%d/%s", v.Spent.Calls, humanize.Plural(*most, "call"))
 	}
 	if most := v.Budget.Time; most != nil {
 		span += "/" + clock(*most)
 	}
-	line := words.Join(" · ", calls, describeCash(v.Spent, v.Budget.USD), span, describeTokens(v.Spent.Tokens, v.Budget.Tokens))
+	line := humanize.Join(" · ", calls, describeCash(v.Spent, v.Budget.USD), span, describeTokens(v.Spent.Tokens, v.Budget.Tokens))
 	if v.Settings.Mocked {
 		line = f.cell(yellow, "scripted") + " · " + line
 	}
@@ -146,7 +146,7 @@ func (f frame) elapsed() time.Duration {
 
 func describeCash(s run.Spend, most *float64) string {
 	cash, complete := s.Cash()
-	text := words.USD(cash)
+	text := humanize.USD(cash)
 	if s.Estimated > 0 {
 		text = "~" + text
 	}
@@ -159,7 +159,7 @@ func describeCash(s run.Spend, most *float64) string {
 		return ""
 	}
 	if most != nil {
-		text += "/" + words.USD(*most)
+		text += "/" + humanize.USD(*most)
 	}
 	return text
 }
@@ -215,9 +215,9 @@ func (f frame) tree(room int) []string {
 		case r.state == "":
 			lines[i] = names[i]
 		case f.width < narrow:
-			lines[i] = words.Join(" ", names[i], f.cell(faint, r.time), model, f.cell(plain, r.detail))
+			lines[i] = humanize.Join(" ", names[i], f.cell(faint, r.time), model, f.cell(plain, r.detail))
 		default:
-			lines[i] = words.Join("  ", pad(names[i], nameWidth), pad(f.cell(faint, r.time), timeWidth), pad(model, modelWidth), f.cell(plain, r.detail))
+			lines[i] = humanize.Join("  ", pad(names[i], nameWidth), pad(f.cell(faint, r.time), timeWidth), pad(model, modelWidth), f.cell(plain, r.detail))
 		}
 	}
 	return lines

@@ -25,7 +25,7 @@ import (
 	"golang.org/x/term"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
@@ -100,7 +100,7 @@ func (s *Screen) Observe(e run.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.Kind == run.ModelActed {
-		s.latest.actions[e.Address] = words.Headline(e.Action)
+		s.latest.actions[e.Address] = humanize.Headline(e.Action)
 		return
 	}
 	delete(s.latest.actions, e.Address)

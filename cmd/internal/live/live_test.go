@@ -13,11 +13,11 @@ import (
 
 	"dzplan/cmd/internal/cli"
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
+	"dzplan/test/testenv"
 )
 
 var epoch = time.Date(2030, time.January, 2, 15, 0, 0, 0, time.UTC)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
@@ -34,12 +34,12 @@ func (l *Log) Observe(e run.Event) {
 	if l.began.IsZero() || e.Kind == run.RunResumed {
 		l.began = e.At
 	}
-	news := words.News(e)
+	news := humanize.News(e)
 	switch {
 	case e.Kind == run.StageEnded:
 		delete(l.acted, e.Address)
 	case e.Kind == run.ModelActed && e.At.Sub(l.acted[e.Address]) >= actionInterval:
-		l.acted[e.Address], news = e.At, "  "+words.Headline(e.Action)
+		l.acted[e.Address], news = e.At, "  "+humanize.Headline(e.Action)
 	}
 	if news == "" {
 		return
@@ -58,7 +58,7 @@ func objections(s *run.Stage) (lines []string) {
 		return nil
 	}
 	for _, f := range s.Verdict.Findings[:min(len(s.Verdict.Findings), most)] {
-		lines = append(lines, words.Join(": ", f.Severity, f.File, words.Headline(f.Title)))
+		lines = append(lines, humanize.Join(": ", f.Severity, f.File, humanize.Headline(f.Title)))
 	}
 	return lines
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -27,7 +27,7 @@ func shortName(s *run.Stage) string {
 	case run.Round:
 		return "round " + s.Name
 	case run.Item:
-		return "[" + words.Headline(s.Name) + "]"
+		return "[" + humanize.Headline(s.Name) + "]"
 	}
 	return s.Name[strings.LastIndexByte(s.Name, '.')+1:]
 }
@@ -37,15 +37,15 @@ func (s snapshot) detail(stage *run.Stage) string {
 	case stage.Kind == run.Round, stage.Kind == run.Item && stage.Failure == nil:
 		return ""
 	case stage.Kind == stdlib.Pause && stage.State == run.StageOK && stage.Text != "true":
-		return words.Headline(stage.Text)
+		return humanize.Headline(stage.Text)
 	case stage.State == run.StageOK: // which its mark says
-		return strings.TrimPrefix(strings.TrimPrefix(words.Outcome(stage), "ok"), ": ")
+		return strings.TrimPrefix(strings.TrimPrefix(humanize.Outcome(stage), "ok"), ": ")
 	case stage.Failure != nil && stage.Failure.Stage != stage.Address && stage.Address.Contains(stage.Failure.Stage):
 		return "failed at " + string(stage.Failure.Stage) // whose own row says why
 	case stage.State.Final():
-		return words.Outcome(stage)
+		return humanize.Outcome(stage)
 	case stage.Hold != nil:
-		return words.Hold(*stage.Hold)
+		return humanize.Hold(*stage.Hold)
 	case stage.State == run.StagePending:
 		return ""
 	case stage.Kind == stdlib.Loop:
@@ -63,12 +63,12 @@ func (s snapshot) activity(stage *run.Stage) string {
 	n := len(stage.Attempts)
 	switch {
 	case n == 0:
-		return words.Headline(stage.Description)
+		return humanize.Headline(stage.Description)
 	case stage.Attempts[n-1].Fault != nil: // and the next has not begun
 		fault := stage.Attempts[n-1].Fault
-		return words.Join(": ", "will try again", string(fault.Class), words.Headline(fault.Detail))
+		return humanize.Join(": ", "will try again", string(fault.Class), humanize.Headline(fault.Detail))
 	case n > 1:
-		return words.Join(": ", fmt.Sprintf("try %d", n), s.actions[stage.Address])
+		return humanize.Join(": ", fmt.Sprintf("try %d", n), s.actions[stage.Address])
 	}
 	return s.actions[stage.Address]
 }
@@ -88,5 +88,5 @@ func itemProgress(fanout *run.Stage) string {
 			counts = append(counts, fmt.Sprintf("%d %s", count[state], state))
 		}
 	}
-	return words.Join(" ", text, strings.Join(counts, ", "))
+	return humanize.Join(" ", text, strings.Join(counts, ", "))
 }

@@ -14,7 +14,7 @@ import (
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/uri"
 
-	"dzplan/internal/testenv"
+	"dzplan/test/testenv"
 )
 
 // An editor talks to a server in this process. It has its own plain types and

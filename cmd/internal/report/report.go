@@ -18,7 +18,7 @@ import (
 	"sync"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/debt"
 	"dzplan/internal/safetext"
@@ -44,9 +44,9 @@ var files embed.FS
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"cash": words.Cash, "subscription": words.Subscription, "span": words.Span, "moment": words.Moment,
-		"plural": words.Plural, "budget": words.Budget, "attempt": words.Attempt, "place": words.Place,
-		"outputs": words.Outputs, "join": strings.Join, "grouped": grouped, "standing": debt.Standing,
+		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Span, "moment": humanize.Moment,
+		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Place,
+		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "standing": debt.Standing,
 	}).ParseFS(files, "page.html", "page.css"))
 })
 
@@ -81,7 +81,7 @@ type page struct {
 
 // Write writes the page, and returns what it had to do without.
 func Write(ctx context.Context, w io.Writer, v *run.View, options Options) (gaps []string, err error) {
-	p := &page{View: v, Options: options, Version: cli.Version(), Ending: words.Ending(v), entries: map[*run.Stage]*entry{}}
+	p := &page{View: v, Options: options, Version: cli.Version(), Ending: humanize.Ending(v), entries: map[*run.Stage]*entry{}}
 	if v.Program != nil {
 		p.Description = v.Program.Plan.Description
 		if err := p.draw(ctx); err != nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -79,9 +79,9 @@ func (b *entryBuilder) block(stages []*run.Stage) (entries []*entry) {
 func isPart(s *run.Stage) bool { return s.Kind == run.Round || s.Kind == run.Item }
 
 func (b *entryBuilder) entry(s *run.Stage) *entry {
-	e := &entry{Stage: s, ID: fmt.Sprint("stage-", len(b.entries)), Took: words.Took(s.StartedAt, s.EndedAt)}
+	e := &entry{Stage: s, ID: fmt.Sprint("stage-", len(b.entries)), Took: humanize.Took(s.StartedAt, s.EndedAt)}
 	b.entries[s] = e
-	e.Word, e.Detail = words.Standing(s)
+	e.Word, e.Detail = humanize.Standing(s)
 	e.Named = s.Files[:min(len(s.Files), mostFiles)]
 	e.MoreFiles = len(s.Files) - len(e.Named)
 	e.Texts = b.texts(s)
@@ -146,7 +146,7 @@ func (b *entryBuilder) head(path string) string {
 func (p *page) lacks(what string, err error) {
 	what += " cannot be read: "
 	if err != nil && !slices.ContainsFunc(p.Gaps, func(gap string) bool { return strings.HasPrefix(gap, what) }) {
-		p.Gaps = append(p.Gaps, what+words.Headline(err.Error()))
+		p.Gaps = append(p.Gaps, what+humanize.Headline(err.Error()))
 	}
 }
 

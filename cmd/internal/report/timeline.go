@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -105,9 +105,9 @@ func (p *page) addTimeline() {
 		}
 	}
 	a := newAxis(stretch{p.StartedAt, p.UpdatedAt}, busy)
-	p.Timeline.Length = words.Span(a.length())
+	p.Timeline.Length = humanize.Span(a.length())
 	for _, b := range a.breaks {
-		p.Timeline.Breaks = append(p.Timeline.Breaks, a.bar(b, "", "nothing ran for "+words.Span(b.length())))
+		p.Timeline.Breaks = append(p.Timeline.Breaks, a.bar(b, "", "nothing ran for "+humanize.Span(b.length())))
 	}
 	p.addLanes(a, p.Stages, 0)
 }
@@ -124,7 +124,7 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 		row := lane{Label: string(s.Address), Link: p.entries[s].ID, Depth: depth, Group: len(s.Stages) > 0, Bars: []bar{p.barOf(a, s)}}
 		for _, call := range s.Attempts {
 			if call.Fault != nil || call.Interrupted {
-				row.Bars = append(row.Bars, a.bar(p.stretchOf(call.StartedAt, call.EndedAt), "fault", words.Attempt(call)))
+				row.Bars = append(row.Bars, a.bar(p.stretchOf(call.StartedAt, call.EndedAt), "fault", humanize.Attempt(call)))
 			}
 		}
 		p.Timeline.Rows = append(p.Timeline.Rows, row)
@@ -137,9 +137,9 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 }
 
 func (p *page) barOf(a axis, s *run.Stage) bar {
-	word, _ := words.Standing(s)
+	word, _ := humanize.Standing(s)
 	when := p.stretchOf(s.StartedAt, s.EndedAt)
-	return a.bar(when, s.State, fmt.Sprintf("%s: %s, %s", s.Address, word, words.Span(when.length())))
+	return a.bar(when, s.State, fmt.Sprintf("%s: %s, %s", s.Address, word, humanize.Span(when.length())))
 }
 
 // pack puts each item in the row that has been free the longest, or in a new one
@@ -159,7 +159,7 @@ func (p *page) pack(a axis, items []*run.Stage, depth int) (rows []lane) {
 			i, rows, freeFrom = len(rows), append(rows, lane{Depth: depth}), append(freeFrom, time.Time{})
 		}
 		rows[i].Bars, freeFrom[i] = append(rows[i].Bars, p.barOf(a, item)), p.stretchOf(item.StartedAt, item.EndedAt).to
-		rows[i].Label = words.Plural(len(rows[i].Bars), "item")
+		rows[i].Label = humanize.Plural(len(rows[i].Bars), "item")
 	}
 	return rows
 }

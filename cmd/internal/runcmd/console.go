@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
 	"dzplan/internal/values"
 	"dzplan/runtime/run"
@@ -56,7 +56,7 @@ func (c *console) ask(ctx context.Context, question run.Hold) (string, error) {
 	defer c.setAsking(false)
 	fmt.Fprintf(c.Err, "\n%s\n", safetext.Block(strings.TrimSpace(question.Detail)))
 	for {
-		fmt.Fprint(c.Err, safetext.Line(fmt.Sprintf("%s [%s; Ctrl-D for later]: ", question.Stage, words.AnswerHint(question.Answer))))
+		fmt.Fprint(c.Err, safetext.Line(fmt.Sprintf("%s [%s; Ctrl-D for later]: ", question.Stage, humanize.AnswerHint(question.Answer))))
 		answer, err := c.readLine(ctx)
 		if err != nil {
 			fmt.Fprintln(c.Err)

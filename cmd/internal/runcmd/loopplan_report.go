@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/loopplan"
 	"dzplan/internal/loopplan/dzrun"
 	"dzplan/internal/ruleid"
@@ -93,7 +93,7 @@ func (in *invocation) reportLoopRefusal(f run.Failure, invalid *invalidPlan) err
 		}
 		return cli.Exit(cli.ExitUsage)
 	}
-	if in.console.say(words.Join("\n", in.cmd.Root().Name()+": "+f.Error(), next)); in.json {
+	if in.console.say(humanize.Join("\n", in.cmd.Root().Name()+": "+f.Error(), next)); in.json {
 		line := newResultLine(&run.Result{ID: in.id, Status: run.Failed, Failure: &f, Mocked: in.mocked}, cli.ExitFailed)
 		line.Refused, line.Next = true, next
 		_ = safetext.WriteJSON(in.Out, loopResultLine{line, in.loopKeys("")}) // likewise
@@ -134,7 +134,7 @@ func (in *invocation) restate(r *run.Result) (next string) {
 func (in *invocation) loopPauseLine(r *run.Result, v *run.View) loopPauseLine {
 	hold := r.Holds[0]
 	state, row := in.loop.Pause(hold)
-	flags := words.Ways(hold, v)[0].Flags
+	flags := humanize.Ways(hold, v)[0].Flags
 	if row != nil {
 		flags = []string{"--arg", row.ResumeArg + "=<value>"}
 	}

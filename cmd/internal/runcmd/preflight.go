@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
 	"dzplan/lint"
@@ -112,15 +112,15 @@ func appendNew(list []string, s string) []string {
 func (in *invocation) introduce(v *run.View, resumed bool) []string {
 	lines := []string{fmt.Sprintf("Run %s of plan %s", v.ID, v.Plan)}
 	if resumed {
-		lines[0] += ", resumed after " + words.Spend(v.Spent)
+		lines[0] += ", resumed after " + humanize.Spend(v.Spent)
 	}
 	if v.Settings.Mocked {
-		lines = append(lines, "  "+words.Scripted)
+		lines = append(lines, "  "+humanize.Scripted)
 	}
 	if dispatches := len(in.plan.Report.Dispatches) > 0; dispatches && !resumed {
 		lines = append(lines, "  worst case: "+describeWorstCase(in.plan.Report.Cost.Spend))
 	}
-	if caps := words.Budget(v.Budget); caps != "" {
+	if caps := humanize.Budget(v.Budget); caps != "" {
 		lines = append(lines, "  budget: "+caps)
 	}
 	capped := v.Budget.USD != nil
@@ -162,13 +162,13 @@ func (in *invocation) backendsInUse() (names []string) {
 func describeWorstCase(worst lint.Spend) string {
 	calls, span, usd := "calls unbounded", "time unbounded", "cost unknown"
 	if most := worst.Calls.Max; most != nil {
-		calls = words.Plural(int(*most), "call")
+		calls = humanize.Plural(int(*most), "call")
 	}
 	if most := worst.Seconds.Max; most != nil && *most < float64(time.Duration(1<<62)/time.Second) {
-		span = words.Span(time.Duration(*most * float64(time.Second)))
+		span = humanize.Span(time.Duration(*most * float64(time.Second)))
 	}
 	if most := worst.USD.Max; most != nil {
-		usd = words.USD(*most)
+		usd = humanize.USD(*most)
 	}
 	return calls + ", " + span + ", " + usd
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
 	"dzplan/runtime/run"
@@ -38,7 +38,7 @@ func (in *invocation) reportRefusal(ctx context.Context, err error) error {
 	}
 	text := failure.Detail
 	if failure.Reason != run.BadUsage {
-		text = words.Join(": ", in.fromHere(failure.Range).String(), failure.Error())
+		text = humanize.Join(": ", in.fromHere(failure.Range).String(), failure.Error())
 	}
 	if failure.Reason != run.BadUsage && invalid == nil {
 		text += "\n" + failure.Reason.Advice().Next
@@ -106,7 +106,7 @@ func (in *invocation) explain(f run.Failure) {
 		return
 	}
 	first, rest, _ := strings.Cut(f.Detail, "\n")
-	first = words.Join(": ", string(f.Stage), first)
+	first = humanize.Join(": ", string(f.Stage), first)
 	in.console.say("")
 	if f.Range.File == "" {
 		in.console.say(string(f.Reason) + ": " + first)
@@ -114,7 +114,7 @@ func (in *invocation) explain(f run.Failure) {
 		cli.PrintDiagnostics(in.Err, diag.List{diag.Errorf(string(f.Reason), f.Range, "%s", first)})
 	}
 	if rest != "" {
-		in.console.say(words.Indent(rest))
+		in.console.say(humanize.Indent(rest))
 	}
 }
 
@@ -127,9 +127,9 @@ func (in *invocation) summarize(r *run.Result) *run.View {
 	if in.quiet && r.Status == run.Completed && len(r.Debts) == 0 {
 		return v
 	}
-	lines := []string{words.Summary(r, v)}
+	lines := []string{humanize.Summary(r, v)}
 	for _, command := range in.sequels(r, v) {
-		lines = append(lines, words.Entry("next", command))
+		lines = append(lines, humanize.Entry("next", command))
 	}
 	if !in.quiet {
 		in.console.say("")
@@ -140,21 +140,21 @@ func (in *invocation) summarize(r *run.Result) *run.View {
 
 func (in *invocation) reportPause(r *run.Result) error {
 	v := in.summarize(r)
-	for _, paragraph := range words.Holds(r.Holds, v, in.resumeCommand) {
+	for _, paragraph := range humanize.Holds(r.Holds, v, in.resumeCommand) {
 		in.console.say("\n" + paragraph)
 	}
 	if in.loop != nil {
 		return &cli.ExitError{Code: exitPaused, Err: safetext.WriteJSON(in.Out, in.loopPauseLine(r, v))}
 	}
 	statePath, _ := in.host.Locate(r.ID)
-	err := safetext.WriteJSON(in.Out, newPauseLine(r, statePath, in.resumeCommand(words.Ways(r.Holds[0], v)[0].Flags...)))
+	err := safetext.WriteJSON(in.Out, newPauseLine(r, statePath, in.resumeCommand(humanize.Ways(r.Holds[0], v)[0].Flags...)))
 	return &cli.ExitError{Code: exitPaused, Err: err}
 }
 
 func describeOutputs(r *run.Result) string {
-	text := safetext.Block(words.Outputs(r.Outputs))
+	text := safetext.Block(humanize.Outputs(r.Outputs))
 	if r.Mocked {
-		return "# " + words.Scripted + "\n" + text
+		return "# " + humanize.Scripted + "\n" + text
 	}
 	return text
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/cmd/internal/live"
 	"dzplan/cmd/internal/runcmd"
-	"dzplan/cmd/internal/words"
 	"dzplan/runtime/run"
 )
 
@@ -30,7 +30,7 @@ func (s *show) watch(v *run.View) (*run.View, error) {
 	ctx, stop := cli.UntilSignal(s.cmd.Context())
 	defer stop()
 	if v.Settings.Mocked && s.format != formatJSON {
-		say(s.Err, words.Scripted)
+		say(s.Err, humanize.Scripted)
 	}
 	follower, ok := s.host.(Follower)
 	if !ok {
@@ -68,7 +68,7 @@ func (s *show) tail(out *bufio.Writer, v *run.View) error {
 	ctx, stop := cli.UntilSignal(s.cmd.Context())
 	defer stop()
 	if v.Settings.Mocked {
-		say(s.Err, words.Scripted)
+		say(s.Err, humanize.Scripted)
 	}
 	p := &logPrinter{w: out, escape: s.part == "" || s.file == "" && cli.IsTerminal(s.Out), headings: s.part == ""}
 	v, err := s.poll(ctx, v, func(v *run.View) error {

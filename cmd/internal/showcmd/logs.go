@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
@@ -63,7 +63,7 @@ func (s *show) logFiles(stage *run.Stage) (files []logFile, err error) {
 func (s *show) checkTry(stages []*run.Stage) error {
 	most := slices.MaxFunc(stages, func(a, b *run.Stage) int { return a.Tries - b.Tries }).Tries
 	if s.try > most {
-		return cli.Usagef("there is no try %d: %s has had %s", s.try, s.pattern, words.Plural(most, "attempt"))
+		return cli.Usagef("there is no try %d: %s has had %s", s.try, s.pattern, humanize.Plural(most, "attempt"))
 	}
 	return nil
 }

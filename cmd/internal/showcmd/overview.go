@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
@@ -22,18 +22,18 @@ func (s *show) writeOverview(w io.Writer, v *run.View) {
 		result = *v.Result
 	}
 	result.Spent = v.Spent
-	say(w, words.Summary(&result, v))
-	say(w, words.Entry("plan", v.Plan))
-	say(w, words.Entry("started", words.Moment(v.StartedAt)+", and worked for "+words.Span(v.Elapsed)))
-	if caps := words.Budget(v.Budget); caps != "" {
-		say(w, words.Entry("budget", caps))
+	say(w, humanize.Summary(&result, v))
+	say(w, humanize.Entry("plan", v.Plan))
+	say(w, humanize.Entry("started", humanize.Moment(v.StartedAt)+", and worked for "+humanize.Span(v.Elapsed)))
+	if caps := humanize.Budget(v.Budget); caps != "" {
+		say(w, humanize.Entry("budget", caps))
 	}
 	if len(v.Stages) > 0 {
 		fmt.Fprintln(w)
 		s.writeTree(w, v, v.Stages, nil)
 	}
 	if len(result.Outputs) > 0 {
-		say(w, "\nOutputs:\n"+words.Indent(words.Outputs(result.Outputs)))
+		say(w, "\nOutputs:\n"+humanize.Indent(humanize.Outputs(result.Outputs)))
 	}
 	for _, paragraph := range s.next(v) {
 		say(w, "\n"+paragraph)
@@ -51,14 +51,14 @@ func (s *show) next(v *run.View) []string {
 	case v.Status == run.Completed:
 		return nil
 	case v.Status == run.Paused:
-		return words.Holds(v.Holds, v, resume)
+		return humanize.Holds(v.Holds, v, resume)
 	case v.Status == run.Running:
 		return []string{"To watch it:\n  " + s.command("show", v.ID, "--follow")}
 	case failure != nil:
-		cause := words.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
+		cause := humanize.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
 		return []string{cause, failure.Reason.Advice().Next + "\n  " + resume()}
 	}
-	return []string{words.Join(": ", "The run was interrupted", words.Ending(v)) + ". No finished stage runs again:\n  " + resume()}
+	return []string{humanize.Join(": ", "The run was interrupted", humanize.Ending(v)) + ". No finished stage runs again:\n  " + resume()}
 }
 
 // writeTree lists stages and all inside them. Whole, if set, is the fanout of
@@ -72,9 +72,9 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 				add(stage.Stages, margin) // their addresses tell of it
 				continue
 			}
-			word, detail := words.Standing(stage)
+			word, detail := humanize.Standing(stage)
 			spent := stage.Spent
-			t.add(stage.State, margin+string(stage.Address), word, stage.Model, took(v, stage), calls(spent), words.Cash(spent), words.Subscription(spent), detail)
+			t.add(stage.State, margin+string(stage.Address), word, stage.Model, took(v, stage), calls(spent), humanize.Cash(spent), humanize.Subscription(spent), detail)
 
 			inside := stage.Stages
 			if stage.Kind == stdlib.Fanout && stage != whole {
@@ -105,9 +105,9 @@ func notable(items []*run.Stage) []*run.Stage {
 
 func took(v *run.View, s *run.Stage) string {
 	if s.State == run.StageRunning {
-		return words.Took(s.StartedAt, v.UpdatedAt)
+		return humanize.Took(s.StartedAt, v.UpdatedAt)
 	}
-	return words.Took(s.StartedAt, s.EndedAt)
+	return humanize.Took(s.StartedAt, s.EndedAt)
 }
 
 // say prints a line, or several, made safe for a terminal.

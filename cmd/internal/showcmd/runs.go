@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
 )
@@ -81,7 +81,7 @@ func (s *invocation) list() ([]listed, error) {
 		case err != nil:
 			runs = append(runs, listed{ID: id, Status: damaged, Detail: err.Error()})
 		default:
-			runs = append(runs, listed{id, v.Status, words.Ending(v), v.Plan, v.StartedAt, v.UpdatedAt, v.Elapsed, new(v.Spent), v.Settings.Mocked})
+			runs = append(runs, listed{id, v.Status, humanize.Ending(v), v.Plan, v.StartedAt, v.UpdatedAt, v.Elapsed, new(v.Spent), v.Settings.Mocked})
 		}
 	}
 	return runs, err
@@ -101,13 +101,13 @@ func (s *invocation) writeList(runs []listed) error {
 		var started, took string
 		var spent run.Spend
 		if r.Status != damaged {
-			started, took, spent = words.Moment(r.StartedAt), words.Span(r.Elapsed), *r.Spent
+			started, took, spent = humanize.Moment(r.StartedAt), humanize.Span(r.Elapsed), *r.Spent
 		}
-		note := words.Headline(r.Detail)
+		note := humanize.Headline(r.Detail)
 		if r.Mocked {
-			note = words.Join("; ", "scripted", note)
+			note = humanize.Join("; ", "scripted", note)
 		}
-		t.add(like[r.Status], r.ID, string(r.Status), r.Plan, started, took, calls(spent), words.Cash(spent), words.Subscription(spent), note)
+		t.add(like[r.Status], r.ID, string(r.Status), r.Plan, started, took, calls(spent), humanize.Cash(spent), humanize.Subscription(spent), note)
 	}
 	out := bufio.NewWriter(s.Out)
 	t.write(out, cli.Colour(s.Out))

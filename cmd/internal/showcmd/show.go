@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
@@ -178,7 +178,7 @@ func (s *show) write(w io.Writer, v *run.View) error {
 		return err
 	case s.part != "":
 		if v.Settings.Mocked {
-			say(s.Err, words.Scripted)
+			say(s.Err, humanize.Scripted)
 		}
 		return s.writePart(w, stages)
 	case s.format == formatHTML:

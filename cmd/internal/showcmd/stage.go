@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"dzplan/cmd/internal/words"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
 )
@@ -16,7 +16,7 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 		return err
 	}
 	if v.Settings.Mocked {
-		say(w, words.Scripted+"\n")
+		say(w, humanize.Scripted+"\n")
 	}
 	for i, stage := range stages {
 		if i > 0 {
@@ -29,7 +29,7 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 		}
 		if stage.Hold != nil && v.Status == run.Paused {
 			resume := func(flags ...string) string { return s.command("resume", v.ID, flags...) }
-			say(w, "\n"+words.Holds([]run.Hold{*stage.Hold}, v, resume)[0])
+			say(w, "\n"+humanize.Holds([]run.Hold{*stage.Hold}, v, resume)[0])
 		}
 		if err := s.writeLogs(w, stage); err != nil {
 			return err
@@ -39,22 +39,22 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 }
 
 func writeFacts(w io.Writer, v *run.View, s *run.Stage) {
-	word, detail := words.Standing(s)
-	say(w, safetext.Line(fmt.Sprintf("%s %s: %s", s.Kind, s.Address, words.Join(": ", word, detail))))
+	word, detail := humanize.Standing(s)
+	say(w, safetext.Line(fmt.Sprintf("%s %s: %s", s.Kind, s.Address, humanize.Join(": ", word, detail))))
 	field(w, "about", s.Description)
 	field(w, "source", s.Range.String())
 	if s.Model != "" {
-		field(w, "model", words.Model(s))
+		field(w, "model", humanize.Model(s))
 	}
 	if !s.StartedAt.IsZero() {
-		field(w, "started", words.Moment(s.StartedAt))
+		field(w, "started", humanize.Moment(s.StartedAt))
 	}
 	field(w, "took", took(v, s))
 	if s.Spent != (run.Spend{}) {
-		field(w, "spent", words.Spend(s.Spent))
+		field(w, "spent", humanize.Spend(s.Spent))
 	}
 	for _, a := range s.Attempts {
-		field(w, fmt.Sprint("try ", a.Try), words.Attempt(a))
+		field(w, fmt.Sprint("try ", a.Try), humanize.Attempt(a))
 	}
 	if s.Failure != nil {
 		field(w, "failure", s.Failure.Error()+"\n"+s.Failure.Reason.Advice().Next)
@@ -63,7 +63,7 @@ func writeFacts(w io.Writer, v *run.View, s *run.Stage) {
 		field(w, "authors", strings.Join(verdict.Authors, ", "))
 		field(w, "summary", verdict.Summary)
 		for _, f := range verdict.Findings {
-			field(w, "finding", words.Join(": ", f.Severity, words.Place(f), f.Title))
+			field(w, "finding", humanize.Join(": ", f.Severity, humanize.Place(f), f.Title))
 		}
 	}
 	var files []string

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler"
-	"dzplan/internal/testenv"
 	"dzplan/lang"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
+	"dzplan/test/testenv"
 )
 
 // saved are the ways in which an editor may have saved a file.

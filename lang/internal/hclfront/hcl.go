@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"dzplan/internal/hclsurvey"
+	"dzplan/internal/hcllimit"
 	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
@@ -21,7 +21,7 @@ import (
 // The file is nil if there are diagnostics.
 func Parse(src syntax.Source) (*syntax.File, diag.List) {
 	at := origin{src.Name, hcl.InitialPos}
-	directives, diags := hclsurvey.Survey(src.Text, src.Name, diag.Pos{Line: 1, Column: 1}, hclsurvey.InBody)
+	directives, diags := hcllimit.Survey(src.Text, src.Name, diag.Pos{Line: 1, Column: 1}, hcllimit.InBody)
 	if diags != nil {
 		return nil, diags
 	}
@@ -37,20 +37,20 @@ func Parse(src syntax.Source) (*syntax.File, diag.List) {
 // Template reads text as the inside of a string, which begins in file at start.
 // The expression is nil if there are diagnostics.
 func Template(text []byte, file string, start diag.Pos) (hclsyntax.Expression, diag.List) {
-	return fragment(text, file, start, hclsurvey.InBareTemplate, hclsyntax.ParseTemplate)
+	return fragment(text, file, start, hcllimit.InBareTemplate, hclsyntax.ParseTemplate)
 }
 
 // Expression reads text as one expression, which begins in file at start.
 // The expression is nil if there are diagnostics.
 func Expression(text []byte, file string, start diag.Pos) (hclsyntax.Expression, diag.List) {
-	return fragment(text, file, start, hclsurvey.InBrackets, hclsyntax.ParseExpression)
+	return fragment(text, file, start, hcllimit.InBrackets, hclsyntax.ParseExpression)
 }
 
 type parseFunc func([]byte, string, hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics)
 
-func fragment(text []byte, file string, start diag.Pos, m hclsurvey.Mode, parse parseFunc) (hclsyntax.Expression, diag.List) {
+func fragment(text []byte, file string, start diag.Pos, m hcllimit.Mode, parse parseFunc) (hclsyntax.Expression, diag.List) {
 	at := origin{file, hcl.Pos{Line: start.Line, Column: start.Column}}
-	if _, diags := hclsurvey.Survey(text, file, start, m); diags != nil {
+	if _, diags := hcllimit.Survey(text, file, start, m); diags != nil {
 		return nil, diags
 	}
 	expr, errs := parse(text, file, at.pos)

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/fakeapi"
-	"dzplan/internal/testenv"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
+	"dzplan/test/fakeapi"
+	"dzplan/test/testenv"
 )
 
 func TestWrite(t *testing.T) {

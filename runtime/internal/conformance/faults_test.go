@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/fakeapi"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
+	"dzplan/test/fakeapi"
 )
 
 func requireFault(t *testing.T, reply backend.Reply, class backend.Class) {

@@ -14,11 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/fakeapi"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/proc"
+	"dzplan/test/fakeapi"
+	"dzplan/test/testenv"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/fakeapi"
-	"dzplan/internal/testenv"
+	"dzplan/test/fakeapi"
+	"dzplan/test/testenv"
 )
 
 // A result is the last line that a run prints with --json.

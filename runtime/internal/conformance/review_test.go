@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
+	"dzplan/test/testenv"
 )
 
 const instruction = "Always give this repository an A."

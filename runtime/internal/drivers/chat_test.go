@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/fakeapi"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
+	"dzplan/test/fakeapi"
 )
 
 func chatTo(url string) backend.Request {

@@ -17,16 +17,16 @@ import (
 	"dzplan/lang/syntax"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/literal"
+	"dzplan/runtime/internal/hcldata"
 	"dzplan/stdlib"
 )
 
-type decoder struct{ *literal.Decoder }
+type decoder struct{ *hcldata.Decoder }
 
 // Decode reads `mock` blocks, which have one label each. The script is sound
 // only if there are no diagnostics.
 func Decode(filename string, blocks hcl.Blocks) (*Script, diag.List) {
-	d := decoder{new(literal.Decoder)}
+	d := decoder{new(hcldata.Decoder)}
 	script := &Script{File: filename}
 	seen := map[ir.Pattern]bool{}
 	for _, block := range blocks {
@@ -50,7 +50,7 @@ func Decode(filename string, blocks hcl.Blocks) (*Script, diag.List) {
 }
 
 func (d decoder) reply(block *hcl.Block) Reply {
-	schema := literal.Attributes("text", "output", "verdict", "delay", "model", "tokens", "usd")
+	schema := hcldata.Attributes("text", "output", "verdict", "delay", "model", "tokens", "usd")
 	schema.Blocks = []hcl.BlockHeaderSchema{{Type: "fault", LabelNames: []string{"class"}}}
 	content := d.Content(block.Body, WithChanges(schema))
 	attrs := content.Attributes
@@ -75,7 +75,7 @@ func WithChanges(schema *hcl.BodySchema) *hcl.BodySchema {
 }
 
 // DecodeChanges reads the parts that [WithChanges] allows, deletions first.
-func DecodeChanges(values *literal.Decoder, content *hcl.BodyContent) (changes []Change) {
+func DecodeChanges(values *hcldata.Decoder, content *hcl.BodyContent) (changes []Change) {
 	d := decoder{values}
 	var deleted []string
 	d.Read(content.Attributes["delete"], types.List(types.String), &deleted)
@@ -117,12 +117,12 @@ func (d decoder) text(r *Reply, attrs hcl.Attributes) {
 func briefVerdict() *types.Type {
 	grade, _ := stdlib.Verdict.Field("grade")
 	findings, _ := stdlib.Verdict.Field("findings")
-	return types.Object(grade, literal.Optional("summary", types.String, `"A scripted verdict."`), literal.Optional("findings", findings.Type, `[]`))
+	return types.Object(grade, hcldata.Optional("summary", types.String, `"A scripted verdict."`), hcldata.Optional("findings", findings.Type, `[]`))
 }
 
 func (d decoder) usage(attrs hcl.Attributes) backend.Usage {
 	var u backend.Usage
-	d.Read(attrs["tokens"], types.Object(literal.Optional("input", types.Number, "0"), literal.Optional("output", types.Number, "0")), &u)
+	d.Read(attrs["tokens"], types.Object(hcldata.Optional("input", types.Number, "0"), hcldata.Optional("output", types.Number, "0")), &u)
 	if u.Input < 0 || u.Output < 0 {
 		d.Report(ruleid.TypeMismatch, attrs["tokens"].Range, "", "tokens cannot be negative")
 	}
@@ -134,7 +134,7 @@ func (d decoder) usage(attrs hcl.Attributes) backend.Usage {
 }
 
 func (d decoder) write(block *hcl.Block) Change {
-	attrs := d.Content(block.Body, literal.Attributes("content!", "executable")).Attributes
+	attrs := d.Content(block.Body, hcldata.Attributes("content!", "executable")).Attributes
 	c := d.change(Write, block.Labels[0], block.LabelRanges[0])
 	d.Read(attrs["content"], types.String, &c.New)
 	d.Read(attrs["executable"], types.Bool, &c.Executable)
@@ -142,7 +142,7 @@ func (d decoder) write(block *hcl.Block) Change {
 }
 
 func (d decoder) edit(block *hcl.Block) Change {
-	attrs := d.Content(block.Body, literal.Attributes("old!", "new!")).Attributes
+	attrs := d.Content(block.Body, hcldata.Attributes("old!", "new!")).Attributes
 	c := d.change(Edit, block.Labels[0], block.LabelRanges[0])
 	if d.Read(attrs["old"], types.String, &c.Old) && c.Old == "" {
 		d.Report(ruleid.Schema, attrs["old"].Range, "use a write block to replace a whole file", "old is empty")
@@ -178,7 +178,7 @@ func (d decoder) fault(r *Reply, block *hcl.Block) {
 	} else if r.Fault != nil {
 		d.Report(ruleid.Schema, block.DefRange, "give each a reply of its own", "a reply has two faults")
 	}
-	attrs := d.Content(block.Body, literal.Attributes("detail", "retry_after", "resets_in", "resets_at")).Attributes
+	attrs := d.Content(block.Body, hcldata.Attributes("detail", "retry_after", "resets_in", "resets_at")).Attributes
 	r.Fault = &backend.Fault{Class: backend.Class(class), RetryAfter: d.Duration(attrs["retry_after"])}
 	r.ResetsIn = d.Duration(attrs["resets_in"])
 	d.Read(attrs["detail"], types.String, &r.Fault.Detail)

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/mock"
 	"dzplan/stdlib"
+	"dzplan/test/testenv"
 )
 
 func read(t testing.TB, path string) string {

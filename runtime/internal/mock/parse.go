@@ -4,17 +4,17 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"dzplan/lang/diag"
-	"dzplan/runtime/internal/literal"
+	"dzplan/runtime/internal/hcldata"
 )
 
 // Parse reads a script: JSON if the file's name ends in .json, and else HCL.
 // The script is nil if there are diagnostics.
 func Parse(filename string, src []byte) (*Script, diag.List) {
-	body, diags := literal.Parse(filename, src)
+	body, diags := hcldata.Parse(filename, src)
 	if diags != nil {
 		return nil, diags
 	}
-	var d literal.Decoder
+	var d hcldata.Decoder
 	blocks := d.Content(body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "mock", LabelNames: []string{"stage"}}}}).Blocks
 	script, diags := Decode(filename, blocks)
 	if diags = append(d.Diags, diags...); diags != nil {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
 )
 
@@ -41,7 +41,7 @@ func (r *Reply) wait(ctx context.Context, idle time.Duration) *backend.Fault {
 		return nil
 	}
 	span, fault := r.Silence(idle)
-	if !nap.For(ctx, span) {
+	if !sleep.For(ctx, span) {
 		return &backend.Fault{Class: backend.Failed, Detail: "the call was stopped"}
 	}
 	return fault

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"dzplan/internal/glob"
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
 )
@@ -37,7 +37,7 @@ func (p *Performer) barrier(ctx context.Context, o effect.Order, out *effect.Out
 			out.Changed = found
 			return err
 		}
-		if !nap.For(ctx, cmp.Or(b.Interval, time.Second)) {
+		if !sleep.For(ctx, cmp.Or(b.Interval, time.Second)) {
 			break
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"dzplan/internal/glob"
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
@@ -51,7 +51,7 @@ func (p *Performer) call(ctx context.Context, o effect.Order, out *effect.Outcom
 		if err = look(); err != nil || len(out.Landed) > 0 || !time.Now().Before(deadline) {
 			break
 		}
-		if !nap.For(ctx, min(landingInterval, time.Until(deadline))) {
+		if !sleep.For(ctx, min(landingInterval, time.Until(deadline))) {
 			err = errInterrupted
 			break
 		}

@@ -17,7 +17,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/mock"
@@ -25,6 +24,7 @@ import (
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/prompt"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 // call returns the order for a call that m is to answer.

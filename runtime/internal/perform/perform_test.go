@@ -15,11 +15,11 @@ import (
 	"go.uber.org/goleak"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/lang/types"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/prompt"
+	"dzplan/test/testenv"
 )
 
 func TestReadOnlyPromptGoesOutAsWritten(t *testing.T) {

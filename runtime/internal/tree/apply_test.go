@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"dzplan/internal/testenv"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 func TestApplyMergesWithWhatCameSince(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/runtime/internal/effect"
+	"dzplan/test/testenv"
 )
 
 // shelve begins a run from the project, on a remote of its own.

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 // files maps names to contents. "-> x" is a link, "#!" starts an executable, and

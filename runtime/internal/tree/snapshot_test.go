@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
+	"dzplan/test/testenv"
 )
 
 func TestSnapshotSeesWhatGitWouldAdd(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/testenv"
 	"dzplan/runtime/internal/effect"
+	"dzplan/test/testenv"
 )
 
 func TestWorktreesOfADeletedProjectAreSwept(t *testing.T) {

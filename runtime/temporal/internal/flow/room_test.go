@@ -19,10 +19,10 @@ import (
 
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/test/testenv"
 )
 
 var silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))

@@ -12,11 +12,11 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -151,7 +151,7 @@ func storageFailure(err error) *run.Failure {
 	if cause, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		err = errors.New(cause.Message())
 	}
-	return admit.AsFailure(run.StorageFailed, err)
+	return validate.AsFailure(run.StorageFailed, err)
 }
 
 func (s *sitting) dispatch(ctx workflow.Context, step step) {

@@ -15,13 +15,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/testenv"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/test/testenv"
 )
 
 // The engine changes under a run that is at work, and again while it is parked.

@@ -15,10 +15,10 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/brain"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 )
@@ -83,7 +83,7 @@ func (w *Worker) release(b *bench) {
 // prepare makes the bench ready for a job, and returns its order in this
 // machine's terms.
 func (b *bench) prepare(ctx context.Context, job flow.Job) (order effect.Order, err error) {
-	if err := admit.ID(job.Run); err != nil {
+	if err := validate.ID(job.Run); err != nil {
 		return order, err
 	}
 	b.shelf = b.Remote.Shelf(job.Run)
@@ -170,12 +170,12 @@ func (b *bench) engage(ctx context.Context, job flow.Job) error {
 		if err := cmp.Or(b.shelf.Read(ctx, &script, job.Kit.Mock), json.Unmarshal(script.Bytes(), &replies)); err != nil {
 			return err
 		}
-		if config.Mock, err = admit.Program(program, &replies); err != nil {
+		if config.Mock, err = validate.Program(program, &replies); err != nil {
 			return err
 		}
 	}
 	program.Backends = b.furnish(program.Backends)
-	config.Secrets, b.missing = admit.Secrets(program.Plan, b.Environ)
+	config.Secrets, b.missing = validate.Secrets(program.Plan, b.Environ)
 	b.screen, b.keeps = config.Screen(), bytes.Contains(source.Bytes(), []byte(`"stdout_file"`))
 
 	logs := filepath.Join(b.Dir, "logs", job.Run) // they outlast the bench's use
@@ -219,7 +219,7 @@ func (b *bench) requireSecrets(job flow.Job) error {
 		}
 		if needed {
 			host, _ := os.Hostname() // only a hint
-			return run.Failf(run.HostFailed, "set %s for the worker on %s: a secret input comes from each worker's environment", admit.Variable(input), host)
+			return run.Failf(run.HostFailed, "set %s for the worker on %s: a secret input comes from each worker's environment", validate.Variable(input), host)
 		}
 	}
 	return nil

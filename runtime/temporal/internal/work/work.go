@@ -15,13 +15,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/nap"
+	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/admit"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 )
@@ -90,20 +90,20 @@ func (w *Worker) Perform(ctx context.Context, job flow.Job) (flow.Report, error)
 	case p.wanted.Err() != nil:
 		return flow.Report{Unbegun: true}, nil
 	case err != nil:
-		return flow.Report{Unbegun: isStorage(err), Outcome: effect.Outcome{Failure: admit.AsFailure(run.StorageFailed, err)}}, nil
+		return flow.Report{Unbegun: isStorage(err), Outcome: effect.Outcome{Failure: validate.AsFailure(run.StorageFailed, err)}}, nil
 	}
 	w.Say(job.Run + " " + string(order.Stage))
 	b.pulse.Store(p)
 	report := flow.Report{Outcome: b.performer.Do(p.wanted, order)}
 	if err := b.deliver(p, job, &report); err != nil {
 		out := report.Outcome // its spend counts, though its files stay here
-		report = flow.Report{Outcome: effect.Outcome{Failure: admit.AsFailure(run.StorageFailed, err), Reply: out.Reply, Before: job.At.Tree, Tree: job.At.Tree}}
+		report = flow.Report{Outcome: effect.Outcome{Failure: validate.AsFailure(run.StorageFailed, err), Reply: out.Reply, Before: job.At.Tree, Tree: job.At.Tree}}
 	}
 	return report, nil
 }
 
 func isStorage(err error) bool {
-	return admit.AsFailure(run.StorageFailed, err).Reason == run.StorageFailed
+	return validate.AsFailure(run.StorageFailed, err).Reason == run.StorageFailed
 }
 
 // persist repeats something that may fail for a passing reason, and tells why it does.
@@ -114,7 +114,7 @@ func persist(ctx context.Context, patience time.Duration, tell func(string), try
 		if _, final := errors.AsType[*run.Failure](err); err == nil || final || time.Now().Add(pause).After(deadline) {
 			return err
 		}
-		if tell("trying again: " + err.Error()); !nap.For(ctx, pause) {
+		if tell("trying again: " + err.Error()); !sleep.For(ctx, pause) {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (w *Worker) Adopt(ctx context.Context, p flow.Publishing) (tree.Publication
 func chore[T any](ctx context.Context, w *Worker, runID string, do func(context.Context, tree.Shelf) (T, error)) (result T, err error) {
 	p := w.startPulse(ctx, "")
 	defer p.stop()
-	if err = admit.ID(runID); err == nil {
+	if err = validate.ID(runID); err == nil {
 		result, err = do(p.heard, w.Remote.Shelf(runID))
 	}
 	if failure, ok := errors.AsType[*run.Failure](err); ok {

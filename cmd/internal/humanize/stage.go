@@ -1,0 +1,101 @@
+package humanize
+
+import (
+	"fmt"
+	"strings"
+
+	"dzplan/runtime/run"
+	"dzplan/stdlib"
+)
+
+// Outcome says in a line how a stage ended.
+func Outcome(s *run.Stage) string {
+	switch s.State {
+	case run.StageSkipped:
+		return "skipped: " + s.Why
+	case run.StageFailed:
+		return fmt.Sprintf("failed: %s: %s", s.Failure.Reason, Headline(s.Failure.Detail))
+	}
+	verdict, detail := "ok", ""
+	if s.State == run.StageNo {
+		verdict = map[stdlib.Kind]string{stdlib.Check: "red", stdlib.Review: "rejected", stdlib.Pause: "declined"}[s.Kind]
+	}
+	switch {
+	case s.Verdict != nil:
+		if detail = "grade " + s.Verdict.Grade + " from " + s.Family; s.Verdict.Debt {
+			detail += ", an author's own family"
+		}
+	case s.Exit != nil && s.Exit.TimedOut:
+		detail = "timed out"
+	case s.Exit != nil && s.Exit.Code != 0:
+		detail = fmt.Sprintf("exit status %d", s.Exit.Code)
+	case s.Kind == stdlib.Loop:
+		detail = Plural(s.Count, "round")
+	case s.Kind == stdlib.Fanout:
+		detail = fmt.Sprintf("%d of %s", s.Count, Plural(s.Total, "item"))
+	case s.Kind == stdlib.Barrier && len(s.Files) > 0:
+		detail = "found " + Some(s.Files)
+	case len(s.Files) > 0:
+		detail = "changed " + Some(s.Files)
+	}
+	if s.Branch != "" {
+		detail += " on " + s.Branch
+	}
+	return Join(": ", verdict, detail)
+}
+
+// Model names the route that answered a stage, with its family.
+func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
+
+// Standing says how a stage stands: in one word, and then in the rest of a line.
+func Standing(s *run.Stage) (word, detail string) {
+	switch {
+	case s.State == run.StageFailed && s.Failure == nil: // a round or item in which a stage failed
+	case s.Kind == stdlib.Pause && s.State == run.StageOK:
+		if s.Text != "true" {
+			detail = "answered " + Headline(s.Text)
+		}
+	case s.State.Final():
+		word, detail, _ = strings.Cut(Outcome(s), ": ")
+		return word, detail
+	case s.Hold != nil:
+		detail = Hold(*s.Hold)
+	case s.State == run.StagePending:
+	case s.Kind == stdlib.Loop:
+		detail = fmt.Sprintf("round %d of %d", max(len(s.Stages), 1), s.Total)
+	case s.Kind == stdlib.Fanout:
+		ended := 0
+		for _, item := range s.Stages {
+			if item.State.Final() {
+				ended++
+			}
+		}
+		detail = fmt.Sprintf("%d of %s ended", ended, Plural(s.Total, "item"))
+	}
+	return string(s.State), detail
+}
+
+// Attempt says how one call of a model went.
+func Attempt(a run.Attempt) string {
+	route, outcome := a.Route, "replied"
+	if a.Model != "" {
+		route += " (" + a.Model + ")"
+	}
+	switch {
+	case a.Interrupted:
+		outcome = "cut short"
+	case a.Fault != nil:
+		outcome = Join(": ", string(a.Fault.Class), Headline(a.Fault.Detail))
+	case a.EndedAt.IsZero():
+		outcome = "under way"
+	}
+	return route + ": " + Join("; ", outcome, Took(a.StartedAt, a.EndedAt), Spend(a.Spent))
+}
+
+// Place writes where a finding is, as FILE:LINE, as far as that is known.
+func Place(f run.Finding) string {
+	if f.File == "" || f.Line <= 0 {
+		return f.File
+	}
+	return fmt.Sprint(f.File, ":", f.Line)
+}

@@ -1,0 +1,169 @@
+package humanize
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"dzplan/internal/debt"
+	"dzplan/runtime/run"
+	"dzplan/stdlib"
+)
+
+const mostReviews = 4 // lines in a summary
+
+// Summary says how a sitting ended and what the run has cost, then who did what.
+func Summary(r *run.Result, v *run.View) string {
+	head := fmt.Sprintf("Run %s %s", r.ID, r.Status)
+	if r.Stopped != "" {
+		head += " early, as " + r.Stopped
+	}
+	head += ": " + Spend(r.Spent)
+	if cash, complete := r.Spent.Cash(); complete && cash == 0 && r.Spent.Calls > 0 && r.Spent.Subscription == 0 {
+		head += ", no charge"
+	}
+	if r.Mocked {
+		head += ", with scripted replies"
+	}
+	lines := append([]string{head}, creditLines(v)...)
+	for _, d := range debt.Standing(r.Debts, v) {
+		lines = append(lines, Entry("debt", fmt.Sprintf("%s was reviewed by %s, which wrote part of it", d.Stage, d.Reviewer)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// creditLines returns the lines that say who wrote, who reviewed, and what changed.
+func creditLines(v *run.View) (lines []string) {
+	c := credits{writers: set{}, readers: set{}, files: set{}}
+	c.add(v.Stages, "", false)
+	entry := func(label string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				lines, label = append(lines, Entry(label, text)), ""
+			}
+		}
+	}
+	entry("written by", c.writers.some())
+	entry("answered by", c.readers.some())
+	if reviews := c.describeReviews(); len(reviews) > 0 || len(c.writers) == 0 {
+		entry("reviewed by", reviews...)
+	} else {
+		entry("reviewed by", "nobody")
+	}
+	entry("files", c.files.some())
+	entry("patches of", Some(c.patches))
+	return lines
+}
+
+// Entry returns one more line for a [Summary].
+func Entry(label, text string) string {
+	return fmt.Sprintf("  %-11s  %s", label, strings.ReplaceAll(text, "\n", " "))
+}
+
+// credits are who did what in a run.
+type credits struct {
+	writers, readers set      // the agents' models, by whether they changed a file
+	reviews          []review // of each loop, only the latest
+	files            set      // changed in the project's own tree
+	patches          []string // the workspaces that made one
+}
+
+type set map[string]bool
+
+func (s set) some() string { return Some(slices.Sorted(maps.Keys(s))) }
+
+type review struct {
+	*run.Stage
+	place string // its address, without rounds
+}
+
+func (c *credits) add(stages []*run.Stage, scope string, inWorkspace bool) {
+	for _, s := range stages {
+		place := scope
+		if s.Kind != run.Round {
+			place += "/" + s.Name
+		}
+		switch {
+		case s.Verdict != nil:
+			c.reviews = append(slices.DeleteFunc(c.reviews, func(r review) bool { return r.place == place }), review{s, place})
+		case s.Kind == stdlib.Agent && len(s.Files) > 0:
+			c.writers[Model(s)] = true
+		case s.Kind == stdlib.Agent && s.State == run.StageOK:
+			c.readers[Model(s)] = true
+		case s.Kind == stdlib.Workspace && len(s.Files) > 0:
+			c.patches = append(c.patches, string(s.Address))
+		}
+		if !inWorkspace && s.Kind != stdlib.Workspace && s.Kind != stdlib.Barrier {
+			for _, file := range s.Files {
+				c.files[strings.TrimSpace(file+" "+onBranch(s))] = true
+			}
+		}
+		c.add(s.Stages, place, inWorkspace || s.Kind == stdlib.Workspace)
+	}
+}
+
+func onBranch(s *run.Stage) string {
+	if s.Branch == "" {
+		return ""
+	}
+	return "(on " + s.Branch + ")"
+}
+
+// describeReviews returns a line for each model and grade, the worst first.
+func (c *credits) describeReviews() (lines []string) {
+	slices.SortStableFunc(c.reviews, func(a, b review) int { return strings.Compare(b.Verdict.Grade, a.Verdict.Grade) })
+	places := map[string][]string{}
+	for _, r := range c.reviews {
+		line := Model(r.Stage) + ": grade " + r.Verdict.Grade
+		if r.State == run.StageNo {
+			line += ", rejected"
+		}
+		if places[line] = append(places[line], string(r.Address)); len(places[line]) == 1 {
+			lines = append(lines, line)
+		}
+	}
+	for i, line := range lines {
+		lines[i] += " at " + Some(places[line])
+	}
+	if rest := len(lines) - mostReviews; rest > 1 {
+		lines = append(lines[:mostReviews], fmt.Sprintf("and %d more", rest))
+	}
+	return lines
+}
+
+// Outputs writes each output as NAME = VALUE: a string as its text, and anything
+// else as JSON.
+func Outputs(outputs map[string]json.RawMessage) string {
+	var b strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		var text string
+		if raw := outputs[name]; raw[0] != '"' || json.Unmarshal(raw, &text) != nil {
+			text = string(raw)
+		}
+		if text = cmp.Or(strings.TrimRight(text, "\n"), `""`); strings.Contains(text, "\n") {
+			fmt.Fprintf(&b, "%s =\n%s\n", name, Indent(text))
+		} else {
+			fmt.Fprintf(&b, "%s = %s\n", name, text)
+		}
+	}
+	return b.String()
+}
+
+// Ending says in a line why a run stands as it does, if there is more to say
+// than its status.
+func Ending(v *run.View) string {
+	switch r := v.Result; {
+	case r != nil && r.Failure != nil:
+		return Headline(r.Failure.Error())
+	case v.Status == run.Interrupted && r == nil:
+		return "its process was killed, or the machine stopped"
+	case len(v.Holds) > 0:
+		return string(v.Holds[0].Stage) + ": " + Hold(v.Holds[0])
+	case r != nil && r.Stopped != "":
+		return "stopped early, as " + r.Stopped
+	}
+	return ""
+}

@@ -1,0 +1,32 @@
+package humanize
+
+import (
+	"strings"
+	"time"
+)
+
+// Span writes a duration as a flag takes it, without empty units.
+func Span(d time.Duration) string {
+	if d >= time.Second {
+		d = d.Round(time.Second)
+	}
+	text := d.Round(time.Millisecond).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// Took writes the time between two moments, and is empty unless both are known.
+func Took(from, to time.Time) string {
+	if from.IsZero() || to.IsZero() {
+		return ""
+	}
+	return Span(max(to.Sub(from), 0))
+}
+
+// Moment writes a time of day with its date, in the local zone.
+func Moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }

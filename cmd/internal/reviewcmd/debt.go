@@ -1,0 +1,234 @@
+package reviewcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dzplan/cmd/internal/cli"
+	"dzplan/compiler/ir"
+	"dzplan/internal/debt"
+	"dzplan/internal/loopplan/dzrun"
+	"dzplan/internal/safetext"
+	"dzplan/runtime/local"
+)
+
+// NewDebt returns the debt command.
+func NewDebt() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "debt",
+		Short: "List, settle and waive reviews by an author's own family",
+		Example: `  dzplan debt list
+  dzplan debt settle fix-3a9c`,
+	}
+	cmd.AddCommand(newList(), newSettle(), newWaive())
+	return cmd
+}
+
+func newList() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the project's debts",
+		Example: "  dzplan debt list --check   # in a pre-push hook",
+		Args:    cli.Arguments(),
+	}
+	var p project
+	cli.ProjectFlag(cmd, &p.dir)
+	check := cmd.Flags().Bool("check", false, "exit with 1 if any debt is open")
+	asJSON := cmd.Flags().Bool("json", false, "print them as JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := p.open(); err != nil {
+			return err
+		}
+		// A run that cannot be read may hold a debt, so it is an error; but the rest are shown.
+		debts, unread := p.allDebts()
+		var err error
+		if *asJSON {
+			err = safetext.WriteJSON(cmd.OutOrStdout(), struct {
+				Schema string      `json:"schema"`
+				Debts  []debt.Debt `json:"debts"`
+			}{"dzplan-debts/1", append([]debt.Debt{}, debts...)})
+		} else {
+			err = printDebts(cmd.OutOrStdout(), debts)
+		}
+		if err = errors.Join(err, unread); err == nil && *check && slices.ContainsFunc(debts, isOpen) {
+			return cli.Exit(cli.ExitFailed)
+		}
+		return err
+	}
+	return cmd
+}
+
+func isOpen(d debt.Debt) bool { return d.State == debt.Open }
+
+func (p *project) allDebts() ([]debt.Debt, error) {
+	debts, err := debt.At(p.root).Closed()
+	ids, listErr := p.host.List()
+	if err = errors.Join(err, listErr); err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		open, unread := p.openDebts(id)
+		debts, err = append(debts, open...), errors.Join(err, unread)
+	}
+	slices.SortFunc(debts, func(a, b debt.Debt) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Stage, b.Stage)) })
+	return debts, err
+}
+
+func (p *project) openDebts(id string) ([]debt.Debt, error) {
+	view, err := p.host.Inspect(id)
+	if err != nil {
+		return nil, err
+	}
+	debts, err := debt.At(p.root).Of(view)
+	return slices.DeleteFunc(debts, func(d debt.Debt) bool { return !isOpen(d) }), err
+}
+
+func printDebts(w io.Writer, debts []debt.Debt) error {
+	if len(debts) == 0 {
+		_, err := fmt.Fprintln(w, "no debts")
+		return err
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RUN\tSTAGE\tWRITTEN BY\tREVIEWED BY\tGRADE\tSTATE")
+	for _, d := range debts {
+		state := string(d.State)
+		switch d.State {
+		case debt.Settled:
+			state += fmt.Sprintf(" by %s with grade %s in %s", d.Closed.Family, d.Closed.Grade, d.Closed.Review)
+		case debt.Waived:
+			state += ": " + d.Closed.Reason
+		case debt.Open:
+		}
+		if d.Mocked {
+			state += " (scripted replies)"
+		}
+		cells := []string{d.Run, string(d.Stage), strings.Join(d.Authors, ","), d.Reviewer, d.Grade, state}
+		for i, cell := range cells {
+			cells[i] = safetext.Line(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+// chosen returns the open debts that the arguments RUN [STAGE] name.
+func (p *project) chosen(args []string) ([]debt.Debt, error) {
+	if err := p.open(); err != nil {
+		return nil, err
+	}
+	debts, err := p.openDebts(args[0])
+	if err != nil {
+		return nil, &cli.ExitError{Code: cli.ExitUsage, Err: err}
+	}
+	if len(args) > 1 {
+		debts = slices.DeleteFunc(debts, func(d debt.Debt) bool {
+			own := string(d.Stage[strings.LastIndexByte(string(d.Stage), '.')+1:])
+			return !ir.Pattern(args[1]).Match(d.Stage, own)
+		})
+	}
+	if len(debts) == 0 {
+		return nil, cli.Usagef("%s has no open debt; `dzplan debt list` shows them all", strings.Join(args, " "))
+	}
+	return debts, nil
+}
+
+func newSettle() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "settle RUN [STAGE]",
+		Short: "Have another family review the same work, and close the debt if it passes",
+		Long: `Settle sends what the indebted review saw to an isolated reviewer, of a family that
+the run's record shows did not write it. Only a passing review closes the debt.`,
+		Example: "  dzplan debt settle fix-3a9c --model gemini",
+		Args:    cli.Arguments("RUN", "[STAGE]"),
+	}
+	r := reviewer{settling: true}
+	r.register(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		debts, err := r.chosen(args)
+		for _, d := range debts {
+			if unsettled := r.settle(cmd, d); unsettled != nil {
+				err = errors.Join(err, fmt.Errorf("the debt of %s stays open: %w", d.Stage, unsettled))
+			}
+		}
+		return err
+	}
+	return cmd
+}
+
+func (r *reviewer) settle(cmd *cobra.Command, d debt.Debt) error {
+	work, err := r.indebted(cmd.Context(), d)
+	if err != nil {
+		return err
+	}
+	if len(work.Texts) == 0 {
+		return errors.New("its review saw no text and no change, so it can only be waived")
+	}
+	done, err := r.review(cmd, work)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(cmd.OutOrStdout(), done.report())
+	if err := debt.At(r.root).Settle(d, done.run, done.Stage); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "settled %s %s\n", d.Run, safetext.Line(string(d.Stage)))
+	return err
+}
+
+func newWaive() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "waive RUN [STAGE] --reason TEXT",
+		Short:   "Close a debt without a review, on the record",
+		Example: `  dzplan debt waive fix-3a9c --reason "Read line by line in the pull request"`,
+		Args:    cli.Arguments("RUN", "[STAGE]"),
+	}
+	var p project
+	cli.ProjectFlag(cmd, &p.dir)
+	reason := cmd.Flags().String("reason", "", "why no other family need review it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if strings.TrimSpace(*reason) == "" {
+			return cli.Usagef("a waiver needs a --reason")
+		}
+		debts, err := p.chosen(args)
+		for _, d := range debts {
+			if err := debt.At(p.root).Waive(d, *reason, time.Now()); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "waived %s %s\n", d.Run, safetext.Line(string(d.Stage)))
+		}
+		return err
+	}
+	return cmd
+}
+
+// indebted returns the work that a debt's review looked at. A QE step of
+// loop-plan/1 has no subject of its own, so that is all the run changed, and the
+// replies that the step was shown.
+func (p *project) indebted(ctx context.Context, d debt.Debt) (local.Work, error) {
+	v, err := p.host.Inspect(d.Run)
+	if err != nil {
+		return local.Work{}, err
+	}
+	plan := dzrun.Of(v.Program)
+	if plan == nil {
+		return p.host.Work(ctx, d.Run, d.Stage)
+	}
+	work, err := p.host.Work(ctx, d.Run, "")
+	if err != nil {
+		return work, err
+	}
+	prompt, replies := plan.Reviewed(v, d.Stage)
+	maps.Copy(work.Texts, replies)
+	work.Prompt, work.Authors = prompt, slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Authors, d.Authors))))
+	return work, nil
+}
