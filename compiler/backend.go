@@ -20,7 +20,7 @@ func (c *checker) backends(top *block) []*ir.Backend {
 	for _, b := range c.distinct(top, "backend") {
 		c.constants(b)
 		backend := backendOf(b)
-		backend.Dir = c.loader.folder(c.where)
+		backend.Dir = c.loader.directory(c.where)
 		c.complete(backend, b)
 		backends = append(backends, backend)
 	}
@@ -69,7 +69,7 @@ func backendOf(b *block) *ir.Backend {
 	return backend
 }
 
-// complete reports what a back end's protocol needs and its block lacks.
+// complete reports what a backend's protocol needs and its block lacks.
 func (c *checker) complete(backend *ir.Backend, b *block) {
 	need := func(name, fix string) {
 		if !b.isSet(name) {
@@ -94,13 +94,13 @@ func (c *checker) complete(backend *ir.Backend, b *block) {
 	}
 }
 
-// backends merges the back ends of the project, of the plans and of dzplan
+// backends merges the backends of the project, of the plans and of dzplan
 // itself, in the order of [ir.Program.Backends]. A plan's wins over the project's.
 func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
 	merged := map[string]*ir.Backend{}
 	for _, b := range l.declared {
 		if other := merged[b.Name]; other != nil && !sameBackend(b, other) {
-			l.report(diag.Errorf(ruleid.Schema, b.Range, "two plans declare the back end %q differently", b.Name).
+			l.report(diag.Errorf(ruleid.Schema, b.Range, "two plans declare the backend %q differently", b.Name).
 				WithRelated(other.Range, "the other is here").WithFix("rename one of them, or declare it once in %s", projectFile))
 		}
 		merged[b.Name] = b

@@ -10,9 +10,9 @@
 //	check    every expression has a type, and its conversions are explicit
 //	lower    the checked parts are put together as an ir.Plan
 //
-// A pass that finds a fault reports it, mends the plan as well as it can, and
+// A pass that finds a fault reports it, fixes the plan as well as it can, and
 // goes on, so that independent mistakes come out together. What could not be
-// mended becomes ir.OpBad, about which nothing more is said.
+// fixed becomes ir.OpBad, about which nothing more is said.
 //
 // The compiler establishes that a plan means something. Whether that meaning is
 // safe to run is for package lint.
@@ -94,7 +94,7 @@ func Analyze(path string, opts Options) *Analysis {
 }
 
 // Project compiles the project's dzplan.hcl alone, into a program without a
-// Plan. With no such file, the program has only the built-in back ends.
+// Plan. With no such file, the program has only the built-in backends.
 func Project(opts Options) (*ir.Program, diag.List) {
 	l := newLoader(opts)
 	program := l.project()

@@ -74,8 +74,8 @@ func (f *files) identity(at location) location {
 	return at
 }
 
-// folder returns the directory of a file, relative to the project root.
-func (f *files) folder(at location) string {
+// directory returns the directory of a file, relative to the project root.
+func (f *files) directory(at location) string {
 	if at.builtin {
 		return ""
 	}
@@ -105,7 +105,7 @@ func (f *files) source(at location) (r readResult, first bool) {
 	return r, true
 }
 
-// neighbours returns the names in a file's folder, to suggest one of them.
+// neighbours returns the names in a file's directory, to suggest one of them.
 func (f *files) neighbours(at location) []string {
 	var entries []fs.DirEntry
 	if at.builtin {

@@ -36,7 +36,7 @@ func (l *loader) report(diags ...diag.Diagnostic) {
 }
 
 // mainPlan compiles the plan that the user named. A name with an extension is
-// a file even if it stands in a folder called std.
+// a file even if it stands in a directory called std.
 func (l *loader) mainPlan(name string) *unit {
 	if strings.HasPrefix(name, stdlib.PlanPrefix) && filepath.Ext(name) == "" {
 		return l.builtinPlan(name, diag.Range{File: name})
@@ -125,7 +125,7 @@ func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagn
 	}
 	d := diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", where.name, r.err).WithFix("name a file that you can read")
 	if errors.Is(r.err, fs.ErrNotExist) {
-		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).WithFix("check the path; in a plan it starts from the plan's own folder")
+		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).WithFix("check the path; in a plan it starts from the plan's own directory")
 		if near := spell.Closest(filepath.Base(where.name), l.neighbours(where)); near != "" {
 			d = d.WithFix("did you mean %q?", near)
 		}

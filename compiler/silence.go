@@ -72,7 +72,7 @@ func (u *unit) silenceable(rule string, at diag.Range) bool {
 	case slices.Contains(ruleid.Warnings(), rule):
 		return true
 	case slices.Contains(ruleid.Errors(), rule):
-		u.report(diag.Errorf(ruleid.Schema, at, "%q is not a warning, so it cannot be switched off", rule).WithFix("mend what it reports; the warnings are %s", strings.Join(ruleid.Warnings(), ", ")))
+		u.report(diag.Errorf(ruleid.Schema, at, "%q is not a warning, so it cannot be switched off", rule).WithFix("fix what it reports; the warnings are %s", strings.Join(ruleid.Warnings(), ", ")))
 	default:
 		u.report(diag.Errorf(ruleid.UnknownReference, at, "there is no warning %q", rule).WithFix("%s", hint(rule, ruleid.Warnings(), "")))
 	}

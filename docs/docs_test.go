@@ -1,4 +1,4 @@
-// Package docs_test runs the examples in README.md and in this folder.
+// Package docs_test runs the examples in README.md and in this directory.
 //
 // Each page gets a fresh git repository, and its fenced blocks are taken in order:
 //
@@ -8,7 +8,7 @@
 //     it, where "..." matches anything. It may fail only if they show something.
 //   - Any other hcl block must parse.
 //
-// A page whose commands name examples/ or plans/ finds a copy of that folder.
+// A page whose commands name examples/ or plans/ finds a copy of that directory.
 // DZPLAN_UPDATE=1 rewrites the output that does not match.
 package docs_test
 
@@ -85,7 +85,7 @@ func (p *page) run(t *testing.T, environ []string) []outcome {
 			outcomes = append(outcomes, outcome{command: c})
 		}
 	}
-	p.copyFolders(t, repo, outcomes)
+	p.copyDirectories(t, repo, outcomes)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
@@ -105,14 +105,14 @@ func (p *page) run(t *testing.T, environ []string) []outcome {
 	return outcomes
 }
 
-func (p *page) copyFolders(t *testing.T, repo string, outcomes []outcome) {
-	for _, folder := range []string{"examples/", "plans/"} {
-		named := slices.ContainsFunc(outcomes, func(o outcome) bool { return strings.Contains(o.text, folder) })
-		own := slices.ContainsFunc(p.blocks, func(b block) bool { return strings.HasPrefix(b.file, folder) })
+func (p *page) copyDirectories(t *testing.T, repo string, outcomes []outcome) {
+	for _, directory := range []string{"examples/", "plans/"} {
+		named := slices.ContainsFunc(outcomes, func(o outcome) bool { return strings.Contains(o.text, directory) })
+		own := slices.ContainsFunc(p.blocks, func(b block) bool { return strings.HasPrefix(b.file, directory) })
 		if named && !own {
-			require.NoError(t, os.CopyFS(filepath.Join(repo, folder), os.DirFS(filepath.Join("..", folder))))
+			require.NoError(t, os.CopyFS(filepath.Join(repo, directory), os.DirFS(filepath.Join("..", directory))))
 			testenv.Git(t, repo, "add", "--all")
-			testenv.Git(t, repo, "commit", "--quiet", "--message=Add "+folder)
+			testenv.Git(t, repo, "commit", "--quiet", "--message=Add "+directory)
 		}
 	}
 }

@@ -74,7 +74,7 @@ func authorship(a facts.Author, route ir.Route) string {
 	}
 	switch routing := a.Agent.Routing(); {
 	case !slices.Contains(routing.Named, route):
-		return text + "; it names no model, so it may use any back end"
+		return text + "; it names no model, so it may use any backend"
 	case routing.Named[0] != route:
 		return text + ", and may fall back on " + route.String()
 	}
@@ -85,14 +85,14 @@ func (p *pass) checkSomeReviewerIsLeft(review *facts.Node) {
 	if len(p.reviewersLeft(review)) > 0 {
 		return
 	}
-	d := p.at(modelRange(review), "no back end is left for %s: every family is among its authors", review)
+	d := p.at(modelRange(review), "no backend is left for %s: every family is among its authors", review)
 	for _, family := range facts.Families(review.Routing().All) {
 		if author := p.given.SureAuthor(review, family); author != nil {
 			route, _ := author.Routing().RouteOf(family)
 			d = d.WithRelated(modelRange(author), "%s on %s is of family %s", author, route, family)
 		}
 	}
-	p.report(d.WithFix("keep one family out of the writing, declare another back end, or set same_family = \"debt\""))
+	p.report(d.WithFix("keep one family out of the writing, declare another backend, or set same_family = \"debt\""))
 }
 
 // reviewersLeft returns the routes of a review that some outcome leaves open to it.

@@ -12,12 +12,12 @@ import (
 var unknownModel = &rule{
 	id:       "unknown-model",
 	severity: diag.Error,
-	doc:      "A route that names no back end, or a misspelt family.",
+	doc:      "A route that names no backend, or a misspelt family.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			if err := n.Routing().Err; err != nil {
 				p.report(p.at(n.Attrs["model"].Range, "%s: %v", n, err).
-					WithFix("write the route as BACKEND[:ID[:EFFORT]], and declare a back end of your own with a `backend` block"))
+					WithFix("write the route as BACKEND[:ID[:EFFORT]], and declare a backend of your own with a `backend` block"))
 			}
 			if n.Attrs["authors"] != nil {
 				p.checkAuthors(n)
@@ -58,7 +58,7 @@ func (p *pass) checkSelectors(invariants []*ir.Invariant) {
 }
 
 // familyMeantBy returns the family of which name is a route or a misspelling, or "".
-// Any other name may be a family that has no back end here.
+// Any other name may be a family that has no backend here.
 func familyMeantBy(program *ir.Program, name string) string {
 	var families []string
 	for _, b := range program.Backends {

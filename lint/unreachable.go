@@ -43,7 +43,7 @@ func (p *pass) reportDead(r *facts.Reasoner, n *facts.Node) {
 		why = "whatever the inputs"
 	}
 	p.report(p.at(when.Range, "%s.%s never runs: its `when` is false %s", n.Kind, n.Name, why).
-		WithFix("mend the condition or remove the stage; to follow a stage that is not ok, use `wait_for` and not `after`"))
+		WithFix("fix the condition or remove the stage; to follow a stage that is not ok, use `wait_for` and not `after`"))
 }
 
 // checkItems finds a fanout whose own numbers make it fail before its first item.

@@ -184,7 +184,7 @@ func routesOf(d lint.Dispatch, s *ir.Stage) (text, family string) {
 	case d.Automatic && d.Kind == stdlib.Review:
 		return "a family that did not write", ""
 	case d.Automatic:
-		return "any back end", ""
+		return "any backend", ""
 	case len(d.Routes) == 0:
 		return phrase(s.Attrs["model"]), ""
 	}

@@ -151,22 +151,22 @@ func invariantBlock() *Block {
 func backendBlock() *Block {
 	price := types.Object(types.Field{Name: "input", Type: types.Number}, types.Field{Name: "output", Type: types.Number})
 	attrs := []Attr{
-		{Name: "protocol", Type: types.Enum("command", "claude", "codex", "gemini", "acp", "openai", "custom"), Default: cty.StringVal("command"), Doc: "How to talk to the back end. With \"custom\", a Go program that embeds dzplan brings the driver."},
-		{Name: "family", Type: types.String, Doc: "The family of its models. Required unless the block adjusts a built-in back end."},
+		{Name: "protocol", Type: types.Enum("command", "claude", "codex", "gemini", "acp", "openai", "custom"), Default: cty.StringVal("command"), Doc: "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver."},
+		{Name: "family", Type: types.String, Doc: "The family of its models. Required unless the block adjusts a built-in backend."},
 		{Name: "command", Type: texts, Doc: "The program and its first arguments."},
 		{Name: "url", Type: types.String, Doc: "The API's address, for protocol \"openai\"."},
 		{Name: "model", Type: types.String, Doc: "The model for a route that names none."},
-		{Name: "config_dir", Type: types.String, Doc: "The CLI's configuration folder, which makes this back end one account."},
+		{Name: "config_dir", Type: types.String, Doc: "The CLI's configuration directory, which makes this backend one account."},
 		{Name: "key_env", Type: types.String, Doc: "The variable that holds the API key."},
 		{Name: "env", Type: types.Map(types.String), Doc: "Variables to set."},
 		{Name: "pass_env", Type: texts, Doc: "Variables to pass on from dzplan's own environment."},
 		{Name: "drop_env", Type: texts, Doc: "Variables to withhold, such as a stray API key."},
 		{Name: "billing", Type: types.Enum("metered", "subscription"), Doc: "Whether calls cost cash. Without it, the credential decides."},
-		{Name: "price", Type: price, Doc: "US dollars per million tokens, for a back end that reports no cost."},
+		{Name: "price", Type: price, Doc: "US dollars per million tokens, for a backend that reports no cost."},
 		{Name: "max_parallel", Form: Count, Type: types.Number, Doc: "The most calls under way at once."},
 	}
 	for i := range attrs {
 		attrs[i].Phase = Constant
 	}
-	return &Block{Type: "backend", Named: true, Doc: "Declares a back end, or adjusts the built-in one of that name.", Attrs: attrs}
+	return &Block{Type: "backend", Named: true, Doc: "Declares a backend, or adjusts the built-in one of that name.", Attrs: attrs}
 }

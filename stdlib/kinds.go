@@ -109,7 +109,7 @@ var kinds = withCommonParts([]*Definition{
 		Kind: Agent,
 		Doc:  "Dispatches a model. Without `writes` it can read the workspace and change nothing.",
 		Attrs: slices.Concat([]Attr{
-			{Name: "model", Type: types.String, OneOrMany: true, Phase: Bound, Doc: "A route, or routes to fall back on in order. Without one, every back end is a route."},
+			{Name: "model", Type: types.String, OneOrMany: true, Phase: Bound, Doc: "A route, or routes to fall back on in order. Without one, every backend is a route."},
 			{Name: "prompt", Type: types.String, Required: true, Doc: "What to ask."},
 			{Name: "output", Form: TypeExpr, Doc: "The type of the reply. A reply that does not fit is asked for again."},
 			{Name: "writes", Form: Globs, Type: texts, Doc: "The paths that the agent may change."},

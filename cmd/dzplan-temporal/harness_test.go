@@ -24,7 +24,7 @@ const patience = 3 * time.Minute // for what takes a moment on an idle machine
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"dzplan-temporal": main}) }
 
 // A team is a remote, a clone from which runs start, and a task queue. Its
-// processes share one folder, $BOARD, where stages tell the test how far they are.
+// processes share one directory, $BOARD, where stages tell the test how far they are.
 type team struct {
 	testing.TB
 	server                *testenv.Server
@@ -34,7 +34,7 @@ type team struct {
 }
 
 // newTeam sets up the files of testdata/NAME.txtar: those under caller/ in the
-// clone, and each other folder as a worker's project.
+// clone, and each other directory as a worker's project.
 func newTeam(t testing.TB, server *testenv.Server, name string) *team {
 	program, err := exec.LookPath("dzplan-temporal") // testscript.Main has put it first
 	require.NoError(t, err)
@@ -88,7 +88,7 @@ func (m *team) start(args ...string) *process {
 	return m.spawn(m.clone, []string{"TEMPORAL_ADDRESS=" + m.server.Address}, append([]string{m.program, "--task-queue", m.queue}, args...)...)
 }
 
-// worker starts one in a folder of the archive, and returns when it is ready.
+// worker starts one in a directory of the archive, and returns when it is ready.
 func (m *team) worker(name string, slots int, env ...string) *process {
 	project := filepath.Join(m.files, name)
 	require.NoError(m, os.MkdirAll(project, 0o700))

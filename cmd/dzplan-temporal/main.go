@@ -83,7 +83,7 @@ func (c *cluster) dial(ctx context.Context, project string) (h host, err error) 
 
 func (c *cluster) close() {
 	if c.host != nil {
-		_ = c.host.Close() // all that it can leave is a temporary folder
+		_ = c.host.Close() // all that it can leave is a temporary directory
 	}
 }
 

@@ -17,7 +17,7 @@ func newWorker(c *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Carry out the stages of a task queue's runs",
-		Long: `Worker carries out stages until it is signalled. Its back ends come from the
+		Long: `Worker carries out stages until it is signalled. Its backends come from the
 dzplan.hcl that it starts beside, and its credentials and secret inputs from its
 environment. Whoever can start a workflow on its task queue can run commands as it.`,
 		Args: cli.Arguments(),
@@ -43,7 +43,7 @@ environment. Whoever can start a workflow on its task queue can run commands as 
 		},
 	}
 	cli.ProjectFlag(cmd, &w.Project)
-	cmd.Flags().IntVar(&w.Slots, "slots", 4, "run up to `N` commands, and N calls of each back end, at once")
+	cmd.Flags().IntVar(&w.Slots, "slots", 4, "run up to `N` commands, and N calls of each backend, at once")
 	cmd.Flags().StringVar(&w.Dir, "dir", "", "the `DIR` for checkouts and logs (default: dzplan/workers in the user's cache)")
 	return cmd
 }

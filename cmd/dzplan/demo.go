@@ -19,9 +19,9 @@ import (
 func newDemo() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
-		Short: "Watch a plan mend a small project, with no model or key",
+		Short: "Watch a plan fix a small project, with no model or key",
 		Long: `Demo puts a small Go project with a failing test into a new git repository, in DIR
-or a temporary folder, and runs the example plan "fix" there. The models' replies
+or a temporary directory, and runs the example plan "fix" there. The models' replies
 are scripted; the edits, the tests and git are real.`,
 		Example: `  dzplan demo
   dzplan demo ~/try-dzplan`,
@@ -65,7 +65,7 @@ func enterDemo(dir string) (string, error) {
 	if dir == "" {
 		dir, err = os.MkdirTemp("", "dzplan-demo-")
 	} else if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return "", cli.Usagef("%s is not empty; name a new folder, or none", dir)
+		return "", cli.Usagef("%s is not empty; name a new directory, or none", dir)
 	} else {
 		err = os.MkdirAll(dir, 0o755)
 	}

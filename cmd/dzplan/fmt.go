@@ -26,7 +26,7 @@ func newFmt() *cobra.Command {
 		Use:   "fmt [PATH...]",
 		Short: "Lay out HCL and CUE files in the standard way",
 		Long: `Lay out HCL and CUE files in the standard way, and print the names of those that
-changed. A folder (by default this one) is searched for *.plan.hcl, *.plan.cue,
+changed. A directory (by default this one) is searched for *.plan.hcl, *.plan.cue,
 *.test.hcl and dzplan.hcl. A file that does not parse is left as it is.
 
 Exits with 1 if a file does not parse, or under --check if one would change.`,
@@ -53,7 +53,7 @@ func filesToFormat(args []string) (paths []string, err error) {
 		info, err := os.Stat(arg)
 		switch ext := sourcetext.Ext(arg); {
 		case errors.Is(err, fs.ErrNotExist):
-			return nil, cli.Usagef("%s: there is no such file or folder", arg)
+			return nil, cli.Usagef("%s: there is no such file or directory", arg)
 		case err != nil:
 			return nil, cli.Usagef("%w", err)
 		case info.IsDir():

@@ -30,7 +30,7 @@ func newLint() *cobra.Command {
 		Short: "Find what is wrong with plans, without running anything",
 		Long: `Find what is wrong with plans, without running anything.
 
-A folder is searched for *.plan.hcl, *.plan.cue and *.plan.json; the default is
+A directory is searched for *.plan.hcl, *.plan.cue and *.plan.json; the default is
 the working directory. Naming a sub-plan, a prompt file or dzplan.hcl also lints
 the project's plans that use it.
 

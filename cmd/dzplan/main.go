@@ -27,7 +27,7 @@ func newRoot() *cobra.Command {
 		Use: "dzplan",
 		Long: `dzplan compiles a plan for coding agents, shows what it can and cannot do before
 any money is spent, and runs it so that a crash or a usage limit loses nothing.`,
-		Example: `  dzplan lint                                        # check every plan in this folder
+		Example: `  dzplan lint                                        # check every plan in this directory
   dzplan cost fix.plan.hcl                           # the best and the worst case
   dzplan run fix.plan.hcl --arg task="Fix the bug"   # run it
   dzplan resume fix-3a9c --arg approve=yes           # answer its question and go on`,

@@ -49,9 +49,9 @@ func TestPreCommit(t *testing.T) {
 	assert.Regexp(t, `(?s)dzplan lint\.+Failed.*prompt.md:1:\d+: error`, out)
 }
 
-// hookRepository returns a repository for pre-commit to clone, and a folder with
+// hookRepository returns a repository for pre-commit to clone, and a directory with
 // a go command that works in the checkout whichever clone it is run in. Go's
-// build cache goes by folder, so in a clone every package would be compiled again.
+// build cache goes by directory, so in a clone every package would be compiled again.
 func hookRepository(t *testing.T) (repo, bin string) {
 	checkout, err := filepath.Abs("../..")
 	require.NoError(t, err)

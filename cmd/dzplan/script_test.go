@@ -45,7 +45,7 @@ func TestScript(t *testing.T) {
 	}
 }
 
-// runScripts runs a folder's scripts, with any further tools that they need on their PATH.
+// runScripts runs a directory's scripts, with any further tools that they need on their PATH.
 func runScripts(t *testing.T, dir string, tools ...string) {
 	for _, tool := range tools {
 		testenv.Tool(t, tool)
@@ -105,7 +105,7 @@ func exits(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// repo makes the current folder a git repository with all its files committed.
+// repo makes the current directory a git repository with all its files committed.
 func repo(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) > 0 {
 		ts.Fatalf("usage: repo")

@@ -11,8 +11,8 @@ type Backend struct {
 	URL      string   `json:"url,omitempty"`     // protocol openai
 	Model    string   `json:"model,omitempty"`   // for a route that names none
 
-	ConfigDir string            `json:"config_dir,omitempty"` // the CLI's, which makes this back end one account
-	KeyEnv    string            `json:"key_env,omitempty"`    // the variable that holds this back end's API key
+	ConfigDir string            `json:"config_dir,omitempty"` // the CLI's, which makes this backend one account
+	KeyEnv    string            `json:"key_env,omitempty"`    // the variable that holds this backend's API key
 	Env       map[string]string `json:"env,omitempty"`
 	PassEnv   []string          `json:"pass_env,omitempty"`
 	DropEnv   []string          `json:"drop_env,omitempty"` // withheld, such as a stray API key
@@ -33,7 +33,7 @@ type Price struct {
 	Output float64 `json:"output"`
 }
 
-// Builtins returns the back ends that need no block.
+// Builtins returns the backends that need no block.
 func Builtins() []*Backend {
 	return []*Backend{
 		{Name: "claude", Protocol: "claude", Family: "anthropic", Command: []string{"claude"}},
@@ -42,7 +42,7 @@ func Builtins() []*Backend {
 	}
 }
 
-// Backend returns the back end of that name, or nil.
+// Backend returns the backend of that name, or nil.
 func (p *Program) Backend(name string) *Backend {
 	for _, b := range p.Backends {
 		if b.Name == name {

@@ -16,7 +16,7 @@ import (
 
 func (p *Program) checkShape() error {
 	if p.Plan == nil || slices.Contains(p.Backends, nil) || slices.Contains(p.Invariants, nil) {
-		return errors.New("its plan, a back end or an invariant is missing")
+		return errors.New("its plan, a backend or an invariant is missing")
 	}
 	return p.Plan.checkShape()
 }

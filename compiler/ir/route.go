@@ -15,7 +15,7 @@ type Route struct {
 	Backend string `json:"backend"`
 	Model   string `json:"model,omitempty"`
 	Effort  string `json:"effort,omitempty"`
-	Family  string `json:"family"` // the back end's
+	Family  string `json:"family"` // the backend's
 }
 
 // An Override is one --model flag. Of several that match a stage, the last holds.
@@ -56,7 +56,7 @@ func (p *Program) Route(text string) (Route, error) {
 }
 
 // RouteHeads returns the words that are a route by themselves: the short names
-// of models, and the back ends.
+// of models, and the backends.
 func (p *Program) RouteHeads() []string {
 	heads := slices.Clone(claudeAliases)
 	for _, b := range p.Backends {
@@ -69,7 +69,7 @@ func (p *Program) RouteHeads() []string {
 func Efforts() []string { return slices.Clone(efforts) }
 
 func (p *Program) unknownBackend(name string) error {
-	return errors.New("no back end or model is called \"" + name + "\"; " + spell.Hint(name, p.RouteHeads()))
+	return errors.New("no backend or model is called \"" + name + "\"; " + spell.Hint(name, p.RouteHeads()))
 }
 
 func impliedBackend(model string) string {
@@ -115,7 +115,7 @@ func (r Route) String() string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ":")
 }
 
-// EveryRoute returns a route to each back end that could do a stage's work.
+// EveryRoute returns a route to each backend that could do a stage's work.
 func (p *Program) EveryRoute(writes bool) []Route {
 	var routes []Route
 	for _, b := range p.Backends {

@@ -15,7 +15,7 @@ import (
 //go:embed fix.plan.hcl fix.mock.hcl all:_project
 var files embed.FS
 
-// Write puts the project, the plan and the replies into an existing folder.
+// Write puts the project, the plan and the replies into an existing directory.
 func Write(dir string) error {
 	names, err := fs.Glob(files, "_project/*")
 	if err != nil {
@@ -34,6 +34,6 @@ func Write(dir string) error {
 			return err
 		}
 	}
-	// A folder with a go.mod of its own cannot be embedded.
+	// A directory with a go.mod of its own cannot be embedded.
 	return os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module stats\n\ngo 1.21\n"), 0o644)
 }

@@ -13,7 +13,7 @@ mock "qe" {
 
 command "tests" {}
 
-test "the review's findings are mended, and the change ships" {
+test "the review's findings are fixed, and the change ships" {
   answers = { approve = true }
   command "ship" {}
   expect { outputs = { rounds = 2 } }

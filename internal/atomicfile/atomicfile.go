@@ -1,4 +1,4 @@
-// Package atomicfile makes private files and folders that, after any crash, are
+// Package atomicfile makes private files and directories that, after any crash, are
 // whole or not there.
 package atomicfile
 
@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// Create replaces the file at path with what fill writes, making its folder if
+// Create replaces the file at path with what fill writes, making its directory if
 // need be. The file's mode is 0600 unless fill changes it.
 func Create(path string, fill func(*os.File) error) error {
 	dir := filepath.Dir(path)
@@ -49,7 +49,7 @@ func WriteJSON[T any](path string, record T) error {
 	return Write(path, append(data, '\n'))
 }
 
-// MakeDir makes a folder and its parents, with the mode 0700.
+// MakeDir makes a directory and its parents, with the mode 0700.
 func MakeDir(dir string) error {
 	parent := filepath.Dir(dir)
 	err := os.Mkdir(dir, 0o700)
@@ -66,7 +66,7 @@ func MakeDir(dir string) error {
 	return SyncDir(parent)
 }
 
-// SyncDir makes the names in a folder durable, where the file system can.
+// SyncDir makes the names in a directory durable, where the file system can.
 func SyncDir(dir string) error {
 	d, err := os.Open(dir)
 	if err != nil {

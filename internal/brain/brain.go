@@ -32,7 +32,7 @@ type Brain string
 // At returns the brain at path, or if that is "", the project's own.
 func At(root, path string) Brain {
 	if path == "" {
-		path = filepath.Join(root, stateFolder, "brain.db")
+		path = filepath.Join(root, stateDirectory, "brain.db")
 	}
 	return Brain(path)
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	stateFolder   = ".dzplan"
-	applicationID = 0x647a6272 // "dzbr"
+	stateDirectory = ".dzplan"
+	applicationID  = 0x647a6272 // "dzbr"
 
 	// version counts changes to the tables and to how [indexed] cuts a text.
 	version = 1
@@ -47,7 +47,7 @@ func (b Brain) write(ctx context.Context, f func(*sql.Tx) error) error {
 	dir := filepath.Dir(string(b))
 	err := os.MkdirAll(dir, 0o700)
 	ignore := filepath.Join(dir, ".gitignore")
-	if _, missing := os.Stat(ignore); err == nil && missing != nil && filepath.Base(dir) == stateFolder {
+	if _, missing := os.Stat(ignore); err == nil && missing != nil && filepath.Base(dir) == stateDirectory {
 		err = os.WriteFile(ignore, []byte("*\n"), 0o600)
 	}
 	if err != nil {
@@ -75,7 +75,7 @@ func (b Brain) transact(ctx context.Context, lock string, f func(tx *sql.Tx, bla
 		return err
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return errors.New("it is a folder; name a file, such as brain.db inside it")
+		return errors.New("it is a directory; name a file, such as brain.db inside it")
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=busy_timeout(60000)&_txlock=" + lock}
 	db, err := sql.Open("sqlite", address.String())

@@ -148,7 +148,7 @@ func pattern(text string) []Fault {
 	case err != nil:
 		return fault(`write a pattern such as "src/**/*.go"`, "has a faulty pattern: %v", err)
 	case glob.HasWindowsSeparator(text):
-		return fault("write / between folders, on Windows too", "has a faulty pattern: in %q a backslash is an escape, and parts no folders", text)
+		return fault("write / between directories, on Windows too", "has a faulty pattern: in %q a backslash is an escape, and parts no directories", text)
 	}
 	return nil
 }

@@ -3,7 +3,7 @@
 //
 // The syntax is doublestar's. A pattern that starts with "!" excludes, and the
 // last pattern to match a path decides. A pattern that ends in "/" stands for
-// all that is in that folder, and a leading "./" means nothing.
+// all that is in that directory, and a leading "./" means nothing.
 package glob
 
 import (

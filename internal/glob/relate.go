@@ -45,7 +45,7 @@ func parseAll(patterns []string) ([]rule, bool) {
 }
 
 // rootedApart settles without a search the commonest case, which a fanout asks
-// about for each pair of items: patterns that start in different folders.
+// about for each pair of items: patterns that start in different directories.
 func rootedApart(a, b []rule) bool {
 	for _, x := range a {
 		for _, y := range b {

@@ -55,7 +55,7 @@ func Ancestors(dir string) []string {
 }
 
 // Root returns the top of the checkout that dir is in, or else dir. Like git, it
-// goes by a .git file, or a .git folder with a HEAD.
+// goes by a .git file, or a .git directory with a HEAD.
 func Root(dir string) string {
 	for _, above := range Ancestors(dir) {
 		for _, mark := range []string{".git", filepath.Join(".git", "HEAD")} {

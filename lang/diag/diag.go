@@ -25,7 +25,7 @@ type Diagnostic struct {
 	Message  string // lower case, no full stop; names the cause
 	Range    Range
 	Related  []Related // other places involved; for a path of stages, in order
-	Fix      string    // how to mend it
+	Fix      string    // how to fix it
 }
 
 // Related is a second place that explains a diagnostic.
@@ -39,7 +39,7 @@ func Errorf(rule string, at Range, format string, args ...any) Diagnostic {
 	return Diagnostic{Rule: rule, Severity: Error, Message: fmt.Sprintf(format, args...), Range: at}
 }
 
-// WithFix returns d with advice on mending it.
+// WithFix returns d with advice on fixing it.
 func (d Diagnostic) WithFix(format string, args ...any) Diagnostic {
 	d.Fix = fmt.Sprintf(format, args...)
 	return d

@@ -27,7 +27,7 @@ const (
 type Options struct {
 	Format  Format
 	Colour  bool   // Text
-	Root    string // SARIF and GitHub name files relative to this absolute folder
+	Root    string // SARIF and GitHub name files relative to this absolute directory
 	Version string // of dzplan, for SARIF
 
 	// ReadFile returns the source of a file that a diagnostic names. If it is

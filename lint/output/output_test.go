@@ -72,7 +72,7 @@ func TestGitHubEscapes(t *testing.T) {
 }
 
 func TestSARIF(t *testing.T) {
-	d := diag.Errorf("cycle", span(1, 3, 7), "see [this](1)").WithRelated(diag.Range{File: "gone.hcl"}, "and there").WithFix("mend it")
+	d := diag.Errorf("cycle", span(1, 3, 7), "see [this](1)").WithRelated(diag.Range{File: "gone.hcl"}, "and there").WithFix("fix it")
 	var log struct {
 		Runs []struct {
 			Tool struct {
@@ -85,7 +85,7 @@ func TestSARIF(t *testing.T) {
 	assert.Equal(t, "cycle", log.Runs[0].Tool.Driver.Rules[4].ID)
 	assert.JSONEq(t, `{
 		"ruleId": "cycle", "ruleIndex": 4, "level": "error",
-		"message": {"text": "see [this\\](1)\nfix: mend it"},
+		"message": {"text": "see [this\\](1)\nfix: fix it"},
 		"locations": [{"physicalLocation": {
 			"artifactLocation": {"uri": "a.hcl", "uriBaseId": "%SRCROOT%"},
 			"region": {"startLine": 1, "startColumn": 4, "endLine": 1, "endColumn": 8}}}],

@@ -22,14 +22,14 @@ type Driver interface {
 	Call(ctx context.Context, req Request) Reply
 }
 
-// Setup is a back end as configured on this machine.
+// Setup is a backend as configured on this machine.
 type Setup struct {
 	Backend *ir.Backend
 	Root    string   // the project root
-	Environ []string // dzplan's own; a driver passes on only what its back end needs
+	Environ []string // dzplan's own; a driver passes on only what its backend needs
 }
 
-// Status is what can be told of a back end before calling it.
+// Status is what can be told of a backend before calling it.
 type Status struct {
 	Installed  bool   `json:"installed"`
 	Remedy     string `json:"remedy,omitempty"`     // what to install or set, if it is not installed
@@ -46,14 +46,14 @@ const (
 	ReadOnly Access = iota
 	Write
 	Review   // read-only, and without the repository's hooks, MCP servers or instruction files
-	Isolated // as Review, with no access to the tree; Dir is an empty folder
+	Isolated // as Review, with no access to the tree; Dir is an empty directory
 )
 
 // A Request is one call of a model.
 type Request struct {
 	Setup
 	Stage  ir.Address
-	Model  string // "" for the back end's own choice
+	Model  string // "" for the backend's own choice
 	Effort string
 
 	Prompt string      // to be delivered as text, whatever it looks like to a CLI
@@ -63,11 +63,11 @@ type Request struct {
 	Access Access
 	Writes []string // globs, with Access Write
 	Tools  []string // nil for the driver's choice
-	Files  string   // a folder of attachments that the model must be able to read, or ""
+	Files  string   // a directory of attachments that the model must be able to read, or ""
 
 	MaxUSD  float64       // for a CLI that has a cap of its own; 0 is none
 	Idle    time.Duration // the call ends as Timeout after this long without progress
-	Scratch string        // an empty private folder that outlives the call
+	Scratch string        // an empty private directory that outlives the call
 
 	Log      io.Writer           // takes the raw stream
 	ErrLog   io.Writer           // takes stderr, which could split a secret in Log and so defeat redaction
@@ -77,7 +77,7 @@ type Request struct {
 // A Reply is what came of a call.
 type Reply struct {
 	Text    string   `json:"text,omitempty"`  // JSON if Output was set; the run validates it
-	Model   string   `json:"model,omitempty"` // as the back end reported it, not as requested
+	Model   string   `json:"model,omitempty"` // as the backend reported it, not as requested
 	Usage   Usage    `json:"usage,omitzero"`
 	Denials []string `json:"denials,omitempty"` // tool uses that were refused
 	Fault   *Fault   `json:"fault,omitempty"`
@@ -87,7 +87,7 @@ type Reply struct {
 type Usage struct {
 	Input  int64    `json:"input,omitempty"` // tokens, cached ones included
 	Output int64    `json:"output,omitempty"`
-	USD    *float64 `json:"usd,omitempty"` // as the back end reported it
+	USD    *float64 `json:"usd,omitempty"` // as the backend reported it
 }
 
 // A Fault is why a call gave no reply.
@@ -96,7 +96,7 @@ type Fault struct {
 	Detail     string        `json:"detail"`
 	RetryAfter time.Duration `json:"retry_after,omitempty"` // Transient: the vendor's hint
 	ResetsAt   time.Time     `json:"resets_at,omitzero"`    // UsageLimit, if it said
-	OneModel   bool          `json:"one_model,omitempty"`   // UsageLimit: the back end's other models are not affected
+	OneModel   bool          `json:"one_model,omitempty"`   // UsageLimit: the backend's other models are not affected
 
 	// Cause is the error, if any, that kept the driver from making the call. One
 	// that tells of a full disk interrupts the run, and uses up no attempt.

@@ -71,13 +71,13 @@ func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err
 	return all, nil
 }
 
-// trash is where a run's folder is moved to be removed, so that a crash never
+// trash is where a run's directory is moved to be removed, so that a crash never
 // leaves half a run.
 func (h *Host) trash() string { return filepath.Join(filepath.Dir(h.runsDir()), "trash") }
 
 func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned, error) {
 	c := Cleaned{ID: id}
-	f, err := h.folder(id)
+	f, err := h.directory(id)
 	if err != nil {
 		return c, err
 	}
@@ -116,7 +116,7 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 	return c, nil
 }
 
-func (h *Host) remove(ctx context.Context, f *folder, store *tree.Store) error {
+func (h *Host) remove(ctx context.Context, f *directory, store *tree.Store) error {
 	// A worktree whose record is damaged cannot be found, and must not pin the run for ever.
 	if err := store.DiscardAll(ctx); err != nil && !errors.As(err, new(*run.Failure)) {
 		return err
@@ -129,7 +129,7 @@ func (h *Host) remove(ctx context.Context, f *folder, store *tree.Store) error {
 }
 
 // examine returns the reasons to keep a run, and its worktrees that hold nothing.
-func (h *Host) examine(ctx context.Context, f *folder, store *tree.Store) (reasons []string, empty []ir.Address, err error) {
+func (h *Host) examine(ctx context.Context, f *directory, store *tree.Store) (reasons []string, empty []ir.Address, err error) {
 	if err := h.load(f, f.history.Add); err != nil {
 		return nil, nil, err
 	}

@@ -17,7 +17,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// shout is a back end that answers with its prompt in capitals.
+// shout is a backend that answers with its prompt in capitals.
 type shout struct{}
 
 func (shout) Status(backend.Setup) backend.Status { return backend.Status{Installed: true} }
@@ -44,7 +44,7 @@ output "text" {
 }
 `
 
-// This compiles, lints, draws and runs a plan, on a back end of its own.
+// This compiles, lints, draws and runs a plan, on a backend of its own.
 func Example() {
 	root, err := os.MkdirTemp("", "example")
 	if err != nil {

@@ -44,7 +44,7 @@ func (h *Host) Inspect(id string) (*run.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Looking on both sides of the read keeps a sitting that begins or ends
+	// Looking on both sides of the read keeps an invocation that begins or ends
 	// meanwhile from being taken for one that was killed.
 	alive := isAlive(f.dir)
 	if err := h.load(f, f.history.Add); err != nil {
@@ -97,7 +97,7 @@ func (h *Host) Follow(ctx context.Context, id string, observer run.Observer) (*r
 	}
 }
 
-func (f *folder) view(alive bool) *run.View {
+func (f *directory) view(alive bool) *run.View {
 	v := view.Of(f.pin.Program, &f.history, alive)
 	v.Origin = f.pin.Origin
 	return v

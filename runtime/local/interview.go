@@ -19,7 +19,7 @@ type interview struct {
 
 // putQuestions queues new questions, drops those that the run no longer waits
 // for, and asks the next if none is open.
-func (s *sitting) putQuestions(work context.Context, fresh []run.Hold) {
+func (s *invocation) putQuestions(work context.Context, fresh []run.Hold) {
 	q := &s.questions
 	moot := func(question run.Hold) bool {
 		in := s.history.Instances[question.Stage]

@@ -1,4 +1,4 @@
-// Package local runs plans on this machine, and keeps each run in a folder
+// Package local runs plans on this machine, and keeps each run in a directory
 // under the project's .dzplan/runs.
 //
 // An error from this package means that nothing was spent and no run was
@@ -29,8 +29,8 @@ type Options struct {
 	// nil, they come from this process's environment.
 	Environ []string
 
-	// Drivers add back ends or replace built-in drivers. A key is the name of a
-	// back end whose protocol is "custom", or the name of a protocol.
+	// Drivers add backends or replace built-in drivers. A key is the name of a
+	// backend whose protocol is "custom", or the name of a protocol.
 	Drivers map[string]backend.Driver
 }
 
@@ -52,7 +52,7 @@ func New(root string, opts Options) *Host {
 	return h
 }
 
-// Backends tells, without calling them, how a program's back ends stand here.
+// Backends tells, without calling them, how a program's backends stand here.
 func (h *Host) Backends(p *ir.Program) map[string]backend.Status {
 	return perform.Statuses(perform.Config{Root: h.root, Program: p, Environ: h.environ, Drivers: h.drivers})
 }

@@ -22,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A parrot is a back end that shouts its prompt back, and passes the second draft.
+// A parrot is a backend that shouts its prompt back, and passes the second draft.
 type parrot struct {
 	before func(context.Context, backend.Request)
 
@@ -99,7 +99,7 @@ func (r *recorder) Observe(e run.Event) {
 }
 
 // The run in testdata/paused was stored by an earlier dzplan, and every later
-// one must be able to take it up. To store another, remove the folder and set
+// one must be able to take it up. To store another, remove the directory and set
 // DZPLAN_UPDATE=1.
 func TestAStoredRunResumes(t *testing.T) {
 	const stored = "testdata/paused"

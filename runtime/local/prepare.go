@@ -13,14 +13,14 @@ import (
 	"dzplan/stdlib"
 )
 
-// configure gathers what a sitting needs from outside the run's folder.
+// configure gathers what an invocation needs from outside the run's directory.
 func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config = perform.Config{Root: h.root, Program: pin.Program, Environ: h.environ, Drivers: h.drivers}
 	config.Warm = findStage(pin.Program.Plan, func(s *ir.Stage) bool { return s.Kind == stdlib.Exec }) != nil
 	if config.Mock, err = validate.Program(pin.Program, pin.Mock); err != nil {
 		return config, err
 	}
-	var missing []string // no run stores a secret input, so every sitting reads them
+	var missing []string // no run stores a secret input, so every invocation reads them
 	if config.Secrets, missing = validate.Secrets(pin.Program.Plan, h.environ); len(missing) == 0 {
 		return config, nil
 	}

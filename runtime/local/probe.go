@@ -13,7 +13,7 @@ import (
 
 // Version runs a vendor's CLI with --version and no credential, until ctx ends.
 // It also returns the version that dzplan is tested with. Installed is "" if the
-// CLI names no version, and both are for a back end that is not such a CLI.
+// CLI names no version, and both are for a backend that is not such a CLI.
 func (h *Host) Version(ctx context.Context, b *ir.Backend) (installed, tested string, err error) {
 	installed, tested, err = drivers.Version(ctx, backend.Setup{Backend: b, Root: h.root, Environ: h.environ})
 	if err != nil {
@@ -22,7 +22,7 @@ func (h *Host) Version(ctx context.Context, b *ir.Backend) (installed, tested st
 	return installed, tested, err
 }
 
-// Probe makes one small read-only call of a back end, which may cost money. It
+// Probe makes one small read-only call of a backend, which may cost money. It
 // is part of no run, and leaves no record.
 func (h *Host) Probe(ctx context.Context, b *ir.Backend) backend.Reply {
 	program := &ir.Program{Backends: []*ir.Backend{b}}

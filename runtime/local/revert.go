@@ -43,6 +43,6 @@ func (h *Host) Revert(ctx context.Context, id string) (*Reverted, error) {
 	return r, nil
 }
 
-func (h *Host) trees(f *folder) (*tree.Store, error) {
+func (h *Host) trees(f *directory) (*tree.Store, error) {
 	return tree.Open(tree.Config{Root: h.root, RunDir: f.dir, RunID: f.id, Environ: h.environ})
 }

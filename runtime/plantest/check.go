@@ -109,7 +109,7 @@ func (c *checker) backends(t *Test) map[string]backend.Status {
 		if b := c.program.Backend(name); b != nil {
 			statuses[name] = script.Status(b)
 		} else {
-			c.Report(ruleid.UnknownReference, t.installed.Range, spell.Hint(name, all), "there is no back end %q", name)
+			c.Report(ruleid.UnknownReference, t.installed.Range, spell.Hint(name, all), "there is no backend %q", name)
 		}
 	}
 	return statuses

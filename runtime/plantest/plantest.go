@@ -25,7 +25,7 @@ import (
 type Test struct {
 	Name  string
 	Range diag.Range
-	Plan  string // as written: std/NAME, a path from the test's folder, or "" for the file's sibling
+	Plan  string // as written: std/NAME, a path from the test's directory, or "" for the file's sibling
 
 	lastLine int // of its block
 	setup

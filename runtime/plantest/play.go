@@ -88,7 +88,7 @@ func play(t *Test, program *ir.Program, start Start, answers []run.Answer, secre
 	}
 
 	// Once a question has gone unanswered nobody is asked again, so a later one
-	// that has an answer takes another sitting.
+	// that has an answer takes another invocation.
 	var err error
 	for again := true; again && err == nil; {
 		p.result, err = w.Sit(program, engine.Begin{Settings: start.Settings, Salt: salt, Backends: start.Backends})

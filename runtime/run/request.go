@@ -44,7 +44,7 @@ type Script struct {
 	Source []byte `json:"source"`
 }
 
-// An Audience is whoever attends a sitting. Either part may be nil.
+// An Audience is whoever attends an invocation. Either part may be nil.
 type Audience struct {
 	Observer Observer
 

@@ -22,7 +22,7 @@ const (
 	Interrupted Status = "interrupted"
 )
 
-// A Result is the one record in which a run, or one sitting of it, ends.
+// A Result is the one record in which a run, or one invocation of it, ends.
 type Result struct {
 	ID      string                     `json:"id"`
 	Status  Status                     `json:"status"`
@@ -91,7 +91,7 @@ type Spend struct {
 
 	// Cash, told apart by how well it is known.
 	Reported  float64 `json:"reported,omitempty"`
-	Estimated float64 `json:"estimated,omitempty"` // from a back end's price
+	Estimated float64 `json:"estimated,omitempty"` // from a backend's price
 	Unpriced  int     `json:"unpriced,omitempty"`  // paid calls of unknown cost
 
 	// Subscription is the list price of usage that cost no cash.

@@ -105,7 +105,7 @@ type Stage struct {
 type Attempt struct {
 	Try         int            `json:"try"` // from 1
 	Route       string         `json:"route"`
-	Model       string         `json:"model,omitempty"` // as the back end reported it
+	Model       string         `json:"model,omitempty"` // as the backend reported it
 	Families    []string       `json:"families,omitempty"`
 	StartedAt   time.Time      `json:"started_at"`
 	EndedAt     time.Time      `json:"ended_at,omitzero"`

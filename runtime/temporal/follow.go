@@ -23,7 +23,7 @@ const (
 	lastPoll  = 2 * time.Second
 )
 
-// An attendance is an audience's view of a run. Sittings that follow each other
+// An attendance is an audience's view of a run. Invocations that follow each other
 // without a new command, as when the workflow continues as new, look like one.
 type attendance struct {
 	*follower
@@ -34,7 +34,7 @@ type attendance struct {
 	complaint string // the last trouble that was told
 }
 
-// attend follows a sitting that has been asked for. Questions are put when the
+// attend follows an invocation that has been asked for. Questions are put when the
 // run has parked, so that no run ever depends on this process.
 func (f *follower) attend(ctx context.Context, audience run.Audience) (*run.Result, error) {
 	if f.detach {
@@ -77,10 +77,10 @@ func ask(ctx context.Context, audience run.Audience, holds []run.Hold) (run.Answ
 	return run.Answer{Pause: ir.Pattern(holds[i].Stage), Text: text}, err == nil
 }
 
-// follow returns when the sitting has ended. It waits out the absence of the
+// follow returns when the invocation has ended. It waits out the absence of the
 // server or of workers, and says so. The end of ctx interrupts the run.
 func (a *attendance) follow(ctx context.Context) error {
-	a.setSitting(true)
+	a.setInvocation(true)
 	a.ending = nil
 	for pause, interrupted := firstPoll, false; ; pause = min(pause*3/2, lastPoll) {
 		if !sleep.For(ctx, pause) {
@@ -91,9 +91,9 @@ func (a *attendance) follow(ctx context.Context) error {
 		}
 		known := len(a.state.Records)
 		switch err := a.catchUp(ctx); {
-		case err == nil && !a.sitting && a.ending == nil:
+		case err == nil && !a.invocation && a.ending == nil:
 			return run.Failf(run.HostFailed, "the workflow of run %s was ended from outside; the run can be resumed", a.state.ID)
-		case err == nil && !a.sitting:
+		case err == nil && !a.invocation:
 			return nil
 		case err == nil:
 			if a.complaint = ""; len(a.state.Records) > known {
@@ -109,10 +109,10 @@ func (a *attendance) follow(ctx context.Context) error {
 	}
 }
 
-func (a *attendance) setSitting(sitting bool) {
+func (a *attendance) setInvocation(invocation bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.sitting = sitting
+	a.invocation = invocation
 }
 
 // catchUp tells all that has happened since it was last called.
@@ -126,7 +126,7 @@ func (a *attendance) catchUp(ctx context.Context) error {
 		last, err := a.find(ctx, id)
 		if err == nil {
 			err = a.take(last.state.Records[min(len(a.state.Records), len(last.state.Records)):])
-			a.setSitting(last.sitting)
+			a.setInvocation(last.invocation)
 		}
 		return err
 	}
@@ -139,7 +139,7 @@ func (a *attendance) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	a.setSitting(page.Sitting)
+	a.setInvocation(page.Invocation)
 	for _, activity := range d.GetPendingActivities() {
 		var beat flow.Beat
 		if converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &beat) == nil {

@@ -125,7 +125,7 @@ func (h *Host) statuses(ctx context.Context, p *ir.Program, script *mock.Script)
 	return statuses, err
 }
 
-// pin keeps the files of a plan's kit, ready to be sent. Of a back end, only what
+// pin keeps the files of a plan's kit, ready to be sent. Of a backend, only what
 // the engine reasons with leaves this machine.
 func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script *run.Script) (pin flow.Pin, err error) {
 	portable := *p

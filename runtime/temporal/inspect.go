@@ -26,11 +26,11 @@ type follower struct {
 	open      bool   // its workflow has not closed
 	execution string // the one that was read
 
-	mu      sync.Mutex // held to change what follows, against those who view it
-	state   flow.State
-	program *ir.Program
-	history *history.History
-	sitting bool
+	mu         sync.Mutex // held to change what follows, against those who view it
+	state      flow.State
+	program    *ir.Program
+	history    *history.History
+	invocation bool
 }
 
 // Inspect returns a run as it stands. If it is at work, that needs a worker
@@ -86,7 +86,7 @@ func (h *Host) find(ctx context.Context, id string) (*follower, error) {
 		if page, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(records)); err != nil {
 			return nil, err
 		}
-		records, f.sitting = append(records, page.Records...), page.Sitting && f.open
+		records, f.invocation = append(records, page.Records...), page.Invocation && f.open
 	}
 	if f.state, err = query[flow.State](ctx, h, id, flow.StateQuery); err != nil {
 		return nil, err
@@ -170,8 +170,8 @@ func (f *follower) load() (err error) {
 func (f *follower) view() *run.View {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	v := view.Of(f.program, f.history, f.sitting)
-	if v.Origin = f.state.Pin.Origin; f.sitting { // the next sitting has yet to say so
+	v := view.Of(f.program, f.history, f.invocation)
+	if v.Origin = f.state.Pin.Origin; f.invocation { // the next invocation has yet to say so
 		v.Status, v.Result = run.Running, nil
 	}
 	return v

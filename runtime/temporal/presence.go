@@ -1,7 +1,7 @@
 package temporal
 
 // The server lists who polls a task queue. A worker polls a queue for each of its
-// back ends, under a name that says how the back end is billed, so a command can
+// backends, under a name that says how the backend is billed, so a command can
 // learn all that the engine needs without waiting for any worker.
 
 import (
@@ -64,7 +64,7 @@ func (l *link) noWorker() error {
 	return run.Failf(run.HostFailed, "no worker answers on task queue %q at %s; if none is running, start one with `dzplan-temporal worker`", l.TaskQueue, l.Address)
 }
 
-// Backends tells how a program's back ends stand among the workers, by name.
+// Backends tells how a program's backends stand among the workers, by name.
 // If there is no worker, a detaching host takes it that one will come with all.
 func (h *Host) Backends(ctx context.Context, p *ir.Program) (map[string]backend.Status, error) {
 	grace := workerGrace

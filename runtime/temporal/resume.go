@@ -26,7 +26,7 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	if f.sitting {
+	if f.invocation {
 		return nil, run.Failf(run.RunLocked, "run %s is at work", req.ID)
 	}
 	if err := validate.Resume(f.history, req); err != nil {
@@ -82,7 +82,7 @@ func (f *follower) script(ctx context.Context) (script *run.Script, err error) {
 	return script, err
 }
 
-// reopen begins another sitting: by an update if the workflow is open, and else
+// reopen begins another invocation: by an update if the workflow is open, and else
 // by a new execution.
 func (f *follower) reopen(ctx context.Context, opening flow.Opening) error {
 	if opening.After = len(f.state.Records); !f.open {

@@ -27,10 +27,10 @@ import (
 
 // A Worker describes one machine's part in the runs of a task queue.
 type Worker struct {
-	Project  string        // absolute; holds its brain, its back ends' programs, and files to carry
+	Project  string        // absolute; holds its brain, its backends' programs, and files to carry
 	Backends []*ir.Backend // as its own dzplan.hcl declares them
 	Dir      string        // for checkouts and logs; "" for the user's cache
-	Slots    int           // how many commands, and calls of each back end, at once
+	Slots    int           // how many commands, and calls of each backend, at once
 }
 
 // Serve works until ctx ends. It then interrupts its stages, sends what they have
@@ -39,9 +39,9 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	if err := validate.Machine(); err != nil {
 		return err
 	}
-	dir, lock, err := claimFolder(w.Dir)
+	dir, lock, err := claimDirectory(w.Dir)
 	if err != nil {
-		return run.Failf(run.StorageFailed, "the worker has no folder (see --dir): %v", err)
+		return run.Failf(run.StorageFailed, "the worker has no directory (see --dir): %v", err)
 	}
 	defer lock.Close()
 	l, err := connect(ctx, opts, w.Project, dir, slog.NewTextHandler(lineWriter(opts.Notify), &slog.HandlerOptions{Level: slog.LevelWarn}))
@@ -66,7 +66,7 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	if err != nil {
 		return l.explain(ctx, err)
 	}
-	l.Notify(fmt.Sprintf("Worker ready on task queue %s at %s, in %s; back ends: %s", l.TaskQueue, l.Address, dir, cmp.Or(strings.Join(names, ", "), "none")))
+	l.Notify(fmt.Sprintf("Worker ready on task queue %s at %s, in %s; backends: %s", l.TaskQueue, l.Address, dir, cmp.Or(strings.Join(names, ", "), "none")))
 	<-ctx.Done()
 	if failure, ok := errors.AsType[*run.Failure](context.Cause(ctx)); ok {
 		return failure
@@ -74,8 +74,8 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	return nil
 }
 
-// claimFolder returns the first numbered folder in parent that no worker is using.
-func claimFolder(parent string) (dir string, lock *flock.Flock, err error) {
+// claimDirectory returns the first numbered directory in parent that no worker is using.
+func claimDirectory(parent string) (dir string, lock *flock.Flock, err error) {
 	if parent == "" {
 		parent, err = os.UserCacheDir()
 		parent = filepath.Join(parent, "dzplan", "workers")
@@ -102,8 +102,8 @@ type crew struct {
 	started []worker.Worker
 }
 
-// start returns the back ends that it serves. The queue that commands look for
-// comes last, so that whoever sees a worker sees all of its back ends.
+// start returns the backends that it serves. The queue that commands look for
+// comes last, so that whoever sees a worker sees all of its backends.
 func (c *crew) start(ctx context.Context, hands *work.Worker, slots int) (names []string, err error) {
 	jobs := map[string]any{flow.Perform: hands.Perform}
 	statuses := hands.Statuses()

@@ -17,7 +17,7 @@ import (
 	"dzplan/test/testenv"
 )
 
-// A bench is a project folder, and dzplan built as for a release.
+// A bench is a project directory, and dzplan built as for a release.
 type bench struct {
 	*testing.B
 	dir, dzplan string

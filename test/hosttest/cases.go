@@ -61,10 +61,10 @@ var cases = map[string]func(*trial){
 	"failure": func(c *trial) {
 		c.start().fails(run.UndeclaredWrite, "code")
 		c.resume(run.Changes{Accept: []ir.Pattern{"code"}}).fails(run.CommandFailed, "test")
-		mended := run.Resume{ID: c.id, Program: c.compile("mended.hcl")}
-		assert.Equal(c, run.StaleInputRefused, c.refused(c.host.Resume(c.Context(), mended)))
-		mended.Replan = true
-		assert.Equal(c, 1, c.result(c.host.Resume(c.Context(), mended)).completes(`{"stray": "oops"}`).Spent.Calls)
+		fixed := run.Resume{ID: c.id, Program: c.compile("fixed.hcl")}
+		assert.Equal(c, run.StaleInputRefused, c.refused(c.host.Resume(c.Context(), fixed)))
+		fixed.Replan = true
+		assert.Equal(c, 1, c.result(c.host.Resume(c.Context(), fixed)).completes(`{"stray": "oops"}`).Spent.Calls)
 	},
 
 	"limits": func(c *trial) {

@@ -1,5 +1,5 @@
 // Package hosttest is the behaviour that every host of the engine must show. Each
-// case is a plan in the cases folder, with scripted replies and real commands,
+// case is a plan in the cases directory, with scripted replies and real commands,
 // and a function that runs it.
 package hosttest
 

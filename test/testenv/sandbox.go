@@ -12,13 +12,13 @@ import (
 )
 
 // commonTools are the only programs of the machine that a sandbox can find. A
-// list, rather than a folder such as /usr/bin, is what keeps out a real agent
+// list, rather than a directory such as /usr/bin, is what keeps out a real agent
 // CLI, which would spend the developer's money.
 const commonTools = `git go gofmt sh bash env awk basename cat chmod cmp cp cut date diff dirname echo expr false
 	find grep head id kill ln ls mkdir mkfifo mktemp mv nohup printenv printf ps pwd readlink rm rmdir sed seq
 	setsid sleep sort stat tail tee test touch tr true uname uniq wc xargs yes`
 
-// Tools returns a folder, fit to be a whole PATH, that holds git, go, sh, the
+// Tools returns a directory, fit to be a whole PATH, that holds git, go, sh, the
 // common shell utilities, and any others named that are installed.
 func Tools(t testing.TB, others ...string) string {
 	t.Helper()
@@ -31,7 +31,7 @@ func Tools(t testing.TB, others ...string) string {
 	return dir
 }
 
-// Sandbox returns a whole environment for a child process: the given folders as
+// Sandbox returns a whole environment for a child process: the given directories as
 // its PATH, an empty home, a git identity, and a Go that shares this machine's
 // caches and stays off the network. It holds no credential.
 func Sandbox(t testing.TB, path ...string) []string {

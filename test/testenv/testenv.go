@@ -48,7 +48,7 @@ func Golden[T ~string | ~[]byte](t testing.TB, path string, got T) {
 	require.Equal(t, string(want), string(got), "%s differs; DZPLAN_UPDATE=1 rewrites it", path)
 }
 
-// WriteFile writes a file and the folders that lead to it. A file that starts
+// WriteFile writes a file and the directories that lead to it. A file that starts
 // with "#!" is made executable.
 func WriteFile(t testing.TB, path, content string) {
 	t.Helper()

@@ -32,7 +32,7 @@ type release struct {
 func main() {
 	r := release{checkout: ".", flags: []string{"-trimpath"}, env: []string{"CGO_ENABLED=0"}, log: os.Stdout}
 	flag.StringVar(&r.version, "version", "", "the `version` to stamp (default: from git describe)")
-	flag.StringVar(&r.out, "o", "dist", "the `folder` to write to")
+	flag.StringVar(&r.out, "o", "dist", "the `directory` to write to")
 	platforms := flag.String("platforms", allPlatforms, "a `list` of OS/ARCH, with commas between")
 	if flag.Parse(); flag.NArg() > 0 {
 		flag.Usage()
@@ -114,13 +114,13 @@ func (r release) archive(platform string) (name string, content []byte, err erro
 		return "", nil, err
 	}
 
-	folder, files := fmt.Sprintf("dzplan_%s_%s_%s", r.version, system, arch), slices.Concat(programs, manual, licences)
+	directory, files := fmt.Sprintf("dzplan_%s_%s_%s", r.version, system, arch), slices.Concat(programs, manual, licences)
 	if system == "windows" {
-		content, err = packZip(folder, files)
-		return folder + ".zip", content, err
+		content, err = packZip(directory, files)
+		return directory + ".zip", content, err
 	}
-	content, err = packTar(folder, files)
-	return folder + ".tar.gz", content, err
+	content, err = packTar(directory, files)
+	return directory + ".tar.gz", content, err
 }
 
 // commands matches every program that is shipped.

@@ -39,12 +39,12 @@ func readFiles(dir string, mode fs.FileMode, patterns ...string) (files []file, 
 	return files, nil
 }
 
-func packTar(folder string, files []file) ([]byte, error) {
+func packTar(directory string, files []file) ([]byte, error) {
 	var packed bytes.Buffer
 	compressor := gzip.NewWriter(&packed)
 	w := tar.NewWriter(compressor)
 	for _, f := range files {
-		header := &tar.Header{Name: folder + "/" + f.name, Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: modified}
+		header := &tar.Header{Name: directory + "/" + f.name, Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: modified}
 		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}
@@ -56,11 +56,11 @@ func packTar(folder string, files []file) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func packZip(folder string, files []file) ([]byte, error) {
+func packZip(directory string, files []file) ([]byte, error) {
 	var packed bytes.Buffer
 	w := zip.NewWriter(&packed)
 	for _, f := range files {
-		header := &zip.FileHeader{Name: folder + "/" + f.name, Method: zip.Deflate, Modified: modified}
+		header := &zip.FileHeader{Name: directory + "/" + f.name, Method: zip.Deflate, Modified: modified}
 		header.SetMode(f.mode)
 		entry, err := w.CreateHeader(header)
 		if err != nil {

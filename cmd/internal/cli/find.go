@@ -23,7 +23,7 @@ func IsTestName(path string) bool { return sourcetext.HasSuffix(path, ".test.hcl
 
 // FindFiles returns, sorted, the files in and below dir whose names are wanted.
 // It skips .git, .dzplan, node_modules and what git ignores, unless dir itself
-// is such a folder.
+// is such a directory.
 func FindFiles(dir string, wanted func(name string) bool) ([]string, error) {
 	found, ok := listedByGit(dir)
 	if ok {
@@ -61,8 +61,8 @@ func existing(dir string, found []string, wanted func(name string) bool) []strin
 	return slices.Compact(files)
 }
 
-func isSkipped(folder string) bool {
-	return folder == ".git" || folder == ".dzplan" || folder == "node_modules"
+func isSkipped(directory string) bool {
+	return directory == ".git" || directory == ".dzplan" || directory == "node_modules"
 }
 
 // listedByGit reports false if there is no git, no repository, or nothing in

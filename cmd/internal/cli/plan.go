@@ -134,7 +134,7 @@ func CheckPlanPath(path string) error {
 	case IsBuiltin(path):
 		return nil
 	case err != nil && strings.Contains(path, "*"): // Windows has another error for such a name
-		return Usagef("there is no file %q; dzplan expands no pattern, so name a file or, to lint, a folder", path)
+		return Usagef("there is no file %q; dzplan expands no pattern, so name a file or, to lint, a directory", path)
 	case errors.Is(err, os.ErrNotExist):
 		var names []string
 		entries, _ := os.ReadDir(filepath.Dir(path)) // without them there is just no suggestion
@@ -148,7 +148,7 @@ func CheckPlanPath(path string) error {
 	case err != nil:
 		return Usagef("%s: %w", path, withoutPath(err))
 	case info.IsDir():
-		return Usagef("%s is a folder; name one plan", path)
+		return Usagef("%s is a directory; name one plan", path)
 	}
 	return nil
 }

@@ -15,13 +15,13 @@ func ProjectFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "project", "", "the project's root `DIR` (default: the git top level, else the working directory)")
 }
 
-// ProjectRoot returns the folder that --project names, else the top of the git
+// ProjectRoot returns the directory that --project names, else the top of the git
 // checkout around the working directory, else the working directory. The path
 // is absolute and has no symbolic link in it.
 func ProjectRoot(flag string) (string, error) {
 	if flag != "" {
 		if info, err := os.Stat(flag); err != nil || !info.IsDir() {
-			return "", Usagef("--project %s: there is no such folder", flag)
+			return "", Usagef("--project %s: there is no such directory", flag)
 		}
 		return RealPath(flag)
 	}

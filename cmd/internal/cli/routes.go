@@ -9,7 +9,7 @@ import (
 )
 
 // Stranded reports whether a stage could only fail, and its run with it, for
-// want of an installed back end.
+// want of an installed backend.
 func Stranded(d lint.Dispatch, backends map[string]backend.Status) bool {
 	installed := func(r ir.Route) bool { return backends[r.Backend].Installed }
 	return !d.Never && !d.Tolerated && len(d.Routes) > 0 && !slices.ContainsFunc(d.Routes, installed)

@@ -133,7 +133,7 @@ func commandOf(b *ir.Backend) []string {
 	return b.Command
 }
 
-// checkCall probes a back end, and says how it answered.
+// checkCall probes a backend, and says how it answered.
 func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) string {
 	ctx, cancel := d.within(ctx, probeTime)
 	defer cancel()
@@ -171,7 +171,7 @@ func remedyFor(f *backend.Fault, b *ir.Backend) string {
 	case backend.Timeout:
 		return "check the network and any proxy, or allow longer with --timeout"
 	}
-	return "mend what it names; a backend block in dzplan.hcl sets the command, url and model"
+	return "fix what it names; a backend block in dzplan.hcl sets the command, url and model"
 }
 
 func login(b *ir.Backend) string {

@@ -1,5 +1,5 @@
 // Package doctorcmd is the doctor command: a list of checks on this machine,
-// each with what it found and how to mend what is wrong.
+// each with what it found and how to fix what is wrong.
 package doctorcmd
 
 import (
@@ -27,7 +27,7 @@ type level string
 // The levels, from the least.
 const (
 	levelOK      level = "ok"
-	levelAbsent  level = "absent" // what one can do without: a built-in back end, or Graphviz
+	levelAbsent  level = "absent" // what one can do without: a built-in backend, or Graphviz
 	levelWarning level = "warning"
 	levelError   level = "error"
 )
@@ -77,8 +77,8 @@ func New() *cobra.Command {
 	d := &doctor{}
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the back ends, credentials and tools on this machine",
-		Long: `Doctor tells which back ends are installed, at which version, with which credential
+		Short: "Check the backends, credentials and tools on this machine",
+		Long: `Doctor tells which backends are installed, at which version, with which credential
 (never its value), and whether one family can review another's work. It also checks
 git and Graphviz. It runs each vendor's CLI with --version, by the command that
 dzplan.hcl gives it, and calls no model unless asked to by --probe.
@@ -91,7 +91,7 @@ The exit status is 1 if there is an error, and 0 if there are only warnings.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return d.run(cmd) },
 	}
 	cli.ProjectFlag(cmd, &d.project)
-	cmd.Flags().BoolVar(&d.probe, "probe", false, "make one small call to each back end that is installed, which may cost money")
+	cmd.Flags().BoolVar(&d.probe, "probe", false, "make one small call to each backend that is installed, which may cost money")
 	cmd.Flags().DurationVar(&d.timeout, "timeout", 0, "the longest `DURATION` that a program may take (default 20s, and 2m for a probe)")
 	cmd.Flags().BoolVar(&d.strict, "strict", false, "exit with 1 after a warning too")
 	cmd.Flags().BoolVar(&d.json, "json", false, "print the findings as one line of JSON")

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// checkReview tells whether some back end can review another's work.
+// checkReview tells whether some backend can review another's work.
 func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible bool) {
 	var ready, hopeful []*backendCheck
 	families := map[string]bool{}
@@ -24,20 +24,20 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 		c.Found = "cross-family review is possible, among " + strings.Join(slices.Sorted(maps.Keys(families)), ", ")
 		return c, true
 	case len(hopeful) == 0:
-		c.fault(levelError, "no back end is ready, so no model can be called", "install or mend one above; until then `dzplan demo` and --mock need none")
+		c.fault(levelError, "no backend is ready, so no model can be called", "install or fix one above; until then `dzplan demo` and --mock need none")
 	case independent(hopeful):
 		c.Found = "cross-family review may not be possible"
-		c.fault(levelWarning, "it needs a back end for which no credential was found", "log in as above")
+		c.fault(levelWarning, "it needs a backend for which no credential was found", "log in as above")
 	case debtAllowed:
 		c.Found += ", so each review will record a debt, as dzplan.hcl allows"
 	default:
 		c.fault(levelWarning, "there is no second family, so a run will pause at its review",
-			"install another family's back end, or pass --allow-same-family-qe to record a debt instead")
+			"install another family's backend, or pass --allow-same-family-qe to record a debt instead")
 	}
 	return c, false
 }
 
-// independent reports whether two of the back ends share no family.
+// independent reports whether two of the backends share no family.
 func independent(backends []*backendCheck) bool {
 	for i, a := range backends {
 		for _, b := range backends[:i] {

@@ -22,7 +22,7 @@ func checkProject(root string, diagnostics diag.List) *check {
 	c := &check{Name: "project", Level: levelOK, Found: root}
 	for _, d := range diagnostics {
 		if d.Severity == diag.Error {
-			c.fault(levelError, d.String(), humanize.Join("; ", d.Fix, "no plan runs until dzplan.hcl is mended"))
+			c.fault(levelError, d.String(), humanize.Join("; ", d.Fix, "no plan runs until dzplan.hcl is fixed"))
 		}
 	}
 	return c

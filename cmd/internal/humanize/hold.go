@@ -57,7 +57,7 @@ func Ways(h run.Hold, v *run.View) []Way {
 	case run.RouteUnavailable:
 		other := Way{Flags: []string{"--model", h.Name + "=ROUTE"}, Comment: "by another route"}
 		if h.ResetsAt.IsZero() {
-			return []Way{{Comment: "once that is mended"}, other}
+			return []Way{{Comment: "once that is fixed"}, other}
 		}
 		return []Way{{Flags: []string{"--wait"}, Comment: "sleeps until " + h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")}, other}
 	case run.OutcomeUnknown:

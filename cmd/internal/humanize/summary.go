@@ -15,7 +15,7 @@ import (
 
 const mostReviews = 4 // lines in a summary
 
-// Summary says how a sitting ended and what the run has cost, then who did what.
+// Summary says how an invocation ended and what the run has cost, then who did what.
 func Summary(r *run.Result, v *run.View) string {
 	head := fmt.Sprintf("Run %s %s", r.ID, r.Status)
 	if r.Stopped != "" {

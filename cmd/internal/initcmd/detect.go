@@ -17,10 +17,10 @@ type tests struct {
 	Fallback bool     // none was found
 }
 
-// A folder is the top of a project.
-type folder struct{ fs.FS }
+// A directory is the top of a project.
+type directory struct{ fs.FS }
 
-func (f folder) has(patterns ...string) bool {
+func (f directory) has(patterns ...string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		found, _ := fs.Glob(f.FS, pattern) // the patterns are well formed
 		return len(found) > 0
@@ -28,13 +28,13 @@ func (f folder) has(patterns ...string) bool {
 }
 
 // says reports whether one of the files has a line that starts as pattern does.
-func (f folder) says(pattern string, names ...string) bool {
+func (f directory) says(pattern string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		return regexp.MustCompile(`(?m)^` + pattern).MatchString(f.text(name))
 	})
 }
 
-func (f folder) text(name string) string {
+func (f directory) text(name string) string {
 	text, _ := fs.ReadFile(f.FS, name) // what cannot be read says nothing
 	return strings.TrimPrefix(string(text), "\uFEFF")
 }
@@ -42,7 +42,7 @@ func (f folder) text(name string) string {
 // findTests prefers what the project's authors chose to write down, a make
 // target, to what its language implies.
 func findTests(root fs.FS) tests {
-	f, makefiles := folder{root}, []string{"GNUmakefile", "Makefile", "makefile"}
+	f, makefiles := directory{root}, []string{"GNUmakefile", "Makefile", "makefile"}
 	t := tests{Argv: []string{"git", "diff", "--check"}, Fallback: true}
 	if f.has("package.json") {
 		t.Carry = []string{"node_modules/**"}
@@ -83,7 +83,7 @@ func findTests(root fs.FS) tests {
 }
 
 // nodeTests returns the command that runs package.json's test script, or "".
-func (f folder) nodeTests() string {
+func (f directory) nodeTests() string {
 	var manifest struct {
 		PackageManager string
 		Scripts        struct{ Test string }

@@ -96,7 +96,7 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 	return nil
 }
 
-// installedVendors returns a back end of each family that the project can reach.
+// installedVendors returns a backend of each family that the project can reach.
 func installedVendors() (found []*ir.Backend) {
 	project, _ := compiler.Project(compiler.Options{}) // lint will tell of a fault in dzplan.hcl
 	for _, b := range project.Backends {
@@ -140,7 +140,7 @@ func requireRoom(t template) error {
 		}
 	}
 	if taken != nil {
-		return cli.Usagef("nothing was written, since this folder already has %s; use another folder or template", strings.Join(taken, ", "))
+		return cli.Usagef("nothing was written, since this directory already has %s; use another directory or template", strings.Join(taken, ", "))
 	}
 	return nil
 }

@@ -198,7 +198,7 @@ func identity(path string) string {
 	return path
 }
 
-// fromHere shortens an absolute folder, for the sake of the names in diagnostics.
+// fromHere shortens an absolute directory, for the sake of the names in diagnostics.
 func fromHere(dir string) string {
 	if relative, err := filepath.Rel(identity("."), dir); err == nil {
 		return relative

@@ -36,7 +36,7 @@ type row struct {
 	name, time, model, detail string
 }
 
-type folder struct {
+type directory struct {
 	snapshot
 	level level
 	room  int
@@ -45,7 +45,7 @@ type folder struct {
 
 // fold returns at most room rows.
 func fold(s snapshot, room int) []row {
-	f := folder{snapshot: s, room: max(room, 1)}
+	f := directory{snapshot: s, room: max(room, 1)}
 	for f.level = range itemsFolded + 1 {
 		f.rows = nil
 		if f.block(s.view.Stages, 0); len(f.rows) <= f.room {
@@ -56,7 +56,7 @@ func fold(s snapshot, room int) []row {
 	return append(kept, row{name: fmt.Sprintf("and %d more", len(f.rows)-len(kept))})[:f.room]
 }
 
-func (f *folder) block(stages []*run.Stage, depth int) {
+func (f *directory) block(stages []*run.Stage, depth int) {
 	for _, s := range stages {
 		if len(f.rows) > f.room && f.level < itemsFolded {
 			return // this level will not do
@@ -78,11 +78,11 @@ func (f *folder) block(stages []*run.Stage, depth int) {
 	}
 }
 
-func (f *folder) remark(depth int, text string) {
+func (f *directory) remark(depth int, text string) {
 	f.rows = append(f.rows, row{depth: depth, name: text})
 }
 
-func (f *folder) rounds(rounds []*run.Stage, depth int) {
+func (f *directory) rounds(rounds []*run.Stage, depth int) {
 	if earlier := len(rounds) - mostRounds; earlier > 1 {
 		f.remark(depth, humanize.Plural(earlier, "earlier round"))
 		rounds = rounds[earlier:]
@@ -105,7 +105,7 @@ func (f *folder) rounds(rounds []*run.Stage, depth int) {
 	}
 }
 
-func (f *folder) items(items []*run.Stage, depth int) {
+func (f *directory) items(items []*run.Stage, depth int) {
 	unlisted := 0
 	if len(items) > fewItems { // the fanout's own row counts those that went well
 		open := slices.DeleteFunc(slices.Clone(items), func(s *run.Stage) bool { return s.State == run.StageOK })

@@ -83,7 +83,7 @@ func (p *prompt) wordStart() int {
 }
 
 // submit hands over an answer that fits. A wrong word is cleared for another
-// try, and wrong JSON is kept to be mended.
+// try, and wrong JSON is kept to be fixed.
 func (p *prompt) submit() {
 	want := p.question.Answer
 	if _, err := values.ParseArg(want, string(p.text)); err != nil {

@@ -38,7 +38,7 @@ type source struct {
 }
 
 // analyze compiles content as if it were the document's. It is run from the
-// document's folder, so the nearest dzplan.hcl above that holds.
+// document's directory, so the nearest dzplan.hcl above that holds.
 func analyze(files workspace, doc *document, content string) *analysis {
 	a := &analysis{doc: doc, files: files, sources: map[string]*source{}, read: map[string]*document{}}
 	options := compiler.Options{Dir: filepath.Dir(doc.path), ReadFile: func(path string) ([]byte, error) {

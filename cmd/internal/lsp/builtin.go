@@ -12,7 +12,7 @@ import (
 )
 
 // builtinCopy returns a read-only copy of a built-in plan in the user's cache,
-// since an editor can open only files. The folder is named for the content, so
+// since an editor can open only files. The directory is named for the content, so
 // two versions of dzplan do not disturb each other.
 func builtinCopy(name string) (string, error) {
 	content, err := fs.ReadFile(stdlib.Plans(), name)

@@ -122,7 +122,7 @@ func routesAfter(program *ir.Program, typed string) []string {
 	return routes
 }
 
-// plansBeside lists the plans and folders in the folder that has been typed.
+// plansBeside lists the plans and directories in the directory that has been typed.
 func (c *cursor) plansBeside(typed string) []string {
 	dir, _ := path.Split(typed)
 	entries, _ := os.ReadDir(filepath.Join(filepath.Dir(c.doc.path), filepath.FromSlash(dir))) // it may be half typed

@@ -168,7 +168,7 @@ func (c *cursor) callee() (plan *ir.Plan) {
 	return plan
 }
 
-// routes returns a program that knows the back ends, even if the plan gave none.
+// routes returns a program that knows the backends, even if the plan gave none.
 func (c *cursor) routes() *ir.Program {
 	if c.Program == nil {
 		return &ir.Program{Backends: ir.Builtins()}

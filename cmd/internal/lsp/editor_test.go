@@ -76,7 +76,7 @@ type diagnostic struct {
 	RelatedInformation []struct{ Location location }
 }
 
-// connect starts a server in a folder with an awkward name, without initializing it.
+// connect starts a server in a directory with an awkward name, without initializing it.
 func connect(t *testing.T, adjust ...func(*server)) *editor {
 	serverIn, input := io.Pipe()
 	output, serverOut := io.Pipe()

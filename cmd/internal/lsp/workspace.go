@@ -24,7 +24,7 @@ type document struct {
 	*text
 	uri     uri.URI
 	version int32
-	path    string // with no link among its folders
+	path    string // with no link among its directories
 	real    string // the same for all the file's names
 }
 

@@ -46,7 +46,7 @@ func leftOver(all, counted float64) float64 {
 	return 0
 }
 
-// familyOf returns the family of a route's back end, for a call that no model answered.
+// familyOf returns the family of a route's backend, for a call that no model answered.
 func (p *page) familyOf(route string) string {
 	name, _, _ := strings.Cut(route, ":")
 	if p.Program == nil || p.Program.Backend(name) == nil {

@@ -27,7 +27,7 @@ type audit struct {
 
 type auditCall struct {
 	Route        string   `json:"route"`
-	Model        string   `json:"model,omitempty"` // as the back end reported it
+	Model        string   `json:"model,omitempty"` // as the backend reported it
 	Families     []string `json:"families"`
 	PromptSHA256 string   `json:"prompt_sha256"`
 	Reply        string   `json:"reply"`

@@ -56,7 +56,7 @@ Any grade exits with 0 unless --min-grade is given. No verdict exits with 1.`,
 	flags := cmd.Flags()
 	flags.StringVar(&c.revisions, "range", "", "review these `REVISIONS`: A..B, A...B, or A for all since then, uncommitted work too")
 	flags.StringVar(&c.runID, "run", "", "review what the run with this `ID` changed")
-	flags.StringVar(&c.authors, "author", "", "who wrote it: `FAMILIES`, back ends or models, with commas between, or \"human\"")
+	flags.StringVar(&c.authors, "author", "", "who wrote it: `FAMILIES`, backends or models, with commas between, or \"human\"")
 	flags.StringVar(&c.prompt, "prompt", "", "what the change is for, or what to look at")
 	flags.StringVar(&c.minGrade, "min-grade", "", "exit with 1 for a lower `GRADE`, or a blocker")
 	flags.BoolVar(&c.allowSameFamily, "allow-same-family-qe", false, "let an author's family review when no other can, and record a debt")
@@ -113,7 +113,7 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 		if route, err := project.Route(name); err == nil {
 			families = append(families, route.Families()...)
 		} else if !slices.Contains(known, name) {
-			return nil, cli.Usagef("--author %s: that is no family, back end or model; %s", name, spell.Hint(name, known))
+			return nil, cli.Usagef("--author %s: that is no family, backend or model; %s", name, spell.Hint(name, known))
 		} else if name != "human" {
 			families = append(families, name)
 		}
@@ -166,7 +166,7 @@ func readFiles(paths []string) (map[string]string, error) {
 	texts := map[string]string{}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return nil, fmt.Errorf("%s is a folder; name files, or nothing to review the uncommitted change", path)
+			return nil, fmt.Errorf("%s is a directory; name files, or nothing to review the uncommitted change", path)
 		}
 		f, err := os.Open(path)
 		if err != nil {

@@ -49,7 +49,7 @@ type reviewer struct {
 
 func (r *reviewer) register(cmd *cobra.Command) {
 	cli.ProjectFlag(cmd, &r.dir)
-	cmd.Flags().StringVar(&r.model, "model", "", "the reviewer, as `ROUTE[,ROUTE]` (default: a back end of a family that did not write)")
+	cmd.Flags().StringVar(&r.model, "model", "", "the reviewer, as `ROUTE[,ROUTE]` (default: a backend of a family that did not write)")
 	cmd.Flags().StringVar(&r.mock, "mock", "", "take the reply from this `FILE`, as the stage qe, and call no model")
 	cmd.Flags().DurationVar(&r.timeout, "timeout", 10*time.Minute, "the longest that one call may take")
 }

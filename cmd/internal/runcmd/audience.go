@@ -8,7 +8,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// audience returns who attends the sitting: the live view on a terminal, else
+// audience returns who attends the invocation: the live view on a terminal, else
 // plain lines, and either way whoever reads --events.
 func (in *invocation) audience(ctx context.Context) run.Audience {
 	all := observers{&witness{in: in}}
@@ -52,7 +52,7 @@ func (all observers) Observe(e run.Event) {
 	}
 }
 
-// A witness introduces a sitting, and keeps the means to sum it up.
+// A witness introduces an invocation, and keeps the means to sum it up.
 type witness struct {
 	in   *invocation
 	view func() *run.View

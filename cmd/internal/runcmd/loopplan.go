@@ -117,7 +117,7 @@ func (in *invocation) resumeLoop(v *run.View, c *run.Changes, resumeArgs map[str
 	return cmp.Or(in.checkRunDir(v.ID), in.loop.CheckResume(in.request.Root, v, *c))
 }
 
-// recordsDir returns the folder of the run's records.
+// recordsDir returns the directory of the run's records.
 func (in *invocation) recordsDir() string {
 	switch {
 	case !in.given("run-dir"):
@@ -128,7 +128,7 @@ func (in *invocation) recordsDir() string {
 	return filepath.Join(in.request.Root, in.runDir)
 }
 
-// checkRunDir refuses a folder outside the project, or one with the records of
+// checkRunDir refuses a directory outside the project, or one with the records of
 // any run but that with the id.
 func (in *invocation) checkRunDir(id string) error {
 	inside, err := filepath.Rel(in.request.Root, in.recordsDir())
@@ -141,7 +141,7 @@ func (in *invocation) checkRunDir(id string) error {
 	case err != nil:
 		return cli.Usagef("the run's records cannot go in %s, which is not inside the project; name another --run-dir", in.recordsDir())
 	case in.id == "" && !in.given("run-dir"):
-		return nil // the folder will be named for a fresh id
+		return nil // the directory will be named for a fresh id
 	}
 	return dzrun.CheckDir(in.recordsDir(), id)
 }

@@ -110,7 +110,7 @@ func nextStep(reason run.Reason) string {
 	return reason.Advice().Next
 }
 
-// restate puts a sitting's result in the format's terms, and writes its records.
+// restate puts an invocation's result in the format's terms, and writes its records.
 // It returns the advice for its failure.
 func (in *invocation) restate(r *run.Result) (next string) {
 	v := in.view()

@@ -34,7 +34,7 @@ func (in *invocation) resumeCommand(flags ...string) string {
 // command that brings them here.
 type fetcher interface{ Fetch(id string) []string }
 
-// sequels returns the commands that follow a sitting, other than resume and of
+// sequels returns the commands that follow an invocation, other than resume and of
 // those that this program has.
 func (in *invocation) sequels(r *run.Result, v *run.View) (commands []string) {
 	offer := func(comment string, verb ...string) {

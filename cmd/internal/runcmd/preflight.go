@@ -73,7 +73,7 @@ func (in *invocation) requireRoutes(ctx context.Context, concerns func(lint.Disp
 	var stages, remedies []string
 	var place diag.Range
 	for _, d := range in.plan.Report.Dispatches {
-		// A review that may take any back end pauses if only authors are left.
+		// A review that may take any backend pauses if only authors are left.
 		if !in.unrouted(d) || d.Automatic && anyInstalled || !concerns(d) {
 			continue
 		}
@@ -92,7 +92,7 @@ func (in *invocation) requireRoutes(ctx context.Context, concerns func(lint.Disp
 	}
 	return &run.Failure{
 		Reason: run.NoRouteInstalled, Range: place,
-		Detail: "no back end is installed for " + strings.Join(stages, ", ") + strings.Join(remedies, ""),
+		Detail: "no backend is installed for " + strings.Join(stages, ", ") + strings.Join(remedies, ""),
 	}
 }
 
@@ -108,7 +108,7 @@ func appendNew(list []string, s string) []string {
 	return append(list, s)
 }
 
-// introduce returns what a person should know before a sitting spends.
+// introduce returns what a person should know before an invocation spends.
 func (in *invocation) introduce(v *run.View, resumed bool) []string {
 	lines := []string{fmt.Sprintf("Run %s of plan %s", v.ID, v.Plan)}
 	if resumed {
@@ -147,7 +147,7 @@ func (in *invocation) introduce(v *run.View, resumed bool) []string {
 	return lines
 }
 
-// backendsInUse returns the installed back ends that the plan may call.
+// backendsInUse returns the installed backends that the plan may call.
 func (in *invocation) backendsInUse() (names []string) {
 	for _, d := range in.plan.Report.Dispatches {
 		for _, r := range d.Routes {

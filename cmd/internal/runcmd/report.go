@@ -16,7 +16,7 @@ import (
 
 const exitPaused = 75
 
-// reportRefusal ends a command that began no sitting.
+// reportRefusal ends a command that began no invocation.
 func (in *invocation) reportRefusal(ctx context.Context, err error) error {
 	failure, named := errors.AsType[*run.Failure](err)
 	if !named {
@@ -54,7 +54,7 @@ func (in *invocation) reportRefusal(ctx context.Context, err error) error {
 	return cli.Exit(code)
 }
 
-// reportResult says how a sitting ended: to people on stderr, and to programs
+// reportResult says how an invocation ended: to people on stderr, and to programs
 // on stdout.
 func (in *invocation) reportResult(ctx context.Context, r *run.Result) error {
 	in.id = r.ID
@@ -118,7 +118,7 @@ func (in *invocation) explain(f run.Failure) {
 	}
 }
 
-// summarize says who did what, and returns the run as the sitting left it.
+// summarize says who did what, and returns the run as the invocation left it.
 func (in *invocation) summarize(r *run.Result) *run.View {
 	v := &run.View{Spent: r.Spent} // all there is to go on, if the sitting told of no event
 	if in.view != nil {

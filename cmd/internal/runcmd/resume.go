@@ -100,7 +100,7 @@ func (in *invocation) choosePlan(v *run.View, path string) (*ir.Program, error) 
 	return program, nil
 }
 
-// withBackends returns p with those of the back ends that have a block and had
+// withBackends returns p with those of the backends that have a block and had
 // none in p. One that p declares stays as it was pinned.
 func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
 	declared := func(b *ir.Backend) bool { return b != nil && b.Range != diag.Range{} }

@@ -1,7 +1,7 @@
 // Package runcmd is the run and resume commands, for any [Host].
 //
 // Both go the same way: read the flags, compile or fetch the plan, lint it with
-// the real inputs and routes, see that its back ends are there, hand it to the
+// the real inputs and routes, see that its backends are there, hand it to the
 // host, and report. Everything before the hand-over can only refuse.
 package runcmd
 
@@ -21,14 +21,14 @@ import (
 // A Host keeps and carries out the runs of one project. Its refusals are
 // [*run.Failure]s.
 type Host interface {
-	// Start and Resume return the result of the sitting. When ctx ends they
+	// Start and Resume return the result of the invocation. When ctx ends they
 	// interrupt it, and still return that.
 	Start(context.Context, run.Start) (*run.Result, error)
 	Resume(context.Context, run.Resume) (*run.Result, error)
 
 	Inspect(ctx context.Context, id string) (*run.View, error)
 
-	// Backends tells how a program's back ends stand, by name. A host that
+	// Backends tells how a program's backends stand, by name. A host that
 	// cannot know before the run returns nil.
 	Backends(context.Context, *ir.Program) (map[string]backend.Status, error)
 

@@ -21,7 +21,7 @@ import (
 // The parts that --part picks from.
 const (
 	partPrompt = "prompt"
-	partLog    = "log" // all that the back end printed
+	partLog    = "log" // all that the backend printed
 	partReply  = "reply"
 	partStdout = "stdout"
 	partStderr = "stderr"

@@ -64,7 +64,7 @@ func New() *cobra.Command {
 		Short: "Run plans' tests, with scripted models and commands",
 		Long: `Run plans' tests on the real engine, in virtual time. No agent or command is started.
 
-A folder (by default this one) is searched for *.test.hcl. Naming a plan runs the
+A directory (by default this one) is searched for *.test.hcl. Naming a plan runs the
 tests of the same name beside it.
 
 Exit codes: 0 all passed, 1 a test failed, 2 usage, a faulty test or plan, or no test found.`,
@@ -130,7 +130,7 @@ func testFiles(paths []string) (files []string, err error) {
 		found := []string{filepath.Clean(path)}
 		switch info, err := os.Stat(path); {
 		case errors.Is(err, fs.ErrNotExist):
-			return nil, cli.Usagef("there is no file or folder %q", path)
+			return nil, cli.Usagef("there is no file or directory %q", path)
 		case err != nil:
 			return nil, cli.Usagef("%w", err)
 		case info.IsDir():
@@ -140,7 +140,7 @@ func testFiles(paths []string) (files []string, err error) {
 				return nil, cli.Usagef("there is no *%s in or below %q; `dzplan init` writes a plan and its test", suffix, path)
 			}
 		case !info.Mode().IsRegular() || sourcetext.Ext(path) != ".hcl":
-			return nil, cli.Usagef("%s is not a test file, a plan or a folder", path)
+			return nil, cli.Usagef("%s is not a test file, a plan or a directory", path)
 		}
 		files = append(files, found...)
 	}
@@ -245,7 +245,7 @@ func (p *plan) preflight(s plantest.Start) (*run.Failure, diag.List) {
 	}
 	for _, d := range report.Dispatches {
 		if cli.Stranded(d, s.Backends) {
-			return &run.Failure{Reason: run.NoRouteInstalled, Stage: d.Address, Detail: "no back end is installed for " + d.Name}, nil
+			return &run.Failure{Reason: run.NoRouteInstalled, Stage: d.Address, Detail: "no backend is installed for " + d.Name}, nil
 		}
 	}
 	return nil, nil

@@ -27,7 +27,7 @@ const (
 	VerdictUnparseable       run.Reason = "gate-verdict-unparseable"
 )
 
-// Refusal returns the format's reason for one with which a sitting was refused,
+// Refusal returns the format's reason for one with which an invocation was refused,
 // and whether that is the fault of the command line or the plan's text.
 func Refusal(reason run.Reason, resuming bool) (_ run.Reason, invalid bool) {
 	switch {

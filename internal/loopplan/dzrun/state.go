@@ -17,14 +17,14 @@ import (
 	"dzplan/stdlib"
 )
 
-// The files of a folder of records.
+// The files of a directory of records.
 const (
 	StateFile  = "run-state.json"
 	traceFile  = "trace.jsonl"
 	budgetFile = "budget.jsonl"
 )
 
-// DefaultDir returns the folder of a run's records, from the project's root.
+// DefaultDir returns the directory of a run's records, from the project's root.
 func DefaultDir(id string) string { return filepath.Join(".dz", "loop-trace", id) }
 
 type state struct {
@@ -74,7 +74,7 @@ type failureState struct {
 	Detail string     `json:"detail"`
 }
 
-// CheckDir refuses a folder that holds the records of any run but the one with
+// CheckDir refuses a directory that holds the records of any run but the one with
 // that id, which is empty for a new run.
 func CheckDir(dir, id string) error {
 	data, err := os.ReadFile(filepath.Join(dir, StateFile))
@@ -109,7 +109,7 @@ func (p *Plan) Export(dir string, v *run.View) error {
 	s := p.state(v)
 	s.TraceSha256, s.TraceLines = fmt.Sprintf("%x", sha256.Sum256(trace.Bytes())), bytes.Count(trace.Bytes(), []byte("\n"))
 
-	// Ignored files are not held against an agent that the next sitting takes up.
+	// Ignored files are not held against an agent that the next invocation takes up.
 	ignore := filepath.Join(dir, ".gitignore")
 	if _, err := os.Lstat(ignore); err != nil {
 		if err := atomicfile.Write(ignore, fmt.Appendf(nil, "/.gitignore\n/%s\n/%s\n/%s\n", StateFile, traceFile, budgetFile)); err != nil {

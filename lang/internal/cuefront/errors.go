@@ -13,7 +13,7 @@ import (
 	"dzplan/lang/diag"
 )
 
-const syntaxFix = "mend the CUE here; an HCL expression goes inside a string, as \"${...}\""
+const syntaxFix = "fix the CUE here; an HCL expression goes inside a string, as \"${...}\""
 
 // A classifier gives the rule and the advice for one of CUE's messages.
 type classifier func(message string) (rule, fix string)
@@ -106,7 +106,7 @@ func message(e errors.Error) string {
 	return strings.Join(parts, ": ")
 }
 
-// likeliest picks the place to mend. CUE gives a conflict several and favours
+// likeliest picks the place to fix. CUE gives a conflict several and favours
 // none; the last in the plan's own file is a use rather than a definition.
 func (s *sources) likeliest(places []diag.Range, path []string) (best diag.Range) {
 	for _, r := range places {

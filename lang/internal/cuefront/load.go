@@ -58,7 +58,7 @@ func newLoader(src syntax.Source, clean Cleaner) *loader {
 func (l *loader) report(d ...diag.Diagnostic) { l.diags = append(l.diags, d...) }
 
 // plan loads the plan's file and all that it imports. As with `cue eval FILE`,
-// the other files of its folder are no part of it.
+// the other files of its directory are no part of it.
 func (l *loader) plan() *build.Instance {
 	if l.src.Path != "" && l.src.ReadFile != nil {
 		l.findModule()

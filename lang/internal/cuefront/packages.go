@@ -18,7 +18,7 @@ import (
 	"dzplan/lang/diag"
 )
 
-// inside returns the folder of the module that an import path stands for.
+// inside returns the directory of the module that an import path stands for.
 func (m *module) inside(path string) (dir string, ok bool) {
 	rest, ok := strings.CutPrefix(path+"/", m.path+"/")
 	return filepath.Join(m.root, filepath.FromSlash(rest)), ok && m.path != ""
@@ -39,7 +39,7 @@ func (l *loader) packageFiles(path ast.ImportPath, at diag.Range) (files []*ast.
 		}
 		return files
 	}
-	// A package goes on in the folders above its own.
+	// A package goes on in the directories above its own.
 	for files = l.filesIn(dir, path.Qualifier, at); len(files) > 0 && dir != l.module.root; {
 		dir = filepath.Dir(dir)
 		files = append(files, l.filesIn(dir, path.Qualifier, at)...)
@@ -76,9 +76,9 @@ func (l *loader) filesIn(dir, pkg string, at diag.Range) (files []*ast.File) {
 func (l *loader) importAdvice(path ast.ImportPath) string {
 	switch {
 	case !wellFormed(path):
-		return "write the module's path and then the package's folder in it; CUE has no relative imports"
+		return "write the module's path and then the package's directory in it; CUE has no relative imports"
 	case l.module == nil:
-		return "imports need a module: run `cue mod init`, or write cue.mod/module.cue, in this folder or one above"
+		return "imports need a module: run `cue mod init`, or write cue.mod/module.cue, in this directory or one above"
 	}
 	if dir, own := l.module.inside(path.Path); own {
 		return fmt.Sprintf("no .cue file in %s starts with `package %s`", l.nameOf(dir), path.Qualifier)

@@ -92,7 +92,7 @@ func (a *allowance) abandon(name string, ended <-chan struct{}) (earlier *string
 
 func heldUp(at diag.Range, runaway string) diag.List {
 	d := diag.Errorf(ruleid.Syntax, at, "the plan was not checked: CUE passed a limit on %s, and cannot be stopped", runaway)
-	return diag.List{d.WithFix("mend that plan; in an editor, then restart the language server")}
+	return diag.List{d.WithFix("fix that plan; in an editor, then restart the language server")}
 }
 
 // memoryInUse counts stacks twice, so that the limit comes before Go's own on a stack, which is fatal.

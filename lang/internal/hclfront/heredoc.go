@@ -10,7 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// flushAfterTrims mends the `<<-` heredocs in a file. HCL tells where a line
+// flushAfterTrims fixes the `<<-` heredocs in a file. HCL tells where a line
 // begins by the newline before it, so it forgets to unindent a line whose
 // newline a `~}` has removed, and a prompt would read as a Markdown code block.
 func flushAfterTrims(file *hclsyntax.Body, text []byte) {

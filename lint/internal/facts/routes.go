@@ -14,7 +14,7 @@ type Routing struct {
 	Unknown   bool       // its `model` has no value yet
 	Err       error      // why its `model` names no route
 
-	All []ir.Route // Named, then every back end if it is Automatic
+	All []ir.Route // Named, then every backend if it is Automatic
 }
 
 // Routing returns the stage's routes. It is empty for one that calls no model.
@@ -48,7 +48,7 @@ func (n *Node) Routing() *Routing {
 	return r
 }
 
-// EveryRoute returns a route to each back end that could do a stage's work.
+// EveryRoute returns a route to each backend that could do a stage's work.
 func (g *Graph) EveryRoute(n *Node) []ir.Route {
 	writes, _ := Strings(n.Attr("writes"))
 	return g.Program.EveryRoute(len(writes) > 0)

@@ -191,7 +191,7 @@ func TestSecondAccount(t *testing.T) {
 	each(t, func(t *testing.T, cli string) {
 		tr := newTrial(t, cli, backend.ReadOnly)
 		tr.api = tr.connect(cli, done)
-		// The settings that lead to the fake API move out of the home folder.
+		// The settings that lead to the fake API move out of the home directory.
 		account := t.TempDir()
 		require.NoError(t, os.Rename(filepath.Join(tr.home, "."+cli), filepath.Join(account, "."+cli)))
 		if tr.Backend.ConfigDir = account; cli != "gemini" {

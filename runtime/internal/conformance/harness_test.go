@@ -43,7 +43,7 @@ func newMachine(t *testing.T) *machine {
 	t.Helper()
 	dir := os.Getenv(clisVariable)
 	if dir == "" {
-		testenv.Missing(t, "set %s to a folder and run .ci/install-agents to test against the real agent CLIs", clisVariable)
+		testenv.Missing(t, "set %s to a directory and run .ci/install-agents to test against the real agent CLIs", clisVariable)
 	}
 	bin, err := filepath.Abs(filepath.Join(dir, "node_modules", ".bin"))
 	require.NoError(t, err)

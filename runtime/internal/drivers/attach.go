@@ -39,7 +39,7 @@ func inline(req backend.Request) (string, *backend.Fault) {
 		return nil
 	})
 	if err != nil {
-		return "", faultf(backend.Rejected, "back end %q takes attachments in the prompt, but %v; attach less, or use a back end that reads files", req.Backend.Name, err)
+		return "", faultf(backend.Rejected, "backend %q takes attachments in the prompt, but %v; attach less, or use a backend that reads files", req.Backend.Name, err)
 	}
 	return prompt.String(), nil
 }

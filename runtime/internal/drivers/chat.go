@@ -49,7 +49,7 @@ func (chat) Status(s backend.Setup) backend.Status {
 func chatEndpoint(s backend.Setup) (*url.URL, error) {
 	u, err := url.Parse(s.Backend.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("give back end " + strconv.Quote(s.Backend.Name) + " a url such as http://localhost:11434/v1")
+		return nil, errors.New("give backend " + strconv.Quote(s.Backend.Name) + " a url such as http://localhost:11434/v1")
 	}
 	if !strings.HasSuffix(u.Path, "/chat/completions") {
 		u = u.JoinPath("chat", "completions")
@@ -63,7 +63,7 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: faultf(backend.NotInstalled, "%v", err)}
 	}
 	if req.Access == backend.Write {
-		return backend.Reply{Fault: faultf(backend.Rejected, "back end %q cannot write files, since protocol openai has no tools; give this stage an agent CLI", req.Backend.Name)}
+		return backend.Reply{Fault: faultf(backend.Rejected, "backend %q cannot write files, since protocol openai has no tools; give this stage an agent CLI", req.Backend.Name)}
 	}
 	prompt, fault := inline(req)
 	if fault = cmp.Or(missingKey(req.Setup), fault); fault != nil {
@@ -112,7 +112,7 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(post)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return backend.Reply{Fault: faultf(backend.NotInstalled, "nothing listens at %s; start the server of back end %q", endpoint.Host, req.Backend.Name)}
+		return backend.Reply{Fault: faultf(backend.NotInstalled, "nothing listens at %s; start the server of backend %q", endpoint.Host, req.Backend.Name)}
 	} else if err != nil {
 		return backend.Reply{Fault: faultf(backend.Transient, "cannot reach %s: %v", endpoint.Host, errors.Unwrap(err))}
 	}
@@ -137,7 +137,7 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 
 func httpFault(response *http.Response, body []byte, now time.Time) *backend.Fault {
 	if to := response.Header.Get("Location"); response.StatusCode/100 == 3 {
-		return faultf(backend.Rejected, "the server redirects to %s; if you trust that address, make it the back end's url", to)
+		return faultf(backend.Rejected, "the server redirects to %s; if you trust that address, make it the backend's url", to)
 	}
 	var parsed chatChunk
 	decodeEvent(body, &parsed)

@@ -191,7 +191,7 @@ func claudeAccess(req backend.Request) []string {
 }
 
 // claudeIsolation keeps an isolated reviewer's Read to its attachments, whatever
-// rules and folders the user's settings allow.
+// rules and directories the user's settings allow.
 func claudeIsolation(req backend.Request) []string {
 	// A second --settings would displace the user's, which may name the endpoint.
 	given := slices.ContainsFunc(req.Backend.Command, func(arg string) bool { return strings.HasPrefix(arg, "--settings") })

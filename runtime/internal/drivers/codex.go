@@ -134,7 +134,7 @@ func codexServersOff(req backend.Request, config codexConfig) []string {
 }
 
 // codexDistrust shuts out all that the repository could tell a reviewer. The
-// user may have trusted any folder from the workspace up, and a repository's
+// user may have trusted any directory from the workspace up, and a repository's
 // skills load whether it is trusted or not.
 func codexDistrust(req backend.Request) []string {
 	var projects, skills []string
@@ -151,7 +151,7 @@ func codexDistrust(req backend.Request) []string {
 	return settings
 }
 
-// ancestors returns the folders and all above them, as given and with symbolic
+// ancestors returns the directories and all above them, as given and with symbolic
 // links resolved.
 func ancestors(dirs ...string) []string {
 	var all []string
@@ -171,7 +171,7 @@ func ancestors(dirs ...string) []string {
 func skillFiles(root string) []string {
 	const maxDepth = 6
 	var files []string
-	seen := map[string]int{} // the most depth that a folder has been searched with
+	seen := map[string]int{} // the most depth that a directory has been searched with
 	var search func(dir string, depth int)
 	search = func(dir string, depth int) {
 		dir, err := filepath.EvalSymlinks(dir)

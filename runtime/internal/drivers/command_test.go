@@ -19,7 +19,7 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// standIn returns a request to a back end whose program is the shell script.
+// standIn returns a request to a backend whose program is the shell script.
 func standIn(t *testing.T, protocol, script string) backend.Request {
 	t.Helper()
 	root := t.TempDir()

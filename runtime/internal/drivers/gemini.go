@@ -77,7 +77,7 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	case backend.ReadOnly:
 		argv = append(argv, "--skip-trust", "--approval-mode", "default")
 	case backend.Review, backend.Isolated:
-		// In a folder that it distrusts, it loads no settings, hooks, servers or GEMINI.md.
+		// In a directory that it distrusts, it loads no settings, hooks, servers or GEMINI.md.
 		e = append(e, "GEMINI_CLI_TRUST_WORKSPACE=false")
 		argv = append(argv, "--approval-mode", "default", "--extensions", "none")
 	}
@@ -125,7 +125,7 @@ var (
 )
 
 // escapeMentions puts a backslash before each @path that would make the CLI
-// inline a file from one of the folders. It has no switch for that, and the
+// inline a file from one of the directories. It has no switch for that, and the
 // model sees the backslash, so every other @ is left alone.
 func escapeMentions(prompt string, dirs ...string) string {
 	names := func(path string) bool {

@@ -120,7 +120,7 @@ func (u geminiUser) policies() []string {
 	return paths
 }
 
-// mirror fills an empty folder to serve as the CLI's home for one call.
+// mirror fills an empty directory to serve as the CLI's home for one call.
 func (u geminiUser) mirror(home, policy string, req backend.Request) error {
 	theirs, ours := filepath.Join(u.home, ".gemini"), filepath.Join(home, ".gemini")
 	if err := os.Mkdir(ours, 0o700); err != nil {

@@ -40,7 +40,7 @@ func (e env) without(names ...string) env {
 	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool { return proc.Named(entry, names) })
 }
 
-// environment returns what a back end's program may see: the variables that
+// environment returns what a backend's program may see: the variables that
 // every child gets, the vendor's, the extra ones, and what the block says.
 func (v vendor) environment(s backend.Setup, extra ...string) env {
 	b := s.Backend
@@ -75,13 +75,13 @@ func apiKey(s backend.Setup) string {
 	return strings.TrimSpace(proc.Getenv(s.Environ, s.Backend.KeyEnv))
 }
 
-// missingKey refuses a back end whose key_env is empty, which would otherwise
+// missingKey refuses a backend whose key_env is empty, which would otherwise
 // fall back on some other account.
 func missingKey(s backend.Setup) *backend.Fault {
 	if s.Backend.KeyEnv == "" || apiKey(s) != "" {
 		return nil
 	}
-	return faultf(backend.Login, "%s is not set; back end %q takes its API key from there (key_env)", s.Backend.KeyEnv, s.Backend.Name)
+	return faultf(backend.Login, "%s is not set; backend %q takes its API key from there (key_env)", s.Backend.KeyEnv, s.Backend.Name)
 }
 
 func configDir(s backend.Setup) string {
@@ -92,7 +92,7 @@ func configDir(s backend.Setup) string {
 	return filepath.Join(blockDir(s), dir)
 }
 
-// blockDir is the folder of the file that declares the back end.
+// blockDir is the directory of the file that declares the backend.
 func blockDir(s backend.Setup) string {
 	if filepath.IsAbs(s.Backend.Dir) {
 		return s.Backend.Dir
@@ -107,7 +107,7 @@ func expandHome(home, path string) string {
 	return path
 }
 
-// locate returns the back end's command with its program found. A relative path
+// locate returns the backend's command with its program found. A relative path
 // is looked for beside the block's file and then in the project root, and never
 // in the workspace, where the program will run.
 func locate(s backend.Setup, e env) ([]string, error) {
@@ -116,7 +116,7 @@ func locate(s backend.Setup, e env) ([]string, error) {
 	argv := slices.Clone(b.Command)
 	if len(argv) == 0 {
 		if cli < 0 {
-			return nil, fmt.Errorf("give back end %q a command", b.Name)
+			return nil, fmt.Errorf("give backend %q a command", b.Name)
 		}
 		argv = []string{b.Protocol}
 	}
@@ -136,12 +136,12 @@ func locate(s backend.Setup, e env) ([]string, error) {
 func prepare(s backend.Setup, e env) ([]string, *backend.Fault) {
 	argv, err := locate(s, e)
 	if err != nil {
-		return nil, faultf(backend.NotInstalled, "back end %q is not installed: %v", s.Backend.Name, err)
+		return nil, faultf(backend.NotInstalled, "backend %q is not installed: %v", s.Backend.Name, err)
 	}
 	return argv, missingKey(s)
 }
 
-// programStatus is the status of a back end that runs a program.
+// programStatus is the status of a backend that runs a program.
 func programStatus(s backend.Setup, e env, credential string, metered bool) backend.Status {
 	st := billed(s, credential, metered)
 	if _, err := locate(s, e); err != nil {
@@ -157,7 +157,7 @@ func billed(s backend.Setup, credential string, metered bool) backend.Status {
 	return backend.Status{Installed: true, Credential: credential, Metered: metered, Priced: s.Backend.Price != nil}
 }
 
-// keyCredential names the back end's key_env, if that is set.
+// keyCredential names the backend's key_env, if that is set.
 func keyCredential(s backend.Setup) string {
 	if apiKey(s) == "" {
 		return ""

@@ -15,7 +15,7 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// seen returns which of the marked variables a back end's program gets.
+// seen returns which of the marked variables a backend's program gets.
 func seen(t *testing.T, req backend.Request) []string {
 	t.Helper()
 	var log bytes.Buffer
@@ -86,7 +86,7 @@ func TestBilling(t *testing.T) {
 	for _, test := range []struct {
 		backend    ir.Backend
 		variable   string
-		file, text string // in the home folder
+		file, text string // in the home directory
 		credential string
 		metered    bool
 	}{

@@ -92,7 +92,7 @@ func undeclaredWrite(t *task, stray []effect.FileName) *run.Failure {
 	failure := run.Failf(run.UndeclaredWrite, "it may write %s, but these changed while it ran: %s", some(t.claim.writes), some(stray))
 	for _, pattern := range t.claim.writes {
 		if strings.HasPrefix(string(stray[0]), pattern+"/") {
-			failure.Detail += fmt.Sprintf("; for all that is in the folder, write %q", pattern+"/**")
+			failure.Detail += fmt.Sprintf("; for all that is in the directory, write %q", pattern+"/**")
 		}
 	}
 	return failure

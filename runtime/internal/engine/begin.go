@@ -68,7 +68,7 @@ func (e *Engine) bindInputs() error {
 	return e.root.bind(given)
 }
 
-// resume settles what the last sitting left open and makes a person's changes.
+// resume settles what the last invocation left open and makes a person's changes.
 func (e *Engine) resume(c run.Changes) {
 	culprits := map[ir.Address]bool{}
 	if closed := e.history.Closed; closed != nil {

@@ -29,7 +29,7 @@ func (e *Engine) container(t *task, limits caps, total int, body func()) {
 		proceed()
 		return nil
 	}
-	// One that an earlier sitting began holds results, which must be taken
+	// One that an earlier invocation began holds results, which must be taken
 	// before anything else starts.
 	if in := e.instance(t); in != nil && in.Kind == t.stage.Kind && in.Key != "" {
 		begin()
@@ -52,7 +52,7 @@ func (e *Engine) budget(t *task, limits *caps) (ok bool) {
 	return true
 }
 
-// restoreLimits sets a started container's deadline. One that an earlier sitting
+// restoreLimits sets a started container's deadline. One that an earlier invocation
 // halted stays halted, since what followed has relied on that.
 func (e *Engine) restoreLimits(t *task, limits caps) {
 	if ended := e.instance(t).Ended; ended != nil && ended.By == t.addr {

@@ -20,7 +20,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A dispatch is the calls that an agent or review makes in one sitting to get
+// A dispatch is the calls that an agent or review makes in one invocation to get
 // one good reply: retries, re-asks and fallbacks.
 type dispatch struct {
 	*Engine
@@ -35,7 +35,7 @@ type dispatch struct {
 	judge func(reply) (history.Ended, *run.Failure)
 
 	made      int
-	since     int           // the instance's calls before this sitting
+	since     int           // the instance's calls before this invocation
 	last      *run.Failure  // why the last call gave no result
 	lastClass backend.Class // likewise
 	continued bool
@@ -134,7 +134,7 @@ func (d *dispatch) calls() []*history.Call {
 	return nil
 }
 
-// giveUp ends the stage, or holds it if a later sitting could do better.
+// giveUp ends the stage, or holds it if a later invocation could do better.
 func (d *dispatch) giveUp() *wait {
 	t := d.task
 	if d.lastClass == backend.OverCap {
@@ -190,7 +190,7 @@ func leftHalfDone(calls []*history.Call) bool {
 	})
 }
 
-// refused reports whether a fault closes its back end to the whole run.
+// refused reports whether a fault closes its backend to the whole run.
 func refused(class backend.Class) bool {
 	return class == backend.NotInstalled || class == backend.Login || class == backend.UsageLimit
 }
@@ -303,7 +303,7 @@ func (d *dispatch) consider(c *choice, r reply) history.Ended {
 	return ended
 }
 
-// problem says what is wrong with a reply, whatever the back end claims for it.
+// problem says what is wrong with a reply, whatever the backend claims for it.
 func (d *dispatch) problem(r reply) string {
 	blank := strings.TrimSpace(r.Reply.Text) == ""
 	switch {

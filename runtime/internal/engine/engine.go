@@ -12,7 +12,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// An Engine runs one sitting of a run: from Begin to a Step with a Result.
+// An Engine runs one invocation of a run: from Begin to a Step with a Result.
 type Engine struct {
 	program  *ir.Program
 	history  *history.History
@@ -193,7 +193,7 @@ func (e *Engine) cancel(which func(*task) bool) {
 	}
 }
 
-// conclude ends the sitting if nothing more can happen in it, and otherwise
+// conclude ends the invocation if nothing more can happen in it, and otherwise
 // says when the engine next needs the time.
 func (e *Engine) conclude() {
 	e.working = len(e.running) > 0

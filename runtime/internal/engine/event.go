@@ -13,7 +13,7 @@ import (
 // An Event is something that a host tells the engine.
 type Event interface{ isEvent() }
 
-// Begin is an engine's first event, and starts a sitting.
+// Begin is an engine's first event, and starts an invocation.
 type Begin struct {
 	// For a new run. The host has checked the settings against the plan. Base is
 	// needed only if the plan has a review or a writer.
@@ -48,11 +48,11 @@ type Leave struct{}
 // Tick says that the time asked for in Step.Wake has come.
 type Tick struct{}
 
-// Interrupt cancels everything, so that the sitting ends as interrupted.
+// Interrupt cancels everything, so that the invocation ends as interrupted.
 type Interrupt struct{}
 
 // Drain lets the stages that have started finish and starts no more, so that
-// the sitting ends as interrupted with nothing to repeat.
+// the invocation ends as interrupted with nothing to repeat.
 type Drain struct{}
 
 func (Begin) isEvent()     {}
@@ -69,7 +69,7 @@ type Step struct {
 	Record *history.Record // nil if nothing happened that is worth remembering
 	Orders []effect.Order  // to carry out, all at once
 	Cancel []effect.ID     // orders to stop; each still needs its Done
-	Ask    []run.Hold      // new questions for a person, if the sitting is attended
+	Ask    []run.Hold      // new questions for a person, if the invocation is attended
 	Wake   time.Time       // when to Tick unless something happens first; zero for never
 	Result *run.Result     // set on the last step, when no order is outstanding
 }

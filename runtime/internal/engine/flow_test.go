@@ -169,7 +169,7 @@ func TestAStopInTheLastRoundIsNoFailure(t *testing.T) {
 	assert.Equal(t, "hopeless", result.Stopped)
 }
 
-func TestAFolderInWritesDrawsAHint(t *testing.T) {
+func TestADirectoryInWritesDrawsAHint(t *testing.T) {
 	result := try(t, `
 		agent "a" {
 			prompt = "p"

@@ -109,7 +109,7 @@ func (e *Engine) proceed(t *task) {
 	e.leave(t)
 }
 
-// abandon drops a task that will not get to its end in this sitting.
+// abandon drops a task that will not get to its end in this invocation.
 func (e *Engine) abandon(t *task) {
 	// A question that no longer stands must not be answerable.
 	if in := e.instance(t); in != nil && isAsking(in) {

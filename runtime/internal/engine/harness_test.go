@@ -33,7 +33,7 @@ type trial struct {
 	backends map[string]backend.Status
 	played   map[string]int
 
-	orders  []effect.Order // the calls and commands of the latest sitting
+	orders  []effect.Order // the calls and commands of the latest invocation
 	started []time.Time
 }
 
@@ -126,7 +126,7 @@ func (tr *trial) killAfter(stage ir.Address) {
 	tr.Watch = nil
 }
 
-// ran lists the latest sitting's calls and commands, a call with its route.
+// ran lists the latest invocation's calls and commands, a call with its route.
 func (tr *trial) ran() []string {
 	ran := []string{}
 	for _, o := range tr.orders {

@@ -19,12 +19,12 @@ import (
 // if its own estimate fits under every cap too. A call alone is admitted while
 // any money is left, since otherwise the last cents could never be spent.
 
-// leastEstimate is what a paid call holds until its back end has shown a cost.
+// leastEstimate is what a paid call holds until its backend has shown a cost.
 const leastEstimate = 0.05
 
 type ledger struct {
-	dearest  map[string]float64 // by back end, the costliest call so far
-	inFlight map[string]int     // by back end
+	dearest  map[string]float64 // by backend, the costliest call so far
+	inFlight map[string]int     // by backend
 }
 
 // An account is a budget in force.

@@ -27,7 +27,7 @@ func (e *Engine) closeFinished() {
 		e.close(result, nil)
 		return
 	}
-	// Rounds and items of an earlier sitting that this one never came to are no
+	// Rounds and items of an earlier invocation that this one never came to are no
 	// part of how the run went.
 	for _, in := range e.history.Order {
 		if t := e.tasks[in.Address]; (t == nil || t.ended == nil) && !in.Unreached {
@@ -51,7 +51,7 @@ func (e *Engine) encodeOutputs() (map[string]json.RawMessage, error) {
 	return encoded, nil
 }
 
-// close ends the sitting. Its lists are sorted, so that a result does not show
+// close ends the invocation. Its lists are sorted, so that a result does not show
 // in which order parallel stages ended, or how often the run was resumed.
 func (e *Engine) close(r run.Result, culprits []ir.Address) {
 	r.ID, r.Mocked, r.Spent = e.history.Settings.ID, e.history.Settings.Mocked, e.history.Spent[""]

@@ -41,7 +41,7 @@ func (e *Engine) namedRoutes(t *task) ([]ir.Route, error) {
 	return routes, nil
 }
 
-// everyRoute returns a route to each back end that could do t's work.
+// everyRoute returns a route to each backend that could do t's work.
 func (e *Engine) everyRoute(t *task) []ir.Route {
 	return e.program.EveryRoute(len(t.claim.writes) > 0)
 }
@@ -59,7 +59,7 @@ func (e *Engine) refusal(route ir.Route) *backend.Fault {
 	return nil
 }
 
-// cool keeps all the run's stages from a back end, or a model, that has refused one.
+// cool keeps all the run's stages from a backend, or a model, that has refused one.
 func (e *Engine) cool(route ir.Route, fault backend.Fault) {
 	if fault.ResetsAt.IsZero() && fault.RetryAfter > 0 {
 		fault.ResetsAt = e.history.At.Add(fault.RetryAfter)
@@ -137,7 +137,7 @@ func (e *Engine) backoff(t *task, strikes int, hint time.Duration) time.Duration
 }
 
 // answeredBy returns the families that a call counts as. The model that really
-// answered decides; but a back end of a family of its own may be a gateway that
+// answered decides; but a backend of a family of its own may be a gateway that
 // only echoes the id it was asked for, so that family counts as well.
 func answeredBy(route ir.Route, observed string) []string {
 	family := ir.FamilyOf(observed)

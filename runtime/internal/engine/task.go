@@ -29,8 +29,8 @@ type task struct {
 	args args
 	key  string
 
-	resumed bool // an earlier sitting started it, and that start still stands
-	started bool // in this sitting
+	resumed bool // an earlier invocation started it, and that start still stands
+	started bool // in this invocation
 	asked   bool // a person has been asked its question
 	claim   claim
 	before  effect.Tree // the tree as it was about to start, if it was looked at
@@ -128,7 +128,7 @@ func (e *Engine) barred(t *task) bool {
 	return t.frame.failure != nil || e.stopped != "" || t.frame.halted() != nil
 }
 
-// recorded reports whether an earlier sitting got to t by the same path.
+// recorded reports whether an earlier invocation got to t by the same path.
 func (e *Engine) recorded(t *task) bool {
 	in := e.instance(t)
 	return in != nil && max(in.StartSeq, in.EndSeq) > t.stamp

@@ -26,7 +26,7 @@ type History struct {
 	Digest   string       // of the program now pinned
 	Settings run.Settings // with every resume's changes
 	Extra    run.Extra
-	Closed   *Closed // nil while a sitting is under way, or was killed
+	Closed   *Closed // nil while an invocation is under way, or was killed
 
 	Seq     Seq
 	At      time.Time
@@ -318,8 +318,8 @@ func (h *History) end(in *Instance, e *Ended) {
 	}
 }
 
-// A Quota is what a refusal closes: a whole back end, or one of its models.
+// A Quota is what a refusal closes: a whole backend, or one of its models.
 type Quota struct {
 	Backend, Model string
-	OneModel       bool // since an empty Model is the back end's default one
+	OneModel       bool // since an empty Model is the backend's default one
 }

@@ -55,13 +55,13 @@ type Opened struct {
 	Salt     string       `json:"salt,omitempty"` // see effect.SecretRef
 }
 
-// Resumed begins every later sitting.
+// Resumed begins every later invocation.
 type Resumed struct {
 	Digest  string      `json:"digest"` // differs from the last after --replan
 	Changes run.Changes `json:"changes,omitzero"`
 }
 
-// Closed ends a sitting.
+// Closed ends an invocation.
 type Closed struct {
 	Result run.Result `json:"result"`
 
@@ -70,7 +70,7 @@ type Closed struct {
 	Culprits []ir.Address `json:"culprits,omitempty"`
 }
 
-// Cooling says that a back end refuses work, or with Fault.OneModel that one of
+// Cooling says that a backend refuses work, or with Fault.OneModel that one of
 // its models does.
 type Cooling struct {
 	Backend string        `json:"backend"`

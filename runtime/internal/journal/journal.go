@@ -26,7 +26,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Name is the journal's file name in a run's folder.
+// Name is the journal's file name in a run's directory.
 const Name = "journal.jsonl"
 
 const (

@@ -145,7 +145,7 @@ func TestAWriterWithNothingToSayLeavesATornLine(t *testing.T) {
 
 func TestNoRecordFollowsOneThatWasLost(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "records"), nil, 0o600)) // in the folder's way
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "records"), nil, 0o600)) // in the directory's way
 	w := NewReader(dir).Writer()
 	require.NoError(t, w.Append(record("one")))
 	require.ErrorContains(t, w.Append(record(strings.Repeat("x", maxInline))), "storage-failed")

@@ -37,7 +37,7 @@ func pinFile(dir, digest string) string {
 }
 
 // Prepare starts to encode a pin, which takes a while, and returns the function
-// that stores it in a run's folder.
+// that stores it in a run's directory.
 func (p Pin) Prepare() (write func(dir string) error) {
 	encode := sync.OnceValues(func() ([]byte, error) {
 		program, err := json.Marshal(p.Program)

@@ -22,7 +22,7 @@ type Reader struct {
 	unended bool  // the last record lacked its newline, which offset counts
 }
 
-// NewReader returns a reader at the start of the journal in a run's folder.
+// NewReader returns a reader at the start of the journal in a run's directory.
 func NewReader(dir string) *Reader { return &Reader{dir: dir} }
 
 // Read passes each record that it has not passed before to visit, for which an

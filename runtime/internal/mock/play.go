@@ -15,7 +15,7 @@ import (
 )
 
 // Play stands in for a driver on a stage's nth call: it waits, changes files
-// and answers. The error is a fault in the script, which no retry would mend.
+// and answers. The error is a fault in the script, which no retry would fix.
 func (s *Script) Play(ctx context.Context, req backend.Request, name string, nth int) (backend.Reply, error) {
 	r, err := s.Find(req.Stage, name, nth)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package mock answers model calls from a script, in place of every back end.
+// Package mock answers model calls from a script, in place of every backend.
 //
 // A script is a list of `mock "PATTERN"` blocks, each with a `reply` block for
 // each call. [Decode] reads such blocks wherever they stand, and [Script.Find]
@@ -82,7 +82,7 @@ func (s *Script) Find(addr ir.Address, name string, nth int) (*Reply, error) {
 		s.File, addr, name)
 }
 
-// Answer is the reply as a back end would give it at that time.
+// Answer is the reply as a backend would give it at that time.
 func (r *Reply) Answer(now time.Time) backend.Reply {
 	answer := backend.Reply{Text: r.Text, Model: r.Model, Usage: r.Usage}
 	if r.Fault != nil {
@@ -113,8 +113,8 @@ func (r *Reply) Silence(idle time.Duration) (time.Duration, *backend.Fault) {
 	return r.Delay, nil
 }
 
-// Status is how a back end stands under the script: installed, and costing
-// nothing unless the script or the back end's price says so.
+// Status is how a backend stands under the script: installed, and costing
+// nothing unless the script or the backend's price says so.
 func (s *Script) Status(b *ir.Backend) backend.Status {
 	costs := b.Price != nil || slices.ContainsFunc(s.Stages, func(stage Stage) bool {
 		return slices.ContainsFunc(stage.Replies, func(r Reply) bool { return r.Usage.USD != nil })

@@ -32,7 +32,7 @@ func (p *Performer) call(ctx context.Context, o effect.Order, out *effect.Outcom
 			return err
 		}
 	}
-	// A change that lands late may be the work of a process that the back end
+	// A change that lands late may be the work of a process that the backend
 	// left behind, so those are spared for as long as we wait for one.
 	sweep := func() bool { return false }
 	if len(c.Writes) > 0 && c.Landing > 0 {
@@ -95,7 +95,7 @@ func (p *Performer) request(o effect.Order) (backend.Request, error) {
 	c := o.Call
 	b := p.cfg.Program.Backend(c.Route.Backend)
 	if b == nil {
-		return backend.Request{}, fmt.Errorf("the plan has no back end %q", c.Route.Backend)
+		return backend.Request{}, fmt.Errorf("the plan has no backend %q", c.Route.Backend)
 	}
 	req := backend.Request{
 		Setup: p.cfg.setup(b), Stage: o.Stage, Model: c.Route.Model, Effort: c.Route.Effort,

@@ -139,18 +139,18 @@ func TestCallEndings(t *testing.T) {
 
 func TestAttachmentsAreReadOnlyFilesOutsideTheTree(t *testing.T) {
 	r := newRig(t)
-	var folder string
+	var directory string
 	r.do(r.call(effect.Call{Attach: []effect.Attachment{{Name: "../spec.md", Text: "the spec"}}}, func(_ context.Context, req backend.Request) backend.Reply {
-		folder = req.Files
-		path := filepath.Join(folder, "_spec.md")
+		directory = req.Files
+		path := filepath.Join(directory, "_spec.md")
 		assert.Contains(t, req.Prompt, path)
 		assert.Equal(t, "the spec", r.read(path))
 		info, _ := os.Stat(path)
 		assert.EqualValues(t, 0o400, info.Mode())
 		return backend.Reply{}
 	}))
-	assert.NotContains(t, folder, r.Root)
-	assert.NoDirExists(t, filepath.Dir(folder))
+	assert.NotContains(t, directory, r.Root)
+	assert.NoDirExists(t, filepath.Dir(directory))
 }
 
 func TestReviewSubject(t *testing.T) {

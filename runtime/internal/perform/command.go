@@ -93,7 +93,7 @@ func (p *Performer) commandEnv(o effect.Order, c *effect.Command) []string {
 // value is never in memory.
 func (p *Performer) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error {
 	if exit.StdoutFile = stdout.path; stdout.size == 0 {
-		exit.StdoutFile = filepath.Join(p.cfg.RunDir, logsFolder, emptyLog)
+		exit.StdoutFile = filepath.Join(p.cfg.RunDir, logsDirectory, emptyLog)
 	}
 	var errs [4]error
 	var tails [2]string

@@ -82,7 +82,7 @@ func TestCommandEnvironmentAndSecrets(t *testing.T) {
 func TestCommandEndings(t *testing.T) {
 	r := newRig(t)
 	r.fails(effect.Order{Command: &effect.Command{Argv: []string{"no-such-program"}}}, run.CommandFailed, "install it")
-	r.fails(shell(":", func(c *effect.Command) { c.Dir = "gone" }), run.CommandFailed, "no folder")
+	r.fails(shell(":", func(c *effect.Command) { c.Dir = "gone" }), run.CommandFailed, "no directory")
 
 	for _, limit := range []time.Duration{time.Nanosecond, 50 * time.Millisecond} {
 		exit := r.do(shell("trap 'exit 0' TERM; sleep 600 & wait", func(c *effect.Command) { c.Timeout = limit })).Exit
@@ -149,7 +149,7 @@ func TestPathsCannotLeaveThroughLinks(t *testing.T) {
 
 	r.do(in("in"))
 	r.do(writing("**"))
-	r.do(writing("in/*.go", "new/folder/**"))
+	r.do(writing("in/*.go", "new/directory/**"))
 	r.do(writing("*/x", "!out/**", "!dangling.md/**"))
 }
 

@@ -24,9 +24,9 @@ import (
 // A run's logs are logs/STAGE/TRY.KIND. A file is made by its first byte, so a
 // silent command costs no disk access.
 const (
-	logsFolder = "logs"
-	emptyLog   = ".empty" // the stdout_file of every silent command
-	maxFolder  = 100      // bytes of an address that a folder's name keeps
+	logsDirectory = "logs"
+	emptyLog      = ".empty" // the stdout_file of every silent command
+	maxDirectory  = 100      // bytes of an address that a directory's name keeps
 
 	promptLog = "prompt"
 	replyLog  = "reply"
@@ -42,7 +42,7 @@ type Log struct {
 	Stdout, Stderr        string // of a command
 }
 
-// Logs returns a stage instance's logs in the run's folder, oldest first.
+// Logs returns a stage instance's logs in the run's directory, oldest first.
 func Logs(runDir string, stage ir.Address) ([]Log, error) {
 	dir := logDir(runDir, stage)
 	entries, err := os.ReadDir(dir)
@@ -63,7 +63,7 @@ func Logs(runDir string, stage ir.Address) ([]Log, error) {
 	return slices.SortedFunc(maps.Values(byTry), func(a, b Log) int { return cmp.Compare(a.Try, b.Try) }), nil
 }
 
-// logDir names a folder after the address. One that is long, has an odd
+// logDir names a directory after the address. One that is long, has an odd
 // character, or could clash where case does not count is told apart by a hash.
 func logDir(runDir string, stage ir.Address) string {
 	name := strings.Map(func(r rune) rune {
@@ -72,11 +72,11 @@ func logDir(runDir string, stage ir.Address) string {
 		}
 		return '_'
 	}, strings.ToLower(strings.TrimLeft(string(stage), ".")))
-	if name != string(stage) || name == "" || len(name) > maxFolder {
+	if name != string(stage) || name == "" || len(name) > maxDirectory {
 		sum := sha256.Sum256([]byte(stage))
-		name = fmt.Sprintf("%.*s+%x", maxFolder, name, sum[:10])
+		name = fmt.Sprintf("%.*s+%x", maxDirectory, name, sum[:10])
 	}
-	return filepath.Join(runDir, logsFolder, name)
+	return filepath.Join(runDir, logsDirectory, name)
 }
 
 func (p *Performer) logPath(o effect.Order, kind string) string {
@@ -84,7 +84,7 @@ func (p *Performer) logPath(o effect.Order, kind string) string {
 }
 
 func prepareLogs(runDir string) error {
-	dir := filepath.Join(runDir, logsFolder)
+	dir := filepath.Join(runDir, logsDirectory)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return storageFailed(err)
 	}

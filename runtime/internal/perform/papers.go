@@ -17,7 +17,7 @@ import (
 )
 
 // papers are what one call is given to read. Those that are files live in a
-// temporary folder, away from the project and from the run's other logs.
+// temporary directory, away from the project and from the run's other logs.
 type papers struct {
 	p         *Performer
 	workspace ir.Address
@@ -46,7 +46,7 @@ func (a *papers) prepare(ctx context.Context, c *effect.Call, req *backend.Reque
 	}
 	req.Prompt, req.Files = prompt.Build(c, attached, subject), a.files
 	if req.Access == backend.Isolated {
-		req.Dir, err = a.folder("empty")
+		req.Dir, err = a.directory("empty")
 	}
 	return err
 }
@@ -125,7 +125,7 @@ func (a *papers) copy(w io.Writer, src source) error {
 func (a *papers) file(sources []source) (documents []prompt.Document, err error) {
 	if len(sources) > 0 && a.files == "" {
 		a.names = prompt.Names{}
-		if a.files, err = a.folder("files"); err != nil {
+		if a.files, err = a.directory("files"); err != nil {
 			return nil, err
 		}
 	}
@@ -143,8 +143,8 @@ func (a *papers) file(sources []source) (documents []prompt.Document, err error)
 	return documents, nil
 }
 
-// folder makes an empty folder.
-func (a *papers) folder(name string) (string, error) {
+// directory makes an empty directory.
+func (a *papers) directory(name string) (string, error) {
 	if a.temp == "" {
 		parent, _ := filepath.Abs(cmp.Or(proc.Getenv(a.p.cfg.Environ, "TMPDIR"), os.TempDir())) // "" also means the default
 		temp, err := os.MkdirTemp(parent, "dzplan-call-")

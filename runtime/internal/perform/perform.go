@@ -22,14 +22,14 @@ import (
 	"dzplan/runtime/run"
 )
 
-// childrenLock is the file in a run's folder that is locked while any process
+// childrenLock is the file in a run's directory that is locked while any process
 // of the run may be alive.
 const childrenLock = "children.lock"
 
 // Config is what a Performer needs to know of a run.
 type Config struct {
 	Root    string // the project root, absolute
-	RunDir  string // the run's folder, absolute; it must exist
+	RunDir  string // the run's directory, absolute; it must exist
 	RunID   string
 	Program *ir.Program
 	Environ []string          // dzplan's own
@@ -57,7 +57,7 @@ type Performer struct {
 	toolEnv  []string
 }
 
-// New returns once no process of an earlier sitting of the run is alive, which
+// New returns once no process of an earlier invocation of the run is alive, which
 // after a kill can take a few seconds. Call it with the run locked.
 func New(ctx context.Context, cfg Config) (*Performer, error) {
 	children, err := proc.NewSupervisor(ctx, filepath.Join(cfg.RunDir, childrenLock))
@@ -91,10 +91,10 @@ func (p *Performer) Close() error {
 // InGit reports whether the project is a git repository.
 func (p *Performer) InGit() bool { return p.trees.InGit() }
 
-// Statuses returns how each of the program's back ends stands, by name.
+// Statuses returns how each of the program's backends stands, by name.
 func (p *Performer) Statuses() map[string]backend.Status { return Statuses(p.cfg) }
 
-// Statuses is [Performer.Statuses] for a run that has no folder yet.
+// Statuses is [Performer.Statuses] for a run that has no directory yet.
 func Statuses(cfg Config) map[string]backend.Status {
 	statuses := map[string]backend.Status{}
 	for _, b := range cfg.Program.Backends {
@@ -114,7 +114,7 @@ func (cfg *Config) setup(b *ir.Backend) backend.Setup {
 	return backend.Setup{Backend: b, Root: cfg.Root, Environ: cfg.Environ}
 }
 
-// driver returns the driver of a back end, or nil.
+// driver returns the driver of a backend, or nil.
 func (cfg *Config) driver(b *ir.Backend) backend.Driver {
 	if b.Protocol == "custom" {
 		return cfg.Drivers[b.Name]

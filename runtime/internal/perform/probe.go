@@ -11,7 +11,7 @@ import (
 
 const probePrompt = "Reply with the one word OK. Use no tools."
 
-// Probe makes one small read-only call of a back end, outside any run. It needs
+// Probe makes one small read-only call of a backend, outside any run. It needs
 // no RunDir, and keeps nothing.
 func Probe(ctx context.Context, cfg Config, b *ir.Backend) backend.Reply {
 	driver := cfg.driver(b)

@@ -16,10 +16,10 @@ import (
 // output. A secret input is redacted however short it is.
 const minCredential = 8
 
-// vendorVariables hold the built-in back ends' credentials, among their settings.
+// vendorVariables hold the built-in backends' credentials, among their settings.
 var vendorVariables = []string{"ANTHROPIC_*", "CLAUDE_*", "OPENAI_*", "CODEX_*", "GEMINI_*", "GOOGLE_*", "AWS_*", "AZURE_*"}
 
-// runSecrets returns the secret inputs, and every credential that a back end
+// runSecrets returns the secret inputs, and every credential that a backend
 // may be given.
 func runSecrets(cfg Config) redact.Set {
 	secrets := slices.Collect(maps.Values(cfg.Secrets))

@@ -34,7 +34,7 @@ const (
 )
 
 // BaseEnv returns the part of environ that every child gets (PATH, HOME,
-// locale, temporary folders, proxies and certificates) and the variables named
+// locale, temporary directories, proxies and certificates) and the variables named
 // by pass, where a final * stands for any ending.
 func BaseEnv(environ []string, pass ...string) []string {
 	names := append(strings.Fields(baseNames), pass...)

@@ -38,7 +38,7 @@ func LookPath(name, dir string, env []string) (string, error) {
 		if _, err := os.Stat(path); err != nil && strings.ContainsRune(name, ' ') {
 			return "", &StartError{name, fmt.Sprintf("there is no file %q; %s", path, splitIt), ErrNotFound}
 		} else if err != nil {
-			return "", &StartError{name, fmt.Sprintf("there is no file %q; check the path, which starts from the folder that it runs in", path), ErrNotFound}
+			return "", &StartError{name, fmt.Sprintf("there is no file %q; check the path, which starts from the directory that it runs in", path), ErrNotFound}
 		}
 		if !executable(path) {
 			return "", refused(name, syscall.EACCES)
@@ -49,14 +49,14 @@ func LookPath(name, dir string, env []string) (string, error) {
 	if search == "" {
 		search = "/usr/local/bin:/usr/bin:/bin"
 	}
-	for _, folder := range filepath.SplitList(search) {
-		if path := filepath.Join(inDir(folder), name); executable(path) {
+	for _, directory := range filepath.SplitList(search) {
+		if path := filepath.Join(inDir(directory), name); executable(path) {
 			return path, nil
 		}
 	}
 	why := "it is not on PATH; install it, or give its path"
 	if executable(inDir(name)) {
-		why = fmt.Sprintf("it is not on PATH; write %q to run the file in this folder", "./"+name)
+		why = fmt.Sprintf("it is not on PATH; write %q to run the file in this directory", "./"+name)
 	} else if strings.ContainsRune(name, ' ') {
 		why = "it is not on PATH; " + splitIt
 	}

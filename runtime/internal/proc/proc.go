@@ -197,7 +197,7 @@ func newRequest(cmd Cmd) (request, error) {
 		return request{}, err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return request{}, &StartError{cmd.Argv[0], fmt.Sprintf("there is no folder %q to run it in", dir), os.ErrInvalid}
+		return request{}, &StartError{cmd.Argv[0], fmt.Sprintf("there is no directory %q to run it in", dir), os.ErrInvalid}
 	}
 	path, err := LookPath(cmd.Argv[0], dir, cmd.Env)
 	env := lastOfEach(append([]string{"PWD=" + dir}, cmd.Env...))

@@ -40,13 +40,13 @@ type Act struct {
 	Failure *run.Failure
 }
 
-// A World holds all that outlives a sitting: the journal, the trees, the time.
+// A World holds all that outlives an invocation: the journal, the trees, the time.
 type World struct {
 	Now   time.Time
 	Actor Actor
 
 	// Watch, if set, sees each step once its record is stored and before its
-	// orders are carried out. If it returns false the sitting is killed there.
+	// orders are carried out. If it returns false the invocation is killed there.
 	Watch func(engine.Step) bool
 
 	// Answer, if set, attends to pauses. It may leave one unanswered.
@@ -58,8 +58,8 @@ type World struct {
 	trees  map[effect.Tree]Files
 }
 
-// ErrKilled is the end of a sitting that Watch stopped.
-var ErrKilled = errors.New("the sitting was killed")
+// ErrKilled is the end of an invocation that Watch stopped.
+var ErrKilled = errors.New("the invocation was killed")
 
 // New returns a world whose project holds files.
 func New(files Files, actor Actor) *World {
@@ -88,7 +88,7 @@ func (w *World) History() (*history.History, error) {
 	return &h, nil
 }
 
-// Installed is the status of a machine that has all the program's back ends.
+// Installed is the status of a machine that has all the program's backends.
 func Installed(program *ir.Program) map[string]backend.Status {
 	statuses := map[string]backend.Status{}
 	for _, b := range program.Backends {
@@ -106,7 +106,7 @@ type pending struct {
 }
 
 // Sit starts the run, or resumes it if the journal has records, and drives it
-// until the sitting ends. Begin.Backends defaults to [Installed].
+// until the invocation ends. Begin.Backends defaults to [Installed].
 func (w *World) Sit(program *ir.Program, begin engine.Begin) (run.Result, error) {
 	h, err := w.History()
 	if err != nil {

@@ -3,7 +3,7 @@ package tree
 // A delivery, which is an apply or a revert, holds the repository's lock and goes:
 //
 //  1. Plan: merge in memory, and make the commit without moving any ref.
-//  2. Record the plan in the run's folder.
+//  2. Record the plan in the run's directory.
 //  3. Replace the files, one at a time.
 //  4. Move the ref from its expected value, then bring the index into line.
 //  5. Record that it is done.
@@ -34,7 +34,7 @@ const (
 	modeBranch = "branch"
 )
 
-const deliveriesFolder = "deliveries"
+const deliveriesDirectory = "deliveries"
 
 // Applied is what an apply did.
 type Applied struct {
@@ -62,14 +62,14 @@ type delivery struct {
 }
 
 func (s *Store) deliveryFile(key string) string {
-	return filepath.Join(s.RunDir, deliveriesFolder, key+".json")
+	return filepath.Join(s.RunDir, deliveriesDirectory, key+".json")
 }
 
 func (s *Store) save(d *delivery) error { return writeRecord(s.deliveryFile(d.Key), d) }
 
 // deliveries returns the run's records, oldest first.
 func (s *Store) deliveries() ([]*delivery, error) {
-	all, err := readRecords[delivery](filepath.Join(s.RunDir, deliveriesFolder))
+	all, err := readRecords[delivery](filepath.Join(s.RunDir, deliveriesDirectory))
 	slices.SortFunc(all, func(a, b *delivery) int { return cmp.Compare(a.Seq, b.Seq) })
 	return all, err
 }

@@ -46,17 +46,17 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 		reason       run.Reason
 		detail       string
 	}{
-		"same line":      {files{"poem": poem("5", "V")}, files{"poem": poem("5", "five")}, run.PatchConflict, `of item[1] conflicts with the files as they are now in "poem"`},
-		"other item":     {files{"first": "2"}, nil, run.PatchConflict, `"first" (also changed by the patch of item[0])`},
-		"deleted":        {files{"poem": poem("5", "V")}, files{"poem": gone}, run.PatchConflict, `"poem" (not there)`},
-		"binary":         {files{"poem": poem("1", "\x00")}, files{"poem": poem("9", "IX")}, run.PatchConflict, `"poem"`},
-		"ignored":        {files{"out": "new"}, files{"out": "precious", ".gitignore": "out"}, run.PatchConflict, "in the way"},
-		"in a folder":    {files{"out": "new"}, files{"out/a": "precious", ".gitignore": "out"}, run.PatchConflict, `"out/a" is in the way`},
-		"file as folder": {files{"out/a": "new"}, files{"out": "precious"}, run.PatchConflict, `the file "out"`},
-		"new link":       {files{"out/a": "new"}, files{"out": "-> dir"}, run.PathEscape, `link "out"`},
-		"folder to link": {files{"dir/a": "new"}, files{"dir": "-> moved", "moved/a": "a"}, run.PathEscape, `link "dir"`},
-		"renamed away":   {files{"ci/job": gone, "job": "job"}, nil, run.ProtectedPath, `"ci/job"`},
-		"renamed into":   {files{"poem": gone, "ci/poem": poem()}, nil, run.ProtectedPath, `"ci/poem"`},
+		"same line":         {files{"poem": poem("5", "V")}, files{"poem": poem("5", "five")}, run.PatchConflict, `of item[1] conflicts with the files as they are now in "poem"`},
+		"other item":        {files{"first": "2"}, nil, run.PatchConflict, `"first" (also changed by the patch of item[0])`},
+		"deleted":           {files{"poem": poem("5", "V")}, files{"poem": gone}, run.PatchConflict, `"poem" (not there)`},
+		"binary":            {files{"poem": poem("1", "\x00")}, files{"poem": poem("9", "IX")}, run.PatchConflict, `"poem"`},
+		"ignored":           {files{"out": "new"}, files{"out": "precious", ".gitignore": "out"}, run.PatchConflict, "in the way"},
+		"in a directory":    {files{"out": "new"}, files{"out/a": "precious", ".gitignore": "out"}, run.PatchConflict, `"out/a" is in the way`},
+		"file as directory": {files{"out/a": "new"}, files{"out": "precious"}, run.PatchConflict, `the file "out"`},
+		"new link":          {files{"out/a": "new"}, files{"out": "-> dir"}, run.PathEscape, `link "out"`},
+		"directory to link": {files{"dir/a": "new"}, files{"dir": "-> moved", "moved/a": "a"}, run.PathEscape, `link "dir"`},
+		"renamed away":      {files{"ci/job": gone, "job": "job"}, nil, run.ProtectedPath, `"ci/job"`},
+		"renamed into":      {files{"poem": gone, "ci/poem": poem()}, nil, run.ProtectedPath, `"ci/poem"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

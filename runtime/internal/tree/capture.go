@@ -20,7 +20,7 @@ import (
 )
 
 // Capture returns a workspace's change since base, and stores it in the run's
-// folder as a file for `git apply`. It stores none that adds a credential. New
+// directory as a file for `git apply`. It stores none that adds a credential. New
 // files named in without are no part of the change.
 func (s *Store) Capture(ctx context.Context, workspace ir.Address, base effect.Tree, without ...effect.FileName) (_ effect.Patch, err error) {
 	defer classify(&err)
@@ -79,7 +79,7 @@ func (s *Store) writePatch(ctx context.Context, w io.Writer, p effect.Patch, cha
 	}
 	options := []string{"--patch", "--binary", "--full-index"}
 	if slices.ContainsFunc(changes, func(c change) bool { return c.old.Mode == symlink }) {
-		options = append(options, "--no-renames") // git will not put a folder where a renamed link was
+		options = append(options, "--no-renames") // git will not put a directory where a renamed link was
 	}
 	return s.objects.diff(ctx, w, from, to, options...)
 }

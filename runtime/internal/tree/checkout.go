@@ -12,7 +12,7 @@ import (
 	"dzplan/runtime/internal/effect"
 )
 
-// A Checkout is a folder that can be brought to any position that has been
+// A Checkout is a directory that can be brought to any position that has been
 // fetched. Its repository borrows the objects of the remote's local copy.
 type Checkout struct {
 	remote *Remote
@@ -27,7 +27,7 @@ func (r *Remote) Checkout(dir string) *Checkout {
 	return &Checkout{remote: r, repo: &repository{g, "", own, own}}
 }
 
-// Dir returns the checkout's folder.
+// Dir returns the checkout's directory.
 func (c *Checkout) Dir() string { return c.repo.dir }
 
 // Holds tells the checkout what its files have become; "" if nobody knows.
@@ -71,7 +71,7 @@ func (c *Checkout) refill(ctx context.Context, t effect.Tree) error {
 	return c.remote.objects.unpack(ctx, c.Dir(), files)
 }
 
-// Remove deletes the checkout's folder.
+// Remove deletes the checkout's directory.
 func (c *Checkout) Remove() error {
 	c.at = Position{}
 	return removeAll(c.Dir())

@@ -100,7 +100,7 @@ func (s *Store) mergeInto(ctx context.Context, r *repository, tree, target strin
 	}
 	if err := st.convert(ctx, written, "update-index", "--add"); err != nil {
 		if strings.Contains(err.Error(), "as both a file and as a directory") {
-			err = run.Failf(run.PatchConflict, "the patches put files where %s has a submodule, a file or a folder; nothing was changed: %v", target, err)
+			err = run.Failf(run.PatchConflict, "the patches put files where %s has a submodule, a file or a directory; nothing was changed: %v", target, err)
 		}
 		return "", nil, err
 	}
@@ -185,7 +185,7 @@ func (s *Store) freeBranch(ctx context.Context) (string, error) {
 	} else if !ok {
 		first = "refs/heads/dzplan/" + slug(s.RunID)
 	}
-	// No branch can be named as a folder of another.
+	// No branch can be named as a directory of another.
 	if blocking, err := s.project.resolve(ctx, "refs/heads/dzplan"); err != nil {
 		return "", err
 	} else if blocking != "" {

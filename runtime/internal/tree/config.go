@@ -34,7 +34,7 @@ func (g git) enabled(ctx context.Context, name string, byDefault bool) bool {
 }
 
 // withTransportOf adds the settings by which another repository reaches a remote,
-// such as a key for one folder of projects, or the token that CI leaves in a
+// such as a key for one directory of projects, or the token that CI leaves in a
 // checkout. They go in the environment, where other users cannot read them.
 func (g git) withTransportOf(ctx context.Context, other git) (git, error) {
 	const transport = `^(http|credential|url|ssh)\.|^core\.(sshcommand|askpass|gitproxy)$`

@@ -60,7 +60,7 @@ func (c converter) checkIn(ctx context.Context, stored effect.Tree, step Step) (
 }
 
 // withSubmodules adds to some changes all files of each submodule that they touch.
-// No link can name its new contents, so a commit holds it as a plain folder.
+// No link can name its new contents, so a commit holds it as a plain directory.
 func (c converter) withSubmodules(ctx context.Context, stored, onDisk effect.Tree, changes []change) ([]change, error) {
 	links, err := c.changes(ctx, emptyTree, stored)
 	links = slices.DeleteFunc(links, func(link change) bool {
@@ -112,7 +112,7 @@ func split(changes []change) (files, others []change) {
 	return files, others
 }
 
-// within lends a git that has an empty folder, and a tree as its index.
+// within lends a git that has an empty directory, and a tree as its index.
 func (c converter) within(ctx context.Context, t effect.Tree, use func(git) error) error {
 	scratch, err := c.scratch()
 	if err != nil {

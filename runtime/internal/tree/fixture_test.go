@@ -21,7 +21,7 @@ type files map[string]string
 
 const gone = "(gone)"
 
-// A project is a folder with a store for one run.
+// A project is a directory with a store for one run.
 type project struct {
 	*Store
 	t testing.TB
@@ -72,7 +72,7 @@ func put(t testing.TB, dir string, content files) {
 	}
 }
 
-// contents reads a folder, but for what is git's or ours.
+// contents reads a directory, but for what is git's or ours.
 func contents(t testing.TB, dir string) files {
 	all := files{}
 	require.NoError(t, filepath.WalkDir(dir, func(file string, d fs.DirEntry, err error) error {

@@ -124,11 +124,11 @@ var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\
 type repository struct {
 	git           // at the top level
 	prefix string // from there to the workspace: "" or "a/b/"
-	own    string // the git folder of this checkout
-	common string // the git folder that all its worktrees share
+	own    string // the git directory of this checkout
+	common string // the git directory that all its worktrees share
 }
 
-// root returns the workspace's folder.
+// root returns the workspace's directory.
 func (r *repository) root() string { return filepath.Join(r.dir, r.prefix) }
 
 // topLevel returns the top of the git checkout that holds dir.
@@ -169,7 +169,7 @@ func findRepository(root string, environ []string) (*repository, error) {
 		return nil, err
 	}
 	r.prefix = filepath.ToSlash(rel) + "/"
-	// In a folder that the repository ignores, git would show no file at all.
+	// In a directory that the repository ignores, git would show no file at all.
 	if _, ignored, err := r.ask(ctx, "check-ignore", "--quiet", "./"+rel); ignored || err != nil {
 		return nil, err
 	}

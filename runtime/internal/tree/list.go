@@ -11,7 +11,7 @@ import (
 
 // listFiles returns the names under dir that git tracks or would add. Some may
 // be gone from the disk, or come twice. Submodules and nested repositories count
-// as plain folders, so that work inside them is seen, forked and delivered.
+// as plain directories, so that work inside them is seen, forked and delivered.
 func (s *Store) listFiles(ctx context.Context, g git) ([]string, error) {
 	out, err := g.run(ctx, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", "--exclude="+private)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Store) listFiles(ctx context.Context, g git) ([]string, error) {
 }
 
 func (s *Store) listNested(ctx context.Context, dir string) ([]string, error) {
-	if st, err := lstat(dir); err != nil || st.Mode != folder {
+	if st, err := lstat(dir); err != nil || st.Mode != directory {
 		return nil, nil //nolint:nilerr // a submodule that is not there has no files
 	}
 	g := userGit(dir, s.Environ)
@@ -74,10 +74,10 @@ func isPrivate(name string) bool {
 }
 
 // walk returns the files and links under root that globs select, entering only
-// the folders that may hold one. With wholeFolders, a glob that selects a folder
+// the directories that may hold one. With wholeDirectories, a glob that selects a directory
 // selects all that is in it.
-func walk(ctx context.Context, root string, globs []string, wholeFolders bool) ([]string, error) {
-	if wholeFolders {
+func walk(ctx context.Context, root string, globs []string, wholeDirectories bool) ([]string, error) {
+	if wholeDirectories {
 		var widened []string
 		for _, g := range globs {
 			widened = append(widened, g, strings.TrimSuffix(g, "/")+"/**")
@@ -91,7 +91,7 @@ func walk(ctx context.Context, root string, globs []string, wholeFolders bool) (
 		}
 		name := filepath.ToSlash(strings.TrimPrefix(path[len(root):], string(filepath.Separator)))
 		switch {
-		case err != nil: // a folder that is gone or closed to us, which git too passes over
+		case err != nil: // a directory that is gone or closed to us, which git too passes over
 		case !d.IsDir():
 			if !isPrivate(name) && glob.Match(globs, name) {
 				names = append(names, name)
@@ -104,7 +104,7 @@ func walk(ctx context.Context, root string, globs []string, wholeFolders bool) (
 	return names, err
 }
 
-// below returns a glob that matches at least all that is in a folder.
+// below returns a glob that matches at least all that is in a directory.
 func below(dir string) string {
 	parts := strings.Split(dir, "/")
 	for i, part := range parts {

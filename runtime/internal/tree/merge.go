@@ -2,7 +2,7 @@ package tree
 
 // Patches are merged file by file, in three ways: what a patch found, what it
 // left, and what is on disk now. Nothing is written here. The result is the list
-// of changes that would bring the folder from its present state to the merged one.
+// of changes that would bring the directory from its present state to the merged one.
 
 import (
 	"bytes"
@@ -51,7 +51,7 @@ func touched(patches []patch) []string {
 }
 
 // merge returns what must change in dir for it to hold all the patches. A refusal
-// calls the folder's content target.
+// calls the directory's content target.
 func (o objects) merge(ctx context.Context, dir, target string, patches []patch) ([]change, error) {
 	paths := touched(patches)
 	disk, err := o.look(ctx, dir, paths)
@@ -128,7 +128,7 @@ func (o objects) look(ctx context.Context, dir string, paths []string) (map[stri
 	entries := map[string]entry{}
 	for i, st := range stampAll(dir, paths) {
 		name := paths[i]
-		if st.Mode == 0 || st.Mode == folder || spellings[strings.ToLower(name)] > 1 && !spelled(dir, name) {
+		if st.Mode == 0 || st.Mode == directory || spellings[strings.ToLower(name)] > 1 && !spelled(dir, name) {
 			continue
 		}
 		e, err := storeFile(w, filepath.Join(dir, name), st.Mode, entry{})
@@ -161,18 +161,18 @@ func checkParents(dir, patchName, name string, merged map[string]entry) error {
 		parent := strings.Join(parts[:i], "/")
 		st, err := lstat(filepath.Join(dir, parent))
 		m := st.Mode
-		if e, ok := merged[parent]; ok && (e.exists() || m != folder) {
+		if e, ok := merged[parent]; ok && (e.exists() || m != directory) {
 			if m = e.Mode; m == 0 {
 				dir = os.DevNull // it will be deleted, so nothing below it counts
 				continue
 			}
-		} else if err != nil || m == folder {
+		} else if err != nil || m == directory {
 			continue
 		}
 		if m == symlink {
 			return run.Failf(run.PathEscape, "%s would write %q through the symbolic link %q; nothing was changed", patchName, name, parent)
 		}
-		return run.Failf(run.PatchConflict, "%s needs a folder for %q where the file %q is; nothing was changed", patchName, name, parent)
+		return run.Failf(run.PatchConflict, "%s needs a directory for %q where the file %q is; nothing was changed", patchName, name, parent)
 	}
 	return nil
 }
@@ -187,11 +187,11 @@ func checkRoom(dir, patchName, name string, merged map[string]entry) error {
 	}
 	st, err := lstat(filepath.Join(dir, name))
 	switch {
-	case err != nil || !(realFolders{dir, map[string]bool{}}).hold(name):
+	case err != nil || !(realDirectories{dir, map[string]bool{}}).hold(name):
 		return nil //nolint:nilerr // nothing is there
 	case st.Mode == 0:
 		return blocked(name)
-	case st.Mode != folder: // another spelling of it, on its way out
+	case st.Mode != directory: // another spelling of it, on its way out
 		return nil
 	}
 	return filepath.WalkDir(filepath.Join(dir, name), func(file string, d fs.DirEntry, err error) error {
@@ -279,10 +279,10 @@ func lineEnd(text []byte) string {
 	return ""
 }
 
-const scratchFolder = "scratch" // in the private repository; Prune removes what a crash leaves
+const scratchDirectory = "scratch" // in the private repository; Prune removes what a crash leaves
 
 func (o objects) scratch() (string, error) {
-	parent := filepath.Join(o.dir, scratchFolder)
+	parent := filepath.Join(o.dir, scratchDirectory)
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}

@@ -25,7 +25,7 @@ const emptyTree effect.Tree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 type mode uint32
 
 const (
-	folder     mode = 0o040000
+	directory  mode = 0o040000
 	regular    mode = 0o100644
 	executable mode = 0o100755
 	symlink    mode = 0o120000
@@ -129,14 +129,14 @@ func (o objects) edit(ctx context.Context, base effect.Tree, changes []change) (
 	return w.finish(base, changes)
 }
 
-// graft returns base with the folder at prefix replaced by a tree.
+// graft returns base with the directory at prefix replaced by a tree.
 func (o objects) graft(ctx context.Context, base effect.Tree, prefix string, t effect.Tree) (effect.Tree, error) {
 	if prefix == "" {
 		return t, nil
 	}
 	c := change{path: strings.TrimSuffix(prefix, "/")}
 	if t != emptyTree {
-		c.new = entry{folder, string(t)}
+		c.new = entry{directory, string(t)}
 	}
 	return o.edit(ctx, base, []change{c})
 }

@@ -9,7 +9,7 @@ import (
 
 // ownOutput is the untracked files that dzplan's own output was redirected to.
 // They grow while stages run and are nobody's change, so no snapshot has them.
-// A run remembers them, since its next sitting may be redirected elsewhere.
+// A run remembers them, since its next invocation may be redirected elsewhere.
 type ownOutput struct {
 	record  string
 	streams []os.FileInfo
@@ -47,6 +47,6 @@ func (o *ownOutput) has(dir, name string) bool {
 		return false
 	}
 	o.paths = append(o.paths, path)
-	_ = writeRecord(o.record, &o.paths) // without it, a later sitting only sees one file more
+	_ = writeRecord(o.record, &o.paths) // without it, a later invocation only sees one file more
 	return true
 }

@@ -29,7 +29,7 @@ type Leftover struct {
 
 // Leftovers lists the run's worktrees.
 func (s *Store) Leftovers(ctx context.Context) ([]Leftover, error) {
-	worktrees, err := readRecords[worktree](filepath.Join(s.RunDir, worktreesFolder))
+	worktrees, err := readRecords[worktree](filepath.Join(s.RunDir, worktreesDirectory))
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (s *Store) examine(ctx context.Context, w *worktree, l *Leftover) (err erro
 
 // DiscardAll removes the run's worktrees, whatever they hold.
 func (s *Store) DiscardAll(ctx context.Context) error {
-	worktrees, err := readRecords[worktree](filepath.Join(s.RunDir, worktreesFolder))
+	worktrees, err := readRecords[worktree](filepath.Join(s.RunDir, worktreesDirectory))
 	for _, w := range worktrees {
 		err = errors.Join(err, s.Discard(ctx, w.Name))
 	}
@@ -84,7 +84,7 @@ func (s *Store) Holds(ctx context.Context, p effect.Patch) (bool, error) {
 	return len(missing) == 0 && err == nil, err
 }
 
-// Prune removes from a project's private repository all that no run in the folder
+// Prune removes from a project's private repository all that no run in the directory
 // runs refers to. It leaves that alone, and reports false, while a Store is open.
 // It also sweeps up the worktrees of projects that are gone.
 func Prune(ctx context.Context, root, runs string, environ []string) (done bool, err error) {
@@ -107,7 +107,7 @@ func Prune(ctx context.Context, root, runs string, environ []string) (done bool,
 		return false, err
 	}
 	// The stamps go first, since they name trees that may be about to go.
-	for _, name := range []string{stampsFolder, scratchFolder, "refs/scratch"} {
+	for _, name := range []string{stampsDirectory, scratchDirectory, "refs/scratch"} {
 		if err := removeAll(filepath.Join(o.dir, name)); err != nil {
 			return false, err
 		}

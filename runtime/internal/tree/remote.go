@@ -58,7 +58,7 @@ func OpenRemote(ctx context.Context, dir, project, name string, environ []string
 			address = filepath.Join(project, address)
 		}
 		if address, err = filepath.Abs(address); err != nil || !exists(address) {
-			address, unknown = name, run.Failf(run.BadUsage, "%q is no folder, and no remote of %s; name the shared git remote with --repo", name, project)
+			address, unknown = name, run.Failf(run.BadUsage, "%q is no directory, and no remote of %s; name the shared git remote with --repo", name, project)
 		}
 	}
 	transport := slices.DeleteFunc(slices.Clone(environ), func(v string) bool {
@@ -73,7 +73,7 @@ func OpenRemote(ctx context.Context, dir, project, name string, environ []string
 	return r, err
 }
 
-// Objects returns the folder to give as [Config.Objects].
+// Objects returns the directory to give as [Config.Objects].
 func (r *Remote) Objects() string { return r.objects.dir }
 
 // String returns the remote's address without any credential in it.

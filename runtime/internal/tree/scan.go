@@ -1,6 +1,6 @@
 package tree
 
-// A scanner turns a folder into a tree, and remembers each file's stamp so that
+// A scanner turns a directory into a tree, and remembers each file's stamp so that
 // the next time it reads only what changed. It does the job of git's index, with
 // two differences: it takes bytes as they are on disk, and it compares change
 // times to the nanosecond.
@@ -113,7 +113,7 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 	var changes []change
 	for i, name := range names {
 		was, st := sc.Files[name], stamps[i]
-		if st.Mode == 0 || st.Mode == folder || read[name] != nil {
+		if st.Mode == 0 || st.Mode == directory || read[name] != nil {
 			continue
 		}
 		if was != nil && was.Stamp == st {
@@ -166,16 +166,16 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 	return nil
 }
 
-// stampAll stamps many files at once. One behind a link to a folder is no file.
+// stampAll stamps many files at once. One behind a link to a directory is no file.
 func stampAll(dir string, names []string) []stamp {
 	stamps := make([]stamp, len(names))
 	share := max(1000, len(names)/runtime.GOMAXPROCS(0)+1)
 	var wg sync.WaitGroup
 	for start := 0; start < len(names); start += share {
 		wg.Go(func() {
-			folders := realFolders{dir: dir, known: map[string]bool{}}
+			directories := realDirectories{dir: dir, known: map[string]bool{}}
 			for i := start; i < min(start+share, len(names)); i++ {
-				if folders.hold(names[i]) {
+				if directories.hold(names[i]) {
 					stamps[i], _ = lstat(dir + "/" + names[i]) // what cannot be seen is not there
 				}
 			}
@@ -185,13 +185,13 @@ func stampAll(dir string, names []string) []stamp {
 	return stamps
 }
 
-// realFolders tells which paths are reached through folders alone.
-type realFolders struct {
+// realDirectories tells which paths are reached through directories alone.
+type realDirectories struct {
 	dir   string
 	known map[string]bool
 }
 
-func (r realFolders) hold(name string) bool {
+func (r realDirectories) hold(name string) bool {
 	slash := strings.LastIndexByte(name, '/')
 	if slash < 0 {
 		return true
@@ -200,7 +200,7 @@ func (r realFolders) hold(name string) bool {
 	ok, known := r.known[parent]
 	if !known {
 		st, _ := lstat(path.Join(r.dir, parent))
-		ok = st.Mode == folder && r.hold(parent)
+		ok = st.Mode == directory && r.hold(parent)
 		r.known[parent] = ok
 	}
 	return ok
@@ -283,7 +283,7 @@ func (sc *scanner) save() {
 	_ = atomicfile.Create(sc.cache, func(f *os.File) error { return gob.NewEncoder(f).Encode(sc.memory) }) // it only saves time
 }
 
-// expect tells a new scanner the tree that its folder should hold, so that those
+// expect tells a new scanner the tree that its directory should hold, so that those
 // files are not stored again.
 func (sc *scanner) expect(t effect.Tree, files []change) {
 	sc.memory = memory{t, make(map[string]*sighting, len(files))}

@@ -43,7 +43,7 @@ func lowerShield(root string) {
 	}
 }
 
-// excludePrivate lists our folder among those that only this clone ignores.
+// excludePrivate lists our directory among those that only this clone ignores.
 func (r *repository) excludePrivate() error {
 	file := filepath.Join(r.common, "info", "exclude")
 	rules, err := os.ReadFile(file)

@@ -32,7 +32,7 @@ func TestGitSparesAnOpenRun(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(top.Root, private))
 }
 
-func TestPrivateFolderStaysOutOfViewWhereAllFoldersAreWanted(t *testing.T) {
+func TestPrivateDirectoryStaysOutOfViewWhereAllDirectoriesAreWanted(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{".gitignore": "*\n!*/\n!*.go\n"})
 	require.NoError(t, p.Close())

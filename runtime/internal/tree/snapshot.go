@@ -33,7 +33,7 @@ func (s *Store) scannerOf(ctx context.Context, workspace ir.Address) (*scanner, 
 	case workspace != "":
 		return s.worktreeScanner(ctx, workspace)
 	case s.InGit():
-		return s.folderScanner(s.Root), nil
+		return s.directoryScanner(s.Root), nil
 	}
 	return s.scanner(s.Root, func(sc *scanner) error {
 		sc.list = func(ctx context.Context) ([]string, error) { return walk(ctx, s.Root, s.Track, false) }
@@ -41,8 +41,8 @@ func (s *Store) scannerOf(ctx context.Context, workspace ir.Address) (*scanner, 
 	})
 }
 
-// folderScanner returns the scanner of a folder of the user's repository.
-func (s *Store) folderScanner(dir string) *scanner {
+// directoryScanner returns the scanner of a directory of the user's repository.
+func (s *Store) directoryScanner(dir string) *scanner {
 	sc, _ := s.scanner(dir, func(sc *scanner) error { // which cannot fail
 		sc.list = func(ctx context.Context) ([]string, error) { return s.listFiles(ctx, s.project.in(dir)) }
 		return nil
@@ -50,13 +50,13 @@ func (s *Store) folderScanner(dir string) *scanner {
 	return sc
 }
 
-// scanner returns the one scanner of a folder, setting it up the first time.
+// scanner returns the one scanner of a directory, setting it up the first time.
 func (s *Store) scanner(dir string, setUp func(*scanner) error) (*scanner, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sc := s.scanners[dir]
 	if sc == nil {
-		sc = &scanner{objects: s.objects, dir: dir, cache: filepath.Join(s.objects.dir, stampsFolder, digest(dir)[:16])}
+		sc = &scanner{objects: s.objects, dir: dir, cache: filepath.Join(s.objects.dir, stampsDirectory, digest(dir)[:16])}
 		if err := setUp(sc); err != nil {
 			return nil, err
 		}
@@ -66,8 +66,8 @@ func (s *Store) scanner(dir string, setUp func(*scanner) error) (*scanner, error
 }
 
 const (
-	stampsFolder = "stamps.1" // in the private repository; the number is the format's
-	pinsFile     = "trees"    // in a run's folder
+	stampsDirectory = "stamps.1" // in the private repository; the number is the format's
+	pinsFile        = "trees"    // in a run's directory
 )
 
 // pin notes that the run refers to trees, so that Prune keeps them.

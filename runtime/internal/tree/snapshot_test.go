@@ -50,7 +50,7 @@ func TestStampsOutliveARun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"big": strings.Repeat("x", worthSaving), "a": "1", "b": "1"})
 	before := p.snapshot()
-	cache := p.folderScanner(p.Root).cache
+	cache := p.directoryScanner(p.Root).cache
 	require.FileExists(t, cache)
 	p.put(files{"a": "2", "b": gone})
 	assert.Equal(t, []string{"a", "b"}, p.again().changedSince(before))
@@ -141,7 +141,7 @@ func TestKindsOfCheckout(t *testing.T) {
 	})
 }
 
-func TestSubmodulesAndNestedRepositoriesAreFolders(t *testing.T) {
+func TestSubmodulesAndNestedRepositoriesAreDirectories(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
 	library := newProject(t, files{"lib": "1", ".gitignore": "junk"}).Root

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// A staging is a few files of a git tree, checked out in a scratch folder with an
+// A staging is a few files of a git tree, checked out in a scratch directory with an
 // index of their own. It is how content passes between the form that the user's
 // repository stores and the form on disk, through all its filters.
 type staging struct {
@@ -81,19 +81,19 @@ func (st *staging) convert(ctx context.Context, names []string, command ...strin
 // linkNeighbours makes the rest of the checkout appear around some files. A filter
 // may be a script in it, and git would pass over one that it could not start.
 func (st *staging) linkNeighbours(names []string) (links []string, _ error) {
-	own, folders := setOf(names), map[string]bool{".": true}
+	own, directories := setOf(names), map[string]bool{".": true}
 	for _, name := range names {
-		for dir := path.Dir(name); !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
+		for dir := path.Dir(name); !directories[dir]; dir = path.Dir(dir) {
+			directories[dir] = true
 		}
 	}
-	for dir := range folders {
+	for dir := range directories {
 		if err := os.MkdirAll(filepath.Join(st.dir, dir), 0o777); err != nil {
 			return links, err
 		}
 	}
-	for dir := range folders {
-		entries, _ := os.ReadDir(filepath.Join(st.from.dir, dir)) // a new folder has none
+	for dir := range directories {
+		entries, _ := os.ReadDir(filepath.Join(st.from.dir, dir)) // a new directory has none
 		for _, e := range entries {
 			name := path.Join(dir, e.Name())
 			link := filepath.Join(st.dir, name)

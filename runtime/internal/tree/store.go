@@ -31,10 +31,10 @@ import (
 	"dzplan/runtime/run"
 )
 
-// private is the folder of a project that is never part of a tree.
+// private is the directory of a project that is never part of a tree.
 const private = ".dzplan"
 
-// version is that of the records that this package keeps in a run's folder.
+// version is that of the records that this package keeps in a run's directory.
 const version = 1
 
 // Config says whose files a Store looks after.
@@ -58,8 +58,8 @@ type Store struct {
 	inUse   *flock.Flock // shared with other runs; keeps Prune away
 
 	mu       sync.Mutex
-	scanners map[string]*scanner // by folder
-	pinned   map[string]bool     // trees listed in the run's folder
+	scanners map[string]*scanner // by directory
+	pinned   map[string]bool     // trees listed in the run's directory
 
 	// beforeStep lets a test crash or meddle at each step of a delivery.
 	beforeStep func()
@@ -100,7 +100,7 @@ func Open(c Config) (_ *Store, err error) {
 	return s, nil
 }
 
-// Close releases the store. Workspaces and trees stay for the next sitting.
+// Close releases the store. Workspaces and trees stay for the next invocation.
 func (s *Store) Close() error {
 	defer lowerShield(s.Root)
 	return s.inUse.Close()
@@ -227,7 +227,7 @@ func readRecord[T any](path string) (*T, error) {
 	return s.Record, nil
 }
 
-// readRecords returns all the records of a folder.
+// readRecords returns all the records of a directory.
 func readRecords[T any](dir string) ([]*T, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !absent(err) {
@@ -249,14 +249,14 @@ func readRecords[T any](dir string) ([]*T, error) {
 	return records, nil
 }
 
-// removeAll is os.RemoveAll, even of read-only folders such as Go's module cache.
+// removeAll is os.RemoveAll, even of read-only directories such as Go's module cache.
 func removeAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700) // what cannot be mended is reported below
+			_ = os.Chmod(path, 0o700) // what cannot be fixed is reported below
 		}
 		return nil
 	})

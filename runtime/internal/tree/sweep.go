@@ -41,13 +41,13 @@ func (w *worktree) claim(record string) error {
 	return writeRecord(file, &want)
 }
 
-// reclaim renews the claims of all the runs in a folder, which may have moved.
+// reclaim renews the claims of all the runs in a directory, which may have moved.
 func reclaim(runs string) error {
 	entries, _ := os.ReadDir(runs) // there may be none
 	var err error
 	for _, e := range entries {
 		dir := filepath.Join(runs, e.Name())
-		worktrees, _ := readRecords[worktree](filepath.Join(dir, worktreesFolder)) // a damaged record claims nothing
+		worktrees, _ := readRecords[worktree](filepath.Join(dir, worktreesDirectory)) // a damaged record claims nothing
 		for _, w := range worktrees {
 			if w.usable() {
 				err = errors.Join(err, w.claim(worktreeFile(dir, w.Name)))
@@ -57,7 +57,7 @@ func reclaim(runs string) error {
 	return err
 }
 
-// sweep removes the orphans in some folders of worktrees. One that resists is
+// sweep removes the orphans in some directories of worktrees. One that resists is
 // another project's trouble, and is left for the next time.
 func sweep(homes []string, now time.Time) {
 	for _, home := range homes {
@@ -105,7 +105,7 @@ func hostName() string {
 }
 
 // changedSince reports whether a worktree's files, or its list of them, may have
-// changed. What git does to its own folder does not count.
+// changed. What git does to its own directory does not count.
 func changedSince(holder string, t time.Time) (changed bool) {
 	_ = filepath.WalkDir(holder, func(path string, d fs.DirEntry, walkErr error) error {
 		switch st, err := lstat(path); {

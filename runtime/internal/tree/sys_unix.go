@@ -30,7 +30,7 @@ func lstat(path string) (stamp, error) {
 	s := stamp{Size: st.Size, Inode: st.Ino, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano()}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
-		s.Mode = folder
+		s.Mode = directory
 	case unix.S_IFLNK:
 		s.Mode = symlink
 	case unix.S_IFREG:

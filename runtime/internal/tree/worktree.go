@@ -25,10 +25,10 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A worktree is the record of one, kept in the run's folder.
+// A worktree is the record of one, kept in the run's directory.
 type worktree struct {
 	Name   ir.Address      `json:"name"`
-	Top    effect.FileName `json:"top"` // in a folder of its own, with its claim
+	Top    effect.FileName `json:"top"` // in a directory of its own, with its claim
 	Prefix effect.FileName `json:"prefix,omitempty"`
 	Ready  bool            `json:"ready"`
 	Made   time.Time       `json:"made,omitzero"`
@@ -43,8 +43,8 @@ type worktree struct {
 }
 
 const (
-	worktreesFolder = "workspaces"
-	holderSuffix    = ".dzwork" // no other folder is removed, whatever a record says
+	worktreesDirectory = "workspaces"
+	holderSuffix       = ".dzwork" // no other directory is removed, whatever a record says
 )
 
 func (w *worktree) dir() string { return filepath.Join(string(w.Top), string(w.Prefix)) }
@@ -54,7 +54,7 @@ func (w *worktree) usable() bool { return w != nil && w.Ready && exists(w.dir())
 func (s *Store) worktreeFile(name ir.Address) string { return worktreeFile(s.RunDir, name) }
 
 func worktreeFile(runDir string, name ir.Address) string {
-	return filepath.Join(runDir, worktreesFolder, slug(string(name))+".json")
+	return filepath.Join(runDir, worktreesDirectory, slug(string(name))+".json")
 }
 
 func (s *Store) worktree(name ir.Address) (*worktree, error) {
@@ -65,7 +65,7 @@ func (s *Store) worktree(name ir.Address) (*worktree, error) {
 	return w, err
 }
 
-// Dir returns the folder of a workspace; that of "" is the project.
+// Dir returns the directory of a workspace; that of "" is the project.
 func (s *Store) Dir(workspace ir.Address) (string, error) {
 	if workspace == "" {
 		return s.Root, nil
@@ -169,7 +169,7 @@ func (s *Store) snapshotAtRest(ctx context.Context, workspace ir.Address, r *rep
 	return s.Snapshot(ctx, workspace)
 }
 
-// placeWorktree makes an empty folder, recording it first so that a crash leaves
+// placeWorktree makes an empty directory, recording it first so that a crash leaves
 // none that is unknown.
 func (s *Store) placeWorktree(name ir.Address) (*worktree, error) {
 	var err error
@@ -197,22 +197,22 @@ func (s *Store) placeWorktree(name ir.Address) (*worktree, error) {
 }
 
 // worktreeHomes lists where worktrees may go, best first. They may hold the only
-// copy of some work, so neither a cache nor a temporary folder will do.
+// copy of some work, so neither a cache nor a temporary directory will do.
 func worktreeHomes(root string, environ []string) []string {
 	var homes []string
 	if state := proc.Getenv(environ, "XDG_STATE_HOME"); filepath.IsAbs(state) {
-		homes = append(homes, filepath.Join(state, "dzplan", worktreesFolder))
+		homes = append(homes, filepath.Join(state, "dzplan", worktreesDirectory))
 	}
 	if home := proc.Getenv(environ, "HOME"); filepath.IsAbs(home) && exists(home) {
-		homes = append(homes, filepath.Join(home, ".local", "state", "dzplan", worktreesFolder))
+		homes = append(homes, filepath.Join(home, ".local", "state", "dzplan", worktreesDirectory))
 	}
-	return append(homes, filepath.Join(root, private, worktreesFolder))
+	return append(homes, filepath.Join(root, private, worktreesDirectory))
 }
 
 func (s *Store) populate(ctx context.Context, w *worktree, source *repository, base effect.Tree, order effect.Fork) error {
 	whole := base
 	if s.project.prefix != "" { // the project may need its neighbours to build
-		around, err := s.folderScanner(s.project.dir).snapshot(ctx)
+		around, err := s.directoryScanner(s.project.dir).snapshot(ctx)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func (o objects) write(ctx context.Context, dir string, changes []change, before
 	return nil
 }
 
-// deletionsFirst orders changes so that a folder can take a file's place.
+// deletionsFirst orders changes so that a directory can take a file's place.
 func deletionsFirst(changes []change) []change {
 	var deletions, others []change
 	for _, c := range changes {
@@ -89,7 +89,7 @@ func replace(root *os.Root, blobs reader, c change) error {
 	return root.Rename(temp, c.path)
 }
 
-// removeEmpty removes a folder that holds no files, and reports whether it did.
+// removeEmpty removes a directory that holds no files, and reports whether it did.
 func removeEmpty(root *os.Root, dir string) bool {
 	info, err := root.Lstat(dir)
 	return err == nil && info.IsDir() && root.Remove(dir) == nil
@@ -133,7 +133,7 @@ func (m mode) permissions() fs.FileMode {
 // entryAt returns the entry that a file would have, without storing it.
 func entryAt(file string) (entry, error) {
 	st, err := lstat(file)
-	if absent(err) || st.Mode == folder {
+	if absent(err) || st.Mode == directory {
 		return entry{}, nil
 	} else if err != nil || st.Mode == 0 {
 		return entry{}, err
@@ -146,7 +146,7 @@ func entryAt(file string) (entry, error) {
 	return e, err
 }
 
-// unpack writes files into a folder that is new, and that nobody else is using.
+// unpack writes files into a directory that is new, and that nobody else is using.
 func (o objects) unpack(ctx context.Context, dir string, files []change) error {
 	blobs := o.reader(ctx)
 	defer blobs.close()

@@ -1,4 +1,4 @@
-// Package validate holds the checks that every host makes before a sitting, so that
+// Package validate holds the checks that every host makes before an invocation, so that
 // all of them refuse the same things in the same words.
 package validate
 

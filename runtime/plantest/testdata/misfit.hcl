@@ -6,7 +6,7 @@ test "names that the plan lacks" {
   installed = ["cladue"] # want did you mean "claude"?
   models = {
     count = "opus" # want names no agent or review
-    code  = "opsu" # want no back end or model is called
+    code  = "opsu" # want no backend or model is called
   }
   answers = {
     frist  = true    # want did you mean "first"?

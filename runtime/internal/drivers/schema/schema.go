@@ -58,7 +58,7 @@ func (d Dialect) Of(t *types.Type) json.RawMessage {
 	return encode(d.node(t))
 }
 
-// Ask returns the prompt with a request for a t, for a back end that cannot be
+// Ask returns the prompt with a request for a t, for a backend that cannot be
 // told in any other way.
 func (d Dialect) Ask(prompt string, t *types.Type) string {
 	if t == nil {

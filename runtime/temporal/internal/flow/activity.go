@@ -18,7 +18,7 @@ const (
 	// forever is the timeout of a job: the worker holds it to its stage's own.
 	forever = 10 * 365 * 24 * time.Hour
 
-	// A call that waits in its queue asks whether any worker has its back end:
+	// A call that waits in its queue asks whether any worker has its backend:
 	// after firstPatience, and then ever more rarely, since each time puts its job
 	// in the history again.
 	firstPatience  = 15 * time.Second
@@ -29,7 +29,7 @@ const (
 var once = &temporal.RetryPolicy{MaximumAttempts: 1} // the engine owns retries, and pays for them
 
 // perform has a worker do a job, at most once.
-func (s *sitting) perform(ctx workflow.Context, job Job) Report {
+func (s *invocation) perform(ctx workflow.Context, job Job) Report {
 	options := workflow.ActivityOptions{
 		TaskQueue: s.queues.Commands(), Summary: string(job.Order.Stage), RetryPolicy: once,
 		StartToCloseTimeout: forever, HeartbeatTimeout: HeartbeatTimeout, WaitForCancellation: true,
@@ -70,14 +70,14 @@ func (s *sitting) perform(ctx workflow.Context, job Job) Report {
 	return Report{Outcome: s.unbegun(job.Order)}
 }
 
-// refused is the outcome of a call that no back end took, which costs nothing.
+// refused is the outcome of a call that no backend took, which costs nothing.
 func refused(o effect.Order, why string) effect.Outcome {
 	return effect.Outcome{ID: o.ID, Reply: &backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: why}}}
 }
 
 // unbegun returns the outcome of an order that was cancelled before any worker
 // began it.
-func (s *sitting) unbegun(o effect.Order) effect.Outcome {
+func (s *invocation) unbegun(o effect.Order) effect.Outcome {
 	out := effect.Outcome{ID: o.ID}
 	switch {
 	case o.Call != nil && s.disowned:
@@ -92,8 +92,8 @@ func (s *sitting) unbegun(o effect.Order) effect.Outcome {
 	return out
 }
 
-// present tells a back end whose workers are busy from one that has none.
-func (s *sitting) present(ctx workflow.Context, b *ir.Backend) bool {
+// present tells a backend whose workers are busy from one that has none.
+func (s *invocation) present(ctx workflow.Context, b *ir.Backend) bool {
 	if ping := s.pings[b.Name]; ping == nil || ping.IsReady() {
 		shared, _ := workflow.NewDisconnectedContext(ctx)
 		s.pings[b.Name] = workflow.ExecuteActivity(workflow.WithActivityOptions(shared, workflow.ActivityOptions{

@@ -16,7 +16,7 @@ const glance = time.Millisecond
 // barrier waits. A worker's checkout does not see what other stages write, so
 // the barrier begins again whenever the workspace changes. One that waits for
 // files takes up no worker in between.
-func (s *sitting) barrier(ctx workflow.Context, o effect.Order) effect.Outcome {
+func (s *invocation) barrier(ctx workflow.Context, o effect.Order) effect.Outcome {
 	space, deadline := s.Spaces[o.Workspace], workflow.Now(ctx).Add(o.Barrier.Timeout)
 	left := func() time.Duration { return max(deadline.Sub(workflow.Now(ctx)), glance) }
 	for {

@@ -5,7 +5,7 @@ package flow
 // release, so it is kept out of replay: each of its steps is stored in the
 // history, and read from there. Only when a new step is needed is the engine
 // told what it missed. If it would have done anything otherwise, it cannot go on
-// with the sitting, and takes the run up from its records as a resume would.
+// with the invocation, and takes the run up from its records as a resume would.
 
 import (
 	"bytes"
@@ -47,7 +47,7 @@ func (o *storedOrder) UnmarshalJSON(stored []byte) error {
 	return json.Unmarshal(stored, &o.Order)
 }
 
-// result returns the result within a sitting's last record, or nil for any other step.
+// result returns the result within an invocation's last record, or nil for any other step.
 func (s step) result() *run.Result {
 	if s.Record == nil {
 		return nil
@@ -58,7 +58,7 @@ func (s step) result() *run.Result {
 	return nil
 }
 
-// A pilot gives the steps of one sitting. Nothing but a side effect reads its fields.
+// A pilot gives the steps of one invocation. Nothing but a side effect reads its fields.
 type pilot struct {
 	engine stepper
 	missed []turn // replayed, and not yet told to the engine

@@ -25,7 +25,7 @@ func replay(t *testing.T, stored string) error {
 
 // If this fails, the workflow now gives other commands for the same events, and an
 // upgrade would strand the runs that are open: put the change behind workflow.GetVersion.
-// The histories are real ones. To add some, rename the folder testdata/pause and run
+// The histories are real ones. To add some, rename the directory testdata/pause and run
 // dzplan-temporal's tests with DZPLAN_UPDATE=1.
 func TestStoredHistoriesReplay(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*/*.json")

@@ -52,9 +52,9 @@ func (l *load) admit(ctx workflow.Context, weight int) error {
 	return ctx.Err()
 }
 
-// drain brings the sitting to an end once the server finds its history long. A
+// drain brings the invocation to an end once the server finds its history long. A
 // barrier may wait for a stage that will now not start, so it is not waited for.
-func (s *sitting) drain(ctx workflow.Context) {
+func (s *invocation) drain(ctx workflow.Context) {
 	if !s.draining {
 		if s.landed && workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			s.draining, s.events = true, append(s.events, engine.Drain{})
@@ -77,7 +77,7 @@ func full(ctx workflow.Context) bool {
 	return info.GetCurrentHistorySize() > fullBytes || info.GetCurrentHistoryLength() > fullEvents
 }
 
-// continues reports whether the sitting ended only to shed its history.
-func (s *sitting) continues(outer workflow.Context, result *run.Result) bool {
+// continues reports whether the invocation ended only to shed its history.
+func (s *invocation) continues(outer workflow.Context, result *run.Result) bool {
 	return s.draining && result.Status == run.Interrupted && s.trouble == nil && outer.Err() == nil
 }

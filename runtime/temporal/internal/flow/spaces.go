@@ -16,7 +16,7 @@ import (
 )
 
 // answer carries out an order that needs no worker.
-func (s *sitting) answer(o effect.Order) (out effect.Outcome, ok bool) {
+func (s *invocation) answer(o effect.Order) (out effect.Outcome, ok bool) {
 	out.ID = o.ID
 	switch space := s.Spaces[o.Workspace]; {
 	case o.Discard != nil:
@@ -38,7 +38,7 @@ func (s *sitting) answer(o effect.Order) (out effect.Outcome, ok bool) {
 }
 
 // carryOut has a worker carry out an order, and brings its work into the workspace.
-func (s *sitting) carryOut(ctx workflow.Context, o effect.Order) effect.Outcome {
+func (s *invocation) carryOut(ctx workflow.Context, o effect.Order) effect.Outcome {
 	switch {
 	case o.Barrier != nil:
 		return s.barrier(ctx, o)
@@ -57,13 +57,13 @@ func (s *sitting) carryOut(ctx workflow.Context, o effect.Order) effect.Outcome 
 	return report.Outcome
 }
 
-func (s *sitting) job(o effect.Order) Job {
+func (s *invocation) job(o effect.Order) Job {
 	space := s.Spaces[o.Workspace]
 	return Job{Run: s.ID, Kit: s.Pin.Kit, Salt: s.salt, Brain: s.brain, At: space.Position, Carry: space.Carry, Order: o, AutoCRLF: s.Start.AutoCRLF}
 }
 
 // fork lands patches on a copy of a workspace, which is then the new one.
-func (s *sitting) fork(ctx workflow.Context, o effect.Order) effect.Outcome {
+func (s *invocation) fork(ctx workflow.Context, o effect.Order) effect.Outcome {
 	job := s.job(o)
 	job.Order.Fork, job.Order.Apply = nil, &effect.Apply{Patches: o.Fork.From, Mode: "tree"}
 	out := s.perform(ctx, job).Outcome
@@ -73,7 +73,7 @@ func (s *sitting) fork(ctx workflow.Context, o effect.Order) effect.Outcome {
 	return out
 }
 
-func (s *sitting) receive(ctx workflow.Context, job Job, report Report) {
+func (s *invocation) receive(ctx workflow.Context, job Job, report Report) {
 	space := s.Spaces[job.Order.Workspace]
 	if report.Left.Head != "" {
 		space.Head = report.Left.Head
@@ -86,8 +86,8 @@ func (s *sitting) receive(ctx workflow.Context, job Job, report Report) {
 }
 
 // settle brings a workspace's pending steps into its tree. Those that arrive
-// during one merge share the next. If that fails, they wait for a later sitting.
-func (s *sitting) settle(ctx workflow.Context, addr ir.Address) {
+// during one merge share the next. If that fails, they wait for a later invocation.
+func (s *invocation) settle(ctx workflow.Context, addr ir.Address) {
 	space, turn := s.Spaces[addr], s.lock(ctx, lockKey{addr, Merge})
 	_ = turn.Lock(ctx) // ctx never ends
 	defer turn.Unlock()
@@ -111,7 +111,7 @@ type lockKey struct {
 	activity string
 }
 
-func (s *sitting) lock(ctx workflow.Context, key lockKey) workflow.Mutex {
+func (s *invocation) lock(ctx workflow.Context, key lockKey) workflow.Mutex {
 	if s.locks[key] == nil {
 		s.locks[key] = workflow.NewMutex(ctx)
 	}

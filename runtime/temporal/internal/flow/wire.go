@@ -50,18 +50,18 @@ type Queues string
 // Commands is the queue of all orders but calls of real models.
 func (q Queues) Commands() string { return string(q) + "/commands" }
 
-// Calls is the queue of a back end's calls. It is named for the family too, so
+// Calls is the queue of a backend's calls. It is named for the family too, so
 // that a worker which means something else by the name never answers for it.
 func (q Queues) Calls(b *ir.Backend) string {
 	return fmt.Sprintf("%s/calls/%s/%s", q, b.Name, b.Family)
 }
 
-// Presence is polled by every worker that has a back end, however busy it is.
+// Presence is polled by every worker that has a backend, however busy it is.
 func (q Queues) Presence(b *ir.Backend) string { return q.Calls(b) + "/presence" }
 
-// Absent says what to do about a back end that no worker has.
+// Absent says what to do about a backend that no worker has.
 func (q Queues) Absent(b *ir.Backend) string {
-	return fmt.Sprintf("no worker of task queue %q has a back end %q of family %q; start one where it is installed", q, b.Name, b.Family)
+	return fmt.Sprintf("no worker of task queue %q has a backend %q of family %q; start one where it is installed", q, b.Name, b.Family)
 }
 
 // State is all that there is to a run, but for what is on the git remote.
@@ -127,7 +127,7 @@ type Space struct {
 	Carry   []string    `json:"carry,omitempty"`
 }
 
-// An Opening begins a sitting.
+// An Opening begins an invocation.
 type Opening struct {
 	Parked bool `json:"parked,omitempty"` // none begins until an update brings another opening
 

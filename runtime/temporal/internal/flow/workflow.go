@@ -1,7 +1,7 @@
 package flow
 
 // A run is one workflow id, and a chain of executions that hand on its State. One
-// that is at work holds a sitting, which is drained if the history grows long, so
+// that is at work holds an invocation, which is drained if the history grows long, so
 // that the next execution can go on. A pause is an execution of its own that only
 // waits for an update: it has nothing to replay, and its input is the whole run,
 // for any command to read. Any other ending closes the workflow with the State as
@@ -27,7 +27,7 @@ type execution struct {
 	State
 	queues    Queues
 	newEngine func(*ir.Program, *history.History) stepper
-	next      *Opening // of the sitting under way or about to be; nil during a pause
+	next      *Opening // of the invocation under way or about to be; nil during a pause
 }
 
 // Run is the workflow.
@@ -47,7 +47,7 @@ func runWith(ctx workflow.Context, state State, opening Opening, newEngine func(
 		if workflow.Await(ctx, func() bool { return x.next != nil }) == nil && ctx.Err() == nil {
 			return x.handOn(ctx, *x.next)
 		}
-		x.next = cmp.Or(x.next, &Opening{}) // it is cancelled, and one more sitting records that
+		x.next = cmp.Or(x.next, &Opening{}) // it is cancelled, and one more invocation records that
 	}
 	for {
 		s, err := x.open()
@@ -97,7 +97,7 @@ func (x *execution) page(skip int) (Page, error) {
 	for facts := 0; n < len(rest) && facts < pageFacts; n++ {
 		facts += len(rest[n].Facts)
 	}
-	return Page{Records: rest[:n], More: n < len(rest), Sitting: x.next != nil}, nil
+	return Page{Records: rest[:n], More: n < len(rest), Invocation: x.next != nil}, nil
 }
 
 // check refuses an opening that was meant for the run as it no longer is. Its

@@ -188,7 +188,7 @@ func (b *bench) engage(ctx context.Context, job flow.Job) error {
 	return err
 }
 
-// furnish returns the worker's own back ends, and those of a run's that it lacks,
+// furnish returns the worker's own backends, and those of a run's that it lacks,
 // which only scripted replies can answer for.
 func (w *Worker) furnish(pinned []*ir.Backend) []*ir.Backend {
 	lacking := slices.DeleteFunc(pinned, func(b *ir.Backend) bool {

@@ -38,7 +38,7 @@ type Worker struct {
 	Client   client.Client
 	Remote   *tree.Remote
 	Dir      string        // for checkouts and logs
-	Project  string        // the folder of its dzplan.hcl, its brain, and files to carry
+	Project  string        // the directory of its dzplan.hcl, its brain, and files to carry
 	Backends []*ir.Backend // as that declares them
 	Environ  []string
 	Say      func(string) // takes a line for the worker's log
@@ -48,7 +48,7 @@ type Worker struct {
 	benches int
 }
 
-// Statuses tells how the worker's back ends stand, by name.
+// Statuses tells how the worker's backends stand, by name.
 func (w *Worker) Statuses() map[string]backend.Status {
 	return perform.Statuses(perform.Config{Program: &ir.Program{Backends: w.Backends}, Environ: w.Environ, Drivers: w.drivers()})
 }
@@ -61,7 +61,7 @@ func (w *Worker) drivers() map[string]backend.Driver {
 	return all
 }
 
-// A homeDriver finds a back end's program in the worker's own project, and never
+// A homeDriver finds a backend's program in the worker's own project, and never
 // among the files of a run.
 type homeDriver struct {
 	driver backend.Driver

@@ -14,9 +14,9 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A folder is a run as it is on disk. A run exists once its journal has a
-// record; until then the folder is only a place, and its id is free.
-type folder struct {
+// A directory is a run as it is on disk. A run exists once its journal has a
+// record; until then the directory is only a place, and its id is free.
+type directory struct {
 	id, dir string
 	reader  *journal.Reader
 	history history.History
@@ -24,7 +24,7 @@ type folder struct {
 	lock    *lock // nil for a reader
 }
 
-// Dir returns the folder of the run with that id.
+// Dir returns the directory of the run with that id.
 func (h *Host) Dir(id string) string { return filepath.Join(h.runsDir(), id) }
 
 // Journal returns the file that holds the records of the run with that id.
@@ -32,11 +32,11 @@ func (h *Host) Journal(id string) string { return filepath.Join(h.Dir(id), journ
 
 func (h *Host) runsDir() string { return filepath.Join(h.root, ".dzplan", "runs") }
 
-func (h *Host) folder(id string) (*folder, error) {
+func (h *Host) directory(id string) (*directory, error) {
 	if err := validate.ID(id); err != nil {
 		return nil, err
 	}
-	return &folder{id: id, dir: h.Dir(id), reader: journal.NewReader(h.Dir(id))}, nil
+	return &directory{id: id, dir: h.Dir(id), reader: journal.NewReader(h.Dir(id))}, nil
 }
 
 // freeID makes up an id for a run of a plan.
@@ -49,15 +49,15 @@ func (h *Host) freeID(plan string) string {
 	}
 }
 
-// create returns the locked folder of a new run. It makes up an empty id.
-func (h *Host) create(id, plan string) (*folder, error) {
+// create returns the locked directory of a new run. It makes up an empty id.
+func (h *Host) create(id, plan string) (*directory, error) {
 	for id == "" {
 		f, err := h.create(h.freeID(plan), plan)
 		if failure, ok := errors.AsType[*run.Failure](err); !ok || failure.Reason != run.RunExists && failure.Reason != run.RunLocked {
 			return f, err
 		}
 	}
-	f, err := h.folder(id)
+	f, err := h.directory(id)
 	if err != nil {
 		return nil, err
 	}
@@ -84,9 +84,9 @@ func (h *Host) hideFromGit() error {
 	return atomicfile.Write(path, []byte("*\n"))
 }
 
-// existing returns the folder of a run that seems to exist, not yet read.
-func (h *Host) existing(id string) (*folder, error) {
-	f, err := h.folder(id)
+// existing returns the directory of a run that seems to exist, not yet read.
+func (h *Host) existing(id string) (*directory, error) {
+	f, err := h.directory(id)
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +105,8 @@ func (h *Host) notFound(id string) error {
 	return run.Failf(run.RunNotFound, "%s", detail)
 }
 
-// reopen returns the locked folder of a run that exists.
-func (h *Host) reopen(id string) (*folder, error) {
+// reopen returns the locked directory of a run that exists.
+func (h *Host) reopen(id string) (*directory, error) {
 	f, err := h.existing(id)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (h *Host) reopen(id string) (*folder, error) {
 }
 
 // load passes a run's unread records to add, and then reads its current pin.
-func (h *Host) load(f *folder, add func(history.Record) error) (err error) {
+func (h *Host) load(f *directory, add func(history.Record) error) (err error) {
 	if err := f.reader.Read(add); err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (h *Host) load(f *folder, add func(history.Record) error) (err error) {
 	return err
 }
 
-func (f *folder) release() {
+func (f *directory) release() {
 	if f.lock != nil {
 		f.lock.release()
 	}

@@ -20,14 +20,14 @@ import (
 // long wait is a series of short ones, each checked against the wall clock.
 const longestNap = 5 * time.Second
 
-// A sitting is one stretch of a run, from a start or resume to a result.
+// An invocation is one stretch of a run, from a start or resume to a result.
 //
 // One goroutine turns the wheel: it hands the engine the events that are ready,
 // stores the record, and only then carries out the orders, each in a goroutine
 // that ends by sending an event. Events that arrive during one sync share the
 // next, so a wide fan-out costs few.
-type sitting struct {
-	*folder
+type invocation struct {
+	*directory
 	engine    *engine.Engine
 	journal   *journal.Writer
 	performer *perform.Performer
@@ -44,10 +44,10 @@ type sitting struct {
 	observer run.Observer
 }
 
-// sit makes the last checks, pins the plan, and runs a sitting.
-func (f *folder) sit(ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience) (*run.Result, error) {
-	s := &sitting{
-		folder: f, journal: f.reader.Writer(), observer: audience.Observer,
+// sit makes the last checks, pins the plan, and runs an invocation.
+func (f *directory) sit(ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience) (*run.Result, error) {
+	s := &invocation{
+		directory: f, journal: f.reader.Writer(), observer: audience.Observer,
 		events: make(chan engine.Event), cancels: map[effect.ID]context.CancelFunc{},
 	}
 	defer s.journal.Close()
@@ -91,8 +91,8 @@ func (f *folder) sit(ctx context.Context, config perform.Config, pin journal.Pin
 	return s.turn(ctx, begin)
 }
 
-func (s *sitting) turn(ctx context.Context, begin engine.Begin) (*run.Result, error) {
-	// The engine says when to cancel an order. Only the sitting's end does so behind its back.
+func (s *invocation) turn(ctx context.Context, begin engine.Begin) (*run.Result, error) {
+	// The engine says when to cancel an order. Only the invocation's end does so behind its back.
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		stop()
@@ -131,7 +131,7 @@ func (s *sitting) turn(ctx context.Context, begin engine.Begin) (*run.Result, er
 	}
 }
 
-func (s *sitting) step(events []engine.Event) engine.Step {
+func (s *invocation) step(events []engine.Event) engine.Step {
 	s.state.Lock()
 	defer s.state.Unlock()
 	step := s.engine.Step(time.Now().UTC().Round(0), events...) // the wall clock, as a record keeps it
@@ -141,7 +141,7 @@ func (s *sitting) step(events []engine.Event) engine.Step {
 	return step
 }
 
-func (s *sitting) store(record *history.Record) error {
+func (s *invocation) store(record *history.Record) error {
 	if record == nil {
 		return nil
 	}
@@ -154,7 +154,7 @@ func (s *sitting) store(record *history.Record) error {
 	return nil
 }
 
-func (s *sitting) carryOut(work context.Context, order effect.Order) {
+func (s *invocation) carryOut(work context.Context, order effect.Order) {
 	ctx, cancel := context.WithCancel(work)
 	s.cancels[order.ID] = cancel
 	s.send(work, func() engine.Event {
@@ -164,7 +164,7 @@ func (s *sitting) carryOut(work context.Context, order effect.Order) {
 }
 
 // send does something slow, and brings its event to the wheel if that still turns.
-func (s *sitting) send(work context.Context, do func() engine.Event) {
+func (s *invocation) send(work context.Context, do func() engine.Event) {
 	s.workers.Go(func() {
 		event := do()
 		select {
@@ -176,7 +176,7 @@ func (s *sitting) send(work context.Context, do func() engine.Event) {
 
 // await waits for an event, the time to wake or an interrupt, and returns every
 // event that is ready by then.
-func (s *sitting) await(interrupt <-chan struct{}, wake time.Time) (events []engine.Event) {
+func (s *invocation) await(interrupt <-chan struct{}, wake time.Time) (events []engine.Event) {
 	for len(events) == 0 {
 		var nap <-chan time.Time
 		if !wake.IsZero() {
@@ -207,7 +207,7 @@ func (s *sitting) await(interrupt <-chan struct{}, wake time.Time) (events []eng
 
 // admit adds an event to a batch. A full disk is no stage's fault, so an order
 // that failed for one interrupts the run instead of failing its stage.
-func (s *sitting) admit(events []engine.Event, event engine.Event) []engine.Event {
+func (s *invocation) admit(events []engine.Event, event engine.Event) []engine.Event {
 	switch e := event.(type) {
 	case engine.Done:
 		delete(s.cancels, e.Outcome.ID)
@@ -221,7 +221,7 @@ func (s *sitting) admit(events []engine.Event, event engine.Event) []engine.Even
 	return append(events, event)
 }
 
-func (s *sitting) tell(events ...run.Event) {
+func (s *invocation) tell(events ...run.Event) {
 	if s.observer == nil {
 		return
 	}
@@ -232,7 +232,7 @@ func (s *sitting) tell(events ...run.Event) {
 	}
 }
 
-func (s *sitting) currentView() *run.View {
+func (s *invocation) currentView() *run.View {
 	s.state.Lock()
 	defer s.state.Unlock()
 	return s.view(!s.over)

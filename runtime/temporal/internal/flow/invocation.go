@@ -20,10 +20,10 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A sitting is one engine, from its Begin to its Result. One coroutine turns it,
+// An invocation is one engine, from its Begin to its Result. One coroutine turns it,
 // and each order that needs a worker is a flight: a coroutine that ends by
 // adding an event.
-type sitting struct {
+type invocation struct {
 	*execution
 	program *ir.Program
 	pilot   pilot
@@ -34,7 +34,7 @@ type sitting struct {
 	held    []storedOrder // for want of room, oldest first
 	flights map[effect.ID]*flight
 	locks   map[lockKey]workflow.Mutex
-	pings   map[string]workflow.Future // under way, by back end
+	pings   map[string]workflow.Future // under way, by backend
 	load    load
 
 	wake  time.Time
@@ -54,7 +54,7 @@ type flight struct {
 	idles  bool // it only waits, and can begin again at no cost
 }
 
-func (x *execution) open() (*sitting, error) {
+func (x *execution) open() (*invocation, error) {
 	if pin := x.next.Pin; pin != nil {
 		x.Pin = *pin
 	}
@@ -65,16 +65,16 @@ func (x *execution) open() (*sitting, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sitting{
+	return &invocation{
 		execution: x, program: program, pilot: pilot{engine: x.newEngine(program, h)}, alarm: func() {},
 		salt: cmp.Or(h.Opened.Salt, x.next.Salt), brain: cmp.Or(h.Settings.Brain, x.next.Settings.Brain),
 		flights: map[effect.ID]*flight{}, locks: map[lockKey]workflow.Mutex{}, pings: map[string]workflow.Future{},
 	}, nil
 }
 
-// sit runs the sitting. The end of outer interrupts it, and the engine then says
+// sit runs the invocation. The end of outer interrupts it, and the engine then says
 // which orders to cancel. It returns nil if the engine disowns it.
-func (s *sitting) sit(outer workflow.Context, o Opening) *run.Result {
+func (s *invocation) sit(outer workflow.Context, o Opening) *run.Result {
 	ctx, _ := workflow.NewDisconnectedContext(outer)
 	defer func() { s.alarm() }()
 
@@ -113,8 +113,8 @@ func (s *sitting) sit(outer workflow.Context, o Opening) *run.Result {
 }
 
 // abandon stops all that is under way. The files of those orders are kept, but
-// their outcomes go on no record, so the next sitting finds the run as if killed.
-func (s *sitting) abandon(ctx workflow.Context) {
+// their outcomes go on no record, so the next invocation finds the run as if killed.
+func (s *invocation) abandon(ctx workflow.Context) {
 	s.disowned, s.interrupted = true, true
 	for _, order := range s.held {
 		s.unbegun(order.Order)
@@ -126,23 +126,23 @@ func (s *sitting) abandon(ctx workflow.Context) {
 }
 
 // refund settles, in an engine's stead, a call that no worker began.
-func (s *sitting) refund(o effect.Order) {
+func (s *invocation) refund(o effect.Order) {
 	last := s.Records[len(s.Records)-1]
 	s.Records = append(s.Records, history.Record{At: last.At, Elapsed: last.Elapsed, Facts: []history.Fact{
 		{Stage: o.Stage, Called: &history.Called{Families: o.Call.Route.Families(), Interrupted: true}},
 	}})
 }
 
-func (s *sitting) done(out effect.Outcome) { s.events = append(s.events, engine.Done{Outcome: out}) }
+func (s *invocation) done(out effect.Outcome) { s.events = append(s.events, engine.Done{Outcome: out}) }
 
-func (s *sitting) interrupt() {
+func (s *invocation) interrupt() {
 	if !s.interrupted {
 		s.interrupted, s.events = true, append(s.events, engine.Interrupt{})
 	}
 }
 
 // stumble interrupts the run for a fault that is no stage's.
-func (s *sitting) stumble(err error) {
+func (s *invocation) stumble(err error) {
 	s.trouble = cmp.Or(s.trouble, storageFailure(err))
 	s.interrupt()
 }
@@ -154,7 +154,7 @@ func storageFailure(err error) *run.Failure {
 	return validate.AsFailure(run.StorageFailed, err)
 }
 
-func (s *sitting) dispatch(ctx workflow.Context, step step) {
+func (s *invocation) dispatch(ctx workflow.Context, step step) {
 	for _, order := range step.Orders {
 		if out, ok := s.answer(order.Order); ok {
 			s.done(out)
@@ -181,7 +181,7 @@ func (s *sitting) dispatch(ctx workflow.Context, step step) {
 	}
 }
 
-func (s *sitting) launch(ctx workflow.Context, order storedOrder) {
+func (s *invocation) launch(ctx workflow.Context, order storedOrder) {
 	flying, cancel := workflow.WithCancel(ctx)
 	s.flights[order.ID] = &flight{cancel: cancel, size: order.size, idles: order.Barrier != nil}
 	workflow.Go(flying, func(ctx workflow.Context) {
@@ -194,7 +194,7 @@ func (s *sitting) launch(ctx workflow.Context, order storedOrder) {
 }
 
 // wakeAt keeps one durable timer, for the earliest time that the engine asks for.
-func (s *sitting) wakeAt(ctx workflow.Context, at time.Time) {
+func (s *invocation) wakeAt(ctx workflow.Context, at time.Time) {
 	if at.IsZero() || !s.wake.IsZero() && !at.Before(s.wake) {
 		return
 	}
@@ -210,7 +210,7 @@ func (s *sitting) wakeAt(ctx workflow.Context, at time.Time) {
 
 // close moves the run's branch, and only then lets the last record be seen. A run
 // whose work cannot be delivered has not completed.
-func (s *sitting) close(ctx, outer workflow.Context, step step) {
+func (s *invocation) close(ctx, outer workflow.Context, step step) {
 	result := step.result()
 	if s.trouble == nil && !s.continues(outer, result) {
 		request := s.publishing()
@@ -226,12 +226,12 @@ func (s *sitting) close(ctx, outer workflow.Context, step step) {
 	s.Records = append(s.Records, *step.Record)
 }
 
-func (s *sitting) publishing() Publishing {
+func (s *invocation) publishing() Publishing {
 	return Publishing{Run: s.ID, Publication: tree.Publication{Start: s.Start, Now: s.Spaces[""].Position, Tip: s.Tip}}
 }
 
-// adopt takes in what people did to the branch between two sittings.
-func (s *sitting) adopt(ctx workflow.Context) {
+// adopt takes in what people did to the branch between two invocations.
+func (s *invocation) adopt(ctx workflow.Context) {
 	var now tree.Publication
 	if err := chore(ctx, Adopt, s.publishing(), &now); err != nil {
 		s.stumble(err)
