@@ -6,7 +6,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 // A Block describes a file, or a type of block within one. Starting from

@@ -11,7 +11,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 // Kind is the keyword of a stage block.

@@ -10,9 +10,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"dzplan/internal/types"
 	"dzplan/internal/typing"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 // A Function is a pure function of the expression language. Names and behaviour

@@ -3,8 +3,8 @@ package stdlib
 import (
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/types"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 func conversionFuncs() []*Function {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/types"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 func mapFuncs() []*Function {

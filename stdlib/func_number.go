@@ -10,8 +10,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctylib "github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"dzplan/internal/types"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 func numberFuncs() []*Function {

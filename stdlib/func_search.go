@@ -8,9 +8,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/types"
 	"dzplan/internal/typing"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 func searchFuncs() []*Function {

@@ -7,8 +7,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctylib "github.com/zclconf/go-cty/cty/function/stdlib"
 
+	"dzplan/internal/types"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 func stringFuncs() []*Function {

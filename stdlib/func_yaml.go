@@ -12,8 +12,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
 
+	"dzplan/internal/types"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 )
 
 func yamlEncode(args []cty.Value) (cty.Value, error) {

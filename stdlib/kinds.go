@@ -5,7 +5,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 // The stage kinds.

@@ -14,9 +14,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/diag"
 	"dzplan/internal/glob"
 	"dzplan/internal/values"
-	"dzplan/lang/diag"
 	"dzplan/stdlib"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apparentlymart/go-textseg/v15/textseg"
 
-	"dzplan/lang/diag"
+	"dzplan/internal/diag"
 )
 
 // A cursor turns rising byte offsets into positions.

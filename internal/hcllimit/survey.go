@@ -20,9 +20,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"dzplan/internal/diag"
+	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
-	"dzplan/lang/diag"
-	"dzplan/lang/syntax"
+	"dzplan/internal/sourcetext"
 )
 
 // A Mode says what kind of text a frame encloses.
@@ -61,13 +62,13 @@ type surveyor struct {
 	tokens     int
 	copied     int64 // bytes, as HCL's parser joins the pieces of strings
 	fault      *diag.Diagnostic
-	directives []syntax.Directive
+	directives []sourcetext.Directive
 	places     cursor
 }
 
 // Survey refuses text that nests too deeply, and gathers its directives. The
 // text begins in file at start.
-func Survey(text []byte, file string, start diag.Pos, m Mode) ([]syntax.Directive, diag.List) {
+func Survey(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Directive, diag.List) {
 	s := surveyor{text: text, frames: []frame{{mode: m}}}
 	s.places = cursor{text: text, file: file, pos: start}
 	for s.i < len(text) && s.fault == nil {
@@ -116,8 +117,8 @@ func (s *surveyor) measure() {
 	f := s.top()
 	f.tallest = max(f.tallest, f.operand)
 	f.height = max(f.height, f.operators+f.tallest)
-	if s.abandoned+len(s.frames)-1+f.height > syntax.MaxNesting {
-		s.refuse(s.i-1, "move parts into locals; each bracket, operator, index and directive is a level", "nesting is deeper than the limit of %d levels", syntax.MaxNesting)
+	if s.abandoned+len(s.frames)-1+f.height > limits.Nesting {
+		s.refuse(s.i-1, "move parts into locals; each bracket, operator, index and directive is a level", "nesting is deeper than the limit of %d levels", limits.Nesting)
 	}
 }
 
@@ -275,10 +276,10 @@ func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
 func (s *surveyor) lineComment(start int) {
 	line, _, _ := bytes.Cut(s.text[s.i:], []byte("\n"))
 	s.i += len(line)
-	if text, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte(syntax.DirectivePrefix)); ok {
+	if text, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte(sourcetext.DirectivePrefix)); ok {
 		before := bytes.TrimRight(s.text[:start], " \t")
 		alone := len(before) == 0 || before[len(before)-1] == '\n'
-		s.directives = append(s.directives, syntax.Directive{Text: string(text), Alone: alone, Range: s.places.span(start, s.i)})
+		s.directives = append(s.directives, sourcetext.Directive{Text: string(text), Alone: alone, Range: s.places.span(start, s.i)})
 	}
 }
 

@@ -4,6 +4,12 @@ package limits
 import "time"
 
 const (
+	// FileSize limits the bytes of a file that is parsed.
+	FileSize = 8 << 20
+
+	// Nesting limits the depth of blocks and expressions together.
+	Nesting = 200
+
 	// Stages limits a plan's stages, counting a callee's once for each call.
 	Stages = 50_000
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"dzplan/internal/diag"
+	"dzplan/internal/limits"
 	"dzplan/internal/sourcetext"
-	"dzplan/lang/diag"
-	"dzplan/lang/syntax"
 )
 
 // RuleParse is the rule of a document that is not JSON of the format's shape.
@@ -167,7 +167,7 @@ func notJSON(text []byte, fault error, at diag.Range) diag.Diagnostic {
 }
 
 func tooDeep(at diag.Range) diag.Diagnostic {
-	return diag.Errorf(RuleParse, at, "$: nesting is deeper than the limit of %d levels", syntax.MaxNesting).WithFix("flatten the value")
+	return diag.Errorf(RuleParse, at, "$: nesting is deeper than the limit of %d levels", limits.Nesting).WithFix("flatten the value")
 }
 
 func (r *reader) advance(n int) (passed []byte) {
@@ -220,7 +220,7 @@ func (r *reader) value(v *value, depth int) {
 }
 
 func (r *reader) elements(v *value, depth int) {
-	if r.advance(1); depth >= syntax.MaxNesting {
+	if r.advance(1); depth >= limits.Nesting {
 		at := diag.Range{File: r.file, Start: v.at.Start, End: r.pos}
 		r.faults = append(r.faults, tooDeep(at))
 		r.tooDeep = true

@@ -15,8 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/diag"
 	"dzplan/internal/limits"
-	"dzplan/lang/diag"
 )
 
 // Schema is the format's name, as its documents give it.

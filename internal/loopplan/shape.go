@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/diag"
 	"dzplan/internal/spell"
-	"dzplan/lang/diag"
 )
 
 // RuleIdent is the rule of two step ids that the format cannot tell apart.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"dzplan/internal/diag"
 	"dzplan/internal/spell"
-	"dzplan/lang/diag"
 )
 
 // A validator checks the format's invariants. One mistake may break several.

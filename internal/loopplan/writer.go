@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
-	"dzplan/lang/diag"
+	"dzplan/internal/diag"
 )
 
 // A Translation is a plan as formatted HCL.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"dzplan/internal/diag"
 	"dzplan/internal/ruleid"
-	"dzplan/lang/diag"
 )
 
 // Explain rewrites the first syntax error in the named file if a [Slip] or the

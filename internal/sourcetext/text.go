@@ -7,9 +7,9 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"dzplan/internal/diag"
+	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
-	"dzplan/lang/diag"
-	"dzplan/lang/syntax"
 )
 
 // ForParser is [Clean] for a file that is to be parsed. It refuses a carriage
@@ -31,8 +31,8 @@ func Clean(name string, data []byte) ([]byte, diag.List) {
 	}
 	top := diag.Pos{Line: 1, Column: 1}
 	switch {
-	case len(data) > syntax.MaxFileSize:
-		return refuse(top, "split it, or pass large data as an input", "the file is larger than the limit of %d MiB", syntax.MaxFileSize>>20)
+	case len(data) > limits.FileSize:
+		return refuse(top, "split it, or pass large data as an input", "the file is larger than the limit of %d MiB", limits.FileSize>>20)
 	case isUTF16(data):
 		return refuse(top, "save it as UTF-8", "the file is encoded as UTF-16")
 	}

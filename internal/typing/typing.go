@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"dzplan/internal/spell"
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 func isText(t *types.Type) bool { return t.Kind == types.KindString || t.Kind == types.KindEnum }

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"dzplan/lang/syntax"
+	"dzplan/internal/limits"
 )
 
 // Read reads no more of a file than it takes to see that it is too large for a
@@ -30,8 +30,8 @@ func Read(name string) ([]byte, error) {
 // ReadStream reads what may be a pipe, and refuses more than a plan may hold.
 func ReadStream(name string) ([]byte, error) {
 	data, err := start(name)
-	if len(data) > syntax.MaxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, syntax.MaxFileSize>>20)
+	if len(data) > limits.FileSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, limits.FileSize>>20)
 	}
 	return data, err
 }
@@ -42,7 +42,7 @@ func start(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, syntax.MaxFileSize+1))
+	return io.ReadAll(io.LimitReader(file, limits.FileSize+1))
 }
 
 // Ancestors returns dir and the directories above it, nearest first.

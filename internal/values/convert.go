@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/types"
 	"dzplan/internal/typing"
-	"dzplan/lang/types"
 )
 
 // Convert returns v as a value of type t, by the rules of [typing.Assignable]. It also

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 
 	"github.com/zclconf/go-cty/cty"
 )

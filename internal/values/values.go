@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 
 	"github.com/zclconf/go-cty/cty"
 )

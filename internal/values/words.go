@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 // noun names the type in a sentence, such as "a list".

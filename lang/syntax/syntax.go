@@ -10,13 +10,15 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"dzplan/internal/limits"
+	"dzplan/internal/sourcetext"
 	"dzplan/lang/diag"
 )
 
 // Limits on one file, past which it is refused before it is parsed.
 const (
-	MaxFileSize = 8 << 20 // bytes
-	MaxNesting  = 200     // of blocks and expressions together
+	MaxFileSize = limits.FileSize // bytes
+	MaxNesting  = limits.Nesting  // of blocks and expressions together
 )
 
 // A Source is a file to parse.
@@ -74,14 +76,11 @@ type Attr struct {
 }
 
 // DirectivePrefix opens a comment that is meant for dzplan.
-const DirectivePrefix = "dzplan:"
+const DirectivePrefix = sourcetext.DirectivePrefix
 
-// A Directive is a comment such as `# dzplan:ignore unused`.
-type Directive struct {
-	Text  string // what follows DirectivePrefix
-	Alone bool   // nothing else stands before it on its line
-	Range diag.Range
-}
+// A Directive is a comment such as `# dzplan:ignore unused`. It has the Text
+// after the prefix, its Range, and whether it stands Alone on its line.
+type Directive = sourcetext.Directive
 
 // Attr returns the body's attribute of that name, or nil.
 func (b *Body) Attr(name string) *Attr {

@@ -1,5 +1,6 @@
 // Package types is the plan language's type system: Terraform's type
-// constraints, plus enums and the opaque patch.
+// constraints, plus enums and the opaque patch. Code outside internal/ and
+// stdlib/ uses it through its public name, lang/types.
 package types
 
 import (
