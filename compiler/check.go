@@ -14,7 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/constraint"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
@@ -171,7 +171,7 @@ func (c *checker) attrValue(a *attr) typed {
 	case a.spec.Form == stdlib.Duration:
 		t := c.infer(a.tree, want)
 		if t.typ.Kind == types.KindNumber {
-			t.Expr = c.fail(diag.Errorf(ruleid.TypeMismatch, t.Range, "%s must be a duration, not a number", want.what).WithFix(constraint.DurationFix), t.Expr)
+			t.Expr = c.fail(diag.Errorf(ruleid.TypeMismatch, t.Range, "%s must be a duration, not a number", want.what).WithFix(kind.DurationFix), t.Expr)
 		}
 		return typed{c.convert(t, want), want.typ}
 	}

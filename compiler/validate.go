@@ -7,7 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/constraint"
+	"dzplan/internal/kind"
 	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/values"
@@ -52,11 +52,14 @@ func (c *checker) validateValue(spec *stdlib.Attr, v cty.Value, e *ir.Expr) {
 	refuse := func(at diag.Range, fix, format string, args ...any) {
 		c.report(diag.Errorf(ruleid.TypeMismatch, at, "%s %s", spec.Name, fmt.Sprintf(format, args...)).WithFix("%s", fix))
 	}
-	if check := constraint.On(spec); check != nil {
+	if check := kind.ValidatorOf(spec); check != nil {
 		for _, f := range check(v) {
-			at := f.Range(e)
-			if f.Key != "" {
+			at := e.Range
+			switch {
+			case f.Key != "":
 				at = fieldOf(e, f.Key).Range
+			case f.Element > 0 && e.Op == ir.OpTuple:
+				at = e.Args[f.Element-1].Range
 			}
 			refuse(at, f.Fix, "%s", f.Problem)
 		}

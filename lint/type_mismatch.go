@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/constraint"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
@@ -32,7 +32,7 @@ var typeMismatch = &rule{
 }
 
 func (p *pass) checkValue(n *facts.Node, attr *stdlib.Attr) {
-	e, check := n.Attrs[attr.Name], constraint.On(attr)
+	e, check := n.Attrs[attr.Name], kind.ValidatorOf(attr)
 	if check == nil || e.Op == ir.OpConst { // the compiler has tested a constant
 		return
 	}
@@ -45,8 +45,12 @@ func (p *pass) checkValue(n *facts.Node, attr *stdlib.Attr) {
 		return
 	}
 	for _, f := range check(value) {
+		at := e.Range
+		if f.Element > 0 && e.Op == ir.OpTuple {
+			at = e.Args[f.Element-1].Range
+		}
 		if p.mayRun(n) && !n.InEmptyFanout() {
-			p.report(p.at(f.Range(e), "the `%s` of %s %s", attr.Name, n, f.Problem).WithFix("%s", f.Fix))
+			p.report(p.at(at, "the `%s` of %s %s", attr.Name, n, f.Problem).WithFix("%s", f.Fix))
 		}
 	}
 }

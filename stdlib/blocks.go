@@ -6,8 +6,11 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/kind"
 	"dzplan/internal/types"
 )
+
+var texts = types.List(types.String)
 
 // A Block describes a file, or a type of block within one. Starting from
 // [PlanFile] or [ProjectFile], it says all that may be written.
@@ -59,17 +62,17 @@ var planFile = sync.OnceValue(func() *Block {
 			{Name: "next", Type: types.Any, Phase: Inside, Required: true, Doc: "The value in the next round, from this round's stages."},
 		},
 	}
-	stages := make([]*Block, len(kinds))
-	for i, d := range kinds {
+	stages := make([]*Block, len(Kinds()))
+	for i, d := range Kinds() {
 		stages[i] = &Block{Type: string(d.Kind), Doc: d.Doc, Named: true, Attrs: d.Attrs, Stage: d}
 	}
 	for _, s := range stages {
-		switch {
-		case s.Stage.Kind == Call:
+		switch kind.Of(s.Stage.Kind).Body {
+		case kind.Callee:
 			s.Blocks = []*Block{budget}
-		case s.Stage.Kind == Loop:
+		case kind.Repeated:
 			s.Blocks = slices.Concat([]*Block{budget, locals, state}, stages)
-		case s.Stage.Container:
+		case kind.PerItem, kind.InWorktree:
 			s.Blocks = slices.Concat([]*Block{budget, locals}, stages)
 		}
 	}
@@ -130,7 +133,10 @@ func budgetBlock() *Block {
 		Doc: "Caps what a plan or container may spend. Reaching the plan's cap pauses the run; reaching a container's fails it.",
 		Attrs: []Attr{
 			{Name: "calls", Form: Count, Type: types.Number, Phase: Bound, Doc: "The most model calls."},
-			{Name: "usd", Type: types.Number, Phase: Bound, Doc: "The most money, in US dollars."},
+			kind.Amount.On(Attr{
+				Name: "usd", Type: types.Number, Phase: Bound,
+				Doc: "The most money, in US dollars.",
+			}),
 			{Name: "tokens", Form: Count, Type: types.Number, Phase: Bound, Doc: "The most tokens."},
 			{Name: "time", Form: Duration, Type: types.String, Phase: Bound, Doc: "The most elapsed time. Time spent parked does not count."},
 		},
@@ -153,14 +159,26 @@ func backendBlock() *Block {
 	attrs := []Attr{
 		{Name: "protocol", Type: types.Enum("command", "claude", "codex", "gemini", "acp", "openai", "custom"), Default: cty.StringVal("command"), Doc: "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver."},
 		{Name: "family", Type: types.String, Doc: "The family of its models. Required unless the block adjusts a built-in backend."},
-		{Name: "command", Type: texts, Doc: "The program and its first arguments."},
+		kind.Argv.On(Attr{
+			Name: "command", Type: texts,
+			Doc: "The program and its first arguments.",
+		}),
 		{Name: "url", Type: types.String, Doc: "The API's address, for protocol \"openai\"."},
 		{Name: "model", Type: types.String, Doc: "The model for a route that names none."},
 		{Name: "config_dir", Type: types.String, Doc: "The CLI's configuration directory, which makes this backend one account."},
 		{Name: "key_env", Type: types.String, Doc: "The variable that holds the API key."},
-		{Name: "env", Type: types.Map(types.String), Doc: "Variables to set."},
-		{Name: "pass_env", Type: texts, Doc: "Variables to pass on from dzplan's own environment."},
-		{Name: "drop_env", Type: texts, Doc: "Variables to withhold, such as a stray API key."},
+		kind.Variables.On(Attr{
+			Name: "env", Type: types.Map(types.String),
+			Doc: "Variables to set.",
+		}),
+		kind.VariableNames.On(Attr{
+			Name: "pass_env", Type: texts,
+			Doc: "Variables to pass on from dzplan's own environment.",
+		}),
+		kind.VariableNames.On(Attr{
+			Name: "drop_env", Type: texts,
+			Doc: "Variables to withhold, such as a stray API key.",
+		}),
 		{Name: "billing", Type: types.Enum("metered", "subscription"), Doc: "Whether calls cost cash. Without it, the credential decides."},
 		{Name: "price", Type: price, Doc: "US dollars per million tokens, for a backend that reports no cost."},
 		{Name: "max_parallel", Form: Count, Type: types.Number, Doc: "The most calls under way at once."},

@@ -2,7 +2,7 @@ plan "migrate" {
   description = "Converts JavaScript files to TypeScript, each in a workspace of its own, and lands them as one reviewed change."
 }
 
-input "directory" {
+input "folder" {
   type    = string
   default = "src"
 }
@@ -23,7 +23,7 @@ locals {
 }
 
 exec "list" {
-  command    = ["git", "-c", "core.quotePath=false", "ls-files", "--", "${input.directory}/*.js"]
+  command    = ["git", "-c", "core.quotePath=false", "ls-files", "--", "${input.folder}/*.js"]
   idempotent = true
 }
 
@@ -118,7 +118,7 @@ apply "land" {
   after   = [workspace.whole]
   patch   = workspace.whole.patch
   mode    = "commit"
-  message = "Convert ${length(fanout.files.results)} files in ${input.directory} to TypeScript"
+  message = "Convert ${length(fanout.files.results)} files in ${input.folder} to TypeScript"
   protect = ["package.json", "package-lock.json"]
 }
 

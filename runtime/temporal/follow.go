@@ -139,7 +139,7 @@ func (a *attendance) catchUp(ctx context.Context) error {
 			return err
 		}
 	}
-	a.setInvocation(page.Invocation)
+	a.setInvocation(page.Active)
 	for _, activity := range d.GetPendingActivities() {
 		var beat flow.Beat
 		if converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &beat) == nil {

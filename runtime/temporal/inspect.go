@@ -86,7 +86,7 @@ func (h *Host) find(ctx context.Context, id string) (*follower, error) {
 		if page, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(records)); err != nil {
 			return nil, err
 		}
-		records, f.invocation = append(records, page.Records...), page.Invocation && f.open
+		records, f.invocation = append(records, page.Records...), page.Active && f.open
 	}
 	if f.state, err = query[flow.State](ctx, h, id, flow.StateQuery); err != nil {
 		return nil, err

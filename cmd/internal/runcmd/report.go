@@ -60,7 +60,7 @@ func (in *invocation) reportResult(ctx context.Context, r *run.Result) error {
 	in.id = r.ID
 	code, next := 0, ""
 	if in.view == nil {
-		in.loop = nil // the sitting told of no event, so there is nothing to restate
+		in.loop = nil // the invocation told of no event, so there is nothing to restate
 	} else if in.loop != nil {
 		next = in.restate(r)
 	}
@@ -120,7 +120,7 @@ func (in *invocation) explain(f run.Failure) {
 
 // summarize says who did what, and returns the run as the invocation left it.
 func (in *invocation) summarize(r *run.Result) *run.View {
-	v := &run.View{Spent: r.Spent} // all there is to go on, if the sitting told of no event
+	v := &run.View{Spent: r.Spent} // all there is to go on, if the invocation told of no event
 	if in.view != nil {
 		v = in.view()
 	}

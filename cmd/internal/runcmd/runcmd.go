@@ -55,7 +55,7 @@ type invocation struct {
 	backends map[string]backend.Status // nil if no model will be called, or the host cannot say
 	console  *console
 	screen   *live.Screen     // nil without the live view
-	view     func() *run.View // nil until the sitting has begun
+	view     func() *run.View // nil until the invocation has begun
 
 	speaksDZ bool        // the plan is loop-plan/1, so the outcome is told in that format's terms
 	loop     *dzrun.Plan // that plan, once it has been read

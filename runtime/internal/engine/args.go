@@ -14,8 +14,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/constraint"
 	"dzplan/internal/glob"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/types"
 	"dzplan/runtime/run"
@@ -123,7 +123,7 @@ func conform(attr stdlib.Attr, v cty.Value) (cty.Value, error) {
 }
 
 func checkForm(attr stdlib.Attr, v cty.Value) error {
-	if check := constraint.On(&attr); check != nil {
+	if check := kind.ValidatorOf(&attr); check != nil {
 		if faults := check(v); len(faults) > 0 {
 			return run.Failf(run.BadValue, "`%s` %s; %s", attr.Name, faults[0].Problem, faults[0].Fix)
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/internal/constraint"
+	"dzplan/internal/kind"
 	"dzplan/internal/limits"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -75,7 +75,7 @@ func (o *fanout) list() *run.Failure {
 	}
 
 	var all bool
-	if o.need, all, _ = constraint.Quorum(args.text("join")); all {
+	if o.need, all, _ = kind.Quorum(args.text("join")); all {
 		o.need = len(o.items)
 	}
 	if o.need > len(o.items) {

@@ -147,7 +147,7 @@ type Opening struct {
 type Page struct {
 	Records []history.Record `json:"records,omitempty"`
 	More    bool             `json:"more,omitempty"`
-	Sitting bool             `json:"sitting,omitempty"` // the run is at work
+	Active  bool             `json:"sitting,omitempty"` // the run is at work
 }
 
 // A Job is an order, with all that a worker needs to carry it out.

@@ -97,7 +97,7 @@ func (x *execution) page(skip int) (Page, error) {
 	for facts := 0; n < len(rest) && facts < pageFacts; n++ {
 		facts += len(rest[n].Facts)
 	}
-	return Page{Records: rest[:n], More: n < len(rest), Invocation: x.next != nil}, nil
+	return Page{Records: rest[:n], More: n < len(rest), Active: x.next != nil}, nil
 }
 
 // check refuses an opening that was meant for the run as it no longer is. Its

@@ -1,10 +1,4 @@
-// Package stdlib is what the plan language has built in: the stage kinds, the
-// functions, and the plans called as std/NAME.
-//
-// A stage kind is defined once, in [Kinds]. The compiler's schema and type
-// checker, the CUE schema, the language server and the reference page all read
-// that table; the engine adds only what the kind does.
-package stdlib
+package kind
 
 import (
 	"slices"
@@ -14,16 +8,18 @@ import (
 	"dzplan/internal/types"
 )
 
-// Kind is the keyword of a stage block.
-type Kind string
+// Name is the keyword of a stage block.
+type Name string
 
 // A Definition describes a stage kind.
 type Definition struct {
-	Kind      Kind
+	Kind      Name
 	Doc       string
 	Attrs     []Attr  // its own, then those of every stage
 	Gives     []Field // likewise
 	Container bool    // runs other stages, and may hold a budget block
+
+	traits Traits
 }
 
 // An Attr describes an attribute of a block.
@@ -36,7 +32,20 @@ type Attr struct {
 	Required  bool
 	Default   cty.Value // cty.NilVal if there is none
 	Doc       string
+
+	// Attr is public through stdlib, so what only dzplan needs is read by the
+	// functions below.
+	constraint Constraint
+	content    bool
+	notInKey   bool
 }
+
+// IsContent reports whether the attribute is text or data that the stage works
+// on, such as a prompt, as opposed to a setting that steers it.
+func IsContent(a *Attr) bool { return a.content }
+
+// InKey reports whether a change to the attribute makes a resumed run repeat the stage.
+func InKey(a *Attr) bool { return !a.notInKey }
 
 // Form says how an attribute is written.
 type Form int
@@ -68,7 +77,12 @@ type Field struct {
 	Type  *types.Type // nil if it follows from the stage's own attributes
 	Given Given
 	Doc   string
+
+	nullable bool
 }
+
+// IsNullable reports whether the field may be null although the stage gave it.
+func IsNullable(f *Field) bool { return f.nullable }
 
 // Given says when a field has a value. Reading one that may have none needs a guard.
 type Given int
@@ -80,17 +94,6 @@ const (
 	IfRan // not skipped
 	IfOK
 )
-
-// Lookup returns the definition of a kind, or nil.
-func Lookup(kind Kind) *Definition {
-	if i := slices.IndexFunc(kinds, func(d *Definition) bool { return d.Kind == kind }); i >= 0 {
-		return kinds[i]
-	}
-	return nil
-}
-
-// Kinds returns every definition, in the manual's order. Do not change them.
-func Kinds() []*Definition { return kinds }
 
 // Attr returns the kind's attribute of that name, or nil.
 func (d *Definition) Attr(name string) *Attr {

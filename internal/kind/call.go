@@ -1,0 +1,20 @@
+package kind
+
+import "dzplan/internal/types"
+
+// Call is the keyword of the stage kind that is defined below.
+const Call Name = "call"
+
+var callDefinition = Definition{
+	Kind:   Call,
+	Doc:    "Runs another plan.",
+	traits: Traits{Body: Callee, Time: OfBody, Shape: Group},
+	Attrs: []Attr{
+		{
+			Name: AttrSource, Type: types.String, Phase: Constant, Required: true,
+			Doc: "A path relative to this plan, or std/NAME.",
+		},
+		{Name: AttrInputs, Type: types.Any, Doc: "The callee's inputs, by name."},
+	},
+	Gives: []Field{{Name: FieldOutputs, Doc: "The callee's outputs, by name."}},
+}

@@ -1,0 +1,25 @@
+package kind
+
+import (
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/internal/types"
+)
+
+// Exec is the keyword of the stage kind that is defined below.
+const Exec Name = "exec"
+
+var execDefinition = Definition{
+	Kind:   Exec,
+	Doc:    "Runs a program, and fails if it exits with anything but 0.",
+	traits: Traits{RunsCommand: true, Writes: true, Time: UpToTimeout, Shape: Box},
+	Attrs: slices.Concat(commandAttrs, []Attr{
+		{
+			Name: AttrIdempotent, Type: types.Bool, Default: cty.False,
+			Doc: "Whether the command may run again, unasked, after an interruption.",
+		},
+	}),
+	Gives: commandFields,
+}

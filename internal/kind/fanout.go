@@ -1,0 +1,36 @@
+package kind
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/internal/types"
+)
+
+// Fanout is the keyword of the stage kind that is defined below.
+const Fanout Name = "fanout"
+
+var fanoutDefinition = Definition{
+	Kind:   Fanout,
+	Doc:    "Runs its body for each item and waits for all of them. A failed item never cancels another.",
+	traits: Traits{Body: PerItem, Time: OfBody, Shape: Group},
+	Attrs: []Attr{
+		{Name: AttrOver, Type: types.Any, Required: true, Doc: "A list, set or map."},
+		{
+			Name: AttrMaxItems, Form: Count, Type: types.Number, Phase: Bound,
+			Doc: "The most items. Required unless `over` is known before the run.",
+		},
+		{
+			Name: AttrParallel, Form: Count, Type: types.Number, Phase: Bound, Default: cty.NumberIntVal(4),
+			Doc: "The most items under way at once.",
+		},
+		{
+			Name: AttrJoin, Type: types.String, Phase: Bound, Default: cty.StringVal("all"), constraint: Join,
+			Doc: "How many must succeed: \"all\", \"any\", \"quorum:N\", or \"settled\" for none.",
+		},
+		result,
+	},
+	Gives: []Field{
+		{Name: FieldResults, Doc: "The `result` of each item that succeeded, in declared order."},
+		{Name: FieldFailures, Type: types.List(itemFailure), Doc: "The items that failed."},
+	},
+}

@@ -1,0 +1,29 @@
+package kind
+
+import "dzplan/internal/types"
+
+// Workspace is the keyword of the stage kind that is defined below.
+const Workspace Name = "workspace"
+
+var workspaceDefinition = Definition{
+	Kind:   Workspace,
+	Doc:    "Runs its body in a git worktree forked from the current tree, uncommitted files included.",
+	traits: Traits{Body: InWorktree, Time: OfBody, Shape: Group},
+	Attrs: []Attr{
+		{
+			Name: AttrFrom, Type: types.Patch, OneOrMany: true,
+			Doc: "Patches to start from. They are part of this workspace's patch.",
+		},
+		{
+			Name: AttrCarry, Form: Globs, Type: texts,
+			Doc: "Ignored files to bring along, such as node_modules. They are never in the patch.",
+		},
+		result,
+	},
+	Gives: []Field{
+		{Name: FieldPatch, Type: types.Patch, Doc: "The workspace's whole change."},
+		{Name: FieldFiles, Type: texts, Doc: "The files that the patch touches."},
+		{Name: FieldLines, Type: types.Number, Doc: "The lines that it adds and removes."},
+		{Name: FieldResult, Doc: "The body's `result`."},
+	},
+}
