@@ -11,6 +11,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/values"
+	"dzplan/internal/vendors"
 	"dzplan/lang/diag"
 )
 
@@ -32,11 +33,11 @@ func builtin(name string) *ir.Backend {
 }
 
 func backendOf(b *block) *ir.Backend {
-	base := cmp.Or(builtin(b.name), &ir.Backend{Protocol: "command"})
+	base := cmp.Or(builtin(b.name), &ir.Backend{Protocol: vendors.DefaultProtocol})
 	backend := &ir.Backend{
 		Name:      b.name,
 		Protocol:  cmp.Or(b.text("protocol"), base.Protocol),
-		Family:    cmp.Or(strings.ToLower(b.text("family")), base.Family), // "OpenAI" is no other family
+		Family:    cmp.Or(vendors.NormalizeFamily(b.text("family")), base.Family),
 		Command:   b.texts("command"),
 		URL:       b.text("url"),
 		Model:     b.text("model"),
@@ -47,8 +48,8 @@ func backendOf(b *block) *ir.Backend {
 		Billing:   b.text("billing"),
 		Range:     b.at,
 	}
-	if cli := builtin(backend.Protocol); cli != nil && backend.Command == nil {
-		backend.Command = cli.Command
+	if cli, ok := vendors.CLI(backend.Protocol); ok && backend.Command == nil {
+		backend.Command = slices.Clone(cli.Command)
 	}
 	if env, ok := b.constant("env"); ok && env.LengthInt() > 0 {
 		backend.Env = map[string]string{}
@@ -83,10 +84,11 @@ func (c *checker) complete(backend *ir.Backend, b *block) {
 	if _, ok := b.constant("protocol"); !ok && b.isSet("protocol") {
 		return
 	}
-	switch backend.Protocol {
-	case "command", "acp":
+	switch vendors.ProtocolNamed(backend.Protocol).Requires {
+	case vendors.NeedsNothing:
+	case vendors.NeedsCommand:
 		need("command", `add command = ["PROGRAM"], or set another protocol`)
-	case "openai":
+	case vendors.NeedsURL:
 		need("url", `add url = "http://localhost:11434/v1", or wherever the API is`)
 	}
 	if address, err := url.Parse(backend.URL); backend.URL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {

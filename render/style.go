@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dzplan/internal/safetext"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -34,24 +35,20 @@ func (p palette) of(families []string) paint {
 	if len(families) > 1 {
 		return paint{"several families", "#f3d9ec", 176}
 	}
-	switch family := safetext.Line(families[0]); family {
-	case "":
+	family := safetext.Line(families[0])
+	if family == "" {
 		return paint{"chosen at run time", "#e4e7eb", 246}
-	case "anthropic":
-		return paint{family, "#fbd9bf", 209}
-	case "openai":
-		return paint{family, "#c2ebd5", 36}
-	case "google":
-		return paint{family, "#c9ddfb", 69}
-	default:
-		if _, ok := p[family]; !ok {
-			spare := []paint{{"", "#fdf0b2", 178}, {"", "#ddd3f7", 141}, {"", "#bfeef2", 44}, {"", "#dcebb5", 106}, {"", "#e6d5c3", 137}}
-			next := spare[len(p)%len(spare)]
-			next.meaning = family
-			p[family] = next
-		}
-		return p[family]
 	}
+	if known, ok := vendors.FamilyNamed(family); ok {
+		return paint{family, known.Fill, known.ANSI}
+	}
+	if _, ok := p[family]; !ok {
+		spare := []paint{{"", "#fdf0b2", 178}, {"", "#ddd3f7", 141}, {"", "#bfeef2", 44}, {"", "#dcebb5", 106}, {"", "#e6d5c3", 137}}
+		next := spare[len(p)%len(spare)]
+		next.meaning = family
+		p[family] = next
+	}
+	return p[family]
 }
 
 // outcomePaint returns the paint of the state that most needs attention.

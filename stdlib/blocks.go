@@ -8,6 +8,7 @@ import (
 
 	"dzplan/internal/kind"
 	"dzplan/internal/types"
+	"dzplan/internal/vendors"
 )
 
 var texts = types.List(types.String)
@@ -157,7 +158,10 @@ func invariantBlock() *Block {
 func backendBlock() *Block {
 	price := types.Object(types.Field{Name: "input", Type: types.Number}, types.Field{Name: "output", Type: types.Number})
 	attrs := []Attr{
-		{Name: "protocol", Type: types.Enum("command", "claude", "codex", "gemini", "acp", "openai", "custom"), Default: cty.StringVal("command"), Doc: "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver."},
+		{
+			Name: "protocol", Type: types.Enum(vendors.ProtocolNames()...), Default: cty.StringVal(vendors.DefaultProtocol),
+			Doc: "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver.",
+		},
 		{Name: "family", Type: types.String, Doc: "The family of its models. Required unless the block adjusts a built-in backend."},
 		kind.Argv.On(Attr{
 			Name: "command", Type: texts,

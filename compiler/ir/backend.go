@@ -1,14 +1,19 @@
 package ir
 
-import "dzplan/lang/diag"
+import (
+	"slices"
+
+	"dzplan/internal/vendors"
+	"dzplan/lang/diag"
+)
 
 // A Backend says how to reach models of one family.
 type Backend struct {
 	Name     string   `json:"name"`
-	Protocol string   `json:"protocol"` // claude, codex, gemini, command, acp, openai or custom
+	Protocol string   `json:"protocol"` // selects the driver
 	Family   string   `json:"family"`
 	Command  []string `json:"command,omitempty"` // the program and its first arguments
-	URL      string   `json:"url,omitempty"`     // protocol openai
+	URL      string   `json:"url,omitempty"`     // for a protocol that calls an HTTP API
 	Model    string   `json:"model,omitempty"`   // for a route that names none
 
 	ConfigDir string            `json:"config_dir,omitempty"` // the CLI's, which makes this backend one account
@@ -21,7 +26,7 @@ type Backend struct {
 	Price       *Price `json:"price,omitempty"`
 	MaxParallel int    `json:"max_parallel,omitempty"` // 0 is no limit
 
-	// Dir is where the block's file stands, relative to the project root, for a
+	// Dir is the directory of the block's file, relative to the project root, for a
 	// relative Command. It is not part of the digest.
 	Dir   string     `json:"dir,omitempty"`
 	Range diag.Range `json:"range,omitzero"`
@@ -35,11 +40,11 @@ type Price struct {
 
 // Builtins returns the backends that need no block.
 func Builtins() []*Backend {
-	return []*Backend{
-		{Name: "claude", Protocol: "claude", Family: "anthropic", Command: []string{"claude"}},
-		{Name: "codex", Protocol: "codex", Family: "openai", Command: []string{"codex"}},
-		{Name: "gemini", Protocol: "gemini", Family: "google", Command: []string{"gemini"}},
+	var all []*Backend
+	for _, b := range vendors.Backends() {
+		all = append(all, &Backend{Name: b.Name, Protocol: b.Protocol, Family: b.Family, Command: slices.Clone(b.Command)})
 	}
+	return all
 }
 
 // Backend returns the backend of that name, or nil.

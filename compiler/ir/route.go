@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"unicode"
 
 	"dzplan/internal/spell"
+	"dzplan/internal/vendors"
 )
 
 // A Route is a resolved BACKEND[:ID[:EFFORT]].
@@ -18,47 +20,51 @@ type Route struct {
 	Family  string `json:"family"` // the backend's
 }
 
-// An Override is one --model flag. Of several that match a stage, the last holds.
+// An Override is one --model flag. Of several that match a stage, the last wins.
 type Override struct {
 	Stage  Pattern  `json:"stage"`
 	Routes []string `json:"routes"`
 }
 
-var (
-	efforts       = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
-	claudeAliases = []string{"opus", "sonnet", "haiku", "fable"}
-)
+var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
 // Route resolves a route as written in a plan or on the command line.
 func (p *Program) Route(text string) (Route, error) {
 	parts := strings.Split(text, ":")
-	malformed := func(part string) bool {
-		// A leading dash would reach a CLI as a flag.
-		return part == "" || part[0] == '-' || strings.ContainsFunc(part, func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) })
-	}
-	if slices.ContainsFunc(parts, malformed) {
+	if slices.ContainsFunc(parts, malformedRoutePart) {
 		return Route{}, fmt.Errorf("%q is not a route; write BACKEND[:ID[:EFFORT]], such as codex:gpt-5.6:high", text)
 	}
 	b := p.Backend(parts[0])
 	if b != nil {
 		parts = parts[1:]
-	} else if b = p.Backend(impliedBackend(parts[0])); b == nil {
+	} else if implied, ok := vendors.BackendOfModel(parts[0]); ok {
+		b = p.Backend(implied.Name)
+	}
+	if b == nil {
 		return Route{}, p.unknownBackend(parts[0])
 	}
 	r := Route{Backend: b.Name, Family: b.Family}
 	if last := len(parts) - 1; last >= 0 && slices.Contains(efforts, parts[last]) {
-		r.Effort, parts = parts[last], parts[:last]
+		r.Effort = parts[last]
+		parts = parts[:last]
 	}
-	if r.Model = strings.Join(parts, ":"); r.Model == "" {
-		r.Model = b.Model
-	}
+	r.Model = cmp.Or(strings.Join(parts, ":"), b.Model)
 	return r, nil
+}
+
+func malformedRoutePart(part string) bool {
+	invisible := func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) }
+	// A leading dash would reach a CLI as a flag.
+	return part == "" || part[0] == '-' || strings.ContainsFunc(part, invisible)
 }
 
 // RouteHeads returns the words that are a route by themselves: the short names
 // of models, and the backends.
 func (p *Program) RouteHeads() []string {
-	heads := slices.Clone(claudeAliases)
+	var heads []string
+	for _, b := range vendors.Backends() {
+		heads = append(heads, b.ModelAliases...)
+	}
 	for _, b := range p.Backends {
 		heads = append(heads, b.Name)
 	}
@@ -72,36 +78,12 @@ func (p *Program) unknownBackend(name string) error {
 	return errors.New("no backend or model is called \"" + name + "\"; " + spell.Hint(name, p.RouteHeads()))
 }
 
-func impliedBackend(model string) string {
-	switch {
-	case slices.Contains(claudeAliases, model), strings.HasPrefix(model, "claude-"):
-		return "claude"
-	case strings.HasPrefix(model, "gpt-"):
-		return "codex"
-	case strings.HasPrefix(model, "gemini-"):
-		return "gemini"
-	}
-	return ""
-}
+// FamilyOf returns the family that a model id shows, or "". It ignores a
+// gateway's prefix, as in "us.anthropic.claude-x" or "openai/gpt-x".
+func FamilyOf(model string) string { return vendors.FamilyOfModel(model) }
 
-// FamilyOf returns the family that a model id gives away, or "". It sees
-// through a gateway's prefix, as in "us.anthropic.claude-x" or "openai/gpt-x".
-func FamilyOf(model string) string {
-	for model = strings.ToLower(model); ; {
-		if name := impliedBackend(model); name != "" {
-			builtins := Builtins()
-			return builtins[slices.IndexFunc(builtins, func(b *Backend) bool { return b.Name == name })].Family
-		}
-		cut := strings.IndexAny(model, "./")
-		if cut < 0 {
-			return ""
-		}
-		model = model[cut+1:]
-	}
-}
-
-// Families returns the families that a call by this route counts as: its back
-// end's, and the model's own if the id shows another.
+// Families returns the families that a call by this route counts as: its
+// backend's, and the model's own if the id shows another.
 func (r Route) Families() []string {
 	if own := FamilyOf(r.Model); own != "" && own != r.Family {
 		return []string{r.Family, own}
@@ -119,7 +101,7 @@ func (r Route) String() string {
 func (p *Program) EveryRoute(writes bool) []Route {
 	var routes []Route
 	for _, b := range p.Backends {
-		if b.Protocol != "openai" || !writes { // that protocol has no tools
+		if !writes || !vendors.ProtocolNamed(b.Protocol).NoTools {
 			routes = append(routes, Route{Backend: b.Name, Model: b.Model, Family: b.Family})
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
+	"dzplan/internal/vendors"
 	"dzplan/lang/diag"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/run"
@@ -178,18 +179,14 @@ func login(b *ir.Backend) string {
 	if b.KeyEnv != "" {
 		return "set " + b.KeyEnv + " to a valid API key"
 	}
-	how, isVendor := map[string]string{
-		"claude": "run `claude` and log in, or set ANTHROPIC_API_KEY",
-		"codex":  "run `codex login`, or set CODEX_API_KEY",
-		"gemini": "run `gemini` and log in, or set GEMINI_API_KEY",
-	}[b.Protocol]
+	cli, isVendor := vendors.CLI(b.Protocol)
 	switch {
 	case !isVendor:
 		return "give it a credential, by key_env or pass_env in its backend block"
 	case b.ConfigDir != "":
-		return how + " (its login is kept in " + b.ConfigDir + ")"
+		return cli.Login + " (its login is kept in " + b.ConfigDir + ")"
 	}
-	return how
+	return cli.Login
 }
 
 func detailOf(err error) string {

@@ -19,6 +19,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
+	"dzplan/internal/vendors"
 )
 
 const debtFlag = "allow-same-family-qe"
@@ -78,9 +79,9 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 	if err := requireRoom(t); err != nil {
 		return err
 	}
-	streams, vendors := cli.StreamsOf(cmd), installedVendors()
-	if len(vendors) == 1 {
-		if v.Only = vendors[0]; !cmd.Flags().Changed(debtFlag) && streams.Interactive() {
+	streams, installed := cli.StreamsOf(cmd), installedVendors()
+	if len(installed) == 1 {
+		if v.Only = installed[0]; !cmd.Flags().Changed(debtFlag) && streams.Interactive() {
 			v.Debt = offerDebt(streams, v.Only)
 		}
 	}
@@ -92,7 +93,7 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 		return err
 	}
 	_, err = os.Stat(filepath.Join(root, ".git"))
-	fmt.Fprint(streams.Out, safetext.Block(t.nextSteps(files, v, len(vendors), err == nil)))
+	fmt.Fprint(streams.Out, safetext.Block(t.nextSteps(files, v, len(installed), err == nil)))
 	return nil
 }
 
@@ -165,7 +166,7 @@ func create(files []file) error {
 	return nil
 }
 
-func (t template) nextSteps(files []file, v values, vendors int, inGit bool) string {
+func (t template) nextSteps(files []file, v values, installed int, inGit bool) string {
 	var b strings.Builder
 	plan, test := files[0].name, strings.Join(v.Tests.Argv, " ")
 	fmt.Fprintf(&b, "Wrote %s, %s and %s.\n", plan, files[1].name, files[2].name)
@@ -180,9 +181,12 @@ func (t template) nextSteps(files []file, v values, vendors int, inGit bool) str
 	switch {
 	case v.Debt:
 		b.WriteString("Debt mode is on: `dzplan debt list` shows the reviews that another vendor still owes.\n")
-	case vendors == 0:
-		b.WriteString("No agent CLI is installed. Only the last step below needs them: two of claude, codex and gemini.\n")
-	case vendors == 1:
+	case installed == 0:
+		names := vendors.BackendNames()
+		last := len(names) - 1
+		fmt.Fprintf(&b, "No agent CLI is installed. Only the last step below needs them: two of %s and %s.\n",
+			strings.Join(names[:last], ", "), names[last])
+	case installed == 1:
 		fmt.Fprintf(&b, "Only %s is installed, and a review needs another vendor. For debt mode, run with --%s,\nor set same_family to \"debt\" in the plan.\n", v.Only.Name, debtFlag)
 	}
 	fmt.Fprintf(&b, `

@@ -9,6 +9,7 @@ import (
 	gotemplate "text/template"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/vendors"
 	"dzplan/lang"
 )
 
@@ -51,7 +52,7 @@ func (v values) Authors() []string {
 	if v.Only != nil {
 		return []string{v.Only.Family}
 	}
-	return []string{"anthropic"}
+	return []string{vendors.Backends()[0].Family}
 }
 
 // Coders are the routes that write, in order of preference.
@@ -59,7 +60,13 @@ func (v values) Coders() []string {
 	if v.Only != nil && v.Only.Range.File != "" {
 		return []string{v.Only.Name}
 	}
-	return []string{"opus", "codex", "gemini"}
+	routes := vendors.BackendNames()
+	for i, b := range vendors.Backends() {
+		if len(b.ModelAliases) > 0 {
+			routes[i] = b.ModelAliases[0]
+		}
+	}
+	return routes
 }
 
 // Racers are the routes of a race, in which one vendor must run against itself.
@@ -67,7 +74,7 @@ func (v values) Racers() []string {
 	if v.Only != nil {
 		return []string{v.Only.Name, v.Only.Name}
 	}
-	return []string{"claude", "codex", "gemini"}
+	return vendors.BackendNames()
 }
 
 type file struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/test/fakeapi"
@@ -170,7 +171,7 @@ func TestNoOrphan(t *testing.T) {
 func TestPinsAreTheTestedVersions(t *testing.T) {
 	pins, err := os.ReadFile("package.json")
 	require.NoError(t, err)
-	for _, cli := range drivers.Tested() {
-		assert.Contains(t, string(pins), `"`+cli.Package+`": "`+cli.Version+`"`)
+	for _, cli := range vendors.Backends() {
+		assert.Contains(t, string(pins), `"`+cli.Package+`": "`+cli.TestedVersion+`"`)
 	}
 }

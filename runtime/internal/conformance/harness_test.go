@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/proc"
@@ -47,8 +48,8 @@ func newMachine(t *testing.T) *machine {
 	}
 	bin, err := filepath.Abs(filepath.Join(dir, "node_modules", ".bin"))
 	require.NoError(t, err)
-	for _, cli := range drivers.Tested() {
-		require.FileExists(t, filepath.Join(bin, cli.Protocol), "run .ci/install-agents")
+	for _, cli := range vendors.Backends() {
+		require.FileExists(t, filepath.Join(bin, cli.Command[0]), "run .ci/install-agents")
 	}
 	repo, err := filepath.EvalSymlinks(testenv.Repo(t))
 	require.NoError(t, err)
@@ -118,7 +119,7 @@ type trial struct {
 // each runs a test for each vendor's CLI, and for the others named.
 func each(t *testing.T, test func(t *testing.T, cli string), others ...string) {
 	t.Parallel()
-	for _, cli := range append([]string{"claude", "codex", "gemini"}, others...) {
+	for _, cli := range append(vendors.BackendNames(), others...) {
 		t.Run(cli, func(t *testing.T) {
 			t.Parallel()
 			test(t, cli)

@@ -19,19 +19,3 @@ func Builtin() map[string]backend.Driver {
 		"openai":  chat{},
 	}
 }
-
-// A CLI is a vendor's program, at the version that the conformance suite pins.
-type CLI struct {
-	Protocol string // also the program's name
-	Package  string // on npm
-	Version  string
-}
-
-// Tested lists the CLIs that the drivers are tested against.
-func Tested() []CLI {
-	return []CLI{
-		{"claude", "@anthropic-ai/claude-code", "2.1.358"},
-		{"codex", "@openai/codex", "0.177.3"},
-		{"gemini", "@google/gemini-cli", "0.72.0"},
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/proc"
 )
@@ -112,21 +113,21 @@ func expandHome(home, path string) string {
 // in the workspace, where the program will run.
 func locate(s backend.Setup, e env) ([]string, error) {
 	b := s.Backend
-	cli := slices.IndexFunc(Tested(), func(c CLI) bool { return c.Protocol == b.Protocol })
+	cli, isVendor := vendors.CLI(b.Protocol)
 	argv := slices.Clone(b.Command)
 	if len(argv) == 0 {
-		if cli < 0 {
+		if !isVendor {
 			return nil, fmt.Errorf("give backend %q a command", b.Name)
 		}
-		argv = []string{b.Protocol}
+		argv = slices.Clone(cli.Command)
 	}
 	program := expandHome(proc.Getenv(s.Environ, "HOME"), argv[0])
 	path, err := proc.LookPath(program, blockDir(s), e)
 	if errors.Is(err, proc.ErrNotFound) {
 		path, err = proc.LookPath(program, s.Root, e)
 	}
-	if errors.Is(err, proc.ErrNotFound) && cli >= 0 && program == b.Protocol {
-		return nil, fmt.Errorf("npm install -g %s", Tested()[cli].Package)
+	if errors.Is(err, proc.ErrNotFound) && isVendor && program == cli.Command[0] {
+		return nil, errors.New(cli.Install())
 	}
 	argv[0] = path
 	return argv, err

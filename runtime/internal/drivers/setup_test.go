@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 )
 
@@ -72,7 +73,7 @@ func TestUnsetKeyEnvUsesNoOtherAccount(t *testing.T) {
 }
 
 func TestMissingCLI(t *testing.T) {
-	for _, cli := range Tested() {
+	for _, cli := range vendors.Backends() {
 		req := standIn(t, cli.Protocol, "")
 		req.Backend.Command, req.Environ = []string{cli.Protocol}, []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir()}
 		status := Builtin()[cli.Protocol].Status(req.Setup)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/proc"
 )
@@ -17,11 +17,11 @@ import (
 // versions are "" for any other protocol, whose program might take the flag for
 // a prompt.
 func Version(ctx context.Context, s backend.Setup) (installed, tested string, err error) {
-	i := slices.IndexFunc(Tested(), func(c CLI) bool { return c.Protocol == s.Backend.Protocol })
-	if i < 0 {
+	cli, isVendor := vendors.CLI(s.Backend.Protocol)
+	if !isVendor {
 		return "", "", nil
 	}
-	tested = Tested()[i].Version
+	tested = cli.TestedVersion
 	e := env(proc.BaseEnv(s.Environ))
 	if path, ok := s.Backend.Env["PATH"]; ok { // so that it is the program that a call would run
 		e = append(e, "PATH="+path)

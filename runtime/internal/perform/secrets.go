@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/internal/tree"
@@ -16,14 +17,11 @@ import (
 // output. A secret input is redacted however short it is.
 const minCredential = 8
 
-// vendorVariables hold the built-in backends' credentials, among their settings.
-var vendorVariables = []string{"ANTHROPIC_*", "CLAUDE_*", "OPENAI_*", "CODEX_*", "GEMINI_*", "GOOGLE_*", "AWS_*", "AZURE_*"}
-
 // runSecrets returns the secret inputs, and every credential that a backend
 // may be given.
 func runSecrets(cfg Config) redact.Set {
 	secrets := slices.Collect(maps.Values(cfg.Secrets))
-	secrets = append(secrets, credentials(proc.BaseEnv(cfg.Environ, vendorVariables...))...)
+	secrets = append(secrets, credentials(proc.BaseEnv(cfg.Environ, vendors.Variables()...))...)
 	for _, b := range cfg.Program.Backends {
 		env := append(proc.BaseEnv(cfg.Environ, b.PassEnv...), "URL="+b.URL)
 		if b.KeyEnv != "" {

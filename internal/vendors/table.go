@@ -1,0 +1,61 @@
+package vendors
+
+import "time"
+
+// protocols is the table. Its order is the order in which protocols and
+// built-in backends are listed, and in which a review tries the backends.
+var protocols = []Protocol{
+	{Name: DefaultProtocol, Requires: NeedsCommand},
+	{
+		Name: "claude",
+		Backends: []Backend{{
+			Name:          "claude",
+			Family:        "anthropic",
+			Command:       []string{"claude"},
+			ModelAliases:  []string{"opus", "sonnet", "haiku", "fable"},
+			ModelPrefixes: []string{"claude-"},
+			Package:       "@anthropic-ai/claude-code",
+			TestedVersion: "2.1.358",
+			Login:         "run `claude` and log in, or set ANTHROPIC_API_KEY",
+			Variables:     []string{"ANTHROPIC_*", "CLAUDE_*", "AWS_*", "AZURE_*", "GOOGLE_*"},
+		}},
+	},
+	{
+		Name:        "codex",
+		LandingWait: 30 * time.Second, // its edits have been seen to appear after it exits
+		Backends: []Backend{{
+			Name:          "codex",
+			Family:        "openai",
+			Command:       []string{"codex"},
+			ModelPrefixes: []string{"gpt-"},
+			Package:       "@openai/codex",
+			TestedVersion: "0.177.3",
+			Login:         "run `codex login`, or set CODEX_API_KEY",
+			Variables:     []string{"OPENAI_*", "CODEX_*"},
+		}},
+	},
+	{
+		Name: "gemini",
+		Backends: []Backend{{
+			Name:          "gemini",
+			Family:        "google",
+			Command:       []string{"gemini"},
+			ModelPrefixes: []string{"gemini-"},
+			Package:       "@google/gemini-cli",
+			TestedVersion: "0.72.0",
+			Login:         "run `gemini` and log in, or set GEMINI_API_KEY",
+			Variables:     []string{"GEMINI_*", "GOOGLE_*"},
+		}},
+	},
+	{Name: "acp", Requires: NeedsCommand},
+	{Name: "openai", Requires: NeedsURL, NoTools: true},
+	{Name: CustomProtocol},
+}
+
+// families lists the families that have a colour of their own. A backend may
+// name any other.
+var families = []Family{
+	{Name: "anthropic", Fill: "#fbd9bf", ANSI: 209},
+	{Name: "openai", Fill: "#c2ebd5", ANSI: 36},
+	{Name: "google", Fill: "#c9ddfb", ANSI: 69},
+}

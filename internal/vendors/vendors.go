@@ -1,0 +1,172 @@
+// Package vendors lists the protocols, the built-in backends and the model
+// families, in table.go. Outside this package, only a driver's own files name a
+// vendor.
+//
+// A protocol is a way of talking to a model, and has one driver. A backend is a
+// named program or endpoint that speaks a protocol. A family is the maker of a
+// model; a review needs a family other than its authors'.
+//
+// The values returned share their slices with the table. Do not change them.
+package vendors
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// DefaultProtocol is the protocol of a backend block that names none.
+	DefaultProtocol = "command"
+
+	// CustomProtocol has no driver in dzplan: a program that embeds it supplies one.
+	CustomProtocol = "custom"
+)
+
+// A Protocol is a value of a backend block's protocol attribute.
+type Protocol struct {
+	Name        string
+	Requires    Requirement
+	NoTools     bool          // the model cannot read or write files
+	LandingWait time.Duration // how long to wait for a writer's edits to appear
+	Backends    []Backend     // the built-in backends that speak it
+}
+
+// A Requirement is the attribute that a backend block must set for its protocol.
+type Requirement int
+
+// The requirements.
+const (
+	NeedsNothing Requirement = iota
+	NeedsCommand
+	NeedsURL
+)
+
+// A Backend is an agent CLI that a plan can use without a backend block.
+type Backend struct {
+	Name     string
+	Protocol string // filled in from the row that it is listed under
+	Family   string
+	Command  []string
+
+	// A route that starts with one of these models needs no backend name.
+	ModelAliases  []string // the first is the one that `dzplan init` writes
+	ModelPrefixes []string
+
+	Package       string // on npm
+	TestedVersion string // the one that the conformance suite pins
+	Login         string // tells the user how to log in
+
+	// Variables may hold its credentials, which are redacted from a run's output.
+	// A final * matches any ending.
+	Variables []string
+}
+
+// Install returns the command that installs the CLI.
+func (b Backend) Install() string { return "npm install -g " + b.Package }
+
+// A Family is a maker of models.
+type Family struct {
+	Name string
+	Fill string // its colour in a picture
+	ANSI int    // its colour in a terminal, of 256
+}
+
+// Protocols returns every protocol.
+func Protocols() []Protocol { return protocols }
+
+// ProtocolNames returns the name of every protocol.
+func ProtocolNames() []string {
+	var names []string
+	for _, p := range protocols {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// ProtocolNamed returns the protocol of that name, or the zero Protocol.
+func ProtocolNamed(name string) Protocol {
+	p, _ := find(protocols, func(p Protocol) bool { return p.Name == name })
+	return p
+}
+
+// LandingWait returns how long to wait, after a call by this protocol, for
+// edits that have not appeared yet.
+func LandingWait(protocol string) time.Duration { return ProtocolNamed(protocol).LandingWait }
+
+// Backends returns the built-in backends.
+func Backends() []Backend { return backends }
+
+var backends = func() []Backend {
+	var all []Backend
+	for _, p := range protocols {
+		for _, b := range p.Backends {
+			b.Protocol = p.Name
+			all = append(all, b)
+		}
+	}
+	return all
+}()
+
+// BackendNames returns the names of the built-in backends.
+func BackendNames() []string {
+	var names []string
+	for _, b := range backends {
+		names = append(names, b.Name)
+	}
+	return names
+}
+
+// CLI returns the built-in backend that a protocol is named after. It reports
+// false for a protocol that any program may speak.
+func CLI(protocol string) (Backend, bool) {
+	return find(backends, func(b Backend) bool { return b.Protocol == protocol && b.Name == protocol })
+}
+
+// BackendOfModel returns the built-in backend that a model's alias or id implies.
+func BackendOfModel(model string) (Backend, bool) {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(model, prefix) }
+	return find(backends, func(b Backend) bool {
+		return slices.Contains(b.ModelAliases, model) || slices.ContainsFunc(b.ModelPrefixes, hasPrefix)
+	})
+}
+
+// FamilyOfModel returns the family that a model's id shows, or "". It ignores
+// case and a gateway's prefix, as in "us.anthropic.claude-x" or "openai/gpt-x".
+func FamilyOfModel(model string) string {
+	model = strings.ToLower(model)
+	for {
+		if b, ok := BackendOfModel(model); ok {
+			return b.Family
+		}
+		cut := strings.IndexAny(model, "./")
+		if cut < 0 {
+			return ""
+		}
+		model = model[cut+1:]
+	}
+}
+
+// NormalizeFamily returns the spelling by which a family is stored and compared.
+func NormalizeFamily(name string) string { return strings.ToLower(name) }
+
+// FamilyNamed returns the family of that name, if the table lists it.
+func FamilyNamed(name string) (Family, bool) {
+	return find(families, func(f Family) bool { return f.Name == name })
+}
+
+// Variables returns the [Backend.Variables] of all built-in backends.
+func Variables() []string {
+	var names []string
+	for _, b := range backends {
+		names = append(names, b.Variables...)
+	}
+	return names
+}
+
+func find[T any](rows []T, match func(T) bool) (row T, ok bool) {
+	if i := slices.IndexFunc(rows, match); i >= 0 {
+		return rows[i], true
+	}
+	return row, false
+}
