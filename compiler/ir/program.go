@@ -30,7 +30,7 @@ type Program struct {
 	Silenced     []Silence    `json:"silenced,omitempty"`
 
 	// Imported is set if the plan was written in another tool's format. Only the
-	// command line reads it, to answer in that tool's terms.
+	// command line reads the document, to answer in that tool's terms.
 	Imported *Imported `json:"imported,omitempty"`
 
 	// Partial marks a program compiled with errors. It may hold OpBad and lack

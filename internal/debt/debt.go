@@ -1,5 +1,5 @@
-// Package debt keeps account of reviews by a family that wrote part of what it
-// reviewed.
+// Package debt stores how debts were closed. A debt is a review by a family that
+// wrote part of what it reviewed.
 //
 // A debt is a fact in its run's journal, and is open unless .dzplan/debts has a
 // file that closes it. That file repeats the debt, so it outlives the run.
@@ -13,11 +13,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"dzplan/internal/atomicfile"
-	"dzplan/runtime/run"
 )
 
 const schema = "dzplan-debt/1"
@@ -34,10 +32,13 @@ const (
 
 // A Debt is one same-family review.
 type Debt struct {
-	Run string `json:"run"`
-	run.Debt
-	At     time.Time `json:"at"` // of the review; one that is run again is another debt
-	Mocked bool      `json:"mocked,omitempty"`
+	Run      string    `json:"run"`
+	Stage    string    `json:"stage"`    // the review's address
+	Authors  []string  `json:"authors"`  // families
+	Reviewer string    `json:"reviewer"` // family
+	Grade    string    `json:"grade"`
+	At       time.Time `json:"at"` // of the review; one that is run again is another debt
+	Mocked   bool      `json:"mocked,omitempty"`
 
 	State  State    `json:"state"`
 	Closed *Closing `json:"closed,omitempty"`
@@ -69,18 +70,14 @@ func (l Ledger) path(d Debt) string {
 	return filepath.Join(l.dir, fmt.Sprintf("%s.%x.json", d.Run, sum[:8]))
 }
 
-// Of returns a run's debts, open and closed.
-func (l Ledger) Of(v *run.View) ([]Debt, error) {
-	var debts []Debt
-	for _, d := range incurred(v) {
-		if closed, err := read(l.path(d)); err == nil {
-			d = closed
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		debts = append(debts, d)
+// Lookup returns the record that closed a debt, or d itself if there is none.
+// Run, Stage and At identify a debt.
+func (l Ledger) Lookup(d Debt) (Debt, error) {
+	closed, err := read(l.path(d))
+	if errors.Is(err, fs.ErrNotExist) {
+		return d, nil
 	}
-	return debts, nil
+	return closed, err
 }
 
 // Closed returns every debt that has been closed, whether or not its run is kept.
@@ -109,32 +106,24 @@ func read(path string) (Debt, error) {
 		return Debt{}, err
 	}
 	var r record
-	if err := json.Unmarshal(data, &r); err != nil || r.Schema != schema || r.Closed == nil || r.State != Settled && r.State != Waived {
-		return Debt{}, fmt.Errorf("%s is not a closed debt in the format %s; use a newer dzplan, or remove it to reopen the debt", path, schema)
+	err = json.Unmarshal(data, &r)
+	if err != nil || r.Schema != schema || r.Closed == nil || r.State != Settled && r.State != Waived {
+		return Debt{}, fmt.Errorf(
+			"%s is not a closed debt in the format %s; use a newer dzplan, or remove it to reopen the debt", path, schema)
 	}
 	return r.Debt, nil
 }
 
-// Waive closes a debt on a person's word.
+// Waive closes a debt without a review.
 func (l Ledger) Waive(d Debt, reason string, now time.Time) error {
 	return l.close(d, Waived, Closing{At: now.UTC(), Reason: reason})
 }
 
-// Settle closes a debt by the review in another run, if that earns it.
-func (l Ledger) Settle(d Debt, by *run.View, review *run.Stage) error {
-	families := review.Attempts[len(review.Attempts)-1].Families
-	switch {
-	case review.State != run.StageOK:
-		return fmt.Errorf("the review did not pass (grade %s)", review.Verdict.Grade)
-	case slices.ContainsFunc(families, func(f string) bool { return slices.Contains(d.Authors, f) }):
-		return fmt.Errorf("the reviewer's family, %s, wrote the code", review.Family)
-	case by.Settings.Mocked && !d.Mocked:
-		return errors.New("a scripted review cannot settle a real debt")
-	}
-	return l.close(d, Settled, Closing{At: review.EndedAt, Review: by.ID, Family: review.Family, Grade: review.Verdict.Grade})
-}
+// Settle closes a debt that another family's review has passed.
+func (l Ledger) Settle(d Debt, review Closing) error { return l.close(d, Settled, review) }
 
 func (l Ledger) close(d Debt, state State, how Closing) error {
-	d.State, d.Closed = state, &how
+	d.State = state
+	d.Closed = &how
 	return atomicfile.WriteJSON(l.path(d), record{schema, d})
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"dzplan/internal/debt"
 	"dzplan/internal/glob"
 )
 
@@ -35,7 +36,7 @@ func (t *translator) agent(s *Step, name string, prompt text, when string) {
 		}
 		t.describe(s)
 		if s.IsQE() {
-			t.attr(nil, "tags", `["qe"]`)
+			t.attr(nil, "tags", "[%q]", debt.TagQE)
 		}
 		t.attr(s.doc.get("model"), "model", "%s", t.model(s))
 		t.attr(nil, "timeout", "%s", t.use("input."+InputStageTimeout))

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"dzplan/internal/debt"
 )
 
 // A Boundary is what runs at one time: a top-level agent, a gate, a pause, or a
@@ -28,9 +30,9 @@ type Boundary struct {
 
 // The inputs of a translation. Each is declared only if it is read.
 const (
-	InputCoderFamily    = "coder_family"
+	InputCoderFamily    = debt.InputCoderFamily
 	InputDefaultBackend = "default_backend"
-	InputWaiver         = "allow_same_family_qe"
+	InputWaiver         = debt.InputWaiver
 	InputStageTimeout   = "stage_timeout"
 )
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/debt"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/tree"
@@ -133,15 +132,13 @@ func (h *Host) examine(ctx context.Context, f *directory, store *tree.Store) (re
 	if err := h.load(f, f.history.Add); err != nil {
 		return nil, nil, err
 	}
-	debts, err := debt.At(h.root).Of(f.view(false))
+	debts, err := h.openDebts(f.view(false))
 	if err != nil {
 		return nil, nil, err
 	}
 	reasons, empty, err = unappliedWork(ctx, store, &f.history)
-	for _, d := range debts {
-		if d.State == debt.Open {
-			reasons = append(reasons, fmt.Sprintf("%s is owed a review by another family", d.Stage))
-		}
+	for _, review := range debts {
+		reasons = append(reasons, fmt.Sprintf("%s is owed a review by another family", review))
 	}
 	return reasons, empty, err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/internal/debt"
+	"dzplan/cmd/internal/debts"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
@@ -29,7 +29,7 @@ func Summary(r *run.Result, v *run.View) string {
 		head += ", with scripted replies"
 	}
 	lines := append([]string{head}, creditLines(v)...)
-	for _, d := range debt.Standing(r.Debts, v) {
+	for _, d := range debts.Standing(r.Debts, v) {
 		lines = append(lines, Entry("debt", fmt.Sprintf("%s was reviewed by %s, which wrote part of it", d.Stage, d.Reviewer)))
 	}
 	return strings.Join(lines, "\n")

@@ -18,9 +18,9 @@ import (
 	"sync"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/debts"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
-	"dzplan/internal/debt"
 	"dzplan/internal/safetext"
 	"dzplan/render"
 	"dzplan/runtime/local"
@@ -46,7 +46,7 @@ var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Span, "moment": humanize.Moment,
 		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Place,
-		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "standing": debt.Standing,
+		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "standing": debts.Standing,
 	}).ParseFS(files, "page.html", "page.css"))
 })
 

@@ -15,11 +15,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/debts"
+	"dzplan/cmd/internal/dzcompat"
 	"dzplan/compiler/ir"
 	"dzplan/internal/debt"
-	"dzplan/internal/loopplan/dzrun"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/local"
+	"dzplan/runtime/run"
 )
 
 // NewDebt returns the debt command.
@@ -89,8 +91,17 @@ func (p *project) openDebts(id string) ([]debt.Debt, error) {
 	if err != nil {
 		return nil, err
 	}
-	debts, err := debt.At(p.root).Of(view)
-	return slices.DeleteFunc(debts, func(d debt.Debt) bool { return !isOpen(d) }), err
+	var open []debt.Debt
+	for _, incurred := range debts.Incurred(view) {
+		d, err := debt.At(p.root).Lookup(incurred)
+		if err != nil {
+			return nil, err
+		}
+		if isOpen(d) {
+			open = append(open, d)
+		}
+	}
+	return open, nil
 }
 
 func printDebts(w io.Writer, debts []debt.Debt) error {
@@ -112,7 +123,7 @@ func printDebts(w io.Writer, debts []debt.Debt) error {
 		if d.Mocked {
 			state += " (scripted replies)"
 		}
-		cells := []string{d.Run, string(d.Stage), strings.Join(d.Authors, ","), d.Reviewer, d.Grade, state}
+		cells := []string{d.Run, d.Stage, strings.Join(d.Authors, ","), d.Reviewer, d.Grade, state}
 		for i, cell := range cells {
 			cells[i] = safetext.Line(cell)
 		}
@@ -132,8 +143,8 @@ func (p *project) chosen(args []string) ([]debt.Debt, error) {
 	}
 	if len(args) > 1 {
 		debts = slices.DeleteFunc(debts, func(d debt.Debt) bool {
-			own := string(d.Stage[strings.LastIndexByte(string(d.Stage), '.')+1:])
-			return !ir.Pattern(args[1]).Match(d.Stage, own)
+			own := d.Stage[strings.LastIndexByte(d.Stage, '.')+1:]
+			return !ir.Pattern(args[1]).Match(ir.Address(d.Stage), own)
 		})
 	}
 	if len(debts) == 0 {
@@ -178,11 +189,29 @@ func (r *reviewer) settle(cmd *cobra.Command, d debt.Debt) error {
 		return err
 	}
 	fmt.Fprint(cmd.OutOrStdout(), done.report())
-	if err := debt.At(r.root).Settle(d, done.run, done.Stage); err != nil {
+	if err := done.canSettle(d); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "settled %s %s\n", d.Run, safetext.Line(string(d.Stage)))
+	closing := debt.Closing{At: done.EndedAt, Review: done.run.ID, Family: done.Family, Grade: done.Verdict.Grade}
+	if err := debt.At(r.root).Settle(d, closing); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "settled %s %s\n", d.Run, safetext.Line(d.Stage))
 	return err
+}
+
+// canSettle says why the review does not settle a debt, or returns nil.
+func (r *review) canSettle(d debt.Debt) error {
+	families := r.Attempts[len(r.Attempts)-1].Families
+	switch {
+	case r.State != run.StageOK:
+		return fmt.Errorf("the review did not pass (grade %s)", r.Verdict.Grade)
+	case slices.ContainsFunc(families, func(f string) bool { return slices.Contains(d.Authors, f) }):
+		return fmt.Errorf("the reviewer's family, %s, wrote the code", r.Family)
+	case r.run.Settings.Mocked && !d.Mocked:
+		return errors.New("a scripted review cannot settle a real debt")
+	}
+	return nil
 }
 
 func newWaive() *cobra.Command {
@@ -204,7 +233,7 @@ func newWaive() *cobra.Command {
 			if err := debt.At(p.root).Waive(d, *reason, time.Now()); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "waived %s %s\n", d.Run, safetext.Line(string(d.Stage)))
+			fmt.Fprintf(cmd.OutOrStdout(), "waived %s %s\n", d.Run, safetext.Line(d.Stage))
 		}
 		return err
 	}
@@ -219,15 +248,15 @@ func (p *project) indebted(ctx context.Context, d debt.Debt) (local.Work, error)
 	if err != nil {
 		return local.Work{}, err
 	}
-	plan := dzrun.Of(v.Program)
+	plan := dzcompat.Of(v.Program)
 	if plan == nil {
-		return p.host.Work(ctx, d.Run, d.Stage)
+		return p.host.Work(ctx, d.Run, ir.Address(d.Stage))
 	}
 	work, err := p.host.Work(ctx, d.Run, "")
 	if err != nil {
 		return work, err
 	}
-	prompt, replies := plan.Reviewed(v, d.Stage)
+	prompt, replies := plan.Reviewed(v, ir.Address(d.Stage))
 	maps.Copy(work.Texts, replies)
 	work.Prompt, work.Authors = prompt, slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Authors, d.Authors))))
 	return work, nil

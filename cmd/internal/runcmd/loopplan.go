@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/dzcompat"
 	"dzplan/compiler/ir"
 	"dzplan/internal/loopplan"
-	"dzplan/internal/loopplan/dzrun"
 	"dzplan/internal/userfile"
 	"dzplan/runtime/run"
 )
@@ -56,7 +56,7 @@ func (v *vendor) Set(text string) error {
 // adapt restates the request for a program, if that came from loop-plan/1. It
 // returns the pauses' arguments, which it takes out of the request.
 func (in *invocation) adapt(program *ir.Program) (resumeArgs map[string]string, err error) {
-	if in.loop = dzrun.Of(program); in.loop == nil {
+	if in.loop = dzcompat.Of(program); in.loop == nil {
 		for _, name := range []string{"coder-family", "default-family", "run-dir"} {
 			if in.given(name) && !in.speaksDZ {
 				return nil, cli.Usagef("--%s is only for a %s plan, in a .json file; an imported plan has inputs instead, for --arg", name, loopplan.Schema)
@@ -121,7 +121,7 @@ func (in *invocation) resumeLoop(v *run.View, c *run.Changes, resumeArgs map[str
 func (in *invocation) recordsDir() string {
 	switch {
 	case !in.given("run-dir"):
-		return filepath.Join(in.request.Root, dzrun.DefaultDir(in.id))
+		return filepath.Join(in.request.Root, dzcompat.DefaultDir(in.id))
 	case filepath.IsAbs(in.runDir):
 		return filepath.Clean(in.runDir)
 	}
@@ -133,7 +133,7 @@ func (in *invocation) recordsDir() string {
 func (in *invocation) checkRunDir(id string) error {
 	inside, err := filepath.Rel(in.request.Root, in.recordsDir())
 	if err == nil {
-		err = dzrun.CheckPath(in.request.Root, inside)
+		err = dzcompat.CheckPath(in.request.Root, inside)
 	}
 	switch {
 	case in.given("run-dir") && in.runDir == "":
@@ -143,19 +143,19 @@ func (in *invocation) checkRunDir(id string) error {
 	case in.id == "" && !in.given("run-dir"):
 		return nil // the directory will be named for a fresh id
 	}
-	return dzrun.CheckDir(in.recordsDir(), id)
+	return dzcompat.CheckDir(in.recordsDir(), id)
 }
 
 // cannedScript returns the replies that the format's own variable names, if any.
 func (in *invocation) cannedScript() (*run.Script, error) {
-	path := os.Getenv(dzrun.CannedVariable)
+	path := os.Getenv(dzcompat.CannedVariable)
 	if in.loop == nil || path == "" {
 		return nil, nil
 	}
 	in.mocked = true
 	source, err := userfile.ReadStream(path)
 	if err != nil {
-		return nil, cli.Usagef("%s: %w", dzrun.CannedVariable, err)
+		return nil, cli.Usagef("%s: %w", dzcompat.CannedVariable, err)
 	}
 	return in.loop.Script(source)
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/dzcompat"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/loopplan"
-	"dzplan/internal/loopplan/dzrun"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
@@ -85,7 +85,7 @@ func newInvalidLine(f *run.Failure, invalid *invalidPlan) invalidLine {
 // reportLoopRefusal is the rest of reportRefusal, in the format's terms.
 func (in *invocation) reportLoopRefusal(f run.Failure, invalid *invalidPlan) error {
 	next := nextStep(f.Reason)
-	reason, isInvalid := dzrun.Refusal(f.Reason, in.given("resume") || in.cmd.Name() == "resume")
+	reason, isInvalid := dzcompat.Refusal(f.Reason, in.given("resume") || in.cmd.Name() == "resume")
 	f.Reason = reason
 	if isInvalid {
 		if in.console.say(in.cmd.Root().Name() + ": " + f.Detail); in.json {
@@ -138,7 +138,7 @@ func (in *invocation) loopPauseLine(r *run.Result, v *run.View) loopPauseLine {
 	if row != nil {
 		flags = []string{"--arg", row.ResumeArg + "=<value>"}
 	}
-	line := newPauseLine(r, filepath.Join(in.recordsDir(), dzrun.StateFile), in.resumeCommand(flags...))
+	line := newPauseLine(r, filepath.Join(in.recordsDir(), dzcompat.StateFile), in.resumeCommand(flags...))
 	line.PauseState = state
 	return loopPauseLine{line, in.loopKeys("")}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/internal/debt"
+	"dzplan/cmd/internal/debts"
 	"dzplan/runtime/run"
 )
 
@@ -42,7 +42,7 @@ func (in *invocation) sequels(r *run.Result, v *run.View) (commands []string) {
 			commands = append(commands, in.command(verb)+comment)
 		}
 	}
-	if len(debt.Standing(r.Debts, v)) > 0 {
+	if len(debts.Standing(r.Debts, v)) > 0 {
 		offer("  # once another family can review", "debt", "settle")
 	}
 	if host, ok := in.host.(fetcher); ok && r.Status == run.Completed {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/dzcompat"
 	"dzplan/cmd/internal/live"
 	"dzplan/compiler/ir"
-	"dzplan/internal/loopplan/dzrun"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/run"
 )
@@ -57,8 +57,8 @@ type invocation struct {
 	screen   *live.Screen     // nil without the live view
 	view     func() *run.View // nil until the invocation has begun
 
-	speaksDZ bool        // the plan is loop-plan/1, so the outcome is told in that format's terms
-	loop     *dzrun.Plan // that plan, once it has been read
+	speaksDZ bool           // the plan is loop-plan/1, so the outcome is told in that format's terms
+	loop     *dzcompat.Plan // that plan, once it has been read
 }
 
 // NewRun returns the run command.

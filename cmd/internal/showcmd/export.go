@@ -4,8 +4,8 @@ import (
 	"io"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/dzcompat"
 	"dzplan/cmd/internal/report"
-	"dzplan/internal/loopplan/dzrun"
 	"dzplan/runtime/run"
 )
 
@@ -24,10 +24,10 @@ func (s *show) writePage(w io.Writer, v *run.View) error {
 // writeRecords writes one of the files in which loop-plan/1 keeps a run.
 func (s *show) writeRecords(w io.Writer, v *run.View) error {
 	switch {
-	case v.Program == nil || dzrun.Of(v.Program) == nil:
+	case v.Program == nil || dzcompat.Of(v.Program) == nil:
 		return cli.Usagef("run %s is not of a loop-plan/1 plan, so it has no %s; use --json", v.ID, s.format)
 	case s.format == formatTrace:
-		return dzrun.WriteTrace(w, v)
+		return dzcompat.WriteTrace(w, v)
 	}
-	return dzrun.WriteBudget(w, v)
+	return dzcompat.WriteBudget(w, v)
 }

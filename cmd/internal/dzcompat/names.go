@@ -1,4 +1,4 @@
-package dzrun
+package dzcompat
 
 import (
 	"dzplan/compiler/ir"

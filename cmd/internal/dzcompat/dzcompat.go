@@ -1,9 +1,9 @@
-// Package dzrun states the run of a loop-plan/1 plan in the terms of
+// Package dzcompat states the run of a loop-plan/1 plan in the terms of
 // `dz workflow run`: its refusals, reasons, canned replies and records.
 //
 // The run itself is an ordinary one. All here is worked out from its
 // [run.View] and from the document that its pinned program carries.
-package dzrun
+package dzcompat
 
 import (
 	"encoding/json"
