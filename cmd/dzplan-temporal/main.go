@@ -41,10 +41,10 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 	flags.StringVar(&c.TaskQueue, "task-queue", "", "the `NAME` that a project's commands and workers share (default dzplan)")
 	flags.StringVar(&c.Repo, "repo", "", "the `GIT_URL`, or name, of the remote that they share (default origin)")
 
-	var saying sync.Mutex
+	var printing sync.Mutex
 	c.Notify = func(line string) {
-		saying.Lock()
-		defer saying.Unlock()
+		printing.Lock()
+		defer printing.Unlock()
 		root.PrintErrln(safetext.Block(line))
 	}
 	connect := func(cmd *cobra.Command, project string) (runcmd.Host, error) { return c.dial(cmd.Context(), project) }
@@ -53,18 +53,18 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 		if id := cmd.Flags().Lookup("run-id"); id != nil {
 			id.Usage = strings.Replace(id.Usage, "four", "eight", 1)
 		}
-		root.AddCommand(rebrand(cmd))
+		root.AddCommand(renameInExamples(cmd))
 	}
 	show := showcmd.NewShow(func(cmd *cobra.Command, project string) (showcmd.Host, error) {
 		h, err := c.dial(cmd.Context(), project)
 		return h, withExitCode(err)
 	})
-	root.AddCommand(rebrand(show), newWorker(c), newCancel(c))
+	root.AddCommand(renameInExamples(show), newWorker(c), newCancel(c))
 	return cli.Execute(root, args)
 }
 
-// rebrand makes the examples of a command that dzplan has too name this program.
-func rebrand(cmd *cobra.Command) *cobra.Command {
+// renameInExamples makes the examples of a command that dzplan has too name this program.
+func renameInExamples(cmd *cobra.Command) *cobra.Command {
 	cmd.Example = strings.ReplaceAll(cmd.Example, "  dzplan ", "  dzplan-temporal ")
 	return cmd
 }

@@ -32,8 +32,8 @@ environment. Whoever can start a workflow on its task queue can run commands as 
 			if options.Project = w.Project; cmd.Flags().Changed("project") {
 				options.Dir = w.Project
 			}
-			project, faults := compiler.Project(options)
-			if cli.PrintDiagnostics(cmd.ErrOrStderr(), faults); faults.Has(diag.Error) {
+			project, diags := compiler.Project(options)
+			if cli.PrintDiagnostics(cmd.ErrOrStderr(), diags); diags.Has(diag.Error) {
 				return cli.Exit(cli.ExitUsage)
 			}
 			w.Backends = project.Backends

@@ -112,7 +112,7 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 func (c *completion) offer(word, description string) {
 	if strings.HasPrefix(word, c.typed) && !c.seen[word] && safetext.Line(word) == word {
 		c.seen[word] = true
-		c.offered = append(c.offered, humanize.Join("\t", word, safetext.Line(humanize.Headline(description))))
+		c.offered = append(c.offered, humanize.Join("\t", word, safetext.Line(humanize.FirstLine(description))))
 	}
 }
 

@@ -79,7 +79,7 @@ func isFormattedByDefault(path string) bool {
 // formatFiles goes on after a file that it cannot format.
 func formatFiles(streams cli.Streams, paths []string, check bool) error {
 	var (
-		faults   diag.List
+		problems diag.List
 		failures []error
 		changes  int
 	)
@@ -90,7 +90,7 @@ func formatFiles(streams cli.Streams, paths []string, check bool) error {
 			continue
 		}
 		formatted, diags := lang.Format(path, data)
-		if faults = append(faults, diags...); diags != nil || bytes.Equal(formatted, data) {
+		if problems = append(problems, diags...); diags != nil || bytes.Equal(formatted, data) {
 			continue
 		}
 		if !check {
@@ -102,11 +102,11 @@ func formatFiles(streams cli.Streams, paths []string, check bool) error {
 		changes++
 		fmt.Fprintln(streams.Out, safetext.Line(path))
 	}
-	cli.PrintDiagnostics(streams.Err, faults)
+	cli.PrintDiagnostics(streams.Err, problems)
 	if check && changes > 0 {
 		failures = append(failures, errors.New("the files named are not formatted; run dzplan fmt"))
 	}
-	if failures == nil && faults != nil {
+	if failures == nil && problems != nil {
 		return cli.Exit(cli.ExitFailed)
 	}
 	return errors.Join(failures...)

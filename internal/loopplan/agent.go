@@ -12,18 +12,18 @@ import (
 
 // A Check is a stage that fails unless an agent has kept a promise.
 type Check struct {
-	Promise Promise
-	Agent   string // its stage
+	Requirement Requirement
+	Agent       string // its stage
 }
 
-// Promise is what a Check holds an agent to.
-type Promise int
+// Requirement is what a Check holds an agent to.
+type Requirement int
 
 // The promises.
 const (
-	Passes      Promise = iota + 1 // its verdict is PASS
-	Lands                          // it delivers each of its files
-	CrossFamily                    // it is not of the coder's family
+	Passes        Requirement = iota + 1 // its verdict is PASS
+	DeliversFiles                        // it delivers each of its files
+	CrossFamily                          // it is not of the coder's family
 )
 
 // agent writes the stage that calls a step's model, and those that check on it.
@@ -46,13 +46,13 @@ func (t *translator) agent(s *Step, name string, prompt text, when string) {
 		if len(s.Writes) > 0 {
 			t.attr(writes, "writes", "%s", list(s.globs()))
 		}
-		if len(s.Writes) > 0 && !s.Lands {
+		if len(s.Writes) > 0 && !s.DeliversFiles {
 			t.attr(writes, "must_write", "false")
 		}
 		t.attr(s.doc.get("prompt"), "prompt", "%s", prompt.hcl(t.depth()))
 	})
-	if s.Lands {
-		t.landed(s, name, writes)
+	if s.DeliversFiles {
+		t.checkDelivery(s, name, writes)
 	}
 	if s.IsQE() {
 		t.stage(s.doc.get("x-role"), "gate", t.check(name, "_family", CrossFamily), func() {
@@ -62,25 +62,25 @@ func (t *translator) agent(s *Step, name string, prompt text, when string) {
 	}
 }
 
-// landed holds an agent to every one of its files. `must_write` alone is met by
+// checkDelivery holds an agent to every one of its files. `must_write` alone is met by
 // a change to any of them, by a deletion, or by an earlier round's change.
-func (t *translator) landed(s *Step, name string, writes *value) {
+func (t *translator) checkDelivery(s *Step, name string, writes *value) {
 	if files := s.Files(); len(files) > 1 || t.depth() > 0 {
-		t.stage(writes, "gate", t.check(name, "_changed", Lands), func() {
+		t.stage(writes, "gate", t.check(name, "_changed", DeliversFiles), func() {
 			t.attr(nil, "require", "length(setsubtract(%s, agent.%s.files)) == 0", list(files), name)
 			t.attr(nil, "message", `"%s must change each of its files, and changed ${jsonencode(agent.%s.files)}"`, s.ID, name)
 		})
 	}
-	t.stage(writes, "barrier", t.check(name, "_exists", Lands), func() {
+	t.stage(writes, "barrier", t.check(name, "_exists", DeliversFiles), func() {
 		t.attr(nil, "files", "%s", list(s.globs()))
 		t.attr(nil, "timeout", `"5s"`)
 	})
 }
 
 // check names a stage that checks on an agent.
-func (t *translator) check(agent, suffix string, promise Promise) string {
+func (t *translator) check(agent, suffix string, requirement Requirement) string {
 	name := t.names.fresh(agent + suffix)
-	t.checks[name] = Check{promise, agent}
+	t.checks[name] = Check{requirement, agent}
 	return name
 }
 
@@ -116,18 +116,18 @@ func (t *translator) model(s *Step) string {
 
 // prompt returns a step's prompt, with the values of the steps upstream of it.
 func (t *translator) prompt(s *Step, upstream []*Step) (prompt text) {
-	prompt.say(cmp.Or(s.Prompt, "TODO: the prompt of "+s.ID))
+	prompt.addText(cmp.Or(s.Prompt, "TODO: the prompt of "+s.ID))
 	if len(s.Reads) > 0 {
-		prompt.say("Read these files: " + strings.Join(s.Reads, ", "))
+		prompt.addText("Read these files: " + strings.Join(s.Reads, ", "))
 	}
 	if len(s.Writes) > 0 {
-		prompt.say("Write these files: " + strings.Join(s.Writes, ", "))
+		prompt.addText("Write these files: " + strings.Join(s.Writes, ", "))
 	}
 	if len(s.Tools) > 0 {
-		prompt.say("Use only these tools: " + strings.Join(s.Tools, ", "))
+		prompt.addText("Use only these tools: " + strings.Join(s.Tools, ", "))
 	}
 	if g := s.Boundary.Gate; g != nil {
-		prompt.say(fmt.Sprintf(`You are a %s gate. End your reply with exactly one line, either "GATE: PASS" or "GATE: FAIL", and write no other line like it.`,
+		prompt.addText(fmt.Sprintf(`You are a %s gate. End your reply with exactly one line, either "GATE: PASS" or "GATE: FAIL", and write no other line like it.`,
 			cmp.Or(g.doc.get("kind").str(), "quality")))
 	}
 	var sources []*Boundary
@@ -143,7 +143,7 @@ func (t *translator) prompt(s *Step, upstream []*Step) (prompt text) {
 		if b.Fanout == nil { // JSON has no line of its own to be taken for a verdict
 			value = t.quoted(t.values[b])
 		}
-		prompt.show(label, value)
+		prompt.addValue(label, value)
 	}
 	return prompt
 }

@@ -84,15 +84,15 @@ func (v *value) number() float64 {
 	return n
 }
 
-// mostCount is the largest count that the plan language has.
-const mostCount = math.MaxInt32 - 1
+// maxCount is the largest count that the plan language has.
+const maxCount = math.MaxInt32 - 1
 
 // count returns a number as a whole one from 0. The format checks few ranges.
 func (v *value) count(absent int) int {
 	if v == nil {
 		return absent
 	}
-	return int(max(0, min(v.number(), mostCount)))
+	return int(max(0, min(v.number(), maxCount)))
 }
 
 // path is the value's place as the format writes it, such as $.steps[0].retry.
@@ -135,33 +135,33 @@ type reader struct {
 	rest    []byte
 	pos     diag.Pos
 	tooDeep bool
-	faults  diag.List
+	diags   diag.List
 }
 
 // read returns a document's tree, which is nil if there is none to be had.
 func read(file string, text []byte) (*value, diag.List) {
 	r := &reader{file: file, rest: text, pos: diag.Pos{Line: 1, Column: 1}}
-	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		r.advance(max(int(fault.Offset)-1, 0))
-		return nil, diag.List{notJSON(text, fault, diag.Range{File: file, Start: r.pos, End: r.pos})}
+	if syntaxErr, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		r.advance(max(int(syntaxErr.Offset)-1, 0))
+		return nil, diag.List{notJSON(text, syntaxErr, diag.Range{File: file, Start: r.pos, End: r.pos})}
 	}
 	doc := &value{}
 	if r.value(doc, 0); r.tooDeep {
-		return nil, r.faults
+		return nil, r.diags
 	}
-	return doc, r.faults
+	return doc, r.diags
 }
 
-func notJSON(text []byte, fault error, at diag.Range) diag.Diagnostic {
+func notJSON(text []byte, syntaxErr error, at diag.Range) diag.Diagnostic {
 	cause, fix := sourcetext.Slip(text, at.Start)
-	switch said := fault.Error(); {
+	switch message := syntaxErr.Error(); {
 	case cause != "":
-	case strings.Contains(said, "max depth"): // the decoder's own limit, far past ours
+	case strings.Contains(message, "max depth"): // the decoder's own limit, far past ours
 		return tooDeep(at)
-	case strings.Contains(said, "unexpected end"):
-		cause, fix = said, "it is empty or was cut short; save or copy all of it"
+	case strings.Contains(message, "unexpected end"):
+		cause, fix = message, "it is empty or was cut short; save or copy all of it"
 	default:
-		cause, fix = said, "JSON has no comments, and no comma before a closing bracket"
+		cause, fix = message, "JSON has no comments, and no comma before a closing bracket"
 	}
 	return diag.Errorf(RuleParse, at, "$: the file is not JSON: %s", cause).WithFix("%s", fix)
 }
@@ -222,7 +222,7 @@ func (r *reader) value(v *value, depth int) {
 func (r *reader) elements(v *value, depth int) {
 	if r.advance(1); depth >= limits.Nesting {
 		at := diag.Range{File: r.file, Start: v.at.Start, End: r.pos}
-		r.faults = append(r.faults, tooDeep(at))
+		r.diags = append(r.diags, tooDeep(at))
 		r.tooDeep = true
 		return
 	}
@@ -237,7 +237,7 @@ func (r *reader) elements(v *value, depth int) {
 			return
 		}
 		if first := keys[e.key.str()]; first != nil {
-			r.faults = append(r.faults, e.keyErrorf(RuleParse, "the key is given twice").WithRelated(first.at, "first given here").WithFix("keep one"))
+			r.diags = append(r.diags, e.keyErrorf(RuleParse, "the key is given twice").WithRelated(first.at, "first given here").WithFix("keep one"))
 			continue
 		}
 		if v.elems = append(v.elems, e); e.key != nil {

@@ -143,7 +143,7 @@ func (s *Step) Attempts() int {
 	if len(retry.get("retryableFailureClasses").list()) == 0 {
 		return 1
 	}
-	return max(1, min(retry.get("maxAttempts").count(1), s.maxAgents(mostCount)))
+	return max(1, min(retry.get("maxAttempts").count(1), s.maxAgents(maxCount)))
 }
 
 func (s *Step) maxAgents(absent int) int { return s.doc.get("budget").get("maxAgents").count(absent) }
@@ -212,7 +212,7 @@ func (p *Plan) Budget() int {
 			worst += float64(b.Gate.Route.Attempts()) // lint counts a redo in the first round too
 		}
 	}
-	return int(min(max(declared, worst), mostCount))
+	return int(min(max(declared, worst), maxCount))
 }
 
 // Route returns the step's model as a route, and false if the format cannot

@@ -44,8 +44,8 @@ func gated(row string) string {
 	return document("'gates': [{'stepId': 'g', 'kind': 'quality', "+row+"}]", "a agent", "g gate", "z agent")
 }
 
-// faults returns each diagnostic's rule and path.
-func faults(text string) string {
+// diags returns each diagnostic's rule and path.
+func diags(text string) string {
 	_, diags := loopplan.Parse("p.json", []byte(text))
 	var found []string
 	for _, d := range diags {
@@ -90,7 +90,7 @@ func TestParseErrors(t *testing.T) {
 		{document("", "a-b agent", "a_b_d44362d6 agent"), "IDENT-1 $.steps[1].stepId"},
 		{document("", "a-b agent", "a_b agent", "a.b agent"), ""},
 	} {
-		assert.Equal(t, c[1], faults(c[0]), c[0])
+		assert.Equal(t, c[1], diags(c[0]), c[0])
 	}
 }
 
@@ -136,7 +136,7 @@ func TestInvariants(t *testing.T) {
 		{region(lanes, all, "'artifacts': {'writes': ['x']}, 'deliverable': 'file'"), "MEMBER-1 $.steps[1].artifacts.writes, MEMBER-1 $.steps[1].deliverable"},
 		{region(lanes, all, "'deps': ['m']"), "INV-1 $.steps[1].deps[0], MEMBER-1 $.steps[1].deps[0]"},
 	} {
-		assert.Equal(t, c[1], faults(c[0]), c[0])
+		assert.Equal(t, c[1], diags(c[0]), c[0])
 	}
 }
 
@@ -174,7 +174,7 @@ func TestDigest(t *testing.T) {
 
 func TestTooManySteps(t *testing.T) {
 	steps := strings.Repeat(`{"stepId": "s", "kind": "agent", "phase": "P"},`, limits.Stages+1)
-	_, faults := loopplan.Parse("p.json", []byte(`{"schema": "loop-plan/1", "name": "n", "description": "d", "whenToUse": "w", "steps": [`+strings.TrimSuffix(steps, ",")+`]}`))
-	require.NotEmpty(t, faults)
-	assert.Contains(t, faults[0].Message, "limit of 50,000 steps")
+	_, diags := loopplan.Parse("p.json", []byte(`{"schema": "loop-plan/1", "name": "n", "description": "d", "whenToUse": "w", "steps": [`+strings.TrimSuffix(steps, ",")+`]}`))
+	require.NotEmpty(t, diags)
+	assert.Contains(t, diags[0].Message, "limit of 50,000 steps")
 }

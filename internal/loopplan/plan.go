@@ -58,7 +58,7 @@ type Step struct {
 
 	Prompt, Model        string
 	Reads, Writes, Tools []string
-	Lands                bool // its deliverable is a file
+	DeliversFiles        bool // its deliverable is a file
 
 	Stage    string    // its name in the translation
 	Boundary *Boundary // the one that it runs in
@@ -112,20 +112,20 @@ func (p *Pause) PayloadSchema() []byte { return p.doc.get("payloadSchema").canon
 // Parse reads a document that is UTF-8, without a byte order mark or CRLF.
 // The plan is nil if there are diagnostics.
 func Parse(file string, text []byte) (*Plan, diag.List) {
-	doc, faults := read(file, text)
+	doc, diags := read(file, text)
 	// The compiler would say so too, but only after they were all translated.
 	if steps := doc.get("steps"); len(steps.list()) > limits.Stages {
 		return nil, diag.List{steps.errorf(RuleParse, "there are more than the limit of 50,000 steps").WithFix("use a fanout for repeated work")}
 	}
 	if doc != nil {
-		faults = append(faults, checkShape(doc)...)
+		diags = append(diags, checkShape(doc)...)
 	}
-	if faults != nil {
-		return nil, faults.Sorted()
+	if diags != nil {
+		return nil, diags.Sorted()
 	}
 	p := decode(doc)
-	if faults := validate(p); faults != nil {
-		return nil, faults
+	if diags := validate(p); diags != nil {
+		return nil, diags
 	}
 	p.layOut()
 	return p, nil
@@ -142,7 +142,7 @@ func decode(doc *value) *Plan {
 			ID: v.get("stepId").str(), Kind: Kind(v.get("kind").str()), Phase: v.get("phase").str(), Title: v.get("title").str(),
 			Prompt: v.get("prompt").str(), Model: strings.TrimSpace(v.get("model").str()), Tools: v.get("tools").strs(),
 			Reads: v.get("artifacts").get("reads").strs(), Writes: v.get("artifacts").get("writes").strs(),
-			Lands: v.get("deliverable").str() == "file", index: i, doc: v,
+			DeliversFiles: v.get("deliverable").str() == "file", index: i, doc: v,
 		}
 		p.Steps, p.byID[s.ID] = append(p.Steps, s), s
 	}

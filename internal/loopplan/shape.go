@@ -33,8 +33,8 @@ func planShape() shape {
 	text, flag, texts := of(typeString), of(typeBool), array(of(typeString))
 	nonEmpty := where(typeString, "must not be empty", func(v *value) bool { return v.text != "" })
 	number := where(typeNumber, "must be finite", func(v *value) bool { return !math.IsInf(v.number(), 0) })
-	name := func(letters, spelt string) shape {
-		return where(typeString, "must be 1 to 64 "+spelt+`, digits, "_", ".", ":" and "-"`, func(v *value) bool {
+	name := func(letters, described string) shape {
+		return where(typeString, "must be 1 to 64 "+described+`, digits, "_", ".", ":" and "-"`, func(v *value) bool {
 			return len(v.text) <= 64 && madeOf(v.text, letters+digits+"_.:-")
 		})
 	}
@@ -100,8 +100,8 @@ func of(typ jsonType) shape {
 // both tries the second shape only on a value that has the first.
 func both(first, second shape) shape {
 	return func(v *value) diag.List {
-		if faults := first(v); faults != nil {
-			return faults
+		if diags := first(v); diags != nil {
+			return diags
 		}
 		return second(v)
 	}
@@ -116,12 +116,12 @@ func orNull(s shape) shape {
 	}
 }
 
-func where(typ jsonType, demand string, holds func(*value) bool) shape {
+func where(typ jsonType, message string, test func(*value) bool) shape {
 	return both(of(typ), func(v *value) diag.List {
-		if holds(v) {
+		if test(v) {
 			return nil
 		}
-		return diag.List{v.errorf(RuleParse, "%s", demand)}
+		return diag.List{v.errorf(RuleParse, "%s", message)}
 	})
 }
 
@@ -135,11 +135,11 @@ func oneOf(choices ...string) shape {
 }
 
 func array(elem shape) shape {
-	return both(of(typeArray), func(v *value) (faults diag.List) {
+	return both(of(typeArray), func(v *value) (diags diag.List) {
 		for _, e := range v.elems {
-			faults = append(faults, elem(e)...)
+			diags = append(diags, elem(e)...)
 		}
-		return faults
+		return diags
 	})
 }
 
@@ -155,49 +155,49 @@ func (known fields) shape(extensions bool) shape {
 		}
 	}
 	keys := slices.Collect(maps.Keys(shapes))
-	return both(of(typeObject), func(v *value) (faults diag.List) {
+	return both(of(typeObject), func(v *value) (diags diag.List) {
 		for _, e := range v.elems {
 			switch key := e.key.text; {
 			case shapes[key] != nil:
-				faults = append(faults, shapes[key](e)...)
+				diags = append(diags, shapes[key](e)...)
 			case !strings.HasPrefix(key, "x-"):
-				faults = append(faults, e.keyErrorf(RuleParse, "unknown key").WithFix("%s", spell.Hint(key, keys)))
+				diags = append(diags, e.keyErrorf(RuleParse, "unknown key").WithFix("%s", spell.Hint(key, keys)))
 			case !extensions:
-				faults = append(faults, e.keyErrorf(RuleParse, "an x- key may stand only on the plan or on a step").WithFix("move it there"))
+				diags = append(diags, e.keyErrorf(RuleParse, "an x- key may stand only on the plan or on a step").WithFix("move it there"))
 			}
 		}
 		for _, key := range required {
 			if v.get(key) == nil {
-				faults = append(faults, diag.Errorf(RuleParse, v.at, "%s.%s: the required key is missing", v.path(), key).WithFix("add %q", key))
+				diags = append(diags, diag.Errorf(RuleParse, v.at, "%s.%s: the required key is missing", v.path(), key).WithFix("add %q", key))
 			}
 		}
-		return faults
+		return diags
 	})
 }
 
 // checkIDs reports ids that are the same, as written or as identifiers.
-func checkIDs(steps *value) (faults diag.List) {
+func checkIDs(steps *value) (diags diag.List) {
 	seen := map[string]*value{}
 	for _, step := range steps.list() {
 		id := step.get("stepId")
 		if id.str() == "" {
 			continue
 		}
-		identifier := lowered(id.text)
+		identifier := jsIdentifier(id.text)
 		switch first := seen[identifier]; {
 		case first == nil:
 			seen[identifier] = id
 		case first.text == id.text:
-			faults = append(faults, id.errorf(RuleParse, "duplicate stepId %.64q", id.text).WithRelated(first.at, "first used here").WithFix("rename one"))
+			diags = append(diags, id.errorf(RuleParse, "duplicate stepId %.64q", id.text).WithRelated(first.at, "first used here").WithFix("rename one"))
 		default:
-			faults = append(faults, id.errorf(RuleIdent, "%.64q and %.64q lower to one identifier", first.text, id.text).WithRelated(first.at, "the other").WithFix("rename one"))
+			diags = append(diags, id.errorf(RuleIdent, "%.64q and %.64q lower to one identifier", first.text, id.text).WithRelated(first.at, "the other").WithFix("rename one"))
 		}
 	}
-	return faults
+	return diags
 }
 
-// lowered is the JavaScript identifier that the format makes of an id.
-func lowered(id string) string {
+// jsIdentifier is the JavaScript identifier that the format makes of an id.
+func jsIdentifier(id string) string {
 	if plain := keep(id, wordChars); plain != id {
 		return fmt.Sprintf("%s_%.4x", plain, sha256.Sum256([]byte(id)))
 	}

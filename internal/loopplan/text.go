@@ -14,13 +14,13 @@ type text []textLine
 // of an expression.
 type textLine struct{ words, expr string }
 
-func (t *text) say(words string) {
+func (t *text) addText(words string) {
 	for line := range strings.SplitSeq(words, "\n") {
 		*t = append(*t, textLine{words: line})
 	}
 }
 
-func (t *text) show(label, expr string) { *t = append(*t, textLine{label, expr}) }
+func (t *text) addValue(label, expr string) { *t = append(*t, textLine{label, expr}) }
 
 func (l textLine) interpolation() string {
 	if l.expr == "" {
@@ -29,8 +29,8 @@ func (l textLine) interpolation() string {
 	return "${" + l.expr + "}"
 }
 
-// mostSigns keeps one string well within what the HCL front end takes.
-const mostSigns = 2000
+// maxSigns keeps one string well within what the HCL front end takes.
+const maxSigns = 2000
 
 // hcl returns the text as an expression in a block that many levels deep: a
 // heredoc if that can hold it, and otherwise quoted lines.
@@ -73,7 +73,7 @@ func (t text) fitsHeredoc() bool {
 	flush := func(l textLine) bool {
 		return strings.IndexFunc(l.words, func(r rune) bool { return !unicode.IsSpace(r) }) == 0
 	}
-	return signs < mostSigns && slices.ContainsFunc(t, flush) && !slices.ContainsFunc(t, joinsIndent)
+	return signs < maxSigns && slices.ContainsFunc(t, flush) && !slices.ContainsFunc(t, joinsIndent)
 }
 
 func countSigns(s string) int { return strings.Count(s, "$") + strings.Count(s, "%") }
@@ -94,7 +94,7 @@ func doublingWorks(s string) bool {
 
 // escape returns the inside of a quoted string.
 func escape(s string) string {
-	plainSigns := doublingWorks(s) && countSigns(s) < mostSigns
+	plainSigns := doublingWorks(s) && countSigns(s) < maxSigns
 	var b strings.Builder
 	for _, r := range s {
 		switch letter := strings.IndexRune("\"\\\n\r\t", r); {

@@ -81,7 +81,7 @@ func (t *translator) phase(s *Step) {
 // stage writes a stage that follows the last one.
 func (t *translator) stage(from *value, kind, name string, body func()) {
 	t.block(from, kind, name, func() {
-		if skippable, ok := strings.CutPrefix(t.last, maybe); ok {
+		if skippable, ok := strings.CutPrefix(t.last, skippablePrefix); ok {
 			t.attr(nil, "wait_for", "[%s]", skippable)
 		} else if t.last != "" {
 			t.attr(nil, "after", "[%s]", t.last)
@@ -92,8 +92,8 @@ func (t *translator) stage(from *value, kind, name string, body func()) {
 	t.last = kind + "." + name
 }
 
-// maybe marks a last stage that is followed even if it was skipped.
-const maybe = "?"
+// skippablePrefix marks a last stage that is followed even if it was skipped.
+const skippablePrefix = "?"
 
 func (t *translator) describe(s *Step) {
 	if s.Title != "" {
@@ -145,20 +145,20 @@ func (t *translator) loop(b *Boundary) {
 
 		t.block(nil, "state", "feedback", func() {
 			var feedback text
-			feedback.say("Your last attempt did not pass the gate " + s.ID + ". Do the work again, and answer its critique.")
-			feedback.show("your last reply: ", t.quoted(work))
-			feedback.show("the critique: ", t.quoted("agent."+s.Stage+".text"))
+			feedback.addText("Your last attempt did not pass the gate " + s.ID + ". Do the work again, and answer its critique.")
+			feedback.addValue("your last reply: ", t.quoted(work))
+			feedback.addValue("the critique: ", t.quoted("agent."+s.Stage+".text"))
 			t.attr(nil, "initial", `""`)
 			t.attr(nil, "next", "%s", feedback.hcl(t.depth()))
 		})
 
 		again := t.prompt(route, route.Deps)
-		again.show("", "state.feedback")
+		again.addValue("", "state.feedback")
 		if ownStage {
 			t.agent(route, b.Redo, again, "")
 		} else {
 			t.agent(route, b.Redo, again, "round > 1")
-			t.last = maybe + t.last
+			t.last = skippablePrefix + t.last
 		}
 		t.values[route.Boundary] = work
 
@@ -188,8 +188,8 @@ func (t *translator) region(b *Boundary) {
 		}
 		for i, member := range f.Chain {
 			prompt := t.prompt(member, nil)
-			if prompt.show("item: ", "each.value"); i > 0 {
-				prompt.show("upstream value: ", t.quoted("agent."+f.Chain[i-1].Stage+".text"))
+			if prompt.addValue("item: ", "each.value"); i > 0 {
+				prompt.addValue("upstream value: ", t.quoted("agent."+f.Chain[i-1].Stage+".text"))
 			}
 			t.agent(member, member.Stage, prompt, "")
 		}

@@ -15,7 +15,7 @@ type validator struct {
 	*Plan
 	region map[*Step]*Step // the fanout step of each member and join, and of itself
 	member map[*Step]bool
-	faults diag.List
+	diags  diag.List
 }
 
 func validate(p *Plan) diag.List {
@@ -40,14 +40,14 @@ func validate(p *Plan) diag.List {
 	for _, s := range p.Steps {
 		v.order(s)
 		v.fieldsOfKind(s)
-		v.promises(s)
+		v.consistency(s)
 	}
-	v.unenacted()
-	return v.faults.Sorted()
+	v.unsupported()
+	return v.diags.Sorted()
 }
 
 func (v *validator) report(rule string, at *value, fix, format string, args ...any) {
-	v.faults = append(v.faults, at.errorf(rule, format, args...).WithFix("%s", fix))
+	v.diags = append(v.diags, at.errorf(rule, format, args...).WithFix("%s", fix))
 }
 
 func (v *validator) references() {
@@ -89,17 +89,17 @@ func (v *validator) references() {
 }
 
 func (v *validator) cycles() {
-	var trail []string
-	onTrail, done := map[*Step]int{}, map[*Step]bool{}
+	var stack []string
+	onStack, done := map[*Step]int{}, map[*Step]bool{}
 	var visit func(*Step)
 	visit = func(s *Step) {
-		trail = append(trail, s.ID)
-		onTrail[s] = len(trail)
+		stack = append(stack, s.ID)
+		onStack[s] = len(stack)
 		for _, ref := range s.doc.get("deps").list() {
 			switch dep := v.byID[ref.text]; {
 			case dep == nil || done[dep]:
-			case onTrail[dep] > 0:
-				cycle := trail[onTrail[dep]-1:]
+			case onStack[dep] > 0:
+				cycle := stack[onStack[dep]-1:]
 				if len(cycle) > 8 {
 					cycle = slices.Concat(cycle[:4], []string{"..."}, cycle[len(cycle)-3:])
 				}
@@ -108,7 +108,7 @@ func (v *validator) cycles() {
 				visit(dep)
 			}
 		}
-		trail, done[s] = trail[:len(trail)-1], true
+		stack, done[s] = stack[:len(stack)-1], true
 	}
 	for _, s := range v.Steps {
 		if !done[s] {
@@ -149,29 +149,29 @@ func (v *validator) fieldsOfKind(s *Step) {
 			kinds = []Kind{KindPause}
 		}
 		if kinds != nil && !slices.Contains(kinds, s.Kind) {
-			v.faults = append(v.faults, field.keyErrorf("KIND-1", "a step of kind %s cannot have this field", s.Kind).WithFix("remove it"))
+			v.diags = append(v.diags, field.keyErrorf("KIND-1", "a step of kind %s cannot have this field", s.Kind).WithFix("remove it"))
 		}
 	}
 }
 
-// promises checks that what a step says of itself fits together.
-func (v *validator) promises(s *Step) {
+// consistency checks that what a step says of itself fits together.
+func (v *validator) consistency(s *Step) {
 	idempotent := s.doc.get("idempotent").isTrue()
 	if attempts := s.doc.get("retry").get("maxAttempts"); attempts.number() > 1 && !idempotent {
 		v.report("INV-4", attempts, `add "idempotent": true if it is safe to run twice`, "%q is retried, but is not idempotent", s.ID)
 	}
-	if cacheable := s.doc.get("cacheable"); cacheable.isTrue() && (!idempotent || s.Lands || len(s.Writes) > 0) {
+	if cacheable := s.doc.get("cacheable"); cacheable.isTrue() && (!idempotent || s.DeliversFiles || len(s.Writes) > 0) {
 		v.report("INV-6", cacheable, "remove it, as it has no effect on a run", "a cacheable step must be idempotent, return a value and write nothing")
 	}
 	deliverable := s.doc.get("deliverable")
-	if s.Lands && len(s.Writes) == 0 {
+	if s.DeliversFiles && len(s.Writes) == 0 {
 		v.report("DELIV-1", deliverable, "list them in artifacts.writes", "%q delivers files, but names none", s.ID)
 	}
 	const later = "write in a step that follows the join"
 	if v.member[s] && len(s.Writes) > 0 {
 		v.report("MEMBER-1", s.doc.get("artifacts").get("writes"), later, "the member %q cannot write", s.ID)
 	}
-	if v.member[s] && s.Lands {
+	if v.member[s] && s.DeliversFiles {
 		v.report("MEMBER-1", deliverable, later, "the member %q cannot deliver a file", s.ID)
 	}
 }
@@ -303,8 +303,8 @@ func (v *validator) pauseRows() {
 	}
 }
 
-// unenacted refuses what the format can say but nothing carries out.
-func (v *validator) unenacted() {
+// unsupported refuses what the format can say but nothing carries out.
+func (v *validator) unsupported() {
 	refuse := func(rule string, at *value, when bool) {
 		if at != nil && when {
 			v.report(rule, at, "remove it", "the format has this setting, but no run carries it out")

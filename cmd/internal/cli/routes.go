@@ -8,9 +8,9 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// Stranded reports whether a stage could only fail, and its run with it, for
+// LacksBackend reports whether a stage could only fail, and its run with it, for
 // want of an installed backend.
-func Stranded(d lint.Dispatch, backends map[string]backend.Status) bool {
+func LacksBackend(d lint.Dispatch, backends map[string]backend.Status) bool {
 	installed := func(r ir.Route) bool { return backends[r.Backend].Installed }
 	return !d.Never && !d.Tolerated && len(d.Routes) > 0 && !slices.ContainsFunc(d.Routes, installed)
 }

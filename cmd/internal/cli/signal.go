@@ -34,9 +34,9 @@ func UntilSignal(parent context.Context) (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
-// OutliveReaders makes a write to a closed stdout or stderr an error instead of
+// SurviveBrokenPipes makes a write to a closed stdout or stderr an error instead of
 // the process's death, until restore is called. A run is worth more than its log.
-func OutliveReaders() (restore func()) {
+func SurviveBrokenPipes() (restore func()) {
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE) // not Ignore, which children would inherit
 	return func() { signal.Stop(pipes) }

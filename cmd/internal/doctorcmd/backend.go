@@ -116,7 +116,7 @@ func (d *doctor) checkVersion(ctx context.Context, c *backendCheck, b *ir.Backen
 	switch order := compareVersions(c.Version, c.Tested); {
 	case err != nil:
 		c.Ready = false
-		c.fault(levelError, humanize.Headline(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
+		c.fault(levelError, humanize.FirstLine(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
 	case c.Tested == "":
 	case c.Version == "":
 		c.fault(levelWarning, "--version names no version", "see that the command is "+b.Protocol+"'s CLI")
@@ -147,7 +147,7 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 	c.Probe = &probe{took.Round(time.Millisecond).Seconds(), reply.Model, reply.Usage, reply.Fault}
 	if f := reply.Fault; f != nil {
 		c.Ready = false
-		c.fault(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, humanize.Headline(f.Detail)), remedyFor(f, b))
+		c.fault(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, humanize.FirstLine(f.Detail)), remedyFor(f, b))
 		return ""
 	}
 	if own := ir.FamilyOf(reply.Model); own != "" && !slices.Contains(c.families, own) {
@@ -155,7 +155,7 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 		c.fault(levelWarning, "the model that answered is of the family "+own+", so its work counts as that family's too",
 			"point it at a model of its own family, or correct its family in dzplan.hcl")
 	}
-	return humanize.Join(" as ", "answered in "+humanize.Span(took), humanize.Headline(reply.Model))
+	return humanize.Join(" as ", "answered in "+humanize.Duration(took), humanize.FirstLine(reply.Model))
 }
 
 func remedyFor(f *backend.Fault, b *ir.Backend) string {
@@ -166,7 +166,7 @@ func remedyFor(f *backend.Fault, b *ir.Backend) string {
 		if f.ResetsAt.IsZero() {
 			return "wait until the limit resets, or use another account"
 		}
-		return "wait until " + humanize.Moment(f.ResetsAt) + ", or use another account"
+		return "wait until " + humanize.Timestamp(f.ResetsAt) + ", or use another account"
 	case backend.Transient:
 		return "check the network and any proxy, and try again"
 	case backend.Timeout:

@@ -52,7 +52,7 @@ func (d *doctor) checkGraphviz(ctx context.Context) *check {
 		c.Found += ", so diagrams cannot be pictures"
 		c.fault(levelAbsent, c.Found, install)
 	} else if _, err := d.output(ctx, "digraph{a}", "dot", "-Tsvg"); err != nil {
-		c.fault(levelWarning, "it cannot draw: "+humanize.Headline(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
+		c.fault(levelWarning, "it cannot draw: "+humanize.FirstLine(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
 	}
 	return c
 }
@@ -64,7 +64,7 @@ func (d *doctor) toolVersion(ctx context.Context, c *check, argv ...string) (ver
 	case errors.Is(err, exec.ErrNotFound):
 		c.Found = "not installed"
 	case err != nil:
-		c.Found = "does not run: " + humanize.Headline(err.Error())
+		c.Found = "does not run: " + humanize.FirstLine(err.Error())
 	default:
 		c.Found = "version " + version
 	}

@@ -38,7 +38,7 @@ type budgetRow struct {
 // WriteBudget writes the run of a loop-plan/1 plan as the format's budget.jsonl:
 // a row for each call that has ended.
 func WriteBudget(w io.Writer, v *run.View) error {
-	p, err := required(v)
+	p, err := planOfRun(v)
 	if err != nil {
 		return err
 	}

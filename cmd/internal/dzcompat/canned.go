@@ -61,8 +61,8 @@ func (r cannedReply) text(s *loopplan.Step) string {
 	return *r.Text
 }
 
-// fault returns the class of the reply's failure, or "".
-func (r cannedReply) fault() backend.Class {
+// failureClass returns the class of the reply's failure, or "".
+func (r cannedReply) failureClass() backend.Class {
 	switch {
 	case r.Failure == nil && (r.Outcome == "" || r.Outcome == "ok"):
 		return ""
@@ -111,7 +111,7 @@ func (p *Plan) Script(source []byte) (*run.Script, error) {
 			route := b.Gate.Route
 			add(ir.Address(b.Redo), route, c.Steps[route.ID].from(used[route]))
 		}
-		c.rehearse(b, used)
+		c.countReplies(b, used)
 		if b.Fanout == nil {
 			continue
 		}
@@ -128,22 +128,22 @@ func (p *Plan) Script(source []byte) (*run.Script, error) {
 	return &run.Script{Name: CannedVariable + ".json", Source: script}, err
 }
 
-// mostRehearsed bounds the calls of one step that are worked out beforehand.
-const mostRehearsed = 1000
+// maxSimulatedCalls bounds the calls of one step that are worked out beforehand.
+const maxSimulatedCalls = 1000
 
-// rehearse adds to used the replies that a boundary's top-level steps will take.
-func (c canned) rehearse(b *loopplan.Boundary, used map[*loopplan.Step]int) {
+// countReplies adds to used the replies that a boundary's top-level steps will take.
+func (c canned) countReplies(b *loopplan.Boundary, used map[*loopplan.Step]int) {
 	answer := func(s *loopplan.Step) (reply cannedReply) {
-		for range min(s.Attempts(), mostRehearsed) {
+		for range min(s.Attempts(), maxSimulatedCalls) {
 			reply = c.Steps[s.ID].from(used[s])[0]
-			if used[s]++; reply.fault() == "" {
+			if used[s]++; reply.failureClass() == "" {
 				break
 			}
 		}
 		return reply
 	}
 	for redos := 0; loopplan.Verdict(answer(b.Step).text(b.Step)) != loopplan.Pass && b.Loop != ""; redos++ {
-		if redos == min(b.Gate.Redos, mostRehearsed) {
+		if redos == min(b.Gate.Redos, maxSimulatedCalls) {
 			return
 		}
 		answer(b.Gate.Route)
@@ -158,7 +158,7 @@ func (p *Plan) mockReplies(s *loopplan.Step, replies cannedReplies) (mocked []mo
 	for i := range n {
 		r := replies.from(i)[0]
 		m := mockReply{Text: r.text(s), Tokens: map[string]int64{"input": r.TokensIn, "output": r.TokensOut}}
-		if class := r.fault(); class != "" {
+		if class := r.failureClass(); class != "" {
 			detail := "a canned failure"
 			if r.Failure != nil {
 				detail = cmp.Or(r.Failure.Detail, string(r.Failure.Reason), detail)

@@ -150,7 +150,7 @@ func (p *Plan) checkLimits(settings run.Settings) error {
 
 // checkExtra refuses an extension for which a run has no room.
 func (p *Plan) checkExtra(v *run.View, extra run.Extra) error {
-	switch calls, span := p.Room(v); {
+	switch calls, span := p.MaxExtension(v); {
 	case extra.Calls > calls:
 		return refuse(BudgetExtensionExhausted, nil, "--budget-extra may be at most %d by now; for more, start a new run with a larger --budget", calls)
 	case extra.Time > span:
@@ -159,9 +159,9 @@ func (p *Plan) checkExtra(v *run.View, extra run.Extra) error {
 	return nil
 }
 
-// Room returns by how much a run may still be extended. Its extensions together
+// MaxExtension returns by how much a run may still be extended. Its extensions together
 // may come to twice the format's default limits, or to the worst case.
-func (p *Plan) Room(v *run.View) (calls int, span time.Duration) {
+func (p *Plan) MaxExtension(v *run.View) (calls int, span time.Duration) {
 	declared, worst := p.Totals()
 	calls = int(min(max(2*declared, worst), math.MaxInt32))
 	if first := cmp.Or(v.Settings.Calls, new(p.Budget())); v.Budget.Calls != nil {

@@ -53,8 +53,8 @@ func (p *Plan) Failure(v *run.View, f run.Failure) run.Failure {
 			}
 		}
 	}
-	switch check := p.brokenCheck(f); check.Promise {
-	case loopplan.Lands:
+	switch check := p.failedCheck(f); check.Requirement {
+	case loopplan.DeliversFiles:
 		f.Reason = run.DeliverableNotLanded
 	case loopplan.CrossFamily:
 		f.Reason = SameFamilyRefused
@@ -84,8 +84,8 @@ func (p *Plan) Failure(v *run.View, f run.Failure) run.Failure {
 	return f
 }
 
-// brokenCheck returns the check whose "no" a failure is, or the zero Check.
-func (p *Plan) brokenCheck(f run.Failure) loopplan.Check {
+// failedCheck returns the check whose "no" a failure is, or the zero Check.
+func (p *Plan) failedCheck(f run.Failure) loopplan.Check {
 	if f.Reason != run.GateFailed && f.Reason != run.NotConverged && f.Reason != run.BarrierTimeout {
 		return loopplan.Check{}
 	}
@@ -98,7 +98,7 @@ func (p *Plan) Redo(v *run.View) []ir.Pattern {
 	if v.Result == nil || v.Result.Failure == nil {
 		return nil
 	}
-	if agent := p.latest(v, p.brokenCheck(*v.Result.Failure).Agent); agent != nil {
+	if agent := p.latest(v, p.failedCheck(*v.Result.Failure).Agent); agent != nil {
 		return []ir.Pattern{ir.Pattern(agent.Address)}
 	}
 	return nil

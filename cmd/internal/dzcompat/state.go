@@ -86,13 +86,13 @@ func CheckDir(dir, id string) error {
 		}
 		return nil
 	}
-	var there state
+	var stored state
 	switch {
 	case err != nil:
 		return refuse(run.BadUsage, nil, "the run's records cannot go in %s: %v", dir, err)
 	case id == "":
 		return refuse(run.RunExists, nil, "%s already holds the records of a run; choose another --run-dir or --run-id", dir)
-	case json.Unmarshal(data, &there) != nil || there.RunID != id || there.Owner["host"] != host:
+	case json.Unmarshal(data, &stored) != nil || stored.RunID != id || stored.Owner["host"] != host:
 		return refuse(ForeignRunRefused, nil, "%s holds the records of another run; name the --run-dir of %s", dir, id)
 	}
 	return nil

@@ -63,16 +63,16 @@ func (p *Plan) events(v *run.View) (events []event) {
 			}
 		}
 	}
-	var unlanded *run.Stage
-	if r := v.Result; r != nil && r.Failure != nil && p.brokenCheck(*r.Failure).Promise == loopplan.Lands {
-		unlanded = p.latest(v, p.brokenCheck(*r.Failure).Agent)
+	var undelivered *run.Stage
+	if r := v.Result; r != nil && r.Failure != nil && p.failedCheck(*r.Failure).Requirement == loopplan.DeliversFiles {
+		undelivered = p.latest(v, p.failedCheck(*r.Failure).Agent)
 	}
 	for s, step := range p.agents(v) {
 		for i, a := range s.Attempts {
 			if a.Spent.Calls == 0 {
 				continue // refused before any work
 			}
-			failed := i == len(s.Attempts)-1 && (s.Failure != nil || s == unlanded)
+			failed := i == len(s.Attempts)-1 && (s.Failure != nil || s == undelivered)
 			c := &call{Attempt: a, step: step, item: itemOf(s, step), outcome: outcome(a, failed)}
 			if events = append(events, event{at: a.StartedAt, call: c}); c.outcome != "" {
 				events = append(events, event{at: a.EndedAt, call: c, settled: true})
@@ -174,7 +174,7 @@ type (
 
 // WriteTrace writes the run of a loop-plan/1 plan as the format's trace.jsonl.
 func WriteTrace(w io.Writer, v *run.View) error {
-	p, err := required(v)
+	p, err := planOfRun(v)
 	if err != nil {
 		return err
 	}
@@ -208,7 +208,7 @@ func WriteTrace(w io.Writer, v *run.View) error {
 	return writeLines(w, lines)
 }
 
-func required(v *run.View) (*Plan, error) {
+func planOfRun(v *run.View) (*Plan, error) {
 	if p := Of(v.Program); p != nil {
 		return p, nil
 	}

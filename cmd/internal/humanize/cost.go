@@ -73,7 +73,7 @@ func Budget(b run.Budget) string {
 		parts = append(parts, Plural(int(*b.Tokens), "token"))
 	}
 	if b.Time != nil {
-		parts = append(parts, Span(*b.Time))
+		parts = append(parts, Duration(*b.Time))
 	}
 	if b.USD != nil {
 		parts = append(parts, USD(*b.USD))

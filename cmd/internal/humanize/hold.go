@@ -15,63 +15,63 @@ import (
 // Holds returns a paragraph for each of the first few holds, with the commands
 // that go on from it. Resume makes a command of flags.
 func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (paragraphs []string) {
-	const most = 5
-	var told []string
+	const limit = 5
+	var printed []string
 	for i, h := range holds {
 		var commands string
-		for _, w := range Ways(h, v) {
+		for _, w := range ResumeOptions(h, v) {
 			commands += "\n  " + Join("  # ", resume(w.Flags...), w.Comment)
 		}
-		if len(told) == most {
+		if len(printed) == limit {
 			return append(paragraphs, fmt.Sprintf("and %d more", len(holds)-i))
 		}
-		if !slices.Contains(told, commands) { // one budget holds many stages
-			told = append(told, commands)
+		if !slices.Contains(printed, commands) { // one budget holds many stages
+			printed = append(printed, commands)
 			paragraphs = append(paragraphs, fmt.Sprintf("%s at %s: %s%s", h.Reason, h.Stage, strings.TrimSpace(h.Detail), commands))
 		}
 	}
 	return paragraphs
 }
 
-// A Way is one way to go on from a hold.
-type Way struct {
+// A ResumeOption is one way to go on from a hold.
+type ResumeOption struct {
 	Flags   []string // of resume
 	Comment string
 }
 
-// Ways returns the ways to go on from a hold. The first can always be pasted.
+// ResumeOptions returns the ways to go on from a hold. The first can always be pasted.
 // Where only a person can choose the answer, it leaves the question to be asked.
-func Ways(h run.Hold, v *run.View) []Way {
+func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 	stage := string(h.Stage)
 	switch h.Reason {
 	case run.PlanPause:
 		if h.Answer.Kind == types.KindBool {
-			return []Way{{Flags: []string{"--arg", stage + "=yes"}}, {Flags: []string{"--arg", stage + "=no"}}}
+			return []ResumeOption{{Flags: []string{"--arg", stage + "=yes"}}, {Flags: []string{"--arg", stage + "=no"}}}
 		}
-		return []Way{
+		return []ResumeOption{
 			{Comment: "asks, on a terminal"},
 			{Flags: []string{"--arg", stage + "=ANSWER"}, Comment: AnswerHint(h.Answer)},
 		}
 	case run.BudgetExhausted:
-		return []Way{{Flags: extension(h.Limit, v)}}
+		return []ResumeOption{{Flags: extension(h.Limit, v)}}
 	case run.RouteUnavailable:
-		other := Way{Flags: []string{"--model", h.Name + "=ROUTE"}, Comment: "by another route"}
+		other := ResumeOption{Flags: []string{"--model", h.Name + "=ROUTE"}, Comment: "by another route"}
 		if h.ResetsAt.IsZero() {
-			return []Way{{Comment: "once that is fixed"}, other}
+			return []ResumeOption{{Comment: "once that is fixed"}, other}
 		}
-		return []Way{{Flags: []string{"--wait"}, Comment: "sleeps until " + h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")}, other}
+		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")}, other}
 	case run.OutcomeUnknown:
-		return []Way{
+		return []ResumeOption{
 			{Comment: "only asks again: which of these is right is for a person to find out"},
 			{Flags: []string{"--redo", stage}, Comment: "if it did not take effect"},
 			{Flags: []string{"--accept", stage}, Comment: "if it did"},
 		}
 	}
-	var redo Way
+	var redo ResumeOption
 	for _, verdict := range h.Redo {
 		redo.Flags = append(redo.Flags, "--redo", string(verdict))
 	}
-	return []Way{redo}
+	return []ResumeOption{redo}
 }
 
 // extension returns the flag that allows as much again as a cap did, or as was
@@ -85,7 +85,7 @@ func extension(limit run.Limit, v *run.View) []string {
 	case run.LimitTokens:
 		return []string{"--tokens-extra", strconv.FormatInt(max(valueOf(b.Tokens), spent.Tokens, 1000), 10)}
 	case run.LimitTime:
-		return []string{"--wall-clock-extra", Span(max(valueOf(b.Time), v.Elapsed, time.Minute))}
+		return []string{"--wall-clock-extra", Duration(max(valueOf(b.Time), v.Elapsed, time.Minute))}
 	}
 	return []string{"--budget-extra", strconv.Itoa(max(valueOf(b.Calls), spent.Calls, 1))}
 }
@@ -100,9 +100,9 @@ func valueOf[T any](p *T) (value T) {
 // Hold says in a line what a stage waits for.
 func Hold(h run.Hold) string {
 	if h.Reason == run.PlanPause {
-		return Headline(h.Detail)
+		return FirstLine(h.Detail)
 	}
-	return string(h.Reason) + ": " + Headline(h.Detail)
+	return string(h.Reason) + ": " + FirstLine(h.Detail)
 }
 
 // AnswerHint says what to type for a pause.

@@ -21,21 +21,21 @@ func Join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
 }
 
-// Some lists the first few names.
-func Some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+// ShortList lists the first few names.
+func ShortList(names []string) string {
+	const limit = 5
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 	}
 	return strings.Join(names, ", ")
 }
 
-// Headline returns a text's first line that is not blank, cut to fit a line.
-func Headline(text string) string {
-	const most = 160
+// FirstLine returns a text's first line that is not blank, cut to fit a line.
+func FirstLine(text string) string {
+	const limit = 160
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if runes := []rune(line); len(runes) > most {
-		return string(runes[:most]) + "..."
+	if runes := []rune(line); len(runes) > limit {
+		return string(runes[:limit]) + "..."
 	}
 	return line
 }

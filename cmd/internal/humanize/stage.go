@@ -14,7 +14,7 @@ func Outcome(s *run.Stage) string {
 	case run.StageSkipped:
 		return "skipped: " + s.Why
 	case run.StageFailed:
-		return fmt.Sprintf("failed: %s: %s", s.Failure.Reason, Headline(s.Failure.Detail))
+		return fmt.Sprintf("failed: %s: %s", s.Failure.Reason, FirstLine(s.Failure.Detail))
 	}
 	verdict, detail := "ok", ""
 	if s.State == run.StageNo {
@@ -34,9 +34,9 @@ func Outcome(s *run.Stage) string {
 	case s.Kind == stdlib.Fanout:
 		detail = fmt.Sprintf("%d of %s", s.Count, Plural(s.Total, "item"))
 	case s.Kind == stdlib.Barrier && len(s.Files) > 0:
-		detail = "found " + Some(s.Files)
+		detail = "found " + ShortList(s.Files)
 	case len(s.Files) > 0:
-		detail = "changed " + Some(s.Files)
+		detail = "changed " + ShortList(s.Files)
 	}
 	if s.Branch != "" {
 		detail += " on " + s.Branch
@@ -47,13 +47,13 @@ func Outcome(s *run.Stage) string {
 // Model names the route that answered a stage, with its family.
 func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
 
-// Standing says how a stage stands: in one word, and then in the rest of a line.
-func Standing(s *run.Stage) (word, detail string) {
+// Status says how a stage stands: in one word, and then in the rest of a line.
+func Status(s *run.Stage) (word, detail string) {
 	switch {
 	case s.State == run.StageFailed && s.Failure == nil: // a round or item in which a stage failed
 	case s.Kind == stdlib.Pause && s.State == run.StageOK:
 		if s.Text != "true" {
-			detail = "answered " + Headline(s.Text)
+			detail = "answered " + FirstLine(s.Text)
 		}
 	case s.State.Final():
 		word, detail, _ = strings.Cut(Outcome(s), ": ")
@@ -85,15 +85,15 @@ func Attempt(a run.Attempt) string {
 	case a.Interrupted:
 		outcome = "cut short"
 	case a.Fault != nil:
-		outcome = Join(": ", string(a.Fault.Class), Headline(a.Fault.Detail))
+		outcome = Join(": ", string(a.Fault.Class), FirstLine(a.Fault.Detail))
 	case a.EndedAt.IsZero():
 		outcome = "under way"
 	}
-	return route + ": " + Join("; ", outcome, Took(a.StartedAt, a.EndedAt), Spend(a.Spent))
+	return route + ": " + Join("; ", outcome, Between(a.StartedAt, a.EndedAt), Spend(a.Spent))
 }
 
-// Place writes where a finding is, as FILE:LINE, as far as that is known.
-func Place(f run.Finding) string {
+// Location writes where a finding is, as FILE:LINE, as far as that is known.
+func Location(f run.Finding) string {
 	if f.File == "" || f.Line <= 0 {
 		return f.File
 	}

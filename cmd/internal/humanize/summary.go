@@ -13,7 +13,7 @@ import (
 	"dzplan/stdlib"
 )
 
-const mostReviews = 4 // lines in a summary
+const maxReviews = 4 // lines in a summary
 
 // Summary says how an invocation ended and what the run has cost, then who did what.
 func Summary(r *run.Result, v *run.View) string {
@@ -46,15 +46,15 @@ func creditLines(v *run.View) (lines []string) {
 			}
 		}
 	}
-	entry("written by", c.writers.some())
-	entry("answered by", c.readers.some())
+	entry("written by", c.writers.shortList())
+	entry("answered by", c.readers.shortList())
 	if reviews := c.describeReviews(); len(reviews) > 0 || len(c.writers) == 0 {
 		entry("reviewed by", reviews...)
 	} else {
 		entry("reviewed by", "nobody")
 	}
-	entry("files", c.files.some())
-	entry("patches of", Some(c.patches))
+	entry("files", c.files.shortList())
+	entry("patches of", ShortList(c.patches))
 	return lines
 }
 
@@ -73,7 +73,7 @@ type credits struct {
 
 type set map[string]bool
 
-func (s set) some() string { return Some(slices.Sorted(maps.Keys(s))) }
+func (s set) shortList() string { return ShortList(slices.Sorted(maps.Keys(s))) }
 
 type review struct {
 	*run.Stage
@@ -126,10 +126,10 @@ func (c *credits) describeReviews() (lines []string) {
 		}
 	}
 	for i, line := range lines {
-		lines[i] += " at " + Some(places[line])
+		lines[i] += " at " + ShortList(places[line])
 	}
-	if rest := len(lines) - mostReviews; rest > 1 {
-		lines = append(lines[:mostReviews], fmt.Sprintf("and %d more", rest))
+	if rest := len(lines) - maxReviews; rest > 1 {
+		lines = append(lines[:maxReviews], fmt.Sprintf("and %d more", rest))
 	}
 	return lines
 }
@@ -152,12 +152,12 @@ func Outputs(outputs map[string]json.RawMessage) string {
 	return b.String()
 }
 
-// Ending says in a line why a run stands as it does, if there is more to say
+// StopReason says in a line why a run stands as it does, if there is more to say
 // than its status.
-func Ending(v *run.View) string {
+func StopReason(v *run.View) string {
 	switch r := v.Result; {
 	case r != nil && r.Failure != nil:
-		return Headline(r.Failure.Error())
+		return FirstLine(r.Failure.Error())
 	case v.Status == run.Interrupted && r == nil:
 		return "its process was killed, or the machine stopped"
 	case len(v.Holds) > 0:

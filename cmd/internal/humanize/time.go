@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Span writes a duration as a flag takes it, without empty units.
-func Span(d time.Duration) string {
+// Duration writes a duration as a flag takes it, without empty units.
+func Duration(d time.Duration) string {
 	if d >= time.Second {
 		d = d.Round(time.Second)
 	}
@@ -20,13 +20,13 @@ func Span(d time.Duration) string {
 	return text
 }
 
-// Took writes the time between two moments, and is empty unless both are known.
-func Took(from, to time.Time) string {
+// Between writes the time between two moments, and is empty unless both are known.
+func Between(from, to time.Time) string {
 	if from.IsZero() || to.IsZero() {
 		return ""
 	}
-	return Span(max(to.Sub(from), 0))
+	return Duration(max(to.Sub(from), 0))
 }
 
-// Moment writes a time of day with its date, in the local zone.
-func Moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }
+// Timestamp writes a time of day with its date, in the local zone.
+func Timestamp(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }

@@ -26,7 +26,7 @@ func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	requests, err := share(request, s.plans)
+	requests, err := splitFlags(request, s.plans)
 	if err != nil {
 		return Result{}, err
 	}
@@ -51,9 +51,9 @@ func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 	return Result{Plans: len(s.plans), Diagnostics: merge(append(found, s.settings))}, nil
 }
 
-// share gives each plan the flags that name something in it. One that suits no
+// splitFlags gives each plan the flags that name something in it. One that suits no
 // plan is left with the first, which then refuses it.
-func share(request cli.Request, plans []*plan) ([]cli.Request, error) {
+func splitFlags(request cli.Request, plans []*plan) ([]cli.Request, error) {
 	if len(plans) == 1 {
 		return []cli.Request{request}, nil
 	}
@@ -79,15 +79,15 @@ func share(request cli.Request, plans []*plan) ([]cli.Request, error) {
 // merge keeps one diagnostic of a rule at a place. A fault in a sub-plan is
 // found once alone and once for each caller, under another name each time.
 func merge(lists []diag.List) diag.List {
-	type fault struct {
+	type key struct {
 		rule string
 		at   diag.Range
 	}
 	var merged diag.List
-	foundBy := map[fault]int{}
+	foundBy := map[key]int{}
 	for i, list := range lists {
 		for _, d := range list {
-			f := fault{d.Rule, d.Range}
+			f := key{d.Rule, d.Range}
 			f.at.File = identity(f.at.File)
 			if first, seen := foundBy[f]; !seen || first == i {
 				foundBy[f] = i

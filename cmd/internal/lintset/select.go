@@ -38,7 +38,7 @@ func selectPlans(request cli.Request, paths []string, changed bool) (*selection,
 	}
 	s := &selection{request: request, compiled: map[string]bool{}}
 	// Git takes as long to list the project as a plan takes to compile.
-	projectPlans := sync.OnceValue(func() []string { return cli.ProjectPlans(fromHere(request.Root)) })
+	projectPlans := sync.OnceValue(func() []string { return cli.ProjectPlans(relativeDir(request.Root)) })
 	if len(files) > 0 {
 		go projectPlans()
 	}
@@ -51,7 +51,7 @@ func selectPlans(request cli.Request, paths []string, changed bool) (*selection,
 	used := usedFiles(s.plans)
 	for _, file := range files {
 		if !cli.IsPlanName(file) && !used[identity(file)] {
-			if err := s.addStray(file, changed); err != nil {
+			if err := s.addUnused(file, changed); err != nil {
 				return nil, err
 			}
 		}
@@ -147,8 +147,8 @@ func callsNothing(path string) bool {
 	return err != nil || sourcetext.Ext(path) == ".hcl" && !bytes.Contains(text, []byte("source"))
 }
 
-// addStray deals with a file that is not named as a plan and that no plan uses.
-func (s *selection) addStray(file string, changed bool) error {
+// addUnused deals with a file that is not named as a plan and that no plan uses.
+func (s *selection) addUnused(file string, changed bool) error {
 	switch ext := sourcetext.Ext(file); {
 	case filepath.Base(file) == settingsName:
 		s.addSettings(filepath.Dir(file))
@@ -198,8 +198,8 @@ func identity(path string) string {
 	return path
 }
 
-// fromHere shortens an absolute directory, for the sake of the names in diagnostics.
-func fromHere(dir string) string {
+// relativeDir shortens an absolute directory, for the sake of the names in diagnostics.
+func relativeDir(dir string) string {
 	if relative, err := filepath.Rel(identity("."), dir); err == nil {
 		return relative
 	}

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	mostRounds = 3
-	fewItems   = 8 // a fanout with no more lists them all
+	maxRounds = 3
+	fewItems  = 8 // a fanout with no more lists them all
 )
 
 type level int
@@ -36,29 +36,29 @@ type row struct {
 	name, time, model, detail string
 }
 
-type directory struct {
+type treeBuilder struct {
 	snapshot
-	level level
-	room  int
-	rows  []row
+	level   level
+	maxRows int
+	rows    []row
 }
 
 // fold returns at most room rows.
-func fold(s snapshot, room int) []row {
-	f := directory{snapshot: s, room: max(room, 1)}
+func fold(s snapshot, maxRows int) []row {
+	f := treeBuilder{snapshot: s, maxRows: max(maxRows, 1)}
 	for f.level = range itemsFolded + 1 {
 		f.rows = nil
-		if f.block(s.view.Stages, 0); len(f.rows) <= f.room {
+		if f.block(s.view.Stages, 0); len(f.rows) <= f.maxRows {
 			return f.rows
 		}
 	}
-	kept := mostUrgent(f.rows, max(f.room-1, 1), func(r row) run.State { return r.state })
-	return append(kept, row{name: fmt.Sprintf("and %d more", len(f.rows)-len(kept))})[:f.room]
+	kept := mostUrgent(f.rows, max(f.maxRows-1, 1), func(r row) run.State { return r.state })
+	return append(kept, row{name: fmt.Sprintf("and %d more", len(f.rows)-len(kept))})[:f.maxRows]
 }
 
-func (f *directory) block(stages []*run.Stage, depth int) {
+func (f *treeBuilder) block(stages []*run.Stage, depth int) {
 	for _, s := range stages {
-		if len(f.rows) > f.room && f.level < itemsFolded {
+		if len(f.rows) > f.maxRows && f.level < itemsFolded {
 			return // this level will not do
 		}
 		f.rows = append(f.rows, f.row(s, depth))
@@ -69,8 +69,8 @@ func (f *directory) block(stages []*run.Stage, depth int) {
 		case s.Kind == stdlib.Fanout:
 			f.items(s.Stages, depth+1)
 		case s.Verdict != nil && f.level < itemsFolded:
-			for _, finding := range objections(s) {
-				f.remark(depth+1, finding)
+			for _, finding := range topFindings(s) {
+				f.addNote(depth+1, finding)
 			}
 		default:
 			f.block(s.Stages, depth+1)
@@ -78,13 +78,13 @@ func (f *directory) block(stages []*run.Stage, depth int) {
 	}
 }
 
-func (f *directory) remark(depth int, text string) {
+func (f *treeBuilder) addNote(depth int, text string) {
 	f.rows = append(f.rows, row{depth: depth, name: text})
 }
 
-func (f *directory) rounds(rounds []*run.Stage, depth int) {
-	if earlier := len(rounds) - mostRounds; earlier > 1 {
-		f.remark(depth, humanize.Plural(earlier, "earlier round"))
+func (f *treeBuilder) rounds(rounds []*run.Stage, depth int) {
+	if earlier := len(rounds) - maxRounds; earlier > 1 {
+		f.addNote(depth, humanize.Plural(earlier, "earlier round"))
 		rounds = rounds[earlier:]
 	}
 	for i, round := range rounds {
@@ -94,22 +94,22 @@ func (f *directory) rounds(rounds []*run.Stage, depth int) {
 			f.block(round.Stages, depth+1)
 			break
 		}
-		var faults []string
+		var problems []string
 		for _, s := range round.Stages {
 			if s.State == run.StageNo || s.State == run.StageFailed {
-				r.state, faults = run.StageNo, append(faults, shortName(s)+" "+humanize.Outcome(s))
+				r.state, problems = run.StageNo, append(problems, shortName(s)+" "+humanize.Outcome(s))
 			}
 		}
-		r.detail = strings.Join(faults, "; ")
+		r.detail = strings.Join(problems, "; ")
 		f.rows = append(f.rows, r)
 	}
 }
 
-func (f *directory) items(items []*run.Stage, depth int) {
+func (f *treeBuilder) items(items []*run.Stage, depth int) {
 	unlisted := 0
 	if len(items) > fewItems { // the fanout's own row counts those that went well
 		open := slices.DeleteFunc(slices.Clone(items), func(s *run.Stage) bool { return s.State == run.StageOK })
-		items = mostUrgent(open, max(f.room/2, fewItems), stateOf)
+		items = mostUrgent(open, max(f.maxRows/2, fewItems), stateOf)
 		unlisted = len(open) - len(items)
 	}
 	for _, item := range items {
@@ -132,7 +132,7 @@ func (f *directory) items(items []*run.Stage, depth int) {
 		f.rows = append(f.rows, r)
 	}
 	if unlisted > 0 {
-		f.remark(depth, fmt.Sprintf("and %d more", unlisted))
+		f.addNote(depth, fmt.Sprintf("and %d more", unlisted))
 	}
 }
 
@@ -158,13 +158,13 @@ func urgency(state run.State) int {
 
 // mostUrgent returns at most n of a list, in the order that they had.
 func mostUrgent[T any](list []T, n int, state func(T) run.State) []T {
-	places := make([]int, len(list))
-	for i := range places {
-		places[i] = i
+	indexes := make([]int, len(list))
+	for i := range indexes {
+		indexes[i] = i
 	}
-	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(urgency(state(list[b])), urgency(state(list[a]))) })
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(urgency(state(list[b])), urgency(state(list[a]))) })
 	var kept []T
-	for _, i := range slices.Sorted(slices.Values(places[:min(n, len(list))])) {
+	for _, i := range slices.Sorted(slices.Values(indexes[:min(n, len(list))])) {
 		kept = append(kept, list[i])
 	}
 	return kept

@@ -48,8 +48,8 @@ func (f frame) cell(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + ansi.ResetStyle
 }
 
-// watching returns the tree over the spend.
-func (f frame) watching() []string {
+// progressLines returns the tree over the spend.
+func (f frame) progressLines() []string {
 	keys := "Ctrl-C stops"
 	if f.following {
 		keys = "Ctrl-C leaves it running"
@@ -63,17 +63,17 @@ func (f frame) last() []string {
 	return f.fit(f.tree(lastRows))
 }
 
-// questioning returns the same with a question between, which has first claim
+// questionLines returns the same with a question between, which has first claim
 // on the room, and where the cursor is.
-func (f frame) questioning(p *prompt) (lines []string, x, y int) {
+func (f frame) questionLines(p *prompt) (lines []string, x, y int) {
 	input, x := f.input(p)
 	foot := []string{input, f.footer("Esc leaves it for later")}
-	if p.complaint != "" {
-		foot = slices.Insert(foot, 0, f.cell(red, p.complaint))
+	if p.inputError != "" {
+		foot = slices.Insert(foot, 0, f.cell(red, p.inputError))
 	}
 	lines = slices.Concat([]string{""}, f.message(p, f.height-len(foot)-1), foot)
-	if room := f.height - len(lines) - 1; room > 1 {
-		lines = slices.Concat([]string{""}, f.tree(room), lines)
+	if maxRows := f.height - len(lines) - 1; maxRows > 1 {
+		lines = slices.Concat([]string{""}, f.tree(maxRows), lines)
 	}
 	lines = f.fit(lines)
 	return lines, x, max(len(lines)-2, 0)
@@ -89,16 +89,16 @@ func (f frame) fit(lines []string) []string {
 }
 
 // message returns as much of a question as there is room for, and scrolls.
-func (f frame) message(p *prompt, room int) []string {
+func (f frame) message(p *prompt, maxRows int) []string {
 	if p.wrappedAt != f.width {
 		text := strings.ReplaceAll(safetext.Block(strings.TrimSpace(p.question.Detail)), "\t", "    ")
 		p.wrapped, p.wrappedAt = strings.Split(ansi.Wrap(text, f.width, ""), "\n"), f.width
 	}
 	all := len(p.wrapped)
-	if all <= room {
+	if all <= maxRows {
 		return p.wrapped
 	}
-	p.page = max(room-1, 1)
+	p.page = max(maxRows-1, 1)
 	p.top = max(min(p.top, all-p.page), 0)
 	place := fmt.Sprintf("lines %d-%d of %d; ↑ ↓ PgUp PgDn scroll", p.top+1, p.top+p.page, all)
 	return append(slices.Clone(p.wrapped[p.top:p.top+p.page]), f.cell(faint, place))
@@ -120,11 +120,11 @@ func (f frame) input(p *prompt) (line string, x int) {
 func (f frame) footer(hint string) string {
 	v := f.view
 	calls, span := humanize.Plural(v.Spent.Calls, "call"), clock(f.elapsed())
-	if most := v.Budget.Calls; most != nil {
-		calls = fmt.Sprintf("%d/%s", v.Spent.Calls, humanize.Plural(*most, "call"))
+	if limit := v.Budget.Calls; limit != nil {
+		calls = fmt.Sprintf("%d/%s", v.Spent.Calls, humanize.Plural(*limit, "call"))
 	}
-	if most := v.Budget.Time; most != nil {
-		span += "/" + clock(*most)
+	if limit := v.Budget.Time; limit != nil {
+		span += "/" + clock(*limit)
 	}
 	line := humanize.Join(" · ", calls, describeCash(v.Spent, v.Budget.USD), span, describeTokens(v.Spent.Tokens, v.Budget.Tokens))
 	if v.Settings.Mocked {
@@ -144,7 +144,7 @@ func (f frame) elapsed() time.Duration {
 	return f.view.Elapsed
 }
 
-func describeCash(s run.Spend, most *float64) string {
+func describeCash(s run.Spend, limit *float64) string {
 	cash, complete := s.Cash()
 	text := humanize.USD(cash)
 	if s.Estimated > 0 {
@@ -155,16 +155,16 @@ func describeCash(s run.Spend, most *float64) string {
 		text = "$?"
 	case !complete:
 		text += "+?"
-	case cash == 0 && most == nil:
+	case cash == 0 && limit == nil:
 		return ""
 	}
-	if most != nil {
-		text += "/" + humanize.USD(*most)
+	if limit != nil {
+		text += "/" + humanize.USD(*limit)
 	}
 	return text
 }
 
-func describeTokens(spent int64, most *int64) string {
+func describeTokens(spent int64, limit *int64) string {
 	short := func(n int64) string {
 		switch {
 		case n >= 1e6:
@@ -175,8 +175,8 @@ func describeTokens(spent int64, most *int64) string {
 		return fmt.Sprint(n)
 	}
 	switch {
-	case most != nil:
-		return short(spent) + "/" + short(*most) + " tokens"
+	case limit != nil:
+		return short(spent) + "/" + short(*limit) + " tokens"
 	case spent > 0:
 		return short(spent) + " tokens"
 	}
@@ -193,8 +193,8 @@ func clock(d time.Duration) string {
 
 // tree returns the stages in at most room lines, in columns: state and name,
 // time, model, and the rest.
-func (f frame) tree(room int) []string {
-	rows := fold(f.snapshot, room)
+func (f frame) tree(maxRows int) []string {
+	rows := fold(f.snapshot, maxRows)
 	names := make([]string, len(rows))
 	var nameWidth, timeWidth, modelWidth int
 	for i, r := range rows {

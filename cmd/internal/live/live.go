@@ -39,11 +39,11 @@ const (
 	viewShare = 20
 )
 
-var errLeft = errors.New("the question was left for later")
+var errPostponed = errors.New("the question was left for later")
 
-// Suits reports whether the streams are a terminal that this process has to
+// Supported reports whether the streams are a terminal that this process has to
 // itself, and that can move its cursor.
-func Suits(s cli.Streams) bool {
+func Supported(s cli.Streams) bool {
 	kind := os.Getenv("TERM")
 	return kind != "" && kind != "dumb" && s.Interactive() && cli.IsTerminal(s.Out) && InForeground(s.In)
 }
@@ -66,7 +66,7 @@ type Screen struct {
 	latest   snapshot
 	stale    bool      // latest.view is
 	nextView time.Time // the earliest for another
-	framed   bool      // a frame may be on the terminal
+	onScreen bool      // a frame may be on the terminal
 	notices  []string  // that wait to be printed above it
 }
 
@@ -84,7 +84,7 @@ type question struct {
 	answer chan string // closed to leave it for later
 }
 
-// New returns a screen for streams that [Suits] it.
+// New returns a screen for streams that [Supported] it.
 func New(ctx context.Context, streams cli.Streams) *Screen {
 	s := &Screen{streams: streams, broken: make(chan struct{})}
 	s.ctx, s.stop = context.WithCancel(ctx)
@@ -100,13 +100,13 @@ func (s *Screen) Observe(e run.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.Kind == run.ModelActed {
-		s.latest.actions[e.Address] = humanize.Headline(e.Action)
+		s.latest.actions[e.Address] = humanize.FirstLine(e.Action)
 		return
 	}
 	delete(s.latest.actions, e.Address)
 	if s.stale = true; !s.started {
 		s.started = true
-		s.drawing.Go(s.attend)
+		s.drawing.Go(s.drawLoop)
 	}
 }
 
@@ -115,8 +115,8 @@ func (s *Screen) Observe(e run.Event) {
 // and not as paused.
 func (s *Screen) Ask(ctx context.Context, hold run.Hold) (string, error) {
 	q := &question{hold, make(chan string, 1)}
-	s.pose(q)
-	defer s.pose(nil)
+	s.setQuestion(q)
+	defer s.setQuestion(nil)
 	select {
 	case text, ok := <-q.answer:
 		if ok {
@@ -126,10 +126,10 @@ func (s *Screen) Ask(ctx context.Context, hold run.Hold) (string, error) {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	return "", errLeft
+	return "", errPostponed
 }
 
-func (s *Screen) pose(q *question) {
+func (s *Screen) setQuestion(q *question) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.latest.question = q
@@ -139,20 +139,20 @@ func (s *Screen) pose(q *question) {
 func (s *Screen) Write(lines []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.framed {
+	if !s.onScreen {
 		return s.streams.Err.Write(lines)
 	}
 	s.notices = append(s.notices, strings.TrimSuffix(string(lines), "\n"))
 	return len(lines), nil
 }
 
-func (s *Screen) setFramed(framed bool) {
+func (s *Screen) setOnScreen(onScreen bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, notice := range s.notices {
 		fmt.Fprintln(s.streams.Err, notice)
 	}
-	s.framed, s.notices = framed, nil
+	s.onScreen, s.notices = onScreen, nil
 }
 
 // Close gives the terminal back, and leaves the tree on it as the run ended.
@@ -195,11 +195,11 @@ func (s *Screen) collect() snapshot {
 	return taken
 }
 
-// attend draws whenever the job is in the foreground. Each stretch of that is a
+// drawLoop draws whenever the job is in the foreground. Each stretch of that is a
 // program of its own, so the terminal is restored before any signal is sent,
 // and a job that goes on in the background never touches it. A run that is over
 // within a tick is not drawn at all.
-func (s *Screen) attend() {
+func (s *Screen) drawLoop() {
 	m := &model{collect: s.collect, closed: s.ctx.Done()}
 	for {
 		select {
@@ -211,12 +211,12 @@ func (s *Screen) attend() {
 			continue
 		}
 		m.frame, m.exit = s.newFrame(), stay
-		s.setFramed(true)
+		s.setOnScreen(true)
 		_, err := tea.NewProgram(m,
 			tea.WithInput(s.streams.In), tea.WithOutput(s.streams.Err), tea.WithFPS(30),
 			tea.WithColorProfile(colorprofile.ANSI), tea.WithoutSignalHandler(),
 		).Run()
-		s.setFramed(false)
+		s.setOnScreen(false)
 		switch {
 		case err != nil:
 			fmt.Fprintf(s.streams.Err, "The run goes on without its live view: %s\n", safetext.Line(err.Error()))

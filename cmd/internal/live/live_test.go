@@ -233,12 +233,12 @@ func TestANoticeWaitsOnlyWhileAFrameIsUp(t *testing.T) {
 	s := New(t.Context(), cli.Streams{Err: &terminal})
 	s.Attach(func() *run.View { return &run.View{} })
 	fmt.Fprintln(s, "before")
-	s.setFramed(true)
+	s.setOnScreen(true)
 	fmt.Fprintln(s, "above")
 	require.Equal(t, []string{"above"}, s.collect().notices)
 	fmt.Fprintln(s, "late")
 	require.Equal(t, "before\n", terminal.String())
-	s.setFramed(false)
+	s.setOnScreen(false)
 	require.Equal(t, "before\nlate\n", terminal.String())
 }
 

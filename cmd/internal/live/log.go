@@ -34,31 +34,31 @@ func (l *Log) Observe(e run.Event) {
 	if l.began.IsZero() || e.Kind == run.RunResumed {
 		l.began = e.At
 	}
-	news := humanize.News(e)
+	news := humanize.Progress(e)
 	switch {
 	case e.Kind == run.StageEnded:
 		delete(l.acted, e.Address)
 	case e.Kind == run.ModelActed && e.At.Sub(l.acted[e.Address]) >= actionInterval:
-		l.acted[e.Address], news = e.At, "  "+humanize.Headline(e.Action)
+		l.acted[e.Address], news = e.At, "  "+humanize.FirstLine(e.Action)
 	}
 	if news == "" {
 		return
 	}
 	lines := fmt.Sprintf("%6s  %-18s %s", clock(e.At.Sub(l.began)), safetext.Line(string(e.Address)), safetext.Line(news))
-	for _, finding := range objections(e.Stage) {
+	for _, finding := range topFindings(e.Stage) {
 		lines += fmt.Sprintf("\n%29s%s", "", safetext.Line(finding))
 	}
 	l.print(lines)
 }
 
-// objections returns the first few things that a review held against the work.
-func objections(s *run.Stage) (lines []string) {
-	const most = 3
+// topFindings returns the first few things that a review held against the work.
+func topFindings(s *run.Stage) (lines []string) {
+	const limit = 3
 	if s == nil || s.Verdict == nil || s.State != run.StageNo {
 		return nil
 	}
-	for _, f := range s.Verdict.Findings[:min(len(s.Verdict.Findings), most)] {
-		lines = append(lines, humanize.Join(": ", f.Severity, f.File, humanize.Headline(f.Title)))
+	for _, f := range s.Verdict.Findings[:min(len(s.Verdict.Findings), limit)] {
+		lines = append(lines, humanize.Join(": ", f.Severity, f.File, humanize.FirstLine(f.Title)))
 	}
 	return lines
 }

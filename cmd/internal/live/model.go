@@ -74,7 +74,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 // asking reports whether keys go to a question. Others are dropped, so that
 // nothing typed ahead can answer a question that nobody has read.
 func (m *model) asking() bool {
-	return m.prompt != nil && m.prompt.question == m.question && !m.prompt.settled
+	return m.prompt != nil && m.prompt.question == m.question && !m.prompt.done
 }
 
 func (m *model) View() tea.View {
@@ -82,9 +82,9 @@ func (m *model) View() tea.View {
 		return tea.NewView("")
 	}
 	if !m.asking() {
-		return tea.NewView(strings.Join(m.watching(), "\n"))
+		return tea.NewView(strings.Join(m.progressLines(), "\n"))
 	}
-	lines, x, y := m.questioning(m.prompt)
+	lines, x, y := m.questionLines(m.prompt)
 	view := tea.NewView(strings.Join(lines, "\n"))
 	view.Cursor = tea.NewCursor(x, y)
 	return view

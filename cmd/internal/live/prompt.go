@@ -13,11 +13,11 @@ import (
 
 // A prompt is a question and the answer being typed to it.
 type prompt struct {
-	question  *question
-	text      []rune
-	cursor    int
-	complaint string // about the last answer
-	settled   bool   // answered, or left for later
+	question   *question
+	text       []rune
+	cursor     int
+	inputError string // about the last answer
+	done       bool   // answered, or left for later
 
 	wrapped   []string // the question, in lines
 	wrappedAt int      // of this width
@@ -29,10 +29,10 @@ func (p *prompt) press(key tea.KeyPressMsg) {
 	case "enter", "ctrl+j":
 		p.submit()
 	case "esc":
-		p.leave()
+		p.postpone()
 	case "ctrl+d":
 		if len(p.text) == 0 {
-			p.leave()
+			p.postpone()
 		}
 		fallthrough
 	case "delete":
@@ -87,16 +87,16 @@ func (p *prompt) wordStart() int {
 func (p *prompt) submit() {
 	want := p.question.Answer
 	if _, err := values.ParseArg(want, string(p.text)); err != nil {
-		if p.complaint = err.Error(); want.Kind == types.KindBool || want.Kind == types.KindEnum || want.Kind == types.KindNumber {
+		if p.inputError = err.Error(); want.Kind == types.KindBool || want.Kind == types.KindEnum || want.Kind == types.KindNumber {
 			p.erase(0, len(p.text))
 		}
 		return
 	}
-	p.settled = true
+	p.done = true
 	p.question.answer <- string(p.text)
 }
 
-func (p *prompt) leave() {
-	p.settled = true
+func (p *prompt) postpone() {
+	p.done = true
 	close(p.question.answer)
 }

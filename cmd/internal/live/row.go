@@ -27,7 +27,7 @@ func shortName(s *run.Stage) string {
 	case run.Round:
 		return "round " + s.Name
 	case run.Item:
-		return "[" + humanize.Headline(s.Name) + "]"
+		return "[" + humanize.FirstLine(s.Name) + "]"
 	}
 	return s.Name[strings.LastIndexByte(s.Name, '.')+1:]
 }
@@ -37,7 +37,7 @@ func (s snapshot) detail(stage *run.Stage) string {
 	case stage.Kind == run.Round, stage.Kind == run.Item && stage.Failure == nil:
 		return ""
 	case stage.Kind == stdlib.Pause && stage.State == run.StageOK && stage.Text != "true":
-		return humanize.Headline(stage.Text)
+		return humanize.FirstLine(stage.Text)
 	case stage.State == run.StageOK: // which its mark says
 		return strings.TrimPrefix(strings.TrimPrefix(humanize.Outcome(stage), "ok"), ": ")
 	case stage.Failure != nil && stage.Failure.Stage != stage.Address && stage.Address.Contains(stage.Failure.Stage):
@@ -63,10 +63,10 @@ func (s snapshot) activity(stage *run.Stage) string {
 	n := len(stage.Attempts)
 	switch {
 	case n == 0:
-		return humanize.Headline(stage.Description)
+		return humanize.FirstLine(stage.Description)
 	case stage.Attempts[n-1].Fault != nil: // and the next has not begun
 		fault := stage.Attempts[n-1].Fault
-		return humanize.Join(": ", "will try again", string(fault.Class), humanize.Headline(fault.Detail))
+		return humanize.Join(": ", "will try again", string(fault.Class), humanize.FirstLine(fault.Detail))
 	case n > 1:
 		return humanize.Join(": ", fmt.Sprintf("try %d", n), s.actions[stage.Address])
 	}

@@ -30,16 +30,16 @@ func (p *page) addCosts() {
 		const name = "no longer in the plan"
 		byStage[name] = run.Spend{
 			Calls: all.Calls - counted.Calls, Tokens: all.Tokens - counted.Tokens, Unpriced: all.Unpriced - counted.Unpriced,
-			Reported: leftOver(all.Reported, counted.Reported), Estimated: leftOver(all.Estimated, counted.Estimated),
-			Subscription: leftOver(all.Subscription, counted.Subscription),
+			Reported: remainder(all.Reported, counted.Reported), Estimated: remainder(all.Estimated, counted.Estimated),
+			Subscription: remainder(all.Subscription, counted.Subscription),
 		}
 		byFamily[name] = byStage[name]
 	}
 	p.ByStage, p.ByFamily = rank(byStage), rank(byFamily)
 }
 
-// leftOver subtracts, and takes a rounding error for nothing.
-func leftOver(all, counted float64) float64 {
+// remainder subtracts, and takes a rounding error for nothing.
+func remainder(all, counted float64) float64 {
 	if rest := all - counted; rest > 1e-9 {
 		return rest
 	}
@@ -59,19 +59,19 @@ func (p *page) familyOf(route string) string {
 // every one has a price, and otherwise by their calls.
 func rank(spends map[string]run.Spend) (costs []cost) {
 	price := func(s run.Spend) float64 { return s.Reported + s.Estimated + s.Subscription }
-	weigh := price
+	weight := price
 	for name, s := range spends {
 		costs = append(costs, cost{Name: name, Spend: s})
 		if s.Unpriced > 0 || s.Calls > 0 && price(s) == 0 {
-			weigh = func(s run.Spend) float64 { return float64(s.Calls) }
+			weight = func(s run.Spend) float64 { return float64(s.Calls) }
 		}
 	}
 	slices.SortFunc(costs, func(a, b cost) int {
-		return cmp.Or(cmp.Compare(weigh(b.Spend), weigh(a.Spend)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(weight(b.Spend), weight(a.Spend)), cmp.Compare(a.Name, b.Name))
 	})
 	for i, c := range costs {
-		if most := weigh(costs[0].Spend); most > 0 {
-			costs[i].Share = 100 * weigh(c.Spend) / most
+		if largest := weight(costs[0].Spend); largest > 0 {
+			costs[i].Share = 100 * weight(c.Spend) / largest
 		}
 	}
 	return costs

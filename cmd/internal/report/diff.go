@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	mostRunLines   = 10000
-	mostStageLines = 1000
-	mostLineBytes  = 2000
+	maxRunLines   = 10000
+	maxStageLines = 1000
+	maxLineBytes  = 2000
 )
 
 // A diff is the change to one file.
@@ -27,21 +27,21 @@ type diff struct {
 type line struct{ Class, Text string }
 
 // diffs returns what a stage changed or, for the empty address, the run.
-func (p *page) diffs(ctx context.Context, stage ir.Address, room int) (diffs []diff) {
+func (p *page) diffs(ctx context.Context, stage ir.Address, maxLines int) (diffs []diff) {
 	if p.Archive == nil {
 		return nil
 	}
 	work, err := p.Archive.Work(ctx, p.ID, stage)
-	p.lacks("Some diffs", err)
+	p.noteGap("Some diffs", err)
 	var all strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(work.Texts)) {
 		all.WriteString(work.Texts[name])
 	}
-	return parseDiff(all.String(), room)
+	return parseDiff(all.String(), maxLines)
 }
 
 // parseDiff splits git's output by file, and keeps at most room lines of it.
-func parseDiff(patch string, room int) (diffs []diff) {
+func parseDiff(patch string, maxLines int) (diffs []diff) {
 	var inHunk, inBinary bool
 	for text := range strings.Lines(patch) {
 		text = strings.TrimSuffix(text, "\n")
@@ -66,12 +66,12 @@ func parseDiff(patch string, room int) (diffs []diff) {
 		default:
 			class, inBinary = "hunk", text == "GIT binary patch"
 		}
-		if room--; room < 0 {
+		if maxLines--; maxLines < 0 {
 			d.More++
 			continue
 		}
-		if len(text) > mostLineBytes {
-			text = strings.ToValidUTF8(text[:mostLineBytes], "") + " [the rest of this line is left out]"
+		if len(text) > maxLineBytes {
+			text = strings.ToValidUTF8(text[:maxLineBytes], "") + " [the rest of this line is left out]"
 		}
 		// A bare carriage return would begin a line with no sign before it.
 		d.Lines = append(d.Lines, line{class, strings.ReplaceAll(strings.TrimSuffix(text, "\r"), "\r", `\r`)})

@@ -44,8 +44,8 @@ var files embed.FS
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Span, "moment": humanize.Moment,
-		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Place,
+		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Duration, "moment": humanize.Timestamp,
+		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Location,
 		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "standing": debts.Standing,
 	}).ParseFS(files, "page.html", "page.css"))
 })
@@ -81,7 +81,7 @@ type page struct {
 
 // Write writes the page, and returns what it had to do without.
 func Write(ctx context.Context, w io.Writer, v *run.View, options Options) (gaps []string, err error) {
-	p := &page{View: v, Options: options, Version: cli.Version(), Ending: humanize.Ending(v), entries: map[*run.Stage]*entry{}}
+	p := &page{View: v, Options: options, Version: cli.Version(), Ending: humanize.StopReason(v), entries: map[*run.Stage]*entry{}}
 	if v.Program != nil {
 		p.Description = v.Program.Plan.Description
 		if err := p.draw(ctx); err != nil {
@@ -92,7 +92,7 @@ func Write(ctx context.Context, w io.Writer, v *run.View, options Options) (gaps
 	p.addReviews()
 	p.addCosts()
 	p.addTimeline()
-	p.Changes = p.diffs(ctx, "", mostRunLines)
+	p.Changes = p.diffs(ctx, "", maxRunLines)
 
 	var html strings.Builder
 	if err := layout().Execute(&html, p); err != nil {

@@ -73,13 +73,13 @@ func TestCostsAddUpToTheRun(t *testing.T) {
 
 func TestANightsPauseIsANarrowBreak(t *testing.T) {
 	const morning = 40000
-	before, after := stretch{at(0), at(60)}, stretch{at(morning), at(morning + 40)}
-	a := newAxis(stretch{before.from, after.to}, []stretch{after, before, {at(10), at(20)}})
-	assert.Equal(t, []stretch{{before.to, after.from}}, a.breaks)
+	before, after := interval{at(0), at(60)}, interval{at(morning), at(morning + 40)}
+	a := newAxis(interval{before.from, after.to}, []interval{after, before, {at(10), at(20)}})
+	assert.Equal(t, []interval{{before.to, after.from}}, a.breaks)
 	assert.InDelta(t, 60/1.03, a.bar(before, "", "").Width, 0.01)
 	assert.InDelta(t, 63/1.03, a.bar(after, "", "").Left, 0.01)
 
-	instant := stretch{at(0), at(0)}
+	instant := interval{at(0), at(0)}
 	assert.Equal(t, bar{}, newAxis(instant, nil).bar(instant, "", ""))
 }
 

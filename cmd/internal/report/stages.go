@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	mostText   = 32 << 10 // bytes of one prompt, reply or output
-	leastText  = 512
-	textBudget = 4 << 20 // bytes of all of them, while each keeps leastText
-	mostDiffs  = 40      // stages with a diff of their own
-	mostFiles  = 200     // named for one stage
+	maxText    = 32 << 10 // bytes of one prompt, reply or output
+	minText    = 512
+	textBudget = 4 << 20 // bytes of all of them, while each keeps minText
+	maxDiffs   = 40      // stages with a diff of their own
+	maxFiles   = 200     // named for one stage
 	fewItems   = 24      // a fanout with more is folded
 	fewReviews = 12      // with more, those that passed without findings are only counted
 )
@@ -56,10 +56,10 @@ func (p *page) addEntries(ctx context.Context) {
 			texts += 2
 		}
 	}
-	b := &entryBuilder{page: p, ctx: ctx, limit: min(max(textBudget/texts, leastText), mostText)}
+	b := &entryBuilder{page: p, ctx: ctx, limit: min(max(textBudget/texts, minText), maxText)}
 	p.Entries = b.block(p.Stages)
-	if b.diffs > mostDiffs {
-		p.Gaps = append(p.Gaps, fmt.Sprintf("Of %d stages that changed files, the first %d have their own diff here; `dzplan show %s ADDR --part diff` prints any.", b.diffs, mostDiffs, p.ID))
+	if b.diffs > maxDiffs {
+		p.Gaps = append(p.Gaps, fmt.Sprintf("Of %d stages that changed files, the first %d have their own diff here; `dzplan show %s ADDR --part diff` prints any.", b.diffs, maxDiffs, p.ID))
 	}
 }
 
@@ -67,7 +67,7 @@ func (p *page) addEntries(ctx context.Context) {
 // unless it has a failure to tell.
 func (b *entryBuilder) block(stages []*run.Stage) (entries []*entry) {
 	for _, s := range stages {
-		if isPart(s) && s.Failure == nil {
+		if isRoundOrItem(s) && s.Failure == nil {
 			entries = append(entries, b.block(s.Stages)...)
 		} else {
 			entries = append(entries, b.entry(s))
@@ -76,18 +76,18 @@ func (b *entryBuilder) block(stages []*run.Stage) (entries []*entry) {
 	return entries
 }
 
-func isPart(s *run.Stage) bool { return s.Kind == run.Round || s.Kind == run.Item }
+func isRoundOrItem(s *run.Stage) bool { return s.Kind == run.Round || s.Kind == run.Item }
 
 func (b *entryBuilder) entry(s *run.Stage) *entry {
-	e := &entry{Stage: s, ID: fmt.Sprint("stage-", len(b.entries)), Took: humanize.Took(s.StartedAt, s.EndedAt)}
+	e := &entry{Stage: s, ID: fmt.Sprint("stage-", len(b.entries)), Took: humanize.Between(s.StartedAt, s.EndedAt)}
 	b.entries[s] = e
-	e.Word, e.Detail = humanize.Standing(s)
-	e.Named = s.Files[:min(len(s.Files), mostFiles)]
+	e.Word, e.Detail = humanize.Status(s)
+	e.Named = s.Files[:min(len(s.Files), maxFiles)]
 	e.MoreFiles = len(s.Files) - len(e.Named)
 	e.Texts = b.texts(s)
 	if len(s.Files) > 0 && s.Kind != stdlib.Barrier && b.Archive != nil {
-		if b.diffs++; b.diffs <= mostDiffs {
-			e.Diffs = b.page.diffs(b.ctx, s.Address, mostStageLines)
+		if b.diffs++; b.diffs <= maxDiffs {
+			e.Diffs = b.page.diffs(b.ctx, s.Address, maxStageLines)
 		}
 	}
 	e.Inside = b.block(s.Stages)
@@ -115,7 +115,7 @@ func (b *entryBuilder) texts(s *run.Stage) (texts []text) {
 	reply := s.Text
 	if b.Archive != nil {
 		logs, err := b.Archive.Logs(b.ID, s.Address)
-		b.lacks("Some logs", err)
+		b.noteGap("Some logs", err)
 		if n := len(logs); n > 0 {
 			add("Prompt", "prompt", b.head(logs[n-1].Prompt))
 			if reply == "" { // one that was refused
@@ -138,15 +138,15 @@ func (b *entryBuilder) head(path string) string {
 		defer f.Close()
 		start, err = io.ReadAll(io.LimitReader(f, int64(b.limit)+1))
 	}
-	b.lacks("Some logs", err)
+	b.noteGap("Some logs", err)
 	return string(start)
 }
 
-// lacks notes the first error that keeps something off the page.
-func (p *page) lacks(what string, err error) {
+// noteGap notes the first error that keeps something off the page.
+func (p *page) noteGap(what string, err error) {
 	what += " cannot be read: "
 	if err != nil && !slices.ContainsFunc(p.Gaps, func(gap string) bool { return strings.HasPrefix(gap, what) }) {
-		p.Gaps = append(p.Gaps, what+humanize.Headline(err.Error()))
+		p.Gaps = append(p.Gaps, what+humanize.FirstLine(err.Error()))
 	}
 }
 

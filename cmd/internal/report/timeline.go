@@ -19,7 +19,7 @@ const (
 	shortestBreak = 5 * time.Second
 	breakShare    = 0.03 // of the time at work, that a break is drawn as
 	breakRatio    = 0.25 // of the time at work, that a wait must last to be one
-	mostLanes     = 32   // rows for one fanout
+	maxLanes      = 32   // rows for one fanout
 )
 
 type timeline struct {
@@ -42,32 +42,32 @@ type bar struct {
 	Title       string
 }
 
-type stretch struct{ from, to time.Time }
+type interval struct{ from, to time.Time }
 
-func (s stretch) length() time.Duration { return s.to.Sub(s.from) }
+func (s interval) length() time.Duration { return s.to.Sub(s.from) }
 
 // An axis places moments.
 type axis struct {
-	stretch
-	breaks []stretch
+	interval
+	breaks []interval
 	drawn  time.Duration // the length that each break is given
 }
 
 // newAxis returns the axis of a whole in which work was done in the busy stretches.
-func newAxis(whole stretch, busy []stretch) axis {
-	slices.SortFunc(busy, func(a, b stretch) int { return a.from.Compare(b.from) })
-	var waits []stretch
+func newAxis(whole interval, busy []interval) axis {
+	slices.SortFunc(busy, func(a, b interval) int { return a.from.Compare(b.from) })
+	var waits []interval
 	working, reached := whole.length(), whole.from
-	for _, s := range append(busy, stretch{whole.to, whole.to}) {
+	for _, s := range append(busy, interval{whole.to, whole.to}) {
 		if s.from.After(reached) {
-			waits, working = append(waits, stretch{reached, s.from}), working-s.from.Sub(reached)
+			waits, working = append(waits, interval{reached, s.from}), working-s.from.Sub(reached)
 		}
 		if s.to.After(reached) {
 			reached = s.to
 		}
 	}
-	least := max(time.Duration(breakRatio*float64(working)), shortestBreak)
-	breaks := slices.DeleteFunc(waits, func(s stretch) bool { return s.length() < least })
+	minBreak := max(time.Duration(breakRatio*float64(working)), shortestBreak)
+	breaks := slices.DeleteFunc(waits, func(s interval) bool { return s.length() < minBreak })
 	return axis{whole, breaks, max(time.Duration(breakShare*float64(working)), time.Millisecond)}
 }
 
@@ -81,40 +81,40 @@ func (a axis) offset(t time.Time) float64 {
 	return offset
 }
 
-func (a axis) bar(s stretch, state run.State, title string) bar {
+func (a axis) bar(s interval, state run.State, title string) bar {
 	place := func(t time.Time) float64 { return min(max(100*a.offset(t)/max(a.offset(a.to), 1), 0), 100) }
 	return bar{place(s.from), max(place(s.to)-place(s.from), 0), state, title}
 }
 
-// stretchOf returns when a stage or call ran. One with no end ran as long as the run.
-func (p *page) stretchOf(from, to time.Time) stretch {
+// intervalOf returns when a stage or call ran. One with no end ran as long as the run.
+func (p *page) intervalOf(from, to time.Time) interval {
 	if to.IsZero() {
 		to = p.UpdatedAt
 	}
-	return stretch{from, to}
+	return interval{from, to}
 }
 
 func (p *page) addTimeline() {
-	var busy []stretch
+	var busy []interval
 	for s := range p.All() {
 		for _, a := range s.Attempts {
-			busy = append(busy, p.stretchOf(a.StartedAt, a.EndedAt))
+			busy = append(busy, p.intervalOf(a.StartedAt, a.EndedAt))
 		}
 		if len(s.Attempts)+len(s.Stages) == 0 && s.Kind != stdlib.Pause && !s.StartedAt.IsZero() {
-			busy = append(busy, p.stretchOf(s.StartedAt, s.EndedAt))
+			busy = append(busy, p.intervalOf(s.StartedAt, s.EndedAt))
 		}
 	}
-	a := newAxis(stretch{p.StartedAt, p.UpdatedAt}, busy)
-	p.Timeline.Length = humanize.Span(a.length())
+	a := newAxis(interval{p.StartedAt, p.UpdatedAt}, busy)
+	p.Timeline.Length = humanize.Duration(a.length())
 	for _, b := range a.breaks {
-		p.Timeline.Breaks = append(p.Timeline.Breaks, a.bar(b, "", "nothing ran for "+humanize.Span(b.length())))
+		p.Timeline.Breaks = append(p.Timeline.Breaks, a.bar(b, "", "nothing ran for "+humanize.Duration(b.length())))
 	}
 	p.addLanes(a, p.Stages, 0)
 }
 
 func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 	for _, s := range stages {
-		if isPart(s) {
+		if isRoundOrItem(s) {
 			p.addLanes(a, s.Stages, depth)
 			continue
 		}
@@ -124,7 +124,7 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 		row := lane{Label: string(s.Address), Link: p.entries[s].ID, Depth: depth, Group: len(s.Stages) > 0, Bars: []bar{p.barOf(a, s)}}
 		for _, call := range s.Attempts {
 			if call.Fault != nil || call.Interrupted {
-				row.Bars = append(row.Bars, a.bar(p.stretchOf(call.StartedAt, call.EndedAt), "fault", humanize.Attempt(call)))
+				row.Bars = append(row.Bars, a.bar(p.intervalOf(call.StartedAt, call.EndedAt), "fault", humanize.Attempt(call)))
 			}
 		}
 		p.Timeline.Rows = append(p.Timeline.Rows, row)
@@ -137,9 +137,9 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 }
 
 func (p *page) barOf(a axis, s *run.Stage) bar {
-	word, _ := humanize.Standing(s)
-	when := p.stretchOf(s.StartedAt, s.EndedAt)
-	return a.bar(when, s.State, fmt.Sprintf("%s: %s, %s", s.Address, word, humanize.Span(when.length())))
+	word, _ := humanize.Status(s)
+	when := p.intervalOf(s.StartedAt, s.EndedAt)
+	return a.bar(when, s.State, fmt.Sprintf("%s: %s, %s", s.Address, word, humanize.Duration(when.length())))
 }
 
 // pack puts each item in the row that has been free the longest, or in a new one
@@ -155,10 +155,10 @@ func (p *page) pack(a axis, items []*run.Stage, depth int) (rows []lane) {
 				i = j
 			}
 		}
-		if len(rows) == 0 || freeFrom[i].After(item.StartedAt) && len(rows) < mostLanes {
+		if len(rows) == 0 || freeFrom[i].After(item.StartedAt) && len(rows) < maxLanes {
 			i, rows, freeFrom = len(rows), append(rows, lane{Depth: depth}), append(freeFrom, time.Time{})
 		}
-		rows[i].Bars, freeFrom[i] = append(rows[i].Bars, p.barOf(a, item)), p.stretchOf(item.StartedAt, item.EndedAt).to
+		rows[i].Bars, freeFrom[i] = append(rows[i].Bars, p.barOf(a, item)), p.intervalOf(item.StartedAt, item.EndedAt).to
 		rows[i].Label = humanize.Plural(len(rows[i].Bars), "item")
 	}
 	return rows

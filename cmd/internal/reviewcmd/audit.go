@@ -33,7 +33,7 @@ type auditCall struct {
 	Reply        string   `json:"reply"`
 }
 
-func (r *reviewer) keepAudit(done *review, work local.Work, failure *run.Failure) error {
+func (r *reviewer) writeAudit(done *review, work local.Work, failure *run.Failure) error {
 	record := audit{
 		Schema: "dzplan-review/1", Run: done.run.ID, At: done.run.UpdatedAt, Mocked: done.run.Settings.Mocked,
 		Authors: append([]string{}, work.Authors...), Calls: []auditCall{}, Verdict: done.Verdict, Failure: failure,

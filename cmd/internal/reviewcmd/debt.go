@@ -132,8 +132,8 @@ func printDebts(w io.Writer, debts []debt.Debt) error {
 	return table.Flush()
 }
 
-// chosen returns the open debts that the arguments RUN [STAGE] name.
-func (p *project) chosen(args []string) ([]debt.Debt, error) {
+// selectDebts returns the open debts that the arguments RUN [STAGE] name.
+func (p *project) selectDebts(args []string) ([]debt.Debt, error) {
 	if err := p.open(); err != nil {
 		return nil, err
 	}
@@ -165,7 +165,7 @@ the run's record shows did not write it. Only a passing review closes the debt.`
 	r := reviewer{settling: true}
 	r.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		debts, err := r.chosen(args)
+		debts, err := r.selectDebts(args)
 		for _, d := range debts {
 			if unsettled := r.settle(cmd, d); unsettled != nil {
 				err = errors.Join(err, fmt.Errorf("the debt of %s stays open: %w", d.Stage, unsettled))
@@ -177,7 +177,7 @@ the run's record shows did not write it. Only a passing review closes the debt.`
 }
 
 func (r *reviewer) settle(cmd *cobra.Command, d debt.Debt) error {
-	work, err := r.indebted(cmd.Context(), d)
+	work, err := r.reviewedWork(cmd.Context(), d)
 	if err != nil {
 		return err
 	}
@@ -228,7 +228,7 @@ func newWaive() *cobra.Command {
 		if strings.TrimSpace(*reason) == "" {
 			return cli.Usagef("a waiver needs a --reason")
 		}
-		debts, err := p.chosen(args)
+		debts, err := p.selectDebts(args)
 		for _, d := range debts {
 			if err := debt.At(p.root).Waive(d, *reason, time.Now()); err != nil {
 				return err
@@ -240,10 +240,10 @@ func newWaive() *cobra.Command {
 	return cmd
 }
 
-// indebted returns the work that a debt's review looked at. A QE step of
+// reviewedWork returns the work that a debt's review looked at. A QE step of
 // loop-plan/1 has no subject of its own, so that is all the run changed, and the
 // replies that the step was shown.
-func (p *project) indebted(ctx context.Context, d debt.Debt) (local.Work, error) {
+func (p *project) reviewedWork(ctx context.Context, d debt.Debt) (local.Work, error) {
 	v, err := p.host.Inspect(d.Run)
 	if err != nil {
 		return local.Work{}, err

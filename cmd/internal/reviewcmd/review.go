@@ -75,7 +75,7 @@ func (c *reviewCommand) execute(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	work, err := c.gather(cmd.Context(), files)
+	work, err := c.collectWork(cmd.Context(), files)
 	if err != nil {
 		return &cli.ExitError{Code: cli.ExitUsage, Err: err}
 	}
@@ -121,7 +121,7 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 	return families, nil
 }
 
-func (c *reviewCommand) gather(ctx context.Context, files []string) (work local.Work, err error) {
+func (c *reviewCommand) collectWork(ctx context.Context, files []string) (work local.Work, err error) {
 	switch {
 	case c.runID != "" && c.revisions != "", len(files) > 0 && c.runID+c.revisions != "":
 		return work, errors.New("give one of files, --range and --run")
@@ -134,7 +134,7 @@ func (c *reviewCommand) gather(ctx context.Context, files []string) (work local.
 		work.Texts, err = readFiles(files)
 		return work, err
 	}
-	from, to, err := c.ends(ctx)
+	from, to, err := c.parseRange(ctx)
 	if err != nil {
 		return work, err
 	}
@@ -145,8 +145,8 @@ func (c *reviewCommand) gather(ctx context.Context, files []string) (work local.
 	return local.Work{Texts: map[string]string{"changes.diff": diff}}, err
 }
 
-// ends reads --range as git diff would. The empty end is the working tree.
-func (c *reviewCommand) ends(ctx context.Context) (from, to string, err error) {
+// parseRange reads --range as git diff would. The empty end is the working tree.
+func (c *reviewCommand) parseRange(ctx context.Context) (from, to string, err error) {
 	from, to, isRange := strings.Cut(c.revisions, "..")
 	if from = cmp.Or(from, "HEAD"); !isRange {
 		return from, "", nil

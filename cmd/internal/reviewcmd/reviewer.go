@@ -79,7 +79,7 @@ func (r *reviewer) review(cmd *cobra.Command, work local.Work) (*review, error) 
 	}
 	done := &review{Stage: view.Stages[0], run: view, audit: filepath.Join(r.root, ".dzplan", "reviews", view.ID+".json")}
 	failure := failureOf(result)
-	if err := r.keepAudit(done, work, failure); err != nil {
+	if err := r.writeAudit(done, work, failure); err != nil {
 		return nil, fmt.Errorf("the audit record cannot be written, so there is no report: %w", err)
 	}
 	if failure != nil {
@@ -160,7 +160,7 @@ func (r *review) report() string {
 	}
 	fmt.Fprintf(&b, "\n%s\n", r.Verdict.Summary)
 	for _, f := range r.Verdict.Findings {
-		fmt.Fprintf(&b, "  %s: %s\n", humanize.Join(": ", humanize.Place(f), f.Severity), f.Title)
+		fmt.Fprintf(&b, "  %s: %s\n", humanize.Join(": ", humanize.Location(f), f.Severity), f.Title)
 	}
 	if r.Verdict.Debt {
 		b.WriteString("The reviewer's family wrote part of this, so a debt is recorded.\n")

@@ -18,26 +18,26 @@ import (
 type console struct {
 	cli.Streams
 
-	mu     sync.Mutex
-	asking bool
-	held   strings.Builder // what was said meanwhile, which would overwrite the answer
+	mu       sync.Mutex
+	asking   bool
+	buffered strings.Builder // what was said meanwhile, which would overwrite the answer
 
 	input   *bufio.Reader
-	reading chan typed // the read under way, which outlives a withdrawn question
+	reading chan readResult // the read under way, which outlives a withdrawn question
 }
 
-type typed struct {
+type readResult struct {
 	line string
 	err  error
 }
 
-// say prints a line, or several, made safe for a terminal.
-func (c *console) say(text string) {
+// print prints a line, or several, made safe for a terminal.
+func (c *console) print(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.Err
 	if c.asking {
-		w = &c.held
+		w = &c.buffered
 	}
 	fmt.Fprintln(w, safetext.Block(text))
 }
@@ -46,8 +46,8 @@ func (c *console) setAsking(asking bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.asking = asking
-	fmt.Fprint(c.Err, c.held.String())
-	c.held.Reset()
+	fmt.Fprint(c.Err, c.buffered.String())
+	c.buffered.Reset()
 }
 
 // ask puts a question until the answer fits, or the input ends.
@@ -79,10 +79,10 @@ func (c *console) readLine(ctx context.Context) (string, error) {
 	default:
 	}
 	if c.reading == nil {
-		c.reading = make(chan typed, 1)
-		go func(read chan<- typed) {
+		c.reading = make(chan readResult, 1)
+		go func(read chan<- readResult) {
 			line, err := c.input.ReadString('\n')
-			read <- typed{strings.TrimRight(line, "\r\n"), err}
+			read <- readResult{strings.TrimRight(line, "\r\n"), err}
 		}(c.reading)
 	}
 	select {

@@ -48,7 +48,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.BoolVar(&f.wait, "wait", false, "sleep until a usage limit resets instead of pausing")
 	f.set.BoolVar(&f.json, "json", false, "end stdout with the result as one line of JSON")
 	f.set.BoolVar(&f.events, "events", false, "write each event to stdout as a line of JSON, then the result as --json does")
-	promiseResult(f.set, "json", "events")
+	markResultFlags(f.set, "json", "events")
 	f.set.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress, and a summary only if something needs attention")
 	f.set.Var(&f.callsExtra, "budget-extra", "on resuming, allow `N` more calls")
 	f.set.Var(&f.usdExtra, "usd-extra", "on resuming, allow `USD` more")
@@ -82,8 +82,8 @@ func ifGiven[T any](f *flags, name string, value T) *T {
 	return &value
 }
 
-// mostOfAnything keeps sums of extensions far from overflowing.
-const mostOfAnything = 1e12
+// maxFlagValue keeps sums of extensions far from overflowing.
+const maxFlagValue = 1e12
 
 type count int
 
@@ -92,7 +92,7 @@ func (c *count) String() string { return strconv.Itoa(int(*c)) }
 
 func (c *count) Set(text string) error {
 	n, err := strconv.Atoi(text)
-	if err != nil || n < 0 || float64(n) > mostOfAnything {
+	if err != nil || n < 0 || float64(n) > maxFlagValue {
 		return errors.New("write a whole number from 0, of at most 12 digits")
 	}
 	*c = count(n)
@@ -106,7 +106,7 @@ func (d *dollars) String() string { return strconv.FormatFloat(float64(*d), 'f',
 
 func (d *dollars) Set(text string) error {
 	usd, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(usd) || usd < 0 || usd > mostOfAnything {
+	if err != nil || math.IsNaN(usd) || usd < 0 || usd > maxFlagValue {
 		return errors.New("write an amount from 0 without a currency sign, such as 2.50")
 	}
 	*d = dollars(usd)

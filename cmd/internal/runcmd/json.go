@@ -106,10 +106,10 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 	return line
 }
 
-func diagnosticsJSON(faults diag.List) json.RawMessage {
+func diagnosticsJSON(diags diag.List) json.RawMessage {
 	var text bytes.Buffer
 	var report struct{ Diagnostics json.RawMessage }
-	if output.Write(&text, faults, output.Options{Format: output.JSON}) != nil || json.Unmarshal(text.Bytes(), &report) != nil {
+	if output.Write(&text, diags, output.Options{Format: output.JSON}) != nil || json.Unmarshal(text.Bytes(), &report) != nil {
 		return nil
 	}
 	return report.Diagnostics
@@ -123,10 +123,10 @@ func typeName(t *types.Type) string {
 }
 
 func newSpentJSON(s run.Spend) spentJSON {
-	tidy := func(usd float64) float64 { return math.Round(usd*1e9) / 1e9 } // 0.1 + 0.2 is 0.3
-	spent := spentJSON{s.Calls, s.Tokens, nil, tidy(s.Reported), tidy(s.Estimated), s.Unpriced, tidy(s.Subscription)}
+	round := func(usd float64) float64 { return math.Round(usd*1e9) / 1e9 } // 0.1 + 0.2 is 0.3
+	spent := spentJSON{s.Calls, s.Tokens, nil, round(s.Reported), round(s.Estimated), s.Unpriced, round(s.Subscription)}
 	if cash, complete := s.Cash(); complete {
-		spent.USD = new(tidy(cash))
+		spent.USD = new(round(cash))
 	}
 	return spent
 }

@@ -23,10 +23,10 @@ type loopKeys struct {
 	Canned        bool   `json:"dispatcherOverride,omitempty"`
 }
 
-func (in *invocation) loopKeys(stopped string) loopKeys {
-	keys := loopKeys{TerminalRoute: stopped, Canned: in.mocked}
-	if in.loop != nil {
-		keys.PlanDigest = in.loop.Digest()
+func (rn *runner) loopKeys(stopped string) loopKeys {
+	keys := loopKeys{TerminalRoute: stopped, Canned: rn.mocked}
+	if rn.loop != nil {
+		keys.PlanDigest = rn.loop.Digest()
 	}
 	return keys
 }
@@ -43,15 +43,15 @@ type loopPauseLine struct {
 
 // An invalidLine is the format's answer to a bad command line or plan.
 type invalidLine struct {
-	OK          bool        `json:"ok"`
-	Reason      run.Reason  `json:"reason"`
-	Error       string      `json:"error,omitempty"`
-	ParseErrors []loopFault `json:"parseErrors,omitempty"`
-	Diagnostics []loopFault `json:"diagnostics,omitempty"`
-	ExitCode    int         `json:"exitCode"`
+	OK          bool             `json:"ok"`
+	Reason      run.Reason       `json:"reason"`
+	Error       string           `json:"error,omitempty"`
+	ParseErrors []loopDiagnostic `json:"parseErrors,omitempty"`
+	Diagnostics []loopDiagnostic `json:"diagnostics,omitempty"`
+	ExitCode    int              `json:"exitCode"`
 }
 
-type loopFault struct {
+type loopDiagnostic struct {
 	Invariant string `json:"invariant,omitempty"`
 	Path      string `json:"path"`
 	Message   string `json:"message"`
@@ -64,39 +64,39 @@ func newInvalidLine(f *run.Failure, invalid *invalidPlan) invalidLine {
 		line.Error = f.Detail
 		return line
 	}
-	for _, d := range invalid.faults {
-		fault := loopFault{Invariant: d.Rule, Source: d.Range.String()}
-		fault.Path, fault.Message = loopplan.Split(d.Message)
+	for _, d := range invalid.diags {
+		entry := loopDiagnostic{Invariant: d.Rule, Source: d.Range.String()}
+		entry.Path, entry.Message = loopplan.Split(d.Message)
 		switch {
 		case d.Severity != diag.Error:
 		case d.Rule == loopplan.RuleIdent:
-			fault.Message = d.Rule + ": " + fault.Message
+			entry.Message = d.Rule + ": " + entry.Message
 			fallthrough
 		case d.Rule == loopplan.RuleParse, d.Rule == ruleid.Syntax:
-			fault.Invariant = ""
-			line.ParseErrors = append(line.ParseErrors, fault)
+			entry.Invariant = ""
+			line.ParseErrors = append(line.ParseErrors, entry)
 		default:
-			line.Diagnostics = append(line.Diagnostics, fault)
+			line.Diagnostics = append(line.Diagnostics, entry)
 		}
 	}
 	return line
 }
 
 // reportLoopRefusal is the rest of reportRefusal, in the format's terms.
-func (in *invocation) reportLoopRefusal(f run.Failure, invalid *invalidPlan) error {
+func (rn *runner) reportLoopRefusal(f run.Failure, invalid *invalidPlan) error {
 	next := nextStep(f.Reason)
-	reason, isInvalid := dzcompat.Refusal(f.Reason, in.given("resume") || in.cmd.Name() == "resume")
+	reason, isInvalid := dzcompat.Refusal(f.Reason, rn.given("resume") || rn.cmd.Name() == "resume")
 	f.Reason = reason
 	if isInvalid {
-		if in.console.say(in.cmd.Root().Name() + ": " + f.Detail); in.json {
-			_ = safetext.WriteJSON(in.Out, newInvalidLine(&f, invalid)) // the refusal is the error to report
+		if rn.console.print(rn.cmd.Root().Name() + ": " + f.Detail); rn.json {
+			_ = safetext.WriteJSON(rn.Out, newInvalidLine(&f, invalid)) // the refusal is the error to report
 		}
 		return cli.Exit(cli.ExitUsage)
 	}
-	if in.console.say(humanize.Join("\n", in.cmd.Root().Name()+": "+f.Error(), next)); in.json {
-		line := newResultLine(&run.Result{ID: in.id, Status: run.Failed, Failure: &f, Mocked: in.mocked}, cli.ExitFailed)
+	if rn.console.print(humanize.Join("\n", rn.cmd.Root().Name()+": "+f.Error(), next)); rn.json {
+		line := newResultLine(&run.Result{ID: rn.id, Status: run.Failed, Failure: &f, Mocked: rn.mocked}, cli.ExitFailed)
 		line.Refused, line.Next = true, next
-		_ = safetext.WriteJSON(in.Out, loopResultLine{line, in.loopKeys("")}) // likewise
+		_ = safetext.WriteJSON(rn.Out, loopResultLine{line, rn.loopKeys("")}) // likewise
 	}
 	return cli.Exit(cli.ExitFailed)
 }
@@ -112,46 +112,46 @@ func nextStep(reason run.Reason) string {
 
 // restate puts an invocation's result in the format's terms, and writes its records.
 // It returns the advice for its failure.
-func (in *invocation) restate(r *run.Result) (next string) {
-	v := in.view()
-	if err := in.loop.Export(in.recordsDir(), v); err != nil {
-		in.console.say("warning: the run's records were not written, but `dzplan show` can print them: " + err.Error())
+func (rn *runner) restate(r *run.Result) (next string) {
+	v := rn.view()
+	if err := rn.loop.Export(rn.recordsDir(), v); err != nil {
+		rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " + err.Error())
 	}
-	for _, d := range in.loop.Debts(v) {
+	for _, d := range rn.loop.Debts(v) {
 		r.Debts = append(r.Debts, d.Debt)
 	}
 	if r.Failure == nil {
 		return ""
 	}
 	next = r.Failure.Reason.Advice().Next
-	if in.loop.Redo(v) != nil {
+	if rn.loop.Redo(v) != nil {
 		next = "Mend the cause, then resume: the step is asked again."
 	}
-	r.Failure = new(in.loop.Failure(v, *r.Failure))
+	r.Failure = new(rn.loop.Failure(v, *r.Failure))
 	return next
 }
 
-func (in *invocation) loopPauseLine(r *run.Result, v *run.View) loopPauseLine {
+func (rn *runner) loopPauseLine(r *run.Result, v *run.View) loopPauseLine {
 	hold := r.Holds[0]
-	state, row := in.loop.Pause(hold)
-	flags := humanize.Ways(hold, v)[0].Flags
+	state, row := rn.loop.Pause(hold)
+	flags := humanize.ResumeOptions(hold, v)[0].Flags
 	if row != nil {
 		flags = []string{"--arg", row.ResumeArg + "=<value>"}
 	}
-	line := newPauseLine(r, filepath.Join(in.recordsDir(), dzcompat.StateFile), in.resumeCommand(flags...))
+	line := newPauseLine(r, filepath.Join(rn.recordsDir(), dzcompat.StateFile), rn.resumeCommand(flags...))
 	line.PauseState = state
-	return loopPauseLine{line, in.loopKeys("")}
+	return loopPauseLine{line, rn.loopKeys("")}
 }
 
 // loopResumeCommand returns the command that goes on, in the format's form. Its
 // flags name a pause by its argument, and ask for no more than may be had.
-func (in *invocation) loopResumeCommand(flags []string) string {
+func (rn *runner) loopResumeCommand(flags []string) string {
 	flags = slices.Clone(flags)
 	if len(flags) >= 2 {
-		calls, span := in.loop.Room(in.view())
+		calls, span := rn.loop.MaxExtension(rn.view())
 		switch name, text, _ := strings.Cut(flags[1], "="); flags[0] {
 		case "--arg":
-			key, _ := in.loop.ResumeArg(name)
+			key, _ := rn.loop.ResumeArg(name)
 			flags[1] = key + "=" + text
 		case "--budget-extra":
 			asked, _ := strconv.Atoi(flags[1])
@@ -162,12 +162,12 @@ func (in *invocation) loopResumeCommand(flags []string) string {
 			flags[1] = strconv.Itoa(max(1, int(min(asked, duration(span))/1e9)))
 		}
 	}
-	if in.given("run-dir") {
-		flags = append([]string{"--run-dir", in.runDir}, flags...)
+	if rn.given("run-dir") {
+		flags = append([]string{"--run-dir", rn.runDir}, flags...)
 	}
-	plan := in.origin.Plan
+	plan := rn.origin.Plan
 	if !filepath.IsAbs(plan) {
-		plan = filepath.Join(in.originDir(), plan)
+		plan = filepath.Join(rn.originDir(), plan)
 	}
-	return in.command([]string{"run", plan, "--resume"}, flags...)
+	return rn.command([]string{"run", plan, "--resume"}, flags...)
 }

@@ -12,40 +12,40 @@ import (
 )
 
 // command returns a shell command that finds the run from anywhere.
-func (in *invocation) command(verb []string, flags ...string) string {
-	_, locating := in.host.Locate(in.id)
-	return ShellWords(slices.Concat([]string{ProgramName(in.cmd.Root().Name())}, verb, []string{in.id}, locating, flags)...)
+func (rn *runner) command(verb []string, flags ...string) string {
+	_, locating := rn.host.Locate(rn.id)
+	return ShellWords(slices.Concat([]string{ProgramName(rn.cmd.Root().Name())}, verb, []string{rn.id}, locating, flags)...)
 }
 
 // resumeCommand returns the command that goes on, and writes to stdout as this one does.
-func (in *invocation) resumeCommand(flags ...string) string {
-	if in.events {
+func (rn *runner) resumeCommand(flags ...string) string {
+	if rn.events {
 		flags = append(slices.Clone(flags), "--events")
-	} else if in.json {
+	} else if rn.json {
 		flags = append(slices.Clone(flags), "--json")
 	}
-	if in.loop != nil {
-		return in.loopResumeCommand(flags)
+	if rn.loop != nil {
+		return rn.loopResumeCommand(flags)
 	}
-	return in.command([]string{"resume"}, flags...)
+	return rn.command([]string{"resume"}, flags...)
 }
 
 // A fetcher is a Host whose runs leave their files elsewhere. Fetch returns the
 // command that brings them here.
 type fetcher interface{ Fetch(id string) []string }
 
-// sequels returns the commands that follow an invocation, other than resume and of
+// nextCommands returns the commands that follow an invocation, other than resume and of
 // those that this program has.
-func (in *invocation) sequels(r *run.Result, v *run.View) (commands []string) {
+func (rn *runner) nextCommands(r *run.Result, v *run.View) (commands []string) {
 	offer := func(comment string, verb ...string) {
-		if _, rest, err := in.cmd.Root().Find(verb); err == nil && len(rest) == 0 {
-			commands = append(commands, in.command(verb)+comment)
+		if _, rest, err := rn.cmd.Root().Find(verb); err == nil && len(rest) == 0 {
+			commands = append(commands, rn.command(verb)+comment)
 		}
 	}
 	if len(debts.Standing(r.Debts, v)) > 0 {
 		offer("  # once another family can review", "debt", "settle")
 	}
-	if host, ok := in.host.(fetcher); ok && r.Status == run.Completed {
+	if host, ok := rn.host.(fetcher); ok && r.Status == run.Completed {
 		commands = append(commands, ShellWords(host.Fetch(r.ID)...)+"  # its files")
 	}
 	if r.Status == run.Completed || r.Status == run.Failed || r.Status == run.Running {

@@ -20,37 +20,37 @@ import (
 )
 
 // refuseErrors prints diagnostics, and refuses the plan if any is an error.
-func (in *invocation) refuseErrors(faults diag.List) error {
-	faults = slices.Clone(faults)
-	for i, d := range faults {
-		d.Range, d.Related = in.fromHere(d.Range), slices.Clone(d.Related)
+func (rn *runner) refuseErrors(diags diag.List) error {
+	diags = slices.Clone(diags)
+	for i, d := range diags {
+		d.Range, d.Related = rn.relativeRange(d.Range), slices.Clone(d.Related)
 		for j, related := range d.Related {
-			d.Related[j].Range = in.fromHere(related.Range)
+			d.Related[j].Range = rn.relativeRange(related.Range)
 		}
-		faults[i] = d
+		diags[i] = d
 	}
-	cli.PrintDiagnostics(in.Err, faults)
-	if !faults.Has(diag.Error) {
+	cli.PrintDiagnostics(rn.Err, diags)
+	if !diags.Has(diag.Error) {
 		return nil
 	}
-	return &invalidPlan{&run.Failure{Reason: run.PlanInvalid, Detail: "the plan has errors, so nothing was run"}, faults}
+	return &invalidPlan{&run.Failure{Reason: run.PlanInvalid, Detail: "the plan has errors, so nothing was run"}, diags}
 }
 
 // An invalidPlan is a refusal whose diagnostics have been printed.
 type invalidPlan struct {
 	*run.Failure
-	faults diag.List
+	diags diag.List
 }
 
 func (e *invalidPlan) Unwrap() error { return e.Failure }
 
-// fromHere makes a range of the plan in use lead to its file from the working
+// relativeRange makes a range of the plan in use lead to its file from the working
 // directory, which need not be where the plan was compiled.
-func (in *invocation) fromHere(r diag.Range) diag.Range {
-	if in.origin.Dir == "" || r.File == "" || filepath.IsAbs(r.File) {
+func (rn *runner) relativeRange(r diag.Range) diag.Range {
+	if rn.origin.Dir == "" || r.File == "" || filepath.IsAbs(r.File) {
 		return r
 	}
-	file := filepath.Join(in.originDir(), r.File)
+	file := filepath.Join(rn.originDir(), r.File)
 	if _, err := os.Stat(file); err != nil {
 		return r // gone, or built in
 	}
@@ -65,23 +65,23 @@ func (in *invocation) fromHere(r diag.Range) diag.Range {
 
 // requireRoutes refuses a run in which a stage could only fail for want of a
 // program.
-func (in *invocation) requireRoutes(ctx context.Context, concerns func(lint.Dispatch) bool) (err error) {
-	if in.backends, err = in.host.Backends(ctx, in.plan.Program); in.backends == nil {
+func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch) bool) (err error) {
+	if rn.backends, err = rn.host.Backends(ctx, rn.plan.Program); rn.backends == nil {
 		return err
 	}
-	anyInstalled := slices.ContainsFunc(in.plan.Program.Backends, func(b *ir.Backend) bool { return in.backends[b.Name].Installed })
+	anyInstalled := slices.ContainsFunc(rn.plan.Program.Backends, func(b *ir.Backend) bool { return rn.backends[b.Name].Installed })
 	var stages, remedies []string
 	var place diag.Range
-	for _, d := range in.plan.Report.Dispatches {
+	for _, d := range rn.plan.Report.Dispatches {
 		// A review that may take any backend pauses if only authors are left.
-		if !in.unrouted(d) || d.Automatic && anyInstalled || !concerns(d) {
+		if !rn.lacksRoute(d) || d.Automatic && anyInstalled || !applies(d) {
 			continue
 		}
 		if stages = appendNew(stages, d.Name); len(stages) == 1 {
 			place = d.Range
 		}
 		for _, r := range d.Routes {
-			remedies = appendNew(remedies, "\n  "+r.Backend+": "+in.backends[r.Backend].Remedy)
+			remedies = appendNew(remedies, "\n  "+r.Backend+": "+rn.backends[r.Backend].Remedy)
 		}
 		if d.Kind == stdlib.Review && !d.Debt {
 			remedies = appendNew(remedies, "\n  with only one vendor, --allow-same-family-qe lets it review its own work and records a debt")
@@ -96,9 +96,9 @@ func (in *invocation) requireRoutes(ctx context.Context, concerns func(lint.Disp
 	}
 }
 
-// unrouted reports whether a stage that the run needs has no installed route.
-func (in *invocation) unrouted(d lint.Dispatch) bool {
-	return in.backends != nil && cli.Stranded(d, in.backends)
+// lacksRoute reports whether a stage that the run needs has no installed route.
+func (rn *runner) lacksRoute(d lint.Dispatch) bool {
+	return rn.backends != nil && cli.LacksBackend(d, rn.backends)
 }
 
 func appendNew(list []string, s string) []string {
@@ -108,8 +108,8 @@ func appendNew(list []string, s string) []string {
 	return append(list, s)
 }
 
-// introduce returns what a person should know before an invocation spends.
-func (in *invocation) introduce(v *run.View, resumed bool) []string {
+// introLines returns what a person should know before an invocation spends.
+func (rn *runner) introLines(v *run.View, resumed bool) []string {
 	lines := []string{fmt.Sprintf("Run %s of plan %s", v.ID, v.Plan)}
 	if resumed {
 		lines[0] += ", resumed after " + humanize.Spend(v.Spent)
@@ -117,8 +117,8 @@ func (in *invocation) introduce(v *run.View, resumed bool) []string {
 	if v.Settings.Mocked {
 		lines = append(lines, "  "+humanize.Scripted)
 	}
-	if dispatches := len(in.plan.Report.Dispatches) > 0; dispatches && !resumed {
-		lines = append(lines, "  worst case: "+describeWorstCase(in.plan.Report.Cost.Spend))
+	if dispatches := len(rn.plan.Report.Dispatches) > 0; dispatches && !resumed {
+		lines = append(lines, "  worst case: "+describeWorstCase(rn.plan.Report.Cost.Spend))
 	}
 	if caps := humanize.Budget(v.Budget); caps != "" {
 		lines = append(lines, "  budget: "+caps)
@@ -128,8 +128,8 @@ func (in *invocation) introduce(v *run.View, resumed bool) []string {
 		capped = capped || s.Attrs["max_usd"] != nil || s.Budget != nil && s.Budget.USD != nil ||
 			s.Callee != nil && s.Callee.Budget != nil && s.Callee.Budget.USD != nil
 	})
-	for _, name := range in.backendsInUse() {
-		status := in.backends[name]
+	for _, name := range rn.backendsInUse() {
+		status := rn.backends[name]
 		billing := "not counted as cash"
 		if status.Metered {
 			billing = "billed per call"
@@ -139,8 +139,8 @@ func (in *invocation) introduce(v *run.View, resumed bool) []string {
 			lines = append(lines, "  warning: "+name+" does not report its cost, so its calls cannot be held to a usd cap; give its backend block a price")
 		}
 	}
-	for _, d := range in.plan.Report.Dispatches {
-		if d.Kind == stdlib.Review && d.Automatic && in.unrouted(d) {
+	for _, d := range rn.plan.Report.Dispatches {
+		if d.Kind == stdlib.Review && d.Automatic && rn.lacksRoute(d) {
 			lines = appendNew(lines, "  warning: only an author's family is installed to review at "+d.Name+", so the run will pause there; install another, or pass --allow-same-family-qe")
 		}
 	}
@@ -148,10 +148,10 @@ func (in *invocation) introduce(v *run.View, resumed bool) []string {
 }
 
 // backendsInUse returns the installed backends that the plan may call.
-func (in *invocation) backendsInUse() (names []string) {
-	for _, d := range in.plan.Report.Dispatches {
+func (rn *runner) backendsInUse() (names []string) {
+	for _, d := range rn.plan.Report.Dispatches {
 		for _, r := range d.Routes {
-			if !d.Never && in.backends[r.Backend].Installed {
+			if !d.Never && rn.backends[r.Backend].Installed {
 				names = appendNew(names, r.Backend)
 			}
 		}
@@ -161,14 +161,14 @@ func (in *invocation) backendsInUse() (names []string) {
 
 func describeWorstCase(worst lint.Spend) string {
 	calls, span, usd := "calls unbounded", "time unbounded", "cost unknown"
-	if most := worst.Calls.Max; most != nil {
-		calls = humanize.Plural(int(*most), "call")
+	if limit := worst.Calls.Max; limit != nil {
+		calls = humanize.Plural(int(*limit), "call")
 	}
-	if most := worst.Seconds.Max; most != nil && *most < float64(time.Duration(1<<62)/time.Second) {
-		span = humanize.Span(time.Duration(*most * float64(time.Second)))
+	if limit := worst.Seconds.Max; limit != nil && *limit < float64(time.Duration(1<<62)/time.Second) {
+		span = humanize.Duration(time.Duration(*limit * float64(time.Second)))
 	}
-	if most := worst.USD.Max; most != nil {
-		usd = humanize.USD(*most)
+	if limit := worst.USD.Max; limit != nil {
+		usd = humanize.USD(*limit)
 	}
 	return calls + ", " + span + ", " + usd
 }

@@ -19,59 +19,59 @@ import (
 )
 
 // resume goes on with a run. Path names its plan, or is empty for the pinned one.
-func (in *invocation) resume(ctx context.Context, id, path string) (*run.Result, error) {
-	if in.id = id; in.given("run-id") && in.runID != id {
+func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, error) {
+	if rn.id = id; rn.given("run-id") && rn.runID != id {
 		return nil, cli.Usagef("--run-id cannot change once a run has begun; leave it out")
 	}
-	v, err := in.host.Inspect(ctx, id)
+	v, err := rn.host.Inspect(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
 	case v.Status == run.Running:
 		return nil, run.Failf(run.RunLocked, "another process is working on run %s", id)
 	}
-	in.origin, in.mocked = v.Origin, v.Settings.Mocked
-	in.speaksDZ = in.speaksDZ || path == "" && v.Program.Imported != nil
-	req := run.Resume{ID: id, Audience: in.audience(ctx)}
-	if req.Program, err = in.choosePlan(v, path); err != nil {
+	rn.origin, rn.mocked = v.Origin, v.Settings.Mocked
+	rn.speaksDZ = rn.speaksDZ || path == "" && v.Program.Imported != nil
+	req := run.Resume{ID: id, Audience: rn.audience(ctx)}
+	if req.Program, err = rn.choosePlan(v, path); err != nil {
 		return nil, err
 	}
-	req.Origin, req.Replan = in.origin, req.Program.Digest != v.Digest
-	if more := len(in.redo) > 0 || in.replan && req.Replan; v.Status == run.Completed && !more {
+	req.Origin, req.Replan = rn.origin, req.Program.Digest != v.Digest
+	if more := len(rn.redo) > 0 || rn.replan && req.Replan; v.Status == run.Completed && !more {
 		return nil, run.Failf(run.AlreadyCompleted, "run %s has completed", id)
 	}
-	if err := in.refuseOtherSettings(v.Settings); err != nil {
+	if err := rn.refuseOtherSettings(v.Settings); err != nil {
 		return nil, err
 	}
-	resumeArgs, err := in.adapt(req.Program)
+	resumeArgs, err := rn.adapt(req.Program)
 	if err != nil {
 		return nil, err
 	}
-	if req.Changes, err = in.changes(v, req.Program); err == nil && in.loop != nil {
-		err = in.resumeLoop(v, &req.Changes, resumeArgs)
+	if req.Changes, err = rn.changes(v, req.Program); err == nil && rn.loop != nil {
+		err = rn.resumeLoop(v, &req.Changes, resumeArgs)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if req.Mock, err = in.readScript(); err != nil {
+	if req.Mock, err = rn.readScript(); err != nil {
 		return nil, err
 	}
 	if !v.Settings.Mocked && req.Mock == nil {
-		if err := in.requireRoutes(ctx, notYetReached(v)); err != nil {
+		if err := rn.requireRoutes(ctx, notYetReached(v)); err != nil {
 			return nil, err
 		}
 	}
 	if req.Program == v.Program {
 		req.Program = nil // the host has it, and need not store it again
 	}
-	return in.host.Resume(ctx, req)
+	return rn.host.Resume(ctx, req)
 }
 
 // choosePlan returns the program with which a run goes on.
-func (in *invocation) choosePlan(v *run.View, path string) (*ir.Program, error) {
+func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 	if path == "" {
-		project, faults := compiler.Project(compiler.Options{Dir: in.originDir(), Project: in.request.Root})
-		if err := in.refuseErrors(faults); err != nil {
+		project, diags := compiler.Project(compiler.Options{Dir: rn.originDir(), Project: rn.request.Root})
+		if err := rn.refuseErrors(diags); err != nil {
 			return nil, err
 		}
 		return withBackends(v.Program, project.Backends), nil
@@ -79,22 +79,22 @@ func (in *invocation) choosePlan(v *run.View, path string) (*ir.Program, error) 
 	if err := cli.CheckPlanPath(path); err != nil {
 		return nil, err
 	}
-	origin, err := in.originOf(path)
+	origin, err := rn.originOf(path)
 	if err != nil {
 		return nil, err
 	}
-	in.origin = origin
-	program, faults := compiler.Compile(path, compiler.Options{Project: in.request.Root})
-	if faults.Has(diag.Error) {
-		return nil, in.refuseErrors(faults)
+	rn.origin = origin
+	program, diags := compiler.Compile(path, compiler.Options{Project: rn.request.Root})
+	if diags.Has(diag.Error) {
+		return nil, rn.refuseErrors(diags)
 	}
 	pinned := withBackends(v.Program, program.Backends)
 	same := program.Digest == pinned.Digest
-	if was, now := pinned.Imported, program.Imported; was != nil && now != nil && !in.replan {
+	if was, now := pinned.Imported, program.Imported; was != nil && now != nil && !rn.replan {
 		// The format's own digest decides, so a new title or translation is no change.
-		same, program, in.origin = was.Digest == now.Digest, pinned, cmp.Or(v.Origin, origin)
+		same, program, rn.origin = was.Digest == now.Digest, pinned, cmp.Or(v.Origin, origin)
 	}
-	if !in.replan && !same {
+	if !rn.replan && !same {
 		return nil, run.Failf(run.StaleInputRefused, "%s, or a file that it reads, has changed since run %s last used it", path, v.ID)
 	}
 	return program, nil
@@ -104,17 +104,17 @@ func (in *invocation) choosePlan(v *run.View, path string) (*ir.Program, error) 
 // none in p. One that p declares stays as it was pinned.
 func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
 	declared := func(b *ir.Backend) bool { return b != nil && b.Range != diag.Range{} }
-	gained := *p
+	merged := *p
 	for _, b := range backends {
 		if declared(b) && !declared(p.Backend(b.Name)) {
 			builtin := func(old *ir.Backend) bool { return old.Name == b.Name }
-			gained.Backends, gained.Digest = append(slices.DeleteFunc(slices.Clone(gained.Backends), builtin), b), ""
+			merged.Backends, merged.Digest = append(slices.DeleteFunc(slices.Clone(merged.Backends), builtin), b), ""
 		}
 	}
-	if gained.Digest != "" {
+	if merged.Digest != "" {
 		return p
 	}
-	slices.SortStableFunc(gained.Backends, func(a, b *ir.Backend) int {
+	slices.SortStableFunc(merged.Backends, func(a, b *ir.Backend) int {
 		switch {
 		case declared(a) == declared(b):
 			return cmp.Compare(a.Name, b.Name)
@@ -123,14 +123,14 @@ func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
 		}
 		return 1
 	})
-	gained.Digest = gained.Sum()
-	return &gained
+	merged.Digest = merged.Sum()
+	return &merged
 }
 
 // refuseOtherSettings lets the first command be repeated with --resume added,
 // but lets none of its flags change.
-func (in *invocation) refuseOtherSettings(first run.Settings) error {
-	now, err := in.settings()
+func (rn *runner) refuseOtherSettings(first run.Settings) error {
+	now, err := rn.settings()
 	if err != nil {
 		return err
 	}
@@ -145,9 +145,9 @@ func (in *invocation) refuseOtherSettings(first run.Settings) error {
 		{"stage-timeout", now.StageTimeout == first.StageTimeout, "give the stage a timeout and use --replan"},
 		{"brain", now.Brain == first.Brain, "leave it out"},
 	} {
-		if in.given(f.name) && !f.same {
+		if rn.given(f.name) && !f.same {
 			reason := run.BadUsage
-			if in.speaksDZ {
+			if rn.speaksDZ {
 				reason = run.StaleInputRefused
 			}
 			return run.Failf(reason, "--%s cannot change once a run has begun; %s", f.name, f.instead)
@@ -160,13 +160,13 @@ func same[T comparable](a, b *T) bool { return a != nil && b != nil && *a == *b 
 
 // inputs returns the run's inputs as values of the program's types, and sets in
 // c those that a changed plan has gained and the flags give.
-func (in *invocation) inputs(v *run.View, program *ir.Program, c *run.Changes) (inputs map[string]cty.Value, err error) {
+func (rn *runner) inputs(v *run.View, program *ir.Program, c *run.Changes) (inputs map[string]cty.Value, err error) {
 	inputs, c.Inputs = map[string]cty.Value{}, map[string]json.RawMessage{}
 	for _, input := range program.Plan.Inputs {
 		name := input.Name
 		stored, isStored := v.Settings.Inputs[name]
 		isNew := !slices.ContainsFunc(v.Program.Plan.Inputs, func(old *ir.Input) bool { return old.Name == name && old.Default != nil })
-		arg := slices.IndexFunc(in.request.Args, func(a cli.Arg) bool { return a.Name == name })
+		arg := slices.IndexFunc(rn.request.Args, func(a cli.Arg) bool { return a.Name == name })
 		switch {
 		case input.Secret:
 		case string(stored) == "null":
@@ -176,7 +176,7 @@ func (in *invocation) inputs(v *run.View, program *ir.Program, c *run.Changes) (
 				return nil, run.Failf(run.StaleInputRefused, "the run's input %q does not fit the plan's new type for it: %v", name, err)
 			}
 		case isNew && arg >= 0:
-			if inputs[name], err = values.ParseArg(input.Type, in.request.Args[arg].Text); err == nil {
+			if inputs[name], err = values.ParseArg(input.Type, rn.request.Args[arg].Text); err == nil {
 				c.Inputs[name], err = values.Encode(inputs[name])
 			}
 			if err != nil {
@@ -188,27 +188,27 @@ func (in *invocation) inputs(v *run.View, program *ir.Program, c *run.Changes) (
 }
 
 // recheck lints the program with the run's inputs and all its overrides.
-func (in *invocation) recheck(v *run.View, program *ir.Program, inputs map[string]cty.Value) (err error) {
-	request := in.request
-	request.Models = slices.Concat(stillNamed(v.Settings.Models, program), request.Models)
+func (rn *runner) recheck(v *run.View, program *ir.Program, inputs map[string]cty.Value) (err error) {
+	request := rn.request
+	request.Models = slices.Concat(applicableOverrides(v.Settings.Models, program), request.Models)
 	request.AllowSameFamily = request.AllowSameFamily || v.Settings.AllowSameFamily
 	request.StageTimeout = v.Settings.StageTimeout
-	if in.plan, err = request.Check(program, inputs); err != nil {
+	if rn.plan, err = request.Check(program, inputs); err != nil {
 		return err
 	}
 	// Warnings were shown at the start. A budget may have been extended since,
 	// and if it is still too small the run pauses.
-	faults := slices.DeleteFunc(slices.Clone(in.plan.Diagnostics), func(d diag.Diagnostic) bool {
+	diags := slices.DeleteFunc(slices.Clone(rn.plan.Diagnostics), func(d diag.Diagnostic) bool {
 		return d.Severity != diag.Error || d.Rule == "budget-too-small"
 	})
-	if err := in.refuseErrors(faults); err != nil {
+	if err := rn.refuseErrors(diags); err != nil {
 		return err
 	}
-	return in.plan.RequireInputs()
+	return rn.plan.RequireInputs()
 }
 
-// stillNamed drops the overrides of stages that a changed plan no longer has.
-func stillNamed(overrides []ir.Override, program *ir.Program) []ir.Override {
+// applicableOverrides drops the overrides of stages that a changed plan no longer has.
+func applicableOverrides(overrides []ir.Override, program *ir.Program) []ir.Override {
 	names := map[string]bool{}
 	program.Plan.Body.Walk(func(s *ir.Stage) { names[s.Name] = true })
 	return slices.DeleteFunc(slices.Clone(overrides), func(o ir.Override) bool {
@@ -218,31 +218,31 @@ func stillNamed(overrides []ir.Override, program *ir.Program) []ir.Override {
 }
 
 // changes returns what the flags ask of a run, having checked the program with them.
-func (in *invocation) changes(v *run.View, program *ir.Program) (run.Changes, error) {
+func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error) {
 	c := run.Changes{
-		Models: in.request.Models, AllowSameFamily: in.request.AllowSameFamily, Wait: in.wait,
+		Models: rn.request.Models, AllowSameFamily: rn.request.AllowSameFamily, Wait: rn.wait,
 		Extra: run.Extra{
-			Calls: int(in.callsExtra), USD: float64(in.usdExtra),
-			Tokens: int64(in.tokensExtra), Time: time.Duration(in.wallClockExtra),
+			Calls: int(rn.callsExtra), USD: float64(rn.usdExtra),
+			Tokens: int64(rn.tokensExtra), Time: time.Duration(rn.wallClockExtra),
 		},
 	}
-	inputs, err := in.inputs(v, program, &c)
+	inputs, err := rn.inputs(v, program, &c)
 	if err == nil {
-		err = in.recheck(v, program, inputs)
+		err = rn.recheck(v, program, inputs)
 	}
 	if err != nil {
 		return c, err
 	}
-	for _, a := range in.plan.Answers {
+	for _, a := range rn.plan.Answers {
 		if !slices.Contains(v.Settings.Answers, a) { // given in advance already
 			c.Answers = append(c.Answers, a)
 		}
 	}
-	for _, p := range in.redo {
+	for _, p := range rn.redo {
 		c.Redo = append(c.Redo, ir.Pattern(p))
 	}
-	for _, p := range in.accept {
-		if c.Accept = append(c.Accept, ir.Pattern(p)); slices.Contains(in.redo, p) {
+	for _, p := range rn.accept {
+		if c.Accept = append(c.Accept, ir.Pattern(p)); slices.Contains(rn.redo, p) {
 			return c, cli.Usagef("%s is named by both --redo and --accept; choose one", p)
 		}
 	}

@@ -40,8 +40,8 @@ type Host interface {
 // Connect returns the host of the project at root.
 type Connect func(cmd *cobra.Command, root string) (Host, error)
 
-// An invocation is one use of run or resume.
-type invocation struct {
+// An runner is one use of run or resume.
+type runner struct {
 	*flags
 	cli.Streams
 	cmd     *cobra.Command
@@ -77,11 +77,11 @@ is spent if it has an error. Whatever then stops the run, it can be resumed.
   dzplan run fix.plan.hcl --resume fix-3a9c --replan         # go on with an edited plan`,
 		Args: cli.Arguments("PLAN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return invoke(cmd, f, connect, func(ctx context.Context, in *invocation) (*run.Result, error) {
+			return invoke(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
 				if f.given("resume") {
-					return in.resume(ctx, f.resumeID, args[0])
+					return rn.resume(ctx, f.resumeID, args[0])
 				}
-				return in.start(ctx, args[0])
+				return rn.start(ctx, args[0])
 			})
 		},
 	}
@@ -106,8 +106,8 @@ finished stage runs again, and a failed one gets fresh attempts.
   dzplan resume fix-3a9c --redo 'repair[2].qe' # run a stage again, and all that depends on it`,
 		Args: cli.Arguments("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return invoke(cmd, f, connect, func(ctx context.Context, in *invocation) (*run.Result, error) {
-				return in.resume(ctx, args[0], "")
+			return invoke(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
+				return rn.resume(ctx, args[0], "")
 			})
 		},
 	}
@@ -118,28 +118,28 @@ finished stage runs again, and a failed one gets fresh attempts.
 const exitCodes = `The exit status is 0 if the run completed, 1 if it failed, 2 for a bad command
 line or plan, 75 if it paused, and 130 or 143 after a signal.`
 
-func invoke(cmd *cobra.Command, f *flags, connect Connect, sit func(context.Context, *invocation) (*run.Result, error)) error {
-	in := &invocation{flags: f, Streams: cli.StreamsOf(cmd), cmd: cmd}
-	in.mocked, in.json = f.given("mock"), f.json || f.events
-	in.speaksDZ = cmd.Name() == "run" && cli.IsLoopPlan(cmd.Flags().Arg(0))
-	in.console = &console{Streams: in.Streams}
+func invoke(cmd *cobra.Command, f *flags, connect Connect, begin func(context.Context, *runner) (*run.Result, error)) error {
+	rn := &runner{flags: f, Streams: cli.StreamsOf(cmd), cmd: cmd}
+	rn.mocked, rn.json = f.given("mock"), f.json || f.events
+	rn.speaksDZ = cmd.Name() == "run" && cli.IsLoopPlan(cmd.Flags().Arg(0))
+	rn.console = &console{Streams: rn.Streams}
 	ctx, stop := cli.UntilSignal(cmd.Context())
 	defer stop()
-	defer cli.OutliveReaders()()
+	defer cli.SurviveBrokenPipes()()
 
 	var result *run.Result
 	var err error
-	if in.request, err = f.plan.Request(); err == nil {
-		in.host, err = connect(cmd, in.request.Root)
+	if rn.request, err = f.plan.Request(); err == nil {
+		rn.host, err = connect(cmd, rn.request.Root)
 	}
 	if err == nil {
 		func() {
-			defer in.dismiss() // even after a panic
-			result, err = sit(ctx, in)
+			defer rn.closeScreen() // even after a panic
+			result, err = begin(ctx, rn)
 		}()
 	}
 	if err != nil {
-		return in.reportRefusal(ctx, err)
+		return rn.reportRefusal(ctx, err)
 	}
-	return in.reportResult(ctx, result)
+	return rn.reportResult(ctx, result)
 }

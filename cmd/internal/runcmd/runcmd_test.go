@@ -23,7 +23,7 @@ func TestDurationsAreReadAsTheyAreWritten(t *testing.T) {
 	for text, want := range map[string]string{"90": "1m30s", "0.25": "250ms", "600": "10m", "1h": "1h", "70m": "1h10m"} {
 		var d, again duration
 		require.NoError(t, d.Set(text))
-		require.Equal(t, want, humanize.Span(time.Duration(d)))
+		require.Equal(t, want, humanize.Duration(time.Duration(d)))
 		require.NoError(t, again.Set(want))
 		require.Equal(t, d, again)
 	}

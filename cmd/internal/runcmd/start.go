@@ -13,112 +13,112 @@ import (
 	"dzplan/runtime/run"
 )
 
-func (in *invocation) start(ctx context.Context, path string) (*run.Result, error) {
+func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 	for _, name := range resumeOnly {
-		if in.given(name) {
+		if rn.given(name) {
 			return nil, cli.Usagef("--%s is for going on with a run; add --resume ID", name)
 		}
 	}
-	if in.id = in.runID; in.given("run-id") && in.id == "" {
+	if rn.id = rn.runID; rn.given("run-id") && rn.id == "" {
 		return nil, cli.Usagef("--run-id is empty")
 	}
-	settings, err := in.settings()
+	settings, err := rn.settings()
 	if err != nil {
 		return nil, err
 	}
-	in.request.Calls, in.request.USD = settings.Calls, settings.USD
-	in.request.Time, in.request.StageTimeout = time.Duration(in.wallClock), settings.StageTimeout
-	if err := in.load(path, &settings); err != nil {
+	rn.request.Calls, rn.request.USD = settings.Calls, settings.USD
+	rn.request.Time, rn.request.StageTimeout = time.Duration(rn.wallClock), settings.StageTimeout
+	if err := rn.load(path, &settings); err != nil {
 		return nil, err
 	}
-	if err := in.refuseErrors(in.plan.Diagnostics); err != nil {
+	if err := rn.refuseErrors(rn.plan.Diagnostics); err != nil {
 		return nil, err
 	}
-	if err := in.plan.RequireInputs(); err != nil {
+	if err := rn.plan.RequireInputs(); err != nil {
 		return nil, err
 	}
-	req := run.Start{Program: in.plan.Program, Settings: settings, Audience: in.audience(ctx)}
-	if req.Origin, err = in.originOf(path); err != nil {
+	req := run.Start{Program: rn.plan.Program, Settings: settings, Audience: rn.audience(ctx)}
+	if req.Origin, err = rn.originOf(path); err != nil {
 		return nil, err
 	}
-	in.origin = req.Origin
-	if req.Mock, err = in.readScript(); err != nil {
+	rn.origin = req.Origin
+	if req.Mock, err = rn.readScript(); err != nil {
 		return nil, err
 	}
 	if req.Mock == nil {
-		if err := in.requireRoutes(ctx, func(lint.Dispatch) bool { return true }); err != nil {
+		if err := rn.requireRoutes(ctx, func(lint.Dispatch) bool { return true }); err != nil {
 			return nil, err
 		}
 	}
-	return in.host.Start(ctx, req)
+	return rn.host.Start(ctx, req)
 }
 
 // load compiles and lints the plan, and adds to s what the flags give it.
-func (in *invocation) load(path string, s *run.Settings) error {
+func (rn *runner) load(path string, s *run.Settings) error {
 	if err := cli.CheckPlanPath(path); err != nil {
 		return err
 	}
-	compiled := in.request.Compile(path)
-	resumeArgs, err := in.adapt(compiled.Program)
+	compiled := rn.request.Compile(path)
+	resumeArgs, err := rn.adapt(compiled.Program)
 	if err != nil {
 		return err
 	}
-	if in.plan, err = in.request.Lint(compiled); err != nil {
+	if rn.plan, err = rn.request.Lint(compiled); err != nil {
 		return err
 	}
-	s.Answers, s.Inputs = in.plan.Answers, map[string]json.RawMessage{}
-	for name, value := range in.plan.Inputs {
+	s.Answers, s.Inputs = rn.plan.Answers, map[string]json.RawMessage{}
+	for name, value := range rn.plan.Inputs {
 		if s.Inputs[name], err = values.Encode(value); err != nil {
 			return cli.Usagef("--arg %s: %w", name, err)
 		}
 	}
-	if in.loop != nil {
-		return in.startLoop(s, resumeArgs)
+	if rn.loop != nil {
+		return rn.startLoop(s, resumeArgs)
 	}
 	return nil
 }
 
 // settings returns what the flags alone say of a new run.
-func (in *invocation) settings() (s run.Settings, err error) {
+func (rn *runner) settings() (s run.Settings, err error) {
 	s = run.Settings{
-		ID: in.runID, Models: in.request.Models, AllowSameFamily: in.request.AllowSameFamily, Wait: in.wait,
-		Calls:        ifGiven(in.flags, "budget", int(in.calls)),
-		USD:          ifGiven(in.flags, "max-usd", float64(in.usd)),
-		Time:         ifGiven(in.flags, "max-wall-clock", time.Duration(in.wallClock)),
-		StageTimeout: time.Duration(in.stageTimeout),
+		ID: rn.runID, Models: rn.request.Models, AllowSameFamily: rn.request.AllowSameFamily, Wait: rn.wait,
+		Calls:        ifGiven(rn.flags, "budget", int(rn.calls)),
+		USD:          ifGiven(rn.flags, "max-usd", float64(rn.usd)),
+		Time:         ifGiven(rn.flags, "max-wall-clock", time.Duration(rn.wallClock)),
+		StageTimeout: time.Duration(rn.stageTimeout),
 	}
-	if in.brain != "" {
-		s.Brain, err = filepath.Abs(in.brain)
+	if rn.brain != "" {
+		s.Brain, err = filepath.Abs(rn.brain)
 	}
 	return s, err
 }
 
-func (in *invocation) originOf(plan string) (run.Origin, error) {
+func (rn *runner) originOf(plan string) (run.Origin, error) {
 	dir, err := cli.RealPath(".")
 	if err != nil {
 		return run.Origin{}, err
 	}
-	if inside, err := filepath.Rel(in.request.Root, dir); err == nil && filepath.IsLocal(inside) {
+	if inside, err := filepath.Rel(rn.request.Root, dir); err == nil && filepath.IsLocal(inside) {
 		dir = inside // so that the project can be moved
 	}
 	return run.Origin{Dir: dir, Plan: plan}, nil
 }
 
 // originDir returns the directory in which the plan in use was compiled.
-func (in *invocation) originDir() string {
-	if filepath.IsAbs(in.origin.Dir) {
-		return in.origin.Dir
+func (rn *runner) originDir() string {
+	if filepath.IsAbs(rn.origin.Dir) {
+		return rn.origin.Dir
 	}
-	return filepath.Join(in.request.Root, in.origin.Dir)
+	return filepath.Join(rn.request.Root, rn.origin.Dir)
 }
 
-func (in *invocation) readScript() (*run.Script, error) {
-	if !in.given("mock") {
-		return in.cannedScript()
+func (rn *runner) readScript() (*run.Script, error) {
+	if !rn.given("mock") {
+		return rn.cannedScript()
 	}
-	source, err := userfile.ReadStream(in.mock)
+	source, err := userfile.ReadStream(rn.mock)
 	if err != nil {
 		return nil, cli.Usagef("--mock: %w", err)
 	}
-	return &run.Script{Name: in.mock, Source: source}, nil
+	return &run.Script{Name: rn.mock, Source: source}, nil
 }

@@ -12,7 +12,7 @@ import (
 // A resultSwitch is a flag under which stdout ends with a result line.
 type resultSwitch struct{ pflag.Value }
 
-func promiseResult(set *pflag.FlagSet, names ...string) {
+func markResultFlags(set *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flag := set.Lookup(name)
 		flag.Value = resultSwitch{flag.Value}

@@ -31,7 +31,7 @@ func (s *show) find(v *run.View) ([]*run.Stage, error) {
 			begun = append(begun, string(instance.Address))
 		}
 		if len(begun) > 0 {
-			return nil, cli.Usagef("%w %s; it has %s", errUnreached, s.pattern, humanize.Some(begun))
+			return nil, cli.Usagef("%w %s; it has %s", errUnreached, s.pattern, humanize.ShortList(begun))
 		}
 		return nil, cli.Usagef("%w %s", errUnreached, s.pattern)
 	}

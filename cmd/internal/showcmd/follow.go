@@ -36,7 +36,7 @@ func (s *show) watch(v *run.View) (*run.View, error) {
 	if !ok {
 		return s.poll(ctx, v, func(*run.View) error { return nil })
 	}
-	if err := s.tell(ctx, follower); err != nil {
+	if err := s.streamEvents(ctx, follower); err != nil {
 		return nil, err
 	}
 	if ctx.Err() != nil {
@@ -45,13 +45,13 @@ func (s *show) watch(v *run.View) (*run.View, error) {
 	return s.inspect(ctx, s.id)
 }
 
-// tell passes the run's events to whichever observer suits the output.
-func (s *show) tell(ctx context.Context, follower Follower) error {
+// streamEvents passes the run's events to whichever observer suits the output.
+func (s *show) streamEvents(ctx context.Context, follower Follower) error {
 	var observer run.Observer
 	switch {
 	case s.format == formatJSON && s.file == "":
 		observer = runcmd.EventLines(s.Out)
-	case live.Suits(s.Streams):
+	case live.Supported(s.Streams):
 		screen := live.New(ctx, s.Streams)
 		screen.Following = true
 		defer screen.Close()
@@ -93,7 +93,7 @@ func (s *show) tail(out *bufio.Writer, v *run.View) error {
 	p.endLine()
 	for _, stage := range v.Find(s.pattern) {
 		fmt.Fprintln(out)
-		writeFacts(out, v, stage)
+		writeDetails(out, v, stage)
 	}
 	return nil
 }

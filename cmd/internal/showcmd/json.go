@@ -20,7 +20,7 @@ func (s *show) runJSON(v *run.View) runJSON {
 	doc := runJSON{Schema: "dzplan-run/1", View: v, Mocked: v.Settings.Mocked}
 	switch {
 	case v.Status == run.Paused && len(v.Holds) > 0:
-		doc.Resume = s.command("resume", v.ID, humanize.Ways(v.Holds[0], v)[0].Flags...)
+		doc.Resume = s.command("resume", v.ID, humanize.ResumeOptions(v.Holds[0], v)[0].Flags...)
 	case v.Status != run.Completed && v.Status != run.Running:
 		doc.Resume = s.command("resume", v.ID)
 	}

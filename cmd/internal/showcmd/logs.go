@@ -61,9 +61,9 @@ func (s *show) logFiles(stage *run.Stage) (files []logFile, err error) {
 }
 
 func (s *show) checkTry(stages []*run.Stage) error {
-	most := slices.MaxFunc(stages, func(a, b *run.Stage) int { return a.Tries - b.Tries }).Tries
-	if s.try > most {
-		return cli.Usagef("there is no try %d: %s has had %s", s.try, s.pattern, humanize.Plural(most, "attempt"))
+	lastTry := slices.MaxFunc(stages, func(a, b *run.Stage) int { return a.Tries - b.Tries }).Tries
+	if s.try > lastTry {
+		return cli.Usagef("there is no try %d: %s has had %s", s.try, s.pattern, humanize.Plural(lastTry, "attempt"))
 	}
 	return nil
 }

@@ -12,9 +12,9 @@ import (
 	"dzplan/stdlib"
 )
 
-// mostItems is how many of a fanout's items that went well are listed, unless it
+// maxItems is how many of a fanout's items that went well are listed, unless it
 // is the fanout that is shown.
-const mostItems = 20
+const maxItems = 20
 
 func (s *show) writeOverview(w io.Writer, v *run.View) {
 	result := run.Result{ID: v.ID, Status: v.Status, Mocked: v.Settings.Mocked}
@@ -24,7 +24,7 @@ func (s *show) writeOverview(w io.Writer, v *run.View) {
 	result.Spent = v.Spent
 	say(w, humanize.Summary(&result, v))
 	say(w, humanize.Entry("plan", v.Plan))
-	say(w, humanize.Entry("started", humanize.Moment(v.StartedAt)+", and worked for "+humanize.Span(v.Elapsed)))
+	say(w, humanize.Entry("started", humanize.Timestamp(v.StartedAt)+", and worked for "+humanize.Duration(v.Elapsed)))
 	if caps := humanize.Budget(v.Budget); caps != "" {
 		say(w, humanize.Entry("budget", caps))
 	}
@@ -58,7 +58,7 @@ func (s *show) next(v *run.View) []string {
 		cause := humanize.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
 		return []string{cause, failure.Reason.Advice().Next + "\n  " + resume()}
 	}
-	return []string{humanize.Join(": ", "The run was interrupted", humanize.Ending(v)) + ". No finished stage runs again:\n  " + resume()}
+	return []string{humanize.Join(": ", "The run was interrupted", humanize.StopReason(v)) + ". No finished stage runs again:\n  " + resume()}
 }
 
 // writeTree lists stages and all inside them. Whole, if set, is the fanout of
@@ -72,13 +72,13 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 				add(stage.Stages, margin) // their addresses tell of it
 				continue
 			}
-			word, detail := humanize.Standing(stage)
+			word, detail := humanize.Status(stage)
 			spent := stage.Spent
 			t.add(stage.State, margin+string(stage.Address), word, stage.Model, took(v, stage), calls(spent), humanize.Cash(spent), humanize.Subscription(spent), detail)
 
 			inside := stage.Stages
 			if stage.Kind == stdlib.Fanout && stage != whole {
-				inside = notable(inside)
+				inside = itemsToList(inside)
 			}
 			add(inside, margin+"  ")
 			if rest := len(stage.Stages) - len(inside); rest > 0 {
@@ -90,24 +90,24 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 	t.write(w, s.colour())
 }
 
-// notable returns the first few items that went well, and all the others.
-func notable(items []*run.Stage) []*run.Stage {
-	well := 0
+// itemsToList returns the first few items that went well, and all the others.
+func itemsToList(items []*run.Stage) []*run.Stage {
+	passed := 0
 	return slices.DeleteFunc(slices.Clone(items), func(item *run.Stage) bool {
-		objects := func(s *run.Stage) bool { return s.State == run.StageNo || s.State == run.StageFailed }
-		if item.State != run.StageOK || slices.ContainsFunc(item.Stages, objects) {
+		failed := func(s *run.Stage) bool { return s.State == run.StageNo || s.State == run.StageFailed }
+		if item.State != run.StageOK || slices.ContainsFunc(item.Stages, failed) {
 			return false
 		}
-		well++
-		return well > mostItems
+		passed++
+		return passed > maxItems
 	})
 }
 
 func took(v *run.View, s *run.Stage) string {
 	if s.State == run.StageRunning {
-		return humanize.Took(s.StartedAt, v.UpdatedAt)
+		return humanize.Between(s.StartedAt, v.UpdatedAt)
 	}
-	return humanize.Took(s.StartedAt, s.EndedAt)
+	return humanize.Between(s.StartedAt, s.EndedAt)
 }
 
 // say prints a line, or several, made safe for a terminal.

@@ -36,7 +36,7 @@ killed is interrupted, and one whose records cannot be read is damaged.`,
 			}
 			runs, err := s.list()
 			if err != nil {
-				return advise(err)
+				return withAdvice(err)
 			}
 			if asJSON {
 				return safetext.WriteJSON(s.Out, listJSON{"dzplan-runs/1", runs})
@@ -67,7 +67,7 @@ type listed struct {
 	Mocked    bool          `json:"mocked,omitempty"`
 }
 
-func (s *invocation) list() ([]listed, error) {
+func (s *inspector) list() ([]listed, error) {
 	lister, ok := s.host.(Lister)
 	if !ok {
 		return nil, errors.New("this host cannot list its runs")
@@ -81,18 +81,18 @@ func (s *invocation) list() ([]listed, error) {
 		case err != nil:
 			runs = append(runs, listed{ID: id, Status: damaged, Detail: err.Error()})
 		default:
-			runs = append(runs, listed{id, v.Status, humanize.Ending(v), v.Plan, v.StartedAt, v.UpdatedAt, v.Elapsed, new(v.Spent), v.Settings.Mocked})
+			runs = append(runs, listed{id, v.Status, humanize.StopReason(v), v.Plan, v.StartedAt, v.UpdatedAt, v.Elapsed, new(v.Spent), v.Settings.Mocked})
 		}
 	}
 	return runs, err
 }
 
-func (s *invocation) writeList(runs []listed) error {
+func (s *inspector) writeList(runs []listed) error {
 	if len(runs) == 0 {
 		fmt.Fprintf(s.Err, "This project has no runs. Start one with `%s run PLAN`.\n", s.cmd.Root().Name())
 		return nil
 	}
-	like := map[run.Status]run.State{
+	colourLike := map[run.Status]run.State{
 		run.Running: run.StageRunning, run.Completed: run.StageOK, run.Paused: run.StageWaiting,
 		run.Interrupted: run.StageInterrupted, run.Failed: run.StageFailed, damaged: run.StageFailed,
 	}
@@ -101,13 +101,13 @@ func (s *invocation) writeList(runs []listed) error {
 		var started, took string
 		var spent run.Spend
 		if r.Status != damaged {
-			started, took, spent = humanize.Moment(r.StartedAt), humanize.Span(r.Elapsed), *r.Spent
+			started, took, spent = humanize.Timestamp(r.StartedAt), humanize.Duration(r.Elapsed), *r.Spent
 		}
-		note := humanize.Headline(r.Detail)
+		note := humanize.FirstLine(r.Detail)
 		if r.Mocked {
 			note = humanize.Join("; ", "scripted", note)
 		}
-		t.add(like[r.Status], r.ID, string(r.Status), r.Plan, started, took, calls(spent), humanize.Cash(spent), humanize.Subscription(spent), note)
+		t.add(colourLike[r.Status], r.ID, string(r.Status), r.Plan, started, took, calls(spent), humanize.Cash(spent), humanize.Subscription(spent), note)
 	}
 	out := bufio.NewWriter(s.Out)
 	t.write(out, cli.Colour(s.Out))

@@ -36,7 +36,7 @@ var formats = []string{formatText, formatJSON, formatHTML, formatTrace, formatBu
 
 // A show is one use of the command.
 type show struct {
-	*invocation
+	*inspector
 	project, format, file, part string
 	json, follow                bool
 	try                         int
@@ -66,10 +66,10 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 			if err := s.parse(cmd, args); err != nil {
 				return err
 			}
-			if s.invocation, err = open(cmd, s.project, connect); err != nil {
+			if s.inspector, err = open(cmd, s.project, connect); err != nil {
 				return err
 			}
-			return advise(s.run())
+			return withAdvice(s.run())
 		},
 	}
 	cli.ProjectFlag(cmd, &s.project)

@@ -69,29 +69,29 @@ func (h localHost) Locate(id string) (statePath string, flags []string) {
 	return h.Journal(id), flags
 }
 
-// An invocation is one use of either command.
-type invocation struct {
+// An inspector is one use of either command.
+type inspector struct {
 	cli.Streams
 	cmd  *cobra.Command
 	host Host
 }
 
-func open(cmd *cobra.Command, project string, connect Connect) (*invocation, error) {
+func open(cmd *cobra.Command, project string, connect Connect) (*inspector, error) {
 	root, err := cli.ProjectRoot(project)
 	if err != nil {
 		return nil, err
 	}
 	host, err := connect(cmd, root)
-	return &invocation{cli.StreamsOf(cmd), cmd, host}, err
+	return &inspector{cli.StreamsOf(cmd), cmd, host}, err
 }
 
 // inspect returns a run as it is to be shown.
-func (s *invocation) inspect(ctx context.Context, id string) (*run.View, error) {
+func (s *inspector) inspect(ctx context.Context, id string) (*run.View, error) {
 	v, err := s.host.Inspect(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	v.Spent.Unpriced += unpriceOpenCalls(v.Stages)
+	v.Spent.Unpriced += markOpenCallsUnpriced(v.Stages)
 	if v.Status == run.Running {
 		now := time.Now()
 		v.Elapsed, v.UpdatedAt = v.Elapsed+max(now.Sub(v.UpdatedAt), 0), now
@@ -99,11 +99,11 @@ func (s *invocation) inspect(ctx context.Context, id string) (*run.View, error) 
 	return v, nil
 }
 
-// unpriceOpenCalls counts a call that has not ended, or that a kill cut short, as
+// markOpenCallsUnpriced counts a call that has not ended, or that a kill cut short, as
 // one of unknown cost: it would otherwise look free. It returns how many there are.
-func unpriceOpenCalls(stages []*run.Stage) (total int) {
+func markOpenCallsUnpriced(stages []*run.Stage) (total int) {
 	for _, s := range stages {
-		open := unpriceOpenCalls(s.Stages)
+		open := markOpenCallsUnpriced(s.Stages)
 		if n := len(s.Attempts); n > 0 && s.Attempts[n-1].EndedAt.IsZero() {
 			s.Attempts[n-1].Spent.Unpriced++
 			open++
@@ -115,13 +115,13 @@ func unpriceOpenCalls(stages []*run.Stage) (total int) {
 }
 
 // command returns a shell command about a run.
-func (s *invocation) command(verb, id string, args ...string) string {
+func (s *inspector) command(verb, id string, args ...string) string {
 	_, locating := s.host.Locate(id)
 	return runcmd.ShellWords(slices.Concat([]string{runcmd.ProgramName(s.cmd.Root().Name()), verb, id}, args, locating)...)
 }
 
-// advise adds to a host's refusal what to do about it.
-func advise(err error) error {
+// withAdvice adds to a host's refusal what to do about it.
+func withAdvice(err error) error {
 	failure, named := errors.AsType[*run.Failure](err)
 	switch {
 	case !named:

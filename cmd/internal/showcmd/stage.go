@@ -22,7 +22,7 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		writeFacts(w, v, stage)
+		writeDetails(w, v, stage)
 		if len(stage.Stages) > 0 {
 			fmt.Fprintln(w)
 			s.writeTree(w, v, []*run.Stage{stage}, stage)
@@ -38,8 +38,8 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 	return nil
 }
 
-func writeFacts(w io.Writer, v *run.View, s *run.Stage) {
-	word, detail := humanize.Standing(s)
+func writeDetails(w io.Writer, v *run.View, s *run.Stage) {
+	word, detail := humanize.Status(s)
 	say(w, safetext.Line(fmt.Sprintf("%s %s: %s", s.Kind, s.Address, humanize.Join(": ", word, detail))))
 	field(w, "about", s.Description)
 	field(w, "source", s.Range.String())
@@ -47,7 +47,7 @@ func writeFacts(w io.Writer, v *run.View, s *run.Stage) {
 		field(w, "model", humanize.Model(s))
 	}
 	if !s.StartedAt.IsZero() {
-		field(w, "started", humanize.Moment(s.StartedAt))
+		field(w, "started", humanize.Timestamp(s.StartedAt))
 	}
 	field(w, "took", took(v, s))
 	if s.Spent != (run.Spend{}) {
@@ -63,7 +63,7 @@ func writeFacts(w io.Writer, v *run.View, s *run.Stage) {
 		field(w, "authors", strings.Join(verdict.Authors, ", "))
 		field(w, "summary", verdict.Summary)
 		for _, f := range verdict.Findings {
-			field(w, "finding", humanize.Join(": ", f.Severity, humanize.Place(f), f.Title))
+			field(w, "finding", humanize.Join(": ", f.Severity, humanize.Location(f), f.Title))
 		}
 	}
 	var files []string

@@ -48,8 +48,8 @@ func (t *table) write(w io.Writer, colour bool) {
 				continue
 			}
 			gap := 2 + max(widths[i]-ansi.StringWidth(cell), 0)
-			if ink := inkOf(r.state); colour && i == 1 && ink != nil {
-				cell = ansi.Style{}.ForegroundColor(ink).Styled(cell)
+			if foreground := colourOf(r.state); colour && i == 1 && foreground != nil {
+				cell = ansi.Style{}.ForegroundColor(foreground).Styled(cell)
 			}
 			line.WriteString(cell + strings.Repeat(" ", gap))
 		}
@@ -57,7 +57,7 @@ func (t *table) write(w io.Writer, colour bool) {
 	}
 }
 
-func inkOf(state run.State) ansi.Color {
+func colourOf(state run.State) ansi.Color {
 	switch state {
 	case run.StageOK:
 		return ansi.Green

@@ -40,16 +40,16 @@ type (
 		Cases []junitCase `xml:"testcase"`
 	}
 	junitCase struct {
-		Name    string      `xml:"name,attr"`
-		Class   string      `xml:"classname,attr"`
-		File    string      `xml:"file,attr"`
-		Line    int         `xml:"line,attr,omitempty"`
-		Seconds string      `xml:"time,attr"`
-		Failure *junitFault `xml:"failure"`
-		Error   *junitFault `xml:"error"`
-		Trace   string      `xml:"system-out,omitempty"`
+		Name    string        `xml:"name,attr"`
+		Class   string        `xml:"classname,attr"`
+		File    string        `xml:"file,attr"`
+		Line    int           `xml:"line,attr,omitempty"`
+		Seconds string        `xml:"time,attr"`
+		Failure *junitProblem `xml:"failure"`
+		Error   *junitProblem `xml:"error"`
+		Trace   string        `xml:"system-out,omitempty"`
 	}
-	junitFault struct {
+	junitProblem struct {
 		Message string `xml:"message,attr"`
 		Text    string `xml:",chardata"`
 	}
@@ -63,7 +63,7 @@ func junit(suites []suite) []byte {
 		for _, c := range s.cases {
 			one := junitCase{
 				Name: cmp.Or(c.name, file), Class: file, File: file, Line: c.line, Seconds: fmt.Sprintf("%.3f", c.took.Seconds()),
-				Failure: faultOf(c.Failures), Error: faultOf(c.Errors),
+				Failure: problemOf(c.Failures), Error: problemOf(c.Errors),
 			}
 			if one.Failure != nil {
 				one.Trace = trace(c.Trace)
@@ -76,9 +76,9 @@ func junit(suites []suite) []byte {
 	return fmt.Appendf(nil, "%s%s\n", xml.Header, encoded)
 }
 
-func faultOf(diags diag.List) *junitFault {
+func problemOf(diags diag.List) *junitProblem {
 	if len(diags) == 0 {
 		return nil
 	}
-	return &junitFault{Message: safetext.Line(diags[0].Message), Text: describe(diags)}
+	return &junitProblem{Message: safetext.Line(diags[0].Message), Text: describe(diags)}
 }

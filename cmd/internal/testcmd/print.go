@@ -16,7 +16,7 @@ import (
 type printer struct {
 	w       io.Writer
 	verbose bool
-	said    map[string]bool // the errors, since the tests of one plan share many
+	printed map[string]bool // the errors, since the tests of one plan share many
 }
 
 func (p *printer) suite(s suite) {
@@ -40,13 +40,13 @@ func (p *printer) suite(s suite) {
 }
 
 func (p *printer) errors(diags diag.List) {
-	if p.said == nil {
-		p.said = map[string]bool{}
+	if p.printed == nil {
+		p.printed = map[string]bool{}
 	}
 	cli.PrintDiagnostics(p.w, slices.DeleteFunc(slices.Clone(diags), func(d diag.Diagnostic) bool {
-		said := p.said[d.String()]
-		p.said[d.String()] = true
-		return said
+		printed := p.printed[d.String()]
+		p.printed[d.String()] = true
+		return printed
 	}))
 }
 

@@ -236,15 +236,15 @@ func (p *plan) preflight(s plantest.Start) (*run.Failure, diag.List) {
 	if report.ModelError != nil {
 		return &run.Failure{Reason: run.BadUsage, Detail: report.ModelError.Error()}, nil
 	}
-	if faults := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error }); len(faults) > 0 {
+	if errs := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error }); len(errs) > 0 {
 		var lines []string
-		for _, d := range faults {
+		for _, d := range errs {
 			lines = append(lines, d.String())
 		}
-		return &run.Failure{Reason: run.PlanInvalid, Detail: strings.Join(lines, "\n")}, faults
+		return &run.Failure{Reason: run.PlanInvalid, Detail: strings.Join(lines, "\n")}, errs
 	}
 	for _, d := range report.Dispatches {
-		if cli.Stranded(d, s.Backends) {
+		if cli.LacksBackend(d, s.Backends) {
 			return &run.Failure{Reason: run.NoRouteInstalled, Stage: d.Address, Detail: "no backend is installed for " + d.Name}, nil
 		}
 	}

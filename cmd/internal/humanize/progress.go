@@ -11,8 +11,8 @@ import (
 // Scripted labels a run whose replies come from a script.
 const Scripted = "scripted replies: no model is called (--mock)"
 
-// News says in a line what an event tells of its stage, if that is worth a line.
-func News(e run.Event) string {
+// Progress says in a line what an event tells of its stage, if that is worth a line.
+func Progress(e run.Event) string {
 	switch e.Kind {
 	case run.StageStarted:
 		return start(e.Stage)
@@ -25,13 +25,13 @@ func News(e run.Event) string {
 		if f := e.Attempt.Fault; e.Attempt.Interrupted {
 			return "the call of " + e.Attempt.Route + " was cut short"
 		} else if f != nil {
-			return fmt.Sprintf("%s: %s: %s", e.Attempt.Route, f.Class, Headline(f.Detail))
+			return fmt.Sprintf("%s: %s: %s", e.Attempt.Route, f.Class, FirstLine(f.Detail))
 		}
 	case run.StageHeld:
 		return "waiting: " + Hold(*e.Hold)
 	case run.StageEnded:
 		if took := e.Stage.EndedAt.Sub(e.Stage.StartedAt); !e.Stage.StartedAt.IsZero() && took >= time.Second {
-			return Outcome(e.Stage) + " (" + Span(took) + ")"
+			return Outcome(e.Stage) + " (" + Duration(took) + ")"
 		}
 		return Outcome(e.Stage)
 	}

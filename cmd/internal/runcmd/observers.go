@@ -1,0 +1,75 @@
+package runcmd
+
+import (
+	"context"
+	"strings"
+
+	"dzplan/cmd/internal/live"
+	"dzplan/runtime/run"
+)
+
+// audience returns who attends the invocation: the live view on a terminal, else
+// plain lines, and either way whoever reads --events.
+func (rn *runner) audience(ctx context.Context) run.Audience {
+	all := observers{&introObserver{rn: rn}}
+	var ask func(context.Context, run.Hold) (string, error)
+	if rn.Interactive() && live.InForeground(rn.In) {
+		ask = rn.console.ask
+	}
+	switch {
+	case rn.quiet:
+	case !rn.events && live.Supported(rn.Streams):
+		rn.screen = live.New(ctx, rn.Streams)
+		all, ask = append(all, rn.screen), rn.screen.Ask
+		rn.cmd.Root().SetErr(rn.screen) // for what a host has to say
+	default:
+		all = append(all, live.NewLog(rn.console.print))
+	}
+	if rn.events {
+		all = append(all, EventLines(rn.Out))
+	}
+	return run.Audience{Observer: all, Ask: ask}
+}
+
+// closeScreen gives back the terminal that the audience may have taken.
+func (rn *runner) closeScreen() {
+	if rn.screen != nil {
+		rn.screen.Close()
+	}
+}
+
+type observers []run.Observer
+
+func (all observers) Attach(view func() *run.View) {
+	for _, o := range all {
+		o.Attach(view)
+	}
+}
+
+func (all observers) Observe(e run.Event) {
+	for _, o := range all {
+		o.Observe(e)
+	}
+}
+
+// A introObserver introduces an invocation, and keeps the means to sum it up.
+type introObserver struct {
+	rn   *runner
+	view func() *run.View
+}
+
+func (w *introObserver) Attach(view func() *run.View) { w.view = view }
+
+func (w *introObserver) Observe(e run.Event) {
+	w.rn.view = w.view // which is of use from the first event
+	if w.rn.quiet || e.Kind != run.RunStarted && e.Kind != run.RunResumed {
+		return
+	}
+	before := *w.view()
+	for s := range before.All() { // the first calls are reserved already, but not spent
+		if n := len(s.Attempts); n > 0 && s.Attempts[n-1].EndedAt.IsZero() {
+			before.Spent.Calls--
+		}
+	}
+	w.rn.console.print(strings.Join(w.rn.introLines(&before, e.Kind == run.RunResumed), "\n"))
+}
