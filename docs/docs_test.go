@@ -34,9 +34,7 @@ import (
 )
 
 func TestExamples(t *testing.T) {
-	bin := t.TempDir()
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "../cmd/dzplan").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	bin := filepath.Dir(testenv.Build(t, "dzplan/cmd/dzplan"))
 	tools := testenv.Tools(t)
 
 	paths, err := filepath.Glob("*.md")

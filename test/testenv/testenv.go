@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,4 +59,31 @@ func WriteFile(t testing.TB, path, content string) {
 	}
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(t, os.WriteFile(path, []byte(content), mode))
+}
+
+// Build compiles a main package and returns the path of the program, which is
+// alone in its directory.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	DependOnSource(t)
+	program := filepath.Join(t.TempDir(), filepath.Base(pkg))
+	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, pkg).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return program
+}
+
+// DependOnSource keeps `go test` from reusing a cached result after any file of the
+// module has changed. Its cache knows what a test imports or opens, but not what a
+// child process such as `go build` reads, so this opens each directory.
+func DependOnSource(t testing.TB) {
+	t.Helper()
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	require.NoError(t, err)
+	root := filepath.Dir(strings.TrimSpace(string(goMod)))
+	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	}))
 }

@@ -1,0 +1,5 @@
+mock "describe" {
+  reply {
+    text = "a letter"
+  }
+}

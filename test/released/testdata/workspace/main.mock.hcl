@@ -1,0 +1,8 @@
+mock "extend" {
+  reply {
+    text = "Done."
+    write "two.txt" {
+      content = "two\n"
+    }
+  }
+}
