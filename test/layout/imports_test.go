@@ -8,11 +8,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"dzplan/test/testenv"
 )
 
 // listed returns, for each of the module's packages, a list field of `go list`.
 func listed(t *testing.T, field string) map[string][]string {
 	t.Helper()
+	testenv.DependOnSource(t)
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "dzplan/...").Output()
 	require.NoError(t, err)
 	packages := map[string][]string{}
