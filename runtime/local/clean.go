@@ -170,7 +170,7 @@ func unappliedWork(ctx context.Context, store *tree.Store, h *history.History) (
 		}
 	}
 	for _, p := range neverApplied(h) {
-		if held, err := store.Holds(ctx, p); err != nil {
+		if held, err := tree.New(store).Holds(ctx, p); err != nil {
 			return nil, nil, err
 		} else if !held {
 			reasons = append(reasons, fmt.Sprintf("the patch of %s was never applied: %s", p.Workspace, p.Path))

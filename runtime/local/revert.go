@@ -32,7 +32,7 @@ func (h *Host) Revert(ctx context.Context, id string) (*Reverted, error) {
 		return nil, validate.AsFailure(run.HostFailed, err)
 	}
 	defer store.Close()
-	done, err := store.Revert(ctx)
+	done, err := tree.New(store).Revert(ctx)
 	if err != nil {
 		return nil, validate.AsFailure(run.HostFailed, err)
 	}

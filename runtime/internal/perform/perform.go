@@ -72,7 +72,7 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	}
 	trees, err := tree.Open(tree.Config{
 		Root: cfg.Root, RunDir: cfg.RunDir, RunID: cfg.RunID, Environ: cfg.Environ,
-		Track: declaredPaths(cfg.Program), AllowSecrets: cfg.Program.AllowSecrets, Objects: cfg.Objects,
+		Track: declaredPaths(cfg.Program), AllowSecrets: cfg.Program.AllowSecrets, ObjectsDir: cfg.Objects,
 	})
 	if err != nil {
 		return nil, errors.Join(err, children.Close())

@@ -36,6 +36,21 @@ const (
 
 const deliveriesDirectory = "deliveries"
 
+// A Deliverer applies and reverts the patches of one run. It is safe for concurrent use.
+type Deliverer struct {
+	store   *Store
+	objects objects
+	project *repository // nil outside git
+
+	// beforeStep lets a test crash or edit files at each step of a delivery.
+	beforeStep func()
+}
+
+// New returns the Deliverer of the run that a store serves.
+func New(store *Store) *Deliverer {
+	return &Deliverer{store: store, objects: store.Objects(), project: store.Project(), beforeStep: func() {}}
+}
+
 // Applied is what an apply did.
 type Applied struct {
 	Before, Tree   effect.Tree
@@ -61,15 +76,15 @@ type delivery struct {
 	Reverted bool     `json:"reverted,omitempty"`
 }
 
-func (s *Store) deliveryFile(key string) string {
-	return filepath.Join(s.RunDir, deliveriesDirectory, key+".json")
+func (dl *Deliverer) deliveryFile(key string) string {
+	return filepath.Join(dl.store.RunDir, deliveriesDirectory, key+".json")
 }
 
-func (s *Store) save(d *delivery) error { return writeRecord(s.deliveryFile(d.Key), d) }
+func (dl *Deliverer) save(d *delivery) error { return writeRecord(dl.deliveryFile(d.Key), d) }
 
 // deliveries returns the run's records, oldest first.
-func (s *Store) deliveries() ([]*delivery, error) {
-	all, err := readRecords[delivery](filepath.Join(s.RunDir, deliveriesDirectory))
+func (dl *Deliverer) deliveries() ([]*delivery, error) {
+	all, err := readRecords[delivery](filepath.Join(dl.store.RunDir, deliveriesDirectory))
 	slices.SortFunc(all, func(a, b *delivery) int { return cmp.Compare(a.Seq, b.Seq) })
 	return all, err
 }
@@ -77,24 +92,24 @@ func (s *Store) deliveries() ([]*delivery, error) {
 // Apply lands patches on a workspace as it is now, all or none. The same order for
 // the same stage gives the same result and lands nothing more, unless what it
 // landed has been taken away again.
-func (s *Store) Apply(ctx context.Context, workspace, stage ir.Address, order effect.Apply) (_ Applied, err error) {
+func (dl *Deliverer) Apply(ctx context.Context, workspace, stage ir.Address, order effect.Apply) (_ Applied, err error) {
 	defer classify(&err)
-	if err := s.needGit("an apply"); err != nil {
+	if err := dl.store.needGit("an apply"); err != nil {
 		return Applied{}, err
 	}
-	patches, err := s.readPatches(ctx, order.Patches)
+	patches, err := dl.objects.readPatches(ctx, order.Patches)
 	if err != nil {
 		return Applied{}, err
 	}
 	if err := checkProtected(patches, order.Protect); err != nil {
 		return Applied{}, err
 	}
-	r, err := s.repositoryOf(workspace)
+	r, err := dl.store.repositoryOf(workspace)
 	if err != nil {
 		return Applied{}, err
 	}
 	if order.Mode == modeBranch {
-		r = s.project // a branch in a workspace would go with it
+		r = dl.project // a branch in a workspace would go with it
 	}
 	unlock, err := r.lockDeliveries(ctx, false)
 	if err != nil {
@@ -104,14 +119,14 @@ func (s *Store) Apply(ctx context.Context, workspace, stage ir.Address, order ef
 
 	identity, _ := json.Marshal([]any{workspace, stage, order.Mode, order.Patches}) // plain data
 	key := fmt.Sprintf("%.40s-%.16s", plain(string(stage)), digest(string(identity)))
-	d, err := s.takeUp(ctx, r, key)
+	d, err := dl.takeUp(ctx, r, key)
 	if err != nil {
 		return Applied{}, err
 	}
 	if d == nil {
 		d = &delivery{Key: key, Stage: stage, Workspace: workspace, Mode: order.Mode}
-		message := cmp.Or(strings.TrimSpace(order.Message), fmt.Sprintf("Apply %s of run %s", stage, s.RunID))
-		if err := s.deliver(ctx, r, d, patches, patches, message); err != nil {
+		message := cmp.Or(strings.TrimSpace(order.Message), fmt.Sprintf("Apply %s of run %s", stage, dl.store.RunID))
+		if err := dl.deliver(ctx, r, d, patches, patches, message); err != nil {
 			return Applied{}, err
 		}
 	}
@@ -145,8 +160,8 @@ func checkProtected(patches []patch, protect []string) error {
 
 // takeUp finishes an earlier delivery with this key and returns it. It returns nil
 // if there was none, or if nothing of it is left and it must be planned afresh.
-func (s *Store) takeUp(ctx context.Context, r *repository, key string) (*delivery, error) {
-	d, err := readRecord[delivery](s.deliveryFile(key))
+func (dl *Deliverer) takeUp(ctx context.Context, r *repository, key string) (*delivery, error) {
+	d, err := readRecord[delivery](dl.deliveryFile(key))
 	if d == nil || d.Reverted {
 		return nil, err
 	}
@@ -158,12 +173,12 @@ func (s *Store) takeUp(ctx context.Context, r *repository, key string) (*deliver
 		}
 	}
 	if !d.Done {
-		if err := s.carryOut(ctx, r, d); err == nil || exists(s.deliveryFile(key)) {
+		if err := dl.carryOut(ctx, r, d); err == nil || exists(dl.deliveryFile(key)) {
 			return d, err
 		}
 		return nil, nil // it was withdrawn, since the target has moved
 	}
-	changes, err := s.objects.changes(ctx, d.Files.From, d.Files.To)
+	changes, err := dl.objects.changes(ctx, d.Files.From, d.Files.To)
 	if err != nil {
 		return nil, err
 	}
@@ -179,68 +194,68 @@ func (s *Store) takeUp(ctx context.Context, r *repository, key string) (*deliver
 
 // deliver plans a delivery of some patches to the files and some to a commit, as
 // far as its mode calls for each, records it, and carries it out.
-func (s *Store) deliver(ctx context.Context, r *repository, d *delivery, toFiles, toCommit []patch, message string) (err error) {
+func (dl *Deliverer) deliver(ctx context.Context, r *repository, d *delivery, toFiles, toCommit []patch, message string) (err error) {
 	if d.Mode == modeBranch {
 		toFiles = nil
 	}
-	changes, err := s.objects.merge(ctx, r.root(), "the files as they are now", toFiles)
+	changes, err := dl.objects.merge(ctx, r.root(), "the files as they are now", toFiles)
 	if err != nil {
 		return err
 	}
-	now, err := s.Snapshot(ctx, d.Workspace)
+	now, err := dl.store.Snapshot(ctx, d.Workspace)
 	if err != nil {
 		return err
 	}
 	d.Before = now
-	if d.Tree, err = s.objects.edit(ctx, now, changes); err != nil {
+	if d.Tree, err = dl.objects.edit(ctx, now, changes); err != nil {
 		return err
 	}
-	if d.Files.From, d.Files.To, err = s.objects.sides(ctx, changes); err != nil {
+	if d.Files.From, d.Files.To, err = dl.objects.sides(ctx, changes); err != nil {
 		return err
 	}
 	if d.Mode == modeCommit || d.Mode == modeBranch {
-		if err := s.planCommit(ctx, r, d, toCommit, message); err != nil {
+		if err := dl.planCommit(ctx, r, d, toCommit, message); err != nil {
 			return err
 		}
 	}
-	earlier, err := s.deliveries()
+	earlier, err := dl.deliveries()
 	if err != nil {
 		return err
 	}
 	if d.Seq = 1; len(earlier) > 0 {
 		d.Seq += earlier[len(earlier)-1].Seq
 	}
-	if err := errors.Join(ctx.Err(), s.pin(d.Tree, d.Files.From, d.Files.To)); err != nil {
+	if err := errors.Join(ctx.Err(), dl.store.pin(d.Tree, d.Files.From, d.Files.To)); err != nil {
 		return err
 	}
-	s.beforeStep()
-	if err := s.save(d); err != nil {
+	dl.beforeStep()
+	if err := dl.save(d); err != nil {
 		return err
 	}
-	return s.land(ctx, r, d, changes)
+	return dl.land(ctx, r, d, changes)
 }
 
-func (s *Store) planCommit(ctx context.Context, r *repository, d *delivery, patches []patch, message string) (err error) {
+func (dl *Deliverer) planCommit(ctx context.Context, r *repository, d *delivery, patches []patch, message string) (err error) {
 	ref, err := r.currentRef(ctx)
 	if err != nil {
 		return err
 	}
-	c, err := s.newCommit(ctx, r, patches, message)
+	c, err := dl.newCommit(ctx, r, patches, message)
 	if c == nil || err != nil {
 		return err
 	}
 	if d.Commit, c.Ref = c, ref; d.Mode == modeBranch {
 		c.Expected = ""
-		c.Ref, err = s.freeBranch(ctx)
+		c.Ref, err = dl.freeBranch(ctx)
 	} else {
-		err = s.planIndex(ctx, r, c)
+		err = dl.planIndex(ctx, r, c)
 	}
-	return cmp.Or(err, s.pin(c.Change.From, c.Change.To))
+	return cmp.Or(err, dl.store.pin(c.Change.From, c.Change.To))
 }
 
 // carryOut takes up a recorded delivery, of which any part may have been done.
-func (s *Store) carryOut(ctx context.Context, r *repository, d *delivery) error {
-	planned, err := s.objects.changes(ctx, d.Files.From, d.Files.To)
+func (dl *Deliverer) carryOut(ctx context.Context, r *repository, d *delivery) error {
+	planned, err := dl.objects.changes(ctx, d.Files.From, d.Files.To)
 	if err != nil {
 		return err
 	}
@@ -248,59 +263,59 @@ func (s *Store) carryOut(ctx context.Context, r *repository, d *delivery) error 
 		if held, err := r.holds(ctx, d.Commit); err != nil {
 			return err
 		} else if held { // the ref moves after the last file
-			return s.land(ctx, r, d, nil)
+			return dl.land(ctx, r, d, nil)
 		}
 	}
-	left, err := s.objects.merge(ctx, r.root(), "the files as they are now", []patch{{"the interrupted delivery", planned}})
+	left, err := dl.objects.merge(ctx, r.root(), "the files as they are now", []patch{{"the interrupted delivery", planned}})
 	if isRefusal(err) {
-		return cmp.Or(s.withdraw(ctx, r, d), err)
+		return cmp.Or(dl.withdraw(ctx, r, d), err)
 	} else if err != nil {
 		return err
 	}
-	return s.land(ctx, r, d, left)
+	return dl.land(ctx, r, d, left)
 }
 
 // land takes steps 3 to 5.
-func (s *Store) land(ctx context.Context, r *repository, d *delivery, changes []change) error {
+func (dl *Deliverer) land(ctx context.Context, r *repository, d *delivery, changes []change) error {
 	ctx = context.WithoutCancel(ctx)
-	err := s.objects.write(ctx, r.root(), changes, s.beforeStep)
+	err := dl.objects.write(ctx, r.root(), changes, dl.beforeStep)
 	if err == nil && d.Commit != nil {
-		s.beforeStep()
+		dl.beforeStep()
 		var held bool
 		if held, err = r.holds(ctx, d.Commit); err == nil && !held {
 			err = r.advance(ctx, d.Commit, d.Mode == modeCommit)
 		}
 	}
 	if err != nil {
-		return cmp.Or(s.withdraw(ctx, r, d), err)
+		return cmp.Or(dl.withdraw(ctx, r, d), err)
 	}
 	if d.Commit != nil {
-		s.beforeStep()
+		dl.beforeStep()
 		if err := r.updateIndex(ctx, d.Commit); err != nil {
 			return err
 		}
 	}
-	s.beforeStep()
+	dl.beforeStep()
 	d.Done = true
-	return s.save(d)
+	return dl.save(d)
 }
 
 // withdraw takes back as much of an unfinished delivery as reached the files, and
 // forgets it. A file that somebody has since made their own is left to them.
-func (s *Store) withdraw(ctx context.Context, r *repository, d *delivery) error {
-	back, err := s.objects.changes(ctx, d.Files.To, d.Files.From)
+func (dl *Deliverer) withdraw(ctx context.Context, r *repository, d *delivery) error {
+	back, err := dl.objects.changes(ctx, d.Files.To, d.Files.From)
 	if err != nil {
 		return err
 	}
 	for _, c := range deletionsFirst(back) {
 		_ = os.Remove(filepath.Join(r.root(), filepath.Dir(c.path), halfWritten)) // if a crash left one
-		changes, err := s.objects.merge(ctx, r.root(), "", []patch{{changes: []change{c}}})
+		changes, err := dl.objects.merge(ctx, r.root(), "", []patch{{changes: []change{c}}})
 		if err == nil {
-			err = s.objects.write(ctx, r.root(), changes, func() {})
+			err = dl.objects.write(ctx, r.root(), changes, func() {})
 		}
 		if err != nil && !isRefusal(err) {
 			return err
 		}
 	}
-	return os.Remove(s.deliveryFile(d.Key))
+	return os.Remove(dl.deliveryFile(d.Key))
 }

@@ -73,11 +73,12 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 
 // atStep does something before the nth step of a delivery.
 func (p project) atStep(n int, do func()) {
-	p.beforeStep = func() {
-		if n--; n == 0 {
+	SetBeforeStep(p.Deliverer, func() {
+		n--
+		if n == 0 {
 			do()
 		}
-	}
+	})
 }
 
 // crashes reports whether deliver got as far as its nth step, and stops it there.

@@ -70,7 +70,7 @@ func (s Shelf) Begin(ctx context.Context, root string, screen Screen, files []st
 	if err != nil {
 		return start, err
 	}
-	store, err := Open(Config{Root: root, RunDir: filepath.Join(s.objects.dir, "run"), Environ: s.environ, Objects: s.objects.dir})
+	store, err := Open(Config{Root: root, RunDir: filepath.Join(s.objects.dir, "run"), Environ: s.environ, ObjectsDir: s.objects.dir})
 	if err != nil {
 		return start, err
 	}
@@ -199,11 +199,21 @@ func (r *Remote) Inspect(ctx context.Context, screen Screen, step Step) error {
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	places, err := r.objects.newCredentials(ctx, changes, screen.Allow)
-	if err != nil {
+	places, err := screen.Find(ctx, r.objects, changes)
+	if err != nil || len(places) == 0 {
 		return err
 	}
-	blobs := r.objects.reader(ctx)
+	return run.Failf(run.SecretInPatch, "nothing was sent to the git remote, since there is a credential in %s; have git ignore the file, "+
+		"or allow a fixture's path with `secrets { allow = [...] }` in dzplan.hcl", listed(places))
+}
+
+// Find returns the places where changes add a credential or a known secret.
+func (screen Screen) Find(ctx context.Context, o objects, changes []change) ([]string, error) {
+	places, err := o.newCredentials(ctx, changes, screen.Allow)
+	if err != nil {
+		return nil, err
+	}
+	blobs := o.reader(ctx)
 	defer blobs.close()
 	holds := func(e entry) (found bool) {
 		if e.exists() && e.Mode != submodule && err == nil {
@@ -216,9 +226,5 @@ func (r *Remote) Inspect(ctx context.Context, screen Screen, step Step) error {
 			places = append(places, fmt.Sprintf("%q (a secret from the environment)", c.path))
 		}
 	}
-	if err != nil || len(places) == 0 {
-		return err
-	}
-	return run.Failf(run.SecretInPatch, "nothing was sent to the git remote, since there is a credential in %s; have git ignore the file, "+
-		"or allow a fixture's path with `secrets { allow = [...] }` in dzplan.hcl", listed(places))
+	return places, err
 }

@@ -41,7 +41,7 @@ func (s *Store) Capture(ctx context.Context, workspace ir.Address, base effect.T
 	for _, c := range changes {
 		p.Files = append(p.Files, effect.FileName(c.path))
 	}
-	if p.Lines, err = s.countLines(ctx, p); err != nil {
+	if p.Lines, err = countLines(ctx, s.objects, p); err != nil {
 		return effect.Patch{}, err
 	}
 	p.Path = filepath.Join(s.RunDir, "patches", fmt.Sprintf("%.60s-%.8s.patch", plain(string(workspace)), digest(fmt.Sprint(workspace, base, p.Tree))))
@@ -85,9 +85,9 @@ func (s *Store) writePatch(ctx context.Context, w io.Writer, p effect.Patch, cha
 }
 
 // countLines returns the lines added and removed.
-func (s *Store) countLines(ctx context.Context, p effect.Patch) (int, error) {
+func countLines(ctx context.Context, o objects, p effect.Patch) (int, error) {
 	var stat strings.Builder
-	err := s.objects.diff(ctx, &stat, p.Base, p.Tree, "--numstat")
+	err := o.diff(ctx, &stat, p.Base, p.Tree, "--numstat")
 	total := 0
 	for line := range strings.Lines(stat.String()) {
 		var added, removed int

@@ -14,10 +14,16 @@ import (
 	"dzplan/runtime/internal/effect"
 )
 
+// CopyIgnored copies the ignored files that globs select from one checkout to another.
+func CopyIgnored(ctx context.Context, o objects, from, to *repository, globs, environ []string) error {
+	_, err := lister{environ: environ, objects: o, own: &ownOutput{}}.carry(ctx, from, to, globs)
+	return err
+}
+
 // carry copies the ignored files that globs select into a new worktree, and
 // returns their names. They are real copies, sharing blocks where the file system
 // can, because an edit through a hard link would change the original.
-func (s *Store) carry(ctx context.Context, from, to *repository, globs []string) ([]effect.FileName, error) {
+func (l lister) carry(ctx context.Context, from, to *repository, globs []string) ([]effect.FileName, error) {
 	if len(globs) == 0 {
 		return nil, nil
 	}
@@ -25,7 +31,7 @@ func (s *Store) carry(ctx context.Context, from, to *repository, globs []string)
 	if err != nil {
 		return nil, err
 	}
-	listed, err := s.listFiles(ctx, from.in(from.root()))
+	listed, err := l.listFiles(ctx, from.in(from.root()))
 	if err != nil {
 		return nil, err
 	}

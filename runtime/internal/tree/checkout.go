@@ -22,9 +22,7 @@ type Checkout struct {
 
 // Checkout returns a checkout in dir, which it makes at its first Reset.
 func (r *Remote) Checkout(dir string) *Checkout {
-	own := filepath.Join(dir, ".git")
-	g := userGit(dir, r.environ).with("GIT_DIR="+own, "GIT_WORK_TREE="+dir)
-	return &Checkout{remote: r, repo: &repository{g, "", own, own}}
+	return &Checkout{remote: r, repo: repositoryAt(dir, "", r.environ)}
 }
 
 // Dir returns the checkout's directory.
@@ -129,9 +127,7 @@ func (c *Checkout) Carry(ctx context.Context, project string, globs []string) er
 	if from == nil {
 		return err
 	}
-	s := Store{Config: Config{Environ: c.remote.environ}, objects: c.remote.objects}
-	_, err = s.carry(ctx, from, c.repo, globs)
-	return err
+	return CopyIgnored(ctx, c.remote.objects, from, c.repo, globs, c.remote.environ)
 }
 
 // FetchBranches gives the checkout the remote's branches and tags.

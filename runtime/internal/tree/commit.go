@@ -27,12 +27,12 @@ type commit struct {
 
 // newCommit commits the patches on top of HEAD, and moves no ref. It returns nil
 // if HEAD has them already.
-func (s *Store) newCommit(ctx context.Context, r *repository, patches []patch, message string) (*commit, error) {
+func (dl *Deliverer) newCommit(ctx context.Context, r *repository, patches []patch, message string) (*commit, error) {
 	head, err := r.resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	tree, changes, err := s.mergeInto(ctx, r, head, "the last commit (is it built on uncommitted work?)", patches)
+	tree, changes, err := dl.mergeInto(ctx, r, head, "the last commit (is it built on uncommitted work?)", patches)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (s *Store) newCommit(ctx context.Context, r *repository, patches []patch, m
 		return nil, err
 	}
 	c := &commit{Expected: head}
-	if c.Change.From, c.Change.To, err = s.objects.sides(ctx, changes); err != nil {
+	if c.Change.From, c.Change.To, err = dl.objects.sides(ctx, changes); err != nil {
 		return nil, err
 	}
 	args := []string{"commit-tree", tree}
@@ -71,20 +71,20 @@ func (r *repository) withIdentity(ctx context.Context) git {
 
 // mergeInto merges patches into a tree of the user's repository. It returns the
 // new tree there, and the changes in their form on disk.
-func (s *Store) mergeInto(ctx context.Context, r *repository, tree, target string, patches []patch) (string, []change, error) {
-	st, err := s.stage(ctx, r, tree, touched(patches))
+func (dl *Deliverer) mergeInto(ctx context.Context, r *repository, tree, target string, patches []patch) (string, []change, error) {
+	st, err := dl.objects.stage(ctx, r, tree, touched(patches))
 	if err != nil {
 		return "", nil, err
 	}
 	defer st.close()
-	if err := st.asFound(ctx, s.objects, patches); err != nil {
+	if err := st.asFound(ctx, dl.objects, patches); err != nil {
 		return "", nil, err
 	}
-	changes, err := s.objects.merge(ctx, st.root, target, patches)
+	changes, err := dl.objects.merge(ctx, st.root, target, patches)
 	if err != nil {
 		return "", nil, err
 	}
-	if err := s.objects.write(ctx, st.root, changes, func() {}); err != nil {
+	if err := dl.objects.write(ctx, st.root, changes, func() {}); err != nil {
 		return "", nil, err
 	}
 	var removed, written []string
@@ -110,16 +110,16 @@ func (s *Store) mergeInto(ctx context.Context, r *repository, tree, target strin
 
 // planIndex works out how the user's index must change for the commit not to look
 // undone there, keeping whatever is staged.
-func (s *Store) planIndex(ctx context.Context, r *repository, c *commit) error {
-	staged, err := s.stagedTree(ctx, r)
+func (dl *Deliverer) planIndex(ctx context.Context, r *repository, c *commit) error {
+	staged, err := dl.stagedTree(ctx, r)
 	if err != nil {
 		return err
 	}
-	committed, err := s.objects.changes(ctx, c.Change.From, c.Change.To)
+	committed, err := dl.objects.changes(ctx, c.Change.From, c.Change.To)
 	if err != nil {
 		return err
 	}
-	merged, _, err := s.mergeInto(ctx, r, staged, "what is staged", []patch{{"the commit", committed}})
+	merged, _, err := dl.mergeInto(ctx, r, staged, "what is staged", []patch{{"the commit", committed}})
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (s *Store) planIndex(ctx context.Context, r *repository, c *commit) error {
 }
 
 // stagedTree returns the user's index as a tree, working on a copy.
-func (s *Store) stagedTree(ctx context.Context, r *repository) (string, error) {
+func (dl *Deliverer) stagedTree(ctx context.Context, r *repository) (string, error) {
 	if err := r.awaitIndex(ctx); err != nil {
 		return "", err
 	}
@@ -144,7 +144,7 @@ func (s *Store) stagedTree(ctx context.Context, r *repository) (string, error) {
 	} else if unmerged != "" || exists(filepath.Join(r.own, "MERGE_HEAD")) {
 		return "", run.Failf(run.PatchConflict, "a merge is under way in %q; finish or abort it, then resume; nothing was changed", r.dir)
 	}
-	scratch, err := s.objects.scratch()
+	scratch, err := dl.objects.scratch()
 	if err != nil {
 		return "", err
 	}
@@ -178,21 +178,21 @@ func (r *repository) currentRef(ctx context.Context) (string, error) {
 }
 
 // freeBranch returns a ref for a new branch of the run.
-func (s *Store) freeBranch(ctx context.Context) (string, error) {
-	first := "refs/heads/dzplan/" + s.RunID
-	if _, ok, err := s.project.ask(ctx, "check-ref-format", first); err != nil {
+func (dl *Deliverer) freeBranch(ctx context.Context) (string, error) {
+	first := "refs/heads/dzplan/" + dl.store.RunID
+	if _, ok, err := dl.project.ask(ctx, "check-ref-format", first); err != nil {
 		return "", err
 	} else if !ok {
-		first = "refs/heads/dzplan/" + slug(s.RunID)
+		first = "refs/heads/dzplan/" + slug(dl.store.RunID)
 	}
 	// No branch can be named as a directory of another.
-	if blocking, err := s.project.resolve(ctx, "refs/heads/dzplan"); err != nil {
+	if blocking, err := dl.project.resolve(ctx, "refs/heads/dzplan"); err != nil {
 		return "", err
 	} else if blocking != "" {
 		first = strings.Replace(first, "dzplan/", "dzplan-", 1)
 	}
 	for ref, n := first, 2; ; ref, n = fmt.Sprintf("%s-%d", first, n), n+1 {
-		if taken, err := s.project.run(ctx, "for-each-ref", "--count=1", ref); err != nil || taken == "" {
+		if taken, err := dl.project.run(ctx, "for-each-ref", "--count=1", ref); err != nil || taken == "" {
 			return ref, err
 		}
 	}

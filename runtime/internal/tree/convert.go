@@ -8,7 +8,6 @@ package tree
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,20 +63,23 @@ func (c converter) checkIn(ctx context.Context, stored effect.Tree, step Step) (
 func (c converter) withSubmodules(ctx context.Context, stored, onDisk effect.Tree, changes []change) ([]change, error) {
 	links, err := c.changes(ctx, emptyTree, stored)
 	links = slices.DeleteFunc(links, func(link change) bool {
-		return link.new.Mode != submodule || !slices.ContainsFunc(changes, link.holds)
+		return link.new.Mode != submodule || !slices.ContainsFunc(changes, insideOf(link))
 	})
 	if err != nil || len(links) == 0 {
 		return changes, err
 	}
 	files, err := c.changes(ctx, emptyTree, onDisk)
 	for _, link := range links {
-		changes = append(slices.DeleteFunc(changes, link.holds), change{path: link.path})
-		changes = append(changes, slices.DeleteFunc(slices.Clone(files), func(f change) bool { return !link.holds(f) })...)
+		changes = append(slices.DeleteFunc(changes, insideOf(link)), change{path: link.path})
+		changes = append(changes, slices.DeleteFunc(slices.Clone(files), func(f change) bool { return !insideOf(link)(f) })...)
 	}
 	return changes, err
 }
 
-func (c change) holds(inner change) bool { return strings.HasPrefix(inner.path, c.path+"/") }
+// insideOf returns a test for the changes below a submodule's path.
+func insideOf(link change) func(change) bool {
+	return func(c change) bool { return strings.HasPrefix(c.path, link.path+"/") }
+}
 
 // checkOut makes among files on disk a step between two commits' trees. A
 // submodule's commit is not here, so where its link moves, its files stay.
@@ -112,23 +114,15 @@ func split(changes []change) (files, others []change) {
 	return files, others
 }
 
-// within lends a git that has an empty directory, and a tree as its index.
+// within calls use with a git that has an empty directory, and a tree as its index.
 func (c converter) within(ctx context.Context, t effect.Tree, use func(git) error) error {
-	scratch, err := c.scratch()
+	g := c.withSettings("core.autocrlf=" + cmp.Or(c.autoCRLF, "false"))
+	index, err := newScratchIndex(ctx, c.objects, g, string(t))
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
-	top := filepath.Join(scratch, "files")
-	g := c.withIndex(filepath.Join(scratch, "index")).in(top).with("GIT_WORK_TREE=" + top)
-	g.settings = append(g.settings, "-c", "core.autocrlf="+cmp.Or(c.autoCRLF, "false"))
-	if err := os.Mkdir(top, 0o700); err != nil {
-		return err
-	}
-	if _, err := g.run(ctx, "read-tree", string(t)); err != nil {
-		return err
-	}
-	return use(g)
+	defer index.close()
+	return use(index.git)
 }
 
 func pathsOf(changes []change) []string {

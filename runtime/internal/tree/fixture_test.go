@@ -24,6 +24,7 @@ const gone = "(gone)"
 // A project is a directory with a store for one run.
 type project struct {
 	*Store
+	*Deliverer
 	t testing.TB
 }
 
@@ -45,7 +46,7 @@ func open(t testing.TB, c Config) project {
 	s, err := Open(c)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
-	return project{s, t}
+	return project{s, New(s), t}
 }
 
 // again is the same run in a new process.

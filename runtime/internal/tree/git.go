@@ -34,6 +34,15 @@ func (g git) with(env ...string) git { return git{g.dir, slices.Concat(g.env, en
 
 func (g git) in(dir string) git { return git{dir, g.env, g.settings} }
 
+// withSettings adds configuration, each item as "name=value".
+func (g git) withSettings(settings ...string) git {
+	g.settings = slices.Clone(g.settings)
+	for _, s := range settings {
+		g.settings = append(g.settings, "-c", s)
+	}
+	return g
+}
+
 func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
 	quiet := []string{
 		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.safecrlf=false", "-c", "i18n.commitEncoding=UTF-8",
@@ -174,4 +183,11 @@ func findRepository(root string, environ []string) (*repository, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// repositoryAt returns the repository in top/.git, which need not exist yet. Git never looks above top.
+func repositoryAt(top, prefix string, environ []string) *repository {
+	gitDir := filepath.Join(top, ".git")
+	g := userGit(top, environ).with("GIT_DIR="+gitDir, "GIT_WORK_TREE="+top)
+	return &repository{git: g, prefix: prefix, own: gitDir, common: gitDir}
 }

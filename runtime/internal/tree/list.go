@@ -9,10 +9,17 @@ import (
 	"dzplan/internal/glob"
 )
 
+// A lister asks git which files of a checkout belong in a snapshot.
+type lister struct {
+	environ []string
+	objects objects
+	own     *ownOutput
+}
+
 // listFiles returns the names under dir that git tracks or would add. Some may
 // be gone from the disk, or come twice. Submodules and nested repositories count
 // as plain directories, so that work inside them is seen, forked and delivered.
-func (s *Store) listFiles(ctx context.Context, g git) ([]string, error) {
+func (l lister) listFiles(ctx context.Context, g git) ([]string, error) {
 	out, err := g.run(ctx, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", "--exclude="+private)
 	if err != nil {
 		return nil, err
@@ -27,12 +34,12 @@ func (s *Store) listFiles(ctx context.Context, g git) ([]string, error) {
 		}
 		if strings.HasSuffix(name, "/") || line[0] != '?' && strings.HasPrefix(line[2:], "160000") {
 			nested = append(nested, strings.TrimSuffix(name, "/"))
-		} else if !isPrivate(name) && (line[0] != '?' || !s.own.has(g.dir, name)) {
+		} else if !isPrivate(name) && (line[0] != '?' || !l.own.has(g.dir, name)) {
 			names = append(names, name)
 		}
 	}
 	for _, name := range nested {
-		inner, err := s.listNested(ctx, filepath.Join(g.dir, name))
+		inner, err := l.listNested(ctx, filepath.Join(g.dir, name))
 		if err != nil {
 			return nil, err
 		}
@@ -44,20 +51,20 @@ func (s *Store) listFiles(ctx context.Context, g git) ([]string, error) {
 	return names, nil
 }
 
-func (s *Store) listNested(ctx context.Context, dir string) ([]string, error) {
+func (l lister) listNested(ctx context.Context, dir string) ([]string, error) {
 	if st, err := lstat(dir); err != nil || st.Mode != directory {
 		return nil, nil //nolint:nilerr // a submodule that is not there has no files
 	}
-	g := userGit(dir, s.Environ)
+	g := userGit(dir, l.environ)
 	if exists(filepath.Join(dir, ".git")) {
-		names, err := s.listFiles(ctx, g.with("GIT_DIR=.git", "GIT_WORK_TREE=."))
+		names, err := l.listFiles(ctx, g.with("GIT_DIR=.git", "GIT_WORK_TREE=."))
 		if err == nil || !strings.Contains(err.Error(), "not a git repository") {
 			return names, err
 		}
 	}
 	// It is a workspace's copy of a submodule, or one that has lost its repository.
 	// Ours has no index, so to it every file is new.
-	return s.listFiles(ctx, g.with("GIT_DIR="+s.objects.dir, "GIT_WORK_TREE=."))
+	return l.listFiles(ctx, g.with("GIT_DIR="+l.objects.dir, "GIT_WORK_TREE=."))
 }
 
 // isPrivate reports whether a path is git's or our own.

@@ -26,10 +26,10 @@ type patch struct {
 	changes []change
 }
 
-func (s *Store) readPatches(ctx context.Context, patches []effect.Patch) ([]patch, error) {
+func (o objects) readPatches(ctx context.Context, patches []effect.Patch) ([]patch, error) {
 	var all []patch
 	for _, p := range patches {
-		changes, err := s.objects.changes(ctx, p.Base, p.Tree)
+		changes, err := o.changes(ctx, p.Base, p.Tree)
 		if err != nil {
 			return nil, err
 		}

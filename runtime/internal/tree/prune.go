@@ -72,12 +72,12 @@ func (s *Store) DiscardAll(ctx context.Context) error {
 
 // Holds reports whether the project's files have all of a patch's change, however
 // it came there.
-func (s *Store) Holds(ctx context.Context, p effect.Patch) (bool, error) {
-	patches, err := s.readPatches(ctx, []effect.Patch{p})
+func (dl *Deliverer) Holds(ctx context.Context, p effect.Patch) (bool, error) {
+	patches, err := dl.objects.readPatches(ctx, []effect.Patch{p})
 	if err != nil {
 		return false, err
 	}
-	missing, err := s.objects.merge(ctx, s.Root, "", patches)
+	missing, err := dl.objects.merge(ctx, dl.store.Root, "", patches)
 	if isRefusal(err) {
 		return false, nil
 	}

@@ -65,7 +65,7 @@ func OpenRemote(ctx context.Context, dir, project, name string, environ []string
 		return !slices.ContainsFunc([]string{"GIT_SSH", "GIT_SSL_", "GIT_ASKPASS=", "GIT_PROXY_"}, func(p string) bool { return strings.HasPrefix(v, p) })
 	})
 	r := &Remote{url: address, unknown: unknown, environ: environ, objects: objectsIn(dir, environ), user: user.in(dir).with(transport...).with("GIT_DIR=" + dir)}
-	r.user.settings = []string{"-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60", "-c", "maintenance.auto=false"}
+	r.user = r.user.withSettings("http.lowSpeedLimit=1", "http.lowSpeedTime=60", "maintenance.auto=false")
 	if err := r.objects.create(); err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func OpenRemote(ctx context.Context, dir, project, name string, environ []string
 	return r, err
 }
 
-// Objects returns the directory to give as [Config.Objects].
+// Objects returns the directory to give as [snapshot.Config.ObjectsDir].
 func (r *Remote) Objects() string { return r.objects.dir }
 
 // String returns the remote's address without any credential in it.

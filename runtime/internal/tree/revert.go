@@ -23,16 +23,16 @@ type Reverted struct {
 // Revert undoes all that the run's applies did to the project, or nothing. It goes
 // by their own records, so it covers one that a crash cut short. Later edits are
 // kept; where one overlaps, or a branch has been built on, it refuses.
-func (s *Store) Revert(ctx context.Context) (result Reverted, err error) {
+func (dl *Deliverer) Revert(ctx context.Context) (result Reverted, err error) {
 	defer classify(&err)
-	all, err := s.deliveries()
+	all, err := dl.deliveries()
 	if err != nil || len(all) == 0 {
 		return result, err
 	}
-	if err := s.needGit("a revert"); err != nil {
+	if err := dl.store.needGit("a revert"); err != nil {
 		return result, err
 	}
-	unlock, err := s.project.lockDeliveries(ctx, false)
+	unlock, err := dl.project.lockDeliveries(ctx, false)
 	if err != nil {
 		return result, err
 	}
@@ -53,45 +53,45 @@ func (s *Store) Revert(ctx context.Context) (result Reverted, err error) {
 	if len(applies) == 0 {
 		return result, nil
 	}
-	branches, err := s.branchesToDelete(ctx, applies)
+	branches, err := dl.branchesToDelete(ctx, applies)
 	if err != nil {
 		return Reverted{}, err
 	}
 	revert.Key = "revert-" + digest(strings.Join(revert.Reverts, "\n"))[:16]
-	if revert, err = s.undo(ctx, revert, applies); err != nil {
+	if revert, err = dl.undo(ctx, revert, applies); err != nil {
 		return Reverted{}, err
 	}
 	for _, c := range branches {
-		s.beforeStep()
-		if _, err := s.project.run(ctx, "update-ref", "-d", c.Ref, c.ID); err != nil {
+		dl.beforeStep()
+		if _, err := dl.project.run(ctx, "update-ref", "-d", c.Ref, c.ID); err != nil {
 			return Reverted{}, err
 		}
 		result.Branches = append(result.Branches, strings.TrimPrefix(c.Ref, "refs/heads/"))
 	}
 	for _, d := range applies {
-		s.beforeStep()
+		dl.beforeStep()
 		d.Reverted = true
-		if err := s.save(d); err != nil {
+		if err := dl.save(d); err != nil {
 			return Reverted{}, err
 		}
 	}
 	if revert.Commit != nil {
 		result.Commit = revert.Commit.ID
 	}
-	result.Files, _, err = s.Changes(ctx, revert.Files.From, revert.Files.To)
+	result.Files, _, err = dl.store.Changes(ctx, revert.Files.From, revert.Files.To)
 	return result, err
 }
 
 // undo delivers the reverse of applies, which come latest first.
-func (s *Store) undo(ctx context.Context, revert *delivery, applies []*delivery) (*delivery, error) {
-	if earlier, err := s.takeUp(ctx, s.project, revert.Key); earlier != nil || err != nil {
+func (dl *Deliverer) undo(ctx context.Context, revert *delivery, applies []*delivery) (*delivery, error) {
+	if earlier, err := dl.takeUp(ctx, dl.project, revert.Key); earlier != nil || err != nil {
 		return earlier, err
 	}
 	var toFiles, toCommit []patch
-	message := fmt.Sprintf("Revert run %s\n", s.RunID)
+	message := fmt.Sprintf("Revert run %s\n", dl.store.RunID)
 	for _, d := range applies {
 		name := "undoing " + string(d.Stage)
-		changes, err := s.objects.changes(ctx, d.Files.To, d.Files.From)
+		changes, err := dl.objects.changes(ctx, d.Files.To, d.Files.From)
 		if err != nil {
 			return nil, err
 		}
@@ -99,23 +99,23 @@ func (s *Store) undo(ctx context.Context, revert *delivery, applies []*delivery)
 		if d.Mode != modeCommit || d.Commit == nil {
 			continue
 		}
-		if changes, err = s.objects.changes(ctx, d.Commit.Change.To, d.Commit.Change.From); err != nil {
+		if changes, err = dl.objects.changes(ctx, d.Commit.Change.To, d.Commit.Change.From); err != nil {
 			return nil, err
 		}
 		revert.Mode, toCommit = modeCommit, append(toCommit, patch{name, changes})
-		message += fmt.Sprintf("\nThis reverts commit %s.", d.Commit.ID)
+		message += fmt.Sprintf("\nThis reverts commit %dl.", d.Commit.ID)
 	}
-	return revert, s.deliver(ctx, s.project, revert, toFiles, toCommit, message)
+	return revert, dl.deliver(ctx, dl.project, revert, toFiles, toCommit, message)
 }
 
 // branchesToDelete returns the commits of the applies' branches that still exist.
-func (s *Store) branchesToDelete(ctx context.Context, applies []*delivery) ([]*commit, error) {
+func (dl *Deliverer) branchesToDelete(ctx context.Context, applies []*delivery) ([]*commit, error) {
 	var branches []*commit
 	for _, d := range applies {
 		if d.Mode != modeBranch || d.Commit == nil {
 			continue
 		}
-		out, err := s.project.run(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", d.Commit.Ref)
+		out, err := dl.project.run(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", d.Commit.Ref)
 		if err != nil {
 			return nil, err
 		}

@@ -42,7 +42,7 @@ func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision str
 	for _, c := range files {
 		onDisk[c.path] = c.new
 	}
-	changes, err := s.rewind(ctx, r, id, "", onDisk)
+	changes, err := rewinder{s.objects, s.Environ}.rewind(ctx, r, id, "", onDisk)
 	if err != nil {
 		return "", err
 	}
@@ -56,9 +56,15 @@ func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision str
 	return t, s.pin(t)
 }
 
+// A rewinder computes the changes that take the files on disk back to a revision.
+type rewinder struct {
+	objects objects
+	environ []string
+}
+
 // rewind returns the changes that bring back the files of a revision of r, whose
 // root is at the given place in the workspace. It takes them out of onDisk.
-func (s *Store) rewind(ctx context.Context, r *repository, revision, place string, onDisk map[string]entry) ([]change, error) {
+func (rw rewinder) rewind(ctx context.Context, r *repository, revision, place string, onDisk map[string]entry) ([]change, error) {
 	listing, err := r.in(r.root()).run(ctx, "ls-tree", "-r", "-z", revision)
 	if err != nil {
 		return nil, err
@@ -79,7 +85,7 @@ func (s *Store) rewind(ctx context.Context, r *repository, revision, place strin
 		}
 		switch {
 		case then.Mode == submodule:
-			inner, err := s.rewindSubmodule(ctx, filepath.Join(r.root(), name), then.ID, place+name+"/", onDisk)
+			inner, err := rw.rewindSubmodule(ctx, filepath.Join(r.root(), name), then.ID, place+name+"/", onDisk)
 			if err != nil {
 				return nil, err
 			}
@@ -112,12 +118,12 @@ func (s *Store) rewind(ctx context.Context, r *repository, revision, place strin
 		return changes, nil
 	}
 
-	st, err := s.stage(ctx, r, revision, differing)
+	st, err := rw.objects.stage(ctx, r, revision, differing)
 	if err != nil {
 		return nil, err
 	}
 	defer st.close()
-	entries, err := s.objects.look(ctx, st.root, differing)
+	entries, err := rw.objects.look(ctx, st.root, differing)
 	for _, name := range differing {
 		e := entries[name]
 		if m, ok := modes[name]; ok {
@@ -129,10 +135,10 @@ func (s *Store) rewind(ctx context.Context, r *repository, revision, place strin
 }
 
 // rewindSubmodule leaves the files as they are if it does not have the commit.
-func (s *Store) rewindSubmodule(ctx context.Context, dir, commit, place string, onDisk map[string]entry) ([]change, error) {
-	if r, _ := findRepository(dir, s.Environ); r != nil && r.dir == dir { // one not checked out has none
+func (rw rewinder) rewindSubmodule(ctx context.Context, dir, commit, place string, onDisk map[string]entry) ([]change, error) {
+	if r, _ := findRepository(dir, rw.environ); r != nil && r.dir == dir { // one not checked out has none
 		if id, _ := r.resolve(ctx, commit+"^{tree}"); id != "" {
-			return s.rewind(ctx, r, id, place, onDisk)
+			return rw.rewind(ctx, r, id, place, onDisk)
 		}
 	}
 	for name := range onDisk {

@@ -20,14 +20,14 @@ const (
 func shieldFile(root string) string { return filepath.Join(root, private, ".git") }
 
 // raiseShield does what it can: a run is no worse off without one.
-func (s *Store) raiseShield() {
-	if exists(shieldFile(s.Root)) || s.project.excludePrivate() != nil {
+func raiseShield(project *repository, root string) {
+	if exists(shieldFile(root)) || project.excludePrivate() != nil {
 		return
 	}
 	// A nested repository cannot ignore itself, and one in view breaks `git add -A`.
 	// The project's own rules may outrank ours, as "!*/" does.
-	if _, ignored, _ := s.project.in(s.Root).ask(context.Background(), "check-ignore", "--quiet", "--no-index", private); ignored {
-		_ = os.WriteFile(shieldFile(s.Root), []byte(shieldText), 0o600)
+	if _, ignored, _ := project.in(root).ask(context.Background(), "check-ignore", "--quiet", "--no-index", private); ignored {
+		_ = os.WriteFile(shieldFile(root), []byte(shieldText), 0o600)
 	}
 }
 

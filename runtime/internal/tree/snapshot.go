@@ -44,7 +44,7 @@ func (s *Store) scannerOf(ctx context.Context, workspace ir.Address) (*scanner, 
 // directoryScanner returns the scanner of a directory of the user's repository.
 func (s *Store) directoryScanner(dir string) *scanner {
 	sc, _ := s.scanner(dir, func(sc *scanner) error { // which cannot fail
-		sc.list = func(ctx context.Context) ([]string, error) { return s.listFiles(ctx, s.project.in(dir)) }
+		sc.list = func(ctx context.Context) ([]string, error) { return s.lister.listFiles(ctx, s.project.in(dir)) }
 		return nil
 	})
 	return sc

@@ -50,7 +50,7 @@ func TestStampsOutliveARun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"big": strings.Repeat("x", worthSaving), "a": "1", "b": "1"})
 	before := p.snapshot()
-	cache := p.directoryScanner(p.Root).cache
+	cache := CacheFile(p.Store)
 	require.FileExists(t, cache)
 	p.put(files{"a": "2", "b": gone})
 	assert.Equal(t, []string{"a", "b"}, p.again().changedSince(before))

@@ -11,35 +11,60 @@ import (
 	"strings"
 )
 
-// A staging is a few files of a git tree, checked out in a scratch directory with an
-// index of their own. It is how content passes between the form that the user's
-// repository stores and the form on disk, through all its filters.
-type staging struct {
+// A scratchIndex runs git with a temporary index and an empty temporary working
+// directory, so that files can pass through git's conversions without touching a checkout.
+type scratchIndex struct {
 	git
-	from    *repository
-	root    string // where the workspace's paths begin
 	scratch string
-	stored  map[string]string // the ids in the tree of the files checked out, by path from the top
 }
 
-// stage checks out those of the paths that are in a tree, which may be "".
-func (s *Store) stage(ctx context.Context, r *repository, tree string, paths []string) (_ *staging, err error) {
-	scratch, err := s.objects.scratch()
+// newScratchIndex reads a tree, which may be "", into a temporary index of g's
+// repository. The environment of g must set GIT_DIR. The caller closes the result.
+func newScratchIndex(ctx context.Context, o objects, g git, tree string) (*scratchIndex, error) {
+	scratch, err := o.scratch()
 	if err != nil {
 		return nil, err
 	}
 	top := filepath.Join(scratch, "files")
-	g := r.withIndex(filepath.Join(scratch, "index")).in(top).with("GIT_DIR="+r.own, "GIT_WORK_TREE="+top)
-	st := &staging{git: g, from: r, root: filepath.Join(top, r.prefix), scratch: scratch, stored: map[string]string{}}
+	g = g.withIndex(filepath.Join(scratch, "index")).in(top).with("GIT_WORK_TREE=" + top)
+	index := &scratchIndex{git: g, scratch: scratch}
+	err = os.Mkdir(top, 0o777)
+	if err == nil && tree != "" {
+		_, err = g.run(ctx, "read-tree", "--no-sparse-checkout", tree)
+	}
+	if err != nil {
+		index.close()
+		return nil, err
+	}
+	return index, nil
+}
+
+// close removes the index and its directory. Pruning the store removes whatever is left.
+func (x *scratchIndex) close() { _ = removeAll(x.scratch) }
+
+// A staging is a few files of a git tree, checked out in a scratch index. It converts
+// content between the form that the user's repository stores and the form on disk,
+// through all of that repository's filters.
+type staging struct {
+	*scratchIndex
+	root   string // where the workspace's paths begin
+	from   *repository
+	stored map[string]string // the ids in the tree of the files checked out, by path from the top
+}
+
+// stage checks out those of the paths that are in a tree, which may be "".
+func (o objects) stage(ctx context.Context, r *repository, tree string, paths []string) (_ *staging, err error) {
+	index, err := newScratchIndex(ctx, o, r.with("GIT_DIR="+r.own), tree)
+	if err != nil {
+		return nil, err
+	}
+	st := &staging{scratchIndex: index, from: r, root: filepath.Join(index.dir, r.prefix), stored: map[string]string{}}
 	defer func() {
 		if err != nil {
 			st.close()
 		}
 	}()
 	if err := os.MkdirAll(st.root, 0o777); err != nil || tree == "" {
-		return st, err
-	}
-	if _, err := st.run(ctx, "read-tree", "--no-sparse-checkout", tree); err != nil {
 		return st, err
 	}
 	tracked, err := st.run(ctx, "ls-files", "-z", "--stage")
@@ -56,8 +81,6 @@ func (s *Store) stage(ctx context.Context, r *repository, tree string, paths []s
 	}
 	return st, st.convert(ctx, names, "checkout-index")
 }
-
-func (st *staging) close() { _ = removeAll(st.scratch) } // Prune removes what is left
 
 // convert runs a command that passes files, named from the top, through filters.
 func (st *staging) convert(ctx context.Context, names []string, command ...string) error {
@@ -164,8 +187,7 @@ func (r *repository) trustsModes(ctx context.Context) bool {
 // withIndex has git use a plain index of our own.
 func (g git) withIndex(file string) git {
 	g = g.with("GIT_INDEX_FILE=" + file)
-	g.settings = []string{"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false"}
-	return g
+	return g.withSettings("core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false")
 }
 
 // writeTree stores the index as a tree. A partial clone would otherwise download

@@ -46,13 +46,13 @@ type Config struct {
 	Environ      []string // for git; also says where worktrees go
 	Track        []string // outside git, the globs of the only files that are seen
 	AllowSecrets []string // globs of files in which a patch may add credentials
-	Objects      string   // where trees are kept; "" for the project's own place
+	ObjectsDir   string   // where trees are kept; "" for the project's own place
 }
 
 // A Store serves one run. It is safe for concurrent use.
 type Store struct {
 	Config
-	own     *ownOutput
+	lister  lister
 	project *repository // nil outside git
 	objects objects
 	inUse   *flock.Flock // shared with other runs; keeps Prune away
@@ -60,9 +60,6 @@ type Store struct {
 	mu       sync.Mutex
 	scanners map[string]*scanner // by directory
 	pinned   map[string]bool     // trees listed in the run's directory
-
-	// beforeStep lets a test crash or meddle at each step of a delivery.
-	beforeStep func()
 }
 
 // Open returns the store of a run. The caller closes it.
@@ -74,11 +71,12 @@ func Open(c Config) (_ *Store, err error) {
 	if c.RunDir, err = filepath.Abs(c.RunDir); err != nil {
 		return nil, err
 	}
-	s := &Store{Config: c, scanners: map[string]*scanner{}, pinned: map[string]bool{}, beforeStep: func() {}}
+	s := &Store{Config: c, scanners: map[string]*scanner{}, pinned: map[string]bool{}}
 	if s.project, err = findRepository(c.Root, c.Environ); err != nil {
 		return nil, err
 	}
-	if s.own, err = newOwnOutput(c.RunDir); err != nil {
+	own, err := newOwnOutput(c.RunDir)
+	if err != nil {
 		return nil, err
 	}
 	if err := makePrivate(c.Root); err != nil {
@@ -88,14 +86,15 @@ func Open(c Config) (_ *Store, err error) {
 	if err := s.inUse.RLock(); err != nil {
 		return nil, err
 	}
-	if s.objects = objectsOf(c.Root, c.Environ); c.Objects != "" {
-		s.objects = objectsIn(c.Objects, c.Environ)
+	if s.objects = objectsOf(c.Root, c.Environ); c.ObjectsDir != "" {
+		s.objects = objectsIn(c.ObjectsDir, c.Environ)
 	}
 	if err := s.objects.create(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	if s.InGit() && c.RunID != "" && c.Objects == "" {
-		s.raiseShield()
+	s.lister = lister{environ: c.Environ, objects: s.objects, own: own}
+	if s.InGit() && c.RunID != "" && c.ObjectsDir == "" {
+		raiseShield(s.project, s.Root)
 	}
 	return s, nil
 }
@@ -110,6 +109,13 @@ func (s *Store) Close() error {
 // and deliveries need.
 func (s *Store) InGit() bool { return s.project != nil }
 
+// Project returns the repository that holds the project, or nil outside git.
+func (s *Store) Project() *repository { return s.project }
+
+// Objects returns the repository in which the trees are kept.
+func (s *Store) Objects() objects { return s.objects }
+
+// needGit returns a failure that names a feature if the project is not in a git repository.
 func (s *Store) needGit(what string) error {
 	if s.InGit() {
 		return nil
@@ -145,7 +151,7 @@ func makePrivate(root string) error {
 
 // classify makes a full disk the failure from which a run can be resumed.
 func classify(err *error) {
-	if *err == nil || isRefusal(*err) {
+	if *err == nil || errors.As(*err, new(*run.Failure)) {
 		return
 	}
 	// Git gives only text, and some of its messages leave out the cause.

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"dzplan/runtime/run"
 )
 
 func TestGitsWordsForAFullDisk(t *testing.T) {
@@ -18,6 +20,6 @@ func TestGitsWordsForAFullDisk(t *testing.T) {
 	} {
 		err := errors.New(said)
 		classify(&err)
-		assert.Equal(t, full, isRefusal(err), said)
+		assert.Equal(t, full, errors.As(err, new(*run.Failure)), said)
 	}
 }

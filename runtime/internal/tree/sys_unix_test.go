@@ -8,11 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"dzplan/test/testenv"
 )
 
 func TestGitHasNoTerminalToWaitFor(t *testing.T) {
 	t.Parallel()
-	cmd := newProject(t, nil).project.command(t.Context(), "cat-file", "--batch")
+	cmd := userGit(testenv.Repo(t), nil).command(t.Context(), "cat-file", "--batch")
 	stdin, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())

@@ -51,14 +51,12 @@ func (w *worktree) dir() string { return filepath.Join(string(w.Top), string(w.P
 
 func (w *worktree) usable() bool { return w != nil && w.Ready && exists(w.dir()) }
 
-func (s *Store) worktreeFile(name ir.Address) string { return worktreeFile(s.RunDir, name) }
-
 func worktreeFile(runDir string, name ir.Address) string {
 	return filepath.Join(runDir, worktreesDirectory, slug(string(name))+".json")
 }
 
 func (s *Store) worktree(name ir.Address) (*worktree, error) {
-	w, err := readRecord[worktree](s.worktreeFile(name))
+	w, err := readRecord[worktree](worktreeFile(s.RunDir, name))
 	if err == nil && !w.usable() {
 		return nil, fmt.Errorf("the worktree of %s is gone; resume the run to make it again", name)
 	}
@@ -89,9 +87,7 @@ func (s *Store) repositoryOf(workspace ir.Address) (*repository, error) {
 }
 
 func (s *Store) repositoryIn(w *worktree) *repository {
-	own := filepath.Join(string(w.Top), ".git")
-	g := userGit(string(w.Top), s.Environ).with("GIT_DIR="+own, "GIT_WORK_TREE="+string(w.Top))
-	return &repository{g, string(w.Prefix), own, own}
+	return repositoryAt(string(w.Top), string(w.Prefix), s.Environ)
 }
 
 func (s *Store) worktreeScanner(ctx context.Context, name ir.Address) (*scanner, error) {
@@ -108,7 +104,7 @@ func (s *Store) worktreeScanner(ctx context.Context, name ir.Address) (*scanner,
 		sc.cache = ""
 		sc.expect(w.Tree, began)
 		sc.list = func(ctx context.Context) ([]string, error) {
-			names, err := s.listFiles(ctx, s.repositoryIn(w).in(w.dir()))
+			names, err := s.lister.listFiles(ctx, s.repositoryIn(w).in(w.dir()))
 			names = slices.DeleteFunc(names, func(name string) bool { return carried[name] })
 			for _, c := range began {
 				names = append(names, c.path)
@@ -127,11 +123,11 @@ func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.
 		return "", "", err
 	}
 	if order.Restore != "" {
-		if w, err := readRecord[worktree](s.worktreeFile(name)); err != nil {
+		if w, err := readRecord[worktree](worktreeFile(s.RunDir, name)); err != nil {
 			return "", "", err
 		} else if w.usable() {
 			tree, err = s.Snapshot(ctx, name)
-			return order.Restore, tree, errors.Join(err, s.project.lendObjects(s.repositoryIn(w)), w.claim(s.worktreeFile(name))) // the project may have moved
+			return order.Restore, tree, errors.Join(err, s.project.lendObjects(s.repositoryIn(w)), w.claim(worktreeFile(s.RunDir, name))) // the project may have moved
 		}
 		if _, err := s.Dir(parent); err != nil {
 			parent = "" // the tree is known, so any repository will do
@@ -180,13 +176,13 @@ func (s *Store) placeWorktree(name ir.Address) (*worktree, error) {
 		if home, err = realPath(home); err != nil {
 			continue
 		}
-		holder := fmt.Sprintf("%.40s-%.40s-%.12s%s", plain(s.RunID), plain(string(name)), digest(s.worktreeFile(name)), holderSuffix)
+		holder := fmt.Sprintf("%.40s-%.40s-%.12s%s", plain(s.RunID), plain(string(name)), digest(worktreeFile(s.RunDir, name)), holderSuffix)
 		w := &worktree{
 			Name:   name,
 			Top:    effect.FileName(filepath.Join(home, holder, filepath.Base(s.project.dir))),
 			Prefix: effect.FileName(s.project.prefix),
 		}
-		if err := writeRecord(s.worktreeFile(name), w); err != nil {
+		if err := writeRecord(worktreeFile(s.RunDir, name), w); err != nil {
 			return nil, err
 		}
 		if err = errors.Join(removeAll(filepath.Dir(string(w.Top))), os.MkdirAll(w.dir(), 0o777)); err == nil {
@@ -234,7 +230,7 @@ func (s *Store) populate(ctx context.Context, w *worktree, source *repository, b
 		return err
 	}
 
-	patches, err := s.readPatches(ctx, order.From)
+	patches, err := s.objects.readPatches(ctx, order.From)
 	if err != nil {
 		return err
 	}
@@ -248,16 +244,16 @@ func (s *Store) populate(ctx context.Context, w *worktree, source *repository, b
 	if w.Tree, err = s.objects.edit(ctx, base, changes); err != nil {
 		return err
 	}
-	if w.Carried, err = s.carry(ctx, source, s.repositoryIn(w), order.Carry); err != nil {
+	if w.Carried, err = s.lister.carry(ctx, source, s.repositoryIn(w), order.Carry); err != nil {
 		return err
 	}
 	w.Ready, w.Made = true, time.Now()
-	return errors.Join(s.pin(w.Tree), w.claim(s.worktreeFile(w.Name)), writeRecord(s.worktreeFile(w.Name), w))
+	return errors.Join(s.pin(w.Tree), w.claim(worktreeFile(s.RunDir, w.Name)), writeRecord(worktreeFile(s.RunDir, w.Name), w))
 }
 
 // Discard removes a workspace's worktree, if it has one.
 func (s *Store) Discard(_ context.Context, workspace ir.Address) error {
-	file := s.worktreeFile(workspace)
+	file := worktreeFile(s.RunDir, workspace)
 	w, err := readRecord[worktree](file)
 	if w == nil {
 		return err

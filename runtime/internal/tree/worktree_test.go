@@ -126,7 +126,7 @@ func TestRestore(t *testing.T) {
 func TestDiscardRemovesOnlyWorktrees(t *testing.T) {
 	t.Parallel()
 	p, precious := newProject(t, nil), t.TempDir()
-	require.NoError(t, writeRecord(p.worktreeFile("w"), &worktree{Name: "w", Top: effect.FileName(precious + "/x")}))
+	require.NoError(t, writeRecord(worktreeFile(p.RunDir, "w"), &worktree{Name: "w", Top: effect.FileName(precious + "/x")}))
 	requireRefusal(t, p.Discard(t.Context(), "w"), run.JournalDamaged)
 	assert.DirExists(t, precious)
 }
