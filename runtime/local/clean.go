@@ -9,9 +9,10 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
@@ -62,7 +63,7 @@ func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err
 	}
 	err = os.RemoveAll(h.trash())
 	if err == nil && (len(ids) == 0 || slices.ContainsFunc(all, func(c Cleaned) bool { return c.Removed })) {
-		_, err = tree.Prune(ctx, h.root, h.runsDir(), h.environ) // if a run is going, a later clean does it
+		_, err = snapshot.Prune(ctx, h.root, h.runsDir(), h.environ) // if a run is going, a later clean does it
 	}
 	if err != nil {
 		return all, validate.AsFailure(run.HostFailed, err)
@@ -115,7 +116,7 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 	return c, nil
 }
 
-func (h *Host) remove(ctx context.Context, f *directory, store *tree.Store) error {
+func (h *Host) remove(ctx context.Context, f *directory, store *snapshot.Store) error {
 	// A worktree whose record is damaged cannot be found, and must not pin the run for ever.
 	if err := store.DiscardAll(ctx); err != nil && !errors.As(err, new(*run.Failure)) {
 		return err
@@ -128,7 +129,7 @@ func (h *Host) remove(ctx context.Context, f *directory, store *tree.Store) erro
 }
 
 // examine returns the reasons to keep a run, and its worktrees that hold nothing.
-func (h *Host) examine(ctx context.Context, f *directory, store *tree.Store) (reasons []string, empty []ir.Address, err error) {
+func (h *Host) examine(ctx context.Context, f *directory, store *snapshot.Store) (reasons []string, empty []ir.Address, err error) {
 	if err := h.load(f, f.history.Add); err != nil {
 		return nil, nil, err
 	}
@@ -143,7 +144,7 @@ func (h *Host) examine(ctx context.Context, f *directory, store *tree.Store) (re
 	return reasons, empty, err
 }
 
-func unappliedWork(ctx context.Context, store *tree.Store, h *history.History) (reasons []string, empty []ir.Address, err error) {
+func unappliedWork(ctx context.Context, store *snapshot.Store, h *history.History) (reasons []string, empty []ir.Address, err error) {
 	status := run.Interrupted
 	if h.Closed != nil {
 		status = h.Closed.Result.Status
@@ -170,7 +171,7 @@ func unappliedWork(ctx context.Context, store *tree.Store, h *history.History) (
 		}
 	}
 	for _, p := range neverApplied(h) {
-		if held, err := tree.New(store).Holds(ctx, p); err != nil {
+		if held, err := deliver.New(store).Contains(ctx, p); err != nil {
 			return nil, nil, err
 		} else if !held {
 			reasons = append(reasons, fmt.Sprintf("the patch of %s was never applied: %s", p.Workspace, p.Path))

@@ -12,7 +12,7 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/perform"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
 )
 
@@ -57,7 +57,7 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 	if err != nil {
 		return Work{}, err
 	}
-	trees, err := tree.Open(tree.Config{Root: h.root, RunDir: f.dir, RunID: id, Environ: h.environ})
+	trees, err := snapshot.Open(snapshot.Config{Root: h.root, RunDir: f.dir, RunID: id, Environ: h.environ})
 	if err != nil {
 		return Work{}, err
 	}
@@ -82,7 +82,7 @@ func (h *Host) Diff(ctx context.Context, from, to string) (_ string, err error) 
 		return "", err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	trees, err := tree.Open(tree.Config{Root: h.root, RunDir: scratch, Environ: h.environ})
+	trees, err := snapshot.Open(snapshot.Config{Root: h.root, RunDir: scratch, Environ: h.environ})
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +100,7 @@ const changes = "changes.diff"
 type gatherer struct {
 	Work
 	ctx   context.Context
-	trees *tree.Store
+	trees *snapshot.Store
 	err   error
 }
 

@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/deliver"
+	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
@@ -32,7 +33,7 @@ func (h *Host) Revert(ctx context.Context, id string) (*Reverted, error) {
 		return nil, validate.AsFailure(run.HostFailed, err)
 	}
 	defer store.Close()
-	done, err := tree.New(store).Revert(ctx)
+	done, err := deliver.New(store).Revert(ctx)
 	if err != nil {
 		return nil, validate.AsFailure(run.HostFailed, err)
 	}
@@ -43,6 +44,6 @@ func (h *Host) Revert(ctx context.Context, id string) (*Reverted, error) {
 	return r, nil
 }
 
-func (h *Host) trees(f *directory) (*tree.Store, error) {
-	return tree.Open(tree.Config{Root: h.root, RunDir: f.dir, RunID: f.id, Environ: h.environ})
+func (h *Host) trees(f *directory) (*snapshot.Store, error) {
+	return snapshot.Open(snapshot.Config{Root: h.root, RunDir: f.dir, RunID: f.id, Environ: h.environ})
 }

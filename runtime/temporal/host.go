@@ -58,13 +58,13 @@ func (h *Host) Close() error {
 }
 
 // Branch returns the branch of the remote in which a run ends.
-func (h *Host) Branch(id string) string { return h.remote.Shelf(id).Branch() }
+func (h *Host) Branch(id string) string { return h.remote.RunRefs(id).Branch() }
 
 // Start begins a run from the project's files as they are. It returns when the
 // run has completed, failed or paused, or when ctx has ended and it has stopped.
 func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	id := cmp.Or(req.Settings.ID, validate.NewID(req.Program.Plan.Name, 4)) // a namespace holds more runs than a project
-	shelf := h.remote.Shelf(id)
+	shelf := h.remote.RunRefs(id)
 	script, err := validate.Program(req.Program, req.Mock)
 	if err := cmp.Or(validate.ID(id), err); err != nil {
 		return nil, err
@@ -139,11 +139,11 @@ func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script
 	portable.Digest = portable.Sum()
 	pin = flow.Pin{Digest: p.Digest, Origin: origin}
 	if pin.Program, err = json.Marshal(&portable); err == nil {
-		pin.Kit.Program, err = h.remote.Keep(ctx, bytes.NewReader(pin.Program))
+		pin.Kit.Program, err = h.remote.StoreFile(ctx, bytes.NewReader(pin.Program))
 	}
 	if err == nil && script != nil {
 		source, _ := json.Marshal(script) // plain data
-		pin.Kit.Mock, err = h.remote.Keep(ctx, bytes.NewReader(source))
+		pin.Kit.Mock, err = h.remote.StoreFile(ctx, bytes.NewReader(source))
 	}
 	return pin, err
 }

@@ -13,10 +13,10 @@ import (
 
 	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // Resume goes on with a run that paused, failed or was interrupted, and returns
@@ -64,7 +64,7 @@ func (f *follower) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, stat
 	}
 	pin, err := f.pin(ctx, f.program, cmp.Or(req.Origin, f.state.Pin.Origin), req.Mock)
 	if err == nil {
-		err = f.remote.Shelf(req.ID).Push(ctx, "", tree.Parcel{Files: []string{pin.Kit.Program, pin.Kit.Mock}})
+		err = f.remote.RunRefs(req.ID).Push(ctx, "", gitremote.ObjectSet{Files: []string{pin.Kit.Program, pin.Kit.Mock}})
 	}
 	if err != nil {
 		return nil, nil, remoteFailure(ctx, err)
@@ -77,7 +77,7 @@ func (f *follower) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, stat
 func (f *follower) script(ctx context.Context) (script *run.Script, err error) {
 	if file := f.state.Pin.Kit.Mock; file != "" {
 		var source bytes.Buffer
-		err = cmp.Or(f.remote.Shelf(f.state.ID).Read(ctx, &source, file), json.Unmarshal(source.Bytes(), &script))
+		err = cmp.Or(f.remote.RunRefs(f.state.ID).Read(ctx, &source, file), json.Unmarshal(source.Bytes(), &script))
 	}
 	return script, err
 }

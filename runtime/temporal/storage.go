@@ -10,13 +10,13 @@ import (
 	sdkpb "go.temporal.io/api/sdk/v1"
 	"go.temporal.io/sdk/converter"
 
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/internal/validate"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // gitStorage keeps payloads that are too large for the server on the git remote,
 // among the files of the run that they belong to.
-type gitStorage struct{ remote *tree.Remote }
+type gitStorage struct{ remote *gitremote.Remote }
 
 func (gitStorage) Name() string { return "dzplan-git" }
 func (gitStorage) Type() string { return "git" }
@@ -26,18 +26,18 @@ func (g gitStorage) Store(ctx converter.StorageDriverStoreContext, payloads []*c
 	if !ok || len(payloads) == 0 {
 		return nil, errors.New("a large payload belongs to no run")
 	}
-	var parcel tree.Parcel
+	var parcel gitremote.ObjectSet
 	var claims []converter.StorageDriverClaim
 	for _, p := range payloads {
 		encoded, marshalErr := p.Marshal()
-		id, err := g.remote.Keep(ctx.Context, bytes.NewReader(encoded))
+		id, err := g.remote.StoreFile(ctx.Context, bytes.NewReader(encoded))
 		if err := cmp.Or(marshalErr, err); err != nil {
 			return nil, err
 		}
 		parcel.Files = append(parcel.Files, id)
 		claims = append(claims, converter.StorageDriverClaim{ClaimData: map[string]string{"run": target.WorkflowID, "file": id}})
 	}
-	shelf := g.remote.Shelf(target.WorkflowID)
+	shelf := g.remote.RunRefs(target.WorkflowID)
 	return claims, ctx.GetLimiter().Permit(ctx.Context, payloads[0], func() error {
 		if shelf.Push(ctx.Context, "", parcel) == nil {
 			return nil
@@ -65,7 +65,7 @@ func (g gitStorage) read(ctx context.Context, claim map[string]string) (*commonp
 		return nil, err
 	}
 	var encoded bytes.Buffer
-	if err := g.remote.Shelf(claim["run"]).Read(ctx, &encoded, claim["file"]); err != nil {
+	if err := g.remote.RunRefs(claim["run"]).Read(ctx, &encoded, claim["file"]); err != nil {
 		return nil, err
 	}
 	payload := &commonpb.Payload{}

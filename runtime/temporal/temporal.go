@@ -23,10 +23,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 const (
@@ -51,7 +51,7 @@ type Options struct {
 type link struct {
 	Options // with its defaults filled in
 	client  client.Client
-	remote  *tree.Remote
+	remote  *gitremote.Remote
 	environ []string
 }
 
@@ -67,7 +67,7 @@ func connect(ctx context.Context, opts Options, project, dir string, logger slog
 		opts.Notify = func(string) {}
 	}
 	l := &link{Options: opts, environ: os.Environ()}
-	if l.remote, err = tree.OpenRemote(ctx, filepath.Join(dir, "git"), project, cmp.Or(opts.Repo, "origin"), l.environ); err != nil {
+	if l.remote, err = gitremote.Open(ctx, filepath.Join(dir, "git"), project, cmp.Or(opts.Repo, "origin"), l.environ); err != nil {
 		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
 	l.Repo = l.remote.String()

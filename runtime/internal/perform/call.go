@@ -85,7 +85,7 @@ func (p *Performer) measure(ctx context.Context, o effect.Order, began time.Time
 	if o.Workspace != "" { // a patch would not carry an ignored file
 		return nil
 	}
-	unseen, err := p.trees.WrittenUnseen(context.WithoutCancel(ctx), c.Writes, began)
+	unseen, err := p.trees.IgnoredWrites(context.WithoutCancel(ctx), c.Writes, began)
 	out.Landed, out.Changed = append(out.Landed, unseen...), append(out.Changed, unseen...)
 	return err
 }

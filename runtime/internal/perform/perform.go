@@ -18,7 +18,7 @@ import (
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/redact"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
 )
 
@@ -50,7 +50,7 @@ type Config struct {
 // A Performer carries out the orders of one run, any number at a time.
 type Performer struct {
 	cfg      Config
-	trees    *tree.Store
+	trees    *snapshot.Store
 	children *proc.Supervisor
 	secrets  redact.Set
 	revealer *strings.Replacer
@@ -70,7 +70,7 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	if err := prepareLogs(cfg.RunDir); err != nil {
 		return nil, errors.Join(err, children.Close())
 	}
-	trees, err := tree.Open(tree.Config{
+	trees, err := snapshot.Open(snapshot.Config{
 		Root: cfg.Root, RunDir: cfg.RunDir, RunID: cfg.RunID, Environ: cfg.Environ,
 		Track: declaredPaths(cfg.Program), AllowSecrets: cfg.Program.AllowSecrets, ObjectsDir: cfg.Objects,
 	})

@@ -10,7 +10,7 @@ import (
 	"dzplan/internal/vendors"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/redact"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/snapshot"
 )
 
 // minCredential keeps placeholders such as "none" from being cut out of all
@@ -36,9 +36,9 @@ func runSecrets(cfg Config) redact.Set {
 }
 
 // Screen returns the test of what may leave this machine.
-func (cfg *Config) Screen() tree.Screen {
+func (cfg *Config) Screen() snapshot.SecretFilter {
 	secrets := runSecrets(*cfg)
-	return tree.Screen{Allow: cfg.Program.AllowSecrets, Holds: func(text []byte) bool { return secrets.String(string(text)) != string(text) }}
+	return snapshot.SecretFilter{Allow: cfg.Program.AllowSecrets, Contains: func(text []byte) bool { return secrets.String(string(text)) != string(text) }}
 }
 
 // credentials returns the values in an environment that look like credentials.

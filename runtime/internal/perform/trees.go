@@ -10,8 +10,8 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
+	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
-	"dzplan/runtime/internal/tree"
 )
 
 func (p *Performer) snapshot(ctx context.Context, o effect.Order, out *effect.Outcome) (err error) {
@@ -31,7 +31,7 @@ func (p *Performer) capture(ctx context.Context, o effect.Order, out *effect.Out
 }
 
 func (p *Performer) apply(ctx context.Context, o effect.Order, out *effect.Outcome) error {
-	applied, err := tree.New(p.trees).Apply(ctx, o.Workspace, o.Stage, *o.Apply)
+	applied, err := deliver.New(p.trees).Apply(ctx, o.Workspace, o.Stage, *o.Apply)
 	out.Before, out.Tree, out.Changed = applied.Before, applied.Tree, applied.Changed
 	out.Commit, out.Branch = applied.Commit, applied.Branch
 	return err

@@ -15,9 +15,9 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // An invocation is one engine, from its Begin to its Result. One coroutine turns it,
@@ -227,12 +227,12 @@ func (s *invocation) close(ctx, outer workflow.Context, step step) {
 }
 
 func (s *invocation) publishing() Publishing {
-	return Publishing{Run: s.ID, Publication: tree.Publication{Start: s.Start, Now: s.Spaces[""].Position, Tip: s.Tip}}
+	return Publishing{Run: s.ID, Publication: gitremote.Publication{Start: s.Start, Now: s.Spaces[""].Position, Tip: s.Tip}}
 }
 
 // adopt takes in what people did to the branch between two invocations.
 func (s *invocation) adopt(ctx workflow.Context) {
-	var now tree.Publication
+	var now gitremote.Publication
 	if err := chore(ctx, Adopt, s.publishing(), &now); err != nil {
 		s.stumble(err)
 		return

@@ -12,7 +12,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/effect"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // answer carries out an order that needs no worker.
@@ -23,7 +23,7 @@ func (s *invocation) answer(o effect.Order) (out effect.Outcome, ok bool) {
 		delete(s.Spaces, o.Workspace)
 	case o.Fork != nil && o.Fork.Restore != "":
 		if s.Spaces[o.Stage] == nil {
-			s.Spaces[o.Stage] = &Space{Position: tree.Position{Tree: o.Fork.Restore, Head: s.Spaces[""].Head}, Carry: o.Fork.Carry}
+			s.Spaces[o.Stage] = &Space{Position: gitremote.Position{Tree: o.Fork.Restore, Head: s.Spaces[""].Head}, Carry: o.Fork.Carry}
 		}
 		out.Before, out.Tree = o.Fork.Restore, s.Spaces[o.Stage].Tree
 	case o.Fork != nil && len(o.Fork.From) == 0:
@@ -68,7 +68,7 @@ func (s *invocation) fork(ctx workflow.Context, o effect.Order) effect.Outcome {
 	job.Order.Fork, job.Order.Apply = nil, &effect.Apply{Patches: o.Fork.From, Mode: "tree"}
 	out := s.perform(ctx, job).Outcome
 	if out.Failure == nil && !out.Interrupted {
-		s.Spaces[o.Stage] = &Space{Position: tree.Position{Tree: out.Tree, Head: job.At.Head}, Carry: o.Fork.Carry}
+		s.Spaces[o.Stage] = &Space{Position: gitremote.Position{Tree: out.Tree, Head: job.At.Head}, Carry: o.Fork.Carry}
 	}
 	return out
 }
@@ -79,7 +79,7 @@ func (s *invocation) receive(ctx workflow.Context, job Job, report Report) {
 		space.Head = report.Left.Head
 	}
 	if report.Left.Tree != "" {
-		space.Pending = append(space.Pending, tree.Step{From: job.At.Tree, To: report.Left.Tree})
+		space.Pending = append(space.Pending, gitremote.Step{From: job.At.Tree, To: report.Left.Tree})
 		kept, _ := workflow.NewDisconnectedContext(ctx) // the work of an interrupted job counts too
 		s.settle(kept, job.Order.Workspace)
 	}

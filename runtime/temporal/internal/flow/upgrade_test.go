@@ -18,9 +18,9 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/runtime/temporal/internal/gitremote"
 	"dzplan/test/testenv"
 )
 
@@ -67,7 +67,7 @@ agent "queued" {
 		w.RegisterWorkflowWithOptions(flow.RunAs(func() string { return release.Load().(string) }), workflow.RegisterOptions{Name: flow.Workflow})
 		w.RegisterActivityWithOptions(perform, activity.RegisterOptions{Name: flow.Perform})
 		w.RegisterActivityWithOptions(publish, activity.RegisterOptions{Name: flow.Publish})
-		w.RegisterActivityWithOptions(func(p flow.Publishing) (tree.Publication, error) { return p.Publication, nil }, activity.RegisterOptions{Name: flow.Adopt})
+		w.RegisterActivityWithOptions(func(p flow.Publishing) (gitremote.Publication, error) { return p.Publication, nil }, activity.RegisterOptions{Name: flow.Adopt})
 		require.NoError(t, w.Start())
 		t.Cleanup(w.Stop)
 	}

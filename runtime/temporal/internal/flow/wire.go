@@ -13,8 +13,8 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/run"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // Version is the version of [State].
@@ -30,7 +30,7 @@ const (
 
 	Perform = "dzplan.perform" // Job → Report
 	Merge   = "dzplan.merge"   // Merging → effect.Tree
-	Adopt   = "dzplan.adopt"   // Publishing → tree.Publication
+	Adopt   = "dzplan.adopt"   // Publishing → gitremote.Publication
 	Publish = "dzplan.publish" // Publishing → a commit
 	Ping    = "dzplan.ping"
 )
@@ -73,7 +73,7 @@ type State struct {
 
 	Backends map[string]backend.Status `json:"backends,omitempty"` // as last told
 
-	Start  tree.Start            `json:"start"`
+	Start  gitremote.Start       `json:"start"`
 	Spaces map[ir.Address]*Space `json:"spaces"`        // "" is the project
 	Tip    string                `json:"tip,omitempty"` // of the run's branch
 
@@ -122,9 +122,9 @@ func (s *State) Load() (*ir.Program, *history.History, error) {
 
 // A Space is a workspace as the workflow knows it. No worker keeps one.
 type Space struct {
-	tree.Position
-	Pending []tree.Step `json:"pending,omitempty"` // finished work that is not in Tree yet
-	Carry   []string    `json:"carry,omitempty"`
+	gitremote.Position
+	Pending []gitremote.Step `json:"pending,omitempty"` // finished work that is not in Tree yet
+	Carry   []string         `json:"carry,omitempty"`
 }
 
 // An Opening begins an invocation.
@@ -152,22 +152,22 @@ type Page struct {
 
 // A Job is an order, with all that a worker needs to carry it out.
 type Job struct {
-	Run   string        `json:"run"`
-	Kit   Kit           `json:"kit"`
-	Salt  string        `json:"salt"`
-	Brain string        `json:"brain,omitempty"`
-	At    tree.Position `json:"at"`
-	Carry []string      `json:"carry,omitempty"`
-	Order effect.Order  `json:"order"`
+	Run   string             `json:"run"`
+	Kit   Kit                `json:"kit"`
+	Salt  string             `json:"salt"`
+	Brain string             `json:"brain,omitempty"`
+	At    gitremote.Position `json:"at"`
+	Carry []string           `json:"carry,omitempty"`
+	Order effect.Order       `json:"order"`
 
-	AutoCRLF string `json:"autocrlf,omitempty"` // as in tree.Start
+	AutoCRLF string `json:"autocrlf,omitempty"` // as in gitremote.Start
 }
 
 // A Report is what came of a job. All that it names is on the remote.
 type Report struct {
-	Outcome effect.Outcome `json:"outcome"`
-	Left    tree.Position  `json:"left,omitzero"`     // the parts that changed
-	Unbegun bool           `json:"unbegun,omitempty"` // the order had no effect at all
+	Outcome effect.Outcome     `json:"outcome"`
+	Left    gitremote.Position `json:"left,omitzero"`     // the parts that changed
+	Unbegun bool               `json:"unbegun,omitempty"` // the order had no effect at all
 }
 
 // A Beat is the detail of a job's heartbeat.
@@ -178,14 +178,14 @@ type Beat struct {
 
 // Merging asks for steps to be made in a tree.
 type Merging struct {
-	Run   string      `json:"run"`
-	Tree  effect.Tree `json:"tree"`
-	Steps []tree.Step `json:"steps"`
+	Run   string           `json:"run"`
+	Tree  effect.Tree      `json:"tree"`
+	Steps []gitremote.Step `json:"steps"`
 }
 
 // Publishing asks for a run's branch to be moved, or to be looked at.
 type Publishing struct {
-	tree.Publication
+	gitremote.Publication
 	Run     string    `json:"run"`
 	Message string    `json:"message,omitempty"`
 	At      time.Time `json:"at,omitzero"`

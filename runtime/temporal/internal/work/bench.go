@@ -17,10 +17,11 @@ import (
 	"dzplan/internal/brain"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/perform"
-	"dzplan/runtime/internal/tree"
+	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // A bench is a checkout with a performer, for one job at a time. Both are kept
@@ -28,14 +29,14 @@ import (
 type bench struct {
 	*Worker
 	dir      string
-	checkout *tree.Checkout
+	checkout *gitremote.Checkout
 	pulse    atomic.Pointer[pulse] // of the job in hand
 
 	tenant    tenant
 	workspace *ir.Address // whose ignored files are in the checkout; nil for none's
-	shelf     tree.Shelf
+	shelf     gitremote.RunRefs
 	performer *perform.Performer
-	screen    tree.Screen
+	screen    snapshot.SecretFilter
 	missing   []string // the secret inputs that this worker has no value for
 	keeps     bool     // the plan reads some stdout_file
 }
@@ -86,8 +87,8 @@ func (b *bench) prepare(ctx context.Context, job flow.Job) (order effect.Order, 
 	if err := validate.ID(job.Run); err != nil {
 		return order, err
 	}
-	b.shelf = b.Remote.Shelf(job.Run)
-	needed := tree.Parcel{Trees: treesIn(job), Commits: []string{job.At.Head}, Files: []string{job.Kit.Program, job.Kit.Mock}}
+	b.shelf = b.Remote.RunRefs(job.Run)
+	needed := gitremote.ObjectSet{Trees: treesIn(job), Commits: []string{job.At.Head}, Files: []string{job.Kit.Program, job.Kit.Mock}}
 	if err := persist(ctx, shortPatience, b.Say, func() error { return b.shelf.Fetch(ctx, needed) }); err != nil {
 		return order, err
 	}
@@ -161,7 +162,7 @@ func (b *bench) engage(ctx context.Context, job flow.Job) error {
 		return err
 	}
 	config := perform.Config{
-		Root: b.checkout.Dir(), RunDir: filepath.Join(b.dir, "run"), Objects: b.Remote.Objects(), RunID: job.Run, Salt: job.Salt,
+		Root: b.checkout.Dir(), RunDir: filepath.Join(b.dir, "run"), Objects: b.Remote.ObjectsDir(), RunID: job.Run, Salt: job.Salt,
 		Program: program, Environ: b.Environ, Drivers: b.drivers(), Brain: string(brain.At(b.Project, job.Brain)),
 		Progress: func(_ ir.Address, action string) { b.pulse.Load().tell(action) },
 	}

@@ -15,8 +15,8 @@ import (
 
 	"dzplan/internal/atomicfile"
 	"dzplan/runtime/internal/effect"
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // localize returns a job's order for the bench's checkout, and with its files here.
@@ -43,21 +43,21 @@ func (b *bench) localize(ctx context.Context, job flow.Job) (order effect.Order,
 // sends nothing if there is a secret in that.
 func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 	ctx, out := p.heard, &report.Outcome
-	b.checkout.Holds("")
+	b.checkout.SetTree("")
 	left, err := b.look(ctx, job.Order, out)
 	if err != nil {
 		return err
 	}
-	if b.checkout.Holds(left); left != job.At.Tree {
+	if b.checkout.SetTree(left); left != job.At.Tree {
 		report.Left.Tree = left
 	}
 	if report.Left.Head, err = b.checkout.Committed(ctx); err != nil {
 		return err
 	}
-	if err := b.Remote.Inspect(ctx, b.screen, tree.Step{From: job.At.Tree, To: left}); err != nil {
+	if err := b.Remote.CheckSecrets(ctx, b.screen, gitremote.Step{From: job.At.Tree, To: left}); err != nil {
 		return err
 	}
-	parcel := tree.Parcel{Trees: []effect.Tree{left, out.Before, out.Tree}, Commits: []string{report.Left.Head}}
+	parcel := gitremote.ObjectSet{Trees: []effect.Tree{left, out.Before, out.Tree}, Commits: []string{report.Left.Head}}
 	if commit := cmp.Or(report.Left.Head, out.Commit); commit != "" {
 		if err := b.checkout.Export(ctx, b.screen, commit); err != nil {
 			return err
@@ -73,7 +73,7 @@ func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 	case out.Exit != nil && (b.keeps || out.Exit.Stdout.TooLarge):
 		err = b.enclose(ctx, &parcel, &out.Exit.StdoutFile)
 	case out.Exit != nil:
-		out.Exit.StdoutFile = b.shelf.FileRef(tree.EmptyFile) // the outcome has its text, and the plan wants no more
+		out.Exit.StdoutFile = b.shelf.FileRef(gitremote.EmptyFile) // the outcome has its text, and the plan wants no more
 	}
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 	}
 	return persist(ctx, longPatience, tell, func() (err error) {
 		if out.Branch != "" {
-			out.Branch, err = b.shelf.Offer(ctx, out.Commit)
+			out.Branch, err = b.shelf.PushCommitBranch(ctx, out.Commit)
 		}
 		if err == nil {
 			err = b.shelf.Push(ctx, job.At.Tree, parcel)
@@ -106,13 +106,13 @@ func (b *bench) look(ctx context.Context, o effect.Order, out *effect.Outcome) (
 }
 
 // enclose adds a file to a parcel, and turns its path into its ref.
-func (b *bench) enclose(ctx context.Context, parcel *tree.Parcel, path *string) error {
+func (b *bench) enclose(ctx context.Context, parcel *gitremote.ObjectSet, path *string) error {
 	f, err := os.Open(*path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	id, err := b.Remote.Keep(ctx, f)
+	id, err := b.Remote.StoreFile(ctx, f)
 	parcel.Files, *path = append(parcel.Files, id), b.shelf.FileRef(id)
 	return err
 }

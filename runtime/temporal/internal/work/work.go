@@ -20,10 +20,10 @@ import (
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/perform"
-	"dzplan/runtime/internal/tree"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
+	"dzplan/runtime/temporal/internal/gitremote"
 )
 
 // How long the remote may fail before the run is interrupted: briefly if nothing
@@ -36,7 +36,7 @@ const (
 // A Worker holds the activities. Set its fields before use.
 type Worker struct {
 	Client   client.Client
-	Remote   *tree.Remote
+	Remote   *gitremote.Remote
 	Dir      string        // for checkouts and logs
 	Project  string        // the directory of its dzplan.hcl, its brain, and files to carry
 	Backends []*ir.Backend // as that declares them
@@ -122,27 +122,31 @@ func persist(ctx context.Context, patience time.Duration, tell func(string), try
 
 // Merge is the activity [flow.Merge].
 func (w *Worker) Merge(ctx context.Context, m flow.Merging) (effect.Tree, error) {
-	return chore(ctx, w, m.Run, func(ctx context.Context, s tree.Shelf) (effect.Tree, error) { return s.Merge(ctx, m.Tree, m.Steps) })
+	return chore(ctx, w, m.Run, func(ctx context.Context, s gitremote.RunRefs) (effect.Tree, error) {
+		return s.Merge(ctx, m.Tree, m.Steps)
+	})
 }
 
 // Publish is the activity [flow.Publish].
 func (w *Worker) Publish(ctx context.Context, p flow.Publishing) (string, error) {
-	return chore(ctx, w, p.Run, func(ctx context.Context, s tree.Shelf) (string, error) {
+	return chore(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (string, error) {
 		return s.Publish(ctx, p.Publication, p.Message, p.At)
 	})
 }
 
 // Adopt is the activity [flow.Adopt].
-func (w *Worker) Adopt(ctx context.Context, p flow.Publishing) (tree.Publication, error) {
-	return chore(ctx, w, p.Run, func(ctx context.Context, s tree.Shelf) (tree.Publication, error) { return s.Adopt(ctx, p.Publication) })
+func (w *Worker) Adopt(ctx context.Context, p flow.Publishing) (gitremote.Publication, error) {
+	return chore(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (gitremote.Publication, error) {
+		return s.Adopt(ctx, p.Publication)
+	})
 }
 
 // chore does something with git that Temporal tries again, unless it is refused.
-func chore[T any](ctx context.Context, w *Worker, runID string, do func(context.Context, tree.Shelf) (T, error)) (result T, err error) {
+func chore[T any](ctx context.Context, w *Worker, runID string, do func(context.Context, gitremote.RunRefs) (T, error)) (result T, err error) {
 	p := w.startPulse(ctx, "")
 	defer p.stop()
 	if err = validate.ID(runID); err == nil {
-		result, err = do(p.heard, w.Remote.Shelf(runID))
+		result, err = do(p.heard, w.Remote.RunRefs(runID))
 	}
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		err = temporal.NewNonRetryableApplicationError(failure.Detail, string(failure.Reason), nil)

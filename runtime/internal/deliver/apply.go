@@ -1,0 +1,119 @@
+package deliver
+
+// A delivery, which is an apply or a revert, holds the repository's lock and goes:
+//
+//  1. Plan: merge in memory, and make the commit without moving any ref.
+//  2. Record the plan in the run's directory.
+//  3. Replace the files, one at a time.
+//  4. Move the ref from its expected value, then bring the index into line.
+//  5. Record that it is done.
+//
+// Steps 3 and 4 look before they act, so after a crash they are simply taken
+// again from the record. If either is refused, the files are put back.
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/recordfile"
+	"dzplan/runtime/internal/snapshot"
+	"dzplan/runtime/internal/workdir"
+	"dzplan/runtime/run"
+)
+
+// Applied is what an apply did.
+type Applied struct {
+	Before, Tree   effect.Tree
+	Changed        []effect.FileName // the files that the patches touch
+	Commit, Branch string            // empty if there was nothing to commit
+}
+
+// Apply lands patches on a workspace as it is now, all or none. The same order for
+// the same stage gives the same result and lands nothing more, unless what it
+// landed has been taken away again.
+func (dl *Deliverer) Apply(ctx context.Context, workspace, stage ir.Address, order effect.Apply) (_ Applied, err error) {
+	defer git.ClassifyDiskFull(&err)
+	if err := dl.store.RequireGit("an apply"); err != nil {
+		return Applied{}, err
+	}
+	patches, err := workdir.ReadPatches(ctx, dl.objects, order.Patches)
+	if err != nil {
+		return Applied{}, err
+	}
+	if err := checkProtected(patches, order.Protect); err != nil {
+		return Applied{}, err
+	}
+	r, err := dl.store.Repository(workspace)
+	if err != nil {
+		return Applied{}, err
+	}
+	if order.Mode == modeBranch {
+		r = dl.project // a branch in a workspace would go with it
+	}
+	unlock, err := snapshot.LockDeliveries(ctx, r, false)
+	if err != nil {
+		return Applied{}, err
+	}
+	defer unlock()
+
+	identity, _ := json.Marshal([]any{workspace, stage, order.Mode, order.Patches}) // plain data
+	key := fmt.Sprintf("%.40s-%.16s", recordfile.Sanitize(string(stage)), recordfile.Digest(string(identity)))
+	d, err := dl.resumeByKey(ctx, r, key)
+	if err != nil {
+		return Applied{}, err
+	}
+	if d == nil {
+		d = &delivery{Key: key, Stage: stage, Workspace: workspace, Mode: order.Mode}
+		message := cmp.Or(strings.TrimSpace(order.Message), fmt.Sprintf("Apply %s of run %s", stage, dl.store.RunID))
+		if err := dl.deliver(ctx, r, d, patches, patches, message); err != nil {
+			return Applied{}, err
+		}
+	}
+	result := Applied{Before: d.Before, Tree: d.Tree}
+	for _, name := range workdir.TouchedPaths(patches) {
+		result.Changed = append(result.Changed, effect.FileName(name))
+	}
+	if d.Commit != nil {
+		result.Commit = d.Commit.ID
+		if d.Mode == modeBranch {
+			result.Branch = strings.TrimPrefix(d.Commit.Ref, "refs/heads/")
+		}
+	}
+	return result, nil
+}
+
+func checkProtected(patches []workdir.Patch, protect []string) error {
+	for _, p := range patches {
+		var names []string
+		for _, c := range p.Changes {
+			if glob.Match(protect, c.Path) {
+				names = append(names, fmt.Sprintf("%q", c.Path))
+			}
+		}
+		if len(names) > 0 {
+			return run.Failf(run.ProtectedPath, "%s touches the protected %s; nothing was changed", p.Name, workdir.JoinLimited(names))
+		}
+	}
+	return nil
+}
+
+// Contains reports whether the project's files have all of a patch's change, however
+// it came there.
+func (dl *Deliverer) Contains(ctx context.Context, p effect.Patch) (bool, error) {
+	patches, err := workdir.ReadPatches(ctx, dl.objects, []effect.Patch{p})
+	if err != nil {
+		return false, err
+	}
+	missing, err := workdir.Merge(ctx, dl.objects, dl.store.Root, "", patches)
+	if workdir.IsRefusal(err) {
+		return false, nil
+	}
+	return len(missing) == 0 && err == nil, err
+}

@@ -1,0 +1,234 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/fsutil"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/recordfile"
+	"dzplan/runtime/internal/snapshot"
+	"dzplan/runtime/internal/workdir"
+)
+
+// The modes of an apply, but for "tree".
+const (
+	modeCommit = "commit"
+	modeBranch = "branch"
+)
+
+const deliveriesDirectory = "deliveries"
+
+// A Deliverer applies and reverts the patches of one run. It is safe for concurrent use.
+type Deliverer struct {
+	store   *snapshot.Store
+	objects git.Objects
+	project *git.Repository // nil outside git
+
+	// beforeStep lets a test crash or edit files at each step of a delivery.
+	beforeStep func()
+}
+
+// New returns the Deliverer of the run that a store serves.
+func New(store *snapshot.Store) *Deliverer {
+	return &Deliverer{store: store, objects: store.Objects(), project: store.Project(), beforeStep: func() {}}
+}
+
+// A delivery is the record of one.
+type delivery struct {
+	Key       string     `json:"key"`
+	Seq       int        `json:"seq"` // its place among the run's deliveries
+	Stage     ir.Address `json:"stage,omitempty"`
+	Workspace ir.Address `json:"workspace,omitempty"`
+	Mode      string     `json:"mode"`
+
+	Before effect.Tree `json:"before"`
+	Tree   effect.Tree `json:"tree"`
+	Files  delta       `json:"files"` // holds ignored files too, unlike those two
+	Commit *commit     `json:"commit,omitempty"`
+
+	Reverts  []string `json:"reverts,omitempty"` // a revert's: the keys of the applies
+	Done     bool     `json:"done,omitempty"`
+	Reverted bool     `json:"reverted,omitempty"`
+}
+
+func (dl *Deliverer) deliveryFile(key string) string {
+	return filepath.Join(dl.store.RunDir, deliveriesDirectory, key+".json")
+}
+
+func (dl *Deliverer) save(d *delivery) error { return recordfile.Write(dl.deliveryFile(d.Key), d) }
+
+// deliveries returns the run's records, oldest first.
+func (dl *Deliverer) deliveries() ([]*delivery, error) {
+	all, err := recordfile.ReadAll[delivery](filepath.Join(dl.store.RunDir, deliveriesDirectory))
+	slices.SortFunc(all, func(a, b *delivery) int { return cmp.Compare(a.Seq, b.Seq) })
+	return all, err
+}
+
+// resumeByKey finishes an earlier delivery with this key and returns it. It returns nil
+// if there was none, or if nothing of it is left and it must be planned afresh.
+func (dl *Deliverer) resumeByKey(ctx context.Context, r *git.Repository, key string) (*delivery, error) {
+	d, err := recordfile.Read[delivery](dl.deliveryFile(key))
+	if d == nil || d.Reverted {
+		return nil, err
+	}
+	if d.Commit != nil {
+		if held, err := refContains(ctx, r, d.Commit); err != nil {
+			return nil, err
+		} else if !held && d.Done {
+			return nil, nil
+		}
+	}
+	if !d.Done {
+		if err := dl.resume(ctx, r, d); err == nil || fsutil.Exists(dl.deliveryFile(key)) {
+			return d, err
+		}
+		return nil, nil // it was withdrawn, since the target has moved
+	}
+	changes, err := dl.objects.Changes(ctx, d.Files.From, d.Files.To)
+	if err != nil {
+		return nil, err
+	}
+	remains := func(c git.Change) bool {
+		now, err := workdir.EntryAt(filepath.Join(r.Root(), c.Path))
+		return err != nil || now != c.Old
+	}
+	if d.Commit == nil && len(changes) > 0 && !slices.ContainsFunc(changes, remains) {
+		return nil, nil
+	}
+	return d, nil
+}
+
+// deliver plans a delivery of some patches to the files and some to a commit, as
+// far as its mode calls for each, records it, and carries it out.
+func (dl *Deliverer) deliver(ctx context.Context, r *git.Repository, d *delivery, toFiles, toCommit []workdir.Patch, message string) (err error) {
+	if d.Mode == modeBranch {
+		toFiles = nil
+	}
+	changes, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", toFiles)
+	if err != nil {
+		return err
+	}
+	now, err := dl.store.Snapshot(ctx, d.Workspace)
+	if err != nil {
+		return err
+	}
+	d.Before = now
+	if d.Tree, err = dl.objects.Edit(ctx, now, changes); err != nil {
+		return err
+	}
+	if d.Files.From, d.Files.To, err = dl.objects.Sides(ctx, changes); err != nil {
+		return err
+	}
+	if d.Mode == modeCommit || d.Mode == modeBranch {
+		if err := dl.planCommit(ctx, r, d, toCommit, message); err != nil {
+			return err
+		}
+	}
+	earlier, err := dl.deliveries()
+	if err != nil {
+		return err
+	}
+	if d.Seq = 1; len(earlier) > 0 {
+		d.Seq += earlier[len(earlier)-1].Seq
+	}
+	if err := errors.Join(ctx.Err(), dl.store.Pin(d.Tree, d.Files.From, d.Files.To)); err != nil {
+		return err
+	}
+	dl.beforeStep()
+	if err := dl.save(d); err != nil {
+		return err
+	}
+	return dl.execute(ctx, r, d, changes)
+}
+
+func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *delivery, patches []workdir.Patch, message string) (err error) {
+	ref, err := r.CurrentRef(ctx)
+	if err != nil {
+		return err
+	}
+	c, err := dl.newCommit(ctx, r, patches, message)
+	if c == nil || err != nil {
+		return err
+	}
+	if d.Commit, c.Ref = c, ref; d.Mode == modeBranch {
+		c.Expected = ""
+		c.Ref, err = dl.unusedBranch(ctx)
+	} else {
+		err = dl.planIndex(ctx, r, c)
+	}
+	return cmp.Or(err, dl.store.Pin(c.Change.From, c.Change.To))
+}
+
+// resume takes up a recorded delivery, of which any part may have been done.
+func (dl *Deliverer) resume(ctx context.Context, r *git.Repository, d *delivery) error {
+	planned, err := dl.objects.Changes(ctx, d.Files.From, d.Files.To)
+	if err != nil {
+		return err
+	}
+	if d.Commit != nil {
+		if held, err := refContains(ctx, r, d.Commit); err != nil {
+			return err
+		} else if held { // the ref moves after the last file
+			return dl.execute(ctx, r, d, nil)
+		}
+	}
+	left, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", []workdir.Patch{{Name: "the interrupted delivery", Changes: planned}})
+	if workdir.IsRefusal(err) {
+		return cmp.Or(dl.rollBack(ctx, r, d), err)
+	} else if err != nil {
+		return err
+	}
+	return dl.execute(ctx, r, d, left)
+}
+
+// execute takes steps 3 to 5.
+func (dl *Deliverer) execute(ctx context.Context, r *git.Repository, d *delivery, changes []git.Change) error {
+	ctx = context.WithoutCancel(ctx)
+	err := workdir.Write(ctx, dl.objects, r.Root(), changes, dl.beforeStep)
+	if err == nil && d.Commit != nil {
+		dl.beforeStep()
+		var held bool
+		if held, err = refContains(ctx, r, d.Commit); err == nil && !held {
+			err = advanceRef(ctx, r, d.Commit, d.Mode == modeCommit)
+		}
+	}
+	if err != nil {
+		return cmp.Or(dl.rollBack(ctx, r, d), err)
+	}
+	if d.Commit != nil {
+		dl.beforeStep()
+		if err := updateIndex(ctx, r, d.Commit); err != nil {
+			return err
+		}
+	}
+	dl.beforeStep()
+	d.Done = true
+	return dl.save(d)
+}
+
+// rollBack takes back as much of an unfinished delivery as reached the files, and
+// forgets it. A file that somebody has since made their own is left to them.
+func (dl *Deliverer) rollBack(ctx context.Context, r *git.Repository, d *delivery) error {
+	back, err := dl.objects.Changes(ctx, d.Files.To, d.Files.From)
+	if err != nil {
+		return err
+	}
+	for _, c := range git.DeletionsFirst(back) {
+		_ = os.Remove(filepath.Join(r.Root(), filepath.Dir(c.Path), workdir.TempName)) // if a crash left one
+		changes, err := workdir.Merge(ctx, dl.objects, r.Root(), "", []workdir.Patch{{Changes: []git.Change{c}}})
+		if err == nil {
+			err = workdir.Write(ctx, dl.objects, r.Root(), changes, func() {})
+		}
+		if err != nil && !workdir.IsRefusal(err) {
+			return err
+		}
+	}
+	return os.Remove(dl.deliveryFile(d.Key))
+}

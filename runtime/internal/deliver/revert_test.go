@@ -1,0 +1,85 @@
+package deliver_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/deliver"
+	"dzplan/runtime/internal/projecttest"
+	"dzplan/runtime/run"
+)
+
+func TestRevertKeepsUnrelatedEditsAndRefusesOthers(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"poem": projecttest.NumberedLines(), "old": "x"})
+	first := p.PatchOf("a", projecttest.Files{"poem": projecttest.NumberedLines("1", "one"), "old": projecttest.Gone})
+	p.MustApply("tree", first)
+	p.MustApply("tree", p.PatchOf("b", projecttest.Files{"poem": projecttest.NumberedLines("1", "ONE"), "dir/new": "y"}))
+
+	p.Put(projecttest.Files{"poem": projecttest.NumberedLines("1", "ONE", "9", "nine"), "old": "mine"})
+	before := p.Files()
+	_, err := p.Revert(t.Context())
+	projecttest.RequireRefusal(t, err, run.PatchConflict, "undoing land", `"old"`)
+	assert.Equal(t, before, p.Files())
+
+	p.Put(projecttest.Files{"old": projecttest.Gone})
+	assert.Len(t, p.MustRevert().Files, 3)
+	assert.Equal(t, projecttest.Files{"poem": projecttest.NumberedLines("9", "nine"), "old": "x"}, p.Files())
+	assert.Equal(t, deliver.Reverted{Already: []ir.Address{"land", "land"}}, p.MustRevert())
+
+	p.MustApply("tree", first)
+	assert.Equal(t, projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "9", "nine")}, p.Files(), "a reverted apply can be redone")
+}
+
+func TestRevertOfACommitIsANewCommit(t *testing.T) {
+	t.Parallel()
+	for step, crashed := 1, true; crashed; step++ {
+		p := projecttest.New(t, projecttest.Files{"a": "1"})
+		applied := p.MustApply("commit", p.PatchOf("w", projecttest.Files{"a": "2"}))
+		p.Put(projecttest.Files{"later": "l"})
+		p.Git("add", "later")
+		p.Git("commit", "--message=Later")
+		p.Put(projecttest.Files{"later": "dirty"})
+
+		crashed = crashes(p, step, func() { p.MustRevert() })
+		p.Reopen().MustRevert()
+		assert.Equal(t, "Revert run r1\nLater\nApply land of run r1", p.Git("log", "-3", "--format=%s"), "step %d", step)
+		assert.Contains(t, p.Git("log", "-1"), applied.Commit)
+		assert.Equal(t, projecttest.Files{"a": "1", "later": "dirty"}, p.Files())
+		assert.Equal(t, "M later", p.Git("status", "--porcelain"))
+	}
+}
+
+func TestRevertOfAnApplyCutShort(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"tree", "commit", "branch"} {
+		for step, crashed := 1, true; crashed; step++ {
+			p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1"})
+			patch := p.PatchOf("w", projecttest.Files{"a": "2", "b": "2"})
+			crashed = crashes(p, step, func() { p.MustApply(mode, patch) })
+			p.Reopen().MustRevert()
+			assert.Equal(t, projecttest.Files{"a": "1", "b": "1"}, p.Files(), "%s, step %d", mode, step)
+			assert.Empty(t, p.Git("status", "--porcelain"), "%s, step %d", mode, step)
+			assert.Equal(t, "* main", p.Git("branch"))
+		}
+	}
+}
+
+func TestRevertDeletesABranchThatNobodyUses(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"a": "1"})
+	applied := p.MustApply("branch", p.PatchOf("w", projecttest.Files{"a": "2"}))
+	p.Git("switch", applied.Branch)
+	_, err := p.Revert(t.Context())
+	projecttest.RequireRefusal(t, err, run.PatchConflict, "checked out")
+	p.Git("commit", "--allow-empty", "--message=Mine")
+	p.Git("switch", "main")
+	_, err = p.Revert(t.Context())
+	projecttest.RequireRefusal(t, err, run.PatchConflict, "has moved")
+
+	p.Git("branch", "--force", applied.Branch, applied.Commit)
+	assert.Equal(t, []string{"dzplan/r1"}, p.MustRevert().Branches)
+	assert.Equal(t, "* main", p.Git("branch"))
+}

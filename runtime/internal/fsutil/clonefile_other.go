@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package fsutil
+
+func cloneFile(_, _ string) bool { return false }

@@ -1,0 +1,26 @@
+package git
+
+import (
+	"errors"
+	"strings"
+	"syscall"
+
+	"dzplan/runtime/run"
+)
+
+// ClassifyDiskFull makes a full disk the failure from which a run can be resumed.
+func ClassifyDiskFull(err *error) {
+	if *err == nil || errors.As(*err, new(*run.Failure)) {
+		return
+	}
+	// Git gives only text, and some of its messages leave out the cause.
+	for _, sign := range []string{
+		syscall.ENOSPC.Error(), syscall.EDQUOT.Error(), syscall.EFBIG.Error(), "file size limit exceeded",
+		"write error", "unable to write", "couldn't write", "could not write", "failed to write",
+	} {
+		if strings.Contains(strings.ToLower((*err).Error()), sign) {
+			*err = run.Failf(run.StorageFailed, "%v", *err)
+			return
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dzplan/internal/atomicfile"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/fsutil"
+)
+
+// Objects is the private repository in which trees are kept.
+type Objects struct{ Runner }
+
+func ObjectsIn(dir string, environ []string) Objects {
+	env := slices.DeleteFunc(slices.Clone(environ), func(v string) bool {
+		return !strings.HasPrefix(v, "PATH=") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
+	})
+	return Objects{Runner{Dir: dir, env: append(env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C")}}
+}
+
+const objectsConfig = `[core]
+	repositoryformatversion = 0
+	bare = true
+	compression = 1
+	fsync = objects
+	fsyncMethod = batch
+	bigFileThreshold = 32m
+	quotePath = false
+	protectNTFS = false
+	protectHFS = false
+[gc]
+	auto = 0
+`
+
+// Create makes the repository if it is not there. Many may do so at once.
+func (o Objects) Create() error {
+	head := filepath.Join(o.Dir, "HEAD")
+	if fsutil.Exists(head) {
+		return nil
+	}
+	return errors.Join(
+		os.MkdirAll(filepath.Join(o.Dir, "objects", "pack"), 0o700),
+		os.MkdirAll(filepath.Join(o.Dir, "refs"), 0o700),
+		atomicfile.Write(filepath.Join(o.Dir, "config"), []byte(objectsConfig)),
+		atomicfile.Write(head, []byte("ref: refs/heads/unused\n")),
+	)
+}
+
+// Changes lists the paths that differ, in order.
+func (o Objects) Changes(ctx context.Context, from, to effect.Tree) ([]Change, error) {
+	if from == to {
+		return nil, nil
+	}
+	return DiffTrees(ctx, o.Runner, string(from), string(to))
+}
+
+// Edit returns base with the new side of each change.
+func (o Objects) Edit(ctx context.Context, base effect.Tree, changes []Change) (effect.Tree, error) {
+	if len(changes) == 0 {
+		return base, nil
+	}
+	w := o.Writer(ctx)
+	defer w.Close()
+	return w.WriteTree(base, changes)
+}
+
+// ReplaceSubtree returns base with the directory at prefix replaced by a tree.
+func (o Objects) ReplaceSubtree(ctx context.Context, base effect.Tree, prefix string, t effect.Tree) (effect.Tree, error) {
+	if prefix == "" {
+		return t, nil
+	}
+	c := Change{Path: strings.TrimSuffix(prefix, "/")}
+	if t != EmptyTree {
+		c.New = Entry{Directory, string(t)}
+	}
+	return o.Edit(ctx, base, []Change{c})
+}
+
+// Sides returns two trees that hold only the old and the new sides of changes.
+func (o Objects) Sides(ctx context.Context, changes []Change) (from, to effect.Tree, err error) {
+	if from, err = o.Edit(ctx, EmptyTree, Reversed(changes)); err != nil {
+		return "", "", err
+	}
+	to, err = o.Edit(ctx, EmptyTree, changes)
+	return from, to, err
+}
+
+const TempDirName = "scratch" // in the private repository; Prune removes what a crash leaves
+
+func (o Objects) TempDir() (string, error) {
+	parent := filepath.Join(o.Dir, TempDirName)
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "")
+}
+
+func (o Objects) Diff(ctx context.Context, w io.Writer, from, to effect.Tree, options ...string) error {
+	if from == to {
+		return nil
+	}
+	args := slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, options, []string{"--end-of-options", string(from), string(to)})
+	return o.Pipe(ctx, nil, w, args...)
+}

@@ -1,0 +1,155 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/fsutil"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/proc"
+	"dzplan/runtime/internal/recordfile"
+	"dzplan/runtime/internal/workdir"
+)
+
+// Fork carries out an [effect.Fork]. It returns the tree that it copied, and the
+// new workspace's.
+func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.Fork) (before, tree effect.Tree, err error) {
+	defer git.ClassifyDiskFull(&err)
+	if err := s.RequireGit("a workspace"); err != nil {
+		return "", "", err
+	}
+	if order.Restore != "" {
+		if w, err := recordfile.Read[worktree](worktreeFile(s.RunDir, name)); err != nil {
+			return "", "", err
+		} else if w.usable() {
+			tree, err = s.Snapshot(ctx, name)
+			return order.Restore, tree, errors.Join(err, s.project.ShareObjects(s.repositoryIn(w)), w.claim(worktreeFile(s.RunDir, name))) // the project may have moved
+		}
+		if _, err := s.Dir(parent); err != nil {
+			parent = "" // the tree is known, so any repository will do
+		}
+	}
+	source, err := s.Repository(parent)
+	if err != nil {
+		return "", "", err
+	}
+	if before = order.Restore; before == "" {
+		if before, err = s.snapshotBetweenDeliveries(ctx, parent, source); err != nil {
+			return "", "", err
+		}
+	}
+	if err := s.Discard(ctx, name); err != nil {
+		return "", "", err
+	}
+	w, err := s.createWorktreeDir(name)
+	if err == nil {
+		err = s.populate(ctx, w, source, before, order)
+	}
+	if err != nil {
+		return "", "", cmp.Or(s.Discard(ctx, name), err)
+	}
+	return before, w.Tree, nil
+}
+
+// snapshotBetweenDeliveries never sees half of another run's delivery.
+func (s *Store) snapshotBetweenDeliveries(ctx context.Context, workspace ir.Address, r *git.Repository) (effect.Tree, error) {
+	unlock, err := LockDeliveries(ctx, r, true)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	return s.Snapshot(ctx, workspace)
+}
+
+// createWorktreeDir makes an empty directory, recording it first so that a crash leaves
+// none that is unknown.
+func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
+	var err error
+	for _, home := range worktreeParents(s.Root, s.Environ) {
+		if err = os.MkdirAll(home, 0o700); err != nil {
+			continue
+		}
+		if home, err = fsutil.RealPath(home); err != nil {
+			continue
+		}
+		holder := fmt.Sprintf("%.40s-%.40s-%.12s%s", recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)), recordfile.Digest(worktreeFile(s.RunDir, name)), containerSuffix)
+		w := &worktree{
+			Name:   name,
+			Top:    effect.FileName(filepath.Join(home, holder, filepath.Base(s.project.Dir))),
+			Prefix: effect.FileName(s.project.Prefix),
+		}
+		if err := recordfile.Write(worktreeFile(s.RunDir, name), w); err != nil {
+			return nil, err
+		}
+		if err = errors.Join(fsutil.RemoveAll(filepath.Dir(string(w.Top))), os.MkdirAll(w.dir(), 0o777)); err == nil {
+			return w, nil
+		}
+	}
+	return nil, err
+}
+
+// worktreeParents lists where worktrees may go, best first. They may hold the only
+// copy of some work, so neither a cache nor a temporary directory will do.
+func worktreeParents(root string, environ []string) []string {
+	var homes []string
+	if state := proc.Getenv(environ, "XDG_STATE_HOME"); filepath.IsAbs(state) {
+		homes = append(homes, filepath.Join(state, "dzplan", worktreesDirectory))
+	}
+	if home := proc.Getenv(environ, "HOME"); filepath.IsAbs(home) && fsutil.Exists(home) {
+		homes = append(homes, filepath.Join(home, ".local", "state", "dzplan", worktreesDirectory))
+	}
+	return append(homes, filepath.Join(root, workdir.PrivateDir, worktreesDirectory))
+}
+
+func (s *Store) populate(ctx context.Context, w *worktree, source *git.Repository, base effect.Tree, order effect.Fork) error {
+	whole := base
+	if s.project.Prefix != "" { // the project may need its neighbours to build
+		around, err := s.directoryScanner(s.project.Dir).snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		if whole, err = s.objects.ReplaceSubtree(ctx, around, s.project.Prefix, base); err != nil {
+			return err
+		}
+	}
+	files, err := s.objects.Changes(ctx, git.EmptyTree, whole)
+	if err != nil {
+		return err
+	}
+	if err := workdir.Unpack(ctx, s.objects, string(w.Top), files); err != nil {
+		return err
+	}
+	if err := cloneRepository(ctx, source, s.repositoryIn(w), s.project); err != nil {
+		return err
+	}
+	if w.Refs, err = refsDigest(ctx, s.repositoryIn(w)); err != nil {
+		return err
+	}
+
+	patches, err := workdir.ReadPatches(ctx, s.objects, order.From)
+	if err != nil {
+		return err
+	}
+	changes, err := workdir.Merge(ctx, s.objects, w.dir(), "the files that "+string(w.Name)+" starts from", patches)
+	if err != nil {
+		return err
+	}
+	if err := workdir.Write(ctx, s.objects, w.dir(), changes, func() {}); err != nil {
+		return err
+	}
+	if w.Tree, err = s.objects.Edit(ctx, base, changes); err != nil {
+		return err
+	}
+	if w.Carried, err = s.lister.carry(ctx, source, s.repositoryIn(w), order.Carry); err != nil {
+		return err
+	}
+	w.Ready, w.Made = true, time.Now()
+	return errors.Join(s.Pin(w.Tree), w.claim(worktreeFile(s.RunDir, w.Name)), recordfile.Write(worktreeFile(s.RunDir, w.Name), w))
+}

@@ -1,0 +1,70 @@
+package snapshot
+
+// A stage may well run `git clean -fdx` or `git stash --all`, which take ignored
+// files, and so would take the journal from under the run. Both spare a nested
+// repository. So while any run is open, .dzplan poses as one.
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"dzplan/runtime/internal/fsutil"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/workdir"
+)
+
+const (
+	gitfileText = "gitdir: trees\n"
+	excludeLine = workdir.PrivateDir + "/\n"
+)
+
+func gitfilePath(root string) string { return filepath.Join(root, workdir.PrivateDir, ".git") }
+
+// protectFromGitClean does what it can: a run is no worse off without one.
+func protectFromGitClean(project *git.Repository, root string) {
+	if fsutil.Exists(gitfilePath(root)) || excludePrivate(project) != nil {
+		return
+	}
+	// A nested repository cannot ignore itself, and one in view breaks `git add -A`.
+	// The project's own rules may outrank ours, as "!*/" does.
+	if _, ignored, _ := project.In(root).Query(context.Background(), "check-ignore", "--quiet", "--no-index", workdir.PrivateDir); ignored {
+		_ = os.WriteFile(gitfilePath(root), []byte(gitfileText), 0o600)
+	}
+}
+
+// allowGitClean lets the user clean up again, once the last store has closed.
+func allowGitClean(root string) {
+	if text, _ := os.ReadFile(gitfilePath(root)); string(text) != gitfileText {
+		return
+	}
+	lock := storeLock(root)
+	defer lock.Close()
+	if last, _ := lock.TryLock(); last {
+		_ = os.Remove(gitfilePath(root))
+	}
+}
+
+// excludePrivate lists our directory among those that only this clone ignores.
+func excludePrivate(r *git.Repository) error {
+	file := filepath.Join(r.CommonDir, "info", "exclude")
+	rules, err := os.ReadFile(file)
+	if err != nil && !fsutil.IsNotExist(err) || strings.Contains("\n"+string(rules), "\n"+excludeLine) {
+		return err
+	}
+	line := excludeLine
+	if len(rules) > 0 && rules[len(rules)-1] != '\n' {
+		line = "\n" + line
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(line)
+	return errors.Join(err, f.Close())
+}

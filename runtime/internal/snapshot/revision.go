@@ -1,0 +1,152 @@
+package snapshot
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/workdir"
+	"dzplan/runtime/run"
+)
+
+// Revision returns a workspace's files as they would be on disk at a git revision.
+// Against a snapshot it differs in what git calls changed or untracked, and not
+// for line ends, filters or what a sparse checkout leaves out.
+func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision string) (_ effect.Tree, err error) {
+	defer git.ClassifyDiskFull(&err)
+	if err := s.RequireGit("a diff from a revision"); err != nil {
+		return "", err
+	}
+	r, err := s.Repository(workspace)
+	if err != nil {
+		return "", err
+	}
+	id, err := r.Resolve(ctx, revision+"^{tree}")
+	if err != nil {
+		return "", err
+	} else if id == "" && revision == "HEAD" { // before the first commit
+		return git.EmptyTree, nil
+	} else if id == "" {
+		return "", run.Failf(run.BadValue, "%q is no commit, branch or tag of this repository", revision)
+	}
+	now, err := s.Snapshot(ctx, workspace)
+	if err != nil {
+		return "", err
+	}
+	files, err := s.objects.Changes(ctx, git.EmptyTree, now)
+	if err != nil {
+		return "", err
+	}
+	onDisk := map[string]git.Entry{}
+	for _, c := range files {
+		onDisk[c.Path] = c.New
+	}
+	changes, err := rewinder{s.objects, s.Environ}.rewind(ctx, r, id, "", onDisk)
+	if err != nil {
+		return "", err
+	}
+	for name := range onDisk {
+		changes = append(changes, git.Change{Path: name})
+	}
+	t, err := s.objects.Edit(ctx, now, changes)
+	if err != nil {
+		return "", err
+	}
+	return t, s.Pin(t)
+}
+
+// A rewinder computes the changes that take the files on disk back to a revision.
+type rewinder struct {
+	objects git.Objects
+	environ []string
+}
+
+// rewind returns the changes that bring back the files of a revision of r, whose
+// root is at the given place in the workspace. It takes them out of onDisk.
+func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, place string, onDisk map[string]git.Entry) ([]git.Change, error) {
+	listing, err := r.In(r.Root()).Run(ctx, "ls-tree", "-r", "-z", revision)
+	if err != nil {
+		return nil, err
+	}
+	leftOut, err := r.SparseExcluded(ctx)
+	if err != nil {
+		return nil, err
+	}
+	trustsModes := r.TrustsModes(ctx)
+	var changes, doubtful []git.Change
+	var differing []string
+	for _, line := range git.Records(listing) {
+		header, name, _ := strings.Cut(line, "\t")
+		f := strings.Fields(header) // "mode type id"
+		then, now := git.ParseEntry(f[0], f[2]), onDisk[place+name]
+		if !trustsModes && then.Mode.IsFile() && now.Mode.IsFile() {
+			then.Mode = now.Mode
+		}
+		switch {
+		case then.Mode == git.Submodule:
+			inner, err := rw.rewindSubmodule(ctx, filepath.Join(r.Root(), name), then.ID, place+name+"/", onDisk)
+			if err != nil {
+				return nil, err
+			}
+			changes = append(changes, inner...)
+			continue
+		case then == now || leftOut[r.Prefix+name] || workdir.IsPrivate(name):
+		case then.Mode == now.Mode && now.Mode.IsFile():
+			doubtful = append(doubtful, git.Change{Path: name, Old: then})
+		default:
+			differing = append(differing, name)
+		}
+		delete(onDisk, place+name)
+	}
+	var names strings.Builder
+	modes := map[string]git.Mode{}
+	for _, c := range doubtful {
+		modes[c.Path] = c.Old.Mode
+		names.WriteString(git.Quote(r.Prefix+c.Path) + "\n")
+	}
+	ids, err := r.RunWithInput(ctx, names.String(), "hash-object", "--stdin-paths") // as git would store them
+	if err != nil {
+		return nil, err
+	}
+	for i, id := range strings.Fields(ids) {
+		if id != doubtful[i].Old.ID {
+			differing = append(differing, doubtful[i].Path)
+		}
+	}
+	if len(differing) == 0 {
+		return changes, nil
+	}
+
+	st, err := workdir.Stage(ctx, rw.objects, r, revision, differing)
+	if err != nil {
+		return nil, err
+	}
+	defer st.Close()
+	entries, err := workdir.StoreFiles(ctx, rw.objects, st.Root, differing)
+	for _, name := range differing {
+		e := entries[name]
+		if m, ok := modes[name]; ok {
+			e.Mode = m
+		}
+		changes = append(changes, git.Change{Path: place + name, New: e})
+	}
+	return changes, err
+}
+
+// rewindSubmodule leaves the files as they are if it does not have the commit.
+func (rw rewinder) rewindSubmodule(ctx context.Context, dir, commit, place string, onDisk map[string]git.Entry) ([]git.Change, error) {
+	if r, _ := git.FindRepository(dir, rw.environ); r != nil && r.Dir == dir { // one not checked out has none
+		if id, _ := r.Resolve(ctx, commit+"^{tree}"); id != "" {
+			return rw.rewind(ctx, r, id, place, onDisk)
+		}
+	}
+	for name := range onDisk {
+		if strings.HasPrefix(name, place) {
+			delete(onDisk, name)
+		}
+	}
+	return nil, nil
+}

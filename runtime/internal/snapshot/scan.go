@@ -1,0 +1,176 @@
+package snapshot
+
+// A scanner turns a directory into a tree, and remembers each file's stamp so that
+// the next time it reads only what changed. It does the job of git's index, with
+// two differences: it takes bytes as they are on disk, and it compares change
+// times to the nanosecond.
+//
+// A stamp vouches for a file only if the file's last change was clearly over when
+// it was read. Otherwise a second edit in the same tick of the clock would leave
+// the same stamp, so the file is read again next time.
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dzplan/internal/atomicfile"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/fsutil"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/workdir"
+)
+
+// index is a tree, and what is known of each file in it.
+type index struct {
+	Tree  effect.Tree
+	Files map[string]*indexEntry
+}
+
+type indexEntry struct {
+	Entry git.Entry
+	Stamp workdir.Stamp // zero if it vouches for nothing
+	scan  int64         // the last that saw the file
+}
+
+type scanner struct {
+	objects git.Objects
+	dir     string
+	list    func(context.Context) ([]string, error)
+	cache   string // where memory is kept for later runs, if anywhere
+
+	begun atomic.Int64 // the number of scans
+
+	mu      sync.Mutex
+	done    int64 // the last scan that succeeded
+	unsaved int64 // the cost, in bytes, of the reading that the cache would not spare
+	index
+}
+
+const (
+	costOfFile    = 16 << 10
+	saveThreshold = 4 << 20
+)
+
+// snapshot returns the tree as of some moment after the call. Callers that wait
+// together share one scan.
+func (sc *scanner) snapshot(ctx context.Context) (effect.Tree, error) {
+	asked := sc.begun.Load()
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	if sc.done <= asked {
+		n := sc.begun.Add(1)
+		if err := sc.scan(ctx, n); err != nil {
+			return "", err
+		}
+		sc.done = n
+	}
+	return sc.Tree, nil
+}
+
+func (sc *scanner) scan(ctx context.Context, n int64) error {
+	var loading sync.WaitGroup
+	if sc.Files == nil {
+		loading.Go(sc.load)
+	}
+	names, err := sc.list(ctx)
+	loading.Wait()
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	stamps := workdir.StampAll(sc.dir, names)
+
+	w := sc.objects.Writer(ctx)
+	defer w.Close()
+	read := map[string]*indexEntry{}
+	var changes []git.Change
+	for i, name := range names {
+		was, st := sc.Files[name], stamps[i]
+		if st.Mode == 0 || st.Mode == git.Directory || read[name] != nil {
+			continue
+		}
+		if was != nil && was.Stamp == st {
+			was.scan = n
+			continue
+		}
+		var old git.Entry
+		if was != nil {
+			old = was.Entry
+		}
+		e, err := workdir.StoreFile(w, sc.dir+"/"+name, st.Mode, old)
+		switch {
+		case fsutil.IsNotExist(err):
+			continue
+		case errors.Is(err, fs.ErrPermission): // it stays as last seen, rather than seem deleted
+			e, st = old, workdir.Stamp{}
+		case err != nil:
+			return err
+		}
+		if !e.Exists() {
+			continue
+		}
+		sc.unsaved += costOfFile + st.Size
+		if !st.StableAt(now) {
+			st = workdir.Stamp{}
+		}
+		if read[name] = (&indexEntry{e, st, n}); e != old {
+			changes = append(changes, git.Change{Path: name, Old: old, New: e})
+		}
+	}
+	for name, was := range sc.Files {
+		if was.scan != n && read[name] == nil {
+			changes = append(changes, git.Change{Path: name, Old: was.Entry})
+		}
+	}
+	if len(changes) > 0 {
+		t, err := w.WriteTree(sc.Tree, changes)
+		if err != nil {
+			return err
+		}
+		sc.Tree = t
+	}
+	for _, c := range changes {
+		delete(sc.Files, c.Path)
+	}
+	for name, seen := range read {
+		sc.Files[name] = seen
+	}
+	sc.save()
+	return nil
+}
+
+// load reads the cache. Without one, the first scan reads every file.
+func (sc *scanner) load() {
+	sc.index = index{git.EmptyTree, map[string]*indexEntry{}}
+	data, err := os.ReadFile(sc.cache)
+	var m index
+	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&m) == nil && m.Files != nil {
+		sc.index = m
+	}
+}
+
+// save writes the cache if that spares enough. Any run's memory is true of its
+// own tree, so it does not matter whose is written last.
+func (sc *scanner) save() {
+	if sc.cache == "" || sc.unsaved < saveThreshold {
+		return
+	}
+	sc.unsaved = 0
+	_ = atomicfile.Create(sc.cache, func(f *os.File) error { return gob.NewEncoder(f).Encode(sc.index) }) // it only saves time
+}
+
+// seed tells a new scanner the tree that its directory should hold, so that those
+// files are not stored again.
+func (sc *scanner) seed(t effect.Tree, files []git.Change) {
+	sc.index = index{t, make(map[string]*indexEntry, len(files))}
+	for _, c := range files {
+		sc.Files[c.Path] = &indexEntry{Entry: c.New}
+	}
+}

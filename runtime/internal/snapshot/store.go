@@ -1,0 +1,133 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"dzplan/internal/atomicfile"
+	"dzplan/runtime/internal/fsutil"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/workdir"
+	"dzplan/runtime/run"
+)
+
+// Config says whose files a Store looks after.
+type Config struct {
+	Root   string // the project
+	RunDir string
+	RunID  string
+
+	Environ      []string // for git; also says where worktrees go
+	Track        []string // outside git, the globs of the only files that are seen
+	AllowSecrets []string // globs of files in which a patch may add credentials
+	ObjectsDir   string   // where trees are kept; "" for the project's own place
+}
+
+// A Store serves one run. It is safe for concurrent use.
+type Store struct {
+	Config
+	lister  lister
+	project *git.Repository // nil outside git
+	objects git.Objects
+	inUse   *flock.Flock // shared with other runs; keeps Prune away
+
+	mu       sync.Mutex
+	scanners map[string]*scanner // by directory
+	pinned   map[string]bool     // trees listed in the run's directory
+}
+
+// Open returns the store of a run. The caller closes it.
+func Open(c Config) (_ *Store, err error) {
+	defer git.ClassifyDiskFull(&err)
+	if c.Root, err = fsutil.RealPath(c.Root); err != nil {
+		return nil, err
+	}
+	if c.RunDir, err = filepath.Abs(c.RunDir); err != nil {
+		return nil, err
+	}
+	s := &Store{Config: c, scanners: map[string]*scanner{}, pinned: map[string]bool{}}
+	if s.project, err = git.FindRepository(c.Root, c.Environ); err != nil {
+		return nil, err
+	}
+	own, err := newOwnOutput(c.RunDir)
+	if err != nil {
+		return nil, err
+	}
+	if err := createPrivateDir(c.Root); err != nil {
+		return nil, err
+	}
+	s.inUse = storeLock(c.Root)
+	if err := s.inUse.RLock(); err != nil {
+		return nil, err
+	}
+	if s.objects = projectObjects(c.Root, c.Environ); c.ObjectsDir != "" {
+		s.objects = git.ObjectsIn(c.ObjectsDir, c.Environ)
+	}
+	if err := s.objects.Create(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.lister = lister{environ: c.Environ, objects: s.objects, own: own}
+	if s.InGit() && c.RunID != "" && c.ObjectsDir == "" {
+		protectFromGitClean(s.project, s.Root)
+	}
+	return s, nil
+}
+
+// Close releases the store. Workspaces and trees stay for the next invocation.
+func (s *Store) Close() error {
+	defer allowGitClean(s.Root)
+	return s.inUse.Close()
+}
+
+// InGit reports whether the project is in a git repository, which workspaces
+// and deliveries need.
+func (s *Store) InGit() bool { return s.project != nil }
+
+// Project returns the repository that holds the project, or nil outside git.
+func (s *Store) Project() *git.Repository { return s.project }
+
+// Objects returns the repository in which the trees are kept.
+func (s *Store) Objects() git.Objects { return s.objects }
+
+// RequireGit returns a failure that names a feature if the project is not in a git repository.
+func (s *Store) RequireGit(what string) error {
+	if s.InGit() {
+		return nil
+	}
+	return run.Failf(run.NotARepository, "%s needs a git repository, and %q is not in one; run `git init` there", what, s.Root)
+}
+
+func storeLock(root string) *flock.Flock {
+	return flock.New(filepath.Join(root, workdir.PrivateDir, "trees.lock"))
+}
+
+// LockDeliveries waits until no other run is changing the repository's files, and
+// keeps them from starting. Those who only read can share the lock.
+func LockDeliveries(ctx context.Context, r *git.Repository, shared bool) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(r.CommonDir, "dzplan.flock"), flock.SetPermissions(0o666))
+	try := lock.TryLockContext
+	if shared {
+		try = lock.TryRLockContext
+	}
+	if _, err := try(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil // the lock goes with the process at the latest
+}
+
+func createPrivateDir(root string) error {
+	ignore := filepath.Join(root, workdir.PrivateDir, ".gitignore")
+	if fsutil.Exists(ignore) {
+		return nil
+	}
+	return atomicfile.Write(ignore, []byte("*\n"))
+}
+
+func projectObjects(root string, environ []string) git.Objects {
+	return git.ObjectsIn(filepath.Join(root, workdir.PrivateDir, "trees"), environ)
+}

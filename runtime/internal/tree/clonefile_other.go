@@ -1,5 +1,0 @@
-//go:build !darwin
-
-package tree
-
-func cloneFile(_, _ string) bool { return false }

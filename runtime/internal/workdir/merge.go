@@ -1,0 +1,236 @@
+package workdir
+
+// Patches are merged file by file, in three ways: what a patch found, what it
+// left, and what is on disk now. Nothing is written here. The result is the list
+// of changes that would bring the directory from its present state to the merged one.
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/git"
+	"dzplan/runtime/run"
+)
+
+// A Patch is a list of changes, and what to call it in a refusal.
+type Patch struct {
+	Name    string
+	Changes []git.Change
+}
+
+func ReadPatches(ctx context.Context, o git.Objects, patches []effect.Patch) ([]Patch, error) {
+	var all []Patch
+	for _, p := range patches {
+		changes, err := o.Changes(ctx, p.Base, p.Tree)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, Patch{"the patch of " + string(p.Workspace), changes})
+	}
+	return all, nil
+}
+
+// TouchedPaths returns the paths of all the patches, in order and once each.
+func TouchedPaths(patches []Patch) []string {
+	var paths []string
+	for _, p := range patches {
+		for _, c := range p.Changes {
+			paths = append(paths, c.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Merge returns what must change in dir for it to hold all the patches. A refusal
+// calls the directory's content target.
+func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Patch) ([]git.Change, error) {
+	paths := TouchedPaths(patches)
+	disk, err := StoreFiles(ctx, o, dir, paths)
+	if err != nil {
+		return nil, err
+	}
+	blobs := o.Reader(ctx)
+	defer blobs.Close()
+	merged, writer := maps.Clone(disk), map[string]string{}
+	for _, p := range patches {
+		var conflicts []string
+		for _, c := range p.Changes {
+			e, ok, err := mergeFile(ctx, o, blobs, c, merged[c.Path])
+			if err != nil {
+				return nil, err
+			}
+			if ok {
+				merged[c.Path], writer[c.Path] = e, p.Name
+				continue
+			}
+			if err := CheckParents(dir, p.Name, c.Path, merged); err != nil {
+				return nil, err
+			}
+			conflicts = append(conflicts, describeConflict(c, merged[c.Path], writer[c.Path]))
+		}
+		for _, c := range p.Changes {
+			if len(conflicts) == 0 && merged[c.Path].Exists() && !disk[c.Path].Exists() {
+				if err := checkUnobstructed(dir, p.Name, c.Path, merged); err != nil {
+					return nil, err
+				}
+			}
+		}
+		if len(conflicts) > 0 {
+			return nil, run.Failf(run.PatchConflict, "%s conflicts with %s in %s; nothing was changed", p.Name, target, JoinLimited(conflicts))
+		}
+	}
+	var changes []git.Change
+	for _, name := range paths {
+		if disk[name] != merged[name] {
+			changes = append(changes, git.Change{Path: name, Old: disk[name], New: merged[name]})
+		}
+	}
+	return changes, nil
+}
+
+func describeConflict(c git.Change, now git.Entry, earlier string) string {
+	switch {
+	case earlier != "":
+		return fmt.Sprintf("%q (also changed by %s)", c.Path, earlier)
+	case !c.Old.Exists():
+		return fmt.Sprintf("%q (another file, perhaps an ignored one, is in the way)", c.Path)
+	case !now.Exists():
+		return fmt.Sprintf("%q (not there)", c.Path)
+	}
+	return fmt.Sprintf("%q", c.Path)
+}
+
+// CheckParents refuses a path that, once merged, lies behind a link or a file.
+func CheckParents(dir, patchName, name string, merged map[string]git.Entry) error {
+	parts := strings.Split(name, "/")
+	for i := 1; i < len(parts); i++ {
+		parent := strings.Join(parts[:i], "/")
+		st, err := Lstat(filepath.Join(dir, parent))
+		m := st.Mode
+		if e, ok := merged[parent]; ok && (e.Exists() || m != git.Directory) {
+			if m = e.Mode; m == 0 {
+				dir = os.DevNull // it will be deleted, so nothing below it counts
+				continue
+			}
+		} else if err != nil || m == git.Directory {
+			continue
+		}
+		if m == git.Symlink {
+			return run.Failf(run.PathEscape, "%s would write %q through the symbolic link %q; nothing was changed", patchName, name, parent)
+		}
+		return run.Failf(run.PatchConflict, "%s needs a directory for %q where the file %q is; nothing was changed", patchName, name, parent)
+	}
+	return nil
+}
+
+// checkUnobstructed refuses a new file if anything that will stay is in its way.
+func checkUnobstructed(dir, patchName, name string, merged map[string]git.Entry) error {
+	if err := CheckParents(dir, patchName, name, merged); err != nil {
+		return err
+	}
+	blocked := func(by string) error {
+		return run.Failf(run.PatchConflict, "%s adds the file %q, and %q is in the way; nothing was changed", patchName, name, by)
+	}
+	st, err := Lstat(filepath.Join(dir, name))
+	switch {
+	case err != nil || !(realDirectories{dir, map[string]bool{}}).reachable(name):
+		return nil //nolint:nilerr // nothing is there
+	case st.Mode == 0:
+		return blocked(name)
+	case st.Mode != git.Directory: // another spelling of it, on its way out
+		return nil
+	}
+	return filepath.WalkDir(filepath.Join(dir, name), func(file string, d fs.DirEntry, err error) error {
+		if err != nil || d.IsDir() || d.Name() == TempName {
+			return err
+		}
+		inner := path.Join(name, filepath.ToSlash(file[len(filepath.Join(dir, name)):]))
+		if e, ok := merged[inner]; !ok || e.Exists() {
+			return blocked(inner)
+		}
+		return nil
+	})
+}
+
+// mergeFile returns what a change makes of the file that is there now.
+func mergeFile(ctx context.Context, o git.Objects, blobs git.Reader, c git.Change, now git.Entry) (_ git.Entry, ok bool, err error) {
+	if e, ok := mergeValue(c.Old, c.New, now); ok {
+		return e, true, nil
+	}
+	if !c.Old.Mode.IsFile() || !c.New.Mode.IsFile() || !now.Mode.IsFile() {
+		return git.Entry{}, false, nil
+	}
+	var e git.Entry
+	e.Mode, _ = mergeValue(c.Old.Mode, c.New.Mode, now.Mode) // of two modes, some two are equal
+	if e.ID, ok = mergeValue(c.Old.ID, c.New.ID, now.ID); ok {
+		return e, true, nil
+	}
+	var texts [3][]byte
+	for i, id := range []string{now.ID, c.Old.ID, c.New.ID} {
+		if texts[i], err = blobs.Bytes(id); err != nil || isBinary(texts[i]) {
+			return git.Entry{}, false, err
+		}
+	}
+	e.ID, ok, err = mergeText(ctx, o, texts[0], texts[1], texts[2])
+	return e, ok, err
+}
+
+// mergeValue is a three-way merge of values that have no parts.
+func mergeValue[T comparable](before, after, now T) (_ T, ok bool) {
+	if now == before {
+		return after, true
+	}
+	return now, after == before || after == now
+}
+
+func isBinary(text []byte) bool { return bytes.IndexByte(text[:min(len(text), 8000)], 0) >= 0 }
+
+func mergeText(ctx context.Context, o git.Objects, now, before, after []byte) (id string, ok bool, err error) {
+	// If the target has had all its line ends converted, as by git, follow it.
+	if was, is := lineEnd(before), lineEnd(now); was != "" && is != "" && was != is && lineEnd(after) == was {
+		before = bytes.ReplaceAll(before, []byte(was), []byte(is))
+		after = bytes.ReplaceAll(after, []byte(was), []byte(is))
+	}
+	dir, err := o.TempDir()
+	if err != nil {
+		return "", false, err
+	}
+	defer os.RemoveAll(dir)
+	var files []string
+	for i, text := range [][]byte{now, before, after} {
+		files = append(files, filepath.Join(dir, fmt.Sprint(i)))
+		if err := os.WriteFile(files[i], text, 0o600); err != nil {
+			return "", false, err
+		}
+	}
+	_, err = o.Run(ctx, append([]string{"merge-file", "--quiet"}, files...)...)
+	if conflicts := git.ExitCode(err); 0 < conflicts && conflicts < 128 {
+		return "", false, nil
+	} else if err != nil {
+		return "", false, err
+	}
+	id, err = o.Run(ctx, "hash-object", "-w", "--no-filters", files[0])
+	return id, err == nil, err
+}
+
+// lineEnd returns how all the lines of a text end, or "" if they do not agree.
+func lineEnd(text []byte) string {
+	lines, crlf := bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r\n"))
+	switch {
+	case lines > 0 && crlf == 0:
+		return "\n"
+	case lines > 0 && crlf == lines:
+		return "\r\n"
+	}
+	return ""
+}
