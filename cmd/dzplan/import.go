@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/internal/loopplan"
+	"dzplan/cmd/internal/dzcompat"
 	"dzplan/internal/safetext"
-	"dzplan/internal/sourcetext"
 	"dzplan/internal/userfile"
 )
 
@@ -26,43 +25,43 @@ from there on. Both have the same digest. A plan with errors prints them and exi
   dzplan import triage.plan.json -o triage.plan.hcl`,
 		Args: cli.Arguments("PLAN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := readLoopPlan(cmd, args[0])
+			text, err := translateFile(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			text := plan.Translate().Text
 			if output == "" || output == "-" {
 				_, err = cmd.OutOrStdout().Write(text)
-			} else if err = createFile(output, text); err == nil {
-				fmt.Fprintln(cmd.ErrOrStderr(), "wrote", safetext.Line(output))
+				return err
 			}
-			return err
+			if err := createFile(output, text); err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.ErrOrStderr(), "wrote", safetext.Line(output))
+			return nil
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, which must not exist yet")
 	return cmd
 }
 
-func readLoopPlan(cmd *cobra.Command, path string) (*loopplan.Plan, error) {
+func translateFile(cmd *cobra.Command, path string) ([]byte, error) {
 	if err := cli.CheckPlanPath(path); err != nil {
 		return nil, err
 	}
-	if !cli.IsLoopPlan(path) {
-		return nil, cli.Usagef("%s is not a JSON plan; import reads %s, from a file whose name ends in .json", path, loopplan.Schema)
+	if !dzcompat.IsPlanPath(path) {
+		return nil, cli.Usagef("%s is not a JSON plan; import reads %s, from a file whose name ends in .json",
+			path, dzcompat.Schema)
 	}
 	data, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	var plan *loopplan.Plan
-	text, diags := sourcetext.ForParser(path, data)
-	if diags == nil {
-		plan, diags = loopplan.Parse(path, text)
-	}
-	if cli.PrintDiagnostics(cmd.ErrOrStderr(), diags); plan == nil {
+	text, diags := dzcompat.Translate(path, data)
+	cli.PrintDiagnostics(cmd.ErrOrStderr(), diags)
+	if text == nil {
 		return nil, cli.Exit(cli.ExitFailed)
 	}
-	return plan, nil
+	return text, nil
 }
 
 // createFile writes a file that is not there yet, and leaves no part of one.

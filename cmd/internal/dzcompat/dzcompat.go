@@ -1,8 +1,9 @@
-// Package dzcompat states the run of a loop-plan/1 plan in the terms of
-// `dz workflow run`: its refusals, reasons, canned replies and records.
+// Package dzcompat is the commands' only way to loop-plan/1. It describes the run
+// of such a plan as `dz workflow run` would: its refusals, failure reasons, canned
+// replies, debts and record files.
 //
-// The run itself is an ordinary one. All here is worked out from its
-// [run.View] and from the document that its pinned program carries.
+// The run itself is an ordinary one. Everything here is derived from its
+// [run.View] and from the JSON document that its pinned program carries.
 package dzcompat
 
 import (

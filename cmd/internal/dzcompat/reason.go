@@ -104,8 +104,17 @@ func (p *Plan) Redo(v *run.View) []ir.Pattern {
 	return nil
 }
 
-// Pause returns the format's state for a hold and, if it is a pause step's, its row.
-func (p *Plan) Pause(h run.Hold) (state string, row *loopplan.Pause) {
+// Pause returns the format's state for a hold and, if a pause step is waiting,
+// the name of the argument that answers it.
+func (p *Plan) Pause(h run.Hold) (state, resumeArg string) {
+	state, row := p.pause(h)
+	if row == nil {
+		return state, ""
+	}
+	return state, row.ResumeArg
+}
+
+func (p *Plan) pause(h run.Hold) (state string, row *loopplan.Pause) {
 	switch {
 	case h.Reason == run.BudgetExhausted && h.Limit == run.LimitTime:
 		return "AWAITING_WALL_CLOCK", nil

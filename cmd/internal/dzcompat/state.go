@@ -159,7 +159,7 @@ func (p *Plan) state(v *run.View) state {
 	case run.Interrupted:
 		s.Status = run.Failed // the format has no other word for it
 	case run.Paused:
-		name, row := p.Pause(v.Result.Holds[0])
+		name, row := p.pause(v.Result.Holds[0])
 		if s.Pause = (&pauseState{State: name, RemainingSteps: remaining}); row != nil {
 			s.Pause.ResumeArg, s.Pause.PayloadSchema = &row.ResumeArg, row.PayloadSchema()
 		}

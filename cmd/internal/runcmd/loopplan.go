@@ -1,12 +1,7 @@
 package runcmd
 
-// A loop-plan/1 plan runs as any other does. This file puts its flags into
-// dzplan's terms on the way in, and loopplan_report.go puts the outcome into the
-// format's on the way out.
-
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,107 +13,138 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/dzcompat"
 	"dzplan/compiler/ir"
-	"dzplan/internal/loopplan"
 	"dzplan/internal/userfile"
 	"dzplan/runtime/run"
 )
 
 // loopFlags are the flags that only a loop-plan/1 plan takes.
 type loopFlags struct {
-	coderFamily, defaultFamily vendor
+	coderFamily, defaultFamily dzcompat.FamilyFlag
 	runDir                     string
 }
 
+var loopPlanOnly = []string{"coder-family", "default-family", "run-dir"}
+
 func (f *flags) registerLoop() {
-	f.set.Var(&f.coderFamily, "coder-family", "loop-plan/1: the `FAMILY` that wrote the code, claude or codex (default claude)")
+	f.set.Var(&f.coderFamily, "coder-family",
+		"loop-plan/1: the `FAMILY` that wrote the code, claude or codex (default claude)")
 	f.set.Var(&f.defaultFamily, "default-family", "loop-plan/1: the `FAMILY` of steps whose model names none")
 	f.set.StringVar(&f.runDir, "run-dir", "", "loop-plan/1: the `DIR` for its records (default .dz/loop-trace/ID)")
 }
 
-// A vendor is one of the format's two families, under both of dzplan's names.
-type vendor struct{ backend, family string }
+// loopPlanDialect is the dialect of `dz workflow run`. This file translates its
+// flags, and loopplan_report.go translates the outcome.
+type loopPlanDialect struct {
+	rn         *runner
+	plan       *dzcompat.Plan    // nil before adapt, and if the plan cannot be read
+	resumeArgs map[string]string // the answers to pauses, which adapt takes out of the request
+}
 
-func (v *vendor) Type() string   { return "family" }
-func (v *vendor) String() string { return v.backend }
+func (d *loopPlanDialect) native() nativeDialect { return nativeDialect{d.rn} }
 
-func (v *vendor) Set(text string) error {
-	switch text {
-	case "claude":
-		*v = vendor{"claude", "anthropic"}
-	case "codex", "openai":
-		*v = vendor{"codex", "openai"}
-	default:
-		return errors.New("write claude, codex or openai")
+func (d *loopPlanDialect) adapt(program *ir.Program) error {
+	d.plan = dzcompat.Of(program)
+	if d.plan == nil {
+		return nil
 	}
+	r := &d.rn.request
+	// Lint would refuse a budget that is too small, but the format pauses instead.
+	r.Calls = nil
+	r.Time = 0
+	r.Models = d.plan.Overrides(r.Models)
+
+	d.resumeArgs = map[string]string{}
+	var inputs []cli.Arg
+	for _, arg := range r.Args {
+		switch key, isAnswer := d.plan.ResumeArg(arg.Name); {
+		case isAnswer:
+			d.resumeArgs[key] = arg.Text
+		case d.plan.Declares(arg.Name):
+			inputs = append(inputs, arg)
+		default:
+			d.rn.console.print("warning: no pause has the resumeArg " + strconv.Quote(arg.Name) +
+				", so that --arg does nothing")
+		}
+	}
+	r.Args = append(inputs, d.inputsFromFlags()...)
 	return nil
 }
 
-// adapt restates the request for a program, if that came from loop-plan/1. It
-// returns the pauses' arguments, which it takes out of the request.
-func (rn *runner) adapt(program *ir.Program) (resumeArgs map[string]string, err error) {
-	if rn.loop = dzcompat.Of(program); rn.loop == nil {
-		for _, name := range []string{"coder-family", "default-family", "run-dir"} {
-			if rn.given(name) && !rn.speaksDZ {
-				return nil, cli.Usagef("--%s is only for a %s plan, in a .json file; an imported plan has inputs instead, for --arg", name, loopplan.Schema)
-			}
-		}
-		return nil, nil
-	}
-	rn.speaksDZ = true
-	r := &rn.request
-	r.Calls, r.Time = nil, 0 // lint would refuse a budget that is too small, where the format pauses
-	r.Models = rn.loop.Overrides(r.Models)
-
-	resumeArgs = map[string]string{}
-	r.Args = slices.DeleteFunc(r.Args, func(a cli.Arg) bool {
-		if key, ok := rn.loop.ResumeArg(a.Name); ok {
-			resumeArgs[key] = a.Text
-			return true
-		}
-		if !rn.loop.Declares(a.Name) {
-			rn.console.print("warning: no pause has the resumeArg " + strconv.Quote(a.Name) + ", so that --arg does nothing")
-		}
-		return !rn.loop.Declares(a.Name)
-	})
+// inputsFromFlags returns the flags that the translated plan takes as inputs.
+func (d *loopPlanDialect) inputsFromFlags() (args []cli.Arg) {
+	rn := d.rn
+	timeout := strconv.FormatFloat(time.Duration(rn.stageTimeout).Seconds(), 'f', -1, 64) + "s"
 	for _, f := range []struct{ flag, input, text string }{
-		{"coder-family", loopplan.InputCoderFamily, rn.coderFamily.family},
-		{"default-family", loopplan.InputDefaultBackend, rn.defaultFamily.backend},
-		{"allow-same-family-qe", loopplan.InputWaiver, strconv.FormatBool(r.AllowSameFamily)},
-		{"stage-timeout", loopplan.InputStageTimeout, strconv.FormatFloat(time.Duration(rn.stageTimeout).Seconds(), 'f', -1, 64) + "s"},
+		{"coder-family", dzcompat.InputCoderFamily, rn.coderFamily.Family},
+		{"default-family", dzcompat.InputDefaultBackend, rn.defaultFamily.Backend},
+		{"allow-same-family-qe", dzcompat.InputWaiver, strconv.FormatBool(rn.request.AllowSameFamily)},
+		{"stage-timeout", dzcompat.InputStageTimeout, timeout},
 	} {
-		if rn.given(f.flag) && rn.loop.Declares(f.input) {
-			r.Args = append(r.Args, cli.Arg{Name: f.input, Text: f.text})
+		if rn.given(f.flag) && d.plan.Declares(f.input) {
+			args = append(args, cli.Arg{Name: f.input, Text: f.text})
 		}
 	}
-	return resumeArgs, nil
+	return args
 }
 
-// startLoop completes the settings of a new run, and makes the format's refusals.
-func (rn *runner) startLoop(s *run.Settings, resumeArgs map[string]string) error {
+func (d *loopPlanDialect) prepareStart(s *run.Settings) error {
+	if d.plan == nil {
+		return nil
+	}
 	if id := s.ID; len(id) > 40 || strings.Trim(id, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 		return cli.Usagef("--run-id %q: write up to 40 lower-case letters, digits and '-'", id)
 	}
-	s.Models, s.Answers = rn.request.Models, rn.loop.Answers(resumeArgs)
-	return cmp.Or(rn.checkRunDir(""), rn.loop.CheckStart(rn.request.Root, *s))
+	s.Models = d.rn.request.Models
+	s.Answers = d.plan.Answers(d.resumeArgs)
+	return cmp.Or(d.checkRunDir(""), d.plan.CheckStart(d.rn.request.Root, *s))
 }
 
-// resumeLoop completes the changes to a run, and makes the format's refusals.
-func (rn *runner) resumeLoop(v *run.View, c *run.Changes, resumeArgs map[string]string) error {
-	earlier := rn.loop.ResumeArgs(v)
-	for _, key := range slices.Sorted(maps.Keys(resumeArgs)) {
-		if was, given := earlier[key]; given && was != resumeArgs[key] && len(c.Redo) == 0 {
-			return run.Failf(run.StaleInputRefused, "--arg %s was given another value before; to change it, --redo its pause", key)
+func (d *loopPlanDialect) prepareResume(v *run.View, c *run.Changes) error {
+	if d.plan == nil {
+		return nil
+	}
+	earlier := d.plan.ResumeArgs(v)
+	for _, key := range slices.Sorted(maps.Keys(d.resumeArgs)) {
+		if was, given := earlier[key]; given && was != d.resumeArgs[key] && len(c.Redo) == 0 {
+			return run.Failf(run.StaleInputRefused,
+				"--arg %s was given another value before; to change it, --redo its pause", key)
 		}
 	}
-	c.Advance = rn.loop.Answers(resumeArgs) // which also answer the pause that is waiting
+	c.Advance = d.plan.Answers(d.resumeArgs) // which also answer the pause that is waiting
 	if len(c.Redo) == 0 {
-		c.Redo = rn.loop.Redo(v)
+		c.Redo = d.plan.Redo(v)
 	}
-	return cmp.Or(rn.checkRunDir(v.ID), rn.loop.CheckResume(rn.request.Root, v, *c))
+	return cmp.Or(d.checkRunDir(v.ID), d.plan.CheckResume(d.rn.request.Root, v, *c))
+}
+
+// comparePlans goes by the format's own digest, so that a new title, or a newer
+// translator, is not a change.
+func (d *loopPlanDialect) comparePlans(pinned, given *ir.Program) (same, usePinned bool) {
+	if pinned.Imported == nil || given.Imported == nil {
+		return d.native().comparePlans(pinned, given)
+	}
+	return pinned.Imported.Digest == given.Imported.Digest, true
+}
+
+func (*loopPlanDialect) changedSettingReason() run.Reason { return run.StaleInputRefused }
+
+// defaultScript returns the canned replies that the format's environment variable names.
+func (d *loopPlanDialect) defaultScript() (*run.Script, error) {
+	path := os.Getenv(dzcompat.CannedVariable)
+	if d.plan == nil || path == "" {
+		return nil, nil
+	}
+	d.rn.mocked = true
+	source, err := userfile.ReadStream(path)
+	if err != nil {
+		return nil, cli.Usagef("%s: %w", dzcompat.CannedVariable, err)
+	}
+	return d.plan.Script(source)
 }
 
 // recordsDir returns the directory of the run's records.
-func (rn *runner) recordsDir() string {
+func (d *loopPlanDialect) recordsDir() string {
+	rn := d.rn
 	switch {
 	case !rn.given("run-dir"):
 		return filepath.Join(rn.request.Root, dzcompat.DefaultDir(rn.id))
@@ -128,10 +154,12 @@ func (rn *runner) recordsDir() string {
 	return filepath.Join(rn.request.Root, rn.runDir)
 }
 
-// checkRunDir refuses a directory outside the project, or one with the records of
-// any run but that with the id.
-func (rn *runner) checkRunDir(id string) error {
-	inside, err := filepath.Rel(rn.request.Root, rn.recordsDir())
+// checkRunDir refuses a directory that is outside the project, or that holds the
+// records of a run other than id.
+func (d *loopPlanDialect) checkRunDir(id string) error {
+	rn := d.rn
+	dir := d.recordsDir()
+	inside, err := filepath.Rel(rn.request.Root, dir)
 	if err == nil {
 		err = dzcompat.CheckPath(rn.request.Root, inside)
 	}
@@ -139,23 +167,10 @@ func (rn *runner) checkRunDir(id string) error {
 	case rn.given("run-dir") && rn.runDir == "":
 		return cli.Usagef("--run-dir is empty")
 	case err != nil:
-		return cli.Usagef("the run's records cannot go in %s, which is not inside the project; name another --run-dir", rn.recordsDir())
+		return cli.Usagef("the run's records cannot go in %s, which is not inside the project; "+
+			"name another --run-dir", dir)
 	case rn.id == "" && !rn.given("run-dir"):
-		return nil // the directory will be named for a fresh id
+		return nil // the directory will be named after a fresh id
 	}
-	return dzcompat.CheckDir(rn.recordsDir(), id)
-}
-
-// cannedScript returns the replies that the format's own variable names, if any.
-func (rn *runner) cannedScript() (*run.Script, error) {
-	path := os.Getenv(dzcompat.CannedVariable)
-	if rn.loop == nil || path == "" {
-		return nil, nil
-	}
-	rn.mocked = true
-	source, err := userfile.ReadStream(path)
-	if err != nil {
-		return nil, cli.Usagef("%s: %w", dzcompat.CannedVariable, err)
-	}
-	return rn.loop.Script(source)
+	return dzcompat.CheckDir(dir, id)
 }

@@ -1,32 +1,31 @@
 package runcmd
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/dzcompat"
 	"dzplan/cmd/internal/humanize"
-	"dzplan/internal/loopplan"
-	"dzplan/internal/ruleid"
 	"dzplan/internal/safetext"
-	"dzplan/lang/diag"
 	"dzplan/runtime/run"
 )
 
-// loopKeys are what the format has in both its envelopes and dzplan does not.
+// loopKeys are the keys that the format adds to dzplan's result and pause lines.
 type loopKeys struct {
 	PlanDigest    string `json:"planDigest,omitempty"`
 	TerminalRoute string `json:"terminalRoute,omitempty"`
 	Canned        bool   `json:"dispatcherOverride,omitempty"`
 }
 
-func (rn *runner) loopKeys(stopped string) loopKeys {
-	keys := loopKeys{TerminalRoute: stopped, Canned: rn.mocked}
-	if rn.loop != nil {
-		keys.PlanDigest = rn.loop.Digest()
+func (d *loopPlanDialect) keys(stopped string) loopKeys {
+	keys := loopKeys{TerminalRoute: stopped, Canned: d.rn.mocked}
+	if d.plan != nil {
+		keys.PlanDigest = d.plan.Digest()
 	}
 	return keys
 }
@@ -43,124 +42,112 @@ type loopPauseLine struct {
 
 // An invalidLine is the format's answer to a bad command line or plan.
 type invalidLine struct {
-	OK          bool             `json:"ok"`
-	Reason      run.Reason       `json:"reason"`
-	Error       string           `json:"error,omitempty"`
-	ParseErrors []loopDiagnostic `json:"parseErrors,omitempty"`
-	Diagnostics []loopDiagnostic `json:"diagnostics,omitempty"`
-	ExitCode    int              `json:"exitCode"`
-}
-
-type loopDiagnostic struct {
-	Invariant string `json:"invariant,omitempty"`
-	Path      string `json:"path"`
-	Message   string `json:"message"`
-	Source    string `json:"source"` // file:line:column
+	OK          bool                  `json:"ok"`
+	Reason      run.Reason            `json:"reason"`
+	Error       string                `json:"error,omitempty"`
+	ParseErrors []dzcompat.Diagnostic `json:"parseErrors,omitempty"`
+	Diagnostics []dzcompat.Diagnostic `json:"diagnostics,omitempty"`
+	ExitCode    int                   `json:"exitCode"`
 }
 
 func newInvalidLine(f *run.Failure, invalid *invalidPlan) invalidLine {
 	line := invalidLine{Reason: run.PlanInvalid, ExitCode: cli.ExitUsage}
 	if invalid == nil {
 		line.Error = f.Detail
-		return line
-	}
-	for _, d := range invalid.diags {
-		entry := loopDiagnostic{Invariant: d.Rule, Source: d.Range.String()}
-		entry.Path, entry.Message = loopplan.Split(d.Message)
-		switch {
-		case d.Severity != diag.Error:
-		case d.Rule == loopplan.RuleIdent:
-			entry.Message = d.Rule + ": " + entry.Message
-			fallthrough
-		case d.Rule == loopplan.RuleParse, d.Rule == ruleid.Syntax:
-			entry.Invariant = ""
-			line.ParseErrors = append(line.ParseErrors, entry)
-		default:
-			line.Diagnostics = append(line.Diagnostics, entry)
-		}
+	} else {
+		line.ParseErrors, line.Diagnostics = dzcompat.Diagnostics(invalid.diags)
 	}
 	return line
 }
 
-// reportLoopRefusal is the rest of reportRefusal, in the format's terms.
-func (rn *runner) reportLoopRefusal(f run.Failure, invalid *invalidPlan) error {
-	next := nextStep(f.Reason)
+func (d *loopPlanDialect) reportRefusal(ctx context.Context, f *run.Failure, invalid *invalidPlan) error {
+	if f.Reason == run.Signalled {
+		return d.native().reportRefusal(ctx, f, invalid)
+	}
+	rn := d.rn
 	reason, isInvalid := dzcompat.Refusal(f.Reason, rn.given("resume") || rn.cmd.Name() == "resume")
-	f.Reason = reason
 	if isInvalid {
-		if rn.console.print(rn.cmd.Root().Name() + ": " + f.Detail); rn.json {
-			_ = safetext.WriteJSON(rn.Out, newInvalidLine(&f, invalid)) // the refusal is the error to report
+		rn.printError(f.Detail)
+		if rn.json {
+			_ = safetext.WriteJSON(rn.Out, newInvalidLine(f, invalid)) // the refusal is the error to report
 		}
 		return cli.Exit(cli.ExitUsage)
 	}
-	if rn.console.print(humanize.Join("\n", rn.cmd.Root().Name()+": "+f.Error(), next)); rn.json {
-		line := newResultLine(&run.Result{ID: rn.id, Status: run.Failed, Failure: &f, Mocked: rn.mocked}, cli.ExitFailed)
-		line.Refused, line.Next = true, next
-		_ = safetext.WriteJSON(rn.Out, loopResultLine{line, rn.loopKeys("")}) // likewise
+	next := adviceFor(f.Reason)
+	translated := *f
+	translated.Reason = reason
+	rn.printError(humanize.Join("\n", translated.Error(), next))
+	if rn.json {
+		line := rn.refusalLine(&translated, cli.ExitFailed)
+		line.Next = next
+		_ = safetext.WriteJSON(rn.Out, loopResultLine{line, d.keys("")}) // likewise
 	}
 	return cli.Exit(cli.ExitFailed)
 }
 
-// nextStep returns the advice for one of dzplan's reasons. The format's own
-// refusals have theirs in their detail.
-func nextStep(reason run.Reason) string {
+// adviceFor returns the advice for one of dzplan's reasons. The format's own
+// refusals carry their advice in their detail.
+func adviceFor(reason run.Reason) string {
 	if !slices.ContainsFunc(run.AllAdvice(), func(a run.Advice) bool { return a.Reason == reason }) {
 		return ""
 	}
 	return reason.Advice().Next
 }
 
-// restate puts an invocation's result in the format's terms, and writes its records.
-// It returns the advice for its failure.
-func (rn *runner) restate(r *run.Result) (next string) {
-	v := rn.view()
-	if err := rn.loop.Export(rn.recordsDir(), v); err != nil {
-		rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " + err.Error())
+// finish writes the run's records, and puts its result in the format's terms.
+func (d *loopPlanDialect) finish(r *run.Result) (next string) {
+	if d.rn.view == nil {
+		d.plan = nil // the host sent no event, so there is no view to translate
 	}
-	for _, d := range rn.loop.Debts(v) {
-		r.Debts = append(r.Debts, d.Debt)
+	if d.plan == nil {
+		return ""
+	}
+	v := d.rn.view()
+	if err := d.plan.Export(d.recordsDir(), v); err != nil {
+		d.rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " + err.Error())
+	}
+	for _, debt := range d.plan.Debts(v) {
+		r.Debts = append(r.Debts, debt.Debt)
 	}
 	if r.Failure == nil {
 		return ""
 	}
 	next = r.Failure.Reason.Advice().Next
-	if rn.loop.Redo(v) != nil {
-		next = "Mend the cause, then resume: the step is asked again."
+	if d.plan.Redo(v) != nil {
+		next = "Fix the cause, then resume: the step is asked again."
 	}
-	r.Failure = new(rn.loop.Failure(v, *r.Failure))
+	r.Failure = new(d.plan.Failure(v, *r.Failure))
 	return next
 }
 
-func (rn *runner) loopPauseLine(r *run.Result, v *run.View) loopPauseLine {
-	hold := r.Holds[0]
-	state, row := rn.loop.Pause(hold)
-	flags := humanize.ResumeOptions(hold, v)[0].Flags
-	if row != nil {
-		flags = []string{"--arg", row.ResumeArg + "=<value>"}
-	}
-	line := newPauseLine(r, filepath.Join(rn.recordsDir(), dzcompat.StateFile), rn.resumeCommand(flags...))
-	line.PauseState = state
-	return loopPauseLine{line, rn.loopKeys("")}
+func (d *loopPlanDialect) writeResult(r *run.Result, line resultLine) error {
+	return safetext.WriteJSON(d.rn.Out, loopResultLine{line, d.keys(r.Stopped)})
 }
 
-// loopResumeCommand returns the command that goes on, in the format's form. Its
-// flags name a pause by its argument, and ask for no more than may be had.
-func (rn *runner) loopResumeCommand(flags []string) string {
+func (d *loopPlanDialect) writePause(r *run.Result, v *run.View) error {
+	if d.plan == nil {
+		return d.native().writePause(r, v)
+	}
+	hold := r.Holds[0]
+	state, resumeArg := d.plan.Pause(hold)
+	flags := humanize.ResumeOptions(hold, v)[0].Flags
+	if resumeArg != "" {
+		flags = []string{"--arg", resumeArg + "=<value>"}
+	}
+	line := newPauseLine(r, filepath.Join(d.recordsDir(), dzcompat.StateFile), d.rn.resumeCommand(flags...))
+	line.PauseState = state
+	return safetext.WriteJSON(d.rn.Out, loopPauseLine{line, d.keys("")})
+}
+
+// resumeCommand has the format's form, `run PLAN --resume ID`.
+func (d *loopPlanDialect) resumeCommand(flags []string) string {
+	if d.plan == nil {
+		return d.native().resumeCommand(flags)
+	}
+	rn := d.rn
 	flags = slices.Clone(flags)
 	if len(flags) >= 2 {
-		calls, span := rn.loop.MaxExtension(rn.view())
-		switch name, text, _ := strings.Cut(flags[1], "="); flags[0] {
-		case "--arg":
-			key, _ := rn.loop.ResumeArg(name)
-			flags[1] = key + "=" + text
-		case "--budget-extra":
-			asked, _ := strconv.Atoi(flags[1])
-			flags[1] = strconv.Itoa(max(1, min(asked, calls)))
-		case "--wall-clock-extra":
-			var asked duration
-			_ = asked.Set(flags[1]) // it was written for that flag
-			flags[1] = strconv.Itoa(max(1, int(min(asked, duration(span))/1e9)))
-		}
+		flags[1] = d.flagValue(flags[0], flags[1])
 	}
 	if rn.given("run-dir") {
 		flags = append([]string{"--run-dir", rn.runDir}, flags...)
@@ -170,4 +157,24 @@ func (rn *runner) loopResumeCommand(flags []string) string {
 		plan = filepath.Join(rn.originDir(), plan)
 	}
 	return rn.command([]string{"run", plan, "--resume"}, flags...)
+}
+
+// flagValue translates the value that dzplan suggests for a flag of resume: a
+// pause goes by its resumeArg, and an extension stays within the format's limit.
+func (d *loopPlanDialect) flagValue(flag, value string) string {
+	maxCalls, maxTime := d.plan.MaxExtension(d.rn.view())
+	switch flag {
+	case "--arg":
+		name, text, _ := strings.Cut(value, "=")
+		key, _ := d.plan.ResumeArg(name)
+		return key + "=" + text
+	case "--budget-extra":
+		asked, _ := strconv.Atoi(value)
+		return strconv.Itoa(max(1, min(asked, maxCalls)))
+	case "--wall-clock-extra":
+		var asked duration
+		_ = asked.Set(value) // it was written for this flag
+		return strconv.Itoa(max(1, int(min(time.Duration(asked), maxTime)/time.Second)))
+	}
+	return value
 }

@@ -24,10 +24,7 @@ func (rn *runner) resumeCommand(flags ...string) string {
 	} else if rn.json {
 		flags = append(slices.Clone(flags), "--json")
 	}
-	if rn.loop != nil {
-		return rn.loopResumeCommand(flags)
-	}
-	return rn.command([]string{"resume"}, flags...)
+	return rn.dialect.resumeCommand(flags)
 }
 
 // A fetcher is a Host whose runs leave their files elsewhere. Fetch returns the

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"dzplan/cmd/internal/cli"
@@ -25,45 +24,24 @@ func (rn *runner) reportRefusal(ctx context.Context, err error) error {
 			failure.Reason = run.BadUsage
 		}
 	}
-	code := cli.ExitFailed
-	switch failure.Reason {
-	case run.PlanInvalid, run.BadUsage, run.NoRouteInstalled, run.NotARepository, run.RunNotFound:
-		code = cli.ExitUsage
-	case run.Signalled:
-		code = cli.InterruptedExit(ctx)
-	}
 	invalid, _ := errors.AsType[*invalidPlan](err)
-	if rn.speaksDZ && failure.Reason != run.Signalled {
-		return rn.reportLoopRefusal(*failure, invalid)
-	}
-	text := failure.Detail
-	if failure.Reason != run.BadUsage {
-		text = humanize.Join(": ", rn.relativeRange(failure.Range).String(), failure.Error())
-	}
-	if failure.Reason != run.BadUsage && invalid == nil {
-		text += "\n" + failure.Reason.Advice().Next
-	}
-	rn.console.print(rn.cmd.Root().Name() + ": " + text)
-	if rn.json {
-		line := newResultLine(&run.Result{ID: rn.id, Status: run.Failed, Failure: failure, Mocked: rn.mocked}, code)
-		if line.Refused = true; invalid != nil {
-			line.Diagnostics = diagnosticsJSON(invalid.diags)
-		}
-		_ = safetext.WriteJSON(rn.Out, line) // the refusal is the error to report
-	}
-	return cli.Exit(code)
+	return rn.dialect.reportRefusal(ctx, failure, invalid)
+}
+
+func (rn *runner) printError(text string) { rn.console.print(rn.cmd.Root().Name() + ": " + text) }
+
+func (rn *runner) refusalLine(f *run.Failure, exitCode int) resultLine {
+	line := newResultLine(&run.Result{ID: rn.id, Status: run.Failed, Failure: f, Mocked: rn.mocked}, exitCode)
+	line.Refused = true
+	return line
 }
 
 // reportResult says how an invocation ended: to people on stderr, and to programs
 // on stdout.
 func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 	rn.id = r.ID
-	code, next := 0, ""
-	if rn.view == nil {
-		rn.loop = nil // the invocation told of no event, so there is nothing to restate
-	} else if rn.loop != nil {
-		next = rn.restate(r)
-	}
+	next := rn.dialect.finish(r)
+	code := 0
 	switch {
 	case r.Status == run.Paused:
 		return rn.reportPause(r)
@@ -84,16 +62,9 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 		rn.console.print("\n" + next + "\n  " + rn.resumeCommand())
 	}
 
-	var err error
 	line := newResultLine(r, code)
-	switch line.Next = next; {
-	case rn.speaksDZ:
-		err = safetext.WriteJSON(rn.Out, loopResultLine{line, rn.loopKeys(r.Stopped)})
-	case rn.json:
-		err = safetext.WriteJSON(rn.Out, line)
-	case r.Status == run.Completed:
-		_, err = fmt.Fprint(rn.Out, describeOutputs(r))
-	}
+	line.Next = next
+	err := rn.dialect.writeResult(r, line)
 	if code != 0 {
 		return cli.Exit(code)
 	}
@@ -143,12 +114,7 @@ func (rn *runner) reportPause(r *run.Result) error {
 	for _, paragraph := range humanize.Holds(r.Holds, v, rn.resumeCommand) {
 		rn.console.print("\n" + paragraph)
 	}
-	if rn.loop != nil {
-		return &cli.ExitError{Code: exitPaused, Err: safetext.WriteJSON(rn.Out, rn.loopPauseLine(r, v))}
-	}
-	statePath, _ := rn.host.Locate(r.ID)
-	err := safetext.WriteJSON(rn.Out, newPauseLine(r, statePath, rn.resumeCommand(humanize.ResumeOptions(r.Holds[0], v)[0].Flags...)))
-	return &cli.ExitError{Code: exitPaused, Err: err}
+	return &cli.ExitError{Code: exitPaused, Err: rn.dialect.writePause(r, v)}
 }
 
 func describeOutputs(r *run.Result) string {

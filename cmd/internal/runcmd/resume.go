@@ -31,7 +31,9 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 		return nil, run.Failf(run.RunLocked, "another process is working on run %s", id)
 	}
 	rn.origin, rn.mocked = v.Origin, v.Settings.Mocked
-	rn.speaksDZ = rn.speaksDZ || path == "" && v.Program.Imported != nil
+	if path == "" && v.Program.Imported != nil {
+		rn.dialect = &loopPlanDialect{rn: rn}
+	}
 	req := run.Resume{ID: id, Audience: rn.audience(ctx)}
 	if req.Program, err = rn.choosePlan(v, path); err != nil {
 		return nil, err
@@ -43,14 +45,14 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	if err := rn.refuseOtherSettings(v.Settings); err != nil {
 		return nil, err
 	}
-	resumeArgs, err := rn.adapt(req.Program)
+	if err := rn.dialect.adapt(req.Program); err != nil {
+		return nil, err
+	}
+	req.Changes, err = rn.changes(v, req.Program)
 	if err != nil {
 		return nil, err
 	}
-	if req.Changes, err = rn.changes(v, req.Program); err == nil && rn.loop != nil {
-		err = rn.resumeLoop(v, &req.Changes, resumeArgs)
-	}
-	if err != nil {
+	if err := rn.dialect.prepareResume(v, &req.Changes); err != nil {
 		return nil, err
 	}
 	if req.Mock, err = rn.readScript(); err != nil {
@@ -88,14 +90,18 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 	if diags.Has(diag.Error) {
 		return nil, rn.refuseErrors(diags)
 	}
-	pinned := withBackends(v.Program, program.Backends)
-	same := program.Digest == pinned.Digest
-	if was, now := pinned.Imported, program.Imported; was != nil && now != nil && !rn.replan {
-		// The format's own digest decides, so a new title or translation is no change.
-		same, program, rn.origin = was.Digest == now.Digest, pinned, cmp.Or(v.Origin, origin)
+	if rn.replan {
+		return program, nil
 	}
-	if !rn.replan && !same {
-		return nil, run.Failf(run.StaleInputRefused, "%s, or a file that it reads, has changed since run %s last used it", path, v.ID)
+	pinned := withBackends(v.Program, program.Backends)
+	same, usePinned := rn.dialect.comparePlans(pinned, program)
+	if usePinned {
+		program = pinned
+		rn.origin = cmp.Or(v.Origin, origin)
+	}
+	if !same {
+		return nil, run.Failf(run.StaleInputRefused,
+			"%s, or a file that it reads, has changed since run %s last used it", path, v.ID)
 	}
 	return program, nil
 }
@@ -146,10 +152,7 @@ func (rn *runner) refuseOtherSettings(first run.Settings) error {
 		{"brain", now.Brain == first.Brain, "leave it out"},
 	} {
 		if rn.given(f.name) && !f.same {
-			reason := run.BadUsage
-			if rn.speaksDZ {
-				reason = run.StaleInputRefused
-			}
+			reason := rn.dialect.changedSettingReason()
 			return run.Failf(reason, "--%s cannot change once a run has begun; %s", f.name, f.instead)
 		}
 	}

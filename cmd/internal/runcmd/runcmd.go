@@ -47,6 +47,7 @@ type runner struct {
 	cmd     *cobra.Command
 	request cli.Request
 	host    Host
+	dialect dialect
 
 	id       string // of the run, once it is known
 	mocked   bool
@@ -56,9 +57,6 @@ type runner struct {
 	console  *console
 	screen   *live.Screen     // nil without the live view
 	view     func() *run.View // nil until the invocation has begun
-
-	speaksDZ bool           // the plan is loop-plan/1, so the outcome is told in that format's terms
-	loop     *dzcompat.Plan // that plan, once it has been read
 }
 
 // NewRun returns the run command.
@@ -77,7 +75,7 @@ is spent if it has an error. Whatever then stops the run, it can be resumed.
   dzplan run fix.plan.hcl --resume fix-3a9c --replan         # go on with an edited plan`,
 		Args: cli.Arguments("PLAN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return invoke(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
+			return execute(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
 				if f.given("resume") {
 					return rn.resume(ctx, f.resumeID, args[0])
 				}
@@ -106,7 +104,7 @@ finished stage runs again, and a failed one gets fresh attempts.
   dzplan resume fix-3a9c --redo 'repair[2].qe' # run a stage again, and all that depends on it`,
 		Args: cli.Arguments("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return invoke(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
+			return execute(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
 				return rn.resume(ctx, args[0], "")
 			})
 		},
@@ -118,28 +116,39 @@ finished stage runs again, and a failed one gets fresh attempts.
 const exitCodes = `The exit status is 0 if the run completed, 1 if it failed, 2 for a bad command
 line or plan, 75 if it paused, and 130 or 143 after a signal.`
 
-func invoke(cmd *cobra.Command, f *flags, connect Connect, begin func(context.Context, *runner) (*run.Result, error)) error {
-	rn := &runner{flags: f, Streams: cli.StreamsOf(cmd), cmd: cmd}
-	rn.mocked, rn.json = f.given("mock"), f.json || f.events
-	rn.speaksDZ = cmd.Name() == "run" && cli.IsLoopPlan(cmd.Flags().Arg(0))
+// A beginFunc starts or resumes a run, and returns when it has stopped.
+type beginFunc func(context.Context, *runner) (*run.Result, error)
+
+// execute is the body of both commands.
+func execute(cmd *cobra.Command, f *flags, connect Connect, begin beginFunc) error {
+	f.json = f.json || f.events
+	rn := &runner{flags: f, Streams: cli.StreamsOf(cmd), cmd: cmd, mocked: f.given("mock")}
 	rn.console = &console{Streams: rn.Streams}
+	rn.dialect = nativeDialect{rn}
+	if cmd.Name() == "run" && dzcompat.IsPlanPath(cmd.Flags().Arg(0)) {
+		rn.dialect = &loopPlanDialect{rn: rn}
+	}
 	ctx, stop := cli.UntilSignal(cmd.Context())
 	defer stop()
-	defer cli.SurviveBrokenPipes()()
+	restore := cli.SurviveBrokenPipes()
+	defer restore()
 
-	var result *run.Result
-	var err error
-	if rn.request, err = f.plan.Request(); err == nil {
-		rn.host, err = connect(cmd, rn.request.Root)
-	}
-	if err == nil {
-		func() {
-			defer rn.closeScreen() // even after a panic
-			result, err = begin(ctx, rn)
-		}()
-	}
+	result, err := rn.connectAndBegin(ctx, connect, begin)
 	if err != nil {
 		return rn.reportRefusal(ctx, err)
 	}
 	return rn.reportResult(ctx, result)
+}
+
+func (rn *runner) connectAndBegin(ctx context.Context, connect Connect, begin beginFunc) (_ *run.Result, err error) {
+	rn.request, err = rn.flags.plan.Request()
+	if err != nil {
+		return nil, err
+	}
+	rn.host, err = connect(rn.cmd, rn.request.Root)
+	if err != nil {
+		return nil, err
+	}
+	defer rn.closeScreen() // even after a panic
+	return begin(ctx, rn)
 }

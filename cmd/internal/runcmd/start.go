@@ -59,7 +59,7 @@ func (rn *runner) load(path string, s *run.Settings) error {
 		return err
 	}
 	compiled := rn.request.Compile(path)
-	resumeArgs, err := rn.adapt(compiled.Program)
+	err := rn.dialect.adapt(compiled.Program)
 	if err != nil {
 		return err
 	}
@@ -72,10 +72,7 @@ func (rn *runner) load(path string, s *run.Settings) error {
 			return cli.Usagef("--arg %s: %w", name, err)
 		}
 	}
-	if rn.loop != nil {
-		return rn.startLoop(s, resumeArgs)
-	}
-	return nil
+	return rn.dialect.prepareStart(s)
 }
 
 // settings returns what the flags alone say of a new run.
@@ -114,7 +111,7 @@ func (rn *runner) originDir() string {
 
 func (rn *runner) readScript() (*run.Script, error) {
 	if !rn.given("mock") {
-		return rn.cannedScript()
+		return rn.dialect.defaultScript()
 	}
 	source, err := userfile.ReadStream(rn.mock)
 	if err != nil {

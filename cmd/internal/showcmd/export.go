@@ -24,7 +24,7 @@ func (s *show) writePage(w io.Writer, v *run.View) error {
 // writeRecords writes one of the files in which loop-plan/1 keeps a run.
 func (s *show) writeRecords(w io.Writer, v *run.View) error {
 	switch {
-	case v.Program == nil || dzcompat.Of(v.Program) == nil:
+	case dzcompat.Of(v.Program) == nil:
 		return cli.Usagef("run %s is not of a loop-plan/1 plan, so it has no %s; use --json", v.ID, s.format)
 	case s.format == formatTrace:
 		return dzcompat.WriteTrace(w, v)
