@@ -2,9 +2,9 @@ package dzcompat
 
 import (
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/loopplan"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A Debt is a QE step that the coder's own family answered.
@@ -40,7 +40,7 @@ func (p *Plan) Reviewed(v *run.View, qe ir.Address) (prompt string, replies map[
 	replies = map[string]string{}
 	for _, review := range v.Find(ir.Pattern(qe)) {
 		step := p.stages[review.Name]
-		if review.Kind != stdlib.Agent || step == nil {
+		if !kind.Of(review.Kind).Authors() || step == nil {
 			continue
 		}
 		upstream := map[*loopplan.Boundary]bool{}

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/loopplan"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A Plan is a loop-plan/1 plan together with the program that it became.
@@ -68,7 +68,7 @@ func waived(s run.Settings) bool { return string(s.Inputs[loopplan.InputWaiver])
 func (p *Plan) agents(v *run.View) iter.Seq2[*run.Stage, *loopplan.Step] {
 	return func(yield func(*run.Stage, *loopplan.Step) bool) {
 		for s := range v.All() {
-			if step := p.stages[s.Name]; s.Kind == stdlib.Agent && step != nil && !yield(s, step) {
+			if step := p.stages[s.Name]; kind.Of(s.Kind).Authors() && step != nil && !yield(s, step) {
 				return
 			}
 		}

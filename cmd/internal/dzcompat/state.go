@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"dzplan/internal/atomicfile"
+	"dzplan/internal/kind"
 	"dzplan/internal/loopplan"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // The files of a directory of records.
@@ -193,7 +193,7 @@ func (p *Plan) ResumeArgs(v *run.View) map[string]string {
 	}
 	for _, s := range v.Stages {
 		var text string
-		if s.Kind == stdlib.Pause && json.Unmarshal([]byte(s.Text), &text) == nil {
+		if kind.Of(s.Kind).AsksPerson && json.Unmarshal([]byte(s.Text), &text) == nil {
 			answers[s.Name] = text
 		}
 	}

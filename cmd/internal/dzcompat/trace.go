@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"dzplan/internal/kind"
 	"dzplan/internal/loopplan"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A call is one dispatch of a step's model.
@@ -58,7 +58,7 @@ func (p *Plan) events(v *run.View) (events []event) {
 			continue
 		}
 		for _, s := range v.Stages {
-			if s.Kind == stdlib.Fanout && s.Name == b.Step.Stage && !s.StartedAt.IsZero() {
+			if kind.Of(s.Kind).Body == kind.PerItem && s.Name == b.Step.Stage && !s.StartedAt.IsZero() {
 				events = append(events, event{at: s.StartedAt, region: b})
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // Scripted labels a run whose replies come from a script.
@@ -39,13 +39,13 @@ func Progress(e run.Event) string {
 }
 
 func start(s *run.Stage) string {
-	switch s.Kind {
-	case stdlib.Loop:
+	switch t := kind.Of(s.Kind); {
+	case t.Body == kind.Repeated:
 		return "up to " + Plural(s.Total, "round")
-	case stdlib.Fanout:
+	case t.Body == kind.PerItem:
 		return Plural(s.Total, "item")
-	case stdlib.Exec, stdlib.Check, stdlib.Barrier, stdlib.Workspace, stdlib.Call:
+	case t.Time == kind.OfBody, t.Time == kind.UpToTimeout && !t.CallsModel:
 		return "started"
 	}
-	return "" // its call, question or end is news enough
+	return "" // its call, question or end gets a line
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // Outcome says in a line how a stage ended.
@@ -18,7 +18,7 @@ func Outcome(s *run.Stage) string {
 	}
 	verdict, detail := "ok", ""
 	if s.State == run.StageNo {
-		verdict = map[stdlib.Kind]string{stdlib.Check: "red", stdlib.Review: "rejected", stdlib.Pause: "declined"}[s.Kind]
+		verdict = negativeVerdict(kind.Of(s.Kind))
 	}
 	switch {
 	case s.Verdict != nil:
@@ -29,11 +29,11 @@ func Outcome(s *run.Stage) string {
 		detail = "timed out"
 	case s.Exit != nil && s.Exit.Code != 0:
 		detail = fmt.Sprintf("exit status %d", s.Exit.Code)
-	case s.Kind == stdlib.Loop:
+	case kind.Of(s.Kind).Body == kind.Repeated:
 		detail = Plural(s.Count, "round")
-	case s.Kind == stdlib.Fanout:
+	case kind.Of(s.Kind).Body == kind.PerItem:
 		detail = fmt.Sprintf("%d of %s", s.Count, Plural(s.Total, "item"))
-	case s.Kind == stdlib.Barrier && len(s.Files) > 0:
+	case kind.Of(s.Kind).Polls && len(s.Files) > 0:
 		detail = "found " + ShortList(s.Files)
 	case len(s.Files) > 0:
 		detail = "changed " + ShortList(s.Files)
@@ -44,6 +44,17 @@ func Outcome(s *run.Stage) string {
 	return Join(": ", verdict, detail)
 }
 
+// negativeVerdict returns the word for a stage that said no.
+func negativeVerdict(t kind.Traits) string {
+	switch {
+	case t.Checks():
+		return "red"
+	case t.AsksPerson:
+		return "declined"
+	}
+	return "rejected"
+}
+
 // Model names the route that answered a stage, with its family.
 func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
 
@@ -51,7 +62,7 @@ func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
 func Status(s *run.Stage) (word, detail string) {
 	switch {
 	case s.State == run.StageFailed && s.Failure == nil: // a round or item in which a stage failed
-	case s.Kind == stdlib.Pause && s.State == run.StageOK:
+	case kind.Of(s.Kind).AsksPerson && s.State == run.StageOK:
 		if s.Text != "true" {
 			detail = "answered " + FirstLine(s.Text)
 		}
@@ -61,9 +72,9 @@ func Status(s *run.Stage) (word, detail string) {
 	case s.Hold != nil:
 		detail = Hold(*s.Hold)
 	case s.State == run.StagePending:
-	case s.Kind == stdlib.Loop:
+	case kind.Of(s.Kind).Body == kind.Repeated:
 		detail = fmt.Sprintf("round %d of %d", max(len(s.Stages), 1), s.Total)
-	case s.Kind == stdlib.Fanout:
+	case kind.Of(s.Kind).Body == kind.PerItem:
 		ended := 0
 		for _, item := range s.Stages {
 			if item.State.Final() {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/debts"
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 const maxReviews = 4 // lines in a summary
@@ -89,19 +89,19 @@ func (c *credits) add(stages []*run.Stage, scope string, inWorkspace bool) {
 		switch {
 		case s.Verdict != nil:
 			c.reviews = append(slices.DeleteFunc(c.reviews, func(r review) bool { return r.place == place }), review{s, place})
-		case s.Kind == stdlib.Agent && len(s.Files) > 0:
+		case kind.Of(s.Kind).Authors() && len(s.Files) > 0:
 			c.writers[Model(s)] = true
-		case s.Kind == stdlib.Agent && s.State == run.StageOK:
+		case kind.Of(s.Kind).Authors() && s.State == run.StageOK:
 			c.readers[Model(s)] = true
-		case s.Kind == stdlib.Workspace && len(s.Files) > 0:
+		case kind.Of(s.Kind).Body == kind.InWorktree && len(s.Files) > 0:
 			c.patches = append(c.patches, string(s.Address))
 		}
-		if !inWorkspace && s.Kind != stdlib.Workspace && s.Kind != stdlib.Barrier {
+		if !inWorkspace && kind.Of(s.Kind).Body != kind.InWorktree && !kind.Of(s.Kind).Polls {
 			for _, file := range s.Files {
 				c.files[strings.TrimSpace(file+" "+onBranch(s))] = true
 			}
 		}
-		c.add(s.Stages, place, inWorkspace || s.Kind == stdlib.Workspace)
+		c.add(s.Stages, place, inWorkspace || kind.Of(s.Kind).Body == kind.InWorktree)
 	}
 }
 

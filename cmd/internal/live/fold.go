@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/humanize"
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 const (
@@ -64,9 +64,9 @@ func (f *treeBuilder) block(stages []*run.Stage, depth int) {
 		f.rows = append(f.rows, f.row(s, depth))
 		switch {
 		case s.State == run.StagePending, s.State == run.StageOK && f.level >= doneFolded:
-		case s.Kind == stdlib.Loop:
+		case kind.Of(s.Kind).Body == kind.Repeated:
 			f.rounds(s.Stages, depth+1)
-		case s.Kind == stdlib.Fanout:
+		case kind.Of(s.Kind).Body == kind.PerItem:
 			f.items(s.Stages, depth+1)
 		case s.Verdict != nil && f.level < itemsFolded:
 			for _, finding := range topFindings(s) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/humanize"
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // row returns what is said of one stage, round or item.
@@ -36,7 +36,7 @@ func (s snapshot) detail(stage *run.Stage) string {
 	switch {
 	case stage.Kind == run.Round, stage.Kind == run.Item && stage.Failure == nil:
 		return ""
-	case stage.Kind == stdlib.Pause && stage.State == run.StageOK && stage.Text != "true":
+	case kind.Of(stage.Kind).AsksPerson && stage.State == run.StageOK && stage.Text != "true":
 		return humanize.FirstLine(stage.Text)
 	case stage.State == run.StageOK: // which its mark says
 		return strings.TrimPrefix(strings.TrimPrefix(humanize.Outcome(stage), "ok"), ": ")
@@ -48,9 +48,9 @@ func (s snapshot) detail(stage *run.Stage) string {
 		return humanize.Hold(*stage.Hold)
 	case stage.State == run.StagePending:
 		return ""
-	case stage.Kind == stdlib.Loop:
+	case kind.Of(stage.Kind).Body == kind.Repeated:
 		return fmt.Sprintf("round %d of %d", max(len(stage.Stages), 1), stage.Total)
-	case stage.Kind == stdlib.Fanout:
+	case kind.Of(stage.Kind).Body == kind.PerItem:
 		return itemProgress(stage)
 	case stage.State == run.StageInterrupted:
 		return "interrupted"

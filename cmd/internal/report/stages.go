@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/humanize"
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 const (
@@ -85,7 +85,7 @@ func (b *entryBuilder) entry(s *run.Stage) *entry {
 	e.Named = s.Files[:min(len(s.Files), maxFiles)]
 	e.MoreFiles = len(s.Files) - len(e.Named)
 	e.Texts = b.texts(s)
-	if len(s.Files) > 0 && s.Kind != stdlib.Barrier && b.Archive != nil {
+	if len(s.Files) > 0 && !kind.Of(s.Kind).Polls && b.Archive != nil {
 		if b.diffs++; b.diffs <= maxDiffs {
 			e.Diffs = b.page.diffs(b.ctx, s.Address, maxStageLines)
 		}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"dzplan/cmd/internal/humanize"
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 const (
@@ -100,7 +100,7 @@ func (p *page) addTimeline() {
 		for _, a := range s.Attempts {
 			busy = append(busy, p.intervalOf(a.StartedAt, a.EndedAt))
 		}
-		if len(s.Attempts)+len(s.Stages) == 0 && s.Kind != stdlib.Pause && !s.StartedAt.IsZero() {
+		if len(s.Attempts)+len(s.Stages) == 0 && !kind.Of(s.Kind).AsksPerson && !s.StartedAt.IsZero() {
 			busy = append(busy, p.intervalOf(s.StartedAt, s.EndedAt))
 		}
 	}
@@ -128,7 +128,7 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 			}
 		}
 		p.Timeline.Rows = append(p.Timeline.Rows, row)
-		if s.Kind == stdlib.Fanout && len(s.Stages) > fewItems {
+		if kind.Of(s.Kind).Body == kind.PerItem && len(s.Stages) > fewItems {
 			p.Timeline.Rows = append(p.Timeline.Rows, p.pack(a, s.Stages, depth+1)...)
 		} else {
 			p.addLanes(a, s.Stages, depth+1)

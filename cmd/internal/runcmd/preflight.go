@@ -13,10 +13,10 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // refuseErrors prints diagnostics, and refuses the plan if any is an error.
@@ -83,7 +83,7 @@ func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch)
 		for _, r := range d.Routes {
 			remedies = appendNew(remedies, "\n  "+r.Backend+": "+rn.backends[r.Backend].Remedy)
 		}
-		if d.Kind == stdlib.Review && !d.Debt {
+		if kind.Of(d.Kind).Reviews() && !d.Debt {
 			remedies = appendNew(remedies, "\n  with only one vendor, --allow-same-family-qe lets it review its own work and records a debt")
 		}
 	}
@@ -125,7 +125,7 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 	}
 	capped := v.Budget.USD != nil
 	v.Program.Plan.Body.Walk(func(s *ir.Stage) {
-		capped = capped || s.Attrs["max_usd"] != nil || s.Budget != nil && s.Budget.USD != nil ||
+		capped = capped || s.Attrs[kind.AttrMaxUSD] != nil || s.Budget != nil && s.Budget.USD != nil ||
 			s.Callee != nil && s.Callee.Budget != nil && s.Callee.Budget.USD != nil
 	})
 	for _, name := range rn.backendsInUse() {
@@ -140,7 +140,7 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 		}
 	}
 	for _, d := range rn.plan.Report.Dispatches {
-		if d.Kind == stdlib.Review && d.Automatic && rn.lacksRoute(d) {
+		if kind.Of(d.Kind).Reviews() && d.Automatic && rn.lacksRoute(d) {
 			lines = appendNew(lines, "  warning: only an author's family is installed to review at "+d.Name+", so the run will pause there; install another, or pass --allow-same-family-qe")
 		}
 	}

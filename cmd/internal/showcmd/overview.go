@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/humanize"
+	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // maxItems is how many of a fanout's items that went well are listed, unless it
@@ -77,7 +77,7 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 			t.add(stage.State, margin+string(stage.Address), word, stage.Model, took(v, stage), calls(spent), humanize.Cash(spent), humanize.Subscription(spent), detail)
 
 			inside := stage.Stages
-			if stage.Kind == stdlib.Fanout && stage != whole {
+			if kind.Of(stage.Kind).Body == kind.PerItem && stage != whole {
 				inside = itemsToList(inside)
 			}
 			add(inside, margin+"  ")
