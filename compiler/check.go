@@ -41,9 +41,9 @@ const (
 
 // reads sums up what an expression depends on, through locals too.
 type reads struct {
-	late     *ir.Expr // a reference that has no value before the run, if there is one
-	broken   bool     // a fault in it has been reported
-	nullable bool     // its value may be null
+	runtimeRef *ir.Expr // a reference that has no value before the run, if there is one
+	broken     bool     // a fault in it has been reported
+	nullable   bool     // its value may be null
 }
 
 type typedVariable struct {
@@ -53,16 +53,16 @@ type typedVariable struct {
 
 type checker struct {
 	*unit
-	variables  []typedVariable // innermost last
-	inTemplate bool
-	expanded   int // nodes that templatefile has copied
-	depth      int // of the expressions being checked, through locals
-	trials     int // open ones
-	settled    []*progress
-	shapes     map[*types.Type]shape
+	variables      []typedVariable // innermost last
+	inTemplate     bool
+	expanded       int // nodes that templatefile has copied
+	depth          int // of the expressions being checked, through locals
+	trials         int // open ones
+	checkedInTrial []*progress
+	sizes          map[*types.Type]typeSize
 }
 
-func newChecker(u *unit) *checker { return &checker{unit: u, shapes: map[*types.Type]shape{}} }
+func newChecker(u *unit) *checker { return &checker{unit: u, sizes: map[*types.Type]typeSize{}} }
 
 func (c *checker) checkPlan() {
 	for _, in := range c.inputs {
@@ -122,17 +122,17 @@ func (c *checker) attr(a *attr) typed {
 	t := c.attrValue(a)
 	c.variables, c.inTemplate = outer, inTemplate
 
-	var sound bool
-	a.value, sound = c.evaluate(t.Expr)
+	var valid bool
+	a.value, valid = c.evaluate(t.Expr)
 	a.reads = c.readsOf(t.Expr)
-	if !sound || !c.validate(a, t.Expr) {
+	if !valid || !c.validate(a, t.Expr) {
 		t.Expr, a.value, a.reads.broken = bad(t.Range, t.Expr), cty.DynamicVal, true
 	} else if a.spec.Phase == stdlib.Constant {
 		c.fold(t.Expr)
 		t.Expr = constant(a.value, t.Range)
 	}
-	a.checked = typed{t.Expr, c.bounded(t.typ)}
-	c.settle(&a.progress)
+	a.checked = typed{t.Expr, c.limitSize(t.typ)}
+	c.markChecked(&a.progress)
 	return a.checked
 }
 
@@ -152,18 +152,18 @@ func (c *checker) fold(e *ir.Expr) {
 	})
 }
 
-func (c *checker) settle(p *progress) {
+func (c *checker) markChecked(p *progress) {
 	*p = checked
 	if c.trials > 0 {
-		c.settled = append(c.settled, p)
+		c.checkedInTrial = append(c.checkedInTrial, p)
 	}
 }
 
 func (c *checker) attrValue(a *attr) typed {
 	want := wanted{a.spec.Type, a.spec.Name}
 	switch {
-	case a.special != nil:
-		return a.special(a.tree)
+	case a.customCheck != nil:
+		return a.customCheck(a.tree)
 	case a.spec.OneOrMany:
 		return typed{c.oneOrMany(a.tree, want), types.List(want.typ)}
 	case want.typ.Kind == types.KindAny:
@@ -212,7 +212,7 @@ func (b *block) texts(name string) []string {
 
 // evaluate computes as much of an expression as is constant. What fails now
 // would fail in every run.
-func (c *checker) evaluate(e *ir.Expr) (v cty.Value, sound bool) {
+func (c *checker) evaluate(e *ir.Expr) (v cty.Value, valid bool) {
 	v, err := e.Eval(c)
 	if err == nil {
 		return v, true
@@ -247,7 +247,7 @@ func (c *checker) readsOf(e *ir.Expr) reads {
 		case ir.OpBad:
 			more.broken = true
 		case ir.OpStage, ir.OpState, ir.OpRound, ir.OpRunID, ir.OpRunModels:
-			more.late = part
+			more.runtimeRef = part
 		case ir.OpLocal:
 			more = c.localAttr(part).reads
 		case ir.OpEachKey, ir.OpEachValue:
@@ -255,7 +255,7 @@ func (c *checker) readsOf(e *ir.Expr) reads {
 				more = over.reads
 			}
 		}
-		r.late, r.broken = cmp.Or(r.late, more.late), r.broken || more.broken
+		r.runtimeRef, r.broken = cmp.Or(r.runtimeRef, more.runtimeRef), r.broken || more.broken
 		return true
 	})
 	return r
@@ -283,35 +283,35 @@ func (c *checker) nullable(e *ir.Expr) bool {
 	return false
 }
 
-// A shape is the size of a type, were its shared parts written out.
-type shape struct{ parts, depth int }
+// A typeSize is the size of a type, were its shared parts written out.
+type typeSize struct{ parts, depth int }
 
-// bounded gives up on a type that is too large to walk, which a few locals that
+// limitSize gives up on a type that is too large to walk, which a few locals that
 // each repeat the one before can build. Its values are checked during the run.
-func (c *checker) bounded(t *types.Type) *types.Type {
-	if s := c.shapeOf(t); s.parts > values.MaxSize/values.ElemSize || s.depth > 2*syntax.MaxNesting {
+func (c *checker) limitSize(t *types.Type) *types.Type {
+	if s := c.sizeOf(t); s.parts > values.MaxSize/values.ElemSize || s.depth > 2*syntax.MaxNesting {
 		return types.Any
 	}
 	return t
 }
 
-func (c *checker) shapeOf(t *types.Type) shape {
+func (c *checker) sizeOf(t *types.Type) typeSize {
 	if !t.IsSequence() && !t.IsMapping() {
-		return shape{parts: 1}
+		return typeSize{parts: 1}
 	}
-	s, ok := c.shapes[t]
+	s, ok := c.sizes[t]
 	if !ok {
 		for _, part := range t.Parts() {
-			inner := c.shapeOf(part)
-			s = shape{min(s.parts+inner.parts+1, values.MaxSize), max(s.depth, inner.depth+1)}
+			inner := c.sizeOf(part)
+			s = typeSize{min(s.parts+inner.parts+1, values.MaxSize), max(s.depth, inner.depth+1)}
 		}
-		c.shapes[t] = s
+		c.sizes[t] = s
 	}
 	return s
 }
 
-// shell returns a copy of e without its arguments.
-func shell(e *ir.Expr) *ir.Expr {
+// withoutArgs returns a copy of e without its arguments.
+func withoutArgs(e *ir.Expr) *ir.Expr {
 	out := *e
 	out.Args = nil
 	if len(e.Args) > 0 {

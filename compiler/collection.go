@@ -16,7 +16,7 @@ import (
 )
 
 func (c *checker) tuple(e *ir.Expr, want wanted) typed {
-	out, elems := shell(e), make([]*types.Type, len(e.Args))
+	out, elems := withoutArgs(e), make([]*types.Type, len(e.Args))
 	each := want.element(types.KindList, types.KindSet)
 	for i, arg := range e.Args {
 		if want.is(types.KindTuple) && len(want.typ.Elems) == len(elems) {
@@ -44,7 +44,7 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 		value typed
 	}
 	var entries []entry
-	named, sound := true, true
+	named, valid := true, true
 	seen := map[string]diag.Range{}
 	for i := 0; i < len(e.Args); i += 2 {
 		key := c.required(c.infer(e.Args[i], wanted{}), wanted{types.String, "a key"})
@@ -52,7 +52,7 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 		each := want.element(types.KindMap)
 		if first, repeated := seen[name]; isName && repeated {
 			c.report(diag.Errorf(ruleid.Schema, key.Range, "the key %q is set twice", name).WithRelated(first, "it is first set here").WithFix("remove one of them"))
-			sound = false
+			valid = false
 		} else if isName {
 			seen[name] = key.Range
 		}
@@ -61,7 +61,7 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 				each = wanted{f.Type, name + " in " + want.what}
 			} else {
 				c.report(diag.Errorf(ruleid.TypeMismatch, key.Range, "there is no %q in %s", name, want.what).WithFix("%s", hint(name, fieldNames(want.typ), "remove it")))
-				sound = false
+				valid = false
 			}
 		}
 		named = named && isName
@@ -70,13 +70,13 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 	if named {
 		slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.name, b.name) })
 	}
-	out, fields := shell(e), make([]types.Field, len(entries))
+	out, fields := withoutArgs(e), make([]types.Field, len(entries))
 	for i, entry := range entries {
 		out.Args = append(out.Args, entry.key, entry.value.Expr)
 		fields[i] = types.Field{Name: entry.name, Type: entry.value.typ}
 	}
 	switch t := types.Object(fields...); {
-	case !sound:
+	case !valid:
 		return typed{bad(e.Range, out.Args...), types.Any}
 	case !named:
 		return typed{out, types.Map(elementType(t))}
@@ -208,7 +208,7 @@ func (c *checker) index(e *ir.Expr) typed {
 func (c *checker) comprehension(e *ir.Expr, want wanted) typed {
 	over := c.infer(e.Args[0], wanted{})
 	key, element, ok := iteration(over.typ)
-	out := shell(e)
+	out := withoutArgs(e)
 	if e.Op == opSplat {
 		out.Op = ir.OpFor
 		if !over.typ.IsSequence() && over.typ.Kind != types.KindAny {
@@ -267,7 +267,7 @@ func (c *checker) oneOrMany(e *ir.Expr, one wanted) *ir.Expr {
 	case ir.OpTuple:
 		return c.expect(e, many)
 	case ir.OpCond:
-		out := shell(e)
+		out := withoutArgs(e)
 		out.Args = append(out.Args, c.condition(e.Args[0]), c.oneOrMany(e.Args[1], one), c.oneOrMany(e.Args[2], one))
 		return out
 	}

@@ -81,7 +81,7 @@ func (c *checker) narrowable(t typed, to *types.Type) bool {
 	if to.Kind == types.KindEnum && t.typ.Kind != types.KindString {
 		return false
 	}
-	return typing.Assignable(t.typ, withoutEnums(to)) && c.readsOf(t.Expr).late == nil
+	return typing.Assignable(t.typ, withoutEnums(to)) && c.readsOf(t.Expr).runtimeRef == nil
 }
 
 func withoutEnums(t *types.Type) *types.Type {
@@ -173,7 +173,7 @@ func conversionFix(t typed, want wanted) string {
 		return `no shell is involved: list the program and each argument, as in ["go", "test"]`
 	case to.IsSequence() && !from.IsSequence() && to.Elem != nil && typing.Assignable(from, to.Elem):
 		return "put it in a list: [...]"
-	case t.Op == ir.OpConst && t.Value.Type() == cty.String && spells(t.Value.AsString(), to):
+	case t.Op == ir.OpConst && t.Value.Type() == cty.String && isLiteralOf(t.Value.AsString(), to):
 		return "remove the quotes"
 	case to.Kind == types.KindNumber && from.Kind == types.KindString:
 		return "convert it with tonumber(...), or declare it as a number"
@@ -185,8 +185,8 @@ func conversionFix(t typed, want wanted) string {
 	return "give it " + describe(to)
 }
 
-// spells reports whether text is how a number or bool of type t is written.
-func spells(text string, t *types.Type) bool {
+// isLiteralOf reports whether text is how a number or bool of type t is written.
+func isLiteralOf(text string, t *types.Type) bool {
 	if t.Kind == types.KindBool {
 		return text == "true" || text == "false"
 	}

@@ -20,12 +20,12 @@ type attr struct {
 	tree *ir.Expr // resolve, for an expression
 	refs []ir.Ref // resolve, for a list of stages
 
-	special  func(*ir.Expr) typed // checks an attribute whose type its table cannot give
-	progress progress
-	checked  typed     // check
-	value    cty.Value // check; unknown as far as it is not constant
-	reads    reads     // check
-	folded   bool      // check: a constant has taken in this local's value
+	customCheck func(*ir.Expr) typed // checks an attribute whose type its table cannot give
+	progress    progress
+	checked     typed     // check
+	value       cty.Value // check; unknown as far as it is not constant
+	reads       reads     // check
+	folded      bool      // check: a constant has taken in this local's value
 }
 
 // A scope is the body of the plan or of a container.
@@ -147,8 +147,8 @@ func (u *unit) declareScope(parent *scope, owner *node, body *block) *scope {
 func (u *unit) declareStage(s *scope, b *block) {
 	if first := u.stages[b.name]; first != nil {
 		u.redeclared("stage", b.name, b.at, first.at)
-		u.unsound = true // nobody can say which of them a reference means
-		u.loseAll(b)
+		u.malformed = true // nobody can say which of them a reference means
+		u.noteDroppedStages(b)
 		return
 	}
 	if in := u.inputs[b.name]; in != nil && b.spec.Stage.Kind == stdlib.Pause {
@@ -164,10 +164,10 @@ func (u *unit) declareStage(s *scope, b *block) {
 	}
 }
 
-func (u *unit) loseAll(b *block) {
-	u.lost[b.name] = true
+func (u *unit) noteDroppedStages(b *block) {
+	u.dropped[b.name] = true
 	for _, inner := range b.blocks {
-		u.loseAll(inner)
+		u.noteDroppedStages(inner)
 	}
 }
 

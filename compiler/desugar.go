@@ -38,7 +38,7 @@ func (r *resolver) expr(e hclsyntax.Expression) *ir.Expr {
 	case *hclsyntax.IndexExpr:
 		return r.operation(ir.OpIndex, at, e.Collection, e.Key)
 	case *hclsyntax.TemplateExpr:
-		return joined(r.operation(ir.OpTemplate, at, e.Parts...))
+		return normalizeTemplate(r.operation(ir.OpTemplate, at, e.Parts...))
 	case *hclsyntax.TemplateJoinExpr:
 		return &ir.Expr{Op: ir.OpCall, Name: "join", Args: []*ir.Expr{constant(cty.StringVal(""), at), r.expr(e.Tuple)}, Range: at}
 	case *hclsyntax.TupleConsExpr:
@@ -272,8 +272,8 @@ func unquoted(e hclsyntax.Expression) hclsyntax.Expression {
 		return unquoted(e.Expression)
 	}
 	if text, at, ok := literalText(e); ok {
-		if spelt, diags := lang.ParseExpression(text, at.File, at.Start); diags == nil {
-			return spelt
+		if parsed, diags := lang.ParseExpression(text, at.File, at.Start); diags == nil {
+			return parsed
 		}
 	}
 	return e

@@ -19,8 +19,8 @@ type location struct {
 	builtin bool
 }
 
-// beside returns the location of a path that is written in the file at l.
-func (l location) beside(relative string) location {
+// resolve returns the location of a path that is written in the file at l.
+func (l location) resolve(relative string) location {
 	if l.builtin {
 		return location{name: path.Join(path.Dir(l.name), relative), builtin: true}
 	}
@@ -105,8 +105,8 @@ func (f *files) source(at location) (r readResult, first bool) {
 	return r, true
 }
 
-// neighbours returns the names in a file's directory, to suggest one of them.
-func (f *files) neighbours(at location) []string {
+// siblingNames returns the names in a file's directory, to suggest one of them.
+func (f *files) siblingNames(at location) []string {
 	var entries []fs.DirEntry
 	if at.builtin {
 		entries, _ = fs.ReadDir(stdlib.Plans(), path.Dir(at.name))

@@ -44,7 +44,7 @@ func (c *checker) call(e *ir.Expr, want wanted) typed {
 		d = d.WithFix("did you mean %q?", near)
 	}
 	c.report(d)
-	return c.abandon(e)
+	return c.inferInvalid(e)
 }
 
 func keywordNames(keywords []stdlib.Keyword) []string {
@@ -70,7 +70,7 @@ func (c *checker) arity(call *ir.Expr, least, most int, form string) bool {
 }
 
 func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
-	out, spread := shell(e), false
+	out, spread := withoutArgs(e), false
 	args := make([]*types.Type, len(e.Args))
 	for i, arg := range e.Args {
 		if spread = arg.Op == ir.OpSpread; spread {
@@ -85,30 +85,30 @@ func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
 	result, err := f.Check(args, spread)
 	if err != nil {
 		at := e.Range
-		if fault, ok := errors.AsType[*stdlib.ArgError](err); ok && fault.Index < len(e.Args) {
-			at = e.Args[fault.Index].Range
+		if problem, ok := errors.AsType[*stdlib.ArgError](err); ok && problem.Index < len(e.Args) {
+			at = e.Args[problem.Index].Range
 		}
 		return typed{c.fail(diag.Errorf(ruleid.TypeMismatch, at, "%v", err).WithFix("write %s", f.Signature()), out.Args...), types.Any}
 	}
-	if (f.Name == "contains" || f.Name == "index") && !spread && !c.searchable(typed{out.Args[0], args[0]}, typed{out.Args[1], args[1]}) {
+	if (f.Name == "contains" || f.Name == "index") && !spread && !c.checkSearch(typed{out.Args[0], args[0]}, typed{out.Args[1], args[1]}) {
 		out = bad(e.Range, out.Args...)
 	}
 	return typed{out, result}
 }
 
-// searchable checks a search of a list as the comparisons that it stands for.
-func (c *checker) searchable(list, sought typed) bool {
+// checkSearch checks a search of a list as the comparisons that it stands for.
+func (c *checker) checkSearch(list, sought typed) bool {
 	if list.Op == ir.OpLocal {
 		if written := c.localAttr(list.Expr); written.progress == checked {
 			list = written.checked
 		}
 	}
-	sound := c.inEnum(sought.Expr, elementType(list.typ))
+	valid := c.inEnum(sought.Expr, elementType(list.typ))
 	if list.Op == ir.OpTuple {
-		sound = !slices.ContainsFunc(list.Args, func(element *ir.Expr) bool { return !c.inEnum(element, sought.typ) }) && sound
+		valid = !slices.ContainsFunc(list.Args, func(element *ir.Expr) bool { return !c.inEnum(element, sought.typ) }) && valid
 	}
-	if sound && list.typ.IsSequence() {
-		sound = c.comparable(typed{bad(list.Range), elementType(list.typ)}, sought, sought.Range)
+	if valid && list.typ.IsSequence() {
+		valid = c.comparable(typed{bad(list.Range), elementType(list.typ)}, sought, sought.Range)
 	}
-	return sound
+	return valid
 }

@@ -52,7 +52,7 @@ func (c *checker) infer(e *ir.Expr, want wanted) typed {
 	case ir.OpFor, ir.OpForMap, ir.OpForGroup, opSplat:
 		return c.comprehension(e, want)
 	case ir.OpCond:
-		out := shell(e)
+		out := withoutArgs(e)
 		out.Args = append(out.Args, c.condition(e.Args[0]))
 		return c.alternatives(out, e.Args[1:], want)
 	case ir.OpCall:
@@ -66,11 +66,11 @@ func (c *checker) infer(e *ir.Expr, want wanted) typed {
 	case ir.OpEq, ir.OpNe:
 		return c.equality(e)
 	}
-	return c.abandon(e)
+	return c.inferInvalid(e)
 }
 
-// abandon gives up on an expression, but still looks for faults in its parts.
-func (c *checker) abandon(e *ir.Expr) typed {
+// inferInvalid gives up on an expression, but still looks for faults in its parts.
+func (c *checker) inferInvalid(e *ir.Expr) typed {
 	out := bad(e.Range)
 	for _, arg := range e.Args {
 		out.Args = append(out.Args, c.infer(arg, wanted{}).Expr)
@@ -125,7 +125,7 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 	if e.Op == ir.OpNeg {
 		symbol = "-"
 	}
-	out := shell(e)
+	out := withoutArgs(e)
 	for _, arg := range e.Args {
 		t := c.infer(arg, wanted{})
 		want := wanted{operand, "an operand of " + symbol}
@@ -138,7 +138,7 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 			t.Expr = c.required(t, want)
 		}
 		if out.Args = append(out.Args, t.Expr); t.Op == ir.OpBad && arg.Op != ir.OpBad && operand == types.Number {
-			rest := c.abandon(&ir.Expr{Args: e.Args[len(out.Args):]}) // one complaint is enough for "a" + "b"
+			rest := c.inferInvalid(&ir.Expr{Args: e.Args[len(out.Args):]}) // one complaint is enough for "a" + "b"
 			return typed{bad(e.Range, append(out.Args, rest.Args...)...), types.Any}
 		}
 	}
@@ -151,7 +151,7 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 
 func (c *checker) equality(e *ir.Expr) typed {
 	a, b := c.infer(e.Args[0], wanted{}), c.infer(e.Args[1], wanted{})
-	out := shell(e)
+	out := withoutArgs(e)
 	out.Args = append(out.Args, a.Expr, b.Expr)
 	if !c.comparable(a, b, e.Range) {
 		out = bad(e.Range, out.Args...)

@@ -53,7 +53,7 @@ func (l *loader) callee(from location, source string, at diag.Range) *unit {
 		l.report(diag.Errorf(ruleid.Schema, at, "source %q is an absolute path", source).WithFix("write a path relative to this plan, or std/NAME"))
 		return nil
 	}
-	return l.plan(from.beside(source), at)
+	return l.plan(from.resolve(source), at)
 }
 
 func isAbsolute(path string) bool { return strings.HasPrefix(path, "/") || filepath.IsAbs(path) }
@@ -83,9 +83,9 @@ func (l *loader) plan(where location, at diag.Range) *unit {
 		l.report(diag.Errorf(ruleid.Syntax, at, "nesting of calls is deeper than the limit of %d levels", syntax.MaxNesting).WithFix("call plans side by side instead"))
 		return nil
 	}
-	src, fault := l.open(where, at)
-	if fault != nil {
-		l.report(*fault)
+	src, problem := l.open(where, at)
+	if problem != nil {
+		l.report(*problem)
 		return nil
 	}
 	u := l.parse(where, src)
@@ -107,7 +107,7 @@ func (l *loader) reportCallCycle(callee *unit, at diag.Range) {
 		names = append(names, call.File)
 	}
 	names = append(names, callee.where.name)
-	d := diag.Errorf(ruleid.Cycle, at, "plans call each other in a cycle: %s", spellOut(names)).WithFix("a plan cannot call itself; repeat work with a loop")
+	d := diag.Errorf(ruleid.Cycle, at, "plans call each other in a cycle: %s", formatChain(names)).WithFix("a plan cannot call itself; repeat work with a loop")
 	for i, call := range chain[:len(chain)-1] {
 		d = d.WithRelated(call, "%s calls %s", names[i], names[i+1])
 	}
@@ -126,7 +126,7 @@ func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagn
 	d := diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", where.name, r.err).WithFix("name a file that you can read")
 	if errors.Is(r.err, fs.ErrNotExist) {
 		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).WithFix("check the path; in a plan it starts from the plan's own directory")
-		if near := spell.Closest(filepath.Base(where.name), l.neighbours(where)); near != "" {
+		if near := spell.Closest(filepath.Base(where.name), l.siblingNames(where)); near != "" {
 			d = d.WithFix("did you mean %q?", near)
 		}
 	}
@@ -139,7 +139,7 @@ func (l *loader) parse(where location, src syntax.Source) *unit {
 			text, err := l.opts.ReadFile(path)
 			if err == nil {
 				relative := relativeTo(realPath(filepath.Dir(src.Path)), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
-				l.analysis.Files = append(l.analysis.Files, syntax.Source{Name: where.beside(relative).name, Path: path, Text: text})
+				l.analysis.Files = append(l.analysis.Files, syntax.Source{Name: where.resolve(relative).name, Path: path, Text: text})
 			}
 			return text, err
 		}

@@ -119,7 +119,7 @@ func (c *checker) orDefault(e *ir.Expr, fallback cty.Value) *ir.Expr {
 // defaultExpr is literal, but for a value with a set in it, which no literal gives.
 func defaultExpr(v cty.Value) *ir.Expr {
 	e := literal(v, diag.Range{})
-	if t := values.Of(v); holds(t, types.KindSet) {
+	if t := values.Of(v); containsKind(t, types.KindSet) {
 		return &ir.Expr{Op: ir.OpConvert, Type: t, Args: []*ir.Expr{e}}
 	}
 	return e

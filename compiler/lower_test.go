@@ -142,7 +142,7 @@ review "r" { of = [agent.a] }
 	assert.Equal(t, files{"main.plan.hcl": plain}.mustCompile(t), windows.mustCompile(t), "positions too")
 }
 
-func TestPartialProgramKeepsWhatWasMeant(t *testing.T) {
+func TestPartialProgramKeepsMisspelledParts(t *testing.T) {
 	p, diags := plan(`
 pause "first" {}
 gate "g" {

@@ -29,7 +29,7 @@ func (u *unit) order(s *scope) {
 	sorted := make([]*node, 0, len(s.nodes))
 	for len(ready) > 0 {
 		n := heap.Pop(&ready).(*node)
-		n.needs = stagesBehind(n.edges)
+		n.needs = stagesReached(n.edges)
 		sorted = append(sorted, n)
 		for _, waiter := range waiters[n] {
 			if waiting[waiter]--; waiting[waiter] == 0 {
@@ -42,8 +42,8 @@ func (u *unit) order(s *scope) {
 	s.nodes = append(sorted, stuck...)
 }
 
-// stagesBehind returns the stages that edges lead to, directly or through locals.
-func stagesBehind(edges []edge) []string {
+// stagesReached returns the stages that edges lead to, directly or through locals.
+func stagesReached(edges []edge) []string {
 	if len(edges) == 1 && edges[0].to.local != nil {
 		return edges[0].to.needs
 	}
@@ -65,17 +65,17 @@ func stagesBehind(edges []edge) []string {
 func (u *unit) reportCycles(stuck []*node, waiting map[*node]int) {
 	visited := map[*node]bool{}
 	for _, start := range stuck {
-		u.unsound = true
-		var trail []*node
+		u.malformed = true
+		var walked []*node
 		var taken []edge
 		n := start
 		for !visited[n] {
 			visited[n] = true
 			e := n.edges[slices.IndexFunc(n.edges, func(e edge) bool { return waiting[e.to] > 0 })]
-			trail, taken, n = append(trail, n), append(taken, e), e.to
+			walked, taken, n = append(walked, n), append(taken, e), e.to
 		}
-		if i := slices.Index(trail, n); i >= 0 {
-			u.reportCycle(trail[i:], taken[i:])
+		if i := slices.Index(walked, n); i >= 0 {
+			u.reportCycle(walked[i:], taken[i:])
 		}
 	}
 }
@@ -88,10 +88,10 @@ func (u *unit) reportCycle(nodes []*node, edges []edge) {
 	for _, n := range nodes {
 		names = append(names, n.String())
 	}
-	d := diag.Errorf(ruleid.Cycle, edges[0].at, "these wait for each other in a cycle: %s", spellOut(append(names, names[0]))).
+	d := diag.Errorf(ruleid.Cycle, edges[0].at, "these wait for each other in a cycle: %s", formatChain(append(names, names[0]))).
 		WithFix("remove one of the references; to feed a result back, use a loop with `state`")
-	const mostPlaces = 16
-	for i := 1; i < min(len(edges), mostPlaces); i++ {
+	const maxRelated = 16
+	for i := 1; i < min(len(edges), maxRelated); i++ {
 		d = d.WithRelated(edges[i].at, "%s waits for %s", nodes[i], edges[i].to)
 	}
 	u.report(d)

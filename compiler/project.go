@@ -57,9 +57,9 @@ func (l *loader) projectUnit() *unit {
 		if _, err := l.opts.ReadFile(l.path(where.name)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		src, fault := l.open(where, diag.Range{File: where.name})
-		if fault != nil {
-			l.report(*fault)
+		src, problem := l.open(where, diag.Range{File: where.name})
+		if problem != nil {
+			l.report(*problem)
 			return nil
 		}
 		return l.parse(where, src)

@@ -110,7 +110,7 @@ func (r *resolver) unknownRoot(path hcl.Traversal) *ir.Expr {
 		r.guessStage(n, at)
 		return r.fail(d.WithFix("did you mean %q?", n))
 	}
-	if near := meant(root, known); near != "" {
+	if near := intendedKeyword(root, known); near != "" {
 		return r.fail(d.WithFix("did you mean %q?", near))
 	}
 	if dotted {
@@ -175,7 +175,7 @@ func (r *resolver) named(root, name string, at diag.Range) *ir.Expr {
 			return &ir.Expr{Op: ir.Op("run." + name), Range: at}
 		}
 	}
-	if r.lost[name] {
+	if r.dropped[name] {
 		return bad(at)
 	}
 	return r.fail(diag.Errorf(ruleid.UnknownReference, at, "there is no %s.%s", root, name).WithFix("%s", hint(name, known, "declare it in this block or one around it")))
@@ -198,7 +198,7 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 		}
 		return whole, 2
 	}
-	if n.gives(field) {
+	if n.hasField(field) {
 		return read(field, span(path, 3)), 3
 	}
 	d := diag.Errorf(ruleid.UnknownReference, syntax.Range(path[2].SourceRange()), "%s has no field %q", n, field).WithRelated(n.at, "it is declared here")
@@ -216,8 +216,8 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 	return bad(span(path, len(path)), read("ok", span(path, 2))), len(path)
 }
 
-// gives reports whether a stage has a field. Two exist only if they are asked for.
-func (n *node) gives(field string) bool {
+// hasField reports whether a stage has a field. Two exist only if they are asked for.
+func (n *node) hasField(field string) bool {
 	if n.stage.spec.Stage.Field(field) == nil {
 		return false
 	}
@@ -227,7 +227,7 @@ func (n *node) gives(field string) bool {
 func (n *node) fields() []string {
 	var names []string
 	for _, f := range n.stage.spec.Stage.Gives {
-		if n.gives(f.Name) {
+		if n.hasField(f.Name) {
 			names = append(names, f.Name)
 		}
 	}

@@ -163,15 +163,15 @@ func (r *resolver) listedStage(list string, item hclsyntax.Expression) *node {
 func (r *resolver) stage(kind, name string, at diag.Range) (n *node, exact bool) {
 	n = r.stages[name]
 	switch {
-	case n != nil && n.stage.spec.Type == kind && r.sees(n):
+	case n != nil && n.stage.spec.Type == kind && r.inScope(n):
 		if !r.waitFor(n, at, false) {
 			return nil, false
 		}
 		return n, true
-	case r.lost[name]:
+	case r.dropped[name]:
 		return nil, false
 	case n != nil && n.stage.spec.Type == kind:
-		r.report(r.hidden(n, at))
+		r.report(r.outOfScope(n, at))
 		return nil, false
 	}
 	d := diag.Errorf(ruleid.UnknownReference, at, "there is no stage %s.%s", kind, name)
@@ -198,22 +198,22 @@ func (r *resolver) stage(kind, name string, at diag.Range) (n *node, exact bool)
 // suggestions gathers names from the scopes in sight. It gives up in a file
 // with very many faults, where comparing each with every name would take long.
 func (r *resolver) suggestions(in func(*scope) []string) []string {
-	const mostFaults = 100
+	const maxErrors = 100
 	var names []string
-	for s := r.scope; s != nil && len(r.diags) < mostFaults; s = s.parent {
+	for s := r.scope; s != nil && len(r.diags) < maxErrors; s = s.parent {
 		names = append(names, in(s)...)
 	}
 	return names
 }
 
 func (r *resolver) guessStage(n *node, at diag.Range) *node {
-	if r.sees(n) && r.waitFor(n, at, true) {
+	if r.inScope(n) && r.waitFor(n, at, true) {
 		return n
 	}
 	return nil
 }
 
-func (r *resolver) sees(n *node) bool {
+func (r *resolver) inScope(n *node) bool {
 	for s := r.scope; s != nil; s = s.parent {
 		if s == n.scope {
 			return true
@@ -222,10 +222,10 @@ func (r *resolver) sees(n *node) bool {
 	return false
 }
 
-// hidden explains a reference to a node inside a container.
-func (r *resolver) hidden(n *node, at diag.Range) diag.Diagnostic {
+// outOfScope explains a reference to a node inside a container.
+func (r *resolver) outOfScope(n *node, at diag.Range) diag.Diagnostic {
 	container := n.scope.owner
-	for !r.sees(container) {
+	for !r.inScope(container) {
 		container = container.scope.owner
 	}
 	d := diag.Errorf(ruleid.UnknownReference, at, "%s stands inside %s and cannot be seen from here", n, container).WithRelated(n.at, "it is declared here")

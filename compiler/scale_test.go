@@ -26,7 +26,7 @@ func repeat(n int, format string) string {
 	return b.String()
 }
 
-func TestSmallPlansThatStandForHugeOnes(t *testing.T) {
+func TestSmallPlansThatExpandHugely(t *testing.T) {
 	calls := func(depth int, body string) files {
 		project := plan(fmt.Sprintf(`call "c" { source = "%d.plan.hcl" }`, depth))
 		project["0.plan.hcl"] = `plan "p" {}`

@@ -79,7 +79,7 @@ func (u *unit) schemaBody(b *block, body *syntax.Body) {
 		if inner := u.schemaBlock(b, s); inner != nil {
 			b.blocks = append(b.blocks, inner)
 		} else {
-			u.lose(s)
+			u.noteDropped(s)
 		}
 	}
 	for i := range b.spec.Attrs {
@@ -100,7 +100,7 @@ func (u *unit) attrSpec(b *block, body *syntax.Body, a *syntax.Attr) *stdlib.Att
 	}
 	d := diag.Errorf(ruleid.Schema, a.NameRange, "%s has no attribute %q", b, a.Name)
 	if inner := b.spec.Block(a.Name); inner != nil {
-		u.report(d.WithFix("it is a block: write `%s`", outline(inner)))
+		u.report(d.WithFix("it is a block: write `%s`", blockSyntax(inner)))
 		return nil
 	}
 	var unset []string
@@ -109,7 +109,7 @@ func (u *unit) attrSpec(b *block, body *syntax.Body, a *syntax.Attr) *stdlib.Att
 			unset = append(unset, spec.Name)
 		}
 	}
-	near := meant(a.Name, unset)
+	near := intendedKeyword(a.Name, unset)
 	if near == "" {
 		u.report(d.WithFix("%s", hint(a.Name, slices.Concat(unset, nearKeyword(a.Name, b.spec)), "remove it, or name the value in a locals block")))
 		return nil
@@ -119,9 +119,9 @@ func (u *unit) attrSpec(b *block, body *syntax.Body, a *syntax.Attr) *stdlib.Att
 	return b.spec.Attr(near)
 }
 
-// meant returns the candidate that a word is a misspelling of, or that it
+// intendedKeyword returns the candidate that a word is a misspelling of, or that it
 // stands for in other tools, or "".
-func meant(word string, candidates []string) string {
+func intendedKeyword(word string, candidates []string) string {
 	var ours string
 	switch word {
 	case "depends_on", "needs", "deps":
@@ -164,7 +164,7 @@ func nearKeyword(word string, spec *stdlib.Block) []string {
 	return nil
 }
 
-func outline(spec *stdlib.Block) string {
+func blockSyntax(spec *stdlib.Block) string {
 	if spec.Named {
 		return spec.Type + ` "NAME" { ... }`
 	}
@@ -197,12 +197,12 @@ func (u *unit) schemaBlock(outer *block, s *syntax.Block) *block {
 // seems to be, if anything.
 func (u *unit) unknownBlock(outer *block, s *syntax.Block) *stdlib.Block {
 	d := diag.Errorf(ruleid.Schema, s.Header, "a block of type %q cannot stand in %s", s.Type, outer)
-	if home := homeOf(s.Type, outer.spec); home != "" {
+	if home := placementHint(s.Type, outer.spec); home != "" {
 		u.report(d.WithFix("%s", home))
 		return nil
 	}
 	d.Message = fmt.Sprintf("unknown block type %q in %s", s.Type, outer)
-	near := meant(s.Type, keywords(outer.spec))
+	near := intendedKeyword(s.Type, keywords(outer.spec))
 	if near == "" {
 		u.report(d.WithFix("%s", hint(s.Type, keywords(outer.spec), "remove it; only attributes can stand here")))
 		return nil
@@ -214,8 +214,8 @@ func (u *unit) unknownBlock(outer *block, s *syntax.Block) *stdlib.Block {
 	return outer.spec.Block(near)
 }
 
-// homeOf says where a keyword belongs, if it is one of the language's.
-func homeOf(keyword string, outer *stdlib.Block) string {
+// placementHint says where a keyword belongs, if it is one of the language's.
+func placementHint(keyword string, outer *stdlib.Block) string {
 	switch {
 	case outer.Attr(keyword) != nil:
 		return "it is an attribute: write `" + keyword + " = ...`"
@@ -241,11 +241,11 @@ func (u *unit) label(b *block, s *syntax.Block) bool {
 	}
 	switch {
 	case len(s.Labels) < wanted:
-		u.report(diag.Errorf(ruleid.Schema, s.Header, "the %s block has no name", b.spec.Type).WithFix("write `%s`", outline(b.spec)))
+		u.report(diag.Errorf(ruleid.Schema, s.Header, "the %s block has no name", b.spec.Type).WithFix("write `%s`", blockSyntax(b.spec)))
 		return b.spec.Single // nothing refers to the plan by name
 	case len(s.Labels) > wanted:
 		extra := s.Labels[wanted]
-		u.report(diag.Errorf(ruleid.Schema, extra.Range, "the %s block has a label too many, %q", b.spec.Type, extra.Name).WithFix("write `%s`", outline(b.spec)))
+		u.report(diag.Errorf(ruleid.Schema, extra.Range, "the %s block has a label too many, %q", b.spec.Type, extra.Name).WithFix("write `%s`", blockSyntax(b.spec)))
 	}
 	if wanted == 0 {
 		return true
@@ -274,18 +274,18 @@ func isName(s string) bool {
 	return s != ""
 }
 
-// lose notes the names that a dropped block would have declared.
-func (u *unit) lose(s *syntax.Block) {
+// noteDropped notes the names that a dropped block would have declared.
+func (u *unit) noteDropped(s *syntax.Block) {
 	if len(s.Labels) > 0 {
-		u.lost[s.Labels[0].Name] = true
+		u.dropped[s.Labels[0].Name] = true
 	}
 	if s.Type == "locals" {
 		for _, a := range s.Attrs {
-			u.lost[a.Name] = true
+			u.dropped[a.Name] = true
 		}
 	}
 	for _, inner := range s.Blocks {
-		u.lose(inner)
+		u.noteDropped(inner)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // its line covers the next block or attribute; any other covers its own line.
 func (u *unit) silences() []ir.Silence {
 	var silences []ir.Silence
-	marksIn := map[string][]landmark{}
+	marksIn := map[string][]boundary{}
 	for _, d := range u.file.Directives {
 		list, _, _ := strings.Cut(d.Text, " -- ") // a reason may follow
 		words := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
@@ -29,11 +29,11 @@ func (u *unit) silences() []ir.Silence {
 		if d.Alone {
 			marks, ok := marksIn[d.Range.File]
 			if !ok {
-				marks = landmarks(nil, &u.file.Body, d.Range.File)
-				slices.SortFunc(marks, func(a, b landmark) int { return cmp.Or(comparePos(a.at, b.at), comparePos(b.reach, a.reach)) })
+				marks = boundaries(nil, &u.file.Body, d.Range.File)
+				slices.SortFunc(marks, func(a, b boundary) int { return cmp.Or(comparePos(a.at, b.at), comparePos(b.reach, a.reach)) })
 				marksIn[d.Range.File] = marks
 			}
-			i, _ := slices.BinarySearchFunc(marks, d.Range.End, func(m landmark, p diag.Pos) int { return comparePos(m.at, p) })
+			i, _ := slices.BinarySearchFunc(marks, d.Range.End, func(m boundary, p diag.Pos) int { return comparePos(m.at, p) })
 			if i < len(marks) && marks[i].reach.Line > 0 {
 				covered.End = marks[i].reach
 			}
@@ -47,21 +47,21 @@ func (u *unit) silences() []ir.Silence {
 	return silences
 }
 
-// A landmark is where a block or attribute starts or ends. The first one after
+// A boundary is where a block or attribute starts or ends. The first one after
 // a comment says how far that comment reaches.
-type landmark struct{ at, reach diag.Pos }
+type boundary struct{ at, reach diag.Pos }
 
-func landmarks(marks []landmark, body *syntax.Body, file string) []landmark {
+func boundaries(marks []boundary, body *syntax.Body, file string) []boundary {
 	for _, a := range body.Attrs {
 		if r := a.Range(); r.File == file {
-			marks = append(marks, landmark{r.Start, r.End}, landmark{r.End, r.End})
+			marks = append(marks, boundary{r.Start, r.End}, boundary{r.End, r.End})
 		}
 	}
 	for _, b := range body.Blocks {
 		if r := b.Range; r.File == file {
-			marks = append(marks, landmark{r.Start, r.End}, landmark{at: r.End})
+			marks = append(marks, boundary{r.Start, r.End}, boundary{at: r.End})
 		}
-		marks = landmarks(marks, &b.Body, file)
+		marks = boundaries(marks, &b.Body, file)
 	}
 	return marks
 }

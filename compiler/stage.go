@@ -26,15 +26,15 @@ func (c *checker) prepare(n *node) {
 	for _, a := range n.stage.attrs {
 		switch {
 		case a.spec.Form == stdlib.TypeExpr:
-			if n.declared = c.typeExpr(a.source); holds(n.declared, types.KindPatch) {
+			if n.declared = c.typeExpr(a.source); containsKind(n.declared, types.KindPatch) {
 				c.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()), "%s cannot hold a patch, which only a workspace gives", a.spec.Name).WithFix("run the stage in a workspace, and read that workspace's .patch"))
 			}
 		case a.spec.Name == "attach":
-			a.special = c.attachments
+			a.customCheck = c.attachments
 		case a.spec.Name == "over":
-			a.special = c.items
+			a.customCheck = c.items
 		case a.spec.Name == "inputs":
-			a.special = func(e *ir.Expr) typed { return c.arguments(n, e) }
+			a.customCheck = func(e *ir.Expr) typed { return c.arguments(n, e) }
 		}
 	}
 	if n.inner != nil {
@@ -44,8 +44,8 @@ func (c *checker) prepare(n *node) {
 	}
 }
 
-func holds(t *types.Type, kind types.Kind) bool {
-	return t.Kind == kind || slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return holds(part, kind) })
+func containsKind(t *types.Type, kind types.Kind) bool {
+	return t.Kind == kind || slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return containsKind(part, kind) })
 }
 
 func (c *checker) checkStage(n *node) {
@@ -135,7 +135,7 @@ func (c *checker) calleeOf(n *node) *unit {
 		if callee.plan != nil {
 			n.callee = callee
 		} else if callee.size > limits.Stages {
-			c.unsound = true // and the callee has said why
+			c.malformed = true // and the callee has said why
 		}
 	}
 	return n.callee

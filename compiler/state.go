@@ -17,7 +17,7 @@ const maxTrials = 4
 
 func (c *checker) prepareState(st *state) {
 	for _, a := range st.attrs {
-		a.special = func(e *ir.Expr) typed {
+		a.customCheck = func(e *ir.Expr) typed {
 			t := c.stateType(st)
 			return typed{c.expect(e, wanted{t, "the " + a.spec.Name + " value of state." + st.name}), t}
 		}
@@ -37,9 +37,9 @@ func (c *checker) stateType(st *state) *types.Type {
 				st.typ = both
 			}
 		}
-		st.typ = c.bounded(loosen(st.typ))
+		st.typ = c.limitSize(loosen(st.typ))
 	}
-	c.settle(&st.progress)
+	c.markChecked(&st.progress)
 	return st.typ
 }
 
@@ -52,7 +52,7 @@ func (c *checker) trial(e *ir.Expr) *types.Type {
 	c.variables, c.inTemplate = nil, false
 	c.trials++
 	t := c.infer(e, wanted{}).typ
-	for _, p := range c.settled[len(before.settled):] {
+	for _, p := range c.checkedInTrial[len(before.checkedInTrial):] {
 		*p = unchecked
 	}
 	*c = before

@@ -26,9 +26,9 @@ func textOf(e *ir.Expr) (string, bool) {
 	return e.Value.AsString(), true
 }
 
-// joined puts a template in the one form that it has however it was quoted:
+// normalizeTemplate puts a template in the one form that it has however it was quoted:
 // nothing nested, no empty text, and no two texts in a row.
-func joined(template *ir.Expr) *ir.Expr {
+func normalizeTemplate(template *ir.Expr) *ir.Expr {
 	var parts, run []*ir.Expr
 	flush := func() {
 		var text strings.Builder
@@ -62,7 +62,7 @@ func joined(template *ir.Expr) *ir.Expr {
 }
 
 func (c *checker) template(e *ir.Expr) typed {
-	out := shell(e)
+	out := withoutArgs(e)
 	for _, arg := range e.Args {
 		part := c.infer(arg, wanted{})
 		d := func() diag.Diagnostic {
@@ -79,15 +79,15 @@ func (c *checker) template(e *ir.Expr) typed {
 		}
 		out.Args = append(out.Args, part.Expr)
 	}
-	return typed{joined(out), types.String}
+	return typed{normalizeTemplate(out), types.String}
 }
 
 // readText reads the file that the first argument of a call names.
 func (c *checker) readText(call *ir.Expr) (name, text string, ok bool) {
 	arg := c.expect(call.Args[0], wanted{types.String, "the path"})
-	v, sound := c.evaluate(arg)
+	v, valid := c.evaluate(arg)
 	switch {
-	case !sound || c.readsOf(arg).broken:
+	case !valid || c.readsOf(arg).broken:
 		return "", "", false
 	case !v.IsKnown() || v.IsNull():
 		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range, "%s reads its file at compile time, so the path must be a constant", call.Name).
@@ -98,9 +98,9 @@ func (c *checker) readText(call *ir.Expr) (name, text string, ok bool) {
 		return "", "", false
 	}
 	c.fold(arg)
-	src, fault := c.loader.open(c.where.beside(v.AsString()), arg.Range)
-	if fault != nil {
-		c.report(*fault)
+	src, problem := c.loader.open(c.where.resolve(v.AsString()), arg.Range)
+	if problem != nil {
+		c.report(*problem)
 		return "", "", false
 	}
 	c.uses = append(c.uses, Use{Range: arg.Range, Definition: diag.Range{File: src.Name}})
@@ -190,12 +190,12 @@ func (c *checker) substitute(e *ir.Expr, values map[string]*ir.Expr) *ir.Expr {
 		})
 		return value
 	}
-	out := shell(e)
+	out := withoutArgs(e)
 	for _, arg := range e.Args {
 		out.Args = append(out.Args, c.substitute(arg, values))
 	}
 	if out.Op == ir.OpTemplate && c.expanded <= maxExpansion {
-		return joined(out)
+		return normalizeTemplate(out)
 	}
 	return out
 }

@@ -30,11 +30,11 @@ func typeForm(word string) string {
 // typeExpr reads a type, or a string that spells one. A faulty part is Any.
 func (c *checker) typeExpr(e hclsyntax.Expression) *types.Type {
 	if text, at, ok := literalText(e); ok {
-		spelt, diags := lang.ParseExpression(text, at.File, at.Start)
+		parsed, diags := lang.ParseExpression(text, at.File, at.Start)
 		if c.report(diags...); diags != nil {
 			return types.Any
 		}
-		e = spelt
+		e = parsed
 	}
 	return c.typeOf(e)
 }

@@ -22,11 +22,11 @@ type unit struct {
 	compiling bool // so a call of it now is a cycle
 	callDepth int  // its place in loader.calls
 
-	diags   diag.List
-	uses    []Use
-	guesses []diag.Range    // read as what a misspelling seems to mean; faults within are not reported
-	lost    map[string]bool // names whose declarations were dropped; references to them are not reported
-	unsound bool            // the structure is broken, so there will be no plan
+	diags     diag.List
+	uses      []Use
+	guesses   []diag.Range    // read as what a misspelling seems to mean; faults within are not reported
+	dropped   map[string]bool // names whose declarations were dropped; references to them are not reported
+	malformed bool            // the structure is broken, so there will be no plan
 
 	header  *block // the plan block; nil if it is missing
 	root    *scope
@@ -41,7 +41,7 @@ type unit struct {
 func newUnit(l *loader, where location, file *syntax.File) *unit {
 	return &unit{
 		loader: l, where: where, file: file,
-		lost: map[string]bool{}, stages: map[string]*node{}, inputs: map[string]*input{},
+		dropped: map[string]bool{}, stages: map[string]*node{}, inputs: map[string]*input{},
 	}
 }
 
@@ -58,7 +58,7 @@ func (u *unit) compilePlan() {
 	c.checkPlan()
 	u.loader.declared = append(u.loader.declared, c.backends(top)...)
 	invariants := c.invariants(top)
-	if !u.tooLarge() && !u.unsound {
+	if !u.tooLarge() && !u.malformed {
 		u.plan = c.lower(invariants)
 	}
 	u.loader.silenced = append(u.loader.silenced, u.silences()...)
@@ -66,7 +66,7 @@ func (u *unit) compilePlan() {
 }
 
 func (u *unit) tooLarge() bool {
-	if u.size <= limits.Stages || u.unsound {
+	if u.size <= limits.Stages || u.malformed {
 		return false
 	}
 	u.report(diag.Errorf(ruleid.Syntax, u.start(), "the plan has more than the limit of 50,000 stages, counting those of each call").
@@ -119,8 +119,8 @@ func hint(given string, candidates []string, otherwise string) string {
 	return cmp.Or(spell.Hint(given, candidates), otherwise)
 }
 
-// spellOut writes a chain of names, leaving out the middle of a long one.
-func spellOut(names []string) string {
+// formatChain writes a chain of names, leaving out the middle of a long one.
+func formatChain(names []string) string {
 	const ends = 8
 	if len(names) > 2*ends+1 {
 		names = slices.Concat(names[:ends], []string{"..."}, names[len(names)-ends:])

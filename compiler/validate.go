@@ -27,10 +27,10 @@ func (c *checker) validate(a *attr, e *ir.Expr) bool {
 			c.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be a constant", name).WithFix("it is needed at compile time, so it cannot read inputs or stages"))
 		}
 		return false
-	case a.spec.Phase == stdlib.Bound && a.reads.late != nil && !v.IsWhollyKnown() && !boundByLint(name):
-		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be known before the run, but it reads %s", name, c.path(a.reads.late))
-		if !contains(e.Range, a.reads.late.Range) {
-			d = d.WithRelated(a.reads.late.Range, "it is read here")
+	case a.spec.Phase == stdlib.Bound && a.reads.runtimeRef != nil && !v.IsWhollyKnown() && !boundByLint(name):
+		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be known before the run, but it reads %s", name, c.path(a.reads.runtimeRef))
+		if !contains(e.Range, a.reads.runtimeRef.Range) {
+			d = d.WithRelated(a.reads.runtimeRef.Range, "it is read here")
 		}
 		c.report(d.WithFix("compute it from inputs and constants alone"))
 	case !v.IsKnown():

@@ -16,7 +16,7 @@ func parse(text string) (*syntax.File, diag.List) {
 	return lang.Parse(syntax.Source{Name: "p.plan.hcl", Text: []byte(text)})
 }
 
-func TestFaultyFilesAreRefusedByName(t *testing.T) {
+func TestInvalidFilesAreRefusedByName(t *testing.T) {
 	for text, want := range map[string]string{
 		"\xff\xfea\x00":          "1:1: error: the file is encoded as UTF-16",
 		"a\x00 \x00=\x00":        "1:1: error: the file is encoded as UTF-16",

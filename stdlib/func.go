@@ -22,12 +22,12 @@ type Function struct {
 	Doc    string
 	Params []Param
 
-	returns *types.Type                                   // the widest result
-	narrow  func(args []*types.Type) (*types.Type, error) // checks more and says more; may be nil
-	impl    func(args []cty.Value) (cty.Value, error)     // gets arguments converted to Params
+	returns    *types.Type                                   // the widest result
+	resultType func(args []*types.Type) (*types.Type, error) // checks more and says more; may be nil
+	impl       func(args []cty.Value) (cty.Value, error)     // gets arguments converted to Params
 
 	shallow      bool // moves elements without reading them, so they may be unknown
-	countMatters bool // narrow needs to know how many arguments there are
+	countMatters bool // resultType needs to know how many arguments there are
 }
 
 // A Param is one parameter of a function.
@@ -105,15 +105,15 @@ func (f *Function) Check(args []*types.Type, spread bool) (*types.Type, error) {
 	}
 	for i, t := range args {
 		if p := f.param(i); !typing.Assignable(t, p.Type) || t.Kind == types.KindNull && !p.nullable {
-			return nil, f.blame(argErrorf(i, "want %s, got %s", p.Type, t), last)
+			return nil, f.wrapError(argErrorf(i, "want %s, got %s", p.Type, t), last)
 		}
 	}
-	if f.narrow == nil || f.countMatters && !counted {
+	if f.resultType == nil || f.countMatters && !counted {
 		return f.returns, nil
 	}
-	t, err := f.narrow(args)
+	t, err := f.resultType(args)
 	if err != nil {
-		return nil, f.blame(err, last)
+		return nil, f.wrapError(err, last)
 	}
 	return t, nil
 }
@@ -144,12 +144,12 @@ func (f *Function) Call(args []cty.Value) (cty.Value, error) {
 	for i, arg := range args {
 		var err error
 		if converted[i], err = f.param(i).convert(arg); err != nil {
-			return cty.NilVal, f.blame(&ArgError{i, err}, i)
+			return cty.NilVal, f.wrapError(&ArgError{i, err}, i)
 		}
 	}
 	v, err := f.impl(converted)
 	if err != nil {
-		return cty.NilVal, f.blame(err, len(args)-1)
+		return cty.NilVal, f.wrapError(err, len(args)-1)
 	}
 	return v, nil
 }
@@ -188,9 +188,9 @@ func (f *Function) checkCount(n int) error {
 	return nil
 }
 
-// blame names the function, and the parameter if err is about an argument.
+// wrapError names the function, and the parameter if err is about an argument.
 // Arguments past the last that was written came from spreading it.
-func (f *Function) blame(err error, last int) error {
+func (f *Function) wrapError(err error, last int) error {
 	if arg, ok := errors.AsType[function.ArgError](err); ok {
 		err = &ArgError{arg.Index, errors.New(arg.Error())}
 	}

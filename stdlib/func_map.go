@@ -18,22 +18,22 @@ func mapFuncs() []*Function {
 			impl: func(args []cty.Value) (cty.Value, error) { return stringsVal(values.Keys(args[0])), nil },
 		},
 		{
-			Name: "values", Doc: "The map's values, in the order of their keys.", Params: []Param{m}, returns: anyList, narrow: listOfFirst, shallow: true,
+			Name: "values", Doc: "The map's values, in the order of their keys.", Params: []Param{m}, returns: anyList, resultType: listOfFirst, shallow: true,
 			impl: func(args []cty.Value) (cty.Value, error) { return cty.TupleVal(args[0].AsValueSlice()), nil },
 		},
 		{
 			Name: "lookup", Doc: "The value under a key, or the default if there is no such key.",
 			Params:  []Param{m, textParam("key"), param("default", types.Any).optional().orNull()},
-			returns: types.Any, narrow: lookupType, impl: lookup, shallow: true,
+			returns: types.Any, resultType: lookupType, impl: lookup, shallow: true,
 		},
 		{
 			Name: "merge", Doc: "The maps as one. Of two values under one key, the later holds.",
-			Params: []Param{param("maps", anyMap).variadic().optional().orNull()}, returns: anyMap, narrow: mergeType, impl: merge, shallow: true,
+			Params: []Param{param("maps", anyMap).variadic().optional().orNull()}, returns: anyMap, resultType: mergeType, impl: merge, shallow: true,
 		},
 		{
 			Name: "zipmap", Doc: "A map from a list of keys and a list of values.",
 			Params: []Param{param("keys", texts), param("values", anyList)}, returns: anyMap, impl: zipMap,
-			narrow: func(args []*types.Type) (*types.Type, error) { return types.Map(elemOf(args[1])), nil },
+			resultType: func(args []*types.Type) (*types.Type, error) { return types.Map(elemOf(args[1])), nil },
 		},
 		{
 			Name: "transpose", Doc: "A map of lists turned inside out: each string leads to the keys that listed it.",
@@ -108,9 +108,9 @@ func transpose(args []cty.Value) (cty.Value, error) {
 			listedBy[elem.AsString()] = append(listedBy[elem.AsString()], key)
 		}
 	}
-	turned := make(map[string]cty.Value, len(listedBy))
+	transposed := make(map[string]cty.Value, len(listedBy))
 	for s, keys := range listedBy {
-		turned[s] = cty.TupleVal(keys)
+		transposed[s] = cty.TupleVal(keys)
 	}
-	return cty.ObjectVal(turned), nil
+	return cty.ObjectVal(transposed), nil
 }

@@ -67,8 +67,8 @@ func intArg(args []cty.Value, i int) (int, error) {
 	return n, nil
 }
 
-// fits refuses a result of base bytes and n pieces of a size, before it is built.
-func fits(base, n, size int) error {
+// checkSize refuses a result of base bytes and n pieces of a size, before it is built.
+func checkSize(base, n, size int) error {
 	if base > values.MaxSize || size > 0 && n > (values.MaxSize-base)/size {
 		return values.ErrTooLarge
 	}
@@ -108,19 +108,19 @@ func bucket(v cty.Value) string {
 	return string(text)
 }
 
-func (s valueSet) has(v cty.Value) bool { return holds(s[bucket(v)], v) }
+func (s valueSet) has(v cty.Value) bool { return containsValue(s[bucket(v)], v) }
 
 // add reports whether v is new.
 func (s valueSet) add(v cty.Value) bool {
 	key := bucket(v)
-	if holds(s[key], v) {
+	if containsValue(s[key], v) {
 		return false
 	}
 	s[key] = append(s[key], v)
 	return true
 }
 
-func holds(elems []cty.Value, v cty.Value) bool { return position(elems, v) >= 0 }
+func containsValue(elems []cty.Value, v cty.Value) bool { return position(elems, v) >= 0 }
 
 func position(elems []cty.Value, v cty.Value) int {
 	return slices.IndexFunc(elems, func(elem cty.Value) bool { return values.Same(elem, v) })

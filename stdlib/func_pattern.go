@@ -51,7 +51,7 @@ func regexAll(args []cty.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, &ArgError{0, err}
 	}
-	if s := args[1].AsString(); fits(0, len(s), values.ElemSize*(re.NumSubexp()+1)) != nil {
+	if s := args[1].AsString(); checkSize(0, len(s), values.ElemSize*(re.NumSubexp()+1)) != nil {
 		if _, err := matches(re, s); err != nil {
 			return cty.NilVal, err
 		}
@@ -62,7 +62,7 @@ func regexAll(args []cty.Value) (cty.Value, error) {
 func replace(args []cty.Value) (cty.Value, error) {
 	s, search, replacement := args[0].AsString(), args[1].AsString(), args[2].AsString()
 	if len(search) < 2 || search[0] != '/' || search[len(search)-1] != '/' {
-		if err := fits(len(s), strings.Count(s, search), len(replacement)-len(search)); err != nil {
+		if err := checkSize(len(s), strings.Count(s, search), len(replacement)-len(search)); err != nil {
 			return cty.NilVal, err
 		}
 		return cty.StringVal(strings.ReplaceAll(s, search, replacement)), nil
@@ -78,7 +78,7 @@ func replace(args []cty.Value) (cty.Value, error) {
 	var out []byte
 	done, groups := 0, strings.Count(replacement, "$")
 	for _, m := range found {
-		if err := fits(len(out), groups, m[1]-m[0]); err != nil {
+		if err := checkSize(len(out), groups, m[1]-m[0]); err != nil {
 			return cty.NilVal, err
 		}
 		out = re.ExpandString(append(out, s[done:m[0]]...), replacement, s, m)

@@ -19,14 +19,14 @@ func searchFuncs() []*Function {
 	return []*Function{
 		{
 			Name: "contains", Doc: "Whether the list holds the value.",
-			Params: needle, returns: types.Bool, narrow: findable(types.Bool),
+			Params: needle, returns: types.Bool, resultType: findable(types.Bool),
 			impl: func(args []cty.Value) (cty.Value, error) {
-				return cty.BoolVal(holds(args[0].AsValueSlice(), args[1])), nil
+				return cty.BoolVal(containsValue(args[0].AsValueSlice(), args[1])), nil
 			},
 		},
 		{
 			Name: "index", Doc: "The position of the value in the list. It is an error if it is not there.",
-			Params: needle, returns: types.Number, narrow: findable(types.Number), impl: index,
+			Params: needle, returns: types.Number, resultType: findable(types.Number), impl: index,
 		},
 		{
 			Name: "alltrue", Doc: "Whether every element is true, as it is of an empty list.", Params: bools, returns: types.Bool,
@@ -38,17 +38,17 @@ func searchFuncs() []*Function {
 		},
 		{
 			Name: "coalesce", Doc: "The first value that is neither null nor an empty string.",
-			Params: []Param{param("values", types.Any).variadic().orNull()}, returns: types.Any, narrow: coalesceType, impl: coalesce,
+			Params: []Param{param("values", types.Any).variadic().orNull()}, returns: types.Any, resultType: coalesceType, impl: coalesce,
 		},
 		{
 			Name: "coalescelist", Doc: "The first list that is not empty.",
 			Params: []Param{param("lists", anyList).variadic().orNull()}, returns: anyList, impl: coalesceList, shallow: true,
-			narrow: func(args []*types.Type) (*types.Type, error) { return types.List(elemOf(args...)), nil },
+			resultType: func(args []*types.Type) (*types.Type, error) { return types.List(elemOf(args...)), nil },
 		},
 		{
 			Name: "matchkeys", Doc: "The values whose key, at the same position, is among those searched for.",
 			Params:  []Param{param("values", anyList), param("keys", anyList), param("search", anyList)},
-			returns: anyList, narrow: listOfFirst, impl: matchKeys,
+			returns: anyList, resultType: listOfFirst, impl: matchKeys,
 		},
 	}
 }

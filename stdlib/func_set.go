@@ -16,24 +16,24 @@ func setFuncs() []*Function {
 	sets := []Param{param("sets", anyList).variadic()}
 	return []*Function{
 		{
-			Name: "setunion", Doc: "The elements that are in any of the sets.", Params: sets, returns: anySet, narrow: setType,
+			Name: "setunion", Doc: "The elements that are in any of the sets.", Params: sets, returns: anySet, resultType: setType,
 			impl: selecting(func(cty.Value, []valueSet) bool { return true }),
 		},
 		{
-			Name: "setintersection", Doc: "The elements that are in all of the sets.", Params: sets, returns: anySet, narrow: setType,
+			Name: "setintersection", Doc: "The elements that are in all of the sets.", Params: sets, returns: anySet, resultType: setType,
 			impl: selecting(func(v cty.Value, sets []valueSet) bool {
 				return !slices.ContainsFunc(sets, func(s valueSet) bool { return !s.has(v) })
 			}),
 		},
 		{
 			Name: "setsubtract", Doc: "The elements of the first set that are not in the second.",
-			Params: []Param{param("first", anyList), param("second", anyList)}, returns: anySet, narrow: setType,
+			Params: []Param{param("first", anyList), param("second", anyList)}, returns: anySet, resultType: setType,
 			impl: selecting(func(v cty.Value, sets []valueSet) bool { return !sets[1].has(v) }),
 		},
 		{
 			Name: "setproduct", Doc: "Every way to take one element from each list. It is a set if any of them is.",
 			Params:  []Param{param("first", types.Any), param("others", types.Any).variadic()},
-			returns: types.List(anyList), narrow: productType, impl: product, countMatters: true,
+			returns: types.List(anyList), resultType: productType, impl: product, countMatters: true,
 		},
 	}
 }
@@ -105,7 +105,7 @@ func product(args []cty.Value) (cty.Value, error) {
 		}
 		count = int(min(int64(count)*int64(len(lists[i])), maxElems))
 	}
-	if err := fits(0, count, values.ElemSize*(len(args)+1)); err != nil {
+	if err := checkSize(0, count, values.ElemSize*(len(args)+1)); err != nil {
 		return cty.NilVal, err
 	}
 	rows, row := make([]cty.Value, count), make([]cty.Value, len(args))

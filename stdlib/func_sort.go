@@ -26,7 +26,7 @@ func sortFuncs() []*Function {
 			Name: "sort_by",
 			Doc: "The list in rising order of its keys; equal ones keep their order. `keys` is an attribute's name, or a list with a key " +
 				"for each element. A key is a string, a number, a bool (false first) or a list of these, compared one by one.",
-			Params: []Param{param("list", anyList), param("keys", types.Any)}, returns: anyList, narrow: sortByType, impl: sortBy,
+			Params: []Param{param("list", anyList), param("keys", types.Any)}, returns: anyList, resultType: sortByType, impl: sortBy,
 		},
 	}
 }

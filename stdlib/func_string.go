@@ -81,7 +81,7 @@ func indent(args []cty.Value) (cty.Value, error) {
 		return cty.NilVal, argErrorf(0, "must not be negative")
 	}
 	s := args[1].AsString()
-	if err := fits(len(s), max(strings.Count(s, "\n"), 1), spaces); err != nil {
+	if err := checkSize(len(s), max(strings.Count(s, "\n"), 1), spaces); err != nil {
 		return cty.NilVal, err
 	}
 	return cty.StringVal(strings.ReplaceAll(s, "\n", "\n"+strings.Repeat(" ", spaces))), nil
@@ -95,7 +95,7 @@ func join(args []cty.Value) (cty.Value, error) {
 		for _, s := range stringsOf(list) {
 			pieces, size = append(pieces, s), size+len(s)
 		}
-		if err := fits(size, len(pieces)-1, len(separator)); err != nil || len(pieces) > maxElems {
+		if err := checkSize(size, len(pieces)-1, len(separator)); err != nil || len(pieces) > maxElems {
 			return cty.NilVal, values.ErrTooLarge
 		}
 	}

@@ -24,8 +24,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// meaningless reports whether a field says only where or how the plan was written.
-func meaningless(owner reflect.Type, field string) bool {
+// excludedFromDigest reports whether a field says only where or how the plan was written.
+func excludedFromDigest(owner reflect.Type, field string) bool {
 	switch owner {
 	case reflect.TypeFor[Program]():
 		return field == "Digest" || field == "Silenced" || field == "Partial" || field == "Imported"
@@ -123,7 +123,7 @@ func (d digester) fieldsOf(t reflect.Type) []hashedField {
 		return fields
 	}
 	for f := range t.Fields() {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); f.IsExported() && name != "-" && !meaningless(t, f.Name) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); f.IsExported() && name != "-" && !excludedFromDigest(t, f.Name) {
 			fields = append(fields, hashedField{name, f.Index[0]})
 		}
 	}

@@ -87,12 +87,12 @@ type variable struct {
 func (ev *evaluator) eval(e *Expr) (cty.Value, error) {
 	v, err := ev.dispatch(e)
 	if err != nil {
-		return cty.NilVal, blame(e, err)
+		return cty.NilVal, errorAt(e, err)
 	}
 	return v, nil
 }
 
-func blame(e *Expr, err error) error {
+func errorAt(e *Expr, err error) error {
 	if placed, ok := errors.AsType[*EvalError](err); ok && placed.Range != (diag.Range{}) {
 		if error(placed) == err { //nolint:errorlint // asks whether anything wraps it
 			return err
@@ -125,7 +125,7 @@ func (ev *evaluator) dispatch(e *Expr) (cty.Value, error) {
 		if err != nil {
 			return cty.NilVal, err
 		}
-		return ev.built(cty.TupleVal(elems))
+		return ev.checkSize(cty.TupleVal(elems))
 	case OpObject:
 		return ev.object(e)
 	case OpAttr, OpIndex:
@@ -181,7 +181,7 @@ func (ev *evaluator) as(e *Expr, t *types.Type) (cty.Value, error) {
 		v, err = values.Convert(v, t)
 	}
 	if err != nil {
-		return cty.NilVal, blame(e, err)
+		return cty.NilVal, errorAt(e, err)
 	}
 	return v, nil
 }
@@ -190,19 +190,19 @@ func (ev *evaluator) as(e *Expr, t *types.Type) (cty.Value, error) {
 func (ev *evaluator) operand(e *Expr, t *types.Type) (cty.Value, error) {
 	v, err := ev.as(e, t)
 	if err == nil && v.IsNull() {
-		return cty.NilVal, blame(e, fmt.Errorf("want a %s, but %.80s is null", t, e))
+		return cty.NilVal, errorAt(e, fmt.Errorf("want a %s, but %.80s is null", t, e))
 	}
 	return v, err
 }
 
-// built holds a new value to the limits.
-func (ev *evaluator) built(v cty.Value) (cty.Value, error) {
+// checkSize holds a new value to the limits.
+func (ev *evaluator) checkSize(v cty.Value) (cty.Value, error) {
 	size := values.Size(v)
-	return v, ev.spend(size, size)
+	return v, ev.addWork(size, size)
 }
 
-// spend counts work done on a value that has reached a size.
-func (ev *evaluator) spend(work, size int) error {
+// addWork counts work done on a value that has reached a size.
+func (ev *evaluator) addWork(work, size int) error {
 	if size > values.MaxSize {
 		return ErrTooLarge
 	}
@@ -221,7 +221,7 @@ func (ev *evaluator) template(e *Expr) (cty.Value, error) {
 			return cty.NilVal, err
 		}
 		if known = known && v.IsKnown(); known {
-			if err := ev.spend(len(v.AsString()), text.Len()+len(v.AsString())); err != nil {
+			if err := ev.addWork(len(v.AsString()), text.Len()+len(v.AsString())); err != nil {
 				return cty.NilVal, err
 			}
 			text.WriteString(v.AsString())
@@ -244,7 +244,7 @@ func (ev *evaluator) object(e *Expr) (cty.Value, error) {
 			return cty.NilVal, err
 		}
 	}
-	return ev.built(cty.ObjectVal(fields))
+	return ev.checkSize(cty.ObjectVal(fields))
 }
 
 func (ev *evaluator) cond(e *Expr) (cty.Value, error) {
@@ -292,16 +292,16 @@ func (ev *evaluator) call(e *Expr) (cty.Value, error) {
 		case !v.IsKnown():
 			return cty.DynamicVal, nil
 		case !values.IsSequence(v):
-			return cty.NilVal, blame(arg, fmt.Errorf("only a list can be spread with \"...\", not %s", values.Noun(v)))
+			return cty.NilVal, errorAt(arg, fmt.Errorf("only a list can be spread with \"...\", not %s", values.Noun(v)))
 		default:
 			args = append(args, v.AsValueSlice()...)
 		}
 	}
 	v, err := f.Call(args)
 	if bad, ok := errors.AsType[*stdlib.ArgError](err); ok {
-		return cty.NilVal, blame(e.Args[min(bad.Index, len(e.Args)-1)], err)
+		return cty.NilVal, errorAt(e.Args[min(bad.Index, len(e.Args)-1)], err)
 	} else if err != nil {
 		return cty.NilVal, err
 	}
-	return ev.built(v)
+	return ev.checkSize(v)
 }

@@ -84,7 +84,7 @@ func (ev *evaluator) comprehension(e *Expr) (cty.Value, error) {
 		return cty.DynamicVal, err
 	}
 	if !values.IsSequence(over) && !values.IsMapping(over) {
-		return cty.NilVal, blame(e.Args[0], fmt.Errorf("want a list, set or map to go through, got %s", values.Noun(over)))
+		return cty.NilVal, errorAt(e.Args[0], fmt.Errorf("want a list, set or map to go through, got %s", values.Noun(over)))
 	}
 	outer := len(ev.vars)
 	defer func() { ev.vars = ev.vars[:outer] }()
@@ -92,7 +92,7 @@ func (ev *evaluator) comprehension(e *Expr) (cty.Value, error) {
 	size := 0
 	for key, elem := range over.Elements() {
 		ev.vars = append(ev.vars[:outer], variable{e.Field, key}, variable{e.Name, elem})
-		next, known, err := ev.turn(e)
+		next, known, err := ev.iterate(e)
 		if err != nil || !known {
 			return cty.DynamicVal, err
 		}
@@ -101,16 +101,16 @@ func (ev *evaluator) comprehension(e *Expr) (cty.Value, error) {
 			work += len(next.key) + values.Size(next.value)
 			entries, size = append(entries, *next), size+work
 		}
-		if err := ev.spend(work, size); err != nil {
+		if err := ev.addWork(work, size); err != nil {
 			return cty.NilVal, err
 		}
 	}
-	return gather(e, entries)
+	return collect(e, entries)
 }
 
-// turn returns the entry for the bound variables, or nil if the condition drops
+// iterate returns the entry for the bound variables, or nil if the condition drops
 // it. Known is false if that or the key is unknown, and so the result's shape.
-func (ev *evaluator) turn(e *Expr) (next *entry, known bool, err error) {
+func (ev *evaluator) iterate(e *Expr) (next *entry, known bool, err error) {
 	if e.Args[1] != nil {
 		keep, err := ev.operand(e.Args[1], types.Bool)
 		if err != nil || !keep.IsKnown() || keep.False() {
@@ -129,11 +129,11 @@ func (ev *evaluator) turn(e *Expr) (next *entry, known bool, err error) {
 	return next, true, err
 }
 
-func gather(e *Expr, entries []entry) (cty.Value, error) {
+func collect(e *Expr, entries []entry) (cty.Value, error) {
 	groups := map[string][]cty.Value{}
 	for _, next := range entries {
 		if groups[next.key] = append(groups[next.key], next.value); e.Op == OpForMap && len(groups[next.key]) > 1 {
-			return cty.NilVal, blame(e.Args[3], fmt.Errorf("two elements have the key %.60q; put \"...\" after the value to group them", next.key))
+			return cty.NilVal, errorAt(e.Args[3], fmt.Errorf("two elements have the key %.60q; put \"...\" after the value to group them", next.key))
 		}
 	}
 	if e.Op == OpFor {

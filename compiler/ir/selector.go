@@ -27,11 +27,11 @@ func (s Selector) Matches(t Traits) bool {
 		return false
 	}
 	for _, test := range s.Tests {
-		if test.Key != "family" && test.holds(t) == test.Negated {
+		if test.Key != "family" && test.matches(t) == test.Negated {
 			return false
 		}
 	}
-	return !s.Asks("family") || slices.ContainsFunc(t.Families, s.admits)
+	return !s.Asks("family") || slices.ContainsFunc(t.Families, s.allowsFamily)
 }
 
 // Asks reports whether the selector has a test of that key.
@@ -39,11 +39,11 @@ func (s Selector) Asks(key string) bool {
 	return slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Key == key })
 }
 
-func (s Selector) admits(family string) bool {
+func (s Selector) allowsFamily(family string) bool {
 	return !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Key == "family" && (t.Value == family) == t.Negated })
 }
 
-func (test Test) holds(t Traits) bool {
+func (test Test) matches(t Traits) bool {
 	switch test.Key {
 	case "name":
 		return test.Value == t.Stage.Name || test.Value == t.Name || strings.HasSuffix(t.Name, "."+test.Value)

@@ -38,8 +38,8 @@ func Decode(data []byte) ([]Lesson, error) {
 	} else {
 		err = json.Unmarshal(data, &file)
 	}
-	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:max(fault.Offset-1, 0)], []byte("\n")), err)
+	if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:max(syntaxErr.Offset-1, 0)], []byte("\n")), err)
 	}
 	if err != nil || file.Schema != exportSchema {
 		return nil, fmt.Errorf("it is neither a list of lessons nor an export with the schema %q", exportSchema)

@@ -153,7 +153,7 @@ func read(file string, text []byte) (*value, diag.List) {
 }
 
 func notJSON(text []byte, syntaxErr error, at diag.Range) diag.Diagnostic {
-	cause, fix := sourcetext.Slip(text, at.Start)
+	cause, fix := sourcetext.PasteError(text, at.Start)
 	switch message := syntaxErr.Error(); {
 	case cause != "":
 	case strings.Contains(message, "max depth"): // the decoder's own limit, far past ours

@@ -44,8 +44,8 @@ func subset(some, of []string) bool {
 	return all(some, func(s string) bool { return slices.Contains(of, s) })
 }
 
-func all[T any](items []T, holds func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+func all[T any](items []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
 }
 
 // Assignable reports whether values.Convert takes every value of type from to type to.

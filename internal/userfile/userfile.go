@@ -24,19 +24,19 @@ func Read(name string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
 	}
-	return start(name)
+	return readUpToLimit(name)
 }
 
 // ReadStream reads what may be a pipe, and refuses more than a plan may hold.
 func ReadStream(name string) ([]byte, error) {
-	data, err := start(name)
+	data, err := readUpToLimit(name)
 	if len(data) > limits.FileSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, limits.FileSize>>20)
 	}
 	return data, err
 }
 
-func start(name string) ([]byte, error) {
+func readUpToLimit(name string) ([]byte, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err

@@ -57,15 +57,15 @@ func ParseArg(t *types.Type, text string) (cty.Value, error) {
 		return cty.NilVal, errors.New("a patch comes only from a workspace stage")
 	}
 	if !json.Valid(trimBOM([]byte(text))) {
-		switch fault := syntaxFault(trimBOM([]byte(text))); {
-		case strings.Contains(fault.Error(), "max depth"): // the decoder's own limit, far past ours
+		switch syntaxErr := jsonSyntaxError(trimBOM([]byte(text))); {
+		case strings.Contains(syntaxErr.Error(), "max depth"): // the decoder's own limit, far past ours
 			return cty.NilVal, errTooDeep
-		case t.Kind == types.KindAny && meantAsJSON(word):
-			return cty.NilVal, fmt.Errorf("the text begins as JSON but is not: %w; to take it as text, declare the type string", fault)
+		case t.Kind == types.KindAny && looksLikeJSON(word):
+			return cty.NilVal, fmt.Errorf("the text begins as JSON but is not: %w; to take it as text, declare the type string", syntaxErr)
 		case t.Kind == types.KindAny:
 			return cty.StringVal(text), nil
 		case strings.Contains(word, "\n"): // a file, of which an excerpt would not show the fault
-			return cty.NilVal, fmt.Errorf("want %s written as JSON: %w", t, fault)
+			return cty.NilVal, fmt.Errorf("want %s written as JSON: %w", t, syntaxErr)
 		}
 		example := `["a", "b"]`
 		if t.IsMapping() {
@@ -76,17 +76,17 @@ func ParseArg(t *types.Type, text string) (cty.Value, error) {
 	return converter{noNull: true}.decode(t, []byte(text))
 }
 
-// meantAsJSON tells an object or list with a slip in it from prose, such as "[WIP] Mend it".
-func meantAsJSON(text string) bool {
+// looksLikeJSON tells an object or list with a slip in it from prose, such as "[WIP] Mend it".
+func looksLikeJSON(text string) bool {
 	rest := strings.TrimLeft(text, "{[ \t\r\n")
 	return len(rest) < len(text) && strings.HasPrefix(rest, `"`)
 }
 
-// syntaxFault says what is wrong with text that is not JSON, and on which line.
-func syntaxFault(text []byte) error {
+// jsonSyntaxError says what is wrong with text that is not JSON, and on which line.
+func jsonSyntaxError(text []byte) error {
 	err := json.Unmarshal(text, new(json.RawMessage))
-	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
-		before := text[:min(max(fault.Offset-1, 0), int64(len(text)))]
+	if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
+		before := text[:min(max(syntaxErr.Offset-1, 0), int64(len(text)))]
 		if char, size := utf8.DecodeRune(text[len(before):]); size > 1 { // the decoder names only its first byte
 			err = fmt.Errorf("invalid character %#U", char)
 		}

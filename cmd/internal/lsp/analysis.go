@@ -72,8 +72,8 @@ func (a *analysis) opened(path string) *document {
 	return a.read[real]
 }
 
-// holdsFor reports whether compiling doc among those files would read the same.
-func (a *analysis) holdsFor(files workspace, doc *document) bool {
+// isCurrent reports whether compiling doc among those files would read the same.
+func (a *analysis) isCurrent(files workspace, doc *document) bool {
 	a.mu.Lock()
 	read := maps.Clone(a.read)
 	a.mu.Unlock()

@@ -58,8 +58,8 @@ func lastChain(terms []term) []term {
 	return terms[max(i, 0):]
 }
 
-// spelling writes a chain out, with each bracket as its opener.
-func spelling(chain []term) string {
+// chainText writes a chain out, with each bracket as its opener.
+func chainText(chain []term) string {
 	var b strings.Builder
 	for _, t := range chain {
 		b.WriteString(t.Text)
@@ -88,7 +88,7 @@ func typeOf(chain []term, names map[string]*types.Type) *types.Type {
 
 func indexedType(t *types.Type, index []term) *types.Type {
 	if len(index) == 1 && index[0].OpensString() && t.Kind == types.KindObject {
-		return memberType(t, spelling(index[0].inside))
+		return memberType(t, chainText(index[0].inside))
 	}
 	return elementType(t)
 }
@@ -109,8 +109,8 @@ func headType(chain []term, names map[string]*types.Type) (*types.Type, []term) 
 		return typeOf(chain[0].inside, names), chain[1:]
 	case len(chain) > 1 && chain[1].is("("):
 		return resultType(chain[0].Text, chain[1].inside, names), chain[2:]
-	case len(chain) > 2 && names[spelling(chain[:3])] != nil:
-		return names[spelling(chain[:3])], chain[3:]
+	case len(chain) > 2 && names[chainText(chain[:3])] != nil:
+		return names[chainText(chain[:3])], chain[3:]
 	}
 	return names[chain[0].Text], chain[1:]
 }

@@ -67,7 +67,7 @@ func liveHeap() uint64 {
 func (c *checker) check(files workspace) {
 	checked := map[uri.URI]*analysis{}
 	for u, doc := range files.open {
-		if old := c.checked[u]; old != nil && old.holdsFor(files, doc) {
+		if old := c.checked[u]; old != nil && old.isCurrent(files, doc) {
 			checked[u] = old
 			continue
 		}
@@ -94,7 +94,7 @@ func (c *checker) publish(files workspace) {
 		list := []protocol.Diagnostic{}
 		if a := c.checked[doc.uri]; a != nil {
 			for _, d := range a.Diagnostics {
-				list = append(list, a.diagnostic(a.broughtHome(d)))
+				list = append(list, a.diagnostic(a.moveToDocument(d)))
 			}
 		}
 		for _, other := range files.documents() {

@@ -13,8 +13,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// An offer is one completion. The editor narrows them down by what has been typed.
-type offer struct {
+// An candidate is one completion. The editor narrows them down by what has been typed.
+type candidate struct {
 	label   string
 	kind    protocol.CompletionItemKind
 	detail  string
@@ -28,13 +28,13 @@ func (s *server) completion(p *protocol.CompletionParams) []protocol.CompletionI
 	if c == nil {
 		return nil
 	}
-	offers, start := c.offers()
+	candidates, start := c.candidates()
 	if key := p.Context.TriggerCharacter; key != nil && *key != "." && !strings.HasSuffix(c.doc.content[:start], `"`) {
 		return nil // outside a string, that key was an operator
 	}
 	typed := c.doc.rangeOf(outline.Span{Start: start, End: c.offset})
 	var items []protocol.CompletionItem
-	for i, o := range offers {
+	for i, o := range candidates {
 		edit := &protocol.TextEdit{Range: typed, NewText: cmp.Or(o.insert, o.label)}
 		item := protocol.CompletionItem{
 			Label: safetext.Line(o.label), Kind: o.kind, TextEdit: edit,
@@ -44,7 +44,7 @@ func (s *server) completion(p *protocol.CompletionParams) []protocol.CompletionI
 			edit.NewText, item.InsertTextFormat = o.snippet, protocol.InsertTextFormatSnippet
 		}
 		if o.detail != "" {
-			item.Detail = protocol.NewOptional(brief(o.detail, 100))
+			item.Detail = protocol.NewOptional(truncate(o.detail, 100))
 		}
 		if o.doc != "" {
 			item.Documentation = markdown(o.doc)
@@ -54,21 +54,21 @@ func (s *server) completion(p *protocol.CompletionParams) []protocol.CompletionI
 	return items
 }
 
-// offers returns the completions, best first, and the start of the text that they replace.
-func (c *cursor) offers() ([]offer, int) {
+// candidates returns the completions, best first, and the start of the text that they replace.
+func (c *cursor) candidates() ([]candidate, int) {
 	before := strings.TrimRightFunc(c.doc.content[:c.offset], outline.InWord)
 	if c.attr != nil {
-		return c.valueOffers(max(len(before), c.attr.Inside.Start))
+		return c.valueCandidates(max(len(before), c.attr.Inside.Start))
 	}
 	line := strings.Trim(before[strings.LastIndexAny(before, "\n{")+1:], " \t"+byteOrderMark)
 	if line != "" || c.block().spec == nil {
 		return nil, c.offset
 	}
-	return c.itemOffers(), len(before)
+	return c.itemCandidates(), len(before)
 }
 
-// itemOffers returns the attributes and blocks that the block at the cursor may still be given.
-func (c *cursor) itemOffers() []offer {
+// itemCandidates returns the attributes and blocks that the block at the cursor may still be given.
+func (c *cursor) itemCandidates() []candidate {
 	block := c.block()
 	written, renaming := map[string]bool{}, false
 	for _, item := range block.Items {
@@ -78,9 +78,9 @@ func (c *cursor) itemOffers() []offer {
 			written[item.Name.Text] = true
 		}
 	}
-	var required, others []offer
+	var required, others []candidate
 	for _, a := range block.spec.Attrs {
-		o := offer{label: a.Name, kind: protocol.CompletionItemKindProperty, detail: attrTakes(&a), doc: attrDoc(&a), insert: a.Name + " = "}
+		o := candidate{label: a.Name, kind: protocol.CompletionItemKindProperty, detail: attrTypeText(&a), doc: attrDoc(&a), insert: a.Name + " = "}
 		switch {
 		case written[a.Name]:
 		case a.Required:
@@ -91,20 +91,20 @@ func (c *cursor) itemOffers() []offer {
 	}
 	for _, b := range block.spec.Blocks {
 		if !b.Single || !written[b.Type] {
-			others = append(others, offer{label: b.Type, kind: protocol.CompletionItemKindClass, detail: "block", doc: b.Doc, snippet: skeleton(b)})
+			others = append(others, candidate{label: b.Type, kind: protocol.CompletionItemKindClass, detail: "block", doc: b.Doc, snippet: blockSnippet(b)})
 		}
 	}
-	offers := slices.Concat(required, others)
+	candidates := slices.Concat(required, others)
 	if renaming { // what follows the name is there already
-		for i := range offers {
-			offers[i].insert, offers[i].snippet = "", ""
+		for i := range candidates {
+			candidates[i].insert, candidates[i].snippet = "", ""
 		}
 	}
-	return offers
+	return candidates
 }
 
-// skeleton is a snippet of a block with the attributes that it requires.
-func skeleton(b *stdlib.Block) string {
+// blockSnippet is a snippet of a block with the attributes that it requires.
+func blockSnippet(b *stdlib.Block) string {
 	header := b.Type
 	if b.Named {
 		header += ` "${1:name}"`

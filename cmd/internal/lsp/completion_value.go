@@ -22,8 +22,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// valueOffers completes an attribute's value, in which a word has been typed from start.
-func (c *cursor) valueOffers(start int) ([]offer, int) {
+// valueCandidates completes an attribute's value, in which a word has been typed from start.
+func (c *cursor) valueCandidates(start int) ([]candidate, int) {
 	e := c.expressionBefore(start)
 	top, form := e.top(), c.attrSpec().Form
 	switch {
@@ -31,27 +31,27 @@ func (c *cursor) valueOffers(start int) ([]offer, int) {
 		if top.opener.Text != `"` || slices.ContainsFunc(top.terms, func(t term) bool { return t.Kind != outline.Literal }) {
 			return nil, start
 		}
-		return c.textOffers(e, c.doc.content[top.opener.End:c.offset]), top.opener.End
+		return c.stringCandidates(e, c.doc.content[top.opener.End:c.offset]), top.opener.End
 	case len(top.terms) > 0 && top.terms[len(top.terms)-1].is("."):
-		return c.memberOffers(e, lastChain(top.terms[:len(top.terms)-1])), start
+		return c.memberCandidates(e, lastChain(top.terms[:len(top.terms)-1])), start
 	case e.atKey():
-		return keyOffers(e.wanted(c.attrType()), top.keys()), start
+		return keyCandidates(e.wanted(c.attrType()), top.keys()), start
 	case e.afterOperand():
 		return nil, start
 	case form == stdlib.TypeExpr:
-		return keywordOffers(stdlib.TypeWords(), protocol.CompletionItemKindTypeParameter), start
+		return keywordCandidates(stdlib.TypeWords(), protocol.CompletionItemKindTypeParameter), start
 	case form == stdlib.Stages:
-		return c.nameOffers(e, ""), start
+		return c.nameCandidates(e, ""), start
 	}
-	var offers []offer
-	for _, o := range c.textOffers(e, "") {
+	var candidates []candidate
+	for _, o := range c.stringCandidates(e, "") {
 		o.label, o.insert = quote(o.label), ""
-		offers = append(offers, o)
+		candidates = append(candidates, o)
 	}
 	if t := e.wanted(c.attrType()); t != nil && t.Kind == types.KindBool {
-		offers = append(offers, offer{label: "true", kind: protocol.CompletionItemKindKeyword}, offer{label: "false", kind: protocol.CompletionItemKindKeyword})
+		candidates = append(candidates, candidate{label: "true", kind: protocol.CompletionItemKindKeyword}, candidate{label: "false", kind: protocol.CompletionItemKindKeyword})
 	}
-	return slices.Concat(offers, c.nameOffers(e, ""), functionOffers()), start
+	return slices.Concat(candidates, c.nameCandidates(e, ""), functionCandidates()), start
 }
 
 // attrType returns the type that the attribute at the cursor must have, or nil.
@@ -71,12 +71,12 @@ func (c *cursor) attrType() *types.Type {
 
 func quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
 
-// textOffers returns the whole strings that suit a place where typed follows the quote.
-func (c *cursor) textOffers(e *expression, typed string) []offer {
-	var offers []offer
+// stringCandidates returns the whole strings that suit a place where typed follows the quote.
+func (c *cursor) stringCandidates(e *expression, typed string) []candidate {
+	var candidates []candidate
 	add := func(kind protocol.CompletionItemKind, text, detail, doc string) {
 		quoted := quote(text)
-		offers = append(offers, offer{label: text, insert: quoted[1 : len(quoted)-1], kind: kind, detail: detail, doc: doc})
+		candidates = append(candidates, candidate{label: text, insert: quoted[1 : len(quoted)-1], kind: kind, detail: detail, doc: doc})
 	}
 	switch t := e.wanted(c.attrType()); {
 	case t == nil:
@@ -91,7 +91,7 @@ func (c *cursor) textOffers(e *expression, typed string) []offer {
 			}
 		}
 	case c.inStageAttr("source"):
-		for _, source := range slices.Concat(c.plansBeside(typed), stdlib.PlanSources()) {
+		for _, source := range slices.Concat(c.plansInDirectory(typed), stdlib.PlanSources()) {
 			add(protocol.CompletionItemKindFile, source, "", "")
 		}
 	case c.attrSpec().Name == "disable":
@@ -101,7 +101,7 @@ func (c *cursor) textOffers(e *expression, typed string) []offer {
 			}
 		}
 	}
-	return offers
+	return candidates
 }
 
 // routesAfter completes the last part of a route.
@@ -122,8 +122,8 @@ func routesAfter(program *ir.Program, typed string) []string {
 	return routes
 }
 
-// plansBeside lists the plans and directories in the directory that has been typed.
-func (c *cursor) plansBeside(typed string) []string {
+// plansInDirectory lists the plans and directories in the directory that has been typed.
+func (c *cursor) plansInDirectory(typed string) []string {
 	dir, _ := path.Split(typed)
 	entries, _ := os.ReadDir(filepath.Join(filepath.Dir(c.doc.path), filepath.FromSlash(dir))) // it may be half typed
 	var sources []string
@@ -139,66 +139,66 @@ func (c *cursor) plansBeside(typed string) []string {
 	return sources
 }
 
-// nameOffers returns the rest of each name in sight that starts with prefix.
-func (c *cursor) nameOffers(e *expression, prefix string) []offer {
+// nameCandidates returns the rest of each name in sight that starts with prefix.
+func (c *cursor) nameCandidates(e *expression, prefix string) []candidate {
 	names, descriptions := e.names(e.frames), c.descriptions()
-	var offers []offer
+	var candidates []candidate
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			o := offer{label: rest, kind: protocol.CompletionItemKindVariable, detail: names[name].String(), doc: descriptions[e.symbols[name].Definition]}
+			o := candidate{label: rest, kind: protocol.CompletionItemKindVariable, detail: names[name].String(), doc: descriptions[e.symbols[name].Definition]}
 			if def := stageKind(name); def != nil {
 				o.kind, o.detail = protocol.CompletionItemKindClass, string(def.Kind)
 			}
-			offers = append(offers, o)
+			candidates = append(candidates, o)
 		}
 	}
-	return offers
+	return candidates
 }
 
-// memberOffers returns what may follow a chain and a dot.
-func (c *cursor) memberOffers(e *expression, chain []term) []offer {
+// memberCandidates returns what may follow a chain and a dot.
+func (c *cursor) memberCandidates(e *expression, chain []term) []candidate {
 	t := typeOf(chain, e.names(e.frames))
 	if t == nil {
-		return c.nameOffers(e, spelling(chain)+".")
+		return c.nameCandidates(e, chainText(chain)+".")
 	}
 	if c.attrSpec().Form == stdlib.Stages {
 		return nil
 	}
-	offers := keyOffers(t, nil)
-	for i, o := range offers {
-		offers[i].insert, offers[i].doc = "", fieldDoc(spelling(chain)+"."+o.label)
+	candidates := keyCandidates(t, nil)
+	for i, o := range candidates {
+		candidates[i].insert, candidates[i].doc = "", fieldDoc(chainText(chain)+"."+o.label)
 	}
-	return offers
+	return candidates
 }
 
-// keyOffers returns the fields of an object's type that are not among those written.
-func keyOffers(t *types.Type, written []string) []offer {
+// keyCandidates returns the fields of an object's type that are not among those written.
+func keyCandidates(t *types.Type, written []string) []candidate {
 	if t == nil {
 		return nil
 	}
-	var offers []offer
+	var candidates []candidate
 	for _, f := range t.Fields {
 		if hclsyntax.ValidIdentifier(f.Name) && !slices.Contains(written, f.Name) {
-			offers = append(offers, offer{label: f.Name, insert: f.Name + " = ", kind: protocol.CompletionItemKindField, detail: f.Type.String()})
+			candidates = append(candidates, candidate{label: f.Name, insert: f.Name + " = ", kind: protocol.CompletionItemKindField, detail: f.Type.String()})
 		}
 	}
-	return offers
+	return candidates
 }
 
-func functionOffers() []offer {
-	offers := keywordOffers(functions(), protocol.CompletionItemKindFunction)
-	slices.SortFunc(offers, func(a, b offer) int { return strings.Compare(a.label, b.label) })
-	return offers
+func functionCandidates() []candidate {
+	candidates := keywordCandidates(functions(), protocol.CompletionItemKindFunction)
+	slices.SortFunc(candidates, func(a, b candidate) int { return strings.Compare(a.label, b.label) })
+	return candidates
 }
 
-func keywordOffers(keywords []stdlib.Keyword, kind protocol.CompletionItemKind) []offer {
-	var offers []offer
+func keywordCandidates(keywords []stdlib.Keyword, kind protocol.CompletionItemKind) []candidate {
+	var candidates []candidate
 	for _, k := range keywords {
-		o := offer{label: k.Name, kind: kind, detail: k.Usage, doc: k.Doc}
+		o := candidate{label: k.Name, kind: kind, detail: k.Usage, doc: k.Doc}
 		if k.Usage != k.Name {
 			o.snippet = k.Name + "($0)"
 		}
-		offers = append(offers, o)
+		candidates = append(candidates, o)
 	}
-	return offers
+	return candidates
 }

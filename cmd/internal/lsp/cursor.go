@@ -18,10 +18,10 @@ import (
 // does not parse, and it is never out of date.
 type cursor struct {
 	*analysis
-	offset int
-	mended *outline.Mended
-	blocks []enclosing   // from the file inwards
-	attr   *outline.Item // whose value the cursor is in, or nil
+	offset   int
+	repaired *outline.Repaired
+	blocks   []enclosing   // from the file inwards
+	attr     *outline.Item // whose value the cursor is in, or nil
 }
 
 type enclosing struct {
@@ -39,8 +39,8 @@ func (s *server) cursorAt(p protocol.TextDocumentPositionParams) *cursor {
 	if file.InComment(offset) {
 		return nil
 	}
-	c := &cursor{offset: offset, mended: file.Mend(), blocks: []enclosing{{file.Root, doc.schema()}}}
-	c.analysis = analyze(s.files, doc, c.mended.Text)
+	c := &cursor{offset: offset, repaired: file.Repair(), blocks: []enclosing{{file.Root, doc.schema()}}}
+	c.analysis = analyze(s.files, doc, c.repaired.Text)
 	for _, item := range file.Path(offset)[1:] {
 		if item.IsBlock {
 			c.blocks = append(c.blocks, enclosing{item, innerSpec(c.block().spec, item)})
@@ -76,17 +76,17 @@ func (c *cursor) inStageAttr(name string) bool {
 // original returns where in the document one of the analysis's ranges in it stands.
 func (c *cursor) original(r diag.Range) outline.Span {
 	span := c.source(c.doc.name()).span(r)
-	return outline.Span{Start: c.mended.Original(span.Start), End: c.mended.Original(span.End)}
+	return outline.Span{Start: c.repaired.Original(span.Start), End: c.repaired.Original(span.End)}
 }
 
 // use returns the narrowest reference, field or file name under the cursor.
 func (c *cursor) use() (best compiler.Use, at outline.Span, ok bool) {
-	offset, kept := c.mended.Offset(c.offset)
+	offset, kept := c.repaired.Offset(c.offset)
 	if !kept {
 		return best, at, false
 	}
 	text := c.source(c.doc.name())
-	line := 1 + strings.Count(c.mended.Text[:offset], "\n")
+	line := 1 + strings.Count(c.repaired.Text[:offset], "\n")
 	for _, use := range c.Uses {
 		if use.Range.File != c.doc.name() || line < use.Range.Start.Line || use.Range.End.Line < line {
 			continue

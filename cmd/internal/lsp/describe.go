@@ -20,8 +20,8 @@ func markdown(text string) *protocol.MarkupContent {
 	return &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: text}
 }
 
-// plain makes a plan's own text mean nothing in Markdown, where it could load an image or hide a link.
-func plain(text string) string {
+// escapeMarkdown makes a plan's own text mean nothing in Markdown, where it could load an image or hide a link.
+func escapeMarkdown(text string) string {
 	var b strings.Builder
 	for _, r := range safetext.Line(text) {
 		if strings.ContainsRune("\\`*_[]<>#|~&", r) {
@@ -32,8 +32,8 @@ func plain(text string) string {
 	return b.String()
 }
 
-// brief returns text as one line of about limit characters at most.
-func brief(text string, limit int) string {
+// truncate returns text as one line of about limit characters at most.
+func truncate(text string, limit int) string {
 	runes := []rune(safetext.Line(text))
 	if len(runes) > limit {
 		return string(runes[:limit]) + "..."
@@ -42,14 +42,14 @@ func brief(text string, limit int) string {
 }
 
 func bullet(name string, t *types.Type, doc string) string {
-	code := strings.ReplaceAll(brief(name+": "+t.String(), 100), "`", "'")
+	code := strings.ReplaceAll(truncate(name+": "+t.String(), 100), "`", "'")
 	return strings.TrimSpace("- `" + code + "` " + doc)
 }
 
 func inputList(plan *ir.Plan) string {
 	var lines []string
 	for _, in := range plan.Inputs {
-		doc := plain(in.Description)
+		doc := escapeMarkdown(in.Description)
 		if in.Default == nil {
 			doc = "Required. " + doc
 		}
@@ -58,8 +58,8 @@ func inputList(plan *ir.Plan) string {
 	return strings.Join(lines, "\n")
 }
 
-// attrTakes says what an attribute takes, which is not always a type.
-func attrTakes(a *stdlib.Attr) string {
+// attrTypeText says what an attribute takes, which is not always a type.
+func attrTypeText(a *stdlib.Attr) string {
 	switch {
 	case a.Form == stdlib.Stages:
 		return "list of stages"
@@ -125,17 +125,17 @@ func (a *analysis) descriptions() map[diag.Range]string {
 		return found
 	}
 	note := func(plan *ir.Plan) {
-		found[plan.Range] = plain(plan.Description)
+		found[plan.Range] = escapeMarkdown(plan.Description)
 		for _, in := range plan.Inputs {
-			found[in.Range] = plain(in.Description)
+			found[in.Range] = escapeMarkdown(in.Description)
 		}
 		for _, out := range plan.Outputs {
-			found[out.Range] = plain(out.Description)
+			found[out.Range] = escapeMarkdown(out.Description)
 		}
 	}
 	note(a.Program.Plan)
 	a.Program.Plan.Body.Walk(func(s *ir.Stage) {
-		if found[s.Range] = plain(s.Text("description")); s.Callee != nil {
+		if found[s.Range] = escapeMarkdown(s.Text("description")); s.Callee != nil {
 			note(s.Callee)
 		}
 	})

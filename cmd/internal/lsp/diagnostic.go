@@ -36,14 +36,14 @@ func (a *analysis) diagnostic(d diag.Diagnostic) protocol.Diagnostic {
 	return out
 }
 
-// broughtHome moves a fault in another file to the place in the document that
+// moveToDocument moves a fault in another file to the place in the document that
 // leads there, so that no plan looks clean while it cannot run.
-func (a *analysis) broughtHome(d diag.Diagnostic) diag.Diagnostic {
+func (a *analysis) moveToDocument(d diag.Diagnostic) diag.Diagnostic {
 	if d.Range.File == a.doc.name() {
 		return d
 	}
 	origin := d.Range
-	d.Range = a.wayTo(d)
+	d.Range = a.referenceTo(d)
 	if origin.File != "" {
 		d.Message = fmt.Sprintf("%s: %s", origin, d.Message)
 		d.Related = slices.Concat([]diag.Related{{Message: "the fault is here", Range: origin}}, d.Related)
@@ -51,7 +51,7 @@ func (a *analysis) broughtHome(d diag.Diagnostic) diag.Diagnostic {
 	return d
 }
 
-func (a *analysis) wayTo(d diag.Diagnostic) diag.Range {
+func (a *analysis) referenceTo(d diag.Diagnostic) diag.Range {
 	home, file := a.doc.name(), d.Range.File
 	for _, use := range a.Uses {
 		if use.Range.File == home && use.Definition.File == file && use.Type == nil { // a source, or a file's path
@@ -66,16 +66,16 @@ func (a *analysis) wayTo(d diag.Diagnostic) diag.Range {
 	if a.Program == nil || a.Program.Plan == nil {
 		return diag.Range{File: home}
 	}
-	way := a.Program.Plan.Range
+	reference := a.Program.Plan.Range
 	a.Program.Plan.Body.Walk(func(s *ir.Stage) {
 		if source := s.Attrs["source"]; source != nil && source.Range.File == home && leadsTo(s, file) {
-			way = source.Range
+			reference = source.Range
 		}
 	})
-	if way.File != home {
+	if reference.File != home {
 		return diag.Range{File: home}
 	}
-	return way
+	return reference
 }
 
 // leadsTo reports whether a call names a file, itself or through its callee's calls.

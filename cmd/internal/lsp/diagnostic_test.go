@@ -125,7 +125,7 @@ func TestPlansFollowTheProjectFile(t *testing.T) {
 	assert.Contains(t, only(t, e.check("dzplan.hcl", project)).Range.in(project), "dept")
 }
 
-func TestAnOpenTemplateShowsItsFaults(t *testing.T) {
+func TestAnOpenTemplateShowsItsErrors(t *testing.T) {
 	e := start(t)
 	e.check("p.plan.hcl", header+`output "o" { value = templatefile("ask.md", { who = "you" }) }`)
 	text := "😀 Hello ${whom}"

@@ -12,8 +12,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// A card is what a hover shows: a line of code, and paragraphs of Markdown.
-type card struct {
+// A tooltip is what a hover shows: a line of code, and paragraphs of Markdown.
+type tooltip struct {
 	at   outline.Span
 	code string
 	docs []string
@@ -24,18 +24,18 @@ func (s *server) hover(p *protocol.HoverParams) *protocol.Hover {
 	if c == nil {
 		return nil
 	}
-	card := c.card()
-	if card == nil {
+	tooltip := c.tooltip()
+	if tooltip == nil {
 		return nil
 	}
-	parts := append([]string{"```hcl\n" + brief(card.code, 1000) + "\n```"}, card.docs...)
+	parts := append([]string{"```hcl\n" + truncate(tooltip.code, 1000) + "\n```"}, tooltip.docs...)
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	return &protocol.Hover{Contents: markdown(strings.Join(parts, "\n\n")), Range: new(c.doc.rangeOf(card.at))}
+	return &protocol.Hover{Contents: markdown(strings.Join(parts, "\n\n")), Range: new(c.doc.rangeOf(tooltip.at))}
 }
 
-func (c *cursor) card() *card {
+func (c *cursor) tooltip() *tooltip {
 	if c.attr != nil {
-		return c.valueCard()
+		return c.valueTooltip()
 	}
 	block := c.block()
 	i := slices.IndexFunc(block.Items, func(item *outline.Item) bool { return item.Head().Touches(c.offset) })
@@ -47,19 +47,19 @@ func (c *cursor) card() *card {
 	case item.IsBlock && block.spec.Block(name) != nil:
 		spec := block.spec.Block(name)
 		if t == nil {
-			return &card{item.Head(), strings.TrimSpace(c.doc.slice(item.Head())), []string{spec.Doc}}
+			return &tooltip{item.Head(), strings.TrimSpace(c.doc.slice(item.Head())), []string{spec.Doc}}
 		}
-		card := symbolCard(item.Head(), name+"."+item.Label(), t)
+		tooltip := symbolTooltip(item.Head(), name+"."+item.Label(), t)
 		if spec.Stage == nil {
-			card.docs = append(card.docs, spec.Doc)
+			tooltip.docs = append(tooltip.docs, spec.Doc)
 		}
-		return card
+		return tooltip
 	case item.IsBlock:
 	case t != nil:
-		return symbolCard(item.Head(), "local."+name, t)
+		return symbolTooltip(item.Head(), "local."+name, t)
 	case block.spec.Attr(name) != nil:
 		spec := block.spec.Attr(name)
-		return &card{item.Head(), name + ": " + attrTakes(spec), []string{attrDoc(spec)}}
+		return &tooltip{item.Head(), name + ": " + attrTypeText(spec), []string{attrDoc(spec)}}
 	}
 	return nil
 }
@@ -78,16 +78,16 @@ func (c *cursor) declaredType(item *outline.Item) *types.Type {
 	return nil
 }
 
-func (c *cursor) valueCard() *card {
+func (c *cursor) valueTooltip() *tooltip {
 	if use, at, ok := c.use(); ok {
-		return c.useCard(use, at)
+		return c.useTooltip(use, at)
 	}
 	token := c.token()
 	if route, ok := c.route(); ok {
-		return &card{token.Span, "route " + route.String(), []string{"Family: " + plain(strings.Join(route.Families(), " and ")) + "."}}
+		return &tooltip{token.Span, "route " + route.String(), []string{"Family: " + escapeMarkdown(strings.Join(route.Families(), " and ")) + "."}}
 	}
 	if in := c.calleeInput(); in != nil {
-		return &card{token.Span, "input." + in.Name + ": " + in.Type.String(), []string{plain(in.Description)}}
+		return &tooltip{token.Span, "input." + in.Name + ": " + in.Type.String(), []string{escapeMarkdown(in.Description)}}
 	}
 	if token.Kind != outline.Word || token.Text == "" {
 		return nil
@@ -101,37 +101,37 @@ func (c *cursor) valueCard() *card {
 	case strings.HasPrefix(c.doc.content[token.End:], "("):
 		keywords = functions()
 	case e.names(e.frames)[token.Text] != nil:
-		return symbolCard(token.Span, token.Text, e.names(e.frames)[token.Text])
+		return symbolTooltip(token.Span, token.Text, e.names(e.frames)[token.Text])
 	}
 	if i := slices.IndexFunc(keywords, func(k stdlib.Keyword) bool { return k.Name == token.Text }); i >= 0 {
-		return &card{token.Span, keywords[i].Usage, []string{keywords[i].Doc}}
+		return &tooltip{token.Span, keywords[i].Usage, []string{keywords[i].Doc}}
 	}
 	return nil
 }
 
-func (c *cursor) useCard(use compiler.Use, at outline.Span) *card {
+func (c *cursor) useTooltip(use compiler.Use, at outline.Span) *tooltip {
 	written, description := strings.Trim(c.doc.slice(at), `."`), c.descriptions()[use.Definition]
 	for _, s := range c.Symbols {
 		if s.Name == written && s.Definition == use.Definition {
-			card := symbolCard(at, written, s.Type)
-			card.docs = slices.Insert(card.docs, 0, description)
-			return card
+			tooltip := symbolTooltip(at, written, s.Type)
+			tooltip.docs = slices.Insert(tooltip.docs, 0, description)
+			return tooltip
 		}
 	}
 	if use.Type != nil {
-		return &card{at, written + ": " + use.Type.String(), []string{fieldDoc(written), description}}
+		return &tooltip{at, written + ": " + use.Type.String(), []string{fieldDoc(written), description}}
 	}
 	if callee := c.callee(); callee != nil && callee.Range == use.Definition {
-		return &card{at, "plan " + quote(callee.Name), []string{description, inputList(callee)}}
+		return &tooltip{at, "plan " + quote(callee.Name), []string{description, inputList(callee)}}
 	}
 	return nil
 }
 
-// symbolCard shows a name with its type, and a stage with the fields that it gives.
-func symbolCard(at outline.Span, name string, t *types.Type) *card {
+// symbolTooltip shows a name with its type, and a stage with the fields that it gives.
+func symbolTooltip(at outline.Span, name string, t *types.Type) *tooltip {
 	def := stageKind(name)
 	if def == nil {
-		return &card{at: at, code: name + ": " + t.String()}
+		return &tooltip{at: at, code: name + ": " + t.String()}
 	}
 	var fields []string
 	for _, given := range def.Gives {
@@ -139,5 +139,5 @@ func symbolCard(at outline.Span, name string, t *types.Type) *card {
 			fields = append(fields, bullet(f.Name, f.Type, given.Doc))
 		}
 	}
-	return &card{at, name, []string{def.Doc, strings.Join(fields, "\n")}}
+	return &tooltip{at, name, []string{def.Doc, strings.Join(fields, "\n")}}
 }

@@ -79,7 +79,7 @@ func (s *server) read(ctx context.Context) error {
 		}
 		switch {
 		case errors.Is(err, io.EOF):
-			return s.leave()
+			return s.exitError()
 		case err != nil: // nobody can say where the next message starts
 			return fmt.Errorf("standard input is not the language server protocol: %w", err)
 		}
@@ -89,7 +89,7 @@ func (s *server) read(ctx context.Context) error {
 			s.send(jsonrpc2.NewResponse(m.ID(), result, err))
 		case *jsonrpc2.Notification:
 			if m.Method() == protocol.MethodExit {
-				return s.leave()
+				return s.exitError()
 			}
 			if _, err := s.handle(m.Method(), m.Params()); err != nil && s.handlers[m.Method()] != nil {
 				s.log("%s: %v", m.Method(), err)
@@ -98,7 +98,7 @@ func (s *server) read(ctx context.Context) error {
 	}
 }
 
-func (s *server) leave() error {
+func (s *server) exitError() error {
 	if !s.shutDown {
 		return errors.New("the editor left without asking for a shutdown")
 	}

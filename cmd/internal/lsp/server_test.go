@@ -26,13 +26,13 @@ func TestLifeCycle(t *testing.T) {
 }
 
 func TestLeavingWithoutShutdownIsAnError(t *testing.T) {
-	for want, leave := range map[string]func(*editor){
+	for want, exitError := range map[string]func(*editor){
 		"left without asking for a shutdown": func(e *editor) { e.notify("exit", nil) },
 		"without asking for a shutdown":      func(e *editor) { _ = e.input.Close() },
 		"not the language server protocol":   func(e *editor) { _, _ = io.WriteString(e.input, "hello\r\n\r\n") },
 	} {
 		e := start(t)
-		leave(e)
+		exitError(e)
 		assert.ErrorContains(t, <-e.ended, want)
 	}
 }

@@ -22,7 +22,7 @@ type Cleaner func(name string, data []byte) ([]byte, diag.List)
 // Parse reads a plan whose text has no byte order mark and no CRLF.
 // The file is nil if there are diagnostics.
 func Parse(src syntax.Source, clean Cleaner) (*syntax.File, diag.List) {
-	return watched(src.Name, perPlan, func() (*syntax.File, diag.List) { return parse(src, clean) })
+	return withLimits(src.Name, perPlan, func() (*syntax.File, diag.List) { return parse(src, clean) })
 }
 
 func parse(src syntax.Source, clean Cleaner) (*syntax.File, diag.List) {

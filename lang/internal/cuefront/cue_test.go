@@ -55,7 +55,7 @@ func TestSameDigestAsHCL(t *testing.T) {
 // A line `// ^ RULE: TEXT` wants a diagnostic at the character above the caret.
 var caret = regexp.MustCompile(`^(\s*//\s*)\^ ([a-z-]+): (.*)`)
 
-func TestFaultsPointAtTheirCause(t *testing.T) {
+func TestErrorsPointAtTheirCause(t *testing.T) {
 	for how, save := range saved {
 		t.Run(how, func(t *testing.T) {
 			dir, files := unpack(t, "faults.txtar", save)

@@ -81,7 +81,7 @@ func (s *sources) diagnostic(group []errors.Error, classify classifier) diag.Dia
 	if path := group[0].Path(); len(path) > 0 {
 		text = strings.Join(path, ".") + ": " + text
 	}
-	primary := s.likeliest(places, group[0].Path())
+	primary := s.primaryRange(places, group[0].Path())
 	d := diag.Errorf(rule, primary, "%.1000s", text).WithFix("%s", fix)
 	for _, r := range places {
 		if r != primary && len(d.Related) < most {
@@ -106,9 +106,9 @@ func message(e errors.Error) string {
 	return strings.Join(parts, ": ")
 }
 
-// likeliest picks the place to fix. CUE gives a conflict several and favours
+// primaryRange picks the place to fix. CUE gives a conflict several and favours
 // none; the last in the plan's own file is a use rather than a definition.
-func (s *sources) likeliest(places []diag.Range, path []string) (best diag.Range) {
+func (s *sources) primaryRange(places []diag.Range, path []string) (best diag.Range) {
 	for _, r := range places {
 		later := r.Start.Line > best.Start.Line || r.Start.Line == best.Start.Line && r.Start.Column > best.Start.Column
 		if best.File == "" || r.File == s.main.name && (best.File != r.File || later) {

@@ -11,7 +11,7 @@ import (
 // Format lays a file out as `cue fmt` does. It needs no imports and evaluates nothing.
 func Format(src syntax.Source) ([]byte, diag.List) {
 	t := newText(src.Name, string(src.Text))
-	if _, diags := survey(t); diags != nil {
+	if _, diags := prescan(t); diags != nil {
 		return nil, diags
 	}
 	file, err := parser.ParseFile(src.Name, src.Text, parser.ParseComments)

@@ -110,7 +110,7 @@ func (l *loader) parseData(path string, data []byte) *ast.File {
 }
 
 func (l *loader) parse(t *text) *ast.File {
-	directives, diags := survey(t)
+	directives, diags := prescan(t)
 	if l.report(diags...); diags != nil {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (l *loader) instance(dir string, files []*ast.File) *build.Instance {
 					WithFix(`to read a file, write "${file(\"name\")}" in place of @embed`))
 			}
 		}
-		l.refuseVastRanges(file)
+		l.refuseHugeRanges(file)
 		for spec := range file.ImportSpecs() {
 			l.load(spec)
 		}

@@ -63,7 +63,7 @@ func (l *lowering) members(v cue.Value, at diag.Range) iter.Seq2[string, cue.Val
 				continue
 			}
 			name := it.Selector().Unquoted()
-			if !l.admit(len(name), at) || !yield(name, it.Value()) {
+			if !l.countElement(len(name), at) || !yield(name, it.Value()) {
 				return
 			}
 		}
@@ -78,8 +78,8 @@ func (l *lowering) locate(name string, v cue.Value, fallback diag.Range) field {
 	return f
 }
 
-// admit counts one element with some text, and reports whether the plan is still within its limits.
-func (l *lowering) admit(text int, at diag.Range) bool {
+// countElement counts one element with some text, and reports whether the plan is still within its limits.
+func (l *lowering) countElement(text int, at diag.Range) bool {
 	var d diag.Diagnostic
 	switch l.size += values.ElemSize + text; {
 	case l.overLimit != nil:
@@ -179,12 +179,12 @@ func (l *lowering) isStruct(v cue.Value, at diag.Range, what, shape string) bool
 
 // expr lowers an attribute's value, or a part of it.
 func (l *lowering) expr(v cue.Value, form stdlib.Form, fallback diag.Range) hclsyntax.Expression {
-	written := spelling(v)
+	written := sourceExpr(v)
 	at := l.rangeOf(written, fallback)
 	scalar := cty.NullVal(cty.DynamicPseudoType)
 	switch v = resolved(v); v.Kind() {
 	case cue.StringKind:
-		if s, _ := v.String(); l.admit(len(s)-values.ElemSize, at) {
+		if s, _ := v.String(); l.countElement(len(s)-values.ElemSize, at) {
 			return l.stringExpr(s, written, form, at)
 		}
 	case cue.BoolKind:
@@ -235,7 +235,7 @@ func (l *lowering) tuple(v cue.Value, form stdlib.Form, at diag.Range) hclsyntax
 	tuple := &hclsyntax.TupleConsExpr{SrcRange: hclRange(at), OpenRange: hclRange(at)}
 	l.depth++
 	defer func() { l.depth-- }()
-	for it, err := v.List(); err == nil && it.Next() && l.admit(0, at); {
+	for it, err := v.List(); err == nil && it.Next() && l.countElement(0, at); {
 		tuple.Exprs = append(tuple.Exprs, l.expr(it.Value(), form, at))
 	}
 	return tuple

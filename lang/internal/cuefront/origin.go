@@ -67,9 +67,9 @@ func (s *sources) declaration(v cue.Value, name string) *ast.Field {
 	return best
 }
 
-// spelling returns the expression that spells v most nearly, or nil. A string is
+// sourceExpr returns the expression that spells v most nearly, or nil. A string is
 // traced through references, defaults and unification, since faults lie inside it.
-func spelling(v cue.Value) ast.Expr {
+func sourceExpr(v cue.Value) ast.Expr {
 	own := expressionOf(v)
 	if resolved(v).Kind() != cue.StringKind {
 		return own
@@ -82,14 +82,14 @@ func spelling(v cue.Value) ast.Expr {
 
 func search(v cue.Value, own ast.Expr, depth int) ast.Expr {
 	const deepest = 8 // each step evaluates again, and all that is at stake is a position
-	if spells(own) {
+	if isStringExpr(own) {
 		return own
 	}
-	if e := expressionOf(resolved(v).Eval()); spells(e) {
+	if e := expressionOf(resolved(v).Eval()); isStringExpr(e) {
 		return e
 	}
-	if _, defaulted := v.Default(); defaulted && spells(starred(own)) {
-		return starred(own)
+	if _, defaulted := v.Default(); defaulted && isStringExpr(defaultBranch(own)) {
+		return defaultBranch(own)
 	}
 	if depth == deepest {
 		return nil
@@ -109,8 +109,8 @@ func search(v cue.Value, own ast.Expr, depth int) ast.Expr {
 	return nil
 }
 
-// starred returns the default in `*default | other`, or nil.
-func starred(e ast.Expr) ast.Expr {
+// defaultBranch returns the default in `*default | other`, or nil.
+func defaultBranch(e ast.Expr) ast.Expr {
 	switch e := e.(type) {
 	case *ast.UnaryExpr:
 		if e.Op == token.MUL {
@@ -118,7 +118,7 @@ func starred(e ast.Expr) ast.Expr {
 		}
 	case *ast.BinaryExpr:
 		if e.Op == token.OR {
-			return cmp.Or(starred(e.X), starred(e.Y))
+			return cmp.Or(defaultBranch(e.X), defaultBranch(e.Y))
 		}
 	}
 	return nil
@@ -134,7 +134,7 @@ func expressionOf(v cue.Value) ast.Expr {
 	return nil
 }
 
-func spells(e ast.Expr) bool {
+func isStringExpr(e ast.Expr) bool {
 	switch e.(type) {
 	case *ast.BasicLit, *ast.Interpolation:
 		return true

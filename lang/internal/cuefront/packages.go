@@ -34,8 +34,8 @@ func (l *loader) packageFiles(path ast.ImportPath, at diag.Range) (files []*ast.
 	}
 	dir, own := l.module.inside(path.Path)
 	if !own {
-		for _, shelf := range []string{"gen", "pkg", "usr"} {
-			files = append(files, l.filesIn(filepath.Join(l.module.root, "cue.mod", shelf, filepath.FromSlash(path.Path)), path.Qualifier, at)...)
+		for _, subdir := range []string{"gen", "pkg", "usr"} {
+			files = append(files, l.filesIn(filepath.Join(l.module.root, "cue.mod", subdir, filepath.FromSlash(path.Path)), path.Qualifier, at)...)
 		}
 		return files
 	}
@@ -102,29 +102,29 @@ func fileAttributes(file *ast.File) iter.Seq2[string, *ast.Attribute] {
 // included applies a file's @ignore() and @if(...), with no tags set.
 func included(file *ast.File) bool {
 	for name, a := range fileAttributes(file) {
-		if _, condition := a.Split(); name == "ignore" || name == "if" && !holdsUntagged(condition) {
+		if _, condition := a.Split(); name == "ignore" || name == "if" && !trueWithoutTags(condition) {
 			return false
 		}
 	}
 	return true
 }
 
-func holdsUntagged(condition string) bool {
-	if _, diags := survey(newText("", condition)); diags != nil {
+func trueWithoutTags(condition string) bool {
+	if _, diags := prescan(newText("", condition)); diags != nil {
 		return false
 	}
 	e, err := parser.ParseExpr("", condition)
-	return err == nil && holds(e)
+	return err == nil && evalCondition(e)
 }
 
-func holds(e ast.Expr) bool {
+func evalCondition(e ast.Expr) bool {
 	switch e := e.(type) {
 	case *ast.ParenExpr:
-		return holds(e.X)
+		return evalCondition(e.X)
 	case *ast.UnaryExpr:
-		return e.Op == token.NOT && !holds(e.X)
+		return e.Op == token.NOT && !evalCondition(e.X)
 	case *ast.BinaryExpr:
-		return e.Op == token.LAND && holds(e.X) && holds(e.Y) || e.Op == token.LOR && (holds(e.X) || holds(e.Y))
+		return e.Op == token.LAND && evalCondition(e.X) && evalCondition(e.Y) || e.Op == token.LOR && (evalCondition(e.X) || evalCondition(e.Y))
 	}
 	return false
 }

@@ -12,10 +12,10 @@ import (
 
 const maxRange = 1_000_000
 
-// refuseVastRanges reports each list.Range whose literal arguments ask for too
-// much. [watched] would catch it too, but could neither say where it is nor stop
+// refuseHugeRanges reports each list.Range whose literal arguments ask for too
+// much. [withLimits] would catch it too, but could neither say where it is nor stop
 // it from filling the memory of a process that lives on, as an editor's does.
-func (l *loader) refuseVastRanges(file *ast.File) {
+func (l *loader) refuseHugeRanges(file *ast.File) {
 	ast.Walk(file, func(n ast.Node) bool {
 		if call, ok := n.(*ast.CallExpr); ok && isListRange(call.Fun) && len(call.Args) == 3 {
 			start, ok1 := numberIn(call.Args[0])

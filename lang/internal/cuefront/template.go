@@ -40,21 +40,21 @@ func (l *lowering) stringExpr(s string, written ast.Expr, form stdlib.Form, at d
 		}
 		return &hclsyntax.LiteralValueExpr{Val: cty.StringVal(s), SrcRange: hclRange(at)}
 	}
-	mover{place, map[*hclsyntax.AnonSymbolExpr]bool{}}.move(reflect.ValueOf(expr))
+	rangeMapper{place, map[*hclsyntax.AnonSymbolExpr]bool{}}.move(reflect.ValueOf(expr))
 	if template, ok := expr.(*hclsyntax.TemplateExpr); ok {
 		template.SrcRange = hclRange(at) // with its quotes, as in HCL
 	}
 	return expr
 }
 
-// A mover moves every range in an HCL tree from the string's value to the CUE
+// A rangeMapper moves every range in an HCL tree from the string's value to the CUE
 // file. It uses reflection because HCL's own walk leaves out keys and traversals.
-type mover struct {
-	place   placer
+type rangeMapper struct {
+	place   locator
 	symbols map[*hclsyntax.AnonSymbolExpr]bool // the only nodes that a tree holds twice
 }
 
-func (m mover) move(v reflect.Value) {
+func (m rangeMapper) move(v reflect.Value) {
 	switch node := v.Interface().(type) {
 	case nil, cty.Value, *hclsyntax.Operation:
 		return

@@ -17,8 +17,8 @@ import (
 	"dzplan/lang/diag"
 )
 
-// A placer says where the bytes from start to end of a string's value were written.
-type placer func(start, end int) diag.Range
+// A locator says where the bytes from start to end of a string's value were written.
+type locator func(start, end int) diag.Range
 
 // A run is a stretch of a value that was written in one way.
 type run struct {
@@ -35,21 +35,21 @@ type piece struct {
 }
 
 // trace returns the placer for s. If written does not explain s, everything is placed at whole.
-func (l *lowering) trace(s string, written ast.Expr, whole diag.Range) placer {
+func (l *lowering) trace(s string, written ast.Expr, whole diag.Range) locator {
 	var runs []run
 	if written != nil && l.texts[written.Pos().Filename()] != nil {
-		c := cutter{pieces: []piece{{}}}
+		c := splitter{pieces: []piece{{}}}
 		c.expr(written)
 		runs = align(s, c.pieces)
 	}
 	if len(runs) == 0 {
 		return func(int, int) diag.Range { return whole }
 	}
-	holding := func(offset int) run {
+	runAt := func(offset int) run {
 		return runs[max(sort.Search(len(runs), func(i int) bool { return runs[i].offset > offset })-1, 0)]
 	}
 	return func(start, end int) diag.Range {
-		first, last := holding(start), holding(max(end-1, start))
+		first, last := runAt(start), runAt(max(end-1, start))
 		from, to := first.start, last.end
 		if first.verbatim {
 			from += start - first.offset
@@ -87,14 +87,14 @@ func align(s string, pieces []piece) (runs []run) {
 	return runs
 }
 
-type cutter struct{ pieces []piece }
+type splitter struct{ pieces []piece }
 
 func isConcatenation(e ast.Expr) bool {
 	sum, ok := e.(*ast.BinaryExpr)
 	return ok && sum.Op == token.ADD
 }
 
-func (c *cutter) expr(e ast.Expr) {
+func (c *splitter) expr(e ast.Expr) {
 	switch e := e.(type) {
 	case *ast.ParenExpr:
 		c.expr(e.X)
@@ -117,12 +117,12 @@ func (c *cutter) expr(e ast.Expr) {
 	c.hole(e)
 }
 
-func (c *cutter) hole(e ast.Expr) {
+func (c *splitter) hole(e ast.Expr) {
 	c.pieces[len(c.pieces)-1].hole = e
 	c.pieces = append(c.pieces, piece{})
 }
 
-func (c *cutter) add(text string, start, end int) {
+func (c *splitter) add(text string, start, end int) {
 	p := &c.pieces[len(c.pieces)-1]
 	if text != "" {
 		p.runs = append(p.runs, run{offset: len(p.text), start: start, end: end, verbatim: len(text) == end-start})
@@ -137,7 +137,7 @@ type quoting struct {
 }
 
 // quoted cuts a string, whose parts are literal fragments with expressions between them.
-func (c *cutter) quoted(parts []ast.Expr) {
+func (c *splitter) quoted(parts []ast.Expr) {
 	opening, closing := parts[0].(*ast.BasicLit).Value, parts[len(parts)-1].(*ast.BasicLit).Value
 	hashes := len(opening) - len(strings.TrimLeft(opening, "#"))
 	q := quoting{escape: `\` + opening[:hashes]}
@@ -169,7 +169,7 @@ func (c *cutter) quoted(parts []ast.Expr) {
 }
 
 // fragment cuts text without quotes or holes, which stands at an offset in the file.
-func (c *cutter) fragment(raw string, offset int, q quoting) {
+func (c *splitter) fragment(raw string, offset int, q quoting) {
 	for raw != "" {
 		size, text := 1, raw[:1]
 		if code, escaped := strings.CutPrefix(raw, q.escape); escaped && code != "" {

@@ -21,7 +21,7 @@ import (
 // The file is nil if there are diagnostics.
 func Parse(src syntax.Source) (*syntax.File, diag.List) {
 	at := origin{src.Name, hcl.InitialPos}
-	directives, diags := hcllimit.Survey(src.Text, src.Name, diag.Pos{Line: 1, Column: 1}, hcllimit.InBody)
+	directives, diags := hcllimit.Scan(src.Text, src.Name, diag.Pos{Line: 1, Column: 1}, hcllimit.InBody)
 	if diags != nil {
 		return nil, diags
 	}
@@ -30,7 +30,7 @@ func Parse(src syntax.Source) (*syntax.File, diag.List) {
 		return nil, diagnostics(errs, at)
 	}
 	top := file.Body.(*hclsyntax.Body)
-	flushAfterTrims(top, src.Text)
+	unindentAfterTrims(top, src.Text)
 	return &syntax.File{Name: src.Name, Body: body(top), Directives: directives}, nil
 }
 
@@ -50,7 +50,7 @@ type parseFunc func([]byte, string, hcl.Pos) (hclsyntax.Expression, hcl.Diagnost
 
 func fragment(text []byte, file string, start diag.Pos, m hcllimit.Mode, parse parseFunc) (hclsyntax.Expression, diag.List) {
 	at := origin{file, hcl.Pos{Line: start.Line, Column: start.Column}}
-	if _, diags := hcllimit.Survey(text, file, start, m); diags != nil {
+	if _, diags := hcllimit.Scan(text, file, start, m); diags != nil {
 		return nil, diags
 	}
 	expr, errs := parse(text, file, at.pos)
@@ -85,7 +85,7 @@ func body(b *hclsyntax.Body) syntax.Body {
 // diagnostics restates HCL's errors. After a fault in the grammar the parser
 // guesses where to go on, so only the first such fault is sure to be real.
 func diagnostics(errs hcl.Diagnostics, at origin) diag.List {
-	var repeats, faults diag.List
+	var repeats, others diag.List
 	for _, e := range errs {
 		where := hcl.Range{Filename: at.file, Start: at.pos, End: at.pos}
 		if e.Subject != nil {
@@ -96,10 +96,10 @@ func diagnostics(errs hcl.Diagnostics, at origin) diag.List {
 			d.Rule = ruleid.Schema
 			repeats = append(repeats, d)
 		} else {
-			faults = append(faults, d)
+			others = append(others, d)
 		}
 	}
-	return append(repeats, faults[:min(len(faults), 1)]...).Sorted()
+	return append(repeats, others[:min(len(others), 1)]...).Sorted()
 }
 
 // clause puts one of HCL's sentences in the style of a diagnostic.

@@ -10,21 +10,21 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// flushAfterTrims fixes the `<<-` heredocs in a file. HCL tells where a line
+// unindentAfterTrims fixes the `<<-` heredocs in a file. HCL tells where a line
 // begins by the newline before it, so it forgets to unindent a line whose
 // newline a `~}` has removed, and a prompt would read as a Markdown code block.
-func flushAfterTrims(file *hclsyntax.Body, text []byte) {
+func unindentAfterTrims(file *hclsyntax.Body, text []byte) {
 	if bytes.Contains(text, []byte("~}")) {
-		hclsyntax.Walk(file, &flusher{text: text}) //nolint:errcheck // a flusher reports nothing
+		hclsyntax.Walk(file, &unindenter{text: text}) //nolint:errcheck // a flusher reports nothing
 	}
 }
 
-type flusher struct {
+type unindenter struct {
 	text    []byte
 	margins []int // for each node on the path, that of the innermost heredoc
 }
 
-func (f *flusher) Enter(node hclsyntax.Node) hcl.Diagnostics {
+func (f *unindenter) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	margin := 0
 	if len(f.margins) > 0 {
 		margin = f.margins[len(f.margins)-1]
@@ -44,13 +44,13 @@ func (f *flusher) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	return nil
 }
 
-func (f *flusher) Exit(hclsyntax.Node) hcl.Diagnostics {
+func (f *unindenter) Exit(hclsyntax.Node) hcl.Diagnostics {
 	f.margins = f.margins[:len(f.margins)-1]
 	return nil
 }
 
 // followsTrimmedLine reports whether a literal begins with a line end that a `~}` removed.
-func (f *flusher) followsTrimmedLine(literal hcl.Range) bool {
+func (f *unindenter) followsTrimmedLine(literal hcl.Range) bool {
 	before, rest := f.text[:literal.Start.Byte], f.text[literal.Start.Byte:]
 	return bytes.HasSuffix(before, []byte("~}")) && bytes.HasPrefix(bytes.TrimLeft(rest, " \t"), []byte("\n"))
 }

@@ -34,7 +34,7 @@ func parse(filename string, src []byte) (hcl.Body, diag.List) {
 	var errs hcl.Diagnostics
 	switch {
 	case sourcetext.Ext(filename) != ".json":
-		if _, diags := hcllimit.Survey(src, filename, diag.Pos{Line: 1, Column: 1}, hcllimit.InBody); diags != nil {
+		if _, diags := hcllimit.Scan(src, filename, diag.Pos{Line: 1, Column: 1}, hcllimit.InBody); diags != nil {
 			return nil, diags
 		}
 		file, errs = hclsyntax.ParseConfig(src, filename, hcl.InitialPos)

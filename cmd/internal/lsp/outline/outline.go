@@ -6,7 +6,7 @@
 // matches brackets and quotes, and in a file that does not parse it trusts the
 // indentation over them: a value ends before the next line that is no deeper
 // than its name, and a block before the next header that is no deeper than its
-// own. So a fault stays within its attribute, and [File.Mend] can leave it out.
+// own. So a fault stays within its attribute, and [File.Repair] can leave it out.
 //
 // All places are byte offsets into the text as it was given.
 package outline
@@ -110,7 +110,7 @@ func (s *scanner) body(block *Item, indent int) {
 		item := s.head()
 		switch {
 		case item == nil:
-			s.skipFault(start)
+			s.skipInvalid(start)
 		case !item.IsBlock:
 			s.value(item, max(column, indent))
 		case !s.parses && column >= 0 && column <= indent: // it follows this block, which was never closed
@@ -171,8 +171,8 @@ func (s *scanner) label() (string, bool) {
 	return label, s.take(`"`)
 }
 
-// skipFault passes over the rest of a line that is no item, but not a brace that may end its block.
-func (s *scanner) skipFault(start int) {
+// skipInvalid passes over the rest of a line that is no item, but not a brace that may end its block.
+func (s *scanner) skipInvalid(start int) {
 	s.at = max(s.at, start+1)
 	for s.at < s.end && s.peek() != '\n' && s.peek() != '}' && !s.comment() {
 		s.at++

@@ -13,7 +13,7 @@ import (
 	"dzplan/stdlib"
 )
 
-func TestMend(t *testing.T) {
+func TestRepair(t *testing.T) {
 	for text, want := range map[string]string{
 		"a {\n  x = \"open\n  y = 1\n}":       "a {\nx = _\ny = 1\n}\n",
 		"a {\n  x = [1,\n    2\n  y = 1\n}":   "a {\nx = _\ny = 1\n}\n",
@@ -23,7 +23,7 @@ func TestMend(t *testing.T) {
 		"a { x = f( }\n}\nstray\ny = 1 # end": "a {\nx = _\n}\ny = 1\n",
 		"x = <<E\n${\nE\ny = 1\ny = 2":        "x = _\ny = 1\n",
 	} {
-		assert.Equal(t, want, Read(text).Mend().Text, text)
+		assert.Equal(t, want, Read(text).Repair().Text, text)
 	}
 }
 
@@ -45,7 +45,7 @@ func FuzzRead(f *testing.F) {
 		if file, _ := lang.Parse(syntax.Source{Name: "f.hcl", Text: []byte(text)}); file != nil {
 			sameItems(t, file.Body, outline.Root)
 		}
-		require.True(t, parses(outline.Mend().Text), outline.Mend().Text)
+		require.True(t, parses(outline.Repair().Text), outline.Repair().Text)
 	})
 }
 

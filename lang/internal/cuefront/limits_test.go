@@ -13,11 +13,11 @@ import (
 	"dzplan/lang/syntax"
 )
 
-func TestWatchedGivesUpOnGreed(t *testing.T) {
+func TestMemoryLimit(t *testing.T) {
 	stop := make(chan struct{})
 	defer close(stop)
 	runtime.GC()
-	_, diags := watched("a.cue", &allowance{memory: 1 << 20, time: time.Hour}, func() (*syntax.File, diag.List) {
+	_, diags := withLimits("a.cue", &evalLimits{memory: 1 << 20, time: time.Hour}, func() (*syntax.File, diag.List) {
 		hoard := make([]byte, 64<<20)
 		runtime.GC()
 		<-stop
@@ -28,17 +28,17 @@ func TestWatchedGivesUpOnGreed(t *testing.T) {
 	assert.Contains(t, diags[0].Message, "more than the limit of 1 MiB of memory")
 }
 
-func TestWatchedSurvivesAPanic(t *testing.T) {
-	_, diags := watched("a.cue", perPlan, func() (*syntax.File, diag.List) { panic("unreachable") })
+func TestPanicBecomesAnError(t *testing.T) {
+	_, diags := withLimits("a.cue", perPlan, func() (*syntax.File, diag.List) { panic("unreachable") })
 	require.Len(t, diags, 1)
 	assert.Equal(t, "CUE failed on this plan: unreachable", diags[0].Message)
 }
 
-func TestWatchedGivesUpOnSpinningAndStartsNoMoreMeanwhile(t *testing.T) {
+func TestTimeLimitBlocksOtherPlans(t *testing.T) {
 	var stop atomic.Bool
 	defer stop.Store(true)
-	limit := &allowance{memory: 1 << 40, time: 50 * time.Millisecond}
-	_, diags := watched("a.cue", limit, func() (*syntax.File, diag.List) {
+	limit := &evalLimits{memory: 1 << 40, time: 50 * time.Millisecond}
+	_, diags := withLimits("a.cue", limit, func() (*syntax.File, diag.List) {
 		for !stop.Load() {
 			runtime.Gosched()
 		}
@@ -48,7 +48,7 @@ func TestWatchedGivesUpOnSpinningAndStartsNoMoreMeanwhile(t *testing.T) {
 	assert.Contains(t, diags[0].Message, "more than the limit of 50ms of processor time")
 
 	next := func() diag.List {
-		_, diags := watched("b.cue", limit, func() (*syntax.File, diag.List) { return &syntax.File{}, nil })
+		_, diags := withLimits("b.cue", limit, func() (*syntax.File, diag.List) { return &syntax.File{}, nil })
 		return diags
 	}
 	diags = next()

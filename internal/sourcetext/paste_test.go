@@ -11,7 +11,7 @@ import (
 	"dzplan/lang/syntax"
 )
 
-func TestEachSyntaxNamesASlip(t *testing.T) {
+func TestEachSyntaxNamesAPasteError(t *testing.T) {
 	for name, clean := range map[string]string{
 		"p.hcl":  "a = {\n  é = \"b\"\n}\n",
 		"p.cue":  "a: {\n\té: \"b\"\n}\n",
@@ -33,7 +33,7 @@ func TestEachSyntaxNamesASlip(t *testing.T) {
 	}
 }
 
-func TestTheSameCharactersInAStringAreNoSlip(t *testing.T) {
+func TestTheSameCharactersInAStringAreAllowed(t *testing.T) {
 	_, diags := lang.Parse(syntax.Source{Name: "p.hcl", Text: []byte("a = <<E\n```\n=======\n“b”\u00a0\nE\nb = \"“\" 1\n")})
 	require.Len(t, diags, 1)
 	assert.Equal(t, "missing newline after argument", diags[0].Message)

@@ -39,14 +39,14 @@ const (
 )
 
 type frame struct {
-	mode    Mode
-	closer  byte   // of code
-	marker  []byte // of a heredoc
-	started bool   // it holds a token
-	start   int    // of a string
-	pieces  int    // into which HCL's lexer has cut that string so far
-	copied  int64  // bytes, to join those
-	directs bool   // it is a template's %{...}
+	mode        Mode
+	closer      byte   // of code
+	marker      []byte // of a heredoc
+	started     bool   // it holds a token
+	start       int    // of a string
+	pieces      int    // into which HCL's lexer has cut that string so far
+	copied      int64  // bytes, to join those
+	isDirective bool   // it is a template's %{...}
 
 	operators int // in the current item; in a template, the open directives
 	operand   int // the height of the current operand
@@ -54,24 +54,24 @@ type frame struct {
 	height    int // of the tallest item so far
 }
 
-type surveyor struct {
+type scanner struct {
 	text       []byte
 	i          int
 	frames     []frame
-	abandoned  int // brackets that were never closed, in which HCL's parser may still be
+	unclosed   int // brackets that were never closed, in which HCL's parser may still be
 	tokens     int
 	copied     int64 // bytes, as HCL's parser joins the pieces of strings
-	fault      *diag.Diagnostic
+	problem    *diag.Diagnostic
 	directives []sourcetext.Directive
 	places     cursor
 }
 
-// Survey refuses text that nests too deeply, and gathers its directives. The
+// Scan refuses text that nests too deeply, and gathers its directives. The
 // text begins in file at start.
-func Survey(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Directive, diag.List) {
-	s := surveyor{text: text, frames: []frame{{mode: m}}}
+func Scan(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Directive, diag.List) {
+	s := scanner{text: text, frames: []frame{{mode: m}}}
 	s.places = cursor{text: text, file: file, pos: start}
-	for s.i < len(text) && s.fault == nil {
+	for s.i < len(text) && s.problem == nil {
 		if f := s.top(); f.mode == InBody || f.mode == InBrackets {
 			s.code(f)
 		} else {
@@ -82,49 +82,49 @@ func Survey(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Dire
 		s.i = f.start - len("\n")
 		s.refuse(bytes.LastIndex(text[:s.i], []byte("<<")), "end it with a line that holds only "+string(f.marker), "the heredoc never ends")
 	}
-	for len(s.frames) > 1 && s.fault == nil {
+	for len(s.frames) > 1 && s.problem == nil {
 		s.close()
 	}
-	if s.fault != nil {
-		return nil, diag.List{*s.fault}
+	if s.problem != nil {
+		return nil, diag.List{*s.problem}
 	}
 	return s.directives, nil
 }
 
 // refuse ends the survey, blaming the text from start up to where it has come.
-func (s *surveyor) refuse(start int, fix, format string, args ...any) {
-	if end := min(s.i, len(s.text)); s.fault == nil {
-		s.fault = new(diag.Errorf(ruleid.Syntax, s.places.span(min(start, end), end), format, args...).WithFix("%s", fix))
+func (s *scanner) refuse(start int, fix, format string, args ...any) {
+	if end := min(s.i, len(s.text)); s.problem == nil {
+		s.problem = new(diag.Errorf(ruleid.Syntax, s.places.span(min(start, end), end), format, args...).WithFix("%s", fix))
 	}
 }
 
-func (s *surveyor) top() *frame { return &s.frames[len(s.frames)-1] }
+func (s *scanner) top() *frame { return &s.frames[len(s.frames)-1] }
 
-func (s *surveyor) open(f frame) {
+func (s *scanner) open(f frame) {
 	f.start = s.i
 	s.frames = append(s.frames, f)
 	s.measure()
 }
 
-func (s *surveyor) close() {
+func (s *scanner) close() {
 	height := s.top().height + 1
 	s.frames = s.frames[:len(s.frames)-1]
 	s.top().operand = max(s.top().operand, height)
 	s.measure()
 }
 
-func (s *surveyor) measure() {
+func (s *scanner) measure() {
 	f := s.top()
 	f.tallest = max(f.tallest, f.operand)
 	f.height = max(f.height, f.operators+f.tallest)
-	if s.abandoned+len(s.frames)-1+f.height > limits.Nesting {
+	if s.unclosed+len(s.frames)-1+f.height > limits.Nesting {
 		s.refuse(s.i-1, "move parts into locals; each bracket, operator, index and directive is a level", "nesting is deeper than the limit of %d levels", limits.Nesting)
 	}
 }
 
 // count refuses a text so dense that HCL would need gigabytes for its tokens.
 // A plan of 50,000 ordinary stages has about two million.
-func (s *surveyor) count(tokens int) {
+func (s *scanner) count(tokens int) {
 	const most = 2_500_000
 	if s.tokens += tokens; s.tokens > most {
 		s.refuse(s.i, "split it, or put large data in a file and read it with jsondecode(file(...))", "the file has more than the limit of 2,500,000 words, signs and line ends")
@@ -134,7 +134,7 @@ func (s *surveyor) count(tokens int) {
 func (f *frame) endItem() { f.operators, f.operand, f.tallest = 0, 0, 0 }
 
 // take consumes prefix if it comes next.
-func (s *surveyor) take(prefix string) bool {
+func (s *scanner) take(prefix string) bool {
 	if len(s.text)-s.i < len(prefix) || string(s.text[s.i:s.i+len(prefix)]) != prefix {
 		return false
 	}
@@ -143,7 +143,7 @@ func (s *surveyor) take(prefix string) bool {
 }
 
 // code consumes one token outside a string.
-func (s *surveyor) code(f *frame) {
+func (s *scanner) code(f *frame) {
 	start, c := s.i, s.text[s.i]
 	switch {
 	case c == ' ' || c == '\t' || c == '\r':
@@ -179,7 +179,7 @@ func (s *surveyor) code(f *frame) {
 	}
 }
 
-func (s *surveyor) punctuation(f *frame, c byte) {
+func (s *scanner) punctuation(f *frame, c byte) {
 	switch c {
 	case '"':
 		s.open(frame{mode: inQuotes})
@@ -218,24 +218,24 @@ func (s *surveyor) punctuation(f *frame, c byte) {
 	}
 }
 
-func (s *surveyor) operator(f *frame) {
+func (s *scanner) operator(f *frame) {
 	f.operators, f.operand = f.operators+1, 0
 	s.measure()
 }
 
 // closeBrace also closes the brackets left open inside the brace, since HCL's
 // lexer counts only braces to find where an interpolation ends.
-func (s *surveyor) closeBrace() {
+func (s *scanner) closeBrace() {
 	for len(s.frames) > 1 {
 		closer := s.top().closer
 		if s.close(); closer == '}' {
 			return
 		}
-		s.abandoned++
+		s.unclosed++
 	}
 }
 
-func (s *surveyor) word(f *frame, first bool) {
+func (s *scanner) word(f *frame, first bool) {
 	start := s.i
 	for s.i < len(s.text) && isWordByte(s.text[s.i]) {
 		s.i++
@@ -247,7 +247,7 @@ func (s *surveyor) word(f *frame, first bool) {
 	if word == "for" {
 		f.mode = InBrackets // newlines mean nothing in {for ...}
 	}
-	if outer := &s.frames[len(s.frames)-2]; f.directs {
+	if outer := &s.frames[len(s.frames)-2]; f.isDirective {
 		switch whole := s.i == len(s.text) || s.text[s.i] < utf8.RuneSelf; {
 		case word == "if" || word == "for":
 			outer.operators++
@@ -258,7 +258,7 @@ func (s *surveyor) word(f *frame, first bool) {
 }
 
 // digits refuses a number that would take HCL minutes to read.
-func (s *surveyor) digits() {
+func (s *scanner) digits() {
 	const most = 1000
 	start := s.i
 	for s.i < len(s.text) && isDigit(s.text[s.i]) {
@@ -273,7 +273,7 @@ func isLetter(c byte) bool   { return c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z'
 func isWordByte(c byte) bool { return isLetter(c) || c == '-' || isDigit(c) }
 func isDigit(c byte) bool    { return '0' <= c && c <= '9' }
 
-func (s *surveyor) lineComment(start int) {
+func (s *scanner) lineComment(start int) {
 	line, _, _ := bytes.Cut(s.text[s.i:], []byte("\n"))
 	s.i += len(line)
 	if text, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte(sourcetext.DirectivePrefix)); ok {
@@ -283,7 +283,7 @@ func (s *surveyor) lineComment(start int) {
 	}
 }
 
-func (s *surveyor) blockComment(start int) {
+func (s *scanner) blockComment(start int) {
 	length := bytes.Index(s.text[s.i:], []byte("*/"))
 	if length < 0 {
 		s.refuse(start, "close it with */", "the comment never ends")
@@ -293,7 +293,7 @@ func (s *surveyor) blockComment(start int) {
 }
 
 // heredoc consumes the rest of "<<EOT\n" or "<<-EOT\n".
-func (s *surveyor) heredoc(start int) {
+func (s *scanner) heredoc(start int) {
 	const longestMarker = 256
 	s.take("-")
 	line, _, ended := bytes.Cut(s.text[s.i:], []byte("\n"))
@@ -307,7 +307,7 @@ func (s *surveyor) heredoc(start int) {
 }
 
 // template consumes one piece of a string.
-func (s *surveyor) template(f *frame) {
+func (s *scanner) template(f *frame) {
 	if f.mode == inHeredoc && s.text[s.i-1] == '\n' {
 		line, _, _ := bytes.Cut(s.text[s.i:], []byte("\n"))
 		if bytes.Equal(bytes.TrimSpace(line), f.marker) {
@@ -325,7 +325,7 @@ func (s *surveyor) template(f *frame) {
 	case s.take("$${") || s.take("%%{"):
 	case s.take("${") || s.take("%{"):
 		f.operand, f.tallest = 0, 0
-		s.open(frame{mode: InBrackets, closer: '}', directs: s.text[s.i-2] == '%'})
+		s.open(frame{mode: InBrackets, closer: '}', isDirective: s.text[s.i-2] == '%'})
 		s.take("~")
 	case f.mode == inQuotes && s.take(`"`):
 		s.close()
@@ -341,7 +341,7 @@ func (s *surveyor) template(f *frame) {
 // cut counts more pieces of a string. HCL's lexer cuts at each line, $ and %,
 // and its parser joins the pieces by copying, for each, the text so far and the
 // list of pieces. That would take it many minutes for a file within the size limit.
-func (s *surveyor) cut(f *frame, pieces int) {
+func (s *scanner) cut(f *frame, pieces int) {
 	const mostCopied, pieceCost = 4 << 30, 32
 	f.pieces += pieces
 	s.count(pieces)

@@ -25,8 +25,8 @@ type frame struct {
 
 func (f *frame) depth() int { return f.base + f.operators + f.suffixes }
 
-// survey refuses a text that nests too deeply or has a malformed token, and gathers its directives.
-func survey(t *text) (directives []syntax.Directive, diags diag.List) {
+// prescan refuses a text that nests too deeply or has a malformed token, and gathers its directives.
+func prescan(t *text) (directives []syntax.Directive, diags diag.List) {
 	var s scanner.Scanner
 	s.Init(token.NewFile(t.name, -1, len(t.content)), []byte(t.content), func(pos token.Pos, format string, args []any) {
 		d := diag.Errorf(ruleid.Syntax, t.span(pos.Offset(), pos.Offset()+1), "%s", fmt.Sprintf(format, args...))

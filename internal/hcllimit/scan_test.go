@@ -16,14 +16,14 @@ import (
 // not if HCL takes it for part of a sound string or comment.
 func agree(t *testing.T, prefix string) {
 	text := []byte(prefix + strings.Repeat("(", syntax.MaxNesting+1))
-	_, diags := Survey(text, "", diag.Pos{Line: 1, Column: 1}, InBody)
+	_, diags := Scan(text, "", diag.Pos{Line: 1, Column: 1}, InBody)
 	tokens, errs := hclsyntax.LexConfig(text, "", hcl.InitialPos)
 	if isCode := tokens[len(tokens)-2].Type == hclsyntax.TokenOParen; isCode && diags == nil {
 		t.Errorf("after %q, brackets go unmeasured", prefix)
 	} else if !isCode && diags != nil && !errs.HasErrors() {
 		for _, end := range []string{"\n", "\"\n", "\nE\n"} {
 			whole := append(text, end...)
-			if _, diags = Survey(whole, "", diag.Pos{Line: 1, Column: 1}, InBody); diags == nil {
+			if _, diags = Scan(whole, "", diag.Pos{Line: 1, Column: 1}, InBody); diags == nil {
 				continue
 			}
 			if _, errs := hclsyntax.ParseConfig(whole, "", hcl.InitialPos); !errs.HasErrors() {
@@ -33,7 +33,7 @@ func agree(t *testing.T, prefix string) {
 	}
 }
 
-func TestSurveyAgreesWithTheLexer(t *testing.T) {
+func TestScanAgreesWithTheLexer(t *testing.T) {
 	pieces := []string{`"`, `\`, "$", "%", "{", "${", "}", "~", "\n", "\r", "#", "E"}
 	var extend func(prefix string, more int)
 	extend = func(prefix string, more int) {

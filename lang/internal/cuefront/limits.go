@@ -12,8 +12,8 @@ import (
 
 const generateLess = "generate less; a fanout repeats stages without copying them"
 
-// An allowance is what the evaluation of one plan may take.
-type allowance struct {
+// An evalLimits is what the evaluation of one plan may take.
+type evalLimits struct {
 	memory uint64 // live bytes; with its garbage the heap comes to about twice that
 	time   time.Duration
 
@@ -21,9 +21,9 @@ type allowance struct {
 }
 
 // perPlan is over ten times what a plan of 4,000 generated stages needs.
-var perPlan = &allowance{memory: 256 << 20, time: 5 * time.Second}
+var perPlan = &evalLimits{memory: 256 << 20, time: 5 * time.Second}
 
-// watched calls parse, and gives up on it if it panics or overruns its allowance.
+// withLimits calls parse, and gives up on it if it panics or overruns its allowance.
 // CUE cannot be interrupted, so what is given up on runs until the process ends; a
 // command has time to name the fault and exit before the system kills it without a word.
 // Meanwhile no other plan is evaluated: memory and time are measured for the whole
@@ -31,14 +31,14 @@ var perPlan = &allowance{memory: 256 << 20, time: 5 * time.Second}
 //
 // Time must have run out on both the wall's clock and the processor's: the first
 // alone would blame a plan for a busy machine, the second for other goroutines.
-func watched(name string, limit *allowance, parse func() (*syntax.File, diag.List)) (*syntax.File, diag.List) {
+func withLimits(name string, limit *evalLimits, parse func() (*syntax.File, diag.List)) (*syntax.File, diag.List) {
 	type result struct {
 		file  *syntax.File
 		diags diag.List
 	}
 	top := diag.Range{File: name, Start: diag.Pos{Line: 1, Column: 1}, End: diag.Pos{Line: 1, Column: 1}}
 	if other := limit.runaway.Load(); other != nil {
-		return nil, heldUp(top, *other)
+		return nil, blockedByRunaway(top, *other)
 	}
 	ceiling, began, busyBefore := memoryInUse()+limit.memory, time.Now(), processorTime()
 	done, ended := make(chan result, 1), make(chan struct{})
@@ -72,14 +72,14 @@ func watched(name string, limit *allowance, parse func() (*syntax.File, diag.Lis
 			continue
 		}
 		if other := limit.abandon(name, ended); other != nil {
-			return nil, heldUp(top, *other)
+			return nil, blockedByRunaway(top, *other)
 		}
 		return nil, diag.List{d}
 	}
 }
 
 // abandon notes a runaway until it has ended. It returns an earlier one, if there is one.
-func (a *allowance) abandon(name string, ended <-chan struct{}) (earlier *string) {
+func (a *evalLimits) abandon(name string, ended <-chan struct{}) (earlier *string) {
 	if !a.runaway.CompareAndSwap(nil, &name) {
 		return a.runaway.Load()
 	}
@@ -90,7 +90,7 @@ func (a *allowance) abandon(name string, ended <-chan struct{}) (earlier *string
 	return nil
 }
 
-func heldUp(at diag.Range, runaway string) diag.List {
+func blockedByRunaway(at diag.Range, runaway string) diag.List {
 	d := diag.Errorf(ruleid.Syntax, at, "the plan was not checked: CUE passed a limit on %s, and cannot be stopped", runaway)
 	return diag.List{d.WithFix("fix that plan; in an editor, then restart the language server")}
 }

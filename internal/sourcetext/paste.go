@@ -11,7 +11,7 @@ import (
 	"dzplan/internal/ruleid"
 )
 
-// Explain rewrites the first syntax error in the named file if a [Slip] or the
+// Explain rewrites the first syntax error in the named file if a [PasteError] or the
 // wrong extension caused it, and returns the list.
 func Explain(name string, text []byte, diags diag.List) diag.List {
 	i := slices.IndexFunc(diags, func(d diag.Diagnostic) bool { return d.Rule == ruleid.Syntax && d.Range.File == name })
@@ -19,7 +19,7 @@ func Explain(name string, text []byte, diags diag.List) diag.List {
 		return diags
 	}
 	d := &diags[i]
-	if cause, fix := Slip(text, d.Range.Start); cause != "" {
+	if cause, fix := PasteError(text, d.Range.Start); cause != "" {
 		d.Message, d.Fix = cause, fix
 	} else if ext := Ext(name); ext != ".json" && ext != ".cue" && bytes.HasPrefix(text, []byte("{")) {
 		d.Message, d.Fix = "the file starts as JSON does, but its name does not end in .json", "rename it, or write it in HCL"
@@ -27,9 +27,9 @@ func Explain(name string, text []byte, diags diag.List) diag.List {
 	return diags
 }
 
-// Slip says what pasting or merging left where a parser stopped, or nothing.
+// PasteError says what pasting or merging left where a parser stopped, or nothing.
 // The parsers call such things an invalid character, which one may not even see.
-func Slip(text []byte, at diag.Pos) (cause, fix string) {
+func PasteError(text []byte, at diag.Pos) (cause, fix string) {
 	line := lineOf(text, at.Line)
 	switch {
 	case strings.HasPrefix(line, "<<<<<<< ") || line == "=======" || strings.HasPrefix(line, ">>>>>>> "):

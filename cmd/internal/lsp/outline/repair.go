@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// A Mended is a text that parses, made of the sound pieces of one that may not.
-type Mended struct {
+// A Repaired is a text that parses, made of the sound pieces of one that may not.
+type Repaired struct {
 	Text   string
 	pieces []piece
 }
@@ -17,24 +17,24 @@ type piece struct {
 	to   int
 }
 
-// Mend leaves out what is no item and closes every block. A value that does not
+// Repair leaves out what is no item and closes every block. A value that does not
 // parse becomes an unknown name, to which the compiler gives the type any.
-func (f *File) Mend() *Mended {
+func (f *File) Repair() *Repaired {
 	if f.parses {
-		return &Mended{Text: f.text, pieces: []piece{{from: Span{0, len(f.text)}}}}
+		return &Repaired{Text: f.text, pieces: []piece{{from: Span{0, len(f.text)}}}}
 	}
-	m := mender{original: f.text}
+	m := repairer{original: f.text}
 	m.items(f.Root)
-	return &Mended{Text: m.text.String(), pieces: m.pieces}
+	return &Repaired{Text: m.text.String(), pieces: m.pieces}
 }
 
-type mender struct {
+type repairer struct {
 	original string
 	text     strings.Builder
 	pieces   []piece
 }
 
-func (m *mender) items(block *Item) {
+func (m *repairer) items(block *Item) {
 	set := map[string]bool{}
 	for _, item := range block.Items {
 		switch {
@@ -50,7 +50,7 @@ func (m *mender) items(block *Item) {
 }
 
 // keep copies a span and adds a suffix, if they would parse with the closer that is to come.
-func (m *mender) keep(from Span, suffix, closer string) bool {
+func (m *repairer) keep(from Span, suffix, closer string) bool {
 	text := m.original[from.Start:from.End] + suffix
 	if !parses(text + closer) {
 		return false
@@ -62,7 +62,7 @@ func (m *mender) keep(from Span, suffix, closer string) bool {
 
 // Original returns the offset in the original of one in the mended text. What
 // was added counts as the end of the piece before it.
-func (m *Mended) Original(offset int) int {
+func (m *Repaired) Original(offset int) int {
 	next := sort.Search(len(m.pieces), func(i int) bool { return m.pieces[i].to > offset })
 	if next == 0 {
 		return 0
@@ -72,7 +72,7 @@ func (m *Mended) Original(offset int) int {
 }
 
 // Offset returns the offset in the mended text of one in the original, unless that was left out.
-func (m *Mended) Offset(original int) (int, bool) {
+func (m *Repaired) Offset(original int) (int, bool) {
 	for _, p := range m.pieces {
 		if p.from.Touches(original) {
 			return p.to + original - p.from.Start, true

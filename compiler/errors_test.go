@@ -10,8 +10,8 @@ import (
 	"dzplan/test/wanttest"
 )
 
-func TestFaults(t *testing.T) {
-	wanttest.Run(t, "testdata/faults/*.txtar", func(t *testing.T, dir, name string) diag.List {
+func TestErrors(t *testing.T) {
+	wanttest.Run(t, "testdata/errors/*.txtar", func(t *testing.T, dir, name string) diag.List {
 		p, diags := compiler.Compile(name, compiler.Options{Dir: dir})
 		for _, d := range diags {
 			assert.NotEmpty(t, d.Fix, "%s has no advice", d)
