@@ -125,7 +125,7 @@ func (c *checker) attr(a *attr) typed {
 	var valid bool
 	a.value, valid = c.evaluate(t.Expr)
 	a.reads = c.readsOf(t.Expr)
-	if !valid || !c.validate(a, t.Expr) {
+	if !valid || !a.validate(c.unit, t.Expr) {
 		t.Expr, a.value, a.reads.broken = bad(t.Range, t.Expr), cty.DynamicVal, true
 	} else if a.spec.Phase == stdlib.Constant {
 		c.fold(t.Expr)
@@ -251,7 +251,7 @@ func (c *checker) readsOf(e *ir.Expr) reads {
 		case ir.OpLocal:
 			more = c.localAttr(part).reads
 		case ir.OpEachKey, ir.OpEachValue:
-			if over := c.stages[part.Scope].stage.attr("over"); over != nil {
+			if over := c.stages[part.Scope].stage.attr(kind.AttrOver); over != nil {
 				more = over.reads
 			}
 		}
@@ -272,7 +272,8 @@ func (c *checker) nullable(e *ir.Expr) bool {
 	case ir.OpLocal:
 		return c.localAttr(e).reads.nullable
 	case ir.OpStage:
-		return e.Field == "result" || e.Field == "usd"
+		field := c.stages[e.Name].definition().Field(e.Field)
+		return kind.IsNullable(field) || field.Type == nil && field.Name == kind.FieldResult
 	case ir.OpConvert:
 		return c.nullable(e.Args[0])
 	case ir.OpCond:

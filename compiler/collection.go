@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/typing"
 	"dzplan/internal/values"
@@ -152,7 +153,7 @@ func (c *checker) noField(of typed, name string, at diag.Range) diag.Diagnostic 
 		return d.WithFix("write length(...)")
 	case of.typ.IsSequence():
 		return d.WithFix("pick one element with [0].%s, or read them all with [*].%[1]s", name)
-	case of.Op == ir.OpStage && (of.Field == "text" || of.Field == "stdout"):
+	case of.Op == ir.OpStage && (of.Field == kind.FieldText || of.Field == kind.FieldStdout):
 		return d.WithFix("declare the stage's `output` type, and read .output.%s", name)
 	}
 	return d.WithFix("remove .%s", name)
@@ -160,16 +161,16 @@ func (c *checker) noField(of typed, name string, at diag.Range) diag.Diagnostic 
 
 // path writes a reference and the fields read from it as the author did, and
 // any other expression as "".
-func (c *checker) path(e *ir.Expr) string {
+func (u *unit) path(e *ir.Expr) string {
 	switch {
 	case e.Op == ir.OpStage:
-		return c.stages[e.Name].String() + "." + e.Field
+		return u.stages[e.Name].String() + "." + e.Field
 	case e.Op == ir.OpVar:
 		return strings.TrimSuffix(e.Name, "'")
 	case e.IsRef():
 		return e.String()
 	case e.Op == ir.OpAttr:
-		if of := c.path(e.Args[0]); of != "" {
+		if of := u.path(e.Args[0]); of != "" {
 			return of + "." + e.Name
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/internal/typing"
@@ -155,7 +156,7 @@ func mismatch(t typed, want wanted) diag.Diagnostic {
 
 func conversionFix(t typed, want wanted) string {
 	from, to := t.typ, want.typ
-	_, isStage := from.Field("skipped")
+	_, isStage := from.Field(kind.FieldSkipped)
 	switch {
 	case isStage && to.Kind == types.KindBool:
 		return "read the stage's .ok"
@@ -169,7 +170,7 @@ func conversionFix(t typed, want wanted) string {
 		return "read a workspace stage's .patch"
 	case to.Kind == types.KindString:
 		return "wrap it in jsonencode(...), or pick the part that you mean"
-	case want.what == "command" && from.Kind == types.KindString:
+	case want.what == kind.AttrCommand && from.Kind == types.KindString:
 		return `no shell is involved: list the program and each argument, as in ["go", "test"]`
 	case to.IsSequence() && !from.IsSequence() && to.Elem != nil && typing.Assignable(from, to.Elem):
 		return "put it in a list: [...]"

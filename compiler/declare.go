@@ -5,6 +5,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
@@ -16,6 +17,8 @@ type attr struct {
 	spec   *stdlib.Attr
 	source hclsyntax.Expression
 	at     diag.Range // the name
+
+	isDefault bool // the default of an input or optional field, to which only its type applies
 
 	tree *ir.Expr // resolve, for an expression
 	refs []ir.Ref // resolve, for a list of stages
@@ -46,10 +49,10 @@ func (s *scope) name() string {
 	return s.owner.name
 }
 
-// within returns the nearest scope, from s outwards, of a container of that kind.
-func (s *scope) within(kind stdlib.Kind) *scope {
+// within returns the nearest scope, from s outwards, whose container runs it in that way.
+func (s *scope) within(body kind.Body) *scope {
 	for ; s.owner != nil; s = s.parent {
-		if s.owner.kind() == kind {
+		if s.owner.traits().Body == body {
 			return s
 		}
 	}
@@ -73,7 +76,9 @@ type node struct {
 	loaded   bool        // check: callee has been looked for
 }
 
-func (n *node) kind() stdlib.Kind { return n.stage.spec.Stage.Kind }
+func (n *node) definition() *stdlib.Definition { return n.stage.spec.Stage }
+
+func (n *node) traits() kind.Traits { return kind.Of(n.definition().Kind) }
 
 // String is the node as an expression names it.
 func (n *node) String() string {
@@ -151,7 +156,7 @@ func (u *unit) declareStage(s *scope, b *block) {
 		u.noteDroppedStages(b)
 		return
 	}
-	if in := u.inputs[b.name]; in != nil && b.spec.Stage.Kind == stdlib.Pause {
+	if in := u.inputs[b.name]; in != nil && kind.Of(b.spec.Stage.Kind).AsksPerson {
 		u.report(diag.Errorf(ruleid.Schema, b.at, "a pause and an input are both called %q, so --arg could not answer the pause", b.name).
 			WithRelated(in.at, "the input is declared here").WithFix("rename one of them"))
 	}
@@ -159,7 +164,7 @@ func (u *unit) declareStage(s *scope, b *block) {
 	u.stages[n.name] = n
 	u.size++
 	s.nodes = append(s.nodes, n)
-	if b.spec.Stage.Container && n.kind() != stdlib.Call {
+	if b.spec.Stage.Container && n.traits().Body != kind.Callee {
 		n.inner = u.declareScope(s, n, b)
 	}
 }

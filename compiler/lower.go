@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
@@ -54,8 +55,8 @@ func (c *checker) lowerScope(s *scope) *ir.Block {
 func (c *checker) lowerStage(n *node) *ir.Stage {
 	b := n.stage
 	s := &ir.Stage{
-		Kind: n.kind(), Name: n.name, Attrs: map[string]*ir.Expr{},
-		After: b.refs("after"), WaitFor: b.refs("wait_for"), Of: b.refs("of"), Needs: n.needs,
+		Kind: n.definition().Kind, Name: n.name, Attrs: map[string]*ir.Expr{},
+		After: b.refs(kind.AttrAfter), WaitFor: b.refs(kind.AttrWaitFor), Of: b.refs(kind.AttrOf), Needs: n.needs,
 		Type: n.declared, Budget: lowerBudget(b), Range: n.at,
 	}
 	for i := range b.spec.Attrs {
@@ -71,7 +72,7 @@ func (c *checker) lowerStage(n *node) *ir.Stage {
 		}
 	case n.callee != nil:
 		s.Callee = n.callee.plan
-	case s.Kind == stdlib.Call:
+	case n.traits().Body == kind.Callee:
 		s.Callee = &ir.Plan{Body: &ir.Block{}} // of a Partial program
 	}
 	return s
@@ -91,7 +92,7 @@ func (c *checker) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
 	switch {
 	case spec.Form == stdlib.Stages || spec.Form == stdlib.TypeExpr:
 		return nil
-	case spec.Required, a != nil && spec.Name == "result":
+	case spec.Required, a != nil && spec.Phase == stdlib.Inside && spec.Name == kind.AttrResult:
 		return b.expr(spec.Name)
 	case hasDefault && a == nil:
 		return literal(spec.Default, diag.Range{})

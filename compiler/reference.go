@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
@@ -58,7 +59,7 @@ func (r *resolver) reference(path hcl.Traversal) (*ir.Expr, int) {
 		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "this value must be a constant, so it cannot read %s", root).WithFix("write the value out")), len(path)
 	}
 	if root == "round" {
-		return r.enclosing(ir.OpRound, stdlib.Loop, span(path, 1)), 1
+		return r.enclosing(ir.OpRound, kind.Repeated, span(path, 1)), 1
 	}
 	name, ok := stepName(path, 1)
 	if !ok {
@@ -119,12 +120,13 @@ func (r *resolver) unknownRoot(path hcl.Traversal) *ir.Expr {
 	return r.fail(d.WithFix("if it is text, put it in quotes; within quotes, $${ stands for a literal ${"))
 }
 
-// enclosing resolves a value that the nearest container of a kind provides.
-func (r *resolver) enclosing(op ir.Op, kind stdlib.Kind, at diag.Range) *ir.Expr {
-	if s := r.scope.within(kind); s != nil {
+// enclosing resolves a value that the nearest container with such a body provides.
+func (r *resolver) enclosing(op ir.Op, body kind.Body, at diag.Range) *ir.Expr {
+	if s := r.scope.within(body); s != nil {
 		return &ir.Expr{Op: op, Scope: s.name(), Range: at}
 	}
-	return r.fail(diag.Errorf(ruleid.UnknownReference, at, "%s has a value only in the body of a %s", op, kind).WithFix("read it from a stage or local inside one"))
+	container := kind.Where(func(t kind.Traits) bool { return t.Body == body })[0]
+	return r.fail(diag.Errorf(ruleid.UnknownReference, at, "%s has a value only in the body of a %s", op, container).WithFix("read it from a stage or local inside one"))
 }
 
 func (r *resolver) local(name string) *node {
@@ -162,13 +164,13 @@ func (r *resolver) named(root, name string, at diag.Range) *ir.Expr {
 				return &ir.Expr{Op: ir.OpState, Name: name, Scope: s.name(), Range: at}
 			}
 		}
-		if r.scope.within(stdlib.Loop) == nil {
-			return r.enclosing(ir.OpState, stdlib.Loop, at)
+		if r.scope.within(kind.Repeated) == nil {
+			return r.enclosing(ir.OpState, kind.Repeated, at)
 		}
 		known = r.suggestions(func(s *scope) []string { return slices.Collect(maps.Keys(s.states)) })
 	case "each":
 		if known = []string{"key", "value"}; slices.Contains(known, name) {
-			return r.enclosing(ir.Op("each."+name), stdlib.Fanout, at)
+			return r.enclosing(ir.Op("each."+name), kind.PerItem, at)
 		}
 	case "run":
 		if known = []string{"id", "models"}; slices.Contains(known, name) {
@@ -203,30 +205,33 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 	}
 	d := diag.Errorf(ruleid.UnknownReference, syntax.Range(path[2].SourceRange()), "%s has no field %q", n, field).WithRelated(n.at, "it is declared here")
 	switch {
-	case n.stage.spec.Stage.Field(field) == nil:
+	case n.definition().Field(field) == nil:
 		d = d.WithFix("%s", spell.Hint(field, n.fields()))
-	case field == "result":
+	case field == kind.FieldResult:
 		d = d.WithFix("give it a `result` attribute")
-	case n.kind() == stdlib.Agent:
+	case n.traits().CallsModel:
 		d = d.WithFix("declare its type with `output = ...`, or read %s.text", n)
 	default:
 		d = d.WithFix("declare its type with `output = ...`, or read %s.stdout", n)
 	}
 	r.report(d)
-	return bad(span(path, len(path)), read("ok", span(path, 2))), len(path)
+	return bad(span(path, len(path)), read(kind.FieldOK, span(path, 2))), len(path)
 }
 
-// hasField reports whether a stage has a field. Two exist only if they are asked for.
-func (n *node) hasField(field string) bool {
-	if n.stage.spec.Stage.Field(field) == nil {
+// hasField reports whether a stage has a field. An `output` or `result` takes its
+// type from the attribute of the same name, so it exists only if that is set.
+func (n *node) hasField(name string) bool {
+	f := n.definition().Field(name)
+	if f == nil {
 		return false
 	}
-	return field != "output" && field != "result" || n.stage.attr(field) != nil
+	needsAttr := f.Type == nil && (name == kind.FieldOutput || name == kind.FieldResult)
+	return !needsAttr || n.stage.attr(name) != nil
 }
 
 func (n *node) fields() []string {
 	var names []string
-	for _, f := range n.stage.spec.Stage.Gives {
+	for _, f := range n.definition().Gives {
 		if n.hasField(f.Name) {
 			names = append(names, f.Name)
 		}

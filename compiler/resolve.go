@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
@@ -142,46 +143,46 @@ func (r *resolver) listedStage(list string, item hclsyntax.Expression) *node {
 		r.report(d)
 		return nil
 	}
-	kind := path.RootName()
+	keyword := path.RootName()
 	name, named := stepName(path, 1)
-	switch n := r.stages[kind]; {
+	switch n := r.stages[keyword]; {
 	case !named && n != nil:
-		r.report(diag.Errorf(ruleid.UnknownReference, at, "%q names a stage without its kind", kind).WithFix("did you mean %q?", n))
+		r.report(diag.Errorf(ruleid.UnknownReference, at, "%q names a stage without its kind", keyword).WithFix("did you mean %q?", n))
 		return r.guessStage(n, at)
-	case !named || slices.Contains(valueRoots(), kind):
+	case !named || slices.Contains(valueRoots(), keyword):
 		r.report(d)
 		return nil
 	case len(path) > 2:
-		r.report(d.WithFix("write %s.%s; a condition belongs in `when`", kind, name))
+		r.report(d.WithFix("write %s.%s; a condition belongs in `when`", keyword, name))
 	}
-	n, _ := r.stage(kind, name, at)
+	n, _ := r.stage(keyword, name, at)
 	return n
 }
 
-// stage finds and waits for the stage kind.name. If that is a mistake, exact is
+// stage finds and waits for the stage keyword.name. If that is a mistake, exact is
 // false and the stage is the one that seems to be meant, or nil.
-func (r *resolver) stage(kind, name string, at diag.Range) (n *node, exact bool) {
+func (r *resolver) stage(keyword, name string, at diag.Range) (n *node, exact bool) {
 	n = r.stages[name]
 	switch {
-	case n != nil && n.stage.spec.Type == kind && r.inScope(n):
+	case n != nil && n.stage.spec.Type == keyword && r.inScope(n):
 		if !r.waitFor(n, at, false) {
 			return nil, false
 		}
 		return n, true
 	case r.dropped[name]:
 		return nil, false
-	case n != nil && n.stage.spec.Type == kind:
+	case n != nil && n.stage.spec.Type == keyword:
 		r.report(r.outOfScope(n, at))
 		return nil, false
 	}
-	d := diag.Errorf(ruleid.UnknownReference, at, "there is no stage %s.%s", kind, name)
+	d := diag.Errorf(ruleid.UnknownReference, at, "there is no stage %s.%s", keyword, name)
 	if n != nil {
 		r.report(d.WithRelated(n.at, "%q is %s", name, withArticle(n.stage.spec.Type)).WithFix("did you mean %q?", n))
 		return r.guessStage(n, at), false
 	}
 	names := r.suggestions(func(s *scope) (names []string) {
 		for _, other := range s.nodes {
-			if other.stage != nil && other.stage.spec.Type == kind && other != r.from {
+			if other.stage != nil && other.stage.spec.Type == keyword && other != r.from {
 				names = append(names, other.name)
 			}
 		}
@@ -232,7 +233,7 @@ func (r *resolver) outOfScope(n *node, at diag.Range) diag.Diagnostic {
 	switch {
 	case container == r.from:
 		return d.WithFix("this attribute is read before the body runs")
-	case container.kind() == stdlib.Fanout:
+	case container.traits().Body == kind.PerItem:
 		return d.WithFix("wait for %s, or hand the value out with `result` and read %[1]s.results", container)
 	}
 	return d.WithFix("wait for %s, or hand the value out with `result` and read %[1]s.result", container)

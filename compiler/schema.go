@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
@@ -125,17 +126,17 @@ func intendedKeyword(word string, candidates []string) string {
 	var ours string
 	switch word {
 	case "depends_on", "needs", "deps":
-		ours = "after"
+		ours = kind.AttrAfter
 	case "if", "condition":
-		ours = "when"
+		ours = kind.AttrWhen
 	case "for_each", "items":
-		ours = "over"
+		ours = kind.AttrOver
 	case "cmd", "run", "args":
-		ours = "command"
+		ours = kind.AttrCommand
 	case "max_rounds", "max_iterations":
-		ours = "max"
+		ours = kind.AttrMax
 	case "retries":
-		ours = "attempts"
+		ours = kind.AttrAttempts
 	case "variable", "var":
 		ours = "input"
 	case "module":

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/typing"
@@ -20,7 +21,8 @@ import (
 // prepare reads the type that a stage declares, and says how its unusual
 // attributes are to be checked when their turn comes.
 func (c *checker) prepare(n *node) {
-	if n.kind() == stdlib.Pause {
+	traits := n.traits()
+	if traits.AsksPerson {
 		n.declared = types.Bool
 	}
 	for _, a := range n.stage.attrs {
@@ -29,11 +31,11 @@ func (c *checker) prepare(n *node) {
 			if n.declared = c.typeExpr(a.source); containsKind(n.declared, types.KindPatch) {
 				c.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()), "%s cannot hold a patch, which only a workspace gives", a.spec.Name).WithFix("run the stage in a workspace, and read that workspace's .patch"))
 			}
-		case a.spec.Name == "attach":
+		case traits.CallsModel && a.spec.Name == kind.AttrAttach:
 			a.customCheck = c.attachments
-		case a.spec.Name == "over":
+		case traits.Body == kind.PerItem && a.spec.Name == kind.AttrOver:
 			a.customCheck = c.items
-		case a.spec.Name == "inputs":
+		case traits.Body == kind.Callee && a.spec.Name == kind.AttrInputs:
 			a.customCheck = func(e *ir.Expr) typed { return c.arguments(n, e) }
 		}
 	}
@@ -44,8 +46,8 @@ func (c *checker) prepare(n *node) {
 	}
 }
 
-func containsKind(t *types.Type, kind types.Kind) bool {
-	return t.Kind == kind || slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return containsKind(part, kind) })
+func containsKind(t *types.Type, k types.Kind) bool {
+	return t.Kind == k || slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return containsKind(part, k) })
 }
 
 func (c *checker) checkStage(n *node) {
@@ -59,13 +61,13 @@ func (c *checker) checkStage(n *node) {
 		c.checkScope(n.inner)
 		c.checkBlock(n.stage)
 	}
-	switch n.kind() {
-	case stdlib.Call:
-		if c.calleeOf(n); n.stage.attr("inputs") == nil {
+	switch traits := n.traits(); {
+	case traits.Body == kind.Callee:
+		if c.calleeOf(n); n.stage.attr(kind.AttrInputs) == nil {
 			c.arguments(n, &ir.Expr{Op: ir.OpObject, Range: n.at})
 		}
-	case stdlib.Barrier:
-		if n.stage.isSet("files") == n.stage.isSet("command") {
+	case traits.Polls:
+		if n.stage.isSet(kind.AttrFiles) == n.stage.isSet(kind.AttrCommand) {
 			c.report(diag.Errorf(ruleid.Schema, n.at, "%s needs either \"files\" or \"command\", and not both", n.stage).WithFix("set one of them"))
 		}
 	}
@@ -78,18 +80,18 @@ func (b *block) isSet(name string) bool {
 }
 
 func (c *checker) fieldType(n *node, field string) *types.Type {
-	if t := n.stage.spec.Stage.Field(field).Type; t != nil {
+	if t := n.definition().Field(field).Type; t != nil {
 		return t
 	}
 	switch field {
-	case "result":
-		return c.attr(n.stage.attr("result")).typ
-	case "results":
-		if result := n.stage.attr("result"); result != nil {
+	case kind.FieldResult:
+		return c.attr(n.stage.attr(kind.AttrResult)).typ
+	case kind.FieldResults:
+		if result := n.stage.attr(kind.AttrResult); result != nil {
 			return types.List(c.attr(result).typ)
 		}
 		return types.List(types.Null)
-	case "outputs":
+	case kind.FieldOutputs:
 		callee := c.calleeOf(n)
 		if callee == nil {
 			return types.Any
@@ -109,7 +111,7 @@ func (c *checker) fieldType(n *node, field string) *types.Type {
 
 // outputDefinition returns where a callee declares of.name, if that is one of its outputs.
 func (c *checker) outputDefinition(of *ir.Expr, name string) diag.Range {
-	if of.Op == ir.OpStage && of.Field == "outputs" && c.stages[of.Name].callee != nil {
+	if of.Op == ir.OpStage && of.Field == kind.FieldOutputs && c.stages[of.Name].callee != nil {
 		for _, b := range c.stages[of.Name].callee.outputs {
 			if b.name == name {
 				return b.at
@@ -121,16 +123,16 @@ func (c *checker) outputDefinition(of *ir.Expr, name string) diag.Range {
 
 // calleeOf compiles the plan that a call runs. It is nil if there is none to be had.
 func (c *checker) calleeOf(n *node) *unit {
-	source := n.stage.attr("source")
+	source := n.stage.attr(kind.AttrSource)
 	if n.loaded || source == nil {
 		return n.callee
 	}
 	n.loaded = true
 	at := c.attr(source).Range
-	if _, ok := n.stage.constant("source"); !ok {
+	if _, ok := n.stage.constant(kind.AttrSource); !ok {
 		return nil
 	}
-	if callee := c.loader.callee(c.where, n.stage.text("source"), at); callee != nil {
+	if callee := c.loader.callee(c.where, n.stage.text(kind.AttrSource), at); callee != nil {
 		c.size = min(c.size+callee.size, limits.Stages+1)
 		if callee.plan != nil {
 			n.callee = callee
@@ -147,12 +149,12 @@ func (c *checker) arguments(n *node, e *ir.Expr) typed {
 	if callee == nil {
 		return c.infer(e, wanted{})
 	}
-	c.uses = append(c.uses, Use{Range: n.stage.attr("source").checked.Range, Definition: callee.plan.Range})
+	c.uses = append(c.uses, Use{Range: n.stage.attr(kind.AttrSource).checked.Range, Definition: callee.plan.Range})
 	var fields []types.Field
 	for _, in := range callee.plan.Inputs {
 		fields = append(fields, types.Field{Name: in.Name, Type: in.Type, Optional: in.Default != nil})
 	}
-	want := wanted{types.Object(fields...), "the inputs of " + n.stage.text("source")}
+	want := wanted{types.Object(fields...), "the inputs of " + n.stage.text(kind.AttrSource)}
 	if e.Op != ir.OpObject {
 		return c.computedArguments(c.infer(e, wanted{}), want, callee.plan)
 	}
@@ -204,7 +206,7 @@ func (c *checker) items(e *ir.Expr) typed {
 }
 
 func (c *checker) itemTypes(fanout *node) (key, value *types.Type) {
-	over := fanout.stage.attr("over")
+	over := fanout.stage.attr(kind.AttrOver)
 	if over == nil {
 		return types.Any, types.Any
 	}
@@ -222,7 +224,7 @@ func (c *checker) attachments(e *ir.Expr) typed {
 		d := diag.Errorf(ruleid.TypeMismatch, t.Range, "attach must map file names to texts or patches, not be %s", describe(t.typ))
 		return typed{c.fail(d.WithFix(`write attach = { "notes.md" = VALUE }`), t.Expr), types.Any}
 	}
-	want := wanted{what: "attach", typ: mapParts(t.typ, func(part *types.Type) *types.Type {
+	want := wanted{what: kind.AttrAttach, typ: mapParts(t.typ, func(part *types.Type) *types.Type {
 		if part.Kind == types.KindPatch || part.Kind == types.KindAny {
 			return part
 		}

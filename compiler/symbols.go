@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
-	"dzplan/stdlib"
 )
 
 // symbols lists all that the expressions of a checked plan may read.
@@ -27,13 +27,14 @@ func (c *checker) appendSymbols(symbols []Symbol, s *scope) []Symbol {
 		symbols = append(symbols, Symbol{name, t, at, s.extent})
 	}
 	if s.owner != nil {
-		switch s.owner.kind() {
-		case stdlib.Loop:
+		switch s.owner.traits().Body {
+		case kind.Repeated:
 			add("round", types.Number, s.owner.at)
-		case stdlib.Fanout:
+		case kind.PerItem:
 			key, value := c.itemTypes(s.owner)
 			add("each.key", key, s.owner.at)
 			add("each.value", value, s.owner.at)
+		case kind.NoBody, kind.InWorktree, kind.Callee: // these add no names
 		}
 	}
 	for _, st := range s.sortedStates() {

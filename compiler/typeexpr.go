@@ -174,7 +174,7 @@ func (c *checker) objectField(name string, e hclsyntax.Expression) types.Field {
 
 // defaultValue checks a constant of type t, and returns it as an OpConst or OpBad.
 func (c *checker) defaultValue(what string, source hclsyntax.Expression, t *types.Type) typed {
-	a := &attr{spec: &stdlib.Attr{Name: what, Type: t, Phase: stdlib.Constant}, source: source}
+	a := &attr{spec: &stdlib.Attr{Name: what, Type: t, Phase: stdlib.Constant}, source: source, isDefault: true}
 	(&resolver{unit: c.unit}).attr(a)
 	return c.attr(a)
 }

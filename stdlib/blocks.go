@@ -69,6 +69,7 @@ var planFile = sync.OnceValue(func() *Block {
 	}
 	for _, s := range stages {
 		switch kind.Of(s.Stage.Kind).Body {
+		case kind.NoBody:
 		case kind.Callee:
 			s.Blocks = []*Block{budget}
 		case kind.Repeated:
@@ -162,7 +163,10 @@ func backendBlock() *Block {
 			Name: "protocol", Type: types.Enum(vendors.ProtocolNames()...), Default: cty.StringVal(vendors.DefaultProtocol),
 			Doc: "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver.",
 		},
-		{Name: "family", Type: types.String, Doc: "The family of its models. Required unless the block adjusts a built-in backend."},
+		kind.NotEmpty.On(Attr{
+			Name: "family", Type: types.String,
+			Doc: "The family of its models. Required unless the block adjusts a built-in backend.",
+		}),
 		kind.Argv.On(Attr{
 			Name: "command", Type: texts,
 			Doc: "The program and its first arguments.",
@@ -184,7 +188,10 @@ func backendBlock() *Block {
 			Doc: "Variables to withhold, such as a stray API key.",
 		}),
 		{Name: "billing", Type: types.Enum("metered", "subscription"), Doc: "Whether calls cost cash. Without it, the credential decides."},
-		{Name: "price", Type: price, Doc: "US dollars per million tokens, for a backend that reports no cost."},
+		kind.Prices.On(Attr{
+			Name: "price", Type: price,
+			Doc: "US dollars per million tokens, for a backend that reports no cost.",
+		}),
 		{Name: "max_parallel", Form: Count, Type: types.Number, Doc: "The most calls under way at once."},
 	}
 	for i := range attrs {

@@ -67,7 +67,7 @@ const (
 
 // When a field has a value.
 const (
-	IfAnswered = kind.IfAnswered // neither skipped nor failed; a red check or a "no" is an answer
+	IfAnswered = kind.IfAnswered // neither skipped nor failed; a check that did not pass, or a "no", is an answer
 	Always     = kind.Always
 	IfRan      = kind.IfRan // not skipped
 	IfOK       = kind.IfOK

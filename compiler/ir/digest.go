@@ -19,9 +19,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/types"
-	"dzplan/stdlib"
 )
 
 // excludedFromDigest reports whether a field says only where or how the plan was written.
@@ -146,10 +146,10 @@ func (d digester) pointer(v reflect.Value) {
 		}
 		d.text(d.plans[p])
 	case *Stage:
-		if p.Kind == stdlib.Call { // the callee counts, and not its file's name
+		if kind.Of(p.Kind).Body == kind.Callee { // the callee counts, and not its file's name
 			stage := *p
 			stage.Attrs = maps.Clone(p.Attrs)
-			delete(stage.Attrs, "source")
+			delete(stage.Attrs, kind.AttrSource)
 			v = reflect.ValueOf(&stage)
 		}
 		d.value(v.Elem())

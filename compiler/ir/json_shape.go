@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/types"
 	"dzplan/stdlib"
@@ -65,10 +66,12 @@ func (s *Stage) checkShape() error {
 			return fmt.Errorf("the attribute %q is missing", attr.Name)
 		}
 	}
-	switch badState := func(st *State) bool { return st == nil || st.Initial == nil || st.Next == nil }; {
+	badState := func(st *State) bool { return st == nil || st.Initial == nil || st.Next == nil }
+	hasCallee := kind.Of(s.Kind).Body == kind.Callee
+	switch {
 	case s.Type != nil && !wellFormed(s.Type), slices.ContainsFunc(s.States, badState):
 		return errors.New("its type or a state is malformed")
-	case (s.Callee != nil) != (s.Kind == stdlib.Call), (s.Body != nil) != (def.Container && s.Kind != stdlib.Call):
+	case (s.Callee != nil) != hasCallee, (s.Body != nil) != (def.Container && !hasCallee):
 		return errors.New("its body does not fit its kind")
 	case s.Callee != nil:
 		return s.Callee.checkShape()

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
 	"dzplan/stdlib"
@@ -65,7 +66,7 @@ func (s *Stage) Text(name string) string {
 
 // Tags returns the stage's tags.
 func (s *Stage) Tags() []string {
-	e := s.Attrs["tags"]
+	e := s.Attrs[kind.AttrTags]
 	if e == nil || e.Op != OpConst || e.Value.IsNull() {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Agent is the keyword of the stage kind that is defined below.
+// Agent is the keyword of the stage kind defined in this file.
 const Agent Name = "agent"
 
 var agentDefinition = Definition{
@@ -18,6 +18,7 @@ var agentDefinition = Definition{
 	Attrs: slices.Concat([]Attr{
 		{
 			Name: AttrModel, Type: types.String, OneOrMany: true, Phase: Bound,
+			constraint: NotEmpty, hasLintRule: true,
 			Doc: "A route, or routes to fall back on in order. Without one, every backend is a route.",
 		},
 		{Name: AttrPrompt, Type: types.String, Required: true, content: true, Doc: "What to ask."},

@@ -6,7 +6,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Apply is the keyword of the stage kind that is defined below.
+// Apply is the keyword of the stage kind defined in this file.
 const Apply Name = "apply"
 
 var applyDefinition = Definition{

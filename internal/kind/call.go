@@ -2,7 +2,7 @@ package kind
 
 import "dzplan/internal/types"
 
-// Call is the keyword of the stage kind that is defined below.
+// Call is the keyword of the stage kind defined in this file.
 const Call Name = "call"
 
 var callDefinition = Definition{
@@ -11,7 +11,7 @@ var callDefinition = Definition{
 	traits: Traits{Body: Callee, Time: OfBody, Shape: Group},
 	Attrs: []Attr{
 		{
-			Name: AttrSource, Type: types.String, Phase: Constant, Required: true,
+			Name: AttrSource, Type: types.String, Phase: Constant, Required: true, constraint: NotEmpty,
 			Doc: "A path relative to this plan, or std/NAME.",
 		},
 		{Name: AttrInputs, Type: types.Any, Doc: "The callee's inputs, by name."},

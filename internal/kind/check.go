@@ -8,7 +8,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Check is the keyword of the stage kind that is defined below.
+// Check is the keyword of the stage kind defined in this file.
 const Check Name = "check"
 
 var checkDefinition = Definition{
@@ -20,7 +20,7 @@ var checkDefinition = Definition{
 			Name: AttrIdempotent, Type: types.Bool, Default: cty.True,
 			Doc: "Whether the command may run again, unasked, after an interruption.",
 		},
-		covers,
+		coversAttr,
 	}),
 	Gives: commandFields,
 }

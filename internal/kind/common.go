@@ -6,6 +6,7 @@ import (
 	"dzplan/internal/types"
 )
 
+// Types that the definitions use.
 var (
 	texts   = types.List(types.String)
 	grade   = types.Enum("A", "B", "C", "D", "E", "F")
@@ -35,7 +36,7 @@ var Verdict = types.Object(
 	types.Field{Name: "findings", Type: types.List(finding)},
 )
 
-// Attributes and fields that several kinds share.
+// The attributes and fields of every stage.
 var (
 	commonAttrs = []Attr{
 		{
@@ -68,10 +69,13 @@ var (
 		},
 		{Name: FieldSkipped, Type: types.Bool, Given: Always, Doc: "Whether the stage was skipped."},
 	}
+)
 
+// The attributes and fields of a kind that calls a model.
+var (
 	modelAttrs = []Attr{
 		{
-			Name: AttrAttach, Type: types.Any, content: true,
+			Name: AttrAttach, Type: types.Any, constraint: FileNames, content: true,
 			Doc: "File names mapped to texts or patches, which the model gets as read-only files.",
 		},
 		{
@@ -95,15 +99,22 @@ var (
 		{Name: FieldModel, Type: types.String, Doc: "The route that answered."},
 		{Name: FieldFamily, Type: types.String, Doc: "The family of the model that answered."},
 	}
-	covers = Attr{
-		Name: AttrCovers, Form: Globs, Type: texts, Default: cty.ListVal([]cty.Value{cty.StringVal("**")}),
-		Doc: "The paths that the verdict is about.",
-	}
-	result = Attr{
-		Name: AttrResult, Type: types.Any, Phase: Inside, content: true,
-		Doc: "What the body hands out.",
-	}
+)
 
+// coversAttr is the attribute of a kind that judges.
+var coversAttr = Attr{
+	Name: AttrCovers, Form: Globs, Type: texts, Default: cty.ListVal([]cty.Value{cty.StringVal("**")}),
+	Doc: "The paths that the verdict is about.",
+}
+
+// resultAttr is the attribute of a container whose body is in the same plan.
+var resultAttr = Attr{
+	Name: AttrResult, Type: types.Any, Phase: Inside, content: true,
+	Doc: "What the body hands out.",
+}
+
+// The attributes and fields of a kind that runs a command once.
+var (
 	commandAttrs = []Attr{
 		{
 			Name: AttrCommand, Type: texts, Required: true, constraint: Argv, content: true,

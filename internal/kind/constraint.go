@@ -17,9 +17,10 @@ import (
 // DurationFix says how a duration is written.
 const DurationFix = `write a number and a unit (ms, s, m or h) in quotes, such as "90s" or "1h30m"`
 
-// A Constraint is what a type cannot say of an attribute's value, such as that
-// a number is above zero. Each value is tested as soon as it is known: a
-// constant by the compiler, one made from inputs by lint, the rest by the engine.
+// A Constraint is a rule for an attribute's value that its type cannot express,
+// such as that a number is above zero. Each value is tested as soon as it is
+// known: a constant by the compiler, one computed from inputs by lint, and the
+// rest by the engine.
 //
 // The forms Duration, Count and Globs have a constraint of their own.
 type Constraint int
@@ -32,6 +33,13 @@ const (
 	Variables                           // a map whose keys name environment variables
 	VariableNames                       // a list of such names
 	MayBeZero                           // a Duration that need not be above zero
+
+	// These apply only to constants; see [ConstantValidatorOf].
+	NotEmpty  // a string or a list
+	Items     // a collection no larger than a fanout allows
+	ItemCount // a Count no larger than a fanout allows
+	FileNames // a map whose keys are file names without a directory
+	Prices    // an object whose input and output are zero or more
 )
 
 // On returns the attribute with the constraint.
@@ -44,15 +52,15 @@ func (c Constraint) On(a Attr) Attr {
 type Violation struct {
 	Problem string // what follows the attribute's name in a sentence
 	Fix     string
-	Key     string // of the entry that is wrong, in a map
-	Element int    // its position from 1, in a list
+	Key     string // in a map, the key of the entry that is wrong
+	Element int    // in a list, the position of the element that is wrong, from 1
 }
 
 // A Validator returns the violations of a value that has its attribute's type and is
 // neither null nor unknown. Its elements may be either.
 type Validator func(cty.Value) []Violation
 
-// ValidatorOf returns the validator of an attribute, or nil if its type says it all.
+// ValidatorOf returns the validator of an attribute, or nil if checking its type is enough.
 func ValidatorOf(a *Attr) Validator {
 	switch a.Form {
 	case Duration:
@@ -106,7 +114,7 @@ func amount(v cty.Value) []Violation {
 	return nil
 }
 
-// Quorum reads a fanout's join: all of the items must succeed, or so many.
+// Quorum reads a fanout's join: either all of the items must succeed, or need of them.
 func Quorum(join string) (need int, all, ok bool) {
 	switch number, counted := strings.CutPrefix(join, "quorum:"); {
 	case counted:
@@ -144,9 +152,9 @@ func eachText(test func(string) []Violation) Validator {
 	return func(list cty.Value) (violations []Violation) {
 		for i, v := range list.AsValueSlice() {
 			if v.IsKnown() && !v.IsNull() {
-				for _, f := range test(v.AsString()) {
-					f.Element = i + 1
-					violations = append(violations, f)
+				for _, found := range test(v.AsString()) {
+					found.Element = i + 1
+					violations = append(violations, found)
 				}
 			}
 		}
@@ -154,7 +162,7 @@ func eachText(test func(string) []Violation) Validator {
 	}
 }
 
-// pattern leaves a glob that escapes to the rule path-escape.
+// pattern accepts a glob that leads outside the workspace: the lint rule path-escape reports it.
 func pattern(text string) []Violation {
 	switch err := glob.Check(text); {
 	case errors.Is(err, glob.ErrEscapes):
@@ -178,9 +186,9 @@ func variables(env cty.Value) (violations []Violation) {
 		return nil
 	}
 	for _, name := range values.Keys(env) {
-		for _, f := range variable(name) {
-			f.Key = name
-			violations = append(violations, f)
+		for _, found := range variable(name) {
+			found.Key = name
+			violations = append(violations, found)
 		}
 	}
 	return violations

@@ -16,7 +16,7 @@ type Definition struct {
 	Kind      Name
 	Doc       string
 	Attrs     []Attr  // its own, then those of every stage
-	Gives     []Field // likewise
+	Gives     []Field // its own fields, then those of every stage
 	Container bool    // runs other stages, and may hold a budget block
 
 	traits Traits
@@ -33,11 +33,12 @@ type Attr struct {
 	Default   cty.Value // cty.NilVal if there is none
 	Doc       string
 
-	// Attr is public through stdlib, so what only dzplan needs is read by the
-	// functions below.
-	constraint Constraint
-	content    bool
-	notInKey   bool
+	// Attr is public through stdlib. These fields are not part of that API, so
+	// functions read them, not methods.
+	constraint  Constraint
+	content     bool
+	notInKey    bool
+	hasLintRule bool
 }
 
 // IsContent reports whether the attribute is text or data that the stage works
@@ -47,13 +48,17 @@ func IsContent(a *Attr) bool { return a.content }
 // InKey reports whether a change to the attribute makes a resumed run repeat the stage.
 func InKey(a *Attr) bool { return !a.notInKey }
 
+// HasLintRule reports whether a Bound attribute that is not known before the run
+// is reported by a lint rule (dynamic-model or unbounded), and not by the compiler.
+func HasLintRule(a *Attr) bool { return a.hasLintRule }
+
 // Form says how an attribute is written.
 type Form int
 
 // The forms of attribute. All but the last two are expressions.
 const (
 	Value    Form = iota
-	Duration      // a string such as "90s", above zero unless that is the default
+	Duration      // a string such as "90s", above zero unless its constraint is MayBeZero
 	Count         // a whole number from 1
 	Globs         // path patterns inside the workspace
 	Stages        // a list of references to stages
@@ -89,7 +94,7 @@ type Given int
 
 // When a field has a value.
 const (
-	IfAnswered Given = iota // neither skipped nor failed; a red check or a "no" is an answer
+	IfAnswered Given = iota // neither skipped nor failed; a check that did not pass, or a "no", is an answer
 	Always
 	IfRan // not skipped
 	IfOK

@@ -8,7 +8,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Exec is the keyword of the stage kind that is defined below.
+// Exec is the keyword of the stage kind defined in this file.
 const Exec Name = "exec"
 
 var execDefinition = Definition{

@@ -6,7 +6,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Fanout is the keyword of the stage kind that is defined below.
+// Fanout is the keyword of the stage kind defined in this file.
 const Fanout Name = "fanout"
 
 var fanoutDefinition = Definition{
@@ -14,9 +14,9 @@ var fanoutDefinition = Definition{
 	Doc:    "Runs its body for each item and waits for all of them. A failed item never cancels another.",
 	traits: Traits{Body: PerItem, Time: OfBody, Shape: Group},
 	Attrs: []Attr{
-		{Name: AttrOver, Type: types.Any, Required: true, Doc: "A list, set or map."},
+		{Name: AttrOver, Type: types.Any, Required: true, constraint: Items, Doc: "A list, set or map."},
 		{
-			Name: AttrMaxItems, Form: Count, Type: types.Number, Phase: Bound,
+			Name: AttrMaxItems, Form: Count, Type: types.Number, Phase: Bound, constraint: ItemCount, hasLintRule: true,
 			Doc: "The most items. Required unless `over` is known before the run.",
 		},
 		{
@@ -27,7 +27,7 @@ var fanoutDefinition = Definition{
 			Name: AttrJoin, Type: types.String, Phase: Bound, Default: cty.StringVal("all"), constraint: Join,
 			Doc: "How many must succeed: \"all\", \"any\", \"quorum:N\", or \"settled\" for none.",
 		},
-		result,
+		resultAttr,
 	},
 	Gives: []Field{
 		{Name: FieldResults, Doc: "The `result` of each item that succeeded, in declared order."},

@@ -2,7 +2,7 @@ package kind
 
 import "dzplan/internal/types"
 
-// Gate is the keyword of the stage kind that is defined below.
+// Gate is the keyword of the stage kind defined in this file.
 const Gate Name = "gate"
 
 var gateDefinition = Definition{
@@ -13,7 +13,7 @@ var gateDefinition = Definition{
 		{Name: AttrRequire, Type: types.Bool, Required: true, Doc: "The condition."},
 		{Name: AttrMessage, Type: types.String, content: true, Doc: "What to say if it does not hold."},
 		{
-			Name: AttrStop, Type: types.String, Phase: Constant,
+			Name: AttrStop, Type: types.String, Phase: Constant, constraint: NotEmpty,
 			Doc: "If set, the run ends as completed under this name instead of failing, and unreached outputs are null.",
 		},
 	},

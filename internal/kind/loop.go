@@ -2,7 +2,7 @@ package kind
 
 import "dzplan/internal/types"
 
-// Loop is the keyword of the stage kind that is defined below.
+// Loop is the keyword of the stage kind defined in this file.
 const Loop Name = "loop"
 
 var loopDefinition = Definition{
@@ -10,7 +10,10 @@ var loopDefinition = Definition{
 	Doc:    "Repeats its body, carrying `state` blocks from round to round.",
 	traits: Traits{Body: Repeated, Time: OfBody, Shape: Group},
 	Attrs: []Attr{
-		{Name: AttrMax, Form: Count, Type: types.Number, Phase: Bound, Doc: "The most rounds. Required."},
+		{
+			Name: AttrMax, Form: Count, Type: types.Number, Phase: Bound, hasLintRule: true,
+			Doc: "The most rounds. Required.",
+		},
 		{
 			Name: AttrUntil, Type: types.Bool, Phase: Inside,
 			Doc: "Ends the loop after a round in which it holds. If it never does, the loop fails.",
@@ -19,7 +22,7 @@ var loopDefinition = Definition{
 			Name: AttrStall, Type: types.Any, Phase: Inside,
 			Doc: "The loop fails if this is equal two rounds running.",
 		},
-		result,
+		resultAttr,
 	},
 	Gives: []Field{
 		{Name: FieldRounds, Type: types.Number, Given: IfRan, Doc: "How many rounds ran."},

@@ -62,7 +62,7 @@ const (
 	AttrWrites       = "writes"
 )
 
-// The names of the fields that stages give, likewise.
+// The names of the fields that stages give.
 const (
 	FieldAnswer     = "answer"
 	FieldBranch     = "branch"

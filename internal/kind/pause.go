@@ -2,7 +2,7 @@ package kind
 
 import "dzplan/internal/types"
 
-// Pause is the keyword of the stage kind that is defined below.
+// Pause is the keyword of the stage kind defined in this file.
 const Pause Name = "pause"
 
 var pauseDefinition = Definition{

@@ -6,7 +6,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Recall is the keyword of the stage kind that is defined below.
+// Recall is the keyword of the stage kind defined in this file.
 const Recall Name = "recall"
 
 var recallDefinition = Definition{

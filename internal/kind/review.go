@@ -8,7 +8,7 @@ import (
 	"dzplan/internal/types"
 )
 
-// Review is the keyword of the stage kind that is defined below.
+// Review is the keyword of the stage kind defined in this file.
 const Review Name = "review"
 
 var reviewDefinition = Definition{
@@ -20,10 +20,11 @@ var reviewDefinition = Definition{
 			Name: AttrOf, Form: Stages,
 			Doc: "The stages whose text and changes are reviewed. Without it, the workspace's whole change is.",
 		},
-		covers,
+		coversAttr,
 		{Name: AttrPrompt, Type: types.String, content: true, Doc: "What to look for."},
 		{
 			Name: AttrModel, Type: types.String, OneOrMany: true, Phase: Bound,
+			constraint: NotEmpty, hasLintRule: true,
 			Doc: "A route, or routes to fall back on. Without one, the run picks a family that wrote nothing.",
 		},
 		{Name: AttrMinGrade, Type: grade, Default: cty.StringVal("B"), Doc: "The lowest grade that is ok."},

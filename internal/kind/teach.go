@@ -2,7 +2,7 @@ package kind
 
 import "dzplan/internal/types"
 
-// Teach is the keyword of the stage kind that is defined below.
+// Teach is the keyword of the stage kind defined in this file.
 const Teach Name = "teach"
 
 var teachDefinition = Definition{

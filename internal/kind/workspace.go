@@ -2,7 +2,7 @@ package kind
 
 import "dzplan/internal/types"
 
-// Workspace is the keyword of the stage kind that is defined below.
+// Workspace is the keyword of the stage kind defined in this file.
 const Workspace Name = "workspace"
 
 var workspaceDefinition = Definition{
@@ -18,7 +18,7 @@ var workspaceDefinition = Definition{
 			Name: AttrCarry, Form: Globs, Type: texts,
 			Doc: "Ignored files to bring along, such as node_modules. They are never in the patch.",
 		},
-		result,
+		resultAttr,
 	},
 	Gives: []Field{
 		{Name: FieldPatch, Type: types.Patch, Doc: "The workspace's whole change."},

@@ -16,6 +16,7 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/lsp/outline"
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
 	"dzplan/lint"
@@ -56,7 +57,7 @@ func (c *cursor) valueCandidates(start int) ([]candidate, int) {
 
 // attrType returns the type that the attribute at the cursor must have, or nil.
 func (c *cursor) attrType() *types.Type {
-	if c.inStageAttr("inputs") && c.callee() != nil {
+	if c.inStageAttr(kind.AttrInputs) && c.callee() != nil {
 		var fields []types.Field
 		for _, in := range c.callee().Inputs {
 			fields = append(fields, types.Field{Name: in.Name, Type: in.Type, Optional: in.Default != nil})
@@ -74,9 +75,9 @@ func quote(text string) string { return string(hclwrite.TokensForValue(cty.Strin
 // stringCandidates returns the whole strings that suit a place where typed follows the quote.
 func (c *cursor) stringCandidates(e *expression, typed string) []candidate {
 	var candidates []candidate
-	add := func(kind protocol.CompletionItemKind, text, detail, doc string) {
+	add := func(itemKind protocol.CompletionItemKind, text, detail, doc string) {
 		quoted := quote(text)
-		candidates = append(candidates, candidate{label: text, insert: quoted[1 : len(quoted)-1], kind: kind, detail: detail, doc: doc})
+		candidates = append(candidates, candidate{label: text, insert: quoted[1 : len(quoted)-1], kind: itemKind, detail: detail, doc: doc})
 	}
 	switch t := e.wanted(c.attrType()); {
 	case t == nil:
@@ -84,13 +85,13 @@ func (c *cursor) stringCandidates(e *expression, typed string) []candidate {
 		for _, value := range t.Values {
 			add(protocol.CompletionItemKindEnumMember, value, "", "")
 		}
-	case c.inStageAttr("model"):
+	case c.inStageAttr(kind.AttrModel):
 		for _, text := range routesAfter(c.routes(), typed) {
 			if route, err := c.routes().Route(text); err == nil {
 				add(protocol.CompletionItemKindValue, text, "family "+strings.Join(route.Families(), " and "), "")
 			}
 		}
-	case c.inStageAttr("source"):
+	case c.inStageAttr(kind.AttrSource):
 		for _, source := range slices.Concat(c.plansInDirectory(typed), stdlib.PlanSources()) {
 			add(protocol.CompletionItemKindFile, source, "", "")
 		}
@@ -191,10 +192,10 @@ func functionCandidates() []candidate {
 	return candidates
 }
 
-func keywordCandidates(keywords []stdlib.Keyword, kind protocol.CompletionItemKind) []candidate {
+func keywordCandidates(keywords []stdlib.Keyword, itemKind protocol.CompletionItemKind) []candidate {
 	var candidates []candidate
 	for _, k := range keywords {
-		o := candidate{label: k.Name, kind: kind, detail: k.Usage, doc: k.Doc}
+		o := candidate{label: k.Name, kind: itemKind, detail: k.Usage, doc: k.Doc}
 		if k.Usage != k.Name {
 			o.snippet = k.Name + "($0)"
 		}

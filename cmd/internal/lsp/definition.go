@@ -7,6 +7,7 @@ import (
 
 	"dzplan/cmd/internal/lsp/outline"
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 )
 
@@ -36,7 +37,7 @@ func (c *cursor) target() diag.Range {
 	if route, ok := c.route(); ok {
 		return c.routes().Backend(route.Backend).Range
 	}
-	if token := c.token(); c.inStageAttr("source") && token.Kind == outline.Literal { // a callee that does not compile
+	if token := c.token(); c.inStageAttr(kind.AttrSource) && token.Kind == outline.Literal { // a callee that does not compile
 		return diag.Range{File: filepath.Clean(filepath.FromSlash(token.Text))}
 	}
 	return diag.Range{}
@@ -54,7 +55,7 @@ func (c *cursor) token() outline.Token {
 
 // route returns the route under the cursor.
 func (c *cursor) route() (ir.Route, bool) {
-	if token := c.token(); c.inStageAttr("model") && token.Kind == outline.Literal {
+	if token := c.token(); c.inStageAttr(kind.AttrModel) && token.Kind == outline.Literal {
 		route, err := c.routes().Route(token.Text)
 		return route, err == nil
 	}
@@ -64,7 +65,7 @@ func (c *cursor) route() (ir.Route, bool) {
 // calleeInput returns the input that the key under the cursor gives to a callee, or nil.
 func (c *cursor) calleeInput() *ir.Input {
 	token := c.token()
-	if token.Kind != outline.Word || !c.inStageAttr("inputs") || c.callee() == nil {
+	if token.Kind != outline.Word || !c.inStageAttr(kind.AttrInputs) || c.callee() == nil {
 		return nil
 	}
 	if e := c.expressionBefore(token.Start); len(e.frames) != 2 || !e.atKey() {

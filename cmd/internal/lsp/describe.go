@@ -9,6 +9,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
@@ -93,11 +94,11 @@ func attrDoc(a *stdlib.Attr) string {
 
 // stageKind returns the kind of the stage called KIND.NAME, or nil for any other name.
 func stageKind(name string) *stdlib.Definition {
-	kind, _, dotted := strings.Cut(name, ".")
+	keyword, _, dotted := strings.Cut(name, ".")
 	if !dotted {
 		return nil
 	}
-	return stdlib.Lookup(stdlib.Kind(kind))
+	return stdlib.Lookup(stdlib.Kind(keyword))
 }
 
 // fieldDoc explains KIND.NAME.FIELD, and is "" for any other reference.
@@ -135,7 +136,7 @@ func (a *analysis) descriptions() map[diag.Range]string {
 	}
 	note(a.Program.Plan)
 	a.Program.Plan.Body.Walk(func(s *ir.Stage) {
-		if found[s.Range] = escapeMarkdown(s.Text("description")); s.Callee != nil {
+		if found[s.Range] = escapeMarkdown(s.Text(kind.AttrDescription)); s.Callee != nil {
 			note(s.Callee)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
 )
@@ -68,7 +69,7 @@ func (a *analysis) referenceTo(d diag.Diagnostic) diag.Range {
 	}
 	reference := a.Program.Plan.Range
 	a.Program.Plan.Body.Walk(func(s *ir.Stage) {
-		if source := s.Attrs["source"]; source != nil && source.Range.File == home && leadsTo(s, file) {
+		if source := s.Attrs[kind.AttrSource]; source != nil && source.Range.File == home && leadsTo(s, file) {
 			reference = source.Range
 		}
 	})
@@ -84,7 +85,7 @@ func leadsTo(call *ir.Stage, file string) bool {
 		if s.Callee != nil && s.Callee.Range.File == file {
 			return true
 		}
-		return filepath.Join(filepath.Dir(s.Range.File), filepath.FromSlash(s.Text("source"))) == file // it did not compile
+		return filepath.Join(filepath.Dir(s.Range.File), filepath.FromSlash(s.Text(kind.AttrSource))) == file // it did not compile
 	}
 	found := names(call)
 	call.Inner().Walk(func(s *ir.Stage) { found = found || names(s) })
