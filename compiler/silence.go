@@ -8,6 +8,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
+	"dzplan/internal/spell"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
 )
@@ -71,7 +72,7 @@ func (u *unit) silenceable(rule string, at diag.Range) bool {
 	switch {
 	case slices.Contains(ruleid.Warnings(), rule):
 		return true
-	case slices.Contains(ruleid.Errors(), rule):
+	case spell.Closest(rule, ruleid.Warnings()) == "":
 		u.report(diag.Errorf(ruleid.Schema, at, "%q is not a warning, so it cannot be switched off", rule).WithFix("fix what it reports; the warnings are %s", strings.Join(ruleid.Warnings(), ", ")))
 	default:
 		u.report(diag.Errorf(ruleid.UnknownReference, at, "there is no warning %q", rule).WithFix("%s", hint(rule, ruleid.Warnings(), "")))

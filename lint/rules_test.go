@@ -1,7 +1,6 @@
 package lint_test
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,14 +10,13 @@ import (
 	"dzplan/lint"
 )
 
-// The compiler checks the names in `dzplan:ignore` against stdlib's lists.
-func TestTheCompilerKnowsEveryRule(t *testing.T) {
-	var ids []string
+// The compiler accepts only ruleid.Warnings in `dzplan:ignore`.
+func TestEveryWarningCanBeSwitchedOff(t *testing.T) {
+	warnings := []string{"invariant"} // an error, which also has one warning
 	for _, r := range lint.Rules() {
-		ids = append(ids, r.ID)
-		if r.ID != "invariant" {
-			assert.Equal(t, r.Severity == diag.Warning, slices.Contains(ruleid.Warnings(), r.ID), r.ID)
+		if r.Severity == diag.Warning {
+			warnings = append(warnings, r.ID)
 		}
 	}
-	assert.ElementsMatch(t, ids, slices.Concat(ruleid.Warnings(), ruleid.Errors()))
+	assert.ElementsMatch(t, warnings, ruleid.Warnings(), "list each warning in internal/ruleid")
 }

@@ -1,5 +1,6 @@
-// Package ruleid names the rules for the phases that come before lint, which
-// report some of them and check the comments that switch others off.
+// Package ruleid has the rule ids that the phases before lint need: those of
+// the errors that they report, and those that a plan may switch off. Every other
+// rule's id is only in that rule's file in package lint.
 package ruleid
 
 // The rules that the front ends and the compiler report.
@@ -12,16 +13,7 @@ const (
 )
 
 // Warnings returns the ids of the rules that a plan or project may switch off.
-// Of "invariant" only the warning goes, for a selector that matches nothing.
+// For "invariant" that is only the warning about a selector that matches nothing.
 func Warnings() []string {
 	return []string{"budget-may-exhaust", "invariant", "unreachable", "unused"}
-}
-
-// Errors returns the ids of the rules that nothing can switch off.
-func Errors() []string {
-	return []string{
-		Syntax, Schema, UnknownReference, TypeMismatch, Cycle,
-		"budget-too-small", "dynamic-model", "inconclusive", "maybe-missing", "path-escape", "same-family-qe",
-		"secret-leak", "shell-injection", "stale-evidence", "unbounded", "unknown-model", "verdict-ignored", "write-conflict",
-	}
 }
