@@ -1,8 +1,9 @@
 // Package secrets finds credentials in text, with the rules of gitleaks.
 //
-// Building all the rules takes longer than linting a plan, so each is built
-// alone, and only as far as a text calls for: first its keywords are looked for,
-// then its pattern, and only then are its entropy and exceptions weighed.
+// The rules are in table.go, which a test generates, so that a program does not
+// link and initialise gitleaks and its dependencies. Compiling every regular
+// expression takes longer than linting a plan, so a rule's pattern is compiled
+// only when a text has one of the rule's keywords.
 package secrets
 
 import (
@@ -19,21 +20,21 @@ type Finding struct {
 }
 
 // Find returns the credentials in text, which may be binary, in order. Some rules
-// go by the file's name, which may be empty. A "gitleaks:allow" comment excuses
-// nothing, since whoever wrote the credential can write that too.
+// use the file's name, which may be empty. A "gitleaks:allow" comment is
+// ignored, since whoever wrote the credential can write that too.
 func Find(name string, text []byte) []Finding {
 	var findings []Finding
 	lower := bytes.ToLower(text)
-	for _, r := range rules() {
-		if r.mayMatch(text, lower) {
-			findings = append(findings, r.matcher().find(name, text)...)
+	for i := range rules {
+		if r := &rules[i]; r.hasKeyword(lower) {
+			findings = append(findings, r.find(name, text)...)
 		}
 	}
-	return tidy(findings)
+	return sortAndDeduplicate(findings)
 }
 
-// tidy sorts findings, and drops a generic one where a vendor's rule has the same.
-func tidy(findings []Finding) []Finding {
+// sortAndDeduplicate sorts findings, and drops a generic one where a vendor's rule has the same.
+func sortAndDeduplicate(findings []Finding) []Finding {
 	kept := slices.DeleteFunc(slices.Clone(findings), func(g Finding) bool {
 		return g.Rule == generic && slices.ContainsFunc(findings, func(f Finding) bool {
 			return f.Rule != generic && f.Start < g.End && g.Start < f.End

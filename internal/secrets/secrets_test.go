@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/zricethezav/gitleaks/v8/config"
 )
 
 // These are made up, and in pieces so that scanners pass over this file.
@@ -43,23 +42,6 @@ func TestFind(t *testing.T) {
 			}
 			assert.Equal(t, c.want, got)
 		})
-	}
-}
-
-func TestRulesAreThoseOfGitleaks(t *testing.T) {
-	whole, err := parse(config.DefaultConfig)
-	require.NoError(t, err)
-	for _, r := range rules() {
-		want := whole.Rules[r.id]
-		require.NotEmpty(t, r.keywords, r.id)
-		assert.Equal(t, want.Keywords, r.keywords, r.id)
-		assert.Equal(t, want.Regex.String(), r.pattern().String(), r.id)
-		assert.Equal(t, r.id, r.matcher().RuleID)
-		assert.Empty(t, want.RequiredRules, "%s is in several parts, which a matcher does not know of", r.id)
-		delete(whole.Rules, r.id)
-	}
-	for id, left := range whole.Rules {
-		assert.Nil(t, left.Regex, "%s was passed over", id)
 	}
 }
 

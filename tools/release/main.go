@@ -133,7 +133,12 @@ func (r release) licences(env []string) ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	var all []file
+	// Gitleaks is not linked in, but internal/secrets has a copy of its rules.
+	notice, err := os.ReadFile(filepath.Join(r.checkout, "internal", "secrets", "LICENSE.gitleaks"))
+	if err != nil {
+		return nil, err
+	}
+	all := []file{{"licenses/github.com/zricethezav/gitleaks/v8/LICENSE", 0o644, notice}}
 	for _, module := range slices.Compact(slices.Sorted(strings.SplitSeq(listed, "\n"))) {
 		path, dir, _ := strings.Cut(module, " ")
 		files, err := readFiles(dir, 0o644, "[Ll][Ii][Cc][Ee][Nn][CcSs][Ee]*", "COPYING*", "NOTICE*")

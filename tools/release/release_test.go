@@ -72,7 +72,10 @@ func TestTheArchiveForThisPlatform(t *testing.T) {
 
 	output(t, r.out, nil, tar, "-xzf", name+".tar.gz")
 	unpacked := filepath.Join(r.out, name)
-	for _, file := range []string{"LICENSE", "docs/install.md", "licenses/github.com/hashicorp/hcl/v2/LICENSE"} {
+	for _, file := range []string{
+		"LICENSE", "docs/install.md", "licenses/github.com/hashicorp/hcl/v2/LICENSE",
+		"licenses/github.com/zricethezav/gitleaks/v8/LICENSE",
+	} {
 		require.FileExists(t, filepath.Join(unpacked, file))
 	}
 	programs, err := fs.Glob(os.DirFS(checkout+"/cmd"), "dzplan*")

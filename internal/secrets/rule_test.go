@@ -13,15 +13,14 @@ import (
 )
 
 // Each rule is tried on texts made from its own pattern, in files and on lines
-// that its exceptions know.
-func TestMatchersAgreeWithTheDetectorOfGitleaks(t *testing.T) {
-	whole, err := parse(config.DefaultConfig)
-	require.NoError(t, err)
+// that its allowlists match.
+func TestRulesAgreeWithTheDetectorOfGitleaks(t *testing.T) {
+	whole := defaultConfig(t)
 	files := []string{"", "a.go", "a.tf", "a.php", "a.yaml", "nuget.config", "a.bb"}
 	frames := [][2]string{{"", ""}, {"one\ntwo ", "\nthree"}, {"RUN --mount=type=secret, ", " "}, {"\nLICENSE = \"", "\"\n"}}
 
-	var reported, excused int
-	for _, r := range rules() {
+	var reported, allowed int
+	for _, r := range rules {
 		detector := detect.NewDetector(config.Config{
 			Rules: map[string]config.Rule{r.id: whole.Rules[r.id]}, Allowlists: whole.Allowlists, Keywords: keywordSet(r),
 		})
@@ -34,28 +33,28 @@ func TestMatchersAgreeWithTheDetectorOfGitleaks(t *testing.T) {
 			for i, frame := range frames {
 				text := frame[0] + sample + frame[1] + "\n" + r.keywords[0]
 				for _, file := range files {
-					if i > 0 && r.id != generic && r.matcher().Path == nil && file != "" {
+					if i > 0 && r.id != generic && r.path == nil && file != "" {
 						continue
 					}
 					var want, got []string
 					for _, f := range detector.Detect(detect.Fragment{Raw: text, FilePath: file}) { //nolint:staticcheck // it takes no other
 						want = append(want, f.Secret)
 					}
-					for _, f := range r.matcher().find(file, []byte(text)) {
+					for _, f := range r.find(file, []byte(text)) {
 						got = append(got, text[f.Start:f.End])
 					}
 					require.True(t, slices.Equal(want, got), "%s in %q of %q: want %q, got %q", r.id, text, file, want, got)
 					if len(want) > 0 {
 						reported++
-					} else if r.pattern().MatchString(text) {
-						excused++
+					} else if r.pattern.regexp().MatchString(text) {
+						allowed++
 					}
 				}
 			}
 		}
 	}
 	assert.Greater(t, reported, 500)
-	assert.Greater(t, excused, 50)
+	assert.Greater(t, allowed, 50)
 }
 
 func keywordSet(r rule) map[string]struct{} {
@@ -68,5 +67,5 @@ func keywordSet(r rule) map[string]struct{} {
 
 // sampler leaves out the word boundaries, which the generator meets only by chance.
 func sampler(r rule) *rapid.Generator[string] {
-	return rapid.StringMatching(strings.NewReplacer(`\\`, `\\`, `\b`, "", `\B`, "").Replace(r.pattern().String()))
+	return rapid.StringMatching(strings.NewReplacer(`\\`, `\\`, `\b`, "", `\B`, "").Replace(r.pattern.anyOf[0]))
 }
