@@ -8,20 +8,21 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/limits"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 )
 
 func callsOf(n *facts.Node) facts.Amount {
-	if !n.Dispatches() {
+	if !n.Traits.CallsModel {
 		return facts.Amount{}
 	}
-	return facts.Amount{Min: 1, Max: n.Limit("attempts").Max}
+	return facts.Amount{Min: 1, Max: n.Limit(kind.AttrAttempts).Max}
 }
 
 func usdOf(n *facts.Node) facts.Amount {
-	if limit, known := facts.Number(n.Attr("max_usd")); known || !n.Dispatches() {
+	if limit, known := facts.Number(n.Attr(kind.AttrMaxUSD)); known || !n.Traits.CallsModel {
 		return facts.Amount{Max: limit}
 	}
 	return facts.Amount{Max: math.Inf(1)}
@@ -38,7 +39,7 @@ func (p *pass) cost() Cost {
 	var totals []sums
 	rows := map[string]int{}
 	for _, n := range p.Nodes {
-		if !n.Dispatches() {
+		if !n.Traits.CallsModel {
 			continue
 		}
 		name := n.QualifiedName()

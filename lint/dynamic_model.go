@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 )
@@ -25,10 +26,10 @@ var dynamicModel = &rule{
 func routing(n *facts.Node) []string {
 	var attrs []string
 	if n.Routing().Unknown {
-		attrs = append(attrs, "model")
+		attrs = append(attrs, kind.AttrModel)
 	}
-	if n.Attrs["authors"] != nil {
-		attrs = append(attrs, "authors")
+	if n.Attrs[kind.AttrAuthors] != nil {
+		attrs = append(attrs, kind.AttrAuthors)
 	}
 	return attrs
 }

@@ -3,6 +3,7 @@ package lint
 import (
 	"slices"
 
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 )
 
@@ -14,7 +15,7 @@ var inconclusive = &rule{
 		for _, n := range p.Nodes {
 			attrs := slices.Concat(routing(n), counts(n))
 			if lacksMaxItems(n) {
-				attrs = append(attrs, "over")
+				attrs = append(attrs, kind.AttrOver)
 			}
 			for _, attr := range attrs {
 				if need, unknown := p.need(n, attr); unknown && need.Input != nil {

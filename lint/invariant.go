@@ -8,7 +8,6 @@ import (
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 var invariant = &rule{
@@ -100,7 +99,7 @@ func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 				families = append(families, route.Families())
 			}
 		}
-		if selector.Asks("writes") && n.Kind != stdlib.Workspace {
+		if selector.Asks("writes") && !n.IsWorkspace() {
 			writes = t.given.Writes(n).Outcomes(n.Lands())
 		}
 		for _, traits.Families = range families {
@@ -125,9 +124,9 @@ func (t *trial) routes(selector ir.Selector, n *facts.Node) []ir.Route {
 // answerers returns the routes by which a stage may be answered.
 func (p *pass) answerers(n *facts.Node) []ir.Route {
 	switch {
-	case n.Kind == stdlib.Review && p.mayOwe(n):
+	case n.Traits.Reviews() && p.mayOwe(n):
 		return slices.Concat(n.Routing().All, p.EveryRoute(n))
-	case n.Kind == stdlib.Review && n.Routing().Automatic:
+	case n.Traits.Reviews() && n.Routing().Automatic:
 		return p.reviewersLeft(n)
 	}
 	return n.Routing().All

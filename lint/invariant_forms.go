@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"dzplan/lint/internal/facts"
-	"dzplan/stdlib"
 )
 
 func (t *trial) after(n *facts.Node, search *facts.Search) {
@@ -23,7 +22,7 @@ func (t *trial) after(n *facts.Node, search *facts.Search) {
 	case facts.Stale:
 		path := slices.Concat(facts.Path(evidence, writer), facts.Path(writer, n)[1:])
 		verdict, passes := evidence.String(), "passes"
-		if (evidence.Kind == stdlib.Apply || evidence.Kind == stdlib.Workspace) && t.Object.Kind != string(evidence.Kind) {
+		if (evidence.Traits.AppliesPatches || evidence.IsWorkspace()) && t.Object.Kind != string(evidence.Kind) {
 			verdict, passes = fmt.Sprintf("the %s carried by %s", t.Object.Kind, evidence), "carries a passed "+t.Object.Kind
 		}
 		t.breach(n, fmt.Sprintf("%s may run after %s has changed what %s covers", n, writer, verdict),
@@ -102,7 +101,7 @@ func (t *trial) independent(n *facts.Node, objects facts.Set, byFamily map[strin
 
 // avoids reports whether the run picks a reviewer of another family than an agent's.
 func (t *trial) avoids(review, agent *facts.Node) bool {
-	if review.Kind != stdlib.Review || agent.Kind != stdlib.Agent || t.mayOwe(review) {
+	if !review.Traits.Reviews() || !agent.Traits.Authors() || t.mayOwe(review) {
 		return false
 	}
 	for range t.given.Authors(review, agent.Whole()) {

@@ -24,7 +24,7 @@ type Options struct {
 	// conditions.
 	Inputs map[string]cty.Value
 
-	Models          []ir.Override // the --model flags, in order
+	Models          []ir.Override // routes that replace the plan's; the last match wins
 	AllowSameFamily bool          // every review has same_family = "debt"
 
 	// These replace the plan's own budget and the default stage timeout.
@@ -40,8 +40,9 @@ func Check(program *ir.Program, options Options) *Report {
 	p := &pass{Graph: graph, options: options, result: &Report{}, reported: map[finding]bool{}}
 	p.given, p.bound = graph.Reasoner(facts.Given), graph.Reasoner(facts.Defaults)
 	p.calls = p.bound.Meter(callsOf, func(b *ir.Budget) *ir.Expr { return b.Calls })
-	for _, p.rule = range append(rules(), typeMismatch) {
-		p.rule.run(p)
+	for _, r := range append(rules(), typeMismatch) {
+		p.rule = r
+		r.run(p)
 	}
 	p.survey()
 	p.result.Cost = p.cost()
@@ -78,10 +79,26 @@ type rule struct {
 	run      func(*pass)
 }
 
+// rules lists the rules in the order of docs/rules.md. A new rule is added here.
 func rules() []*rule {
 	return []*rule{
-		maybeMissing, unbounded, unknownModel, dynamicModel, sameFamilyQE, verdictIgnored, staleEvidence, writeConflict,
-		pathEscape, shellInjection, secretLeak, budgetTooSmall, invariant, budgetMayExhaust, unused, unreachable, inconclusive,
+		maybeMissing,
+		unbounded,
+		unknownModel,
+		dynamicModel,
+		sameFamilyQE,
+		verdictIgnored,
+		staleEvidence,
+		writeConflict,
+		pathEscape,
+		shellInjection,
+		secretLeak,
+		budgetTooSmall,
+		invariant,
+		budgetMayExhaust,
+		unused,
+		unreachable,
+		inconclusive,
 	}
 }
 

@@ -1,10 +1,10 @@
 package lint
 
 import (
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 var maybeMissing = &rule{
@@ -30,19 +30,19 @@ var maybeMissing = &rule{
 
 // evaluated holds where the run evaluates one of a stage's expressions.
 func evaluated(r *facts.Reasoner, n *facts.Node, use facts.Use) logic.Formula {
-	if use.Attr == "when" {
+	if use.Attr == kind.AttrWhen {
 		return r.Turn(n)
 	}
 	if use.Scope == n.Scope {
 		return r.Reach(n)
 	}
 	ended := r.Ended(use.Scope)
-	until := facts.Source{Expr: n.Attrs["until"], Scope: use.Scope}
+	until := facts.Source{Expr: n.Attrs[kind.AttrUntil], Scope: use.Scope}
 	switch {
 	case until.Expr == nil:
-	case use.Attr == "next", use.Attr == "stall":
+	case use.Attr == facts.UseNext, use.Attr == kind.AttrStall:
 		return r.And(ended, logic.Not(r.Truth(until)))
-	case use.Attr == "result" && !n.Flag("allow_failure"):
+	case use.Attr == kind.AttrResult && !n.Flag(kind.AttrAllowFailure):
 		return r.And(ended, r.Truth(until))
 	}
 	return ended
@@ -54,12 +54,12 @@ func (p *pass) reportGaps(src facts.Source, context func() logic.Formula) {
 		name := string(n.Kind) + "." + n.Name
 		how, at, why := "be skipped", n.Range, "it is skipped unless all in its `after` are ok"
 		switch {
-		case !gap.Skipped && n.Flag("allow_failure"):
-			how, at, why = "have failed", n.Attrs["allow_failure"].Range, "its failure is allowed here"
-		case !gap.Skipped && n.Kind == stdlib.Check:
+		case !gap.Skipped && n.Flag(kind.AttrAllowFailure):
+			how, at, why = "have failed", n.Attrs[kind.AttrAllowFailure].Range, "its failure is allowed here"
+		case !gap.Skipped && n.Traits.Checks():
 			how, why = "be red", "a check has an output only if it is ok"
-		case n.Attrs["when"] != nil:
-			at, why = n.Attrs["when"].Range, "it is skipped if this is false"
+		case n.Attrs[kind.AttrWhen] != nil:
+			at, why = n.Attrs[kind.AttrWhen].Range, "it is skipped if this is false"
 		case len(n.Stage.After) > 0:
 			at = n.Stage.After[0].Range
 		}

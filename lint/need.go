@@ -32,7 +32,7 @@ func blame(d diag.Diagnostic, need facts.Need) diag.Diagnostic {
 	case ref.Scope.Folded && ref.Scope.Owner.Items > 0:
 		return d.WithRelated(ref.Scope.Owner.Range, "the plan is too large to check each of this fanout's %d items by itself", ref.Scope.Owner.Items)
 	case ref.Expr.Op == ir.OpStage:
-		return d.WithRelated(ref.Expr.Range, "it depends on %s.%s", ref.Scope.Stage(ref.Expr.Name), ref.Expr.Field)
+		return d.WithRelated(ref.Expr.Range, "it depends on %s.%s", ref.Scope.Resolve(ref.Expr).Stage, ref.Expr.Field)
 	}
 	return d.WithRelated(ref.Expr.Range, "it depends on %s", ref.Expr)
 }

@@ -5,10 +5,10 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
-	"dzplan/stdlib"
 )
 
 var pathEscape = &rule{
@@ -17,13 +17,13 @@ var pathEscape = &rule{
 	doc:      "A glob or `dir` that is absolute or leaves the workspace.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			for _, attr := range stdlib.Lookup(n.Kind).Attrs {
+			for _, attr := range n.Definition().Attrs {
 				switch e := n.Attrs[attr.Name]; {
 				case e == nil:
-				case attr.Form == stdlib.Globs:
+				case attr.Form == kind.Globs:
 					checkGlobs(p, n, attr.Name, e)
-				case attr.Name == "dir":
-					reportPath(p, n, attr.Name, e, glob.CheckPath(n.Text("dir")))
+				case attr.Name == kind.AttrDir:
+					reportPath(p, n, attr.Name, e, glob.CheckPath(n.Text(kind.AttrDir)))
 				}
 			}
 		}

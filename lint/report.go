@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"fmt"
+
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
@@ -16,8 +18,18 @@ type Report struct {
 	Pauses      []Pause
 	Breaches    []Breach
 	NeedsGit    bool  // a workspace or apply may run
-	ModelError  error // a --model that names no agent or review, or a route that does not exist
+	ModelError  error // one of Options.Models names no agent or review, or a route that does not exist
 }
+
+// An OverrideError says why one of Options.Models cannot be applied.
+type OverrideError struct {
+	Stage ir.Pattern
+	Err   error
+}
+
+func (e *OverrideError) Error() string { return fmt.Sprintf("the model for %s: %v", e.Stage, e.Err) }
+
+func (e *OverrideError) Unwrap() error { return e.Err }
 
 // A Dispatch is a stage that calls a model.
 type Dispatch struct {

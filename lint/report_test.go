@@ -144,6 +144,9 @@ func TestModelOverrides(t *testing.T) {
 	assert.Equal(t, []string{"same-family-qe"}, rulesOf(lint.Check(program, with("code", "gemini", "codex"))))
 	require.ErrorContains(t, lint.Check(program, with("cod", "opus")).ModelError, `did you mean "code"`)
 	require.ErrorContains(t, lint.Check(program, with("code", "opsu")).ModelError, `did you mean "opus"`)
+	for _, bad := range []lint.Options{with("cod", "opus"), with("code", "opsu")} {
+		require.NotContains(t, lint.Check(program, bad).ModelError.Error(), "--", "an embedder has no flags")
+	}
 
 	// One round's override leaves the plan's model in the others.
 	options := with("repair[2].code", "gemini")

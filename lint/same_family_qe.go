@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 var sameFamilyQE = &rule{
@@ -17,7 +17,7 @@ var sameFamilyQE = &rule{
 	doc:      "A reviewer that may share a model family with an author of what it reviews.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			if n.Kind != stdlib.Review || p.mayOwe(n) || p.has(modelRange(n)) || p.given.Reach(n) == logic.False {
+			if !n.Traits.Reviews() || p.mayOwe(n) || p.has(modelRange(n)) || p.given.Reach(n) == logic.False {
 				continue
 			}
 			p.checkNamedReviewer(n)
@@ -30,12 +30,12 @@ var sameFamilyQE = &rule{
 
 // mayOwe reports whether a review may fall back on an author's family.
 func (p *pass) mayOwe(review *facts.Node) bool {
-	return p.options.AllowSameFamily || p.Program.SameFamily == "debt" || review.Text("same_family") == "debt"
+	return p.options.AllowSameFamily || p.Program.SameFamily == "debt" || review.Text(kind.AttrSameFamily) == "debt"
 }
 
 // modelRange is where a stage's model is written, or else the stage.
 func modelRange(n *facts.Node) diag.Range {
-	if e := n.Attrs["model"]; e != nil {
+	if e := n.Attrs[kind.AttrModel]; e != nil {
 		return e.Range
 	}
 	return n.Range
@@ -43,7 +43,7 @@ func modelRange(n *facts.Node) diag.Range {
 
 func (p *pass) checkNamedReviewer(review *facts.Node) {
 	const fix = "give the review a model of another family, leave `model` out so that the run picks one, or set same_family = \"debt\""
-	declared, _ := facts.Strings(review.Attr("authors"))
+	declared, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	for _, route := range review.Routing().Named {
 		for _, family := range route.Families() {
 			if slices.Contains(declared, family) {
@@ -97,7 +97,7 @@ func (p *pass) checkSomeReviewerIsLeft(review *facts.Node) {
 
 // reviewersLeft returns the routes of a review that some outcome leaves open to it.
 func (p *pass) reviewersLeft(review *facts.Node) []ir.Route {
-	declared, _ := facts.Strings(review.Attr("authors"))
+	declared, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	return slices.DeleteFunc(slices.Clone(review.Routing().All), func(route ir.Route) bool {
 		return slices.ContainsFunc(route.Families(), func(family string) bool {
 			return slices.Contains(declared, family) || p.given.SureAuthor(review, family) != nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/origin"
 )
@@ -44,7 +45,7 @@ type secretChecker struct {
 
 func checkSecretInputs(p *pass) {
 	c := &secretChecker{pass: p}
-	c.secret = origin.Search{Wanted: func(v origin.Value) bool { return v.Input() != nil && v.Input().Secret }, Opaque: stopsSecret}
+	c.secret = origin.Search{Wanted: isSecretInput, Opaque: stopsSecret}
 	c.encoded = origin.Search{Wanted: c.encodesSecret, Opaque: stopsSecret}
 
 	for _, scope := range p.Scopes {
@@ -61,13 +62,19 @@ func checkSecretInputs(p *pass) {
 	}
 	for _, n := range p.Nodes {
 		for _, use := range n.Uses() {
-			if v := origin.Of(use.Expr, use.Scope); use.Attr == "env" || use.Attr == "stdin" || use.Attr == "inputs" {
+			v := origin.Of(use.Expr, use.Scope)
+			if use.Attr == kind.AttrEnv || use.Attr == kind.AttrStdin || use.Attr == kind.AttrInputs {
 				c.checkOperations(v)
 			} else {
 				c.checkSink(v, fmt.Sprintf("the %s of %s", use.Attr, n))
 			}
 		}
 	}
+}
+
+func isSecretInput(v origin.Value) bool {
+	in := v.Referent().Input
+	return in != nil && in.Secret
 }
 
 // stopsSecret reports whether a secret that got as far as v has been reported on the way.

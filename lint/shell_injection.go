@@ -6,6 +6,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
@@ -27,25 +28,24 @@ func checkShellInjection(p *pass) {
 		results: origin.Search{Wanted: isResult, Opaque: origin.Value.Inert},
 		foreign: origin.Search{Wanted: func(v origin.Value) bool { return isResult(v) || isRunInput(v) }, Opaque: origin.Value.Inert},
 	}
-	for _, c.node = range p.Nodes {
-		command := c.node.Attrs["command"]
+	for _, n := range p.Nodes {
+		c.node = n
+		command := c.node.Attrs[kind.AttrCommand]
 		if command == nil {
 			continue
 		}
 		c.fuel = commandFuel
 		readers := c.read([]argv.Reader{{}}, origin.Of(command, c.node.Scope), 0)
 		if i := slices.IndexFunc(readers, argv.Reader.RunsStdin); i >= 0 {
-			c.checkScript(origin.Of(c.node.Attrs["stdin"], c.node.Scope), nil, readers[i])
+			c.checkScript(origin.Of(c.node.Attrs[kind.AttrStdin], c.node.Scope), nil, readers[i])
 		}
 	}
 }
 
 // isResult reports whether a stage made v, rather than handed it on.
-func isResult(v origin.Value) bool {
-	return v.Stage() != nil && !slices.Contains([]string{"result", "results", "outputs"}, v.Expr.Field)
-}
+func isResult(v origin.Value) bool { return v.Referent().Kind == facts.StageField }
 
-func isRunInput(v origin.Value) bool { return v.Input() != nil && v.Scope.Top().Owner == nil }
+func isRunInput(v origin.Value) bool { return v.Referent().Kind == facts.RunInput }
 
 // A loop's state can make a list that holds itself, and locals can double one
 // again and again. Past these limits a list is read as one unknown word.
@@ -185,7 +185,7 @@ func (c *commandChecker) along(t origin.Trail, v origin.Value, written *ir.Expr,
 
 // nameOf spells a reference as the plan does. The IR leaves out a stage's kind.
 func nameOf(ref origin.Value) string {
-	if n := ref.Stage(); n != nil {
+	if n := ref.Referent().Stage; n != nil {
 		return n.String() + "." + ref.Expr.Field
 	}
 	return ref.Expr.String()

@@ -1,10 +1,10 @@
 package lint
 
 import (
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 var staleEvidence = &rule{
@@ -13,10 +13,10 @@ var staleEvidence = &rule{
 	doc:      "A gate or `until` that requires a verdict after which a writer may have run.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			if e := n.Attrs["require"]; n.Kind == stdlib.Gate && e != nil {
+			if e := n.Attrs[kind.AttrRequire]; n.Traits.Asserts && e != nil {
 				p.checkFresh(n, facts.Source{Expr: e, Scope: n.Scope}, n.Start(), p.given.Reach(n))
 			}
-			if e := n.Attrs["until"]; e != nil && len(n.Bodies) > 0 {
+			if e := n.Attrs[kind.AttrUntil]; e != nil && len(n.Bodies) > 0 {
 				body := n.Bodies[0]
 				p.checkFresh(n, facts.Source{Expr: e, Scope: body}, body.End(), p.given.Ended(body))
 			}

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,19 +10,18 @@ import (
 	"dzplan/internal/spell"
 	"dzplan/lang/types"
 	"dzplan/lint/internal/facts"
-	"dzplan/stdlib"
 )
 
 // survey lists what a host must have ready before it runs the plan.
 func (p *pass) survey() {
 	report := p.result
 	for _, n := range p.Nodes {
-		switch n.Kind {
-		case stdlib.Agent, stdlib.Review:
+		switch {
+		case n.Traits.CallsModel:
 			report.Dispatches = append(report.Dispatches, p.dispatch(n))
-		case stdlib.Pause:
+		case n.Traits.AsksPerson:
 			report.Pauses = append(report.Pauses, Pause{n.Address(), n.QualifiedName(), cmp.Or(n.Type, types.Bool), n.Range})
-		case stdlib.Workspace, stdlib.Apply:
+		case n.IsWorkspace(), n.Traits.AppliesPatches:
 			report.NeedsGit = report.NeedsGit || p.mayRun(n)
 		}
 	}
@@ -34,14 +34,14 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 	d := Dispatch{
 		Address: n.Address(), Name: n.QualifiedName(), Kind: n.Kind, Range: n.Range,
 		Routes: n.Routing().All, Automatic: n.Routing().Automatic,
-		Debt: n.Kind == stdlib.Review && p.mayOwe(n), Never: !p.mayRun(n),
+		Debt: n.Traits.Reviews() && p.mayOwe(n), Never: !p.mayRun(n),
 	}
-	if d.Kind == stdlib.Review && d.Automatic && !d.Debt {
+	if n.Traits.Reviews() && d.Automatic && !d.Debt {
 		d.Routes = p.reviewersLeft(n) // an author's family cannot serve, installed or not
 	}
 	for at := n; at != nil; at = at.Scope.Owner {
 		d.Optional = d.Optional || p.bound.MaySkip(at)
-		if at.Kind == stdlib.Fanout {
+		if at.IsFanout() {
 			_, all := at.Quorum()
 			d.Tolerated, d.Optional = d.Tolerated || !all, d.Optional || at.Runs().Min == 0
 		}
@@ -52,7 +52,7 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 func (p *pass) checkOverride(o ir.Override) error {
 	for _, text := range o.Routes {
 		if _, err := p.Program.Route(text); err != nil {
-			return fmt.Errorf("--model %s: %w", o.Stage, err)
+			return &OverrideError{o.Stage, err}
 		}
 	}
 	var names []string
@@ -63,7 +63,7 @@ func (p *pass) checkOverride(o ir.Override) error {
 		names = append(names, d.Name)
 	}
 	if slices.Sort(names); len(names) == 0 {
-		return fmt.Errorf("--model %s: the plan has no agent or review", o.Stage)
+		return &OverrideError{o.Stage, errors.New("the plan has no agent or review")}
 	}
-	return fmt.Errorf("--model: no agent or review is called %q; %s", o.Stage, spell.Hint(string(o.Stage), slices.Compact(names)))
+	return fmt.Errorf("no agent or review is called %q; %s", o.Stage, spell.Hint(string(o.Stage), slices.Compact(names)))
 }

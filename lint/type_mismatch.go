@@ -9,7 +9,6 @@ import (
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
-	"dzplan/stdlib"
 )
 
 // The compiler reports most of these. What is left is the values that depend on
@@ -20,7 +19,7 @@ var typeMismatch = &rule{
 	doc:      "An operand, template or input of the wrong type, or a value that its attribute cannot have.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			attrs := stdlib.Lookup(n.Kind).Attrs
+			attrs := n.Definition().Attrs
 			for i := range attrs {
 				// Counts that bound the work are the rule unbounded's.
 				if attr := &attrs[i]; n.Attrs[attr.Name] != nil && !slices.Contains(counts(n), attr.Name) {
@@ -31,7 +30,7 @@ var typeMismatch = &rule{
 	},
 }
 
-func (p *pass) checkValue(n *facts.Node, attr *stdlib.Attr) {
+func (p *pass) checkValue(n *facts.Node, attr *kind.Attr) {
 	e, check := n.Attrs[attr.Name], kind.ValidatorOf(attr)
 	if check == nil || e.Op == ir.OpConst { // the compiler has tested a constant
 		return

@@ -3,9 +3,9 @@ package lint
 import (
 	"math"
 
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
-	"dzplan/stdlib"
 )
 
 var unbounded = &rule{
@@ -15,11 +15,11 @@ var unbounded = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			switch {
-			case n.Kind == stdlib.Loop && n.Attr("max").IsNull():
+			case n.IsLoop() && n.Attr(kind.AttrMax).IsNull():
 				p.report(p.at(n.Range, "%s has no `max`, so it could repeat for ever", n).
 					WithFix("set `max` to the most rounds that are worth paying for"))
 			case lacksMaxItems(n):
-				if need, ok := p.awaitsRun(n, "over"); ok {
+				if need, ok := p.awaitsRun(n, kind.AttrOver); ok {
 					p.report(blame(p.at(n.Range, "%s has no `max_items`, and only the run can tell how long `over` is", n), need).
 						WithFix("set `max_items`; with more than that, the fanout fails before any item starts"))
 				}
@@ -32,18 +32,18 @@ var unbounded = &rule{
 }
 
 func lacksMaxItems(n *facts.Node) bool {
-	return n.Kind == stdlib.Fanout && n.Items < 0 && n.Attr("max_items").IsNull()
+	return n.IsFanout() && n.Items < 0 && n.Attr(kind.AttrMaxItems).IsNull()
 }
 
 // counts returns the attributes that bound how often a stage does its work.
 func counts(n *facts.Node) []string {
 	switch {
-	case n.Kind == stdlib.Loop:
-		return []string{"max"}
-	case n.Kind == stdlib.Fanout:
-		return []string{"max_items"}
-	case n.Dispatches():
-		return []string{"attempts"}
+	case n.IsLoop():
+		return []string{kind.AttrMax}
+	case n.IsFanout():
+		return []string{kind.AttrMaxItems}
+	case n.Traits.CallsModel:
+		return []string{kind.AttrAttempts}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
@@ -16,10 +17,10 @@ var unknownModel = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			if err := n.Routing().Err; err != nil {
-				p.report(p.at(n.Attrs["model"].Range, "%s: %v", n, err).
+				p.report(p.at(n.Attrs[kind.AttrModel].Range, "%s: %v", n, err).
 					WithFix("write the route as BACKEND[:ID[:EFFORT]], and declare a backend of your own with a `backend` block"))
 			}
-			if n.Attrs["authors"] != nil {
+			if n.Attrs[kind.AttrAuthors] != nil {
 				p.checkAuthors(n)
 			}
 		}
@@ -34,10 +35,10 @@ var unknownModel = &rule{
 
 // checkAuthors refuses a name that would rule out no reviewer where it was meant to.
 func (p *pass) checkAuthors(review *facts.Node) {
-	authors, _ := facts.Strings(review.Attr("authors"))
+	authors, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	for _, author := range authors {
 		if family := familyMeantBy(p.Program, author); family != "" {
-			p.report(p.at(review.Attrs["authors"].Range, "%s: the author %q is no family, so %s could review its own work", review, author, family).
+			p.report(p.at(review.Attrs[kind.AttrAuthors].Range, "%s: the author %q is no family, so %s could review its own work", review, author, family).
 				WithFix("write %q", family))
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 var unreachable = &rule{
@@ -19,14 +19,14 @@ var unreachable = &rule{
 		r := p.Reasoner(facts.Nothing)
 		seen := map[*ir.Stage]bool{}
 		for _, n := range p.Nodes {
-			if n.Attrs["when"] == nil && n.Kind != stdlib.Fanout || seen[n.Stage] {
+			if n.Attrs[kind.AttrWhen] == nil && !n.IsFanout() || seen[n.Stage] {
 				continue
 			}
 			switch seen[n.Stage] = true; {
 			case r.Turn(n) == logic.False:
 			case r.Reach(n) == logic.False:
 				p.reportDead(r, n)
-			case n.Kind == stdlib.Fanout:
+			case n.IsFanout():
 				p.checkItems(r, n)
 			}
 		}
@@ -34,7 +34,7 @@ var unreachable = &rule{
 }
 
 func (p *pass) reportDead(r *facts.Reasoner, n *facts.Node) {
-	when := n.Attrs["when"]
+	when := n.Attrs[kind.AttrWhen]
 	if when == nil {
 		return
 	}
@@ -50,16 +50,18 @@ func (p *pass) reportDead(r *facts.Reasoner, n *facts.Node) {
 func (p *pass) checkItems(r *facts.Reasoner, n *facts.Node) {
 	fixed := func(attr string) bool { return r.Fixed(facts.Source{Expr: n.Attrs[attr], Scope: n.Scope}) }
 	need, _ := n.Quorum()
-	most, capped := n.Count("max_items")
-	counted, capped, joined := n.Items >= 0 && fixed("over"), capped && most >= 1 && fixed("max_items"), fixed("join")
+	most, capped := n.Count(kind.AttrMaxItems)
+	capped = capped && fixed(kind.AttrMaxItems)
+	counted := n.Items >= 0 && fixed(kind.AttrOver)
+	joined := fixed(kind.AttrJoin)
 	var attr, why string
 	switch {
 	case counted && capped && float64(n.Items) > most:
-		attr, why = "max_items", fmt.Sprintf("`over` has %d and `max_items` allows %g", n.Items, most)
+		attr, why = kind.AttrMaxItems, fmt.Sprintf("`over` has %d and `max_items` allows %g", n.Items, most)
 	case counted && joined && need > n.Items:
-		attr, why = "join", fmt.Sprintf("`over` has %d and `join` needs %d", n.Items, need)
+		attr, why = kind.AttrJoin, fmt.Sprintf("`over` has %d and `join` needs %d", n.Items, need)
 	case capped && joined && float64(need) > most:
-		attr, why = "join", fmt.Sprintf("`max_items` allows %g and `join` needs %d", most, need)
+		attr, why = kind.AttrJoin, fmt.Sprintf("`max_items` allows %g and `join` needs %d", most, need)
 	default:
 		return
 	}

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 )
@@ -26,7 +27,7 @@ var verdictIgnored = &rule{
 		}
 		for _, n := range p.Nodes {
 			// What did not compile may well have been meant to read it.
-			if n.Judges() && !reads.stages[n.Stage] && !reads.broken[n.Scope.Plan] {
+			if n.Traits.Judges && !reads.stages[n.Stage] && !reads.broken[n.Scope.Plan] {
 				p.report(p.at(n.Range, "nothing reads the verdict of %s.%s, so the run succeeds even if it says no", n.Kind, n.Name).
 					WithFix("use %s.%s.ok in a gate's `require`, a loop's `until`, a `when` or an output; `after` alone only skips what follows", n.Kind, n.Name))
 			}
@@ -51,11 +52,11 @@ func (r readings) add(src facts.Source) {
 		case ir.OpBad:
 			r.broken[src.Scope.Plan] = r.broken[src.Scope.Plan] || len(e.Args) == 0
 		case ir.OpLocal:
-			for _, definition := range src.Scope.Sources(e) {
-				r.add(definition)
+			for _, definition := range src.Scope.Resolve(e).Sources() {
+				r.add(definition.Source)
 			}
 		case ir.OpStage:
-			if n := src.Scope.Stage(e.Name); n != nil && e.Field != "skipped" {
+			if n := src.Scope.Resolve(e).Stage; n != nil && e.Field != kind.FieldSkipped {
 				r.stages[n.Stage] = true
 			}
 		}

@@ -6,7 +6,6 @@ import (
 
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
-	"dzplan/stdlib"
 )
 
 var writeConflict = &rule{
@@ -15,10 +14,10 @@ var writeConflict = &rule{
 	doc:      "Writers that may run together on the same paths, or a check or review that may run beside a writer.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			if n.Kind != stdlib.Workspace && !p.has(n.Range) {
+			if !n.IsWorkspace() && !p.has(n.Range) {
 				p.checkClaim(n, p.given.Writes(n), false)
 			}
-			if n.Judges() && !p.has(n.Range) {
+			if n.Traits.Judges && !p.has(n.Range) {
 				p.checkClaim(n, n.Covers(), true)
 			}
 		}

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/lint"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A diagram is what every format shows. Its texts are single, clean lines.
@@ -97,7 +97,7 @@ func (n *node) name() string { return safetext.Line(n.stage.Name) }
 
 func (n *node) heading() string { return string(n.stage.Kind) + " " + n.name() }
 
-func (n *node) description() string { return clip(n.stage.Text("description"), 300) }
+func (n *node) description() string { return clip(n.stage.Text(kind.AttrDescription), 300) }
 
 // notesOf says the few things about a stage that a picture has room for.
 func notesOf(s *ir.Stage, known inputs) []string {
@@ -110,44 +110,52 @@ func notesOf(s *ir.Stage, known inputs) []string {
 			notes = append(notes, fmt.Sprintf(format, phrase(e)))
 		}
 	}
-	switch s.Kind {
-	case stdlib.Exec, stdlib.Check, stdlib.Barrier:
-		note("$ %s", "command")
-		note("waits for %s", "files")
-	case stdlib.Gate:
-		note("%s", "require")
-		note("else stop: %s", "stop")
-	case stdlib.Pause:
-		note("%s", "message")
-	case stdlib.Apply:
-		note("to the %s", "mode")
-	case stdlib.Loop:
-		note("at most %s rounds", "max")
-		note("until %s", "until")
-	case stdlib.Fanout:
-		if over := known.fold(s.Attrs["over"]); over.Op == ir.OpConst && over.Value.CanIterateElements() {
+	traits := kind.Of(s.Kind)
+	if traits.RunsCommand {
+		note("$ %s", kind.AttrCommand)
+	}
+	if traits.Polls {
+		note("waits for %s", kind.AttrFiles)
+	}
+	if traits.Asserts {
+		note("%s", kind.AttrRequire)
+		note("else stop: %s", kind.AttrStop)
+	}
+	if traits.AsksPerson {
+		note("%s", kind.AttrMessage)
+	}
+	if traits.AppliesPatches {
+		note("to the %s", kind.AttrMode)
+	}
+	switch traits.Body {
+	case kind.NoBody, kind.InWorktree:
+	case kind.Repeated:
+		note("at most %s rounds", kind.AttrMax)
+		note("until %s", kind.AttrUntil)
+	case kind.PerItem:
+		if over := known.fold(s.Attrs[kind.AttrOver]); over.Op == ir.OpConst && over.Value.CanIterateElements() {
 			notes = append(notes, fmt.Sprint(over.Value.LengthInt(), " items"))
 		} else {
 			notes = append(notes, "for each of "+clip(over.String(), noteWidth))
 		}
-		note("at most %s items", "max_items")
-		notes = append(notes, fmt.Sprintf("%s at a time, join %s", phrase(known.fold(s.Attrs["parallel"])), phrase(known.fold(s.Attrs["join"]))))
-	case stdlib.Call:
-		note("%s", "source")
-	default:
+		note("at most %s items", kind.AttrMaxItems)
+		parallel, join := known.fold(s.Attrs[kind.AttrParallel]), known.fold(s.Attrs[kind.AttrJoin])
+		notes = append(notes, fmt.Sprintf("%s at a time, join %s", phrase(parallel), phrase(join)))
+	case kind.Callee:
+		note("%s", kind.AttrSource)
 	}
-	note("writes %s", "writes")
+	note("writes %s", kind.AttrWrites)
 	if b := s.Budget; b != nil && b.Calls != nil {
 		notes = append(notes, fmt.Sprintf("budget %s calls", phrase(known.fold(b.Calls))))
 	}
-	if s.Flag("allow_failure") {
+	if s.Flag(kind.AttrAllowFailure) {
 		notes = append(notes, "may fail")
 	}
 	return notes
 }
 
 // isCondition reports whether an attribute says more as written than as true or false.
-func isCondition(attr string) bool { return attr == "require" || attr == "until" }
+func isCondition(attr string) bool { return attr == kind.AttrRequire || attr == kind.AttrUntil }
 
 // showRoutes notes each stage's models and, if asked, paints it by family.
 func (d *diagram) showRoutes(dispatches []lint.Dispatch, byFamily bool) {
@@ -181,12 +189,12 @@ func (d *diagram) showRoutes(dispatches []lint.Dispatch, byFamily bool) {
 // routesOf describes a stage's routes, and names the family that is tried first.
 func routesOf(d lint.Dispatch, s *ir.Stage) (text, family string) {
 	switch {
-	case d.Automatic && d.Kind == stdlib.Review:
+	case d.Automatic && kind.Of(d.Kind).Reviews():
 		return "a family that did not write", ""
 	case d.Automatic:
 		return "any backend", ""
 	case len(d.Routes) == 0:
-		return phrase(s.Attrs["model"]), ""
+		return phrase(s.Attrs[kind.AttrModel]), ""
 	}
 	names := make([]string, len(d.Routes))
 	for i, r := range d.Routes {
@@ -205,7 +213,7 @@ func (d *diagram) showOutcomes(view *run.View) {
 			if n := d.at(s.Address); n != nil && s.Kind == n.stage.Kind {
 				states[n] = append(states[n], s.State)
 			}
-			if s.Kind == stdlib.Loop && len(s.Stages) > 0 {
+			if kind.Of(s.Kind).Body == kind.Repeated && len(s.Stages) > 0 {
 				if n := d.at(s.Address); n != nil && len(states[n]) == 1 {
 					n.notes = append(n.notes, fmt.Sprint("reached round ", len(s.Stages)))
 				}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 func (d *diagram) dot() []byte {
@@ -70,7 +70,7 @@ func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 			continue
 		}
 		style := "filled,rounded"
-		if n.stage.Kind == stdlib.Workspace {
+		if kind.Of(n.stage.Kind).Body == kind.InWorktree {
 			style += ",dashed"
 		}
 		fmt.Fprintf(b, "%ssubgraph cluster_%s {\n", margin, n.id)

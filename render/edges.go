@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 // An edge says that one stage waits for another.
@@ -90,13 +90,13 @@ func (d *diagram) visible(name string, path, top ir.Address) *node {
 }
 
 func maySayNo(s *ir.Stage) bool {
-	return s.Kind == stdlib.Check || s.Kind == stdlib.Review || s.Kind == stdlib.Pause || s.Flag("allow_failure")
+	return kind.Of(s.Kind).GivesVerdict() || s.Flag(kind.AttrAllowFailure)
 }
 
 // showWhen puts a stage's condition on the edge from a stage that it reads, or
 // else on any edge into it, or else on the stage.
 func showWhen(n *node) {
-	when := n.stage.Attrs["when"]
+	when := n.stage.Attrs[kind.AttrWhen]
 	if when == nil {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 )
 
 // inputs are the values of a plan's inputs, as far as they are known, so that a
@@ -43,7 +44,7 @@ func (in inputs) fold(e *ir.Expr) *ir.Expr {
 
 // passed returns the inputs that a call gives its callee.
 func (in inputs) passed(call *ir.Stage) inputs {
-	e := call.Attrs["inputs"]
+	e := call.Attrs[kind.AttrInputs]
 	if e == nil {
 		return inputsOf(call.Callee, nil)
 	}

@@ -3,10 +3,10 @@ package render
 import (
 	"slices"
 
+	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A paint is a colour and what it stands for. The zero paint is none.
@@ -79,31 +79,29 @@ type shape struct {
 	open, close string // Mermaid's brackets
 }
 
-func shapeOf(kind stdlib.Kind) shape {
-	switch kind {
-	case stdlib.Agent:
-		return shape{"●", `shape=box style="filled,rounded"`, "(", ")"}
-	case stdlib.Review:
-		return shape{"◉", "shape=note", "([", "])"}
-	case stdlib.Exec:
-		return shape{"■", "shape=box", "[", "]"}
-	case stdlib.Check:
-		return shape{"▣", "shape=component", "[[", "]]"}
-	case stdlib.Barrier:
-		return shape{"▬", "shape=cds margin=0.2", ">", "]"}
-	case stdlib.Gate:
-		return shape{"◆", `shape=hexagon margin="0,0.02"`, "{{", "}}"}
-	case stdlib.Pause:
-		return shape{"‖", `shape=octagon margin="0.02,0.02"`, "[/", `\]`}
-	case stdlib.Apply:
-		return shape{"▼", "shape=box3d", `[\`, "/]"}
-	case stdlib.Recall, stdlib.Teach:
-		return shape{"≡", "shape=cylinder", "[(", ")]"}
-	case stdlib.Loop:
-		return shape{"↻", "shape=folder", "[", "]"}
-	case stdlib.Fanout:
-		return shape{"⋔", "shape=folder", "[", "]"}
-	default:
-		return shape{"▸", "shape=folder", "[", "]"}
+var shapes = map[kind.Shape]shape{
+	kind.Rounded:   {"●", `shape=box style="filled,rounded"`, "(", ")"},
+	kind.Note:      {"◉", "shape=note", "([", "])"},
+	kind.Box:       {"■", "shape=box", "[", "]"},
+	kind.DoubleBox: {"▣", "shape=component", "[[", "]]"},
+	kind.Flag:      {"▬", "shape=cds margin=0.2", ">", "]"},
+	kind.Hexagon:   {"◆", `shape=hexagon margin="0,0.02"`, "{{", "}}"},
+	kind.Octagon:   {"‖", `shape=octagon margin="0.02,0.02"`, "[/", `\]`},
+	kind.Funnel:    {"▼", "shape=box3d", `[\`, "/]"},
+	kind.Cylinder:  {"≡", "shape=cylinder", "[(", ")]"},
+	kind.Group:     {"▸", "shape=folder", "[", "]"},
+}
+
+func shapeOf(name kind.Name) shape {
+	traits := kind.Of(name)
+	s := shapes[traits.Shape]
+	// Text has no frames, so a group's glyph shows whether its body repeats.
+	switch traits.Body {
+	case kind.NoBody, kind.InWorktree, kind.Callee:
+	case kind.Repeated:
+		s.glyph = "↻"
+	case kind.PerItem:
+		s.glyph = "⋔"
 	}
+	return s
 }

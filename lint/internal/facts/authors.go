@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 // An Author is an agent whose work may be in a review's subject.
@@ -84,7 +84,9 @@ func (n *Node) subjectTrees() iter.Seq[*Scope] {
 	return n.Scope.lineage(oldest)
 }
 
-func (n *Node) hasSince() bool { return n.Attrs["since"] != nil && !n.Attr("since").IsNull() }
+func (n *Node) hasSince() bool {
+	return n.Attrs[kind.AttrSince] != nil && !n.Attr(kind.AttrSince).IsNull()
+}
 
 // lineage yields the scope's tree and each that it was forked from, up to the oldest.
 func (s *Scope) lineage(oldest *Scope) iter.Seq[*Scope] {
@@ -108,7 +110,7 @@ func (n *Node) window(tree *Scope, writers Set) Set {
 	earlier := writers
 	for _, named := range n.Of() {
 		// The diff begins in the first round, but anew for each item.
-		again := named.Scope.repeater(tree, func(c *Node) bool { return c.Kind == stdlib.Loop || !c.serial })
+		again := named.Scope.repeater(tree, func(c *Node) bool { return c.IsLoop() || !c.serial })
 		earlier = earlier.Intersect(named.Before()).Minus(again)
 	}
 	return writers.Minus(earlier)
@@ -120,7 +122,7 @@ func (r *Reasoner) SureAuthor(review *Node, family string) *Node {
 	for a := range r.Authors(review, r.graph.Agents(family)) {
 		n := a.Agent
 		mayBeOther := slices.ContainsFunc(n.Routing().All, func(route ir.Route) bool { return !slices.Contains(route.Families(), family) })
-		mayNotWrite := !a.Named && (!n.Flag("must_write") || !review.Covers().Contain(r.Writes(n)))
+		mayNotWrite := !a.Named && (!n.Flag(kind.AttrMustWrite) || !review.Covers().Contain(r.Writes(n)))
 		mayNotLand := a.Patch != nil && !slices.ContainsFunc(r.cargoOf(a.Patch).fixed, func(p parcel) bool {
 			return p.workspace.Contains(n) && r.Proves(r.Reach(review), r.And(p.included, r.Reach(a.Patch)))
 		})

@@ -7,8 +7,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // Seconds returns a duration that an expression is known to be.
@@ -35,7 +35,7 @@ func (r *Reasoner) Clock(timeout time.Duration) Clock {
 		c.queued = c.queued || b.MaxParallel > 0
 	}
 	for _, n := range r.graph.Nodes {
-		c.queued = c.queued || n.paths("writes").Unknown || n.paths("covers").Unknown
+		c.queued = c.queued || n.paths(kind.AttrWrites).Unknown || n.paths(kind.AttrCovers).Unknown
 	}
 	return c
 }
@@ -59,30 +59,33 @@ func (c Clock) Block(s *Scope) float64 {
 
 // Stage returns the longest that one instance of a stage can take.
 func (c Clock) Stage(n *Node) float64 {
-	timeout, known := n.Scope.Seconds(n.Attrs["timeout"])
-	unset := n.Attr("timeout").IsNull()
+	if c.r.Reach(n) == logic.False {
+		return 0
+	}
+	timeout, known := n.Scope.Seconds(n.Attrs[kind.AttrTimeout])
 	if !known {
 		timeout = math.Inf(1)
 	}
-	switch {
-	case c.r.Reach(n) == logic.False:
+	switch n.Traits.Time {
+	case kind.NoTime:
 		return 0
-	case len(n.Bodies) > 0:
+	case kind.OfBody:
 		for _, b := range n.Budgets() {
 			if limit, known := b.Scope.Seconds(b.Time); known {
 				timeout = min(timeout, limit)
 			}
 		}
 		return min(timeout, c.inside(n))
-	case !n.Dispatches() && n.Kind != stdlib.Exec && n.Kind != stdlib.Check && n.Kind != stdlib.Barrier:
-		return 0
-	case unset:
-		timeout = c.timeout
+	case kind.UpToTimeout:
+		if n.Attr(kind.AttrTimeout).IsNull() {
+			timeout = c.timeout
+		}
+		if n.Traits.CallsModel {
+			return timeout * n.Limit(kind.AttrAttempts).Max
+		}
+		return timeout
 	}
-	if n.Dispatches() {
-		return timeout * n.Limit("attempts").Max
-	}
-	return timeout
+	return math.Inf(1) // nothing bounds a kind whose Time is not handled above
 }
 
 func (c Clock) inside(n *Node) float64 {
@@ -92,9 +95,9 @@ func (c Clock) inside(n *Node) float64 {
 		sum, longest = sum+seconds, max(longest, seconds)
 	}
 	runs := n.Runs().Max
-	if n.Kind != stdlib.Fanout || c.queued {
+	if !n.IsFanout() || c.queued {
 		return times(sum, runs)
 	}
-	waves := math.Ceil(runs * float64(len(n.Bodies)) / n.Limit("parallel").Min)
+	waves := math.Ceil(runs * float64(len(n.Bodies)) / n.Limit(kind.AttrParallel).Min)
 	return min(times(sum, runs), times(longest, waves))
 }

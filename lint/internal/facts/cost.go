@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // An Amount is a best and a worst case. The best is a run that completes with
@@ -36,17 +36,17 @@ func (n *Node) Limit(attr string) Amount {
 // Runs returns how often each body of a container runs, each time the container does.
 func (n *Node) Runs() Amount {
 	switch {
-	case n.Kind == stdlib.Loop && n.Attrs["until"] != nil:
-		return Amount{1, n.Limit("max").Max}
-	case n.Kind == stdlib.Loop:
-		return n.Limit("max")
-	case n.Kind != stdlib.Fanout || !n.Bodies[0].Folded:
+	case n.IsLoop() && n.Attrs[kind.AttrUntil] != nil:
+		return Amount{1, n.Limit(kind.AttrMax).Max}
+	case n.IsLoop():
+		return n.Limit(kind.AttrMax)
+	case !n.IsFanout() || !n.Bodies[0].Folded:
 		return Amount{1, 1}
 	case n.Items >= 0:
 		return Amount{float64(n.Items), float64(n.Items)}
 	}
 	need, _ := n.Quorum()
-	return Amount{float64(need), n.Limit("max_items").Max}
+	return Amount{float64(need), n.Limit(kind.AttrMaxItems).Max}
 }
 
 // A Budget is an [ir.Budget] and the scope in which it is evaluated.
@@ -81,7 +81,7 @@ type Meter struct {
 // budgets cap that, limit picks the cap from one.
 func (r *Reasoner) Meter(own func(*Node) Amount, limit func(*ir.Budget) *ir.Expr) *Meter {
 	m := &Meter{r: r, own: own, cap: limit, blocks: map[*Scope]Amount{}, sure: span(0, len(r.graph.Nodes))}
-	m.stops = r.graph.Root.Select(func(n *Node) bool { return n.Kind == stdlib.Gate && n.Stage.Text("stop") != "" })
+	m.stops = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Asserts && n.Stage.Text(kind.AttrStop) != "" })
 	for gate := range r.graph.InOrder(m.stops) {
 		m.sure = m.sure.Intersect(gate.Before())
 	}
@@ -156,8 +156,8 @@ func (m *Meter) completes(s *Scope) logic.Formula {
 		return r.Entered(s)
 	}
 	ended := r.Ended(s)
-	if s.Owner != nil && !s.Owner.Flag("allow_failure") {
-		ended = r.And(ended, r.Truth(Source{s.Owner.Attrs["until"], s}))
+	if s.Owner != nil && !s.Owner.Flag(kind.AttrAllowFailure) {
+		ended = r.And(ended, r.Truth(Source{s.Owner.Attrs[kind.AttrUntil], s}))
 	}
 	if ended == logic.False {
 		return r.Entered(s)

@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // A Fault is why a stage is no evidence. The later ones come closer.
@@ -74,7 +73,7 @@ func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
 	s := &Search{Reasoner: r, wanted: wanted, fresh: fresh, landers: r.graph.Root.Select((*Node).Lands), sealed: map[*Node]warrant{}}
 	if fresh {
 		all := *s
-		all.wanted, all.sealed = r.graph.Root.Select(func(n *Node) bool { return n.Kind == stdlib.Review }), map[*Node]warrant{}
+		all.wanted, all.sealed = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Reviews() }), map[*Node]warrant{}
 		s.reviews, all.reviews = &all, &all
 	}
 	return s
@@ -84,7 +83,7 @@ func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
 func (s *Search) Before(n *Node) (Flaw, bool) {
 	context := s.Reach(n)
 	var carried warrant
-	if n.Kind == stdlib.Apply {
+	if n.Traits.AppliesPatches {
 		carried = s.carried(n)
 	}
 	found := s.at(n.Start(), s.graph.Root, s.And(context, logic.Not(carried.holds)))
@@ -106,7 +105,7 @@ func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) warrant {
 			break
 		}
 		var offers []warrant
-		if s.wanted.Has(n) && !n.holds(now.Scope) && (n.Judges() && slices.Contains(trees, n.Scope.Tree) || !n.Judges() && oldest.Owner == nil) {
+		if s.wanted.Has(n) && !n.holds(now.Scope) && (n.Traits.Judges && slices.Contains(trees, n.Scope.Tree) || !n.Traits.Judges && oldest.Owner == nil) {
 			offers = append(offers, s.passed(n, now, context))
 		}
 		if s.landers.Has(n) && slices.Contains(trees, n.Target()) {
@@ -124,7 +123,7 @@ func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) warrant {
 }
 
 func (s *Search) passed(n *Node, now Moment, context logic.Formula) warrant {
-	w := warrant{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Kind == stdlib.Review}
+	w := warrant{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Traits.Reviews()}
 	if !s.Proves(context, w.holds) {
 		w.note(Flaw{Fault: Optional, Stage: n})
 	}

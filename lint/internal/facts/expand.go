@@ -4,7 +4,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 const (
@@ -70,13 +70,13 @@ func (g *Graph) fill(s *Scope, room int) int {
 	}
 	s.Nodes = make([]*Node, 0, len(s.Block.Stages))
 	for i, stage := range s.Block.Stages {
-		n := &Node{Stage: stage, ID: len(g.Nodes), Scope: s, index: i}
+		n := &Node{Stage: stage, Traits: kind.Of(stage.Kind), ID: len(g.Nodes), Scope: s, index: i}
 		g.Nodes, s.Nodes = append(g.Nodes, n), append(s.Nodes, n)
 		switch {
-		case stage.Kind == stdlib.Fanout:
+		case n.IsFanout():
 			room = g.fanOut(n, room)
 		case stage.Inner() != nil:
-			n.repeats = stage.Kind == stdlib.Loop && !n.isOne("max")
+			n.repeats = n.IsLoop() && !n.isOne(kind.AttrMax)
 			room = g.fill(n.addBody(false), room)
 		}
 		n.end, s.end = len(g.Nodes), len(g.Nodes)
@@ -96,11 +96,11 @@ func (n *Node) addBody(folded bool) *Scope {
 		Folded: folded, index: len(n.Bodies), depth: outer.depth + 1, repeats: outer.repeats,
 	}
 	switch {
-	case n.Kind == stdlib.Call:
+	case n.IsCall():
 		s.Plan = n.Callee
-	case n.Kind == stdlib.Workspace:
+	case n.IsWorkspace():
 		s.Tree = s
-	case n.Kind == stdlib.Loop, folded:
+	case n.IsLoop(), folded:
 		s.repeats++
 	}
 	n.Bodies = append(n.Bodies, s)
@@ -108,14 +108,14 @@ func (n *Node) addBody(folded bool) *Scope {
 }
 
 func (g *Graph) fanOut(n *Node, room int) int {
-	over := n.Attr("over")
-	n.Items, n.serial = -1, n.isOne("parallel")
+	over := n.Attr(kind.AttrOver)
+	n.Items, n.serial = -1, n.isOne(kind.AttrParallel)
 	if countable(over) {
 		n.Items = over.LengthInt()
 	}
 	extra := (n.Items - 1) * max(g.layout(n.Body).size, 1)
 	if n.Items <= 0 || extra > max(room, 0) || n.Items > fewItems && !steeredByItem(n.Stage) {
-		n.repeats = n.Items != 0 && !n.isOne("max_items")
+		n.repeats = n.Items != 0 && !n.isOne(kind.AttrMaxItems)
 		return g.fill(n.addBody(true), room)
 	}
 	room -= extra
@@ -153,9 +153,7 @@ func steeredByItem(fanout *ir.Stage) bool {
 		}
 		for _, stage := range b.Stages {
 			for name, e := range stage.Attrs {
-				switch name {
-				case "prompt", "message", "command", "stdin", "env", "attach", "subject", "query", "lessons", "result":
-				default:
+				if attr := kind.Lookup(stage.Kind).Attr(name); attr == nil || !kind.IsContent(attr) {
 					look(e)
 				}
 			}

@@ -1,11 +1,3 @@
-// Package facts works out what the lint rules ask about a program.
-//
-// A [Graph] is the plan with its calls and known fanout items written out. A
-// loop's body appears once and stands for every round; so does the body of a
-// fanout whose items are unknown, alike, or too many to tell apart.
-//
-// A [Reasoner] adds what depends on conditions: when a stage runs, which
-// verdicts have passed by then, and who may have written since.
 package facts
 
 import (
@@ -14,7 +6,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 // A Binding is what a run adds to a program.
@@ -39,6 +31,7 @@ type Graph struct {
 // A Node is a stage in one Scope.
 type Node struct {
 	*ir.Stage
+	Traits kind.Traits
 
 	// ID counts nodes so that each follows all it waits for, and those inside a
 	// container follow it directly, up to but not including end.
@@ -96,7 +89,7 @@ func (n *Node) NameWithin(plan *Scope) string {
 // InEmptyFanout reports whether the node stands for the items of a fanout that has none.
 func (n *Node) InEmptyFanout() bool {
 	owner := n.Scope.Owner
-	return owner != nil && (owner.Kind == stdlib.Fanout && owner.Items == 0 || owner.InEmptyFanout())
+	return owner != nil && (owner.IsFanout() && owner.Items == 0 || owner.InEmptyFanout())
 }
 
 // Address is the node's address, without rounds or the keys of folded items.
@@ -116,7 +109,7 @@ func (s *Scope) address() ir.Address {
 }
 
 // isItem reports whether the scope is one known item of a fanout.
-func (s *Scope) isItem() bool { return s.Owner != nil && s.Owner.Kind == stdlib.Fanout && !s.Folded }
+func (s *Scope) isItem() bool { return s.Owner != nil && s.Owner.IsFanout() && !s.Folded }
 
 // Parent returns the scope around s, which for a callee is its caller's, or nil.
 func (s *Scope) Parent() *Scope {
@@ -127,7 +120,7 @@ func (s *Scope) Parent() *Scope {
 }
 
 // IsTop reports whether s is the body of a plan file.
-func (s *Scope) IsTop() bool { return s.Owner == nil || s.Owner.Kind == stdlib.Call }
+func (s *Scope) IsTop() bool { return s.Owner == nil || s.Owner.IsCall() }
 
 // Top returns the body of the plan file in which s stands.
 func (s *Scope) Top() *Scope {
@@ -149,19 +142,6 @@ func (s *Scope) Stage(name string) *Node {
 	}
 }
 
-// Binder returns the scope that binds a reference made in s, or nil.
-func (s *Scope) Binder(ref *ir.Expr) *Scope {
-	for ; !s.IsTop(); s = s.Parent() {
-		if ref.Op != ir.OpInput && s.Owner.Name == ref.Scope {
-			return s
-		}
-	}
-	if ref.Op == ir.OpInput || ref.Scope == "" {
-		return s
-	}
-	return nil
-}
-
 // Contains reports whether other is n or lies inside it.
 func (n *Node) Contains(other *Node) bool { return n.ID <= other.ID && other.ID < n.end }
 
@@ -174,8 +154,17 @@ func (s *Scope) Incomplete() bool {
 	return s.Graph.Program.Partial && len(s.Select((*Node).lostCallee)) > 0
 }
 
-// Dispatches reports whether the stage calls a model.
-func (n *Node) Dispatches() bool { return n.Kind == stdlib.Agent || n.Kind == stdlib.Review }
+// IsLoop reports whether the stage runs its body round after round.
+func (n *Node) IsLoop() bool { return n.Traits.Body == kind.Repeated }
 
-// Judges reports whether the stage gives a verdict on files.
-func (n *Node) Judges() bool { return n.Kind == stdlib.Check || n.Kind == stdlib.Review }
+// IsFanout reports whether the stage runs its body for each item.
+func (n *Node) IsFanout() bool { return n.Traits.Body == kind.PerItem }
+
+// IsWorkspace reports whether the stage runs its body in a tree of its own.
+func (n *Node) IsWorkspace() bool { return n.Traits.Body == kind.InWorktree }
+
+// IsCall reports whether the stage's body is another plan.
+func (n *Node) IsCall() bool { return n.Traits.Body == kind.Callee }
+
+// Definition returns the definition of the stage's kind.
+func (n *Node) Definition() *kind.Definition { return kind.Lookup(n.Kind) }

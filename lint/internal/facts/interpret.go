@@ -7,9 +7,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/types"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // An interpreter evaluates expressions to symbols. It sees through locals,
@@ -181,72 +181,90 @@ func (in interpreter) condition(e *ir.Expr) *symbol {
 }
 
 func (in interpreter) reference(ref *ir.Expr) *symbol {
-	s := in.scope.Binder(ref)
-	if ref.Op == ir.OpRunID || ref.Op == ir.OpRunModels {
-		s = in.graph.Root
-	}
-	if s == nil {
+	to := in.scope.Resolve(ref)
+	if to.Kind == Unresolved {
 		return in.eval(&ir.Expr{Op: ir.OpBad})
 	}
-	key := boundKey{s, ref.Op, ref.Name, ref.Field}
+	key := boundKey{to.Scope, ref.Op, ref.Name, ref.Field}
 	if known := in.bound[key]; known != nil {
 		return known
 	}
-	itself := in.fresh(symbol{depth: s.repeats, origin: Source{ref, s}})
-	return memo(in.bound, key, itself, func() *symbol { return in.in(s).resolve(ref, itself) })
+	unknown := in.fresh(symbol{depth: to.Scope.repeats, origin: Source{ref, to.Scope}, node: to.Stage})
+	return memo(in.bound, key, unknown, func() *symbol { return in.in(to.Scope).referent(ref, to, unknown) })
 }
 
-// resolve returns what a reference that this scope binds is known to be, or else
-// `itself`, with as much filled in as is known.
-func (in interpreter) resolve(ref *ir.Expr, itself *symbol) *symbol {
-	s := in.scope
-	switch ref.Op {
-	case ir.OpLocal:
-		if local := s.layout.locals[ref.Name]; local != nil {
-			return in.eval(local.Value)
+// referent returns the symbol for what a reference refers to. If that cannot be
+// analysed, it returns the opaque symbol `unknown`, with its type filled in.
+func (in interpreter) referent(ref *ir.Expr, to Referent, unknown *symbol) *symbol {
+	switch to.Kind {
+	case Unresolved, RunValue, State:
+	case Local:
+		return in.symbolOf(to.Source().Source)
+	case RunInput, Argument:
+		return in.input(ref, to, unknown)
+	case ItemKey, ItemValue:
+		return in.item(ref, to, unknown)
+	case StageField:
+		return in.field(to.Stage, ref.Field, unknown)
+	case Result:
+		if sources := to.Sources(); len(sources) == 1 {
+			return in.symbolOf(sources[0].Source)
 		}
-	case ir.OpInput:
-		return in.input(ref, itself)
-	case ir.OpStage:
-		if n := s.Stage(ref.Name); n != nil {
-			itself.node = n
-			return in.field(n, ref.Field, itself)
+	case Results:
+		results := symbol{depth: to.Stage.Scope.repeats}
+		for _, result := range to.Sources() {
+			results.parts = append(results.parts, in.symbolOf(result.Source))
+			results.guards = append(results.guards, in.succeeds(result.Scope))
+			results.sampled = result.Scope.Folded
 		}
-	case ir.OpEachKey, ir.OpEachValue:
-		if v := (env{s, in.knowledge}).value(ref); v.IsWhollyKnown() {
-			return in.constant(v)
-		}
-		over := in.symbolOf(Source{s.Owner.Attrs["over"], s.Parent()})
-		if itself.parts = []*symbol{over}; ref.Op == ir.OpEachKey {
-			break
-		}
-		if itself.typ = over.elementType(); s.isItem() && in.knowledge != Nothing {
-			return in.index(over, in.constant(s.key))
+		return in.list(results)
+	case Outputs:
+		unknown.broken = to.Stage.lostCallee()
+		if !unknown.broken && len(to.Stage.Bodies) == 1 {
+			outputs := map[string]*symbol{}
+			for _, output := range to.Sources() {
+				outputs[output.Output] = in.symbolOf(output.Source)
+			}
+			return in.object(outputs)
 		}
 	}
-	return itself
+	return unknown
 }
 
-func (in interpreter) input(ref *ir.Expr, itself *symbol) *symbol {
-	s, declared := in.scope, in.scope.Input(ref.Name)
-	if v := (env{s, in.knowledge}).value(ref); v.IsWhollyKnown() {
+func (in interpreter) item(ref *ir.Expr, to Referent, unknown *symbol) *symbol {
+	if v := (env{in.scope, in.knowledge}).value(ref); v.IsWhollyKnown() {
 		return in.constant(v)
 	}
-	if declared == nil {
-		return itself
+	over := in.symbolOf(to.Source().Source)
+	unknown.parts = []*symbol{over}
+	if to.Kind == ItemKey {
+		return unknown
 	}
-	itself.typ, itself.nullable = declared.Type, declared.Default != nil && declared.Default.Value.IsNull()
-	if s.Owner == nil || in.knowledge == Nothing {
-		return itself
+	unknown.typ = over.elementType()
+	if in.scope.isItem() && in.knowledge != Nothing {
+		return in.index(over, in.constant(in.scope.key))
 	}
-	arg := s.argument(ref.Name)
-	given := in.symbolOf(Source{arg.Expr, s.Parent()})
-	if arg.Expr == s.Owner.Attrs["inputs"] {
-		if given.shape == object && !slices.Contains(given.names, ref.Name) {
-			given = in.eval(nil)
-		} else {
-			given = in.attr(given, ref.Name)
-		}
+	return unknown
+}
+
+func (in interpreter) input(ref *ir.Expr, to Referent, unknown *symbol) *symbol {
+	if v := (env{in.scope, in.knowledge}).value(ref); v.IsWhollyKnown() {
+		return in.constant(v)
+	}
+	declared := to.Input
+	unknown.typ = declared.Type
+	unknown.nullable = declared.Default != nil && declared.Default.Value.IsNull()
+	if to.Kind == RunInput || in.knowledge == Nothing {
+		return unknown
+	}
+	arg := to.Source()
+	given := in.symbolOf(arg.Source)
+	switch {
+	case arg.Field == "":
+	case given.shape == object && !slices.Contains(given.names, arg.Field):
+		given = in.eval(nil)
+	default:
+		given = in.attr(given, arg.Field)
 	}
 	if declared.Default != nil && given.mayBeNull() {
 		given = in.choose(in.equal(given, in.eval(nil)), in.eval(declared.Default), given)
@@ -258,43 +276,27 @@ func (s *symbol) mayBeNull() bool {
 	return s.nullable || s.shape == constant && s.value.IsNull() || s.shape == choice && slices.ContainsFunc(s.parts[:2], (*symbol).mayBeNull)
 }
 
-func (in interpreter) field(n *Node, name string, itself *symbol) *symbol {
+// field returns the symbol for a field that the stage itself produces.
+func (in interpreter) field(n *Node, name string, unknown *symbol) *symbol {
+	field := n.Definition().Field(name)
 	switch {
-	case name == "ok":
-		return in.boolean(in.OK(n), itself)
-	case name == "skipped":
-		return in.boolean(logic.Not(in.Starts(n)), itself)
-	case name == "answer" && n.Decides():
-		return in.boolean(in.chance(n, factYes), itself)
-	case name == "exit_code" && n.Kind == stdlib.Check:
+	case field == nil:
+	case name == kind.FieldOK:
+		return in.boolean(in.OK(n), unknown)
+	case name == kind.FieldSkipped:
+		return in.boolean(logic.Not(in.Starts(n)), unknown)
+	case name == kind.FieldAnswer && n.Decides():
+		return in.boolean(in.chance(n, factYes), unknown)
+	case name == kind.FieldExitCode && n.Traits.Checks():
 		yes := in.chance(n, factYes)
-		itself.literals = &options{is: map[*symbol]logic.Formula{in.constant(cty.Zero): yes}, other: logic.Not(yes)}
-	case name == "patch":
-		itself.shape = patch
-	case name == "result" && len(n.Bodies) == 1:
-		return in.symbolOf(Source{n.Attrs["result"], n.Bodies[0]})
-	case name == "results":
-		var results symbol
-		for _, body := range n.Bodies {
-			results.parts = append(results.parts, in.symbolOf(Source{n.Attrs["result"], body}))
-			results.guards, results.sampled = append(results.guards, in.succeeds(body)), body.Folded
-		}
-		results.depth = n.Scope.repeats
-		return in.list(results)
-	case n.lostCallee():
-		itself.broken = true
-	case name == "outputs" && len(n.Bodies) == 1:
-		outputs := map[string]*symbol{}
-		for _, output := range n.Callee.Outputs {
-			outputs[output.Name] = in.symbolOf(Source{output.Value, n.Bodies[0]})
-		}
-		return in.object(outputs)
-	case name == "output" || name == "answer":
-		itself.typ = n.Type
+		unknown.literals = &options{is: map[*symbol]logic.Formula{in.constant(cty.Zero): yes}, other: logic.Not(yes)}
+	case field.Type == nil: // the stage declares the type
+		unknown.typ = n.Type
+	case field.Type.Kind == types.KindPatch && n.IsWorkspace():
+		unknown.shape = patch
 	default:
-		if f := stdlib.Lookup(n.Kind).Field(name); f != nil {
-			itself.typ, itself.nullable = f.Type, f.Type == types.Number
-		}
+		unknown.typ = field.Type
+		unknown.nullable = kind.IsNullable(field)
 	}
-	return itself
+	return unknown
 }

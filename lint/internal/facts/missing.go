@@ -39,19 +39,19 @@ func (s *gapSearch) descend(in interpreter, e *ir.Expr, context logic.Formula, t
 	if !in.Compatible(context, in.misses(e)) {
 		return
 	}
-	switch binder := in.scope.Binder(e); e.Op {
-	case ir.OpStage:
-		n := binder.Stage(e.Name)
+	switch to := in.scope.Resolve(e); {
+	case to.Stage != nil:
+		n := to.Stage
 		context = in.And(context, in.misses(e))
 		if !in.RestsOnFault(context) {
 			s.found = append(s.found, Gap{e, n, through, !in.Proves(context, in.Starts(n))})
 		}
-	case ir.OpLocal:
-		if key := (boundKey{binder, e.Op, e.Name, ""}); !s.seen[key] {
+	case to.Kind == Local:
+		if key := (boundKey{to.Scope, e.Op, e.Name, ""}); !s.seen[key] {
 			if s.seen[key] = true; through == nil {
 				through = e
 			}
-			s.descend(in.in(binder), binder.layout.locals[e.Name].Value, context, through)
+			s.descend(in.in(to.Scope), to.Source().Expr, context, through)
 		}
 	default:
 		in.operands(e, func(inner interpreter, arg *ir.Expr, where func() logic.Formula) {
@@ -80,13 +80,12 @@ func (in interpreter) misses(e *ir.Expr) logic.Formula {
 }
 
 func (in interpreter) referenceMisses(ref *ir.Expr) logic.Formula {
-	switch s := in.scope.Binder(ref); {
-	case s == nil:
-	case ref.Op == ir.OpStage && s.Stage(ref.Name) != nil:
-		return logic.Not(in.Gives(s.Stage(ref.Name), ref.Field))
-	case ref.Op == ir.OpLocal && s.layout.locals[ref.Name] != nil:
-		return memo(in.missing, boundKey{s, ref.Op, ref.Name, ""}, logic.False, func() logic.Formula {
-			return in.in(s).misses(s.layout.locals[ref.Name].Value)
+	switch to := in.scope.Resolve(ref); {
+	case to.Stage != nil:
+		return logic.Not(in.Gives(to.Stage, ref.Field))
+	case to.Kind == Local:
+		return memo(in.missing, boundKey{to.Scope, ref.Op, ref.Name, ""}, logic.False, func() logic.Formula {
+			return in.in(to.Scope).misses(to.Source().Expr)
 		})
 	}
 	return logic.False
@@ -182,7 +181,7 @@ func (g *Graph) Need(src Source) Need {
 			return Need{Broken: true}
 		case ref == nil:
 		case ref.Op == ir.OpInput:
-			need.Input = cmp.Or(need.Input, s.origin.Scope.Input(ref.Name))
+			need.Input = cmp.Or(need.Input, s.origin.Scope.Resolve(ref).Input)
 		case len(s.parts) > 0 && s.origin.Scope.Owner.Items <= 0: // an item, of what comes next
 		case need.Result.Expr == nil:
 			need.Result = s.origin

@@ -185,6 +185,6 @@ func (n *Node) Count(attr string) (float64, bool) {
 // Quorum returns how many of a fanout's items must succeed, unless it is all of
 // them. A join that is not known asks for none.
 func (n *Node) Quorum() (need int, all bool) {
-	need, all, _ = kind.Quorum(n.Text("join"))
+	need, all, _ = kind.Quorum(n.Text(kind.AttrJoin))
 	return need, all
 }

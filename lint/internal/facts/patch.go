@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // A cargo is the patches that an apply or a `from` lands.
@@ -22,9 +22,9 @@ type parcel struct {
 
 func (r *Reasoner) cargoOf(n *Node) *cargo {
 	return memo(r.patches, n, nil, func() *cargo {
-		attr := "patch"
-		if n.Kind == stdlib.Workspace {
-			attr = "from"
+		attr := kind.AttrPatch
+		if n.IsWorkspace() {
+			attr = kind.AttrFrom
 		}
 		c := &cargo{}
 		r.load(c, r.symbolOf(Source{n.Attrs[attr], n.Scope}), logic.True)
@@ -56,8 +56,8 @@ func (r *Reasoner) load(c *cargo, s *symbol, included logic.Formula) {
 func (r *Reasoner) earlierRounds(s *symbol) []*symbol {
 	var values []*symbol
 	if ref := s.origin; ref.Expr != nil && ref.Expr.Op == ir.OpState {
-		for _, src := range ref.Scope.Sources(ref.Expr) {
-			values = append(values, r.symbolOf(src))
+		for _, src := range ref.Scope.Resolve(ref.Expr).Sources() {
+			values = append(values, r.symbolOf(src.Source))
 		}
 	}
 	return values

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"dzplan/internal/glob"
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 // Paths are the files that a stage may write, or passes judgement on.
@@ -40,8 +40,8 @@ func (n *Node) paths(attr string) Paths {
 
 // Covers returns the paths that n's passing says something about.
 func (n *Node) Covers() Paths {
-	if n.Judges() {
-		return n.paths("covers")
+	if n.Traits.Judges {
+		return n.paths(kind.AttrCovers)
 	}
 	return Paths{Lists: [][]string{everything}}
 }
@@ -117,14 +117,14 @@ func (p Paths) Outcomes(ofPatch bool) [][]string {
 // Lands reports whether patches arrive in a tree by this stage: it is an apply
 // that changes files, or a workspace that starts from some.
 func (n *Node) Lands() bool {
-	return n.Kind == stdlib.Apply && n.Text("mode") != "branch" ||
-		n.Kind == stdlib.Workspace && n.Attrs["from"] != nil && len(n.Bodies) > 0
+	return n.Traits.AppliesPatches && n.Text(kind.AttrMode) != "branch" ||
+		n.IsWorkspace() && n.Attrs[kind.AttrFrom] != nil && len(n.Bodies) > 0
 }
 
 // Target returns the tree that the stage writes to. A workspace's `from` is the
 // first write to its own.
 func (n *Node) Target() *Scope {
-	if n.Kind == stdlib.Workspace && len(n.Bodies) > 0 {
+	if n.IsWorkspace() && len(n.Bodies) > 0 {
 		return n.Bodies[0]
 	}
 	return n.Scope.Tree
@@ -149,12 +149,12 @@ func newTrees() trees {
 // Writes returns the paths that a stage may change. Those of a patch are the
 // paths of all who may have written it.
 func (r *Reasoner) Writes(n *Node) Paths {
-	if n.Attrs["writes"] == nil && !n.Lands() {
+	if n.Attrs[kind.AttrWrites] == nil && !n.Lands() {
 		return Paths{}
 	}
 	return memo(r.writes, n, Paths{}, func() Paths {
 		if !n.Lands() {
-			return n.paths("writes")
+			return n.paths(kind.AttrWrites)
 		}
 		var all Paths
 		load := r.cargoOf(n)
@@ -165,7 +165,7 @@ func (r *Reasoner) Writes(n *Node) Paths {
 		}
 		if len(load.chosen) > 0 { // which may lead back here, through a loop's state
 			for w := range r.graph.Each(r.contributorsTo(n)) {
-				if all = all.Union(w.paths("writes")); all.isEverything() {
+				if all = all.Union(w.paths(kind.AttrWrites)); all.isEverything() {
 					break
 				}
 			}
@@ -179,7 +179,7 @@ func (r *Reasoner) writersOf(tree *Scope) Set {
 	if r.writers == nil {
 		r.writers = map[*Scope]Set{}
 		for _, n := range r.graph.Nodes {
-			if n.Lands() || !n.paths("writes").None() {
+			if n.Lands() || !n.paths(kind.AttrWrites).None() {
 				r.writers[n.Target()] = r.writers[n.Target()].with(n.ID)
 			}
 		}

@@ -15,9 +15,9 @@ package facts
 // turns "in this round" into "in some round".
 
 import (
+	"dzplan/internal/kind"
 	"dzplan/lang/types"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // A Reasoner answers the questions that depend on conditions.
@@ -102,11 +102,11 @@ func (r *Reasoner) Invited(n *Node) logic.Formula {
 
 // Starts holds where n is not skipped, given that its turn comes.
 func (r *Reasoner) Starts(n *Node) logic.Formula {
-	if len(n.Stage.After) == 0 && n.Attrs["when"] == nil {
+	if len(n.Stage.After) == 0 && n.Attrs[kind.AttrWhen] == nil {
 		return logic.True
 	}
 	return r.about(n, factStarts, func() logic.Formula {
-		return r.And(r.Invited(n), r.Truth(Source{n.Attrs["when"], n.Scope}))
+		return r.And(r.Invited(n), r.Truth(Source{n.Attrs[kind.AttrWhen], n.Scope}))
 	})
 }
 
@@ -117,7 +117,7 @@ func (r *Reasoner) MaySkip(n *Node) bool {
 
 // answered holds where n was neither skipped nor failed.
 func (r *Reasoner) answered(n *Node) logic.Formula {
-	if !n.Flag("allow_failure") {
+	if !n.Flag(kind.AttrAllowFailure) {
 		return r.Starts(n)
 	}
 	return r.And(r.Starts(n), r.chance(n, factSurvives))
@@ -125,7 +125,7 @@ func (r *Reasoner) answered(n *Node) logic.Formula {
 
 // Decides reports whether the stage may answer and yet not be ok.
 func (n *Node) Decides() bool {
-	return n.Judges() || n.Kind == stdlib.Pause && (n.Type == nil || n.Type.Kind == types.KindBool)
+	return n.Traits.Judges || n.Traits.AsksPerson && (n.Type == nil || n.Type.Kind == types.KindBool)
 }
 
 // OK is the stage's `ok`.
@@ -138,21 +138,26 @@ func (r *Reasoner) OK(n *Node) logic.Formula {
 
 // Gives holds where a field of n has a value.
 func (r *Reasoner) Gives(n *Node, name string) logic.Formula {
-	field := stdlib.Lookup(n.Kind).Field(name)
-	switch {
-	case field == nil || field.Given == stdlib.Always:
+	field := n.Definition().Field(name)
+	if field == nil {
 		return logic.True
-	case field.Given == stdlib.IfRan:
-		return r.Starts(n)
-	case field.Given == stdlib.IfOK:
-		return r.OK(n)
 	}
-	return r.finished(n)
+	switch field.Given {
+	case kind.Always:
+		return logic.True
+	case kind.IfRan:
+		return r.Starts(n)
+	case kind.IfOK:
+		return r.OK(n)
+	case kind.IfAnswered:
+		return r.finished(n)
+	}
+	return logic.False
 }
 
 // finished is answered, or else a loop that ran out and kept its last round.
 func (r *Reasoner) finished(n *Node) logic.Formula {
-	if n.Kind != stdlib.Loop || !n.Flag("allow_failure") {
+	if !n.IsLoop() || !n.Flag(kind.AttrAllowFailure) {
 		return r.answered(n)
 	}
 	return r.Or(r.answered(n), r.And(r.Starts(n), r.chance(n, factRanOut)))
@@ -161,7 +166,7 @@ func (r *Reasoner) finished(n *Node) logic.Formula {
 // succeeds holds where a body completed, given that its container finished.
 func (r *Reasoner) succeeds(body *Scope) logic.Formula {
 	n := body.Owner
-	if n.Kind != stdlib.Fanout {
+	if !n.IsFanout() {
 		return logic.True
 	}
 	return memo(r.scopes, scopeFact{body, factSucceeds}, logic.True, func() logic.Formula {
@@ -178,7 +183,7 @@ func (r *Reasoner) succeeds(body *Scope) logic.Formula {
 
 // empty reports whether n is a fanout that surely has no items.
 func (r *Reasoner) empty(n *Node) bool {
-	return r.knowledge == Defaults && n.Kind == stdlib.Fanout && n.Items == 0
+	return r.knowledge == Defaults && n.IsFanout() && n.Items == 0
 }
 
 // done is what is known once n has ended and its block goes on.
@@ -190,14 +195,14 @@ func (r *Reasoner) done(n *Node) logic.Formula {
 			known = append(known, r.If(r.completed(body), r.Settled(body)))
 			successes = append(successes, r.succeeds(body))
 		}
-		switch n.Kind {
-		case stdlib.Gate:
-			known = append(known, r.If(r.answered(n), r.Truth(Source{n.Attrs["require"], n.Scope})))
-		case stdlib.Loop:
+		switch {
+		case n.Traits.Asserts:
+			known = append(known, r.If(r.answered(n), r.Truth(Source{n.Attrs[kind.AttrRequire], n.Scope})))
+		case n.IsLoop():
 			for _, body := range n.Bodies {
-				known = append(known, r.If(r.answered(n), r.Truth(Source{n.Attrs["until"], body})))
+				known = append(known, r.If(r.answered(n), r.Truth(Source{n.Attrs[kind.AttrUntil], body})))
 			}
-		case stdlib.Fanout:
+		case n.IsFanout():
 			if need, _ := n.Quorum(); need > 0 {
 				known = append(known, r.If(r.answered(n), r.Or(successes...)))
 			}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // A clearance remembers writes that were shown to be reviewed, so that a chain of
@@ -77,7 +76,7 @@ func (s *Search) reviewedAway(writer *Node, covers Paths) logic.Formula {
 // reviewedBy holds where, by a moment, a review has passed with all that a writer
 // did within some paths in its subject.
 func (r *Reasoner) reviewedBy(review, writer *Node, now Moment, paths Paths) logic.Formula {
-	if review.Kind != stdlib.Review || !r.opensBefore(review, writer) {
+	if !review.Traits.Reviews() || !r.opensBefore(review, writer) {
 		return logic.False
 	}
 	if covers := review.Covers(); !covers.Contain(paths) && !covers.Contain(r.Writes(writer)) {
@@ -101,7 +100,7 @@ func (r *Reasoner) opensBefore(review, writer *Node) bool {
 	}
 	return slices.ContainsFunc(review.Of(), func(named *Node) bool {
 		// The diff of one item does not hold the writes of another.
-		if named.Scope.repeater(tree, func(c *Node) bool { return c.Kind == stdlib.Fanout }).Has(writer) {
+		if named.Scope.repeater(tree, func(c *Node) bool { return c.IsFanout() }).Has(writer) {
 			return false
 		}
 		return named.Contains(writer) || writer.Before().Has(named) && r.Proves(r.Reach(writer), r.Passed(named, writer.Scope))

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
-	"dzplan/stdlib"
+	"dzplan/internal/kind"
 )
 
 // Routing says which models an agent or review may call.
@@ -23,7 +23,7 @@ func (n *Node) Routing() *Routing {
 		return n.routing
 	}
 	r, g := &Routing{}, n.Scope.Graph
-	if n.routing = r; !n.Dispatches() {
+	if n.routing = r; !n.Traits.CallsModel {
 		return r
 	}
 	// An override of one round, or of one folded item, leaves the others as they were.
@@ -35,7 +35,7 @@ func (n *Node) Routing() *Routing {
 		}
 	}
 	if !replaced {
-		value, err := n.Scope.Eval(n.Attrs["model"])
+		value, err := n.Scope.Eval(n.Attrs[kind.AttrModel])
 		if r.Err = err; err == nil {
 			texts, known := Strings(value)
 			r.Unknown, r.Automatic = !known, known && len(texts) == 0
@@ -50,7 +50,7 @@ func (n *Node) Routing() *Routing {
 
 // EveryRoute returns a route to each backend that could do a stage's work.
 func (g *Graph) EveryRoute(n *Node) []ir.Route {
-	writes, _ := Strings(n.Attr("writes"))
+	writes, _ := Strings(n.Attr(kind.AttrWrites))
 	return g.Program.EveryRoute(len(writes) > 0)
 }
 
@@ -99,7 +99,7 @@ func (g *Graph) Agents(family string) Set {
 	if !ok {
 		set = g.Root.Select(func(n *Node) bool {
 			_, has := n.Routing().RouteOf(family)
-			return has && n.Kind == stdlib.Agent
+			return has && n.Traits.Authors()
 		})
 		g.agents[family] = set
 	}

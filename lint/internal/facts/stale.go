@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"dzplan/internal/kind"
 	"dzplan/lint/internal/logic"
-	"dzplan/stdlib"
 )
 
 // An Intruder is a writer that may run between a stage and a later moment.
@@ -23,7 +23,7 @@ func (r *Reasoner) intruders(since *Node, until Moment, tree *Scope, writers Set
 		}
 		// In a folded fanout, what is before or after is so only within one item.
 		otherItems := since.Scope.repeater(tree, func(c *Node) bool {
-			return c.Kind == stdlib.Fanout && (!c.serial || !c.holds(until.Scope))
+			return c.IsFanout() && (!c.serial || !c.holds(until.Scope))
 		})
 		earlierRounds := until.Scope.repeater(tree, func(c *Node) bool { return !c.Contains(since) })
 		outside := since.Before().Union(span(since.ID, since.ID+1)).Union(until.Ahead.Minus(earlierRounds))
@@ -54,7 +54,7 @@ func (r *Reasoner) Intruders(since *Node, until Moment, paths Paths) iter.Seq[In
 	if since.holds(until.Scope) {
 		trees[0] = since.Target()
 	}
-	if !since.Judges() && !trees[0].Encloses(until.Scope) {
+	if !since.Traits.Judges && !trees[0].Encloses(until.Scope) {
 		trees[0] = Common(since.Scope, until.Scope).Tree
 	}
 	if trees[0].Encloses(until.Scope) {
@@ -85,9 +85,9 @@ type Reliance struct {
 func (r *Reasoner) Reliances(condition Source) []Reliance {
 	var found []Reliance
 	for s := range r.symbolOf(condition).walk(nil) {
-		if s.node != nil && s.node.Judges() {
-			if field := s.origin.Expr.Field; field == "ok" || field == "exit_code" || field == "grade" {
-				found = append(found, Reliance{s.node, field == "grade"})
+		if s.node != nil && s.node.Traits.Judges {
+			if field := s.origin.Expr.Field; field == kind.FieldOK || field == kind.FieldExitCode || field == kind.FieldGrade {
+				found = append(found, Reliance{s.node, field == kind.FieldGrade})
 			}
 		}
 	}

@@ -94,24 +94,34 @@ func (v env) value(e *ir.Expr) cty.Value {
 }
 
 func (v env) Lookup(ref *ir.Expr) (cty.Value, error) {
-	s := v.scope.Binder(ref)
-	switch {
-	case s == nil:
-	case ref.Op == ir.OpLocal && s.layout.locals[ref.Name] != nil:
-		return s.remember(valueKey{ref.Op, ref.Name, v.knowledge}, func() (cty.Value, error) {
-			return env{s, v.knowledge}.eval(s.layout.locals[ref.Name].Value)
-		})
-	case v.knowledge == Nothing:
-	case ref.Op == ir.OpInput:
-		return s.remember(valueKey{ref.Op, ref.Name, v.knowledge}, func() (cty.Value, error) {
-			return env{s, v.knowledge}.input(ref.Name)
-		})
-	case ref.Op == ir.OpEachKey && s.isItem():
-		return s.key, nil
-	case ref.Op == ir.OpEachValue && s.isItem():
-		return s.value, nil
+	if ref.Op != ir.OpLocal && v.knowledge == Nothing {
+		return cty.DynamicVal, nil
+	}
+	to := v.scope.Resolve(ref)
+	key := valueKey{ref.Op, ref.Name, v.knowledge}
+	switch to.Kind {
+	case Local:
+		return to.Scope.remember(key, func() (cty.Value, error) { return v.evalSource(to.Source()) })
+	case RunInput:
+		return v.runInput(to.Input), nil
+	case Argument:
+		return to.Scope.remember(key, func() (cty.Value, error) { return v.argument(to) })
+	case ItemKey:
+		if to.Scope.isItem() {
+			return to.Scope.key, nil
+		}
+	case ItemValue:
+		if to.Scope.isItem() {
+			return to.Scope.value, nil
+		}
+	case Unresolved, RunValue, StageField, State, Result, Results, Outputs:
+		// Only the run can tell.
 	}
 	return cty.DynamicVal, nil
+}
+
+func (v env) evalSource(d Definition) (cty.Value, error) {
+	return env{d.Scope, v.knowledge}.eval(d.Expr)
 }
 
 func (s *Scope) remember(key valueKey, compute func() (cty.Value, error)) (cty.Value, error) {
@@ -127,40 +137,29 @@ func (s *Scope) remember(key valueKey, compute func() (cty.Value, error)) (cty.V
 	return o.value, o.err
 }
 
-// Input returns the declaration of an input of the scope's plan, or nil.
-func (s *Scope) Input(name string) *ir.Input {
-	for _, in := range s.Plan.Inputs {
-		if in.Name == name {
-			return in
-		}
+func (v env) runInput(in *ir.Input) cty.Value {
+	given, isGiven := v.scope.Graph.binding.Inputs[in.Name]
+	switch {
+	case in.Type == nil: // it did not compile
+	case isGiven && (in.Default == nil || !given.IsNull()):
+		return given
+	case in.Default != nil && v.knowledge == Defaults:
+		return in.Default.Value
 	}
-	return nil
+	return cty.DynamicVal
 }
 
-func (v env) input(name string) (cty.Value, error) {
-	in, call := v.scope.Input(name), v.scope.Owner
-	if in == nil || in.Type == nil {
+func (v env) argument(to Referent) (cty.Value, error) {
+	in, arg := to.Input, to.Source()
+	if in.Type == nil || arg.Expr == nil {
 		return cty.DynamicVal, nil
 	}
-	if call == nil {
-		if given, ok := v.scope.Graph.binding.Inputs[name]; ok && (in.Default == nil || !given.IsNull()) {
-			return given, nil
-		}
-		if in.Default == nil || v.knowledge != Defaults {
-			return cty.DynamicVal, nil
-		}
-		return in.Default.Value, nil
-	}
-	arg := v.scope.argument(name)
-	if arg.Expr == nil {
-		return cty.DynamicVal, nil
-	}
-	given, err := env{arg.Scope, v.knowledge}.eval(arg.Expr)
-	if err == nil && arg.Expr == call.Attrs["inputs"] {
-		given = fieldOf(given, name)
-	}
+	given, err := v.evalSource(arg)
 	if err != nil {
 		return given, err
+	}
+	if arg.Field != "" {
+		given = fieldOf(given, arg.Field)
 	}
 	if given.IsNull() && in.Default != nil {
 		given = in.Default.Value

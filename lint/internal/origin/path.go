@@ -5,7 +5,6 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/lang/types"
-	"dzplan/stdlib"
 )
 
 // Steps that are not the name of a field or the index of an element.
@@ -90,11 +89,12 @@ func isInert(t *types.Type) bool {
 
 // declaredType returns the type of v's whole expression, or nil if the IR does not say.
 func (v Value) declaredType() *types.Type {
-	if in := v.Input(); in != nil {
+	to := v.Referent()
+	if in := to.Input; in != nil {
 		return in.Type
 	}
-	if n := v.Stage(); n != nil {
-		if field := stdlib.Lookup(n.Kind).Field(v.Expr.Field); field != nil && field.Type != nil {
+	if n := to.Stage; n != nil {
+		if field := n.Definition().Field(v.Expr.Field); field != nil && field.Type != nil {
 			return field.Type
 		}
 		return n.Type

@@ -1,42 +1,55 @@
 package origin
 
 import (
+	"slices"
+
 	"dzplan/compiler/ir"
 	"dzplan/lint/internal/facts"
 )
 
-// referred looks through a reference.
+// referred is [Value.back] for a reference.
 func (v Value) referred() (from []Value, same bool) {
-	ref, binder := v.Expr, v.Scope.Binder(v.Expr)
-	if ref.Op == ir.OpStage && ref.Field == "outputs" && !v.Whole() {
-		return v.output()
+	to := v.Referent()
+	sources := slices.DeleteFunc(to.Sources(), func(d facts.Definition) bool { return d.Expr == nil })
+	if to.Kind == facts.Outputs && !v.Whole() {
+		return v.outputs(sources), len(to.Stage.Bodies) > 0
 	}
-	sources := v.Scope.Sources(ref)
 	same = len(sources) > 0
 	for _, source := range sources {
-		next, exact := []Value{{Source: source, path: v.path}}, true
-		switch {
-		case ref.Op == ir.OpEachValue:
-			next, exact = next[0].part(v.itemStep(), v.path)
-		case ref.Op == ir.OpEachKey:
-			next, exact = next[0].part(anyKey, path{})
-		case ref.Op == ir.OpInput && source.Expr == binder.Owner.Attrs["inputs"]:
-			next, exact = next[0].part(ref.Name, v.path.through(v.declaredType()))
-		case ref.Op == ir.OpInput:
-			next[0].path = v.path.through(v.declaredType())
-		case ref.Op == ir.OpStage && ref.Field != "result":
-			var step string
-			if step, next[0].path, exact = v.path.pop(); step == anyKey {
-				return nil, false
-			}
-		}
-		from, same = append(from, next...), same && exact
+		next, exact := v.partOf(source, to)
+		from = append(from, next...)
+		same = same && exact
 	}
 	return from, same
 }
 
+// partOf returns the part of one of a reference's sources that v is taken from.
+func (v Value) partOf(source facts.Definition, to facts.Referent) (from []Value, same bool) {
+	whole := Value{Source: source.Source}
+	switch to.Kind {
+	case facts.Unresolved, facts.RunValue, facts.RunInput, facts.StageField: // these have no sources
+	case facts.Local, facts.State, facts.Result:
+		return []Value{whole.at(v.path)}, true
+	case facts.ItemKey:
+		return whole.part(anyKey, path{})
+	case facts.ItemValue:
+		return whole.part(v.itemStep(), v.path)
+	case facts.Argument:
+		rest := v.path.through(to.Input.Type)
+		if source.Field != "" {
+			return whole.part(source.Field, rest)
+		}
+		return []Value{whole.at(rest)}, true
+	case facts.Results, facts.Outputs:
+		if step, rest, ok := v.path.pop(); step != anyKey {
+			return []Value{whole.at(rest)}, ok
+		}
+	}
+	return nil, false
+}
+
 // itemStep returns the step from a fanout's collection to the each.value that v
-// reads. Taking any element instead would cost each item the work of all.
+// reads. With anyElement, every item would search all the items.
 func (v Value) itemStep() string {
 	key := v.Scope.Value(&ir.Expr{Op: ir.OpEachKey, Scope: v.Expr.Scope})
 	if !key.IsKnown() || key.RawEquals(v.Scope.Value(v.Expr)) { // as in a set, which has no positions
@@ -45,33 +58,16 @@ func (v Value) itemStep() string {
 	return stepOf(&ir.Expr{Op: ir.OpConst, Value: key})
 }
 
-// output looks into one of a callee's outputs.
-func (v Value) output() (from []Value, same bool) {
-	call := v.Stage()
+// outputs returns the outputs of a callee that v's path leads into.
+func (v Value) outputs(all []facts.Definition) (from []Value) {
 	step, rest, _ := v.path.pop()
-	if call == nil || call.Callee == nil || len(call.Bodies) == 0 {
-		return nil, false
-	}
-	for _, output := range call.Callee.Outputs {
-		if output.Value != nil && (step == anyElement || step == output.Name) {
-			from = append(from, Of(output.Value, call.Bodies[0]).at(rest))
+	for _, output := range all {
+		if step == anyElement || step == output.Output {
+			from = append(from, Value{Source: output.Source, path: rest})
 		}
 	}
-	return from, true
+	return from
 }
 
-// Stage returns the stage that v reads, or nil if it is no such reference.
-func (v Value) Stage() *facts.Node {
-	if binder := v.Scope.Binder(v.Expr); v.Expr.Op == ir.OpStage && binder != nil {
-		return binder.Stage(v.Expr.Name)
-	}
-	return nil
-}
-
-// Input returns the input that v reads, or nil if it is no such reference.
-func (v Value) Input() *ir.Input {
-	if v.Expr.Op != ir.OpInput {
-		return nil
-	}
-	return v.Scope.Input(v.Expr.Name)
-}
+// Referent returns what v's expression refers to, if it is a reference.
+func (v Value) Referent() facts.Referent { return v.Scope.Resolve(v.Expr) }
