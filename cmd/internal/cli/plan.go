@@ -76,7 +76,7 @@ func (r Request) check(program *ir.Program, inputs map[string]cty.Value, pinned 
 		return plan, nil // what a flag names may be what did not compile
 	}
 	if report.ModelError != nil {
-		return nil, &ExitError{Code: ExitUsage, Err: report.ModelError}
+		return nil, &ExitError{Code: ExitUsage, Err: ModelFlagError(report.ModelError)}
 	}
 	if plan.Answers, err = bindAnswers(program.Plan, others, report.Pauses); err != nil {
 		return nil, err

@@ -234,7 +234,7 @@ func (p *plan) preflight(s plantest.Start) (*run.Failure, diag.List) {
 		Inputs: s.Inputs, Models: s.Settings.Models, AllowSameFamily: s.Settings.AllowSameFamily, Calls: s.Settings.Calls,
 	})
 	if report.ModelError != nil {
-		return &run.Failure{Reason: run.BadUsage, Detail: report.ModelError.Error()}, nil
+		return &run.Failure{Reason: run.BadUsage, Detail: cli.ModelFlagError(report.ModelError).Error()}, nil
 	}
 	if errs := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error }); len(errs) > 0 {
 		var lines []string
