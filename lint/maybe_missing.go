@@ -57,7 +57,7 @@ func (p *pass) reportGaps(src facts.Source, context func() logic.Formula) {
 		case !gap.Skipped && n.Flag(kind.AttrAllowFailure):
 			how, at, why = "have failed", n.Attrs[kind.AttrAllowFailure].Range, "its failure is allowed here"
 		case !gap.Skipped && n.Traits.Checks():
-			how, why = "be red", "a check has an output only if it is ok"
+			how, why = "not pass", "a check has an output only if it is ok"
 		case n.Attrs[kind.AttrWhen] != nil:
 			at, why = n.Attrs[kind.AttrWhen].Range, "it is skipped if this is false"
 		case len(n.Stage.After) > 0:

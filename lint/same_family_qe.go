@@ -68,7 +68,7 @@ func authorship(a facts.Author, route ir.Route) string {
 	text := fmt.Sprintf("%s may write what is reviewed", a.Agent)
 	switch {
 	case a.Named:
-		text = fmt.Sprintf("%s is an author: the review's `of` takes it in", a.Agent)
+		text = fmt.Sprintf("%s is an author: the review's `of` includes it", a.Agent)
 	case a.Later:
 		text = fmt.Sprintf("%s runs after the review, but the next round or item reviews what it wrote", a.Agent)
 	}
