@@ -91,7 +91,7 @@ func Run(ctx context.Context, cmd Cmd) (Exit, error) {
 // Start starts a child, which is stopped when ctx ends. It uses the context's
 // [Supervisor] if there is one. A program that cannot run is a [*StartError].
 func Start(ctx context.Context, cmd Cmd) (*Process, error) {
-	s := streams{spares: sparesOf(ctx)}
+	var s streams
 	s.feed(cmd.Stdin)
 	s.collect(1, cmd.Stdout)
 	s.collect(2, cmd.Stderr)
@@ -101,7 +101,7 @@ func Start(ctx context.Context, cmd Cmd) (*Process, error) {
 // StartPipes is Start for a conversation: in place of cmd.Stdin and cmd.Stdout,
 // it returns our ends of two pipes. The caller closes both.
 func StartPipes(ctx context.Context, cmd Cmd) (p *Process, stdin io.WriteCloser, stdout io.ReadCloser, err error) {
-	s := streams{spares: sparesOf(ctx)}
+	var s streams
 	stdin, stdout = s.pipe(0), s.pipe(1)
 	s.collect(2, cmd.Stderr)
 	if p, err = start(ctx, cmd, &s); err != nil {
@@ -123,7 +123,6 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		defer stop()
-		s.spares.restock()
 		r, err := g.wait(ctx)
 		p.exit, p.err = r.Exit, errors.Join(err, s.end())
 		finish := func() {

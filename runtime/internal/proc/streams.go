@@ -17,8 +17,7 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 // streams are a child's standard files, indexed by descriptor.
 type streams struct {
 	theirs, ours [3]*os.File // nil for no stream
-	spares       spares
-	err          error // the first failure to make one
+	err          error       // the first failure to make one
 
 	source io.Reader
 	sinks  [3]io.Writer
@@ -28,7 +27,7 @@ type streams struct {
 
 // pipe makes the child's descriptor fd a pipe, and returns our end.
 func (s *streams) pipe(fd int) *os.File {
-	r, w, err := s.spares.take()
+	r, w, err := os.Pipe()
 	s.err = cmp.Or(s.err, err)
 	if fd == 0 {
 		r, w = w, r

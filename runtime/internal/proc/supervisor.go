@@ -17,7 +17,6 @@ type Supervisor struct {
 	lock     *os.File // shared with every guardian; may be nil
 	idle     chan *guardian
 	spawning chan struct{} // a seat for each guardian that is starting up
-	spares   spares
 	warming  sync.WaitGroup
 	leaving  sync.WaitGroup
 }
@@ -33,7 +32,7 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 	for {
 		locked, err := tryLock(lock)
 		if locked {
-			return &Supervisor{lock: lock, idle: make(chan *guardian, maxIdle), spawning: make(chan struct{}, runtime.NumCPU()), spares: make(spares, 2)}, nil
+			return &Supervisor{lock: lock, idle: make(chan *guardian, maxIdle), spawning: make(chan struct{}, runtime.NumCPU())}, nil
 		}
 		if err == nil {
 			select {
@@ -66,13 +65,6 @@ func (s *Supervisor) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, supervisorKey{}, s)
 }
 
-func sparesOf(ctx context.Context) spares {
-	if s, ok := ctx.Value(supervisorKey{}).(*Supervisor); ok {
-		return s.spares
-	}
-	return nil
-}
-
 // Close dismisses the guardians and releases the lock. Every child must have
 // been waited for.
 func (s *Supervisor) Close() error {
@@ -80,7 +72,6 @@ func (s *Supervisor) Close() error {
 	for len(s.idle) > 0 {
 		s.leaving.Go((<-s.idle).dismiss)
 	}
-	s.spares.close()
 	s.leaving.Wait()
 	return s.lock.Close()
 }
