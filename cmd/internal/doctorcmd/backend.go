@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	versionTime = 20 * time.Second
-	probeTime   = 2 * time.Minute
+	versionTimeout = 20 * time.Second
+	probeTimeout   = 2 * time.Minute
 )
 
 type backendCheck struct {
@@ -36,8 +36,8 @@ type backendCheck struct {
 	// Ready is whether a call should work, as far as is known.
 	Ready bool `json:"ready"`
 
-	families  []string // that its calls count as
-	loggedOut bool     // all that it lacks is a credential that can be seen
+	families        []string // that its calls count as
+	lacksCredential bool     // all that it lacks is a credential that can be seen
 }
 
 type probe struct {
@@ -56,7 +56,7 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 			l = levelWarning
 		}
 		c.Found = "not installed"
-		c.fault(l, c.Found, status.Remedy)
+		c.add(l, c.Found, status.Remedy)
 		return c
 	}
 
@@ -64,14 +64,14 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 	d.checkVersion(ctx, c, b)
 	if b.KeyEnv != "" && strings.TrimSpace(os.Getenv(b.KeyEnv)) == "" {
 		c.Ready, c.Credential = false, "" // it takes no other
-		c.fault(levelWarning, b.KeyEnv+" is not set, and key_env names it", "set "+b.KeyEnv+" to the API key")
+		c.add(levelWarning, b.KeyEnv+" is not set, and key_env names it", "set "+b.KeyEnv+" to the API key")
 	}
 	var answered string
 	if d.probe && c.Ready {
 		answered = d.checkCall(ctx, c, b)
 	} else if c.Ready && c.Credential == "" && c.Tested != "" {
-		c.Ready, c.loggedOut = false, true
-		c.fault(levelWarning, "no credential was found, though it may keep one where dzplan cannot see", login(b)+"; `dzplan doctor --probe` tells for sure")
+		c.Ready, c.lacksCredential = false, true
+		c.add(levelWarning, "no credential was found, though it may keep one where dzplan cannot see", loginRemedy(b)+"; `dzplan doctor --probe` tells for sure")
 	}
 
 	billing := ""
@@ -108,7 +108,7 @@ func (c *backendCheck) describeCredential() string {
 }
 
 func (d *doctor) checkVersion(ctx context.Context, c *backendCheck, b *ir.Backend) {
-	ctx, cancel := d.within(ctx, versionTime)
+	ctx, cancel := d.withTimeout(ctx, versionTimeout)
 	defer cancel()
 	var err error
 	c.Version, c.Tested, err = d.host.Version(ctx, b)
@@ -116,14 +116,14 @@ func (d *doctor) checkVersion(ctx context.Context, c *backendCheck, b *ir.Backen
 	switch order := compareVersions(c.Version, c.Tested); {
 	case err != nil:
 		c.Ready = false
-		c.fault(levelError, humanize.FirstLine(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
+		c.add(levelError, humanize.FirstLine(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
 	case c.Tested == "":
 	case c.Version == "":
-		c.fault(levelWarning, "--version names no version", "see that the command is "+b.Protocol+"'s CLI")
+		c.add(levelWarning, "--version names no version", "see that the command is "+b.Protocol+"'s CLI")
 	case order < 0:
-		c.fault(levelWarning, "it is older than the tested "+c.Tested+", and may lack a flag that dzplan passes", install)
+		c.add(levelWarning, "it is older than the tested "+c.Tested+", and may lack a flag that dzplan passes", install)
 	case order > 0:
-		c.fault(levelWarning, "it is newer than the tested "+c.Tested, "try it with `dzplan doctor --probe`, and if that fails "+install)
+		c.add(levelWarning, "it is newer than the tested "+c.Tested, "try it with `dzplan doctor --probe`, and if that fails "+install)
 	}
 }
 
@@ -136,7 +136,7 @@ func commandOf(b *ir.Backend) []string {
 
 // checkCall probes a backend, and says how it answered.
 func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) string {
-	ctx, cancel := d.within(ctx, probeTime)
+	ctx, cancel := d.withTimeout(ctx, probeTimeout)
 	defer cancel()
 	began := time.Now()
 	reply := d.host.Probe(ctx, b)
@@ -147,12 +147,12 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 	c.Probe = &probe{took.Round(time.Millisecond).Seconds(), reply.Model, reply.Usage, reply.Fault}
 	if f := reply.Fault; f != nil {
 		c.Ready = false
-		c.fault(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, humanize.FirstLine(f.Detail)), remedyFor(f, b))
+		c.add(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, humanize.FirstLine(f.Detail)), remedyFor(f, b))
 		return ""
 	}
 	if own := ir.FamilyOf(reply.Model); own != "" && !slices.Contains(c.families, own) {
 		c.families = append(c.families, own)
-		c.fault(levelWarning, "the model that answered is of the family "+own+", so its work counts as that family's too",
+		c.add(levelWarning, "the model that answered is of the family "+own+", so its work counts as that family's too",
 			"point it at a model of its own family, or correct its family in dzplan.hcl")
 	}
 	return humanize.Join(" as ", "answered in "+humanize.Duration(took), humanize.FirstLine(reply.Model))
@@ -161,7 +161,7 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 func remedyFor(f *backend.Fault, b *ir.Backend) string {
 	switch f.Class {
 	case backend.Login:
-		return login(b)
+		return loginRemedy(b)
 	case backend.UsageLimit:
 		if f.ResetsAt.IsZero() {
 			return "wait until the limit resets, or use another account"
@@ -175,7 +175,7 @@ func remedyFor(f *backend.Fault, b *ir.Backend) string {
 	return "fix what it names; a backend block in dzplan.hcl sets the command, url and model"
 }
 
-func login(b *ir.Backend) string {
+func loginRemedy(b *ir.Backend) string {
 	if b.KeyEnv != "" {
 		return "set " + b.KeyEnv + " to a valid API key"
 	}

@@ -39,20 +39,20 @@ func worse(a, b level) level {
 
 // A check is what was found of one thing.
 type check struct {
-	Name   string  `json:"name"`
-	Level  level   `json:"level"`
-	Found  string  `json:"found"`
-	Faults []fault `json:"faults,omitempty"`
+	Name     string    `json:"name"`
+	Level    level     `json:"level"`
+	Found    string    `json:"found"`
+	Findings []finding `json:"faults,omitempty"`
 }
 
-type fault struct {
+type finding struct {
 	Level   level  `json:"level"`
 	Problem string `json:"problem"`
 	Remedy  string `json:"remedy"`
 }
 
-func (c *check) fault(l level, problem, remedy string) {
-	c.Level, c.Faults = worse(c.Level, l), append(c.Faults, fault{l, problem, remedy})
+func (c *check) add(l level, problem, remedy string) {
+	c.Level, c.Findings = worse(c.Level, l), append(c.Findings, finding{l, problem, remedy})
 }
 
 type report struct {
@@ -108,7 +108,7 @@ func (d *doctor) run(cmd *cobra.Command) error {
 	}
 	ctx, stop := cli.UntilSignal(cmd.Context())
 	defer stop()
-	r := d.examine(ctx, root)
+	r := d.runChecks(ctx, root)
 	if ctx.Err() != nil {
 		return cli.Exit(cli.InterruptedExit(ctx))
 	}
@@ -126,7 +126,7 @@ func (d *doctor) run(cmd *cobra.Command) error {
 	return err
 }
 
-func (d *doctor) examine(ctx context.Context, root string) *report {
+func (d *doctor) runChecks(ctx context.Context, root string) *report {
 	d.host = local.New(root, local.Options{})
 	project, diagnostics := compiler.Project(compiler.Options{Project: root})
 	statuses := d.host.Backends(project)
@@ -145,9 +145,9 @@ func (d *doctor) examine(ctx context.Context, root string) *report {
 	return r
 }
 
-// within bounds a program's time: by --timeout, or else by usual.
-func (d *doctor) within(ctx context.Context, usual time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(d.timeout, usual))
+// withTimeout bounds a program's time: by --timeout, or else by usual.
+func (d *doctor) withTimeout(ctx context.Context, byDefault time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, cmp.Or(d.timeout, byDefault))
 }
 
 func (r *report) all() (checks []*check) {
@@ -160,7 +160,7 @@ func (r *report) all() (checks []*check) {
 func (r *report) count() map[level]int {
 	counts := map[level]int{}
 	for _, c := range r.all() {
-		for _, f := range c.Faults {
+		for _, f := range c.Findings {
 			counts[f.Level]++
 		}
 	}
@@ -179,7 +179,7 @@ func (r *report) text() string {
 			b.WriteByte('\n')
 		}
 		line(c.Level, c.Name, c.Found)
-		for _, f := range c.Faults {
+		for _, f := range c.Findings {
 			if f.Problem != c.Found {
 				line("", "", f.Problem)
 			}

@@ -8,14 +8,14 @@ import (
 
 // checkReview tells whether some backend can review another's work.
 func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible bool) {
-	var ready, hopeful []*backendCheck
+	var ready, readyAfterLogin []*backendCheck
 	families := map[string]bool{}
 	for _, b := range backends {
 		if b.Ready {
 			ready, families[b.Family] = append(ready, b), true
 		}
-		if b.Ready || b.loggedOut {
-			hopeful = append(hopeful, b)
+		if b.Ready || b.lacksCredential {
+			readyAfterLogin = append(readyAfterLogin, b)
 		}
 	}
 	c = &check{Name: "review", Level: levelOK, Found: "cross-family review is not possible"}
@@ -23,15 +23,15 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 	case independent(ready):
 		c.Found = "cross-family review is possible, among " + strings.Join(slices.Sorted(maps.Keys(families)), ", ")
 		return c, true
-	case len(hopeful) == 0:
-		c.fault(levelError, "no backend is ready, so no model can be called", "install or fix one above; until then `dzplan demo` and --mock need none")
-	case independent(hopeful):
+	case len(readyAfterLogin) == 0:
+		c.add(levelError, "no backend is ready, so no model can be called", "install or fix one above; until then `dzplan demo` and --mock need none")
+	case independent(readyAfterLogin):
 		c.Found = "cross-family review may not be possible"
-		c.fault(levelWarning, "it needs a backend for which no credential was found", "log in as above")
+		c.add(levelWarning, "it needs a backend for which no credential was found", "log in as above")
 	case debtAllowed:
 		c.Found += ", so each review will record a debt, as dzplan.hcl allows"
 	default:
-		c.fault(levelWarning, "there is no second family, so a run will pause at its review",
+		c.add(levelWarning, "there is no second family, so a run will pause at its review",
 			"install another family's backend, or pass --allow-same-family-qe to record a debt instead")
 	}
 	return c, false

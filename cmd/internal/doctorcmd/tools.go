@@ -22,7 +22,7 @@ func checkProject(root string, diagnostics diag.List) *check {
 	c := &check{Name: "project", Level: levelOK, Found: root}
 	for _, d := range diagnostics {
 		if d.Severity == diag.Error {
-			c.fault(levelError, d.String(), humanize.Join("; ", d.Fix, "no plan runs until dzplan.hcl is fixed"))
+			c.add(levelError, d.String(), humanize.Join("; ", d.Fix, "no plan runs until dzplan.hcl is fixed"))
 		}
 	}
 	return c
@@ -32,14 +32,14 @@ func (d *doctor) checkGit(ctx context.Context, root string) *check {
 	c := &check{Name: "git", Level: levelOK}
 	version, ok := d.toolVersion(ctx, c, "git", "--version")
 	if !ok {
-		c.fault(levelError, c.Found, "install git (`apt install git`, `brew install git`)")
+		c.add(levelError, c.Found, "install git (`apt install git`, `brew install git`)")
 		return c
 	}
 	if compareVersions(version, oldestGit) < 0 {
-		c.fault(levelWarning, "it lacks options that dzplan uses", "install git "+oldestGit+" or later")
+		c.add(levelWarning, "it lacks options that dzplan uses", "install git "+oldestGit+" or later")
 	}
-	if _, err := d.output(ctx, "", "git", "-C", root, "rev-parse", "--git-dir"); err != nil {
-		c.fault(levelWarning, "the project is not in a repository that git will read, so `workspace` and `apply` are refused",
+	if _, err := d.runTool(ctx, "", "git", "-C", root, "rev-parse", "--git-dir"); err != nil {
+		c.add(levelWarning, "the project is not in a repository that git will read, so `workspace` and `apply` are refused",
 			"run `git init` there, or name a repository with --project")
 	}
 	return c
@@ -50,17 +50,17 @@ func (d *doctor) checkGraphviz(ctx context.Context) *check {
 	c := &check{Name: "graphviz", Level: levelOK}
 	if _, ok := d.toolVersion(ctx, c, "dot", "-V"); !ok {
 		c.Found += ", so diagrams cannot be pictures"
-		c.fault(levelAbsent, c.Found, install)
-	} else if _, err := d.output(ctx, "digraph{a}", "dot", "-Tsvg"); err != nil {
-		c.fault(levelWarning, "it cannot draw: "+humanize.FirstLine(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
+		c.add(levelAbsent, c.Found, install)
+	} else if _, err := d.runTool(ctx, "digraph{a}", "dot", "-Tsvg"); err != nil {
+		c.add(levelWarning, "it cannot draw: "+humanize.FirstLine(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
 	}
 	return c
 }
 
 // toolVersion asks a tool for its version, and notes in c what it found.
 func (d *doctor) toolVersion(ctx context.Context, c *check, argv ...string) (version string, ok bool) {
-	said, err := d.output(ctx, "", argv...)
-	switch version = regexp.MustCompile(`\d+(\.\d+)+`).FindString(said); {
+	output, err := d.runTool(ctx, "", argv...)
+	switch version = regexp.MustCompile(`\d+(\.\d+)+`).FindString(output); {
 	case errors.Is(err, exec.ErrNotFound):
 		c.Found = "not installed"
 	case err != nil:
@@ -71,16 +71,16 @@ func (d *doctor) toolVersion(ctx context.Context, c *check, argv ...string) (ver
 	return version, err == nil
 }
 
-func (d *doctor) output(ctx context.Context, input string, argv ...string) (string, error) {
-	ctx, cancel := d.within(ctx, versionTime)
+func (d *doctor) runTool(ctx context.Context, input string, argv ...string) (string, error) {
+	ctx, cancel := d.withTimeout(ctx, versionTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), time.Second
-	said, err := cmd.CombinedOutput()
-	if err != nil && len(said) > 0 {
-		err = fmt.Errorf("%w: %s", err, said)
+	output, err := cmd.CombinedOutput()
+	if err != nil && len(output) > 0 {
+		err = fmt.Errorf("%w: %s", err, output)
 	}
-	return string(said), err
+	return string(output), err
 }
 
 // compareVersions orders versions by their numbers, whatever follows a dash.

@@ -27,8 +27,8 @@ func (f directory) has(patterns ...string) bool {
 	})
 }
 
-// says reports whether one of the files has a line that starts as pattern does.
-func (f directory) says(pattern string, names ...string) bool {
+// hasLine reports whether one of the files has a line that starts as pattern does.
+func (f directory) hasLine(pattern string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		return regexp.MustCompile(`(?m)^` + pattern).MatchString(f.text(name))
 	})
@@ -54,8 +54,8 @@ func findTests(root fs.FS) tests {
 		found   bool
 		command string
 	}{
-		{f.says(`test\s*:([^=]|$)`, makefiles...), "make test"},
-		{f.says(`test( [^:\n]*)?:([^=]|$)`, "justfile", "Justfile"), "just test"},
+		{f.hasLine(`test\s*:([^=]|$)`, makefiles...), "make test"},
+		{f.hasLine(`test( [^:\n]*)?:([^=]|$)`, "justfile", "Justfile"), "just test"},
 		{f.has("go.mod"), "go test ./..."},
 		{f.has("Cargo.toml"), "cargo test"},
 		{node != "", node},
@@ -72,7 +72,7 @@ func findTests(root fs.FS) tests {
 		{f.has("Package.swift"), "swift test"},
 		{f.has("Gemfile") && f.has("spec"), "bundle exec rspec"},
 		{f.has("Gemfile") && f.has("Rakefile"), "bundle exec rake test"},
-		{f.says(`check\s*:([^=]|$)`, makefiles...), "make check"},
+		{f.hasLine(`check\s*:([^=]|$)`, makefiles...), "make check"},
 	} {
 		if known.found {
 			t.Argv, t.Fallback = strings.Fields(known.command), false

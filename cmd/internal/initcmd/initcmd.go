@@ -36,7 +36,7 @@ func New() *cobra.Command {
 	var list strings.Builder
 	for _, t := range templates() {
 		names = append(names, t.name)
-		fmt.Fprintf(&list, "\n  %-7s %s", t.name, t.does)
+		fmt.Fprintf(&list, "\n  %-7s %s", t.name, t.summary)
 	}
 	cmd := &cobra.Command{
 		Use:   "init [TEMPLATE]",
@@ -76,7 +76,7 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 			return cli.Usagef("--test: %w", err)
 		}
 	}
-	if err := requireRoom(t); err != nil {
+	if err := checkFilesAbsent(t); err != nil {
 		return err
 	}
 	streams, installed := cli.StreamsOf(cmd), installedVendors()
@@ -131,9 +131,9 @@ it reviews its own work in a fresh conversation, and dzplan records that a revie
 	}
 }
 
-// requireRoom also counts a plan of the same name in another syntax, since the
+// checkFilesAbsent also counts a plan of the same name in another syntax, since the
 // test could then be of either.
-func requireRoom(t template) error {
+func checkFilesAbsent(t template) error {
 	var taken []string
 	for _, suffix := range []string{".plan.hcl", ".plan.cue", ".plan.json", ".test.hcl", ".mock.hcl"} {
 		if _, err := os.Lstat(t.name + suffix); err == nil {

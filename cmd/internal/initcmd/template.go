@@ -18,7 +18,7 @@ var sources embed.FS
 
 // A template is the files templates/NAME.*.tmpl.
 type template struct {
-	name, does         string
+	name, summary      string
 	tryArgs, tryEffect string // of the run with scripted replies
 	realArgs           string
 }

@@ -107,8 +107,8 @@ func (m *machine) read(name string) string {
 	return string(data)
 }
 
-// A trial is one call of one CLI.
-type trial struct {
+// A testCall is one call of one CLI.
+type testCall struct {
 	*machine
 	backend.Request
 	cli string
@@ -116,8 +116,8 @@ type trial struct {
 	log bytes.Buffer
 }
 
-// each runs a test for each vendor's CLI, and for the others named.
-func each(t *testing.T, test func(t *testing.T, cli string), others ...string) {
+// forEachCLI runs a test for each vendor's CLI, and for the others named.
+func forEachCLI(t *testing.T, test func(t *testing.T, cli string), others ...string) {
 	t.Parallel()
 	for _, cli := range append(vendors.BackendNames(), others...) {
 		t.Run(cli, func(t *testing.T) {
@@ -127,58 +127,58 @@ func each(t *testing.T, test func(t *testing.T, cli string), others ...string) {
 	}
 }
 
-func newTrial(t *testing.T, cli string, access backend.Access) *trial {
+func newTestCall(t *testing.T, cli string, access backend.Access) *testCall {
 	t.Helper()
-	tr := &trial{machine: newMachine(t), cli: cli}
-	tr.Request = backend.Request{
-		Stage: "code", Prompt: "Do the task.", Access: access, Dir: tr.repo, Scratch: t.TempDir(), Log: &tr.log, ErrLog: t.Output(),
+	tc := &testCall{machine: newMachine(t), cli: cli}
+	tc.Request = backend.Request{
+		Stage: "code", Prompt: "Do the task.", Access: access, Dir: tc.repo, Scratch: t.TempDir(), Log: &tc.log, ErrLog: t.Output(),
 		Model: map[string]string{"claude": "claude-opus-5-6", "codex": "gpt-6.3-astra", "gemini": "gemini-2.5-pro", "acp": "gemini-2.5-pro"}[cli],
 	}
-	tr.Root = tr.repo
-	tr.Backend = &ir.Backend{Name: cli, Protocol: cli, Command: []string{cli}}
+	tc.Root = tc.repo
+	tc.Backend = &ir.Backend{Name: cli, Protocol: cli, Command: []string{cli}}
 	if cli == "acp" {
-		tr.Backend.Family, tr.Backend.Command = "google", []string{"gemini", "--acp"}
+		tc.Backend.Family, tc.Backend.Command = "google", []string{"gemini", "--acp"}
 	}
 	// Gemini CLI loads itself twice, to have a larger heap. This spares that time; the
 	// tests of its exit code and its children take this back.
-	tr.environ, tr.Backend.PassEnv = append(tr.environ, "GEMINI_CLI_NO_RELAUNCH=true"), []string{"GEMINI_CLI_NO_RELAUNCH"}
+	tc.environ, tc.Backend.PassEnv = append(tc.environ, "GEMINI_CLI_NO_RELAUNCH=true"), []string{"GEMINI_CLI_NO_RELAUNCH"}
 	switch access {
 	case backend.Write:
-		tr.Writes = []string{"**"}
+		tc.Writes = []string{"**"}
 	case backend.Isolated:
-		tr.Dir = t.TempDir()
+		tc.Dir = t.TempDir()
 	case backend.ReadOnly, backend.Review:
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			for line := range strings.Lines(tr.log.String()) {
+			for line := range strings.Lines(tc.log.String()) {
 				t.Logf("%.700s", line)
 			}
 		}
 	})
-	return tr
+	return tc
 }
 
-// play makes the call, with the model following a script.
-func (tr *trial) play(script ...step) backend.Reply {
-	tr.api = tr.connect(tr.cli, script...)
-	return tr.call()
+// runScript makes the call, with the model following a script.
+func (tc *testCall) runScript(script ...step) backend.Reply {
+	tc.api = tc.connect(tc.cli, script...)
+	return tc.call()
 }
 
-func (tr *trial) call() backend.Reply {
-	tr.Environ = tr.environ
-	return drivers.Builtin()[tr.Backend.Protocol].Call(tr.t.Context(), tr.Request)
+func (tc *testCall) call() backend.Reply {
+	tc.Environ = tc.environ
+	return drivers.Builtin()[tc.Backend.Protocol].Call(tc.t.Context(), tc.Request)
 }
 
 // attach gives the stage a file, outside the repository as a run does.
-func (tr *trial) attach(text string) (path string) {
-	tr.Files = tr.t.TempDir()
-	path = filepath.Join(tr.Files, "notes.txt")
-	testenv.WriteFile(tr.t, path, text)
+func (tc *testCall) attach(text string) (path string) {
+	tc.Files = tc.t.TempDir()
+	path = filepath.Join(tc.Files, "notes.txt")
+	testenv.WriteFile(tc.t, path, text)
 	return path
 }
 
 // sent reports whether the text ever reached the model.
-func (tr *trial) sent(text string) bool {
-	return slices.ContainsFunc(tr.api.Requests(), func(r fakeapi.Request) bool { return r.Says(text) })
+func (tc *testCall) sent(text string) bool {
+	return slices.ContainsFunc(tc.api.Requests(), func(r fakeapi.Request) bool { return r.Says(text) })
 }

@@ -18,21 +18,21 @@ import (
 // acpAgent drives any agent that speaks the Agent Client Protocol.
 type acpAgent struct{}
 
-// acpVendor goes by the family, since the protocol does not say whose agent it is.
-func acpVendor(s backend.Setup) vendor {
-	v := map[string]vendor{"anthropic": anthropic, "openai": openAI, "google": google}[s.Backend.Family]
+// acpEnv goes by the family, since the protocol does not say whose agent it is.
+func acpEnv(s backend.Setup) vendorEnv {
+	v := map[string]vendorEnv{"anthropic": claudeEnv, "openai": codexEnv, "google": geminiEnv}[s.Backend.Family]
 	v.tokens, v.key = v.key+" "+v.tokens, "" // key_env passes under its own name
 	return v
 }
 
 func (acpAgent) Status(s backend.Setup) backend.Status {
-	e := acpVendor(s).environment(s)
-	return programStatus(s, e, cmp.Or(keyCredential(s), e.first(anthropic.key, openAI.key, "OPENAI_API_KEY", google.key)), true)
+	e := acpEnv(s).environment(s)
+	return programStatus(s, e, cmp.Or(keyCredential(s), e.first(claudeEnv.key, codexEnv.key, "OPENAI_API_KEY", geminiEnv.key)), true)
 }
 
 func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
-	e := acpVendor(req.Setup).environment(req.Setup)
-	argv, fault := prepare(req.Setup, e)
+	e := acpEnv(req.Setup).environment(req.Setup)
+	argv, fault := prepareCommand(req.Setup, e)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
@@ -42,50 +42,50 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if isReview(req) {
 		var err error
 		if dir, err = os.MkdirTemp("", "dzplan-review-"); err != nil {
-			return failed(err)
+			return failedReply(err)
 		}
 		defer os.RemoveAll(dir)
 	}
 
-	w := watch(ctx, req)
-	defer w.release()
-	var stderr tail
-	child, stdin, stdout, err := proc.StartPipes(w.ctx, proc.Cmd{Argv: argv, Dir: dir, Env: e, Stderr: io.MultiWriter(quietLog(req.ErrLog), &stderr)})
+	w := startWatchdog(ctx, req)
+	defer w.stop()
+	var stderr tailWriter
+	child, stdin, stdout, err := proc.StartPipes(w.ctx, proc.Cmd{Argv: argv, Dir: dir, Env: e, Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)})
 	if err != nil {
-		return w.interrupted(backend.Reply{Fault: startFault(err)})
+		return w.withStopFault(backend.Reply{Fault: startFault(err)})
 	}
 	defer stdout.Close()
 
 	session := &acpSession{req: req}
-	over := make(chan struct{})
-	conn, drained := session.connect(w, stdin, io.TeeReader(stdout, quietLog(req.Log)), over)
+	turnDone := make(chan struct{})
+	conn, drained := session.connect(w, stdin, io.TeeReader(stdout, ignoreErrors(req.Log)), turnDone)
 	response, err := acpTurn(w.ctx, conn, req, dir)
-	close(over)
-	w.feel(pulse{final: true})
+	close(turnDone)
+	w.observe(activity{final: true})
 	_ = stdin.Close() // asks the agent to leave; the watchdog sees to it
 	exit, _ := child.Wait()
 	select {
 	case <-drained:
-	case <-time.After(grace): // something that the run has spared holds the pipe
+	case <-time.After(exitGrace): // something that the run has spared holds the pipe
 		_ = stdout.Close()
 		<-drained
 	}
 
-	reply := session.reply(response, err, ending{exit, stderr.String(), time.Now()})
+	reply := session.reply(response, err, programEnd{exit, stderr.String(), time.Now()})
 	reply.Text = schema.Plain.Read(reply.Text, req.Output)
-	return w.settle(reply, req.Prompt)
+	return w.finalize(reply, req.Prompt)
 }
 
 // connect reads the agent's output until it ends. Updates are folded in here
 // and only the rest goes to the library, which drops a connection when updates
 // come faster than it can queue them, or a line is too long.
-func (s *acpSession) connect(w *watchdog, stdin io.Writer, stdout io.Reader, over <-chan struct{}) (conn *acp.Connection, drained <-chan struct{}) {
+func (s *acpSession) connect(w *watchdog, stdin io.Writer, stdout io.Reader, turnDone <-chan struct{}) (conn *acp.Connection, drained <-chan struct{}) {
 	rest, forward := io.Pipe()
 	conn = acp.NewConnection(s.handle, stdin, rest)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
-	messages := &lines{handle: func(line []byte) {
+	messages := &lineWriter{handle: func(line []byte) {
 		p, isCall := s.message(line)
-		if w.feel(p); isCall {
+		if w.observe(p); isCall {
 			_, _ = forward.Write(append(line, '\n')) // fails only when nobody is waiting
 		}
 	}}
@@ -97,7 +97,7 @@ func (s *acpSession) connect(w *watchdog, stdin io.Writer, stdout io.Reader, ove
 		messages.flush()
 		// Given a response and a hang-up at once, the library may report either.
 		select {
-		case <-over:
+		case <-turnDone:
 		case <-time.After(time.Second):
 		}
 	}()
@@ -108,10 +108,10 @@ func (s *acpSession) connect(w *watchdog, stdin io.Writer, stdout io.Reader, ove
 	return conn, done
 }
 
-// A refusal is a fault that the driver found itself.
-type refusal struct{ *backend.Fault }
+// A faultError is a fault that the driver found itself.
+type faultError struct{ *backend.Fault }
 
-func (r refusal) Error() string { return r.Detail }
+func (r faultError) Error() string { return r.Detail }
 
 // acpTurn opens a session in dir and sends the prompt.
 func acpTurn(ctx context.Context, conn *acp.Connection, req backend.Request, dir string) (acpResponse, error) {
@@ -120,15 +120,15 @@ func acpTurn(ctx context.Context, conn *acp.Connection, req backend.Request, dir
 		return acpResponse{}, err
 	}
 	if agent.ProtocolVersion != acp.ProtocolVersionNumber {
-		return acpResponse{}, refusal{faultf(backend.Rejected, "the agent speaks version %d of ACP, and dzplan version %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)}
+		return acpResponse{}, faultError{faultf(backend.Rejected, "the agent speaks version %d of ACP, and dzplan version %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)}
 	}
 
 	open := acp.NewSessionRequest{Cwd: dir, McpServers: []acp.McpServer{}}
 	prompt := req.Prompt
 	if agent.AgentCapabilities.SessionCapabilities.AdditionalDirectories == nil {
 		var fault *backend.Fault
-		if prompt, fault = inline(req); fault != nil {
-			return acpResponse{}, refusal{fault}
+		if prompt, fault = inlineAttachments(req); fault != nil {
+			return acpResponse{}, faultError{fault}
 		}
 	} else {
 		if req.Files != "" {
@@ -146,6 +146,6 @@ func acpTurn(ctx context.Context, conn *acp.Connection, req backend.Request, dir
 	if err != nil {
 		return acpResponse{}, err
 	}
-	text := acp.TextBlock(disarmSlash(schema.Plain.Ask(prompt, req.Output)))
+	text := acp.TextBlock(escapeSlashCommand(schema.Plain.Ask(prompt, req.Output)))
 	return acp.SendRequest[acpResponse](conn, ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{text}})
 }

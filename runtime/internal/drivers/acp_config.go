@@ -26,7 +26,7 @@ func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request
 		params["sessionId"] = string(session.SessionId)
 		now, err := acp.SendRequest[struct{ ConfigOptions []acp.SessionConfigOption }](conn, ctx, method, params)
 		if answer, ok := agentError(err); ok {
-			return refusal{faultf(backend.Rejected, "the agent refused the setting %q: %s", value, errorText(answer))}
+			return faultError{faultf(backend.Rejected, "the agent refused the setting %q: %s", value, errorText(answer))}
 		}
 		if now.ConfigOptions != nil { // another model may have other options
 			options = now.ConfigOptions

@@ -23,7 +23,7 @@ type acpSession struct {
 	req backend.Request
 
 	mu      sync.Mutex
-	answer  answer
+	answer  replyBuilder
 	calls   map[acp.ToolCallId]acpCall // under way; a request may name one by its id alone
 	denials []string
 	usd     *float64
@@ -50,18 +50,18 @@ type acpResponse struct {
 }
 
 // message takes in a line, and reports whether it is a request or a response.
-func (s *acpSession) message(line []byte) (p pulse, isCall bool) {
+func (s *acpSession) message(line []byte) (p activity, isCall bool) {
 	var m struct {
 		ID     json.RawMessage `json:"id"`
 		Method string          `json:"method"`
 		Params json.RawMessage `json:"params"`
 	}
 	if json.Unmarshal(line, &m) != nil {
-		return pulse{}, false
+		return activity{}, false
 	}
 	var n acp.SessionNotification
 	if m.Method != acp.ClientMethodSessionUpdate || json.Unmarshal(m.Params, &n) != nil {
-		return pulse{}, m.ID != nil
+		return activity{}, m.ID != nil
 	}
 
 	s.mu.Lock()
@@ -72,7 +72,7 @@ func (s *acpSession) message(line []byte) (p pulse, isCall bool) {
 			s.answer.add(text.Text)
 		}
 	case u.ToolCall != nil:
-		s.answer.interrupt()
+		s.answer.noteToolCall()
 		p.action = s.track(acp.ToolCallUpdate{
 			ToolCallId: u.ToolCall.ToolCallId,
 			Kind:       acp.PatchSet(u.ToolCall.Kind), Title: acp.PatchSet(u.ToolCall.Title),
@@ -88,9 +88,9 @@ func (s *acpSession) message(line []byte) (p pulse, isCall bool) {
 		if cost := u.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
 			s.usd = &cost.Amount
 		}
-		return pulse{}, false
+		return activity{}, false
 	case u.AgentThoughtChunk == nil && u.Plan == nil:
-		return pulse{}, false
+		return activity{}, false
 	}
 	p.working = true
 	return p, false
@@ -163,11 +163,11 @@ func permits(req backend.Request, call acpCall) bool {
 		return true
 	case acp.ToolKindRead, acp.ToolKindSearch:
 		return all(func(path string) bool {
-			return within(req.Dir, path) != "" || filepath.IsAbs(path) && within(req.Files, path) != ""
+			return relativePath(req.Dir, path) != "" || filepath.IsAbs(path) && relativePath(req.Files, path) != ""
 		})
 	case acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove:
 		return req.Access == backend.Write && len(call.paths) > 0 && all(func(path string) bool {
-			rel := within(req.Dir, path)
+			rel := relativePath(req.Dir, path)
 			return rel != "" && glob.Match(req.Writes, rel)
 		})
 	case acp.ToolKindSwitchMode: // to one in which it need not ask
@@ -177,38 +177,38 @@ func permits(req backend.Request, call acpCall) bool {
 	}
 }
 
-// within returns where a path leads inside dir, links followed, or "" if it
+// relativePath returns where a path leads inside dir, links followed, or "" if it
 // leads outside. The path need not exist yet.
-func within(dir, path string) string {
+func relativePath(dir, path string) string {
 	if dir == "" || slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") {
 		return ""
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	root, target := resolve(dir), resolve(path)
+	root, target := resolveLinks(dir), resolveLinks(path)
 	if rel, err := filepath.Rel(root, target); err == nil && target != "" && filepath.IsLocal(rel) {
 		return filepath.ToSlash(rel)
 	}
 	return ""
 }
 
-// resolve follows the links in a path whose end may be missing. It returns ""
+// resolveLinks follows the links in a path whose end may be missing. It returns ""
 // for a link that leads nowhere.
-func resolve(path string) string {
+func resolveLinks(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
 	if _, err := os.Lstat(path); err == nil || filepath.Dir(path) == path {
 		return ""
 	}
-	if parent := resolve(filepath.Dir(path)); parent != "" {
+	if parent := resolveLinks(filepath.Dir(path)); parent != "" {
 		return filepath.Join(parent, filepath.Base(path))
 	}
 	return ""
 }
 
-func (s *acpSession) reply(response acpResponse, err error, end ending) backend.Reply {
+func (s *acpSession) reply(response acpResponse, err error, end programEnd) backend.Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reply := s.answer.reply()
@@ -226,8 +226,8 @@ func (s *acpSession) reply(response acpResponse, err error, end ending) backend.
 	return reply
 }
 
-func acpFault(stop acp.StopReason, err error, end ending) *backend.Fault {
-	if own, ok := errors.AsType[refusal](err); ok {
+func acpFault(stop acp.StopReason, err error, end programEnd) *backend.Fault {
+	if own, ok := errors.AsType[faultError](err); ok {
 		return own.Fault
 	}
 	if answer, ok := agentError(err); ok {
@@ -242,13 +242,13 @@ func acpFault(stop acp.StopReason, err error, end ending) *backend.Fault {
 	}
 	switch {
 	case err != nil:
-		return end.unfinished()
+		return end.noResultFault()
 	case stop == acp.StopReasonEndTurn:
 		return nil
 	case stop == acp.StopReasonMaxTokens:
-		return cutShort()
+		return truncatedFault()
 	case stop == acp.StopReasonRefusal:
-		return modelRefused()
+		return refusalFault()
 	}
 	return faultf(backend.Failed, "the agent stopped early (%s)", stop)
 }

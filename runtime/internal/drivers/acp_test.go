@@ -28,7 +28,7 @@ read -r line
 `
 
 func TestACPSurvivesABurstAndAHugeLine(t *testing.T) {
-	reply := call(t, standIn(t, "acp", acpOpening+`
+	reply := call(t, scriptRequest(t, "acp", acpOpening+`
 		head -c 11000000 /dev/zero; echo
 		yes "$(say x)" | head -n 3000
 		update '"usage_update","used":1,"size":2,"cost":{"amount":0.5,"currency":"USD"}'
@@ -39,7 +39,7 @@ func TestACPSurvivesABurstAndAHugeLine(t *testing.T) {
 }
 
 func TestACPRemembersWhatACallIsAbout(t *testing.T) {
-	req := standIn(t, "acp", acpOpening+`
+	req := scriptRequest(t, "acp", acpOpening+`
 		for file in docs/a.md main.go; do
 			update '"tool_call","toolCallId":"'$file'","title":"Edit '$file'","kind":"edit","locations":[{"path":"'$file'"}]'
 			answer '"'$file'","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"'$file'"},"options":[{"optionId":"ever","name":"","kind":"allow_always"},{"optionId":"yes","name":"","kind":"allow_once"},{"optionId":"no","name":"","kind":"reject_once"}]}'
@@ -65,7 +65,7 @@ func TestACPSettings(t *testing.T) {
 				answer '%d,"result":%s'; read -r line; `, id, result)
 			id++
 		}
-		req := standIn(t, "acp", script+fmt.Sprintf(`answer '%d,"result":{"stopReason":"end_turn"}'`, id))
+		req := scriptRequest(t, "acp", script+fmt.Sprintf(`answer '%d,"result":{"stopReason":"end_turn"}'`, id))
 		req.Access, req.Model, req.Effort = access, "big", "high"
 		reply := call(t, req)
 		require.Nil(t, reply.Fault)
@@ -89,14 +89,14 @@ func TestACPFaults(t *testing.T) {
 		{`say half; answer '3,"result":{"stopReason":"max_tokens"}'`, backend.BadOutput, "cut short"},
 		{`say half; echo 'out of memory' >&2`, backend.Failed, "exit status 0: out of memory"},
 	} {
-		requireFault(t, call(t, standIn(t, "acp", acpOpening+test.script)), test.class, test.detail)
+		requireFault(t, call(t, scriptRequest(t, "acp", acpOpening+test.script)), test.class, test.detail)
 	}
 
-	req := standIn(t, "acp", acpOpening+`answer '3,"error":{"code":-32601,"message":"Method not found"}'`)
+	req := scriptRequest(t, "acp", acpOpening+`answer '3,"error":{"code":-32601,"message":"Method not found"}'`)
 	req.Model = "big"
 	requireFault(t, call(t, req), backend.Rejected, `refused the setting "big"`)
 
-	req = standIn(t, "acp", acpOpening+`while update '"usage_update","used":1,"size":2'; do sleep 0.01; done`)
+	req = scriptRequest(t, "acp", acpOpening+`while update '"usage_update","used":1,"size":2'; do sleep 0.01; done`)
 	req.Idle = 200 * time.Millisecond
 	requireFault(t, call(t, req), backend.Timeout, "idle_timeout")
 }

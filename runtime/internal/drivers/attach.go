@@ -11,9 +11,9 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// inline returns the prompt with the attachments after it, for a model that has
+// inlineAttachments returns the prompt with the attachments after it, for a model that has
 // no tool to read them with. It never cuts one short.
-func inline(req backend.Request) (string, *backend.Fault) {
+func inlineAttachments(req backend.Request) (string, *backend.Fault) {
 	if req.Files == "" {
 		return req.Prompt, nil
 	}
@@ -55,9 +55,9 @@ func longestRun(text string, c byte) int {
 	return longest
 }
 
-// disarmSlash keeps an agent from taking a prompt for one of its own commands.
+// escapeSlashCommand keeps an agent from taking a prompt for one of its own commands.
 // White space would not do, since agents trim it.
-func disarmSlash(prompt string) string {
+func escapeSlashCommand(prompt string) string {
 	if strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(prompt, "\ufeff")), "/") {
 		return "Message:\n" + prompt
 	}

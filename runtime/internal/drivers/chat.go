@@ -39,7 +39,7 @@ type chatMessage struct {
 }
 
 func (chat) Status(s backend.Setup) backend.Status {
-	st := billed(s, keyCredential(s), true)
+	st := installedStatus(s, keyCredential(s), true)
 	if _, err := chatEndpoint(s); err != nil {
 		st.Installed, st.Remedy = false, err.Error()
 	}
@@ -65,7 +65,7 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if req.Access == backend.Write {
 		return backend.Reply{Fault: faultf(backend.Rejected, "backend %q cannot write files, since protocol openai has no tools; give this stage an agent CLI", req.Backend.Name)}
 	}
-	prompt, fault := inline(req)
+	prompt, fault := inlineAttachments(req)
 	if fault = cmp.Or(missingKey(req.Setup), fault); fault != nil {
 		return backend.Reply{Fault: fault}
 	}
@@ -79,8 +79,8 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 		body.Format = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":` + string(schema.Strict.Of(req.Output)) + `}}`)
 	}
 
-	w := watch(ctx, req)
-	defer w.release()
+	w := startWatchdog(ctx, req)
+	defer w.stop()
 	reply := chatPost(w, req, endpoint, body)
 	if f := reply.Fault; body.Format != nil && f != nil && f.Class == backend.Rejected &&
 		(strings.Contains(f.Detail, "response_format") || strings.Contains(f.Detail, "json_schema")) {
@@ -91,17 +91,17 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 		reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(len(reply.Text))}
 	}
 	reply.Text = schema.Strict.Read(reply.Text, req.Output)
-	return w.settle(reply, prompt)
+	return w.finalize(reply, prompt)
 }
 
 func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequest) backend.Reply {
 	data, err := json.Marshal(body)
 	if err != nil {
-		return failed(err)
+		return failedReply(err)
 	}
 	post, err := http.NewRequestWithContext(w.ctx, http.MethodPost, endpoint.String(), bytes.NewReader(data))
 	if err != nil {
-		return failed(err)
+		return failedReply(err)
 	}
 	post.Close = true // calls are far apart, and an idle connection would outlive this one
 	post.Header.Set("Content-Type", "application/json")
@@ -117,7 +117,7 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 		return backend.Reply{Fault: faultf(backend.Transient, "cannot reach %s: %v", endpoint.Host, errors.Unwrap(err))}
 	}
 	defer response.Body.Close()
-	content := io.TeeReader(response.Body, quietLog(req.Log))
+	content := io.TeeReader(response.Body, ignoreErrors(req.Log))
 	if response.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(content, maxTail)) // the status says enough without it
 		return backend.Reply{Fault: httpFault(response, text, time.Now())}
@@ -126,13 +126,13 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 	var s chatStream
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") { // a server that does not stream
 		whole, _ := io.ReadAll(io.LimitReader(content, maxLine))
-		w.feel(s.chunk(whole))
+		w.observe(s.chunk(whole))
 	} else {
-		events := &lines{handle: func(line []byte) { w.feel(s.event(line)) }}
+		events := &lineWriter{handle: func(line []byte) { w.observe(s.event(line)) }}
 		_, _ = io.Copy(events, content) // a broken stream shows as an unfinished reply
 		events.flush()
 	}
-	return s.reply(ending{now: time.Now()})
+	return s.reply(programEnd{now: time.Now()})
 }
 
 func httpFault(response *http.Response, body []byte, now time.Time) *backend.Fault {
@@ -147,10 +147,10 @@ func httpFault(response *http.Response, body []byte, now time.Time) *backend.Fau
 	}
 	hint := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(hint, 10, 64); err == nil && seconds > 0 {
-		return retryIn(fault, fromSeconds(float64(seconds)), now)
+		return withRetryDelay(fault, fromSeconds(float64(seconds)), now)
 	}
 	if at, err := http.ParseTime(hint); err == nil && at.After(now) {
-		return retryIn(fault, at.Sub(now), now)
+		return withRetryDelay(fault, at.Sub(now), now)
 	}
 	return fault
 }

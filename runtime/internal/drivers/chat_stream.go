@@ -12,7 +12,7 @@ import (
 
 // chatStream reads the server-sent events of a chat completion.
 type chatStream struct {
-	answer  answer
+	answer  replyBuilder
 	model   string
 	usage   backend.Usage
 	finish  string // why the model stopped; "" until it has
@@ -55,58 +55,58 @@ func (c chatChunk) problem() string {
 	return strings.TrimSpace(cmp.Or(text, object.Message))
 }
 
-func (s *chatStream) event(line []byte) pulse {
+func (s *chatStream) event(line []byte) activity {
 	switch field, data, _ := bytes.Cut(line, []byte(":")); {
 	case string(field) == "error": // llama.cpp's until late 2025, and followed by [DONE]
 		return s.chunk(fmt.Appendf(nil, `{"error":%s}`, data))
 	case string(field) != "data":
-		return pulse{}
+		return activity{}
 	case string(bytes.TrimSpace(data)) == "[DONE]":
 		s.finish = cmp.Or(s.finish, "stop")
-		return pulse{final: true}
+		return activity{final: true}
 	default:
 		return s.chunk(data)
 	}
 }
 
-func (s *chatStream) chunk(data []byte) pulse {
+func (s *chatStream) chunk(data []byte) activity {
 	var c chatChunk
 	if !decodeEvent(data, &c) {
-		return pulse{}
+		return activity{}
 	}
 	if problem := c.problem(); problem != "" {
 		var object struct{ Code int }
 		decodeEvent(c.Error, &object)
 		s.problem, s.status = problem, object.Code
-		return pulse{final: true}
+		return activity{final: true}
 	}
 	s.model = cmp.Or(c.Model, s.model)
 	if u := c.Usage; u != nil {
 		s.usage = backend.Usage{Input: u.Input, Output: u.Output, USD: u.USD}
 	}
 	if len(c.Choices) == 0 {
-		return pulse{}
+		return activity{}
 	}
 	choice := c.Choices[0]
 	delta := cmp.Or(choice.Delta, choice.Message)
 	s.answer.add(delta.Content)
 	s.refused = s.refused || delta.Refusal != ""
 	s.finish = cmp.Or(s.finish, choice.Finish)
-	return pulse{working: delta != chatDelta{}, final: choice.Finish != ""}
+	return activity{working: delta != chatDelta{}, final: choice.Finish != ""}
 }
 
-func (s *chatStream) reply(end ending) backend.Reply {
+func (s *chatStream) reply(end programEnd) backend.Reply {
 	reply := s.answer.reply()
 	reply.Model, reply.Usage = s.model, s.usage
 	switch {
 	case s.problem != "":
 		reply.Fault = classify(s.status, s.problem, end.now)
 	case s.refused, s.finish == "content_filter":
-		reply.Fault = modelRefused()
+		reply.Fault = refusalFault()
 	case s.finish == "length", s.finish == "model_length":
-		reply.Fault = cutShort()
+		reply.Fault = truncatedFault()
 	case s.finish == "":
-		reply.Fault = brokeOff()
+		reply.Fault = streamEndedFault()
 	case s.finish == "error", s.finish == "abort", s.finish == "insufficient_system_resource": // not OpenAI's, but its imitators'
 		reply.Fault = faultf(backend.Transient, "the server gave up on the reply (finish_reason %s)", s.finish)
 	}

@@ -59,11 +59,11 @@ func TestChat(t *testing.T) {
 }
 
 func TestChatErrors(t *testing.T) {
-	for refusal, class := range map[fakeapi.Error]backend.Class{
+	for faultError, class := range map[fakeapi.Error]backend.Class{
 		fakeapi.BadKey: backend.Login, fakeapi.RateLimit: backend.Transient, fakeapi.NoCredit: backend.UsageLimit,
 		fakeapi.Overloaded: backend.Transient, fakeapi.NoSuchModel: backend.Rejected, fakeapi.ContextFull: backend.ContextFull,
 	} {
-		reply := call(t, chatTo(fakeapi.Start(t, fakeapi.Step{Error: refusal}).URL))
+		reply := call(t, chatTo(fakeapi.Start(t, fakeapi.Step{Error: faultError}).URL))
 		requireFault(t, reply, class, "")
 		assert.Zero(t, reply.Usage)
 	}

@@ -18,7 +18,7 @@ import (
 // claude drives Claude Code.
 type claude struct{}
 
-var anthropic = vendor{
+var claudeEnv = vendorEnv{
 	key:       "ANTHROPIC_API_KEY",
 	tokens:    "ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN",
 	configDir: "CLAUDE_CONFIG_DIR",
@@ -44,8 +44,8 @@ type claudeAccount struct {
 }
 
 func findClaudeAccount(s backend.Setup) claudeAccount {
-	e := anthropic.environment(s)
-	dir := cmp.Or(e.get(anthropic.configDir), filepath.Join(e.get("HOME"), ".claude"))
+	e := claudeEnv.environment(s)
+	dir := cmp.Or(e.get(claudeEnv.configDir), filepath.Join(e.get("HOME"), ".claude"))
 	var settings struct {
 		APIKeyHelper string
 		Env          map[string]string
@@ -57,14 +57,14 @@ func findClaudeAccount(s backend.Setup) claudeAccount {
 	}
 	for _, cloud := range claudeClouds {
 		if on := seen.get(cloud.toggle); on != "" && on != "0" && on != "false" {
-			return claudeAccount{anthropic.environment(s, strings.Fields(cloud.credentials)...), cloud.name, true}
+			return claudeAccount{claudeEnv.environment(s, strings.Fields(cloud.credentials)...), cloud.name, true}
 		}
 	}
-	switch key := seen.first("ANTHROPIC_AUTH_TOKEN", anthropic.key); {
+	switch key := seen.first("ANTHROPIC_AUTH_TOKEN", claudeEnv.key); {
 	case settings.Env[key] != "":
 		return claudeAccount{e, key + " in Claude Code's settings", true}
 	case key != "":
-		return claudeAccount{e, anthropic.keyName(s, key), true}
+		return claudeAccount{e, claudeEnv.keyName(s, key), true}
 	case settings.APIKeyHelper != "":
 		return claudeAccount{e, "apiKeyHelper in Claude Code's settings", true}
 	case seen.get("CLAUDE_CODE_OAUTH_TOKEN") != "":
@@ -74,7 +74,7 @@ func findClaudeAccount(s backend.Setup) claudeAccount {
 		PrimaryAPIKey string
 		OAuthAccount  json.RawMessage
 	}
-	readJSON(filepath.Join(cmp.Or(e.get(anthropic.configDir), e.get("HOME")), ".claude.json"), &state)
+	readJSON(filepath.Join(cmp.Or(e.get(claudeEnv.configDir), e.get("HOME")), ".claude.json"), &state)
 	switch {
 	case state.PrimaryAPIKey != "":
 		return claudeAccount{e, "Claude Code's stored API key", true}
@@ -104,13 +104,13 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 		"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", // they would go on after the result
 	}, findClaudeAccount(req.Setup).env...)
-	argv, fault := prepare(req.Setup, e)
+	argv, fault := prepareCommand(req.Setup, e)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
 	input, inputFlags := claudeInput(req.Prompt)
 	argv = slices.Concat(argv, claudeFlags(req), claudeAccess(req), inputFlags)
-	reply := converse(ctx, req, argv, e, input, new(claudeStream))
+	reply := runCLI(ctx, req, argv, e, input, new(claudeStream))
 	reply.Text = schema.Rooted.Read(reply.Text, req.Output)
 	return reply
 }
@@ -199,20 +199,20 @@ func claudeIsolation(req backend.Request) []string {
 		return nil
 	}
 	permissions := map[string]any{"blockReadsOutsideWorkingDirectories": true}
-	if within(req.Root, req.Files) == "" { // TMPDIR may lie in the project
+	if relativePath(req.Root, req.Files) == "" { // TMPDIR may lie in the project
 		permissions["deny"] = []string{"Read(/" + req.Root + "/**)"}
 	}
 	text, _ := json.Marshal(map[string]any{"permissions": permissions}) // plain data
 	return []string{"--settings", string(text)}
 }
 
-var claudeHazard = lazyRegexp(`^\s*/|(?:^|\s)@[^\s@]`)
+var claudeInputSyntax = lazyRegexp(`^\s*/|(?:^|\s)@[^\s@]`)
 
 // claudeInput returns stdin and the flags that describe it. As plain input, a
 // leading slash is a command and @path a file to inline. A message marked as
 // composed by a program reaches the model as it is.
 func claudeInput(prompt string) (input string, flags []string) {
-	if !claudeHazard().MatchString(prompt) {
+	if !claudeInputSyntax().MatchString(prompt) {
 		return prompt, nil
 	}
 	text, _ := json.Marshal(prompt) // a string always encodes

@@ -16,21 +16,21 @@ type claudeStream struct {
 	apiError string        // the kind of the latest API error
 	limit    claudeLimit
 	denials  []string
-	prose    claudeProse
+	text     claudeText
 	result   *claudeEvent
 }
 
-// claudeProse keeps the start of a long reply. At the output limit Claude Code
+// claudeText keeps the start of a long reply. At the output limit Claude Code
 // has the model go on in a new message, and its result holds only the last.
-type claudeProse struct {
+type claudeText struct {
 	earlier  string // of the messages that the latest one continues
 	id, text string // of the latest
 	stop     string
 }
 
-func (p *claudeProse) add(m claudeMessage) {
+func (p *claudeText) add(m claudeMessage) {
 	if m.ID != p.id { // a message comes a block at a time
-		next := claudeProse{id: m.ID}
+		next := claudeText{id: m.ID}
 		if p.stop == "max_tokens" {
 			next.earlier = p.earlier + p.text
 		}
@@ -113,48 +113,48 @@ type claudeLimit struct {
 
 var claudeNoTool = lazyRegexp(`"content":"<tool_use_error>Error: No such tool available: ([\w-]{1,100})`)
 
-func (s *claudeStream) event(line []byte) pulse {
+func (s *claudeStream) event(line []byte) activity {
 	var e claudeEvent
 	if s.result != nil || !decodeEvent(line, &e) {
-		return pulse{}
+		return activity{}
 	}
 	switch e.Type {
 	case "stream_event":
 		s.usage.Input += e.Event.Message.Usage.input()
 		s.usage.Output += e.Event.Usage.Output
 		if e.Subagent == "" {
-			s.prose.stop = cmp.Or(e.Event.Delta.StopReason, s.prose.stop)
+			s.text.stop = cmp.Or(e.Event.Delta.StopReason, s.text.stop)
 		}
-		return pulse{working: e.Event.Type == "content_block_delta"}
+		return activity{working: e.Event.Type == "content_block_delta"}
 	case "assistant":
 		return s.assistant(e)
 	case "user": // a tool's result
 		if m := claudeNoTool().FindSubmatch(line); m != nil { // the result lists only tools that were offered
 			s.denials = addDenial(s.denials, string(m[1])+" (not among the stage's tools)")
 		}
-		return pulse{working: true}
+		return activity{working: true}
 	case "system":
-		return pulse{working: e.Subtype == "task_progress"} // of a subagent
+		return activity{working: e.Subtype == "task_progress"} // of a subagent
 	case "rate_limit_event":
 		s.limit = e.Limit
 	case "result":
 		s.result = &e
-		return pulse{final: true}
+		return activity{final: true}
 	}
-	return pulse{}
+	return activity{}
 }
 
-func (s *claudeStream) assistant(e claudeEvent) pulse {
+func (s *claudeStream) assistant(e claudeEvent) activity {
 	if e.Error != "" || e.Message.Model == "<synthetic>" { // the CLI's words, not the model's
 		s.apiError = e.Error
-		return pulse{}
+		return activity{}
 	}
 	s.apiError = ""
 	if e.Subagent == "" {
 		s.model = cmp.Or(e.Message.Model, s.model)
-		s.prose.add(e.Message)
+		s.text.add(e.Message)
 	}
-	p := pulse{working: true}
+	p := activity{working: true}
 	for _, block := range e.Message.Content {
 		switch block.Type {
 		case "tool_use":
@@ -166,11 +166,11 @@ func (s *claudeStream) assistant(e claudeEvent) pulse {
 	return p
 }
 
-func (s *claudeStream) reply(end ending) backend.Reply {
+func (s *claudeStream) reply(end programEnd) backend.Reply {
 	reply := backend.Reply{Model: s.model, Usage: s.usage, Denials: s.denials}
 	r := s.result
 	if r == nil {
-		reply.Fault = end.unfinished()
+		reply.Fault = end.noResultFault()
 		return reply
 	}
 	reply.Usage = r.usage()
@@ -186,7 +186,7 @@ func (s *claudeStream) reply(end ending) backend.Reply {
 		why, _, _ := strings.Cut(r.Result, "Original prompt:")
 		reply.Fault = faultf(backend.Rejected, "Claude Code did not send the prompt to the model: %s", why)
 	default:
-		reply.Text = s.prose.earlier + r.Result
+		reply.Text = s.text.earlier + r.Result
 	}
 	return reply
 }

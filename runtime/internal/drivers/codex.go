@@ -29,10 +29,10 @@ func (codex) Status(s backend.Setup) backend.Status {
 
 func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	config := readCodexConfig(req.Setup)
-	argv, fault := prepare(req.Setup, config.env)
+	argv, fault := prepareCommand(req.Setup, config.env)
 	prompt := req.Prompt
 	if fault == nil && !codexOffers(req, "shell") { // its only way to read a file
-		prompt, fault = inline(req)
+		prompt, fault = inlineAttachments(req)
 	}
 	if n := utf8.RuneCountInString(prompt); n > maxCodexPrompt {
 		fault = faultf(backend.Rejected, "the prompt has %d characters and Codex takes %d; give large texts to the stage by attach", n, maxCodexPrompt)
@@ -57,14 +57,14 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if req.Output != nil {
 		file, err := writeSchema(req, schema.Strict)
 		if err != nil {
-			return failed(err)
+			return failedReply(err)
 		}
 		argv = append(argv, "--output-schema", file)
 	}
 	for _, setting := range settings {
 		argv = append(argv, "-c", setting)
 	}
-	reply := converse(ctx, req, append(argv, "-"), config.env, prompt, new(codexStream))
+	reply := runCLI(ctx, req, append(argv, "-"), config.env, prompt, new(codexStream))
 	reply.Text = schema.Strict.Read(reply.Text, req.Output)
 	return reply
 }
@@ -98,7 +98,7 @@ func codexAccess(req backend.Request, config codexConfig) []string {
 		settings = append(settings, "mcp_servers={"+strings.Join(servers, ",")+"}")
 	}
 	if isReview(req) {
-		settings = append(settings, codexDistrust(req)...)
+		settings = append(settings, codexIgnoreRepository(req)...)
 	}
 	return settings
 }
@@ -133,10 +133,10 @@ func codexServersOff(req backend.Request, config codexConfig) []string {
 	return entries
 }
 
-// codexDistrust shuts out all that the repository could tell a reviewer. The
+// codexIgnoreRepository shuts out all that the repository could tell a reviewer. The
 // user may have trusted any directory from the workspace up, and a repository's
 // skills load whether it is trusted or not.
-func codexDistrust(req backend.Request) []string {
+func codexIgnoreRepository(req backend.Request) []string {
 	var projects, skills []string
 	for _, dir := range ancestors(req.Dir, req.Root) {
 		projects = append(projects, tomlString(dir)+`={trust_level="untrusted"}`)

@@ -12,7 +12,7 @@ import (
 	"dzplan/runtime/backend"
 )
 
-var openAI = vendor{
+var codexEnv = vendorEnv{
 	key:       "CODEX_API_KEY",
 	tokens:    "OPENAI_API_KEY CODEX_ACCESS_TOKEN",
 	configDir: "CODEX_HOME",
@@ -27,9 +27,9 @@ type codexConfig struct {
 	Profile    string                   `toml:"profile"`
 	MCPServers map[string]codexServer   `toml:"mcp_servers"`
 
-	home     string
-	env      env
-	doubtful bool // the file is there but was not understood
+	home       string
+	env        env
+	unparsable bool // the file is there but was not understood
 }
 
 type codexProvider struct {
@@ -44,14 +44,14 @@ type codexServer struct {
 
 func readCodexFile(path string) (c codexConfig) {
 	if data, err := os.ReadFile(path); err == nil {
-		c.doubtful = toml.Unmarshal(data, &c) != nil
+		c.unparsable = toml.Unmarshal(data, &c) != nil
 	}
 	return c
 }
 
 func readCodexConfig(s backend.Setup) codexConfig {
-	e := openAI.environment(s)
-	home := cmp.Or(e.get(openAI.configDir), filepath.Join(e.get("HOME"), ".codex"))
+	e := codexEnv.environment(s)
+	home := cmp.Or(e.get(codexEnv.configDir), filepath.Join(e.get("HOME"), ".codex"))
 	c := readCodexFile(filepath.Join(home, "config.toml"))
 	c.home = home
 	provider := c.Providers[c.Provider]
@@ -59,7 +59,7 @@ func readCodexConfig(s backend.Setup) codexConfig {
 	if c.Provider == "amazon-bedrock" {
 		extra = append(extra, "AWS_*")
 	}
-	v := openAI
+	v := codexEnv
 	v.key = cmp.Or(provider.EnvKey, v.key)
 	c.env = v.environment(s, extra...)
 	return c
@@ -73,8 +73,8 @@ func (c codexConfig) credential(s backend.Setup) (name string, metered bool) {
 		return cmp.Or(s.Backend.KeyEnv, provider.EnvKey), true
 	case !c.usesOpenAI() && !provider.UsesLogin:
 		return "provider " + c.Provider + " in Codex's config.toml", true
-	case c.env.get(openAI.key) != "": // it does not send OPENAI_API_KEY
-		return openAI.keyName(s, openAI.key), true
+	case c.env.get(codexEnv.key) != "": // it does not send OPENAI_API_KEY
+		return codexEnv.keyName(s, codexEnv.key), true
 	case c.env.get("CODEX_ACCESS_TOKEN") != "":
 		return "CODEX_ACCESS_TOKEN", false
 	}
@@ -111,13 +111,13 @@ func (c codexConfig) withoutRetries(s backend.Setup) []string {
 	}
 	_, hasKey := c.credential(s)
 	chosenElsewhere := len(s.Backend.Command) > 1 || c.Profile != "" || exists("/etc/codex") || exists(filepath.Join(c.home, "managed_config.toml"))
-	if !hasKey || chosenElsewhere || c.doubtful {
+	if !hasKey || chosenElsewhere || c.unparsable {
 		return settings
 	}
-	twin := `name="OpenAI",wire_api="responses",requires_openai_auth=true,` + once +
+	providerCopy := `name="OpenAI",wire_api="responses",requires_openai_auth=true,` + once +
 		`,env_http_headers={OpenAI-Organization="OPENAI_ORGANIZATION",OpenAI-Project="OPENAI_PROJECT"}`
 	if c.BaseURL != "" {
-		twin += ",base_url=" + tomlString(c.BaseURL)
+		providerCopy += ",base_url=" + tomlString(c.BaseURL)
 	}
-	return append(settings, "model_provider=dzplan", "model_providers.dzplan={"+twin+"}")
+	return append(settings, "model_provider=dzplan", "model_providers.dzplan={"+providerCopy+"}")
 }

@@ -47,29 +47,29 @@ var (
 	codexRefusal  = lazyRegexp(`codex_core::tools::router: error=(.*rejected.*)`)
 )
 
-func (s *codexStream) event(line []byte) pulse {
+func (s *codexStream) event(line []byte) activity {
 	var e codexEvent
 	if s.last != nil || !decodeEvent(line, &e) {
-		return pulse{}
+		return activity{}
 	}
 	switch e.Type {
 	case "turn.completed", "turn.failed":
 		s.last = &e
-		return pulse{final: true}
+		return activity{final: true}
 	case "item.started", "item.updated", "item.completed":
 		return s.item(e.Item)
 	}
-	return pulse{}
+	return activity{}
 }
 
-func (s *codexStream) item(item codexItem) pulse {
+func (s *codexStream) item(item codexItem) activity {
 	action := summarize(item.Tool + " " + item.Query)
 	switch item.Type {
 	case "error":
 		if m := codexRerouted().FindStringSubmatch(item.Message); m != nil {
 			s.model = m[1]
 		}
-		return pulse{}
+		return activity{}
 	case "agent_message":
 		if s.text = item.Text; !strings.HasPrefix(item.Text, "{") { // a typed reply is not for people
 			action = summarize(item.Text)
@@ -84,17 +84,17 @@ func (s *codexStream) item(item codexItem) pulse {
 	if item.Status == "declined" || strings.Contains(item.Output, "Read-only file system") {
 		s.denials = addDenial(s.denials, action)
 	}
-	return pulse{working: true, action: action}
+	return activity{working: true, action: action}
 }
 
-func (s *codexStream) reply(end ending) backend.Reply {
+func (s *codexStream) reply(end programEnd) backend.Reply {
 	reply := backend.Reply{Model: s.model, Denials: s.denials}
 	for _, m := range codexRefusal().FindAllStringSubmatch(end.stderr, -1) { // a refused patch shows nowhere else
 		reply.Denials = addDenial(reply.Denials, summarize(m[1]))
 	}
 	switch {
 	case s.last == nil:
-		reply.Fault = end.unfinished()
+		reply.Fault = end.noResultFault()
 	case s.last.Type == "turn.failed":
 		message, status := s.last.Error.Message, 0
 		if m := codexStatus().FindStringSubmatch(message); m != nil {

@@ -18,12 +18,12 @@ const exitUsageLimit = 75
 type command struct{}
 
 func (command) Status(s backend.Setup) backend.Status {
-	return programStatus(s, vendor{}.environment(s), keyCredential(s), true)
+	return programStatus(s, vendorEnv{}.environment(s), keyCredential(s), true)
 }
 
 func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
-	e := vendor{}.environment(req.Setup).without("DZPLAN_SCHEMA")
-	argv, fault := prepare(req.Setup, e)
+	e := vendorEnv{}.environment(req.Setup).without("DZPLAN_SCHEMA")
+	argv, fault := prepareCommand(req.Setup, e)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
@@ -31,35 +31,35 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if req.Output != nil {
 		file, err := writeSchema(req, schema.Plain)
 		if err != nil {
-			return failed(err)
+			return failedReply(err)
 		}
 		e = append(e, "DZPLAN_SCHEMA="+file)
 	}
 	prompt := schema.Plain.Ask(req.Prompt, req.Output)
 
-	w := watch(ctx, req)
-	defer w.release()
-	var out answer
-	end, fault := supervise(w, req, proc.Cmd{
+	w := startWatchdog(ctx, req)
+	defer w.stop()
+	var out replyBuilder
+	end, fault := runProgram(w, req, proc.Cmd{
 		Argv:   argv,
 		Env:    e,
 		Stdin:  strings.NewReader(prompt),
-		Stdout: writerFunc(func(p []byte) { out.add(string(p)); w.feel(pulse{working: true}) }),
-		Stderr: writerFunc(func([]byte) { w.feel(pulse{working: true}) }),
+		Stdout: writerFunc(func(p []byte) { out.add(string(p)); w.observe(activity{working: true}) }),
+		Stderr: writerFunc(func([]byte) { w.observe(activity{working: true}) }),
 	})
 	reply := backend.Reply{Fault: fault}
 	switch {
 	case fault != nil:
-		return w.interrupted(reply)
+		return w.withStopFault(reply)
 	case end.exit.Code == exitUsageLimit:
-		reply.Fault = faultf(backend.UsageLimit, "%s", end.explain())
-		reply.Fault.ResetsAt = resetIn(end.stderr, end.now)
-		if delay := delayIn(end.stderr); delay > 0 {
+		reply.Fault = faultf(backend.UsageLimit, "%s", end.describe())
+		reply.Fault.ResetsAt = parseResetTime(end.stderr, end.now)
+		if delay := parseDelay(end.stderr); delay > 0 {
 			reply.Fault.ResetsAt = end.now.Add(delay)
 		}
-		return w.interrupted(reply)
+		return w.withStopFault(reply)
 	case end.exit.Code != 0:
-		reply.Fault = faultf(backend.Failed, "%s", end.explain())
+		reply.Fault = faultf(backend.Failed, "%s", end.describe())
 	default:
 		reply = out.reply()
 		reply.Text = schema.Plain.Read(reply.Text, req.Output)
@@ -68,7 +68,7 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 		reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(out.text.Len())}
 	}
 	if end.exit.Stopped {
-		return w.interrupted(reply)
+		return w.withStopFault(reply)
 	}
 	return reply
 }

@@ -19,8 +19,8 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// standIn returns a request to a backend whose program is the shell script.
-func standIn(t *testing.T, protocol, script string) backend.Request {
+// scriptRequest returns a request to a backend whose program is the shell script.
+func scriptRequest(t *testing.T, protocol, script string) backend.Request {
 	t.Helper()
 	root := t.TempDir()
 	write(t, filepath.Join(root, "agent.sh"), script)
@@ -54,7 +54,7 @@ func requireFault(t *testing.T, reply backend.Reply, class backend.Class, detail
 }
 
 func TestCommandGetsThePromptAsWritten(t *testing.T) {
-	req := standIn(t, "command", `printf '%s|%s|%s|' "$DZPLAN_STAGE" "$DZPLAN_MODEL" "${DZPLAN_SCHEMA-unset}"; cat; echo note >&2; : > here`)
+	req := scriptRequest(t, "command", `printf '%s|%s|%s|' "$DZPLAN_STAGE" "$DZPLAN_MODEL" "${DZPLAN_SCHEMA-unset}"; cat; echo note >&2; : > here`)
 	var log bytes.Buffer
 	req.Model, req.ErrLog = "qwen3:32b", &log
 	req.Prompt = "/cost @file `x` $(y)\r\n" + strings.Repeat("é", 1<<20)
@@ -67,32 +67,32 @@ func TestCommandGetsThePromptAsWritten(t *testing.T) {
 }
 
 func TestCommandTypedReply(t *testing.T) {
-	req := standIn(t, "command", "grep -qF \"$(cat \"$DZPLAN_SCHEMA\")\" && printf '```json\\n[1]\\n```\\n'")
+	req := scriptRequest(t, "command", "grep -qF \"$(cat \"$DZPLAN_SCHEMA\")\" && printf '```json\\n[1]\\n```\\n'")
 	req.Output = types.List(types.Number)
 	assert.Equal(t, backend.Reply{Text: "[1]"}, call(t, req))
 }
 
 func TestCommandExitCodes(t *testing.T) {
-	req := standIn(t, "command", "echo 'try again in 2 hours' >&2; exit 75")
+	req := scriptRequest(t, "command", "echo 'try again in 2 hours' >&2; exit 75")
 	req.Backend.Price = &ir.Price{Input: 1}
 	reply := call(t, req)
 	requireFault(t, reply, backend.UsageLimit, "exit status 75")
 	assert.WithinDuration(t, time.Now().Add(2*time.Hour), reply.Fault.ResetsAt, 10*time.Minute)
 	assert.Zero(t, reply.Usage)
 
-	requireFault(t, call(t, standIn(t, "command", "echo half; echo 'usage limit' >&2; exit 3")), backend.Failed, "exit status 3: usage limit")
-	assert.Equal(t, backend.Reply{}, call(t, standIn(t, "command", "")))
-	requireFault(t, call(t, standIn(t, "command", "head -c 17000000 /dev/zero")), backend.BadOutput, "16 MiB")
+	requireFault(t, call(t, scriptRequest(t, "command", "echo half; echo 'usage limit' >&2; exit 3")), backend.Failed, "exit status 3: usage limit")
+	assert.Equal(t, backend.Reply{}, call(t, scriptRequest(t, "command", "")))
+	requireFault(t, call(t, scriptRequest(t, "command", "head -c 17000000 /dev/zero")), backend.BadOutput, "16 MiB")
 }
 
 func TestCommandWithAPriceEstimatesTokens(t *testing.T) {
-	req := standIn(t, "command", "printf 12345678")
+	req := scriptRequest(t, "command", "printf 12345678")
 	req.Backend.Price = &ir.Price{Input: 1, Output: 2}
 	assert.Equal(t, backend.Usage{Input: 3, Output: 2}, call(t, req).Usage)
 }
 
 func TestCommandIsStopped(t *testing.T) {
-	req := standIn(t, "command", "echo half; exec sleep 600")
+	req := scriptRequest(t, "command", "echo half; exec sleep 600")
 	req.Idle = 50 * time.Millisecond
 	requireFault(t, call(t, req), backend.Timeout, "no progress for 50ms")
 
@@ -103,7 +103,7 @@ func TestCommandIsStopped(t *testing.T) {
 }
 
 func TestRelativeCommand(t *testing.T) {
-	req := standIn(t, "command", "")
+	req := scriptRequest(t, "command", "")
 	req.Backend.Command, req.Backend.Dir = []string{"./ask.sh"}, "plans é"
 	write(t, filepath.Join(req.Dir, "ask.sh"), "#!/bin/sh\nprintf workspace")
 	requireFault(t, call(t, req), backend.NotInstalled, "ask.sh")

@@ -1,7 +1,7 @@
 // Package drivers reaches models: one [backend.Driver] for each protocol.
 //
 // The three vendors' CLIs work alike. A driver builds the command line for the
-// access that the stage has, [converse] runs it under a [watchdog], and a
+// access that the stage has, [runCLI] runs it under a [watchdog], and a
 // [stream] folds the events it prints into a reply. What a CLI says counts, not
 // how it exits. The conformance suite holds all this against the real programs.
 package drivers

@@ -38,7 +38,7 @@ func (in toolInput) describe(tool string) string {
 // summarize returns the start of the first line.
 func summarize(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return clip(strings.TrimSpace(line), maxAction)
+	return truncate(strings.TrimSpace(line), maxAction)
 }
 
 func addDenial(denials []string, denial string) []string {

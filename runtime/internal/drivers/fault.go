@@ -18,22 +18,22 @@ const (
 )
 
 func faultf(class backend.Class, format string, args ...any) *backend.Fault {
-	return &backend.Fault{Class: class, Detail: clip(strings.TrimSpace(fmt.Sprintf(format, args...)), maxDetail)}
+	return &backend.Fault{Class: class, Detail: truncate(strings.TrimSpace(fmt.Sprintf(format, args...)), maxDetail)}
 }
 
-func failed(err error) backend.Reply {
+func failedReply(err error) backend.Reply {
 	fault := faultf(backend.Failed, "%v", err)
 	fault.Cause = err
 	return backend.Reply{Fault: fault}
 }
 
-func cutShort() *backend.Fault {
+func truncatedFault() *backend.Fault {
 	return faultf(backend.BadOutput, "the reply was cut short at the model's output limit")
 }
 
-func modelRefused() *backend.Fault { return faultf(backend.Rejected, "the model refused the prompt") }
+func refusalFault() *backend.Fault { return faultf(backend.Rejected, "the model refused the prompt") }
 
-func brokeOff() *backend.Fault {
+func streamEndedFault() *backend.Fault {
 	return faultf(backend.Transient, "the stream ended before the reply did")
 }
 
@@ -45,10 +45,10 @@ func classify(status int, message string, now time.Time) *backend.Fault {
 	if fault.Class != backend.Transient && fault.Class != backend.UsageLimit {
 		return fault
 	}
-	if delay := delayIn(message); delay > 0 {
-		fault = retryIn(fault, delay, now)
+	if delay := parseDelay(message); delay > 0 {
+		fault = withRetryDelay(fault, delay, now)
 	} else if fault.Class == backend.UsageLimit {
-		fault.ResetsAt = resetIn(message, now)
+		fault.ResetsAt = parseResetTime(message, now)
 	}
 	fault.OneModel = fault.Class == backend.UsageLimit && oneModelPhrase().MatchString(message)
 	return fault
@@ -57,8 +57,8 @@ func classify(status int, message string, now time.Time) *backend.Fault {
 // oneModelPhrase is how vendors say that a limit is one model's and not the account's.
 var oneModelPhrase = lazyRegexp(`(?i)on this model|switch to another model|, model: \S|\b(?:opus|sonnet|haiku|fable) (?:weekly )?limit`)
 
-// retryIn applies a vendor's hint of how long to wait.
-func retryIn(fault *backend.Fault, delay time.Duration, now time.Time) *backend.Fault {
+// withRetryDelay applies a vendor's hint of how long to wait.
+func withRetryDelay(fault *backend.Fault, delay time.Duration, now time.Time) *backend.Fault {
 	if delay <= longestBackoff {
 		return &backend.Fault{Class: backend.Transient, Detail: fault.Detail, RetryAfter: delay}
 	}
@@ -95,9 +95,9 @@ func classOf(status int, message string) backend.Class {
 	return backend.Failed
 }
 
-// clip shortens text to about n bytes. It cuts between words, since the run
+// truncate shortens text to about n bytes. It cuts between words, since the run
 // would not recognise half a secret when it redacts.
-func clip(text string, n int) string {
+func truncate(text string, n int) string {
 	if len(text) <= n {
 		return text
 	}

@@ -26,8 +26,8 @@ func (gemini) Status(s backend.Setup) backend.Status {
 
 func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	user := readGeminiUser(req.Setup)
-	argv, fault := prepare(req.Setup, user.env)
-	prompt := escapeMentions(disarmSlash(schema.Plain.Ask(req.Prompt, req.Output)), req.Dir, req.Files)
+	argv, fault := prepareCommand(req.Setup, user.env)
+	prompt := escapeMentions(escapeSlashCommand(schema.Plain.Ask(req.Prompt, req.Output)), req.Dir, req.Files)
 	switch {
 	case fault != nil:
 	case user.err != nil:
@@ -42,18 +42,18 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	// Not in Scratch, which is kept: this holds the user's settings and a transcript.
 	home, err := os.MkdirTemp("", "dzplan-gemini-")
 	if err != nil {
-		return failed(err)
+		return failedReply(err)
 	}
 	defer os.RemoveAll(home)
 	policy := filepath.Join(home, "policy.toml")
 	if err := os.WriteFile(policy, []byte(geminiPolicy(req)), 0o600); err != nil {
-		return failed(err)
+		return failedReply(err)
 	}
-	if err := user.mirror(home, policy, req); err != nil {
-		return failed(err)
+	if err := user.buildHome(home, policy, req); err != nil {
+		return failedReply(err)
 	}
 
-	e := append(user.env, google.configDir+"="+home, "NO_COLOR=1")
+	e := append(user.env, geminiEnv.configDir+"="+home, "NO_COLOR=1")
 	argv = append(argv, "--output-format", "stream-json", "--policy", policy)
 	for _, path := range user.policies() { // which the flag would displace
 		argv = append(argv, "--policy", path)
@@ -81,7 +81,7 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 		e = append(e, "GEMINI_CLI_TRUST_WORKSPACE=false")
 		argv = append(argv, "--approval-mode", "default", "--extensions", "none")
 	}
-	reply := converse(ctx, req, argv, e, prompt, events)
+	reply := runCLI(ctx, req, argv, e, prompt, events)
 	reply.Text = schema.Plain.Read(reply.Text, req.Output)
 	return reply
 }
@@ -121,7 +121,7 @@ var (
 	mention = lazyRegexp("@(?:\"[^\"\\n\\r]*\"|(?:\\\\.|[^ \\t\\n\\r,;!?()\\[\\]{}\"'`])+)")
 
 	// From a mention of this kind, the CLI tries to salvage some other path.
-	oddMention = lazyRegexp(`["\\\x00]|\.\.\.|Error:|://|[^/]{256}`)
+	irregularMention = lazyRegexp(`["\\\x00]|\.\.\.|Error:|://|[^/]{256}`)
 )
 
 // escapeMentions puts a backslash before each @path that would make the CLI
@@ -134,8 +134,8 @@ func escapeMentions(prompt string, dirs ...string) string {
 		}
 		return path != "" && slices.ContainsFunc(dirs, func(dir string) bool { return dir != "" && exists(filepath.Join(dir, path)) })
 	}
-	hazardous := func(path string) bool {
-		if len(path) > 1024 || oddMention().MatchString(path) || names(path) || names(strings.TrimSuffix(path, ".")) {
+	wouldInline := func(path string) bool {
+		if len(path) > 1024 || irregularMention().MatchString(path) || names(path) || names(strings.TrimSuffix(path, ".")) {
 			return true
 		}
 		for i := range len(path) {
@@ -156,7 +156,7 @@ func escapeMentions(prompt string, dirs ...string) string {
 		next := at[0] + 1 // once this @ is escaped, a later one within the match begins a mention
 		switch {
 		case strings.HasSuffix(out.String(), `\`):
-		case hazardous(prompt[next:at[1]]):
+		case wouldInline(prompt[next:at[1]]):
 			out.WriteByte('\\')
 		default:
 			next = at[1]

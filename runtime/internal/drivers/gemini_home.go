@@ -23,7 +23,7 @@ import (
 // its own that mirrors the user's: links to its files, login included, and a
 // copy of its settings with the call's laid over them.
 
-var google = vendor{
+var geminiEnv = vendorEnv{
 	key:       "GEMINI_API_KEY",
 	tokens:    "GOOGLE_API_KEY GOOGLE_CLOUD_ACCESS_TOKEN GOOGLE_GENAI_USE_VERTEXAI GOOGLE_GENAI_USE_GCA",
 	configDir: "GEMINI_CLI_HOME",
@@ -48,13 +48,13 @@ type geminiUser struct {
 }
 
 func readGeminiUser(s backend.Setup) geminiUser {
-	e := google.environment(s)
-	u := geminiUser{home: cmp.Or(e.get(google.configDir), e.get("HOME"))}
+	e := geminiEnv.environment(s)
+	u := geminiUser{home: cmp.Or(e.get(geminiEnv.configDir), e.get("HOME"))}
 	u.settings, u.err = readSettings(filepath.Join(u.home, ".gemini", "settings.json"))
 
 	// The CLI would not find the user's .env file from the mirror, or as a reviewer.
 	s.Environ = append(readDotEnv(u.home), s.Environ...)
-	u.env = google.environment(s)
+	u.env = geminiEnv.environment(s)
 
 	selected, _ := u.settings.section("security", "auth")["selectedType"].(string)
 	switch {
@@ -66,11 +66,11 @@ func readGeminiUser(s backend.Setup) geminiUser {
 		u.auth = geminiLoginAuth
 	case u.env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true":
 		u.auth = geminiVertexAuth
-	case u.env.get(google.key) != "":
+	case u.env.get(geminiEnv.key) != "":
 		u.auth = geminiKeyAuth
 	}
 	if u.auth == geminiVertexAuth {
-		u.env = google.environment(s, "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG")
+		u.env = geminiEnv.environment(s, "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG")
 	}
 	return u
 }
@@ -98,7 +98,7 @@ func (u geminiUser) credential(s backend.Setup) (name string, metered bool) {
 	case geminiLoginAuth:
 		return "Gemini CLI's Google login", false
 	case geminiKeyAuth:
-		return cmp.Or(google.keyName(s, u.env.first(google.key)), "Gemini CLI's stored API key"), true
+		return cmp.Or(geminiEnv.keyName(s, u.env.first(geminiEnv.key)), "Gemini CLI's stored API key"), true
 	case geminiVertexAuth:
 		return "Google Vertex AI", true
 	}
@@ -120,16 +120,16 @@ func (u geminiUser) policies() []string {
 	return paths
 }
 
-// mirror fills an empty directory to serve as the CLI's home for one call.
-func (u geminiUser) mirror(home, policy string, req backend.Request) error {
-	theirs, ours := filepath.Join(u.home, ".gemini"), filepath.Join(home, ".gemini")
-	if err := os.Mkdir(ours, 0o700); err != nil {
+// buildHome fills an empty directory to serve as the CLI's home for one call.
+func (u geminiUser) buildHome(home, policy string, req backend.Request) error {
+	userDir, callDir := filepath.Join(u.home, ".gemini"), filepath.Join(home, ".gemini")
+	if err := os.Mkdir(callDir, 0o700); err != nil {
 		return err
 	}
-	entries, _ := os.ReadDir(theirs) // there may be none
+	entries, _ := os.ReadDir(userDir) // there may be none
 	for _, entry := range entries {
 		if name := entry.Name(); !slices.Contains([]string{"settings.json", ".env", "tmp", "history", "projects.json"}, name) {
-			if err := os.Symlink(filepath.Join(theirs, name), filepath.Join(ours, name)); err != nil {
+			if err := os.Symlink(filepath.Join(userDir, name), filepath.Join(callDir, name)); err != nil {
 				return err
 			}
 		}
@@ -137,17 +137,17 @@ func (u geminiUser) mirror(home, policy string, req backend.Request) error {
 	if err := os.Symlink(filepath.Join(u.home, ".agents"), filepath.Join(home, ".agents")); err != nil {
 		return err
 	}
-	u.adjust(req)
+	u.overrideSettings(req)
 	// There it outranks the user's rules. Unlike --admin-policy, this adds to an administrator's.
 	u.settings.add("adminPolicyPaths", policy)
 	data, err := json.Marshal(u.settings)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(ours, "settings.json"), data, 0o600)
+	return os.WriteFile(filepath.Join(callDir, "settings.json"), data, 0o600)
 }
 
-func (u geminiUser) adjust(req backend.Request) {
+func (u geminiUser) overrideSettings(req backend.Request) {
 	s := u.settings
 	s.section("general")["maxAttempts"] = 1
 	s.section("general")["enableAutoUpdate"] = false

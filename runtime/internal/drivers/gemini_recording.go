@@ -34,7 +34,7 @@ func recordedFault(path string) (fault *backend.Fault) {
 		return nil
 	}
 	defer file.Close()
-	_, _ = io.Copy(&lines{handle: func(line []byte) {
+	_, _ = io.Copy(&lineWriter{handle: func(line []byte) {
 		var r geminiResponse
 		if decodeEvent(line, &r) && r.Method == "generateContentStream" { // the rest are the CLI's own questions
 			fault = r.fault()
@@ -44,23 +44,23 @@ func recordedFault(path string) (fault *backend.Fault) {
 }
 
 func (r geminiResponse) fault() *backend.Fault {
-	finish, spoke := "", false
+	finish, hasText := "", false
 	for _, chunk := range r.Chunks {
 		for _, candidate := range chunk.Candidates {
 			finish = cmp.Or(candidate.Finish, finish)
 			for _, part := range candidate.Content.Parts {
-				spoke = spoke || part.Text != "" && !part.Thought
+				hasText = hasText || part.Text != "" && !part.Thought
 			}
 		}
 	}
 	switch finish {
 	case "MAX_TOKENS":
-		return cutShort()
+		return truncatedFault()
 	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII":
 		return faultf(backend.Rejected, "Google stopped the reply (finish reason %s)", finish)
 	case "":
-		if spoke { // after a tool call, a model may have nothing to add
-			return brokeOff()
+		if hasText { // after a tool call, a model may have nothing to add
+			return streamEndedFault()
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 type geminiStream struct {
 	recording string // the file in which the CLI records the model's responses, if any
 
-	answer  answer
+	answer  replyBuilder
 	worked  bool
 	calls   map[string]string // what each unanswered tool call is about, by its id
 	denials []string
@@ -53,45 +53,45 @@ const (
 	geminiExitSetup = 52
 )
 
-func (s *geminiStream) event(line []byte) pulse {
+func (s *geminiStream) event(line []byte) activity {
 	var e geminiEvent
 	if s.result != nil || !decodeEvent(line, &e) {
-		return pulse{}
+		return activity{}
 	}
 	switch e.Type {
 	case "message":
 		if e.Role == "assistant" {
 			s.worked = true
 			s.answer.add(e.Content)
-			return pulse{working: true}
+			return activity{working: true}
 		}
 	case "tool_use":
 		s.worked = true
-		s.answer.interrupt()
+		s.answer.noteToolCall()
 		action := e.Parameters.describe(e.Tool)
 		if s.calls == nil {
 			s.calls = map[string]string{}
 		}
 		s.calls[e.ToolID] = action
-		return pulse{working: true, action: action}
+		return activity{working: true, action: action}
 	case "tool_result":
 		// A tool that the policy denies outright is not even registered.
 		if e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation" {
 			s.denials = addDenial(s.denials, cmp.Or(s.calls[e.ToolID], summarize(e.Error.Message)))
 		}
 		delete(s.calls, e.ToolID)
-		return pulse{working: true}
+		return activity{working: true}
 	case "error":
 		s.problem = e.Message
 		s.looped = s.looped || strings.HasPrefix(e.Message, "Loop detected")
 	case "result":
 		s.result = &e
-		return pulse{final: true}
+		return activity{final: true}
 	}
-	return pulse{}
+	return activity{}
 }
 
-func (s *geminiStream) reply(end ending) backend.Reply {
+func (s *geminiStream) reply(end programEnd) backend.Reply {
 	reply := s.answer.reply()
 	reply.Denials = s.denials
 	if r := s.result; r != nil {
@@ -115,7 +115,7 @@ func mainModel(models map[string]geminiTokens) string {
 	return main
 }
 
-func (s *geminiStream) fault(end ending) *backend.Fault {
+func (s *geminiStream) fault(end programEnd) *backend.Fault {
 	r := s.result
 	if r != nil && r.Status == "success" {
 		switch {
@@ -129,9 +129,9 @@ func (s *geminiStream) fault(end ending) *backend.Fault {
 		// It reports success for a prompt too long to send.
 		return faultf(backend.ContextFull, "Gemini CLI sent nothing to the model; the prompt may not fit its context window")
 	}
-	message := "ended without a result, " + end.explain()
+	message := "ended without a result, " + end.describe()
 	if r != nil {
-		message = cmp.Or(r.Error.Message, s.problem, end.explain())
+		message = cmp.Or(r.Error.Message, s.problem, end.describe())
 	}
 	switch {
 	case strings.HasPrefix(message, "The model returned an empty"):

@@ -14,15 +14,15 @@ const (
 	maxTail  = 16 << 10   // of stderr, for explaining a failure
 )
 
-// lines is a writer that hands on whole lines. One longer than maxLine is
+// lineWriter is a writer that hands on whole lines. One longer than maxLine is
 // skipped, so memory stays bounded whatever a program prints.
-type lines struct {
+type lineWriter struct {
 	handle   func(line []byte) // must not keep the line
 	partial  []byte
 	skipping bool
 }
 
-func (l *lines) Write(p []byte) (int, error) {
+func (l *lineWriter) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		chunk, after, ended := bytes.Cut(rest, []byte("\n"))
 		if l.skipping = l.skipping || len(l.partial)+len(chunk) > maxLine; l.skipping {
@@ -39,48 +39,48 @@ func (l *lines) Write(p []byte) (int, error) {
 }
 
 // flush ends the current line.
-func (l *lines) flush() {
+func (l *lineWriter) flush() {
 	if line := bytes.TrimSpace(l.partial); len(line) > 0 {
 		l.handle(line)
 	}
 	l.partial, l.skipping = l.partial[:0], false
 }
 
-// tail is a writer that keeps the end of what it is given.
-type tail struct{ kept []byte }
+// tailWriter is a writer that keeps the end of what it is given.
+type tailWriter struct{ kept []byte }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailWriter) Write(p []byte) (int, error) {
 	t.kept = append(t.kept, p[max(0, len(p)-maxTail):]...)
 	t.kept = t.kept[max(0, len(t.kept)-maxTail):]
 	return len(p), nil
 }
 
-func (t *tail) String() string { return strings.ToValidUTF8(string(t.kept), "") }
+func (t *tailWriter) String() string { return strings.ToValidUTF8(string(t.kept), "") }
 
-// answer gathers a reply that arrives in pieces.
-type answer struct {
+// replyBuilder gathers a reply that arrives in pieces.
+type replyBuilder struct {
 	text     strings.Builder
 	tooLarge bool
 	stale    bool // a tool has been used since the last piece
 }
 
-func (a *answer) add(piece string) {
+func (a *replyBuilder) add(piece string) {
 	if piece == "" {
 		return
 	}
 	if a.stale {
-		*a = answer{}
+		*a = replyBuilder{}
 	}
 	if a.tooLarge = a.tooLarge || a.text.Len()+len(piece) > maxReply; !a.tooLarge {
 		a.text.WriteString(piece)
 	}
 }
 
-// interrupt notes a tool call. What the model says on the way to its answer is
+// noteToolCall notes a tool call. What the model says on the way to its answer is
 // no part of it, so the next piece starts afresh.
-func (a *answer) interrupt() { a.stale = true }
+func (a *replyBuilder) noteToolCall() { a.stale = true }
 
-func (a *answer) reply() backend.Reply {
+func (a *replyBuilder) reply() backend.Reply {
 	if a.tooLarge {
 		return backend.Reply{Fault: faultf(backend.BadOutput, "the reply is larger than %d MiB", maxReply>>20)}
 	}
@@ -95,9 +95,9 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// quietLog hides a log's errors: what becomes of a log that cannot be written
+// ignoreErrors hides a log's errors: what becomes of a log that cannot be written
 // is for its owner to decide.
-func quietLog(log io.Writer) io.Writer {
+func ignoreErrors(log io.Writer) io.Writer {
 	if log == nil {
 		return io.Discard
 	}

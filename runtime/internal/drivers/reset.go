@@ -23,9 +23,9 @@ var (
 	resetPhrase = lazyRegexp(`(?i)(?:try again at|resets?(?: at)?) (?:([a-z]{3}) (\d\d?)(?:st|nd|rd|th)?,? (?:(\d{4}) )?(?:at )?)?(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`)
 )
 
-// delayIn finds a wait such as "try again in 1.5s", "reset after 3h2m1s" or
+// parseDelay finds a wait such as "try again in 1.5s", "reset after 3h2m1s" or
 // "try again in 4 days 2 hours". It returns 0 if there is none.
-func delayIn(message string) time.Duration {
+func parseDelay(message string) time.Duration {
 	phrase := delayPhrase().FindStringSubmatch(strings.ToLower(message))
 	if phrase == nil {
 		return 0
@@ -58,11 +58,11 @@ func unit(name string) time.Duration {
 	return time.Second
 }
 
-// resetIn finds a moment such as "try again at Dec 26th, 2026 9:13 AM" or
+// parseResetTime finds a moment such as "try again at Dec 26th, 2026 9:13 AM" or
 // "resets 9am (Europe/Paris)". Without a zone it is in now's, and what else is
 // left out is taken to make it the next such moment. The CLIs drop the seconds,
 // so the result is the end of the minute named.
-func resetIn(message string, now time.Time) time.Time {
+func parseResetTime(message string, now time.Time) time.Time {
 	m := resetPhrase().FindStringSubmatch(message)
 	if m == nil {
 		return time.Time{}

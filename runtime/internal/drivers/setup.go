@@ -14,8 +14,8 @@ import (
 	"dzplan/runtime/internal/proc"
 )
 
-// A vendor names the variables that belong to one CLI.
-type vendor struct {
+// A vendorEnv names the variables that belong to one CLI.
+type vendorEnv struct {
 	key       string // takes the API key that key_env names
 	tokens    string // other credentials, which key_env displaces
 	configDir string // takes config_dir
@@ -38,12 +38,12 @@ func (e env) first(names ...string) string {
 }
 
 func (e env) without(names ...string) env {
-	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool { return proc.Named(entry, names) })
+	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool { return proc.MatchesName(entry, names) })
 }
 
 // environment returns what a backend's program may see: the variables that
 // every child gets, the vendor's, the extra ones, and what the block says.
-func (v vendor) environment(s backend.Setup, extra ...string) env {
+func (v vendorEnv) environment(s backend.Setup, extra ...string) env {
 	b := s.Backend
 	own := strings.Fields(v.key + " " + v.configDir + " " + v.settings)
 	if b.KeyEnv == "" {
@@ -65,7 +65,7 @@ func (v vendor) environment(s backend.Setup, extra ...string) env {
 }
 
 // keyName is the variable from which the user gave the vendor's API key.
-func (v vendor) keyName(s backend.Setup, name string) string {
+func (v vendorEnv) keyName(s backend.Setup, name string) string {
 	if name == v.key && s.Backend.KeyEnv != "" {
 		return s.Backend.KeyEnv
 	}
@@ -108,10 +108,10 @@ func expandHome(home, path string) string {
 	return path
 }
 
-// locate returns the backend's command with its program found. A relative path
+// resolveCommand returns the backend's command with its program found. A relative path
 // is looked for beside the block's file and then in the project root, and never
 // in the workspace, where the program will run.
-func locate(s backend.Setup, e env) ([]string, error) {
+func resolveCommand(s backend.Setup, e env) ([]string, error) {
 	b := s.Backend
 	cli, isVendor := vendors.CLI(b.Protocol)
 	argv := slices.Clone(b.Command)
@@ -133,9 +133,9 @@ func locate(s backend.Setup, e env) ([]string, error) {
 	return argv, err
 }
 
-// prepare is what every call of a program begins with.
-func prepare(s backend.Setup, e env) ([]string, *backend.Fault) {
-	argv, err := locate(s, e)
+// prepareCommand is what every call of a program begins with.
+func prepareCommand(s backend.Setup, e env) ([]string, *backend.Fault) {
+	argv, err := resolveCommand(s, e)
 	if err != nil {
 		return nil, faultf(backend.NotInstalled, "backend %q is not installed: %v", s.Backend.Name, err)
 	}
@@ -144,14 +144,14 @@ func prepare(s backend.Setup, e env) ([]string, *backend.Fault) {
 
 // programStatus is the status of a backend that runs a program.
 func programStatus(s backend.Setup, e env, credential string, metered bool) backend.Status {
-	st := billed(s, credential, metered)
-	if _, err := locate(s, e); err != nil {
+	st := installedStatus(s, credential, metered)
+	if _, err := resolveCommand(s, e); err != nil {
 		st.Installed, st.Remedy = false, err.Error()
 	}
 	return st
 }
 
-func billed(s backend.Setup, credential string, metered bool) backend.Status {
+func installedStatus(s backend.Setup, credential string, metered bool) backend.Status {
 	if s.Backend.Billing != "" {
 		metered = s.Backend.Billing == "metered"
 	}

@@ -56,7 +56,7 @@ func TestEnvironment(t *testing.T) {
 	} {
 		t.Run(test.backend.Protocol, func(t *testing.T) {
 			t.Parallel()
-			req := standIn(t, test.backend.Protocol, "env >&2")
+			req := scriptRequest(t, test.backend.Protocol, "env >&2")
 			test.backend.Command = req.Backend.Command
 			req.Backend = &test.backend
 			assert.Equal(t, test.want, strings.Join(seen(t, req), " "))
@@ -66,7 +66,7 @@ func TestEnvironment(t *testing.T) {
 
 func TestUnsetKeyEnvUsesNoOtherAccount(t *testing.T) {
 	for protocol := range Builtin() {
-		req := standIn(t, protocol, "")
+		req := scriptRequest(t, protocol, "")
 		req.Backend.KeyEnv, req.Backend.URL = "WORK_KEY", "http://127.0.0.1:1"
 		requireFault(t, call(t, req), backend.Login, "WORK_KEY is not set")
 	}
@@ -74,7 +74,7 @@ func TestUnsetKeyEnvUsesNoOtherAccount(t *testing.T) {
 
 func TestMissingCLI(t *testing.T) {
 	for _, cli := range vendors.Backends() {
-		req := standIn(t, cli.Protocol, "")
+		req := scriptRequest(t, cli.Protocol, "")
 		req.Backend.Command, req.Environ = []string{cli.Protocol}, []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir()}
 		status := Builtin()[cli.Protocol].Status(req.Setup)
 		assert.False(t, status.Installed)
@@ -121,7 +121,7 @@ func TestBilling(t *testing.T) {
 }
 
 func TestBrokenGeminiSettingsAreNamed(t *testing.T) {
-	req := standIn(t, "gemini", "")
+	req := scriptRequest(t, "gemini", "")
 	req.Backend.ConfigDir = "account"
 	write(t, filepath.Join(req.Root, "account", ".gemini", "settings.json"), "{")
 	requireFault(t, call(t, req), backend.Rejected, "account/.gemini/settings.json")

@@ -32,7 +32,7 @@ var streams = map[string]func() stream{
 type transcript struct {
 	name   string
 	events []string
-	end    ending
+	end    programEnd
 	want   backend.Reply
 }
 
@@ -41,7 +41,7 @@ func transcripts(t testing.TB, protocol string) []transcript {
 	require.NoError(t, err)
 	var all []transcript
 	for _, file := range txtar.Parse(data).Files {
-		tr := transcript{name: file.Name, end: ending{now: noon}}
+		tr := transcript{name: file.Name, end: programEnd{now: noon}}
 		for line := range strings.Lines(string(file.Data)) {
 			switch kind, rest, _ := strings.Cut(line, ": "); kind {
 			case "stderr":
@@ -88,9 +88,9 @@ func fuzzStream(f *testing.F, protocol string) {
 	}
 	f.Fuzz(func(t *testing.T, stdout, stderr string, code int) {
 		s, final := streams[protocol](), false
-		events := &lines{handle: func(line []byte) { final = s.event(line).final || final }}
+		events := &lineWriter{handle: func(line []byte) { final = s.event(line).final || final }}
 		fmt.Fprintln(events, stdout)
-		if reply := s.reply(ending{proc.Exit{Code: code}, stderr, noon}); !final {
+		if reply := s.reply(programEnd{proc.Exit{Code: code}, stderr, noon}); !final {
 			require.NotNil(t, reply.Fault, "only a final event makes a success")
 		}
 	})

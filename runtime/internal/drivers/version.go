@@ -26,28 +26,28 @@ func Version(ctx context.Context, s backend.Setup) (installed, tested string, er
 	if path, ok := s.Backend.Env["PATH"]; ok { // so that it is the program that a call would run
 		e = append(e, "PATH="+path)
 	}
-	argv, err := locate(s, e)
+	argv, err := resolveCommand(s, e)
 	if err != nil {
 		return "", tested, err
 	}
 
-	const mostOutput = 4096
+	const maxOutput = 4096
 	var stdout, stderr []byte
 	into := func(kept *[]byte) writerFunc {
-		return func(p []byte) { *kept = append(*kept, p[:min(len(p), mostOutput-len(*kept))]...) }
+		return func(p []byte) { *kept = append(*kept, p[:min(len(p), maxOutput-len(*kept))]...) }
 	}
 	exit, err := proc.Run(ctx, proc.Cmd{
 		Argv: append(argv, "--version"), Dir: s.Root, Env: e,
 		Stdout: into(&stdout), Stderr: into(&stderr), Grace: 100 * time.Millisecond,
 	})
-	said := strings.TrimSpace(string(stdout) + "\n" + string(stderr))
+	printed := strings.TrimSpace(string(stdout) + "\n" + string(stderr))
 	switch {
 	case err != nil:
 		return "", tested, err
 	case exit.Stopped:
 		return "", tested, errors.New("--version did not end in time")
 	case exit.Code != 0:
-		return "", tested, errors.New(strings.TrimSuffix(fmt.Sprintf("--version ended with %s: %s", exit, said), ": "))
+		return "", tested, errors.New(strings.TrimSuffix(fmt.Sprintf("--version ended with %s: %s", exit, printed), ": "))
 	}
-	return regexp.MustCompile(`\d+\.\d+\.\d+(-[\w.]+)?`).FindString(said), tested, nil
+	return regexp.MustCompile(`\d+\.\d+\.\d+(-[\w.]+)?`).FindString(printed), tested, nil
 }

@@ -10,13 +10,13 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// grace is how long a program may linger after its final event.
-const grace = 3 * time.Second
+// exitGrace is how long a program may linger after its final event.
+const exitGrace = 3 * time.Second
 
 var errIdle = errors.New("no progress")
 
-// A pulse is what one event shows of a call. Retries and status events show nothing.
-type pulse struct {
+// A activity is what one event shows of a call. Retries and status events show nothing.
+type activity struct {
 	working bool   // the model or one of its tools did something
 	action  string // what, for people; may be empty
 	final   bool   // the outcome is known
@@ -35,7 +35,7 @@ type watchdog struct {
 	finished bool
 }
 
-func watch(ctx context.Context, req backend.Request) *watchdog {
+func startWatchdog(ctx context.Context, req backend.Request) *watchdog {
 	w := &watchdog{idle: req.Idle, report: req.Progress}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	if w.idle > 0 {
@@ -44,7 +44,7 @@ func watch(ctx context.Context, req backend.Request) *watchdog {
 	return w
 }
 
-func (w *watchdog) feel(p pulse) {
+func (w *watchdog) observe(p activity) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.worked = w.worked || p.working
@@ -59,7 +59,7 @@ func (w *watchdog) feel(p pulse) {
 	case p.final:
 		w.finished = true
 		w.stopTimer()
-		w.timer = time.AfterFunc(grace, func() { w.cancel(nil) })
+		w.timer = time.AfterFunc(exitGrace, func() { w.cancel(nil) })
 	case p.working && w.timer != nil:
 		w.timer.Reset(w.idle)
 	}
@@ -71,16 +71,16 @@ func (w *watchdog) stopTimer() {
 	}
 }
 
-// release ends the watch.
-func (w *watchdog) release() {
+// stop ends the watch.
+func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.stopTimer()
 	w.cancel(nil)
 }
 
-// interrupted gives the true fault of a call that was stopped before its final event.
-func (w *watchdog) interrupted(reply backend.Reply) backend.Reply {
+// withStopFault gives the true fault of a call that was stopped before its final event.
+func (w *watchdog) withStopFault(reply backend.Reply) backend.Reply {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	cause := context.Cause(w.ctx)
@@ -95,11 +95,11 @@ func (w *watchdog) interrupted(reply backend.Reply) backend.Reply {
 	return reply
 }
 
-// settle corrects a reply by what the watchdog saw. A model that fails halfway
+// finalize corrects a reply by what the watchdog saw. A model that fails halfway
 // may report no usage, and zero would say that the call was refused before any
 // work, so the prompt's tokens are then estimated.
-func (w *watchdog) settle(reply backend.Reply, prompt string) backend.Reply {
-	if reply = w.interrupted(reply); reply.Fault == nil {
+func (w *watchdog) finalize(reply backend.Reply, prompt string) backend.Reply {
+	if reply = w.withStopFault(reply); reply.Fault == nil {
 		return reply
 	}
 	w.mu.Lock()

@@ -36,7 +36,7 @@ func (p *Performer) call(ctx context.Context, o effect.Order, out *effect.Outcom
 	// left behind, so those are spared for as long as we wait for one.
 	sweep := func() bool { return false }
 	if len(c.Writes) > 0 && c.Landing > 0 {
-		ctx, sweep = proc.Linger(ctx)
+		ctx, sweep = proc.KeepOrphans(ctx)
 	}
 	defer sweep()
 

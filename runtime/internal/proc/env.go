@@ -40,7 +40,7 @@ func BaseEnv(environ []string, pass ...string) []string {
 	names := append(strings.Fields(baseNames), pass...)
 	var env []string
 	for _, entry := range environ {
-		if Named(entry, names) {
+		if MatchesName(entry, names) {
 			env = append(env, entry)
 		}
 	}
@@ -53,7 +53,7 @@ func ToolEnv(environ []string, pass ...string) []string {
 	names := strings.Fields(toolNames)
 	var env []string
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); Named(entry, names) && !CredentialName(name) && URLCredential(value) == "" {
+		if name, value, _ := strings.Cut(entry, "="); MatchesName(entry, names) && !CredentialName(name) && URLCredential(value) == "" {
 			env = append(env, entry)
 		}
 	}
@@ -104,8 +104,8 @@ func Getenv(env []string, name string) string {
 	return ""
 }
 
-// Named reports whether a NAME=VALUE has one of the names, which may end in *.
-func Named(entry string, names []string) bool {
+// MatchesName reports whether a NAME=VALUE has one of the names, which may end in *.
+func MatchesName(entry string, names []string) bool {
 	name, _, _ := strings.Cut(entry, "=")
 	return slices.ContainsFunc(names, func(n string) bool {
 		prefix, wild := strings.CutSuffix(n, "*")

@@ -22,7 +22,7 @@ type StartError struct {
 func (e *StartError) Error() string { return fmt.Sprintf("cannot run %q: %s", e.Program, e.Why) }
 func (e *StartError) Unwrap() error { return e.Err }
 
-const splitIt = "no shell splits a command, so give each argument as a string of its own"
+const splitHint = "no shell splits a command, so give each argument as a string of its own"
 
 // LookPath finds a program as a shell would that stood in dir with the
 // environment env: a name with a slash is a path, and any other is on PATH.
@@ -36,12 +36,12 @@ func LookPath(name, dir string, env []string) (string, error) {
 	if strings.ContainsRune(name, '/') {
 		path := inDir(name)
 		if _, err := os.Stat(path); err != nil && strings.ContainsRune(name, ' ') {
-			return "", &StartError{name, fmt.Sprintf("there is no file %q; %s", path, splitIt), ErrNotFound}
+			return "", &StartError{name, fmt.Sprintf("there is no file %q; %s", path, splitHint), ErrNotFound}
 		} else if err != nil {
 			return "", &StartError{name, fmt.Sprintf("there is no file %q; check the path, which starts from the directory that it runs in", path), ErrNotFound}
 		}
 		if !executable(path) {
-			return "", refused(name, syscall.EACCES)
+			return "", execError(name, syscall.EACCES)
 		}
 		return path, nil
 	}
@@ -58,7 +58,7 @@ func LookPath(name, dir string, env []string) (string, error) {
 	if executable(inDir(name)) {
 		why = fmt.Sprintf("it is not on PATH; write %q to run the file in this directory", "./"+name)
 	} else if strings.ContainsRune(name, ' ') {
-		why = "it is not on PATH; " + splitIt
+		why = "it is not on PATH; " + splitHint
 	}
 	return "", &StartError{name, why, ErrNotFound}
 }
@@ -68,8 +68,8 @@ func executable(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
-// refused explains why the kernel would not run a file that is there.
-func refused(program string, errno syscall.Errno) error {
+// execError explains why the kernel would not run a file that is there.
+func execError(program string, errno syscall.Errno) error {
 	why := errno.Error()
 	switch errno {
 	case syscall.EACCES:

@@ -41,7 +41,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func play(role, dir string) proc.Cmd {
+func roleCmd(role, dir string) proc.Cmd {
 	return proc.Cmd{Argv: []string{must(os.Executable()), role, dir}, Stdout: io.Discard, Grace: 50 * time.Millisecond}
 }
 
@@ -58,14 +58,14 @@ func detach(role, dir string) *exec.Cmd {
 // runner stands for dzplan.
 func runner(dir string) {
 	s := must(proc.NewSupervisor(context.Background(), filepath.Join(dir, "lock")))
-	must(proc.Run(s.Context(context.Background()), play("agent", dir)))
+	must(proc.Run(s.Context(context.Background()), roleCmd("agent", dir)))
 }
 
 // agent leaves a daemon behind by a double fork, and ends when told by a file.
 func agent(dir string) {
 	signal.Ignore(syscall.SIGTERM)
 	_ = detach("middle", dir).Wait()
-	announce(dir, "agent")
+	writePid(dir, "agent")
 	pidOf(dir, "leave")
 }
 
@@ -73,11 +73,11 @@ func middle(dir string) { detach("daemon", dir) }
 
 func daemon(dir string) {
 	signal.Ignore(syscall.SIGTERM)
-	announce(dir, "daemon")
+	writePid(dir, "daemon")
 	time.Sleep(2 * time.Minute)
 }
 
-func announce(dir, name string) {
+func writePid(dir, name string) {
 	must(0, os.Symlink(strconv.Itoa(os.Getpid()), filepath.Join(dir, name)))
 }
 
@@ -108,9 +108,9 @@ func TestNothingOutlivesItsChild(t *testing.T) {
 			dir := t.TempDir()
 			ctx, cancel := context.WithCancel(supervised(t))
 			defer cancel()
-			p := must(proc.Start(ctx, play("agent", dir)))
+			p := must(proc.Start(ctx, roleCmd("agent", dir)))
 			agent, daemon := pidOf(dir, "agent"), pidOf(dir, "daemon")
-			map[string]func(){"success": func() { announce(dir, "leave") }, "stop": p.Stop, "cancel": cancel}[ending]()
+			map[string]func(){"success": func() { writePid(dir, "leave") }, "stop": p.Stop, "cancel": cancel}[ending]()
 			assert.Equal(t, want, must(p.Wait()))
 			assert.False(t, alive(agent))
 			assert.False(t, alive(daemon))
@@ -132,7 +132,7 @@ func TestStopBeginsWithSIGTERM(t *testing.T) {
 
 func TestASiblingsOrphanIsLeftAlone(t *testing.T) {
 	ctx, first, second := supervised(t), t.TempDir(), t.TempDir()
-	p, sibling := must(proc.Start(ctx, play("agent", first))), must(proc.Start(ctx, play("agent", second)))
+	p, sibling := must(proc.Start(ctx, roleCmd("agent", first))), must(proc.Start(ctx, roleCmd("agent", second)))
 	ours, theirs := pidOf(first, "daemon"), pidOf(second, "daemon")
 	p.Stop()
 	must(p.Wait())
@@ -142,7 +142,7 @@ func TestASiblingsOrphanIsLeftAlone(t *testing.T) {
 	must(sibling.Wait())
 }
 
-func TestNoChildOfAKilledRunSeesTheNext(t *testing.T) {
+func TestTheNextRunWaitsForTheChildrenOfAKilledOne(t *testing.T) {
 	for _, sign := range []int{1, -1} {
 		t.Run(fmt.Sprint("whole group ", sign < 0), func(t *testing.T) {
 			dir := t.TempDir()
@@ -164,12 +164,12 @@ func TestNoChildOfAKilledRunSeesTheNext(t *testing.T) {
 	}
 }
 
-func TestLingerSparesLeftoversUntilTheSweep(t *testing.T) {
+func TestKeptOrphansRunUntilKilled(t *testing.T) {
 	dir := t.TempDir()
-	ctx, sweep := proc.Linger(supervised(t))
-	assert.Equal(t, proc.Exit{}, must(proc.Run(ctx, play("middle", dir))))
+	ctx, kill := proc.KeepOrphans(supervised(t))
+	assert.Equal(t, proc.Exit{}, must(proc.Run(ctx, roleCmd("middle", dir))))
 	daemon := pidOf(dir, "daemon")
 	assert.True(t, alive(daemon))
-	assert.True(t, sweep())
+	assert.True(t, kill())
 	assert.False(t, alive(daemon))
 }

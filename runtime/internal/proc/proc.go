@@ -2,10 +2,10 @@
 //
 // A child is not started by this process but by a guardian: a second copy of
 // this executable, which turns into one during package initialisation. A
-// guardian minds one child at a time, so whatever is left below it when that
+// reaper minds one child at a time, so whatever is left below it when that
 // child ends belongs to that child, in whichever group or session it hides. It
 // kills the leftovers, reports, and is used again. It does the same when its
-// line to this process goes dead, which covers kill -9.
+// conn to this process goes dead, which covers kill -9.
 //
 // A [Supervisor] keeps idle guardians, so a chain of commands pays for one.
 package proc
@@ -92,9 +92,9 @@ func Run(ctx context.Context, cmd Cmd) (Exit, error) {
 // [Supervisor] if there is one. A program that cannot run is a [*StartError].
 func Start(ctx context.Context, cmd Cmd) (*Process, error) {
 	var s streams
-	s.feed(cmd.Stdin)
-	s.collect(1, cmd.Stdout)
-	s.collect(2, cmd.Stderr)
+	s.setInput(cmd.Stdin)
+	s.setOutput(1, cmd.Stdout)
+	s.setOutput(2, cmd.Stderr)
 	return start(ctx, cmd, &s)
 }
 
@@ -103,7 +103,7 @@ func Start(ctx context.Context, cmd Cmd) (*Process, error) {
 func StartPipes(ctx context.Context, cmd Cmd) (p *Process, stdin io.WriteCloser, stdout io.ReadCloser, err error) {
 	var s streams
 	stdin, stdout = s.pipe(0), s.pipe(1)
-	s.collect(2, cmd.Stderr)
+	s.setOutput(2, cmd.Stderr)
 	if p, err = start(ctx, cmd, &s); err != nil {
 		return nil, nil, nil, err
 	}
@@ -111,10 +111,10 @@ func StartPipes(ctx context.Context, cmd Cmd) (p *Process, stdin io.WriteCloser,
 }
 
 func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
-	defer closeAll(s.theirs[:])
+	defer closeAll(s.childEnds[:])
 	g, release, err := launch(ctx, cmd, s)
 	if err != nil {
-		closeAll(s.ours[:])
+		closeAll(s.parentEnds[:])
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -129,8 +129,8 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 			s.close()
 			release()
 		}
-		if r.Early {
-			reprieveOf(ctx).keep(g, finish)
+		if r.OrphansKept {
+			orphanGraceOf(ctx).keep(g, finish)
 		} else {
 			finish()
 		}
@@ -139,7 +139,7 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 }
 
 // launch has a guardian start the child. Release gives the guardian back.
-func launch(ctx context.Context, cmd Cmd, s *streams) (g *guardian, release func(), err error) {
+func launch(ctx context.Context, cmd Cmd, s *streams) (g *reaper, release func(), err error) {
 	if err := cmp.Or(ctx.Err(), s.err); err != nil {
 		return nil, nil, err
 	}
@@ -147,14 +147,14 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (g *guardian, release func
 	if err != nil {
 		return nil, nil, err
 	}
-	req.Streams = [3]bool{s.theirs[0] != nil, s.theirs[1] != nil, s.theirs[2] != nil}
-	req.Linger = reprieveOf(ctx) != nil
-	if g, release, err = hire(ctx); err != nil {
+	req.Streams = [3]bool{s.childEnds[0] != nil, s.childEnds[1] != nil, s.childEnds[2] != nil}
+	req.KeepOrphans = orphanGraceOf(ctx) != nil
+	if g, release, err = acquireReaper(ctx); err != nil {
 		return nil, nil, err
 	}
-	errno, err := g.start(req, s.theirs)
+	errno, err := g.start(req, s.childEnds)
 	if errno != 0 {
-		err = refused(cmd.Argv[0], errno)
+		err = execError(cmd.Argv[0], errno)
 	}
 	if err != nil {
 		release()
@@ -165,22 +165,22 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (g *guardian, release func
 
 // A request tells a guardian to start a child, or with Stop, to stop it.
 type request struct {
-	Path, Dir string
-	Argv, Env []string
-	Streams   [3]bool // the files that come with it; the rest are the null device
-	Grace     time.Duration
-	Linger    bool
-	Stop      bool
+	Path, Dir   string
+	Argv, Env   []string
+	Streams     [3]bool // the files that come with it; the rest are the null device
+	Grace       time.Duration
+	KeepOrphans bool
+	Stop        bool
 }
 
 // A report is a guardian's answer: one when it is ready, one when a child has
 // started or could not, and one when the child and its descendants are gone.
 type report struct {
-	Errno syscall.Errno
-	Pid   int
-	Exit  Exit
-	Early bool // leftovers linger, and another report will follow
-	Last  bool // the guardian is leaving
+	Errno       syscall.Errno
+	Pid         int
+	Exit        Exit
+	OrphansKept bool // leftovers linger, and another report will follow
+	Exiting     bool // the guardian is leaving
 }
 
 func newRequest(cmd Cmd) (request, error) {

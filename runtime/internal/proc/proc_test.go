@@ -58,12 +58,12 @@ func TestStreamsAndExit(t *testing.T) {
 func TestStdinIsAlwaysClosedAndNeedNotBeRead(t *testing.T) {
 	ctx := supervised(t)
 	assert.Empty(t, output(ctx, t, shell("cat")))
-	deaf := shell("echo done")
-	deaf.Stdin = bytes.NewReader(make([]byte, 4<<20))
-	assert.Equal(t, "done\n", output(ctx, t, deaf))
+	ignoresStdin := shell("echo done")
+	ignoresStdin.Stdin = bytes.NewReader(make([]byte, 4<<20))
+	assert.Equal(t, "done\n", output(ctx, t, ignoresStdin))
 }
 
-func TestDeathBySignal(t *testing.T) {
+func TestExitBySignal(t *testing.T) {
 	exit, err := proc.Run(t.Context(), shell("kill -KILL $$"))
 	require.NoError(t, err)
 	assert.Equal(t, proc.Exit{Code: -1, Signal: syscall.SIGKILL}, exit)
@@ -76,7 +76,7 @@ func TestChildInheritsNothing(t *testing.T) {
 	assert.Equal(t, "/last\n", output(supervised(t), t, cmd))
 }
 
-func TestConversation(t *testing.T) {
+func TestPipes(t *testing.T) {
 	p, stdin, stdout, err := proc.StartPipes(t.Context(), shell(`while read -r word; do echo "got $word"; done`))
 	require.NoError(t, err)
 	replies := bufio.NewReader(stdout)
@@ -105,7 +105,7 @@ func TestFailedWriteStopsTheChild(t *testing.T) {
 	assert.True(t, exit.Stopped)
 }
 
-func TestGuardianIsReusedAndReplaced(t *testing.T) {
+func TestReaperIsReusedAndReplaced(t *testing.T) {
 	ctx := supervised(t)
 	first := output(ctx, t, shell("echo $PPID"))
 	assert.Equal(t, first, output(ctx, t, shell("echo $PPID")))

@@ -15,14 +15,14 @@ import (
 // stranger.
 
 const (
-	leftoverGrace = 500 * time.Millisecond // for what a child leaves running
-	patience      = 5 * time.Second        // for what SIGKILL does not end, such as root's processes
+	orphanTermGrace = 500 * time.Millisecond // for what a child leaves running
+	killTimeout     = 5 * time.Second        // for what SIGKILL does not end, such as root's processes
 )
 
 // Taking over here, and not in main, lets any program or test binary that
 // imports the package be its own guardian.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == guardianName {
+	if len(os.Args) == 1 && os.Args[0] == reaperName {
 		// This goroutine is locked to a thread, which makes each switch to it slow.
 		go func() {
 			serve()
@@ -51,28 +51,28 @@ func (j job) streams() []uintptr {
 }
 
 type server struct {
-	line    *line
+	conn    *controlConn
 	jobs    chan job // closed when the line goes dead
-	deaths  *deaths
+	exits   *exitWatcher
 	quit    chan os.Signal
-	leaving bool
+	exiting bool
 }
 
 func serve() {
-	syscall.CloseOnExec(lineFD)
+	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(lockFD)
-	s := &server{line: newLine(lineFD), jobs: make(chan job), deaths: watchDeaths(), quit: make(chan os.Signal, 1)}
+	s := &server{conn: newControlConn(controlFD), jobs: make(chan job), exits: newExitWatcher(), quit: make(chan os.Signal, 1)}
 	signal.Notify(s.quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	becomeGuardian()
+	becomeReaper()
 	go s.listen()
-	for s.report(report{}); !s.leaving; {
+	for s.report(report{}); !s.exiting; {
 		select {
 		case j, open := <-s.jobs:
-			if s.leaving = !open; open && !j.Stop { // a Stop may cross its child's end
-				s.mind(j)
+			if s.exiting = !open; open && !j.Stop { // a Stop may cross its child's end
+				s.runChild(j)
 			}
 		case <-s.quit:
-			s.leaving = true
+			s.exiting = true
 		}
 	}
 }
@@ -81,23 +81,23 @@ func (s *server) listen() {
 	defer close(s.jobs)
 	for {
 		var req request
-		if s.line.dec.Decode(&req) != nil {
+		if s.conn.dec.Decode(&req) != nil {
 			return
 		}
-		s.jobs <- job{req, s.line.files}
-		s.line.files = nil
+		s.jobs <- job{req, s.conn.files}
+		s.conn.files = nil
 	}
 }
 
 func (s *server) report(r report) {
-	r.Last = s.leaving
-	_ = s.line.send(r) // listen notices a dead line
+	r.Exiting = s.exiting
+	_ = s.conn.send(r) // listen notices a dead line
 }
 
-// mind sees one child from its start to the end of its last descendant.
-func (s *server) mind(j job) {
-	c := &child{family: newFamily()}
-	attr := &syscall.ProcAttr{Dir: j.Dir, Env: c.family.mark(j.Env), Files: j.streams(), Sys: childAttr()}
+// runChild sees one child from its start to the end of its last descendant.
+func (s *server) runChild(j job) {
+	c := &child{descendants: newDescendants()}
+	attr := &syscall.ProcAttr{Dir: j.Dir, Env: c.descendants.withTag(j.Env), Files: j.streams(), Sys: childAttr()}
 	var err error
 	c.pid, err = syscall.ForkExec(j.Path, j.Argv, attr)
 	for _, fd := range j.files {
@@ -110,100 +110,100 @@ func (s *server) mind(j job) {
 		return
 	}
 	s.report(report{Pid: c.pid})
-	s.await(c, j.Grace)
-	if j.Linger && !c.exit.Stopped && !s.leaving && len(c.family.members(c)) > 0 {
-		s.report(report{Exit: c.exit, Early: true})
-		s.linger(c)
+	s.waitChild(c, j.Grace)
+	if j.KeepOrphans && !c.exit.Stopped && !s.exiting && len(c.descendants.scan(c)) > 0 {
+		s.report(report{Exit: c.exit, OrphansKept: true})
+		s.keepOrphans(c)
 	}
-	if !s.sweep(c, min(j.Grace, leftoverGrace)) {
-		s.leaving = true // or the survivors would count as the next child's
+	if !s.killDescendants(c, min(j.Grace, orphanTermGrace)) {
+		s.exiting = true // or the survivors would count as the next child's
 	}
 	s.report(report{Exit: c.exit})
 }
 
-// await returns when the child has ended, or has outstayed its grace.
-func (s *server) await(c *child, grace time.Duration) {
-	var overdue <-chan time.Time
+// waitChild returns when the child has ended, or has outstayed its grace.
+func (s *server) waitChild(c *child, grace time.Duration) {
+	var graceOver <-chan time.Time
 	for jobs := s.jobs; !c.ended; {
 		stop := false
 		select {
-		case <-s.deaths.next():
+		case <-s.exits.next():
 			c.reap()
-		case <-c.family.censusDue():
-			c.family.members(c)
+		case <-c.descendants.scanDue():
+			c.descendants.scan(c)
 		case _, open := <-jobs:
 			if stop = true; !open {
-				jobs, s.leaving = nil, true
+				jobs, s.exiting = nil, true
 			}
 		case <-s.quit:
-			stop, s.leaving = true, true
-		case <-overdue:
+			stop, s.exiting = true, true
+		case <-graceOver:
 			_ = syscall.Kill(c.pid, syscall.SIGKILL)
 			return
 		}
-		if stop && overdue == nil {
+		if stop && graceOver == nil {
 			c.stop()
-			overdue = time.After(grace)
+			graceOver = time.After(grace)
 		}
 	}
 }
 
-// linger leaves the child's descendants alone until there is word to stop.
-func (s *server) linger(c *child) {
+// keepOrphans leaves the child's descendants alone until there is word to stop.
+func (s *server) keepOrphans(c *child) {
 	for {
 		select {
-		case <-c.family.censusDue():
-			c.family.members(c)
+		case <-c.descendants.scanDue():
+			c.descendants.scan(c)
 		case _, open := <-s.jobs:
-			s.leaving = !open
+			s.exiting = !open
 			return
 		case <-s.quit:
-			s.leaving = true
+			s.exiting = true
 			return
 		}
 	}
 }
 
-// sweep ends all that is left of the child, and reports whether it could.
-func (s *server) sweep(c *child, grace time.Duration) bool {
-	warned := map[int]bool{}
+// killDescendants ends all that is left of the child, and reports whether it could.
+func (s *server) killDescendants(c *child, grace time.Duration) bool {
+	terminated := map[int]bool{}
 	for began := time.Now(); ; {
 		c.reap()
-		pids := c.family.members(c)
+		pids := c.descendants.scan(c)
 		if len(pids) == 0 && c.childless {
 			return true
 		}
 		waited := time.Since(began)
-		if waited > patience {
+		if waited > killTimeout {
 			return false
 		}
 		for _, pid := range pids {
 			if waited > grace {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
-			} else if !warned[pid] {
-				warned[pid] = true
+			} else if !terminated[pid] {
+				terminated[pid] = true
 				_ = syscall.Kill(pid, syscall.SIGTERM)
 			}
 		}
 		select {
-		case <-s.deaths.next():
+		case <-s.exits.next():
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }
 
 type child struct {
-	pid       int
-	family    *family
-	exit      Exit
-	ended     bool
-	childless bool // the guardian has no child process left, living or dead
+	pid         int
+	descendants *descendants
+	exit        Exit
+	ended       bool
+	childless   bool // the guardian has no child process left, living or dead
 }
 
 // stop sends SIGTERM, unless the child turns out to have ended by itself.
 func (c *child) stop() {
 	if c.reap(); !c.ended {
-		c.family.members(c) // note its descendants while they still lead back to it
+		c.descendants.scan(c) // note its descendants while they still lead back to it
 		c.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Stopped: true}
 		_ = syscall.Kill(c.pid, syscall.SIGTERM)
 	}

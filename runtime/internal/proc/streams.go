@@ -16,8 +16,8 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // streams are a child's standard files, indexed by descriptor.
 type streams struct {
-	theirs, ours [3]*os.File // nil for no stream
-	err          error       // the first failure to make one
+	childEnds, parentEnds [3]*os.File // nil for no stream
+	err                   error       // the first failure to make one
 
 	source io.Reader
 	sinks  [3]io.Writer
@@ -32,17 +32,17 @@ func (s *streams) pipe(fd int) *os.File {
 	if fd == 0 {
 		r, w = w, r
 	}
-	s.ours[fd], s.theirs[fd] = r, w
+	s.parentEnds[fd], s.childEnds[fd] = r, w
 	return r
 }
 
-func (s *streams) feed(r io.Reader) {
+func (s *streams) setInput(r io.Reader) {
 	if s.source = r; r != nil {
 		s.pipe(0)
 	}
 }
 
-func (s *streams) collect(fd int, w io.Writer) {
+func (s *streams) setOutput(fd int, w io.Writer) {
 	if s.sinks[fd] = w; w != nil {
 		s.pipe(fd)
 	}
@@ -52,14 +52,14 @@ func (s *streams) collect(fd int, w io.Writer) {
 func (s *streams) begin(stop func()) {
 	if s.source != nil {
 		go func() {
-			_, _ = io.Copy(s.ours[0], s.source) // a child need not read its input
-			_ = s.ours[0].Close()
+			_, _ = io.Copy(s.parentEnds[0], s.source) // a child need not read its input
+			_ = s.parentEnds[0].Close()
 		}()
 	}
 	for fd, sink := range s.sinks {
 		if sink != nil {
 			s.wg.Go(func() {
-				if s.copied[fd] = pump(sink, s.ours[fd]); s.copied[fd] != nil {
+				if s.copied[fd] = copyPipe(sink, s.parentEnds[fd]); s.copied[fd] != nil {
 					stop()
 				}
 			})
@@ -71,11 +71,11 @@ func (s *streams) begin(stop func()) {
 // the pipes, which a process beyond our reach may have been handed.
 func (s *streams) end() error {
 	if s.source != nil {
-		_ = s.ours[0].Close()
+		_ = s.parentEnds[0].Close()
 	}
 	for fd, sink := range s.sinks {
 		if sink != nil {
-			_ = s.ours[fd].SetReadDeadline(time.Unix(1, 0)) // a pipe takes a deadline
+			_ = s.parentEnds[fd].SetReadDeadline(time.Unix(1, 0)) // a pipe takes a deadline
 		}
 	}
 	s.wg.Wait()
@@ -86,13 +86,13 @@ func (s *streams) end() error {
 func (s *streams) close() {
 	for fd, sink := range s.sinks {
 		if sink != nil {
-			_ = s.ours[fd].Close()
+			_ = s.parentEnds[fd].Close()
 		}
 	}
 }
 
-// pump copies a pipe until it ends, or until its deadline and what it then holds.
-func pump(w io.Writer, pipe *os.File) error {
+// copyPipe copies a pipe until it ends, or until its deadline and what it then holds.
+func copyPipe(w io.Writer, pipe *os.File) error {
 	buf := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buf)
 	// The wrappers keep io from taking a short cut that needs its own buffer.
@@ -101,15 +101,15 @@ func pump(w io.Writer, pipe *os.File) error {
 	if err == nil {
 		_ = pipe.Close() // now, while the child's end is still being reported
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		_, err = io.CopyBuffer(sink, io.LimitReader(remainder{pipe}, pipeCapacity), buf[:])
+		_, err = io.CopyBuffer(sink, io.LimitReader(nonblockingReader{pipe}, pipeCapacity), buf[:])
 	}
 	return err
 }
 
-// remainder reads what a pipe holds now, and never waits for more.
-type remainder struct{ pipe *os.File }
+// nonblockingReader reads what a pipe holds now, and never waits for more.
+type nonblockingReader struct{ pipe *os.File }
 
-func (r remainder) Read(p []byte) (n int, err error) {
+func (r nonblockingReader) Read(p []byte) (n int, err error) {
 	raw, err := r.pipe.SyscallConn()
 	if err == nil {
 		err = raw.Control(func(fd uintptr) { n = readNow(fd, p) })

@@ -15,10 +15,10 @@ const maxIdle = 64
 // A Supervisor keeps the guardians of one run.
 type Supervisor struct {
 	lock     *os.File // shared with every guardian; may be nil
-	idle     chan *guardian
+	idle     chan *reaper
 	spawning chan struct{} // a seat for each guardian that is starting up
 	warming  sync.WaitGroup
-	leaving  sync.WaitGroup
+	exiting  sync.WaitGroup
 }
 
 // NewSupervisor locks the file at lockPath, which it creates if need be. The
@@ -32,7 +32,7 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 	for {
 		locked, err := tryLock(lock)
 		if locked {
-			return &Supervisor{lock: lock, idle: make(chan *guardian, maxIdle), spawning: make(chan struct{}, runtime.NumCPU())}, nil
+			return &Supervisor{lock: lock, idle: make(chan *reaper, maxIdle), spawning: make(chan struct{}, runtime.NumCPU())}, nil
 		}
 		if err == nil {
 			select {
@@ -51,7 +51,7 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 // before the first child is started.
 func (s *Supervisor) Warm() {
 	s.warming.Go(func() {
-		if g, err := spawnGuardian(s.lock); err == nil { // or the first child meets the error again
+		if g, err := spawnReaper(s.lock); err == nil { // or the first child meets the error again
 			s.put(g)
 		}
 	})
@@ -70,30 +70,30 @@ func (s *Supervisor) Context(ctx context.Context) context.Context {
 func (s *Supervisor) Close() error {
 	s.warming.Wait()
 	for len(s.idle) > 0 {
-		s.leaving.Go((<-s.idle).dismiss)
+		s.exiting.Go((<-s.idle).close)
 	}
-	s.leaving.Wait()
+	s.exiting.Wait()
 	return s.lock.Close()
 }
 
-// hire finds a guardian for one child.
-func hire(ctx context.Context) (g *guardian, release func(), err error) {
+// acquireReaper finds a guardian for one child.
+func acquireReaper(ctx context.Context) (g *reaper, release func(), err error) {
 	s, ok := ctx.Value(supervisorKey{}).(*Supervisor)
 	if !ok {
-		g, err = spawnGuardian(nil)
-		return g, func() { g.dismiss() }, err
+		g, err = spawnReaper(nil)
+		return g, func() { g.close() }, err
 	}
 	for {
-		if g, err = s.take(ctx); err != nil || g.fit() {
+		if g, err = s.take(ctx); err != nil || g.usable() {
 			return g, func() { s.put(g) }, err
 		}
-		g.dismiss()
+		g.close()
 	}
 }
 
 // take prefers an idle guardian. Few start at once, so that a burst of short
 // commands shares those that come free instead of starting one each.
-func (s *Supervisor) take(ctx context.Context) (*guardian, error) {
+func (s *Supervisor) take(ctx context.Context) (*reaper, error) {
 	s.warming.Wait()
 	select {
 	case g := <-s.idle:
@@ -105,16 +105,16 @@ func (s *Supervisor) take(ctx context.Context) (*guardian, error) {
 		return g, nil
 	case s.spawning <- struct{}{}:
 		defer func() { <-s.spawning }()
-		return spawnGuardian(s.lock)
+		return spawnReaper(s.lock)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (s *Supervisor) put(g *guardian) {
+func (s *Supervisor) put(g *reaper) {
 	select {
 	case s.idle <- g:
 	default:
-		s.leaving.Go(g.dismiss)
+		s.exiting.Go(g.close)
 	}
 }

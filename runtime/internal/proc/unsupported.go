@@ -11,12 +11,12 @@ import (
 
 var errPlatform = errors.New("running programs needs Linux or macOS; on Windows, use WSL")
 
-type guardian struct{}
+type reaper struct{}
 
-func spawnGuardian(*os.File) (*guardian, error)                     { return nil, errPlatform }
-func (*guardian) start(request, [3]*os.File) (syscall.Errno, error) { return 0, errPlatform }
-func (*guardian) wait(context.Context) (report, error)              { return report{}, errPlatform }
-func (*guardian) fit() bool                                         { return false }
-func (*guardian) dismiss()                                          {}
-func tryLock(*os.File) (bool, error)                                { return false, errPlatform }
-func readNow(uintptr, []byte) int                                   { return 0 }
+func spawnReaper(*os.File) (*reaper, error)                       { return nil, errPlatform }
+func (*reaper) start(request, [3]*os.File) (syscall.Errno, error) { return 0, errPlatform }
+func (*reaper) wait(context.Context) (report, error)              { return report{}, errPlatform }
+func (*reaper) usable() bool                                      { return false }
+func (*reaper) close()                                            {}
+func tryLock(*os.File) (bool, error)                              { return false, errPlatform }
+func readNow(uintptr, []byte) int                                 { return 0 }

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const printResult = `echo '{"type":"result","subtype":"success","result":"Done.","total_cost_usd":0.25}'` + "\n"
 
 func TestHugeLineIsLoggedAndSkipped(t *testing.T) {
-	req := standIn(t, "claude", "head -c 100000000 /dev/zero; echo\n"+printResult)
+	req := scriptRequest(t, "claude", "head -c 100000000 /dev/zero; echo\n"+printResult)
 	var logged int
 	req.Log = writerFunc(func(p []byte) { logged += len(p) })
 	var before, after runtime.MemStats
@@ -36,14 +36,14 @@ func TestHugeLineIsLoggedAndSkipped(t *testing.T) {
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(80_000_000), "bytes allocated in all")
 }
 
-func TestLingeringAfterTheResult(t *testing.T) {
+func TestCLIThatDoesNotExitAfterItsResult(t *testing.T) {
 	t.Parallel()
-	reply := call(t, standIn(t, "claude", printResult+"exec sleep 600"))
+	reply := call(t, scriptRequest(t, "claude", printResult+"exec sleep 600"))
 	assert.Equal(t, backend.Reply{Text: "Done.", Usage: backend.Usage{USD: new(0.25)}}, reply)
 }
 
 func TestRetriesAreNoProgress(t *testing.T) {
-	req := standIn(t, "codex", `while echo '{"type":"error","message":"Reconnecting... waiting for network"}'; do sleep 0.01; done`)
+	req := scriptRequest(t, "codex", `while echo '{"type":"error","message":"Reconnecting... waiting for network"}'; do sleep 0.01; done`)
 	req.Idle = 200 * time.Millisecond
 	reply := call(t, req)
 	requireFault(t, reply, backend.Timeout, "idle_timeout")
@@ -51,22 +51,22 @@ func TestRetriesAreNoProgress(t *testing.T) {
 }
 
 func TestResultOfBeingStoppedDoesNotCount(t *testing.T) {
-	req := standIn(t, "claude", "stopped() {\n"+printResult+"exit; }; trap stopped TERM; while :; do sleep 0.01; done")
+	req := scriptRequest(t, "claude", "stopped() {\n"+printResult+"exit; }; trap stopped TERM; while :; do sleep 0.01; done")
 	req.Idle = 200 * time.Millisecond
 	requireFault(t, call(t, req), backend.Timeout, "idle_timeout")
 }
 
 func TestProgressKeepsACallAlive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := watch(t.Context(), backend.Request{Idle: time.Minute})
-		defer w.release()
+		w := startWatchdog(t.Context(), backend.Request{Idle: time.Minute})
+		defer w.stop()
 		for range 10 {
 			time.Sleep(59 * time.Second)
-			w.feel(pulse{working: true})
+			w.observe(activity{working: true})
 		}
 		require.NoError(t, w.ctx.Err())
 		time.Sleep(61 * time.Second)
-		reply := w.settle(backend.Reply{Text: "half"}, "12345678")
+		reply := w.finalize(backend.Reply{Text: "half"}, "12345678")
 		requireFault(t, reply, backend.Timeout, "1m0s")
 		assert.Equal(t, backend.Usage{Input: 2}, reply.Usage, "work was done")
 	})
@@ -74,7 +74,7 @@ func TestProgressKeepsACallAlive(t *testing.T) {
 
 func TestPlainPromptGoesOutAsWritten(t *testing.T) {
 	for _, protocol := range []string{"claude", "codex", "gemini"} {
-		req := standIn(t, protocol, "cat >&2")
+		req := scriptRequest(t, protocol, "cat >&2")
 		var log bytes.Buffer
 		req.ErrLog, req.Prompt = &log, "See a/b, me@example.com and\r\n@@ -1 +1 @@ "+strings.Repeat("é", 1<<19)
 		requireFault(t, call(t, req), backend.Failed, "exit status 0")
@@ -84,7 +84,7 @@ func TestPlainPromptGoesOutAsWritten(t *testing.T) {
 
 func TestOversizedPromptIsRefused(t *testing.T) {
 	for _, protocol := range []string{"codex", "gemini"} {
-		req := standIn(t, protocol, "")
+		req := scriptRequest(t, protocol, "")
 		req.Prompt = strings.Repeat("x", 9<<20)
 		requireFault(t, call(t, req), backend.Rejected, "attach")
 	}
@@ -112,7 +112,7 @@ func FuzzLines(f *testing.F) {
 				want = append(want, line)
 			}
 		}
-		l := &lines{handle: func(line []byte) { got = append(got, string(line)) }}
+		l := &lineWriter{handle: func(line []byte) { got = append(got, string(line)) }}
 		cut = min(max(cut, 0), len(text))
 		fmt.Fprint(l, text[:cut])
 		fmt.Fprint(l, text[cut:])

@@ -11,25 +11,25 @@ import (
 	"syscall"
 )
 
-// guardianName is a guardian's argv[0]. It leaves out the program's own name,
+// reaperName is a guardian's argv[0]. It leaves out the program's own name,
 // so that killing that by name leaves the guardians to clean up.
-const guardianName = "dz-guardian"
+const reaperName = "dz-guardian"
 
 // The descriptors that a guardian inherits.
 const (
-	lineFD = 3
-	lockFD = 4
+	controlFD = 3
+	lockFD    = 4
 )
 
-// A guardian is our handle on a guardian process.
-type guardian struct {
+// A reaper is our handle on a guardian process.
+type reaper struct {
 	process *os.Process
-	line    *line
+	conn    *controlConn
 	child   int
-	spent   bool
+	gone    bool
 }
 
-func spawnGuardian(lock *os.File) (*guardian, error) {
+func spawnReaper(lock *os.File) (*reaper, error) {
 	self, err := ownExecutable()
 	if err != nil {
 		return nil, fmt.Errorf("starting a guardian process: %w", err)
@@ -42,39 +42,39 @@ func spawnGuardian(lock *os.File) (*guardian, error) {
 	if err != nil {
 		return nil, errors.Join(err, null.Close())
 	}
-	g, theirs := &guardian{line: newLine(fds[0])}, os.NewFile(uintptr(fds[1]), "guardian")
+	g, reaperEnd := &reaper{conn: newControlConn(fds[0])}, os.NewFile(uintptr(fds[1]), "guardian")
 	if lock == nil {
 		lock = null
 	}
-	g.process, err = os.StartProcess(self, []string{guardianName}, &os.ProcAttr{
+	g.process, err = os.StartProcess(self, []string{reaperName}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   append(BaseEnv(os.Environ(), "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"), "GOMAXPROCS=1"),
-		Files: []*os.File{null, null, null, lineFD: theirs, lockFD: lock},
+		Files: []*os.File{null, null, null, controlFD: reaperEnd, lockFD: lock},
 		Sys:   &syscall.SysProcAttr{Setsid: true}, // out of reach of signals to our group
 	})
-	closeAll([]*os.File{null, theirs})
+	closeAll([]*os.File{null, reaperEnd})
 	if err == nil {
 		_, err = g.receive()
 	}
 	if err != nil {
-		g.dismiss()
+		g.close()
 		return nil, fmt.Errorf("starting a guardian process: %w", err)
 	}
 	return g, nil
 }
 
-func (g *guardian) receive() (r report, err error) {
-	if err = g.line.dec.Decode(&r); err != nil {
+func (g *reaper) receive() (r report, err error) {
+	if err = g.conn.dec.Decode(&r); err != nil {
 		err = fmt.Errorf("the guardian process was lost: %w", err)
 	}
-	g.spent = r.Last || err != nil
+	g.gone = r.Exiting || err != nil
 	return r, err
 }
 
 // start returns the kernel's objection to the program, or a fault of our own.
-func (g *guardian) start(req request, files [3]*os.File) (syscall.Errno, error) {
-	if err := g.line.send(req, slices.DeleteFunc(files[:], func(f *os.File) bool { return f == nil })...); err != nil {
-		g.spent = true
+func (g *reaper) start(req request, files [3]*os.File) (syscall.Errno, error) {
+	if err := g.conn.send(req, slices.DeleteFunc(files[:], func(f *os.File) bool { return f == nil })...); err != nil {
+		g.gone = true
 		return 0, fmt.Errorf("the guardian process was lost: %w", err)
 	}
 	r, err := g.receive()
@@ -83,14 +83,14 @@ func (g *guardian) start(req request, files [3]*os.File) (syscall.Errno, error) 
 }
 
 // wait waits for the child's end, and asks for it when ctx ends.
-func (g *guardian) wait(ctx context.Context) (report, error) {
+func (g *reaper) wait(ctx context.Context) (report, error) {
 	sent := make(chan struct{})
-	withdraw := context.AfterFunc(ctx, func() {
-		_ = g.line.send(request{Stop: true}) // receive notices a dead line
+	unregister := context.AfterFunc(ctx, func() {
+		_ = g.conn.send(request{Stop: true}) // receive notices a dead line
 		close(sent)
 	})
 	r, err := g.receive()
-	if !withdraw() {
+	if !unregister() {
 		<-sent // or it might stop the guardian's next child
 	}
 	if err != nil {
@@ -101,16 +101,16 @@ func (g *guardian) wait(ctx context.Context) (report, error) {
 	return r, err
 }
 
-// fit reports whether an idle guardian can take another child.
-func (g *guardian) fit() bool {
-	hungUp := true
-	_ = g.line.raw.Control(func(fd uintptr) { hungUp = readNow(fd, make([]byte, 1)) >= 0 })
-	return !g.spent && !hungUp
+// usable reports whether an idle guardian can take another child.
+func (g *reaper) usable() bool {
+	closed := true
+	_ = g.conn.raw.Control(func(fd uintptr) { closed = readNow(fd, make([]byte, 1)) >= 0 })
+	return !g.gone && !closed
 }
 
-// dismiss hangs up and waits for the guardian to go.
-func (g *guardian) dismiss() {
-	_ = g.line.socket.Close()
+// close hangs up and waits for the guardian to go.
+func (g *reaper) close() {
+	_ = g.conn.socket.Close()
 	if g.process != nil {
 		_, _ = g.process.Wait()
 	}

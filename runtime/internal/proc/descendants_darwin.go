@@ -16,34 +16,34 @@ import (
 // child's session, has a member for its parent, carries the family's mark in
 // its environment, or was a member at an earlier census. One escapes only if
 // it sheds all of these between two censuses.
-type family struct {
-	founded int64 // in microseconds, like a process's start
+type descendants struct {
+	started int64 // in microseconds, like a process's start
 	tag     string
 	known   map[int]int64 // pid to start, which tells a reused pid apart
 	due     time.Time
 }
 
 const (
-	censusInterval = 250 * time.Millisecond
-	zombie         = 5 // SZOMB
+	scanInterval = 250 * time.Millisecond
+	zombie       = 5 // SZOMB
 )
 
-func newFamily() *family {
+func newDescendants() *descendants {
 	now := time.Now()
-	return &family{
-		founded: now.UnixMicro(),
+	return &descendants{
+		started: now.UnixMicro(),
 		tag:     fmt.Sprintf("DZPLAN_FAMILY_%d_%d=1", os.Getpid(), now.UnixNano()),
 		known:   map[int]int64{},
-		due:     now.Add(censusInterval),
+		due:     now.Add(scanInterval),
 	}
 }
 
-func (f *family) mark(env []string) []string  { return append(env, f.tag) }
-func (f *family) censusDue() <-chan time.Time { return time.After(time.Until(f.due)) }
+func (f *descendants) withTag(env []string) []string { return append(env, f.tag) }
+func (f *descendants) scanDue() <-chan time.Time     { return time.After(time.Until(f.due)) }
 
-// members takes a census and returns the living.
-func (f *family) members(c *child) []int {
-	f.due = time.Now().Add(censusInterval)
+// scan takes a census and returns the living.
+func (f *descendants) scan(c *child) []int {
+	f.due = time.Now().Add(scanInterval)
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // the next census may do better
 	living := map[int]int64{}
 	var pids []int
@@ -52,10 +52,10 @@ func (f *family) members(c *child) []int {
 		for i := range all {
 			p := &all[i]
 			pid, start := int(p.Proc.P_pid), p.Proc.P_starttime.Nano()/1000
-			if start < f.founded || p.Proc.P_stat == zombie || living[pid] != 0 {
+			if start < f.started || p.Proc.P_stat == zombie || living[pid] != 0 {
 				continue
 			}
-			if f.known[pid] == start || living[int(p.Eproc.Ppid)] != 0 || f.recognises(pid, c.pid) {
+			if f.known[pid] == start || living[int(p.Eproc.Ppid)] != 0 || f.inSessionOrTagged(pid, c.pid) {
 				living[pid], pids, found = start, append(pids, pid), true
 			}
 		}
@@ -64,7 +64,7 @@ func (f *family) members(c *child) []int {
 	return pids
 }
 
-func (f *family) recognises(pid, leader int) bool {
+func (f *descendants) inSessionOrTagged(pid, leader int) bool {
 	if session, err := unix.Getsid(pid); err == nil && session == leader {
 		return true
 	}
@@ -72,19 +72,19 @@ func (f *family) recognises(pid, leader int) bool {
 	return err == nil && bytes.Contains(args, []byte("\x00"+f.tag+"\x00"))
 }
 
-// deaths tells when a child of the guardian may have ended.
-type deaths struct{ signals chan os.Signal }
+// exitWatcher tells when a child of the guardian may have ended.
+type exitWatcher struct{ signals chan os.Signal }
 
-func watchDeaths() *deaths {
-	d := &deaths{make(chan os.Signal, 1)}
+func newExitWatcher() *exitWatcher {
+	d := &exitWatcher{make(chan os.Signal, 1)}
 	signal.Notify(d.signals, syscall.SIGCHLD)
 	return d
 }
 
-func (d *deaths) next() <-chan os.Signal { return d.signals }
+func (d *exitWatcher) next() <-chan os.Signal { return d.signals }
 
 func ownExecutable() (string, error) { return os.Executable() }
-func becomeGuardian()                {}
+func becomeReaper()                  {}
 func childAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true}
 }

@@ -12,9 +12,9 @@ import (
 	"syscall"
 )
 
-// A line is one end of the socket between a process and its guardian. It
+// A controlConn is one end of the socket between a process and its guardian. It
 // carries gob messages, which keep bytes that are not UTF-8, and open files.
-type line struct {
+type controlConn struct {
 	socket *os.File
 	raw    syscall.RawConn
 	dec    *gob.Decoder
@@ -25,9 +25,9 @@ type line struct {
 	out bytes.Buffer
 }
 
-func newLine(fd int) *line {
+func newControlConn(fd int) *controlConn {
 	_ = syscall.SetNonblock(fd, true) // cannot fail on an open socket
-	l := &line{socket: os.NewFile(uintptr(fd), "guardian")}
+	l := &controlConn{socket: os.NewFile(uintptr(fd), "guardian")}
 	l.raw, _ = l.socket.SyscallConn() // fails only for a nil file
 	l.enc, l.dec = gob.NewEncoder(&l.out), gob.NewDecoder(l)
 	return l
@@ -44,7 +44,7 @@ func socketPair() ([2]int, error) {
 	return fds, os.NewSyscallError("socketpair", err)
 }
 
-func (l *line) send(message any, files ...*os.File) error {
+func (l *controlConn) send(message any, files ...*os.File) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.out.Reset()
@@ -61,7 +61,7 @@ func (l *line) send(message any, files ...*os.File) error {
 }
 
 // sendFiles sends the files along with the start of the pending message.
-func (l *line) sendFiles(files []*os.File) error {
+func (l *controlConn) sendFiles(files []*os.File) error {
 	var fds []int
 	for _, f := range files {
 		fds = append(fds, int(f.Fd())) // Fd also makes the file blocking, as children expect
@@ -78,7 +78,7 @@ func (l *line) sendFiles(files []*os.File) error {
 }
 
 // Read feeds the decoder, and sets aside the files that arrive on the way.
-func (l *line) Read(p []byte) (n int, err error) {
+func (l *controlConn) Read(p []byte) (n int, err error) {
 	var control [64]byte
 	var controlLen int
 	waitErr := l.raw.Read(func(fd uintptr) bool {

@@ -12,14 +12,14 @@ import (
 // On Linux the guardian is a subreaper: the kernel hands it every orphan below
 // it. So it need only kill its own children until it has none, and it reads
 // /proc only if a child has left something behind.
-type family struct{}
+type descendants struct{}
 
-func newFamily() *family                    { return &family{} }
-func (*family) mark(env []string) []string  { return env }
-func (*family) censusDue() <-chan time.Time { return nil }
+func newDescendants() *descendants                 { return &descendants{} }
+func (*descendants) withTag(env []string) []string { return env }
+func (*descendants) scanDue() <-chan time.Time     { return nil }
 
-// members returns the guardian's children.
-func (*family) members(c *child) []int {
+// scan returns the guardian's children.
+func (*descendants) scan(c *child) []int {
 	if c.childless {
 		return nil
 	}
@@ -40,16 +40,16 @@ func (*family) members(c *child) []int {
 	return pids
 }
 
-// deaths tells when a child of the guardian may have ended. It waits in the
+// exitWatcher tells when a child of the guardian may have ended. It waits in the
 // kernel, since SIGCHLD would come by way of two more threads.
-type deaths struct {
+type exitWatcher struct {
 	waiting atomic.Bool
 	seen    chan struct{}
 }
 
-func watchDeaths() *deaths { return &deaths{seen: make(chan struct{}, 1)} }
+func newExitWatcher() *exitWatcher { return &exitWatcher{seen: make(chan struct{}, 1)} }
 
-func (d *deaths) next() <-chan struct{} {
+func (d *exitWatcher) next() <-chan struct{} {
 	if d.waiting.CompareAndSwap(false, true) {
 		go func() {
 			const anyChild = 0 // and WNOWAIT leaves it to be reaped
@@ -67,10 +67,10 @@ func (d *deaths) next() <-chan struct{} {
 // ownExecutable works even after the file has been replaced by an upgrade.
 func ownExecutable() (string, error) { return "/proc/self/exe", nil }
 
-func becomeGuardian() {
+func becomeReaper() {
 	const setChildSubreaper = 36
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0)
-	_ = os.WriteFile("/proc/self/comm", []byte(guardianName), 0) // for ps, which would say "exe"
+	_ = os.WriteFile("/proc/self/comm", []byte(reaperName), 0) // for ps, which would say "exe"
 }
 
 // The guardian's session has no terminal, so a group is all that a child needs;
