@@ -79,7 +79,7 @@ func (c *checker) complete(backend *ir.Backend, b *block) {
 	}
 	if backend.Family == "" {
 		need("family", `add family = "NAME", the maker of its models, so that reviews can be kept from their authors`)
-		backend.Family = b.name // so that a Partial program has no faults that follow from this one
+		backend.Family = b.name // so that a Partial program has no errors that follow from this one
 	}
 	if _, ok := b.constant("protocol"); !ok && b.isSet("protocol") {
 		return
@@ -91,9 +91,15 @@ func (c *checker) complete(backend *ir.Backend, b *block) {
 	case vendors.NeedsURL:
 		need("url", `add url = "http://localhost:11434/v1", or wherever the API is`)
 	}
-	if address, err := url.Parse(backend.URL); backend.URL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
-		c.report(diag.Errorf(ruleid.TypeMismatch, b.expr("url").Range, "url is not an HTTP address").WithFix("start it with http:// or https://"))
+	if backend.URL != "" && !isHTTPAddress(backend.URL) {
+		c.report(diag.Errorf(ruleid.TypeMismatch, b.expr("url").Range, "url is not an HTTP address").
+WithFix("start it with http:// or https://"))
 	}
+}
+
+func isHTTPAddress(text string) bool {
+address, err := url.Parse(text)
+return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
 // backends merges the backends of the project, of the plans and of dzplan
@@ -103,7 +109,8 @@ func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
 	for _, b := range l.declared {
 		if other := merged[b.Name]; other != nil && !sameBackend(b, other) {
 			l.report(diag.Errorf(ruleid.Schema, b.Range, "two plans declare the backend %q differently", b.Name).
-				WithRelated(other.Range, "the other is here").WithFix("rename one of them, or declare it once in %s", projectFile))
+				WithRelated(other.Range, "the other is here").
+WithFix("rename one of them, or declare it once in %s", projectFile))
 		}
 		merged[b.Name] = b
 	}
@@ -114,7 +121,7 @@ func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
 	return append(all, slices.DeleteFunc(ir.Builtins(), func(b *ir.Backend) bool { return merged[b.Name] != nil })...)
 }
 
-// sameBackend ignores where two blocks stand, unless that changes which program they run.
+// sameBackend ignores where two blocks are, unless that changes which program they run.
 func sameBackend(a, b *ir.Backend) bool {
 	moved := *a
 	moved.Range = b.Range

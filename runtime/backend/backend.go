@@ -29,7 +29,7 @@ type Setup struct {
 	Environ []string // dzplan's own; a driver passes on only what its backend needs
 }
 
-// Status is what can be told of a backend before calling it.
+// Status is what is known of a backend before calling it.
 type Status struct {
 	Installed  bool   `json:"installed"`
 	Remedy     string `json:"remedy,omitempty"`     // what to install or set, if it is not installed
@@ -62,19 +62,19 @@ type Request struct {
 	Dir    string // the workspace
 	Access Access
 	Writes []string // globs, with Access Write
-	Tools  []string // nil for the driver's choice
+	Tools  []string // nil for the driver's default tools; empty for none
 	Files  string   // a directory of attachments that the model must be able to read, or ""
 
 	MaxUSD  float64       // for a CLI that has a cap of its own; 0 is none
 	Idle    time.Duration // the call ends as Timeout after this long without progress
 	Scratch string        // an empty private directory that outlives the call
 
-	Log      io.Writer           // takes the raw stream
-	ErrLog   io.Writer           // takes stderr, which could split a secret in Log and so defeat redaction
-	Progress func(action string) // takes the model's latest action, for people
+	Log      io.Writer           // receives the raw stream
+	ErrLog   io.Writer           // receives stderr, which could split a secret in Log and so defeat redaction
+	Progress func(action string) // receives the model's latest action, for people
 }
 
-// A Reply is what came of a call.
+// A Reply is the result of a call.
 type Reply struct {
 	Text    string   `json:"text,omitempty"`  // JSON if Output was set; the run validates it
 	Model   string   `json:"model,omitempty"` // as the backend reported it, not as requested
@@ -98,8 +98,8 @@ type Fault struct {
 	ResetsAt   time.Time     `json:"resets_at,omitzero"`    // UsageLimit, if it said
 	OneModel   bool          `json:"one_model,omitempty"`   // UsageLimit: the backend's other models are not affected
 
-	// Cause is the error, if any, that kept the driver from making the call. One
-	// that tells of a full disk interrupts the run, and uses up no attempt.
+	// Cause is the error, if any, that kept the driver from making the call. If it
+	// is a full disk, the run is interrupted and no attempt is used up.
 	Cause error `json:"-"`
 }
 

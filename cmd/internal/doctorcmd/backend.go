@@ -37,7 +37,7 @@ type backendCheck struct {
 	Ready bool `json:"ready"`
 
 	families        []string // that its calls count as
-	lacksCredential bool     // all that it lacks is a credential that can be seen
+	lacksCredential bool     // it would be ready, but no credential was found
 }
 
 type probe struct {
@@ -48,8 +48,13 @@ type probe struct {
 }
 
 func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend.Status) *backendCheck {
-	c := &backendCheck{check: check{Name: b.Name, Level: levelOK}, Protocol: b.Protocol, Family: b.Family, Installed: status.Installed}
-	c.families = ir.Route{Family: b.Family, Model: b.Model}.Families()
+	c := &backendCheck{
+		check:     check{Name: b.Name, Level: levelOK},
+		Protocol:  b.Protocol,
+		Family:    b.Family,
+		Installed: status.Installed,
+		families:  ir.Route{Family: b.Family, Model: b.Model}.Families(),
+	}
 	if !status.Installed {
 		l := levelAbsent
 		if b.Range != (diag.Range{}) {
@@ -60,29 +65,35 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 		return c
 	}
 
-	c.Credential, c.Ready = status.Credential, true
+	c.Credential = status.Credential
+	c.Ready = true
 	d.checkVersion(ctx, c, b)
 	if b.KeyEnv != "" && strings.TrimSpace(os.Getenv(b.KeyEnv)) == "" {
-		c.Ready, c.Credential = false, "" // it takes no other
+		c.Ready = false
+		c.Credential = "" // with key_env, it uses no other
 		c.add(levelWarning, b.KeyEnv+" is not set, and key_env names it", "set "+b.KeyEnv+" to the API key")
 	}
 	var answered string
 	if d.probe && c.Ready {
 		answered = d.checkCall(ctx, c, b)
 	} else if c.Ready && c.Credential == "" && c.Tested != "" {
-		c.Ready, c.lacksCredential = false, true
-		c.add(levelWarning, "no credential was found, though it may keep one where dzplan cannot see", loginRemedy(b)+"; `dzplan doctor --probe` tells for sure")
+		c.Ready = false
+		c.lacksCredential = true
+		c.add(levelWarning, "no credential was found, though it may keep one where dzplan cannot see",
+			loginRemedy(b)+"; `dzplan doctor --probe` tells for sure")
 	}
 
 	billing := ""
 	switch {
 	case status.Metered:
-		c.Billing, billing = "metered", "billed per call"
+		c.Billing = "metered"
+		billing = "billed per call"
 		if !status.Priced {
 			billing += ", at a cost that is unknown without a price"
 		}
 	case c.Credential != "" || b.Billing != "":
-		c.Billing, billing = "subscription", "on a subscription"
+		c.Billing = "subscription"
+		billing = "on a subscription"
 	default:
 		c.Billing = "unknown"
 	}
@@ -116,14 +127,16 @@ func (d *doctor) checkVersion(ctx context.Context, c *backendCheck, b *ir.Backen
 	switch order := compareVersions(c.Version, c.Tested); {
 	case err != nil:
 		c.Ready = false
-		c.add(levelError, humanize.FirstLine(detailOf(err)), "see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
+		c.add(levelError, humanize.FirstLine(detailOf(err)),
+			"see that `"+strings.Join(commandOf(b), " ")+" --version` works, or "+install)
 	case c.Tested == "":
 	case c.Version == "":
 		c.add(levelWarning, "--version names no version", "see that the command is "+b.Protocol+"'s CLI")
 	case order < 0:
 		c.add(levelWarning, "it is older than the tested "+c.Tested+", and may lack a flag that dzplan passes", install)
 	case order > 0:
-		c.add(levelWarning, "it is newer than the tested "+c.Tested, "try it with `dzplan doctor --probe`, and if that fails "+install)
+		c.add(levelWarning, "it is newer than the tested "+c.Tested,
+			"try it with `dzplan doctor --probe`, and if that fails "+install)
 	}
 }
 

@@ -27,7 +27,7 @@ type level string
 // The levels, from the least.
 const (
 	levelOK      level = "ok"
-	levelAbsent  level = "absent" // what one can do without: a built-in backend, or Graphviz
+	levelAbsent  level = "absent" // optional and not installed: a built-in backend, or Graphviz
 	levelWarning level = "warning"
 	levelError   level = "error"
 )
@@ -37,7 +37,7 @@ func worse(a, b level) level {
 	return order[max(slices.Index(order, a), slices.Index(order, b))]
 }
 
-// A check is what was found of one thing.
+// A check is the result of checking one backend or tool.
 type check struct {
 	Name     string    `json:"name"`
 	Level    level     `json:"level"`
@@ -52,7 +52,8 @@ type finding struct {
 }
 
 func (c *check) add(l level, problem, remedy string) {
-	c.Level, c.Findings = worse(c.Level, l), append(c.Findings, finding{l, problem, remedy})
+	c.Level = worse(c.Level, l)
+	c.Findings = append(c.Findings, finding{l, problem, remedy})
 }
 
 type report struct {
@@ -91,8 +92,10 @@ The exit status is 1 if there is an error, and 0 if there are only warnings.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return d.run(cmd) },
 	}
 	cli.ProjectFlag(cmd, &d.project)
-	cmd.Flags().BoolVar(&d.probe, "probe", false, "make one small call to each backend that is installed, which may cost money")
-	cmd.Flags().DurationVar(&d.timeout, "timeout", 0, "the longest `DURATION` that a program may take (default 20s, and 2m for a probe)")
+	cmd.Flags().BoolVar(&d.probe, "probe", false,
+		"make one small call to each backend that is installed, which may cost money")
+	cmd.Flags().DurationVar(&d.timeout, "timeout", 0,
+		"the longest `DURATION` that a program may take (default 20s, and 2m for a probe)")
 	cmd.Flags().BoolVar(&d.strict, "strict", false, "exit with 1 after a warning too")
 	cmd.Flags().BoolVar(&d.json, "json", false, "print the findings as one line of JSON")
 	return cmd
@@ -131,7 +134,11 @@ func (d *doctor) runChecks(ctx context.Context, root string) *report {
 	project, diagnostics := compiler.Project(compiler.Options{Project: root})
 	statuses := d.host.Backends(project)
 
-	r := &report{Schema: "dzplan-doctor/1", Version: cli.Version(), Backends: make([]*backendCheck, len(project.Backends))}
+	r := &report{
+		Schema:   "dzplan-doctor/1",
+		Version:  cli.Version(),
+		Backends: make([]*backendCheck, len(project.Backends)),
+	}
 	var waiting sync.WaitGroup
 	for i, b := range project.Backends {
 		waiting.Go(func() { r.Backends[i] = d.checkBackend(ctx, b, statuses[b.Name]) })
@@ -145,7 +152,7 @@ func (d *doctor) runChecks(ctx context.Context, root string) *report {
 	return r
 }
 
-// withTimeout bounds a program's time: by --timeout, or else by usual.
+// withTimeout bounds a program's time: by --timeout, or else by byDefault.
 func (d *doctor) withTimeout(ctx context.Context, byDefault time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, cmp.Or(d.timeout, byDefault))
 }
@@ -187,6 +194,7 @@ func (r *report) text() string {
 		}
 	}
 	counts := r.count()
-	fmt.Fprintf(&b, "\n%s, %s\n", humanize.Plural(counts[levelError], "error"), humanize.Plural(counts[levelWarning], "warning"))
+	fmt.Fprintf(&b, "\n%s, %s\n",
+		humanize.Plural(counts[levelError], "error"), humanize.Plural(counts[levelWarning], "warning"))
 	return b.String()
 }

@@ -12,7 +12,8 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 	families := map[string]bool{}
 	for _, b := range backends {
 		if b.Ready {
-			ready, families[b.Family] = append(ready, b), true
+			ready = append(ready, b)
+			families[b.Family] = true
 		}
 		if b.Ready || b.lacksCredential {
 			readyAfterLogin = append(readyAfterLogin, b)
@@ -24,7 +25,8 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 		c.Found = "cross-family review is possible, among " + strings.Join(slices.Sorted(maps.Keys(families)), ", ")
 		return c, true
 	case len(readyAfterLogin) == 0:
-		c.add(levelError, "no backend is ready, so no model can be called", "install or fix one above; until then `dzplan demo` and --mock need none")
+		c.add(levelError, "no backend is ready, so no model can be called",
+			"install or fix one above; until then `dzplan demo` and --mock need none")
 	case independent(readyAfterLogin):
 		c.Found = "cross-family review may not be possible"
 		c.add(levelWarning, "it needs a backend for which no credential was found", "log in as above")

@@ -39,7 +39,8 @@ func (d *doctor) checkGit(ctx context.Context, root string) *check {
 		c.add(levelWarning, "it lacks options that dzplan uses", "install git "+oldestGit+" or later")
 	}
 	if _, err := d.runTool(ctx, "", "git", "-C", root, "rev-parse", "--git-dir"); err != nil {
-		c.add(levelWarning, "the project is not in a repository that git will read, so `workspace` and `apply` are refused",
+		c.add(levelWarning,
+			"the project is not in a repository that git will read, so `workspace` and `apply` are refused",
 			"run `git init` there, or name a repository with --project")
 	}
 	return c
@@ -52,7 +53,8 @@ func (d *doctor) checkGraphviz(ctx context.Context) *check {
 		c.Found += ", so diagrams cannot be pictures"
 		c.add(levelAbsent, c.Found, install)
 	} else if _, err := d.runTool(ctx, "digraph{a}", "dot", "-Tsvg"); err != nil {
-		c.add(levelWarning, "it cannot draw: "+humanize.FirstLine(err.Error()), "run `dot -c` to register its plug-ins, or "+install)
+		c.add(levelWarning, "it cannot draw: "+humanize.FirstLine(err.Error()),
+			"run `dot -c` to register its plug-ins, or "+install)
 	}
 	return c
 }
@@ -60,7 +62,8 @@ func (d *doctor) checkGraphviz(ctx context.Context) *check {
 // toolVersion asks a tool for its version, and notes in c what it found.
 func (d *doctor) toolVersion(ctx context.Context, c *check, argv ...string) (version string, ok bool) {
 	output, err := d.runTool(ctx, "", argv...)
-	switch version = regexp.MustCompile(`\d+(\.\d+)+`).FindString(output); {
+	version = regexp.MustCompile(`\d+(\.\d+)+`).FindString(output)
+	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		c.Found = "not installed"
 	case err != nil:
@@ -75,7 +78,8 @@ func (d *doctor) runTool(ctx context.Context, input string, argv ...string) (str
 	ctx, cancel := d.withTimeout(ctx, versionTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), time.Second
+	cmd.Stdin = strings.NewReader(input)
+	cmd.WaitDelay = time.Second
 	output, err := cmd.CombinedOutput()
 	if err != nil && len(output) > 0 {
 		err = fmt.Errorf("%w: %s", err, output)
@@ -83,12 +87,12 @@ func (d *doctor) runTool(ctx context.Context, input string, argv ...string) (str
 	return string(output), err
 }
 
-// compareVersions orders versions by their numbers, whatever follows a dash.
+// compareVersions orders versions by their numbers, ignoring what follows a dash.
 func compareVersions(a, b string) int {
 	numbers := func(version string) (parts []int) {
 		version, _, _ = strings.Cut(version, "-")
 		for part := range strings.SplitSeq(version, ".") {
-			n, _ := strconv.Atoi(part) // what is no number ranks first
+			n, _ := strconv.Atoi(part) // a part that is not a number counts as 0
 			parts = append(parts, n)
 		}
 		return parts

@@ -20,62 +20,64 @@ type tests struct {
 // A directory is the top of a project.
 type directory struct{ fs.FS }
 
-func (f directory) has(patterns ...string) bool {
+func (dir directory) has(patterns ...string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		found, _ := fs.Glob(f.FS, pattern) // the patterns are well formed
+		found, _ := fs.Glob(dir.FS, pattern) // the patterns are well formed
 		return len(found) > 0
 	})
 }
 
 // hasLine reports whether one of the files has a line that starts as pattern does.
-func (f directory) hasLine(pattern string, names ...string) bool {
+func (dir directory) hasLine(pattern string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
-		return regexp.MustCompile(`(?m)^` + pattern).MatchString(f.text(name))
+		return regexp.MustCompile(`(?m)^` + pattern).MatchString(dir.text(name))
 	})
 }
 
-func (f directory) text(name string) string {
-	text, _ := fs.ReadFile(f.FS, name) // what cannot be read says nothing
+func (dir directory) text(name string) string {
+	text, _ := fs.ReadFile(dir.FS, name) // an unreadable file counts as empty
 	return strings.TrimPrefix(string(text), "\uFEFF")
 }
 
-// findTests prefers what the project's authors chose to write down, a make
-// target, to what its language implies.
+// findTests guesses the test command. It prefers a make or just target to the
+// usual command of the project's language.
 func findTests(root fs.FS) tests {
-	f, makefiles := directory{root}, []string{"GNUmakefile", "Makefile", "makefile"}
+	dir := directory{root}
+	makefiles := []string{"GNUmakefile", "Makefile", "makefile"}
 	t := tests{Argv: []string{"git", "diff", "--check"}, Fallback: true}
-	if f.has("package.json") {
+	if dir.has("package.json") {
 		t.Carry = []string{"node_modules/**"}
 	}
-	node := f.nodeTests()
-	python := f.has("pytest.ini", "conftest.py", "pyproject.toml", "setup.py", "tox.ini", "test_*.py", "tests/test_*.py")
-	gradle := f.has("build.gradle*", "settings.gradle*")
+	node := dir.nodeTests()
+	python := dir.has("pytest.ini", "conftest.py", "pyproject.toml", "setup.py", "tox.ini", "test_*.py", "tests/test_*.py")
+	gradle := dir.has("build.gradle*", "settings.gradle*")
 	for _, known := range []struct {
 		found   bool
 		command string
 	}{
-		{f.hasLine(`test\s*:([^=]|$)`, makefiles...), "make test"},
-		{f.hasLine(`test( [^:\n]*)?:([^=]|$)`, "justfile", "Justfile"), "just test"},
-		{f.has("go.mod"), "go test ./..."},
-		{f.has("Cargo.toml"), "cargo test"},
+		{dir.hasLine(`test\s*:([^=]|$)`, makefiles...), "make test"},
+		{dir.hasLine(`test( [^:\n]*)?:([^=]|$)`, "justfile", "Justfile"), "just test"},
+		{dir.has("go.mod"), "go test ./..."},
+		{dir.has("Cargo.toml"), "cargo test"},
 		{node != "", node},
-		{f.has("deno.json", "deno.jsonc"), "deno test"},
-		{python && f.has("uv.lock"), "uv run pytest"},
-		{python && f.has("poetry.lock"), "poetry run pytest"},
+		{dir.has("deno.json", "deno.jsonc"), "deno test"},
+		{python && dir.has("uv.lock"), "uv run pytest"},
+		{python && dir.has("poetry.lock"), "poetry run pytest"},
 		{python, "python3 -m pytest"},
-		{f.has("pom.xml") && f.has("mvnw"), "./mvnw -B test"},
-		{f.has("pom.xml"), "mvn -B test"},
-		{gradle && f.has("gradlew"), "./gradlew test"},
+		{dir.has("pom.xml") && dir.has("mvnw"), "./mvnw -B test"},
+		{dir.has("pom.xml"), "mvn -B test"},
+		{gradle && dir.has("gradlew"), "./gradlew test"},
 		{gradle, "gradle test"},
-		{f.has("*.sln", "*.slnx", "*.csproj", "*.fsproj"), "dotnet test"},
-		{f.has("mix.exs"), "mix test"},
-		{f.has("Package.swift"), "swift test"},
-		{f.has("Gemfile") && f.has("spec"), "bundle exec rspec"},
-		{f.has("Gemfile") && f.has("Rakefile"), "bundle exec rake test"},
-		{f.hasLine(`check\s*:([^=]|$)`, makefiles...), "make check"},
+		{dir.has("*.sln", "*.slnx", "*.csproj", "*.fsproj"), "dotnet test"},
+		{dir.has("mix.exs"), "mix test"},
+		{dir.has("Package.swift"), "swift test"},
+		{dir.has("Gemfile") && dir.has("spec"), "bundle exec rspec"},
+		{dir.has("Gemfile") && dir.has("Rakefile"), "bundle exec rake test"},
+		{dir.hasLine(`check\s*:([^=]|$)`, makefiles...), "make check"},
 	} {
 		if known.found {
-			t.Argv, t.Fallback = strings.Fields(known.command), false
+			t.Argv = strings.Fields(known.command)
+			t.Fallback = false
 			break
 		}
 	}
@@ -83,21 +85,21 @@ func findTests(root fs.FS) tests {
 }
 
 // nodeTests returns the command that runs package.json's test script, or "".
-func (f directory) nodeTests() string {
+func (dir directory) nodeTests() string {
 	var manifest struct {
 		PackageManager string
 		Scripts        struct{ Test string }
 	}
-	_ = json.Unmarshal([]byte(f.text("package.json")), &manifest) // what cannot be read has no script
+	_ = json.Unmarshal([]byte(dir.text("package.json")), &manifest) // what cannot be read has no script
 	manager, _, _ := strings.Cut(manifest.PackageManager, "@")
 	switch script := manifest.Scripts.Test; {
 	case script == "" || strings.Contains(script, "no test specified"): // as `npm init` leaves it
 		return ""
-	case manager == "pnpm" || f.has("pnpm-lock.yaml"):
+	case manager == "pnpm" || dir.has("pnpm-lock.yaml"):
 		return "pnpm test"
-	case manager == "yarn" || f.has("yarn.lock"):
+	case manager == "yarn" || dir.has("yarn.lock"):
 		return "yarn test"
-	case manager == "bun" || f.has("bun.lock", "bun.lockb"):
+	case manager == "bun" || dir.has("bun.lock", "bun.lockb"):
 		return "bun run test"
 	}
 	return "npm test"
@@ -105,16 +107,20 @@ func (f directory) nodeTests() string {
 
 // parseCommand reads a JSON list of arguments, or a line for a shell. A line
 // that is only words needs no shell.
-func parseCommand(text string) (argv []string, _ error) {
-	if json.Unmarshal([]byte(text), &argv) != nil || argv == nil {
-		if argv = strings.Fields(text); strings.ContainsAny(text, "|&;<>()$`\\\"'*?[#~\n") || len(argv) > 0 && strings.Contains(argv[0], "=") {
+func parseCommand(text string) ([]string, error) {
+	var argv []string
+	if err := json.Unmarshal([]byte(text), &argv); err != nil || argv == nil {
+		argv = strings.Fields(text)
+		setsVariable := len(argv) > 0 && strings.Contains(argv[0], "=")
+		if setsVariable || strings.ContainsAny(text, "|&;<>()$`\\\"'*?[#~\n") {
 			argv = []string{"sh", "-c", text}
 		}
 	}
 	if len(argv) == 0 || argv[0] == "" {
 		return nil, errors.New("the command is empty")
 	}
-	if strings.ContainsFunc(strings.Join(argv, ""), func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	if strings.ContainsFunc(strings.Join(argv, ""), isControl) {
 		return nil, errors.New("the command holds a control character")
 	}
 	return argv, nil

@@ -1,4 +1,5 @@
-// Package initcmd is `dzplan init`.
+// Package initcmd is `dzplan init`: it finds the project's test command and the
+// installed backends, and writes a first plan from a template.
 package initcmd
 
 import (
@@ -60,7 +61,8 @@ Templates (the first is the default):` + list.String(),
 	}
 	cmd.Flags().BoolVar(&c.cue, "cue", false, "write the plan in CUE")
 	cmd.Flags().StringVar(&c.test, "test", "", "the `COMMAND` that tests the project, in place of the one found")
-	cmd.Flags().BoolVar(&c.debt, debtFlag, false, "for one vendor: let the author's family review when no other can, and record a debt")
+	cmd.Flags().BoolVar(&c.debt, debtFlag, false,
+		"for one vendor: let the author's family review when no other can, and record a debt")
 	return cmd
 }
 
@@ -72,16 +74,19 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 	v := values{Tests: findTests(os.DirFS(root)), Debt: c.debt}
 	if cmd.Flags().Changed("test") {
 		v.Tests.Fallback = false
-		if v.Tests.Argv, err = parseCommand(c.test); err != nil {
+		v.Tests.Argv, err = parseCommand(c.test)
+		if err != nil {
 			return cli.Usagef("--test: %w", err)
 		}
 	}
 	if err := checkFilesAbsent(t); err != nil {
 		return err
 	}
-	streams, installed := cli.StreamsOf(cmd), installedVendors()
+	streams := cli.StreamsOf(cmd)
+	installed := installedVendors()
 	if len(installed) == 1 {
-		if v.Only = installed[0]; !cmd.Flags().Changed(debtFlag) && streams.Interactive() {
+		v.Only = installed[0]
+		if !cmd.Flags().Changed(debtFlag) && streams.Interactive() {
 			v.Debt = offerDebt(streams, v.Only)
 		}
 	}
@@ -99,9 +104,9 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 
 // installedVendors returns a backend of each family that the project can reach.
 func installedVendors() (found []*ir.Backend) {
-	project, _ := compiler.Project(compiler.Options{}) // lint will tell of a fault in dzplan.hcl
+	project, _ := compiler.Project(compiler.Options{}) // lint will report any error in dzplan.hcl
 	for _, b := range project.Backends {
-		if b.Range.File == "" { // one that is declared is taken to be there
+		if b.Range.File == "" { // a declared backend is assumed to be installed
 			if _, err := exec.LookPath(b.Command[0]); err != nil {
 				continue
 			}
@@ -117,8 +122,10 @@ func offerDebt(s cli.Streams, only *ir.Backend) bool {
 	fmt.Fprintf(s.Err, `Only %s is installed, and a review needs a model of another family. In debt mode
 it reviews its own work in a fresh conversation, and dzplan records that a review is owed.
 `, safetext.Line(only.Name))
-	for lines := bufio.NewScanner(s.In); ; {
-		if fmt.Fprint(s.Err, "Use debt mode? [Y/n] "); !lines.Scan() {
+	lines := bufio.NewScanner(s.In)
+	for {
+		fmt.Fprint(s.Err, "Use debt mode? [Y/n] ")
+		if !lines.Scan() {
 			fmt.Fprintln(s.Err)
 			return false
 		}
@@ -131,8 +138,8 @@ it reviews its own work in a fresh conversation, and dzplan records that a revie
 	}
 }
 
-// checkFilesAbsent also counts a plan of the same name in another syntax, since the
-// test could then be of either.
+// checkFilesAbsent fails if one of the template's files exists. A plan of the same
+// name in another syntax counts too, since the test file could then refer to either.
 func checkFilesAbsent(t template) error {
 	var taken []string
 	for _, suffix := range []string{".plan.hcl", ".plan.cue", ".plan.json", ".test.hcl", ".mock.hcl"} {
@@ -141,7 +148,8 @@ func checkFilesAbsent(t template) error {
 		}
 	}
 	if taken != nil {
-		return cli.Usagef("nothing was written, since this directory already has %s; use another directory or template", strings.Join(taken, ", "))
+		return cli.Usagef("nothing was written, since this directory already has %s; use another directory or template",
+			strings.Join(taken, ", "))
 	}
 	return nil
 }
@@ -168,7 +176,8 @@ func create(files []file) error {
 
 func (t template) nextSteps(files []file, v values, installed int, inGit bool) string {
 	var b strings.Builder
-	plan, test := files[0].name, strings.Join(v.Tests.Argv, " ")
+	plan := files[0].name
+	test := strings.Join(v.Tests.Argv, " ")
 	fmt.Fprintf(&b, "Wrote %s, %s and %s.\n", plan, files[1].name, files[2].name)
 	if v.Tests.Fallback {
 		fmt.Fprintf(&b, "No test command was found, so `%s` stands in for one. Put yours in %s.\n", test, plan)
@@ -187,7 +196,8 @@ func (t template) nextSteps(files []file, v values, installed int, inGit bool) s
 		fmt.Fprintf(&b, "No agent CLI is installed. Only the last step below needs them: two of %s and %s.\n",
 			strings.Join(names[:last], ", "), names[last])
 	case installed == 1:
-		fmt.Fprintf(&b, "Only %s is installed, and a review needs another vendor. For debt mode, run with --%s,\nor set same_family to \"debt\" in the plan.\n", v.Only.Name, debtFlag)
+		fmt.Fprintf(&b, "Only %s is installed, and a review needs another vendor. For debt mode, run with --%s,\n"+
+			"or set same_family to \"debt\" in the plan.\n", v.Only.Name, debtFlag)
 	}
 	fmt.Fprintf(&b, `
 Check it, and run its tests:

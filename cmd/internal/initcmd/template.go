@@ -24,7 +24,11 @@ type template struct {
 }
 
 func templates() []template {
-	const try, effect, task = ` --arg task="Say hello"`, ", which add the file dzplan-hello.txt", ` --arg task="WHAT TO CHANGE"`
+	const (
+		try    = ` --arg task="Say hello"`
+		effect = ", which add the file dzplan-hello.txt"
+		task   = ` --arg task="WHAT TO CHANGE"`
+	)
 	return []template{
 		{"fix", "change the code until the tests pass and another vendor approves", try, effect, task},
 		{"review", "test your uncommitted change, and have another vendor review it", "", "", ""},
@@ -84,7 +88,8 @@ type file struct {
 
 // render returns the plan, its tests and its scripted replies, formatted.
 func (t template) render(v values, cue bool) (files []file, err error) {
-	all, err := gotemplate.New("").Delims("<%", "%>").Funcs(gotemplate.FuncMap{"list": list}).ParseFS(sources, "templates/"+t.name+".*")
+	root := gotemplate.New("").Delims("<%", "%>").Funcs(gotemplate.FuncMap{"list": list})
+	all, err := root.ParseFS(sources, "templates/"+t.name+".*")
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +111,8 @@ func (t template) render(v values, cue bool) (files []file, err error) {
 	return files, nil
 }
 
-// list writes texts as HCL and CUE both read them, where a string is a template.
+// list returns a list literal that is valid in both HCL and CUE, with template
+// sequences escaped.
 func list(texts []string) (string, error) {
 	literal := strings.NewReplacer("${", "$${", "%{", "%%{")
 	var quoted []string

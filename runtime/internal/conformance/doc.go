@@ -1,4 +1,4 @@
-// Package conformance holds the drivers to their promises with the vendors' real
+// Package conformance tests the drivers with the vendors' real
 // CLIs, at the versions in package.json, against a fake model API.
 //
 // It runs only the copies in the directory that DZPLAN_AGENT_CLIS names (see

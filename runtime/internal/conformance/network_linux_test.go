@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	switch {
 	case os.Getenv(clisVariable) == "", os.Getenv(offlineVariable) == "ready":
 	case os.Getenv(offlineVariable) == "entered":
-		fmt.Fprintln(os.Stderr, "cannot set up the network namespace:", settle())
+		fmt.Fprintln(os.Stderr, "cannot set up the network namespace:", setUpNetwork())
 		os.Exit(1)
 	default:
 		err := rerunOffline()
@@ -58,9 +58,10 @@ func rerunOffline() error {
 	return cmd.Run()
 }
 
-// settle brings up loopback and starts afresh without the capability that took,
-// which Codex's sandbox would refuse to inherit. It returns only on failure.
-func settle() error {
+// setUpNetwork brings up loopback, and then runs this binary again without the
+// capability for that, which Codex's sandbox would refuse to inherit. It returns
+// only on failure.
+func setUpNetwork() error {
 	runtime.LockOSThread() // capabilities belong to a thread
 	err := errors.Join(raiseLoopback(), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), os.Setenv(offlineVariable, "ready"))
 	if err != nil {

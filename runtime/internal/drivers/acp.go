@@ -6,10 +6,12 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers/schema"
 	"dzplan/runtime/internal/proc"
@@ -18,16 +20,35 @@ import (
 // acpAgent drives any agent that speaks the Agent Client Protocol.
 type acpAgent struct{}
 
-// acpEnv goes by the family, since the protocol does not say whose agent it is.
+// acpEnv returns the variables of the built-in CLI of the backend's family, since
+// the protocol does not say whose agent it is.
 func acpEnv(s backend.Setup) vendorEnv {
-	v := map[string]vendorEnv{"anthropic": claudeEnv, "openai": codexEnv, "google": geminiEnv}[s.Backend.Family]
-	v.tokens, v.key = v.key+" "+v.tokens, "" // key_env passes under its own name
-	return v
+	for _, b := range vendors.Backends() {
+		if driver, ok := Builtin()[b.Protocol].(cliDriver); ok && b.Family == s.Backend.Family {
+			v := driver.variables()
+			v.tokens = v.key + " " + v.tokens
+			v.key = "" // key_env passes under its own name
+			return v
+		}
+	}
+	return vendorEnv{}
+}
+
+// vendorKeys returns the variables that hold any vendor's API key.
+func vendorKeys() []string {
+	var names []string
+	for _, b := range vendors.Backends() {
+		if driver, ok := Builtin()[b.Protocol].(cliDriver); ok {
+			v := driver.variables()
+			names = append(names, strings.Fields(v.key+" "+v.otherKey)...)
+		}
+	}
+	return names
 }
 
 func (acpAgent) Status(s backend.Setup) backend.Status {
 	e := acpEnv(s).environment(s)
-	return programStatus(s, e, cmp.Or(keyCredential(s), e.first(claudeEnv.key, codexEnv.key, "OPENAI_API_KEY", geminiEnv.key)), true)
+	return programStatus(s, e, cmp.Or(keyCredential(s), e.first(vendorKeys()...)), true)
 }
 
 func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
@@ -40,17 +61,19 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 	// instructions, so a reviewer starts where there are none.
 	dir := req.Dir
 	if isReview(req) {
-		var err error
-		if dir, err = os.MkdirTemp("", "dzplan-review-"); err != nil {
+		empty, err := os.MkdirTemp("", "dzplan-review-")
+		if err != nil {
 			return failedReply(err)
 		}
-		defer os.RemoveAll(dir)
+		defer os.RemoveAll(empty)
+		dir = empty
 	}
 
 	w := startWatchdog(ctx, req)
 	defer w.stop()
 	var stderr tailWriter
-	child, stdin, stdout, err := proc.StartPipes(w.ctx, proc.Cmd{Argv: argv, Dir: dir, Env: e, Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)})
+	cmd := proc.Cmd{Argv: argv, Dir: dir, Env: e, Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)}
+	child, stdin, stdout, err := proc.StartPipes(w.ctx, cmd)
 	if err != nil {
 		return w.withStopFault(backend.Reply{Fault: startFault(err)})
 	}
@@ -62,11 +85,11 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 	response, err := acpTurn(w.ctx, conn, req, dir)
 	close(turnDone)
 	w.observe(activity{final: true})
-	_ = stdin.Close() // asks the agent to leave; the watchdog sees to it
+	_ = stdin.Close() // asks the agent to exit; the watchdog stops it if it does not
 	exit, _ := child.Wait()
 	select {
 	case <-drained:
-	case <-time.After(exitGrace): // something that the run has spared holds the pipe
+	case <-time.After(exitGrace): // an orphan kept by proc.KeepOrphans holds the pipe open
 		_ = stdout.Close()
 		<-drained
 	}
@@ -76,16 +99,19 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 	return w.finalize(reply, req.Prompt)
 }
 
-// connect reads the agent's output until it ends. Updates are folded in here
+// connect reads the agent's output until it ends. Updates are handled here
 // and only the rest goes to the library, which drops a connection when updates
 // come faster than it can queue them, or a line is too long.
-func (s *acpSession) connect(w *watchdog, stdin io.Writer, stdout io.Reader, turnDone <-chan struct{}) (conn *acp.Connection, drained <-chan struct{}) {
+func (s *acpSession) connect(
+	w *watchdog, stdin io.Writer, stdout io.Reader, turnDone <-chan struct{},
+) (conn *acp.Connection, drained <-chan struct{}) {
 	rest, forward := io.Pipe()
 	conn = acp.NewConnection(s.handle, stdin, rest)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	messages := &lineWriter{handle: func(line []byte) {
 		p, isCall := s.message(line)
-		if w.observe(p); isCall {
+		w.observe(p)
+		if isCall {
 			_, _ = forward.Write(append(line, '\n')) // fails only when nobody is waiting
 		}
 	}}
@@ -95,7 +121,7 @@ func (s *acpSession) connect(w *watchdog, stdin io.Writer, stdout io.Reader, tur
 		defer forward.Close()
 		_, _ = io.Copy(messages, stdout) // a broken pipe shows as a missing response
 		messages.flush()
-		// Given a response and a hang-up at once, the library may report either.
+		// Given a response and EOF at once, the library may report either.
 		select {
 		case <-turnDone:
 		case <-time.After(time.Second):
@@ -115,19 +141,23 @@ func (r faultError) Error() string { return r.Detail }
 
 // acpTurn opens a session in dir and sends the prompt.
 func acpTurn(ctx context.Context, conn *acp.Connection, req backend.Request, dir string) (acpResponse, error) {
-	agent, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+	agent, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize,
+		acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
 	if err != nil {
 		return acpResponse{}, err
 	}
 	if agent.ProtocolVersion != acp.ProtocolVersionNumber {
-		return acpResponse{}, faultError{faultf(backend.Rejected, "the agent speaks version %d of ACP, and dzplan version %d", agent.ProtocolVersion, acp.ProtocolVersionNumber)}
+		return acpResponse{}, faultError{faultf(backend.Rejected,
+			"the agent speaks version %d of ACP, and dzplan version %d",
+			agent.ProtocolVersion, acp.ProtocolVersionNumber)}
 	}
 
 	open := acp.NewSessionRequest{Cwd: dir, McpServers: []acp.McpServer{}}
 	prompt := req.Prompt
 	if agent.AgentCapabilities.SessionCapabilities.AdditionalDirectories == nil {
 		var fault *backend.Fault
-		if prompt, fault = inlineAttachments(req); fault != nil {
+		prompt, fault = inlineAttachments(req)
+		if fault != nil {
 			return acpResponse{}, faultError{fault}
 		}
 	} else {
@@ -147,5 +177,6 @@ func acpTurn(ctx context.Context, conn *acp.Connection, req backend.Request, dir
 		return acpResponse{}, err
 	}
 	text := acp.TextBlock(escapeSlashCommand(schema.Plain.Ask(prompt, req.Output)))
-	return acp.SendRequest[acpResponse](conn, ctx, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{text}})
+	return acp.SendRequest[acpResponse](conn, ctx, acp.AgentMethodSessionPrompt,
+		acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{text}})
 }

@@ -12,13 +12,14 @@ import (
 
 // acpConfigure sets the model and effort, and a mode in which the agent asks
 // before it acts. Configuration options come first; set_mode and set_model are
-// for agents from before those.
+// for older agents.
 func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request, session acp.NewSessionResponse) error {
 	options := session.ConfigOptions
 	set := func(category acp.SessionConfigOptionCategory, value, method, param string) error {
 		params := map[string]string{param: value}
 		if option := acpOption(options, category); option != nil {
-			method, params = acp.AgentMethodSessionSetConfigOption, map[string]string{"configId": string(option.Id), "value": value}
+			method = acp.AgentMethodSessionSetConfigOption
+			params = map[string]string{"configId": string(option.Id), "value": value}
 		}
 		if value == "" || method == "" {
 			return nil
@@ -33,7 +34,8 @@ func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request
 		}
 		return err
 	}
-	if err := set(acp.SessionConfigOptionCategoryMode, askingMode(req, session), acp.AgentMethodSessionSetMode, "modeId"); err != nil {
+	mode := askingMode(req, session)
+	if err := set(acp.SessionConfigOptionCategoryMode, mode, acp.AgentMethodSessionSetMode, "modeId"); err != nil {
 		return err
 	}
 	if err := set(acp.SessionConfigOptionCategoryModel, req.Model, "session/set_model", "modelId"); err != nil {
@@ -42,7 +44,9 @@ func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request
 	return set(acp.SessionConfigOptionCategoryThoughtLevel, req.Effort, "", "")
 }
 
-func acpOption(options []acp.SessionConfigOption, category acp.SessionConfigOptionCategory) *acp.SessionConfigOptionSelect {
+func acpOption(
+	options []acp.SessionConfigOption, category acp.SessionConfigOptionCategory,
+) *acp.SessionConfigOptionSelect {
 	for _, o := range options {
 		if o.Select != nil && o.Select.Category != nil && *o.Select.Category == category {
 			return o.Select

@@ -29,7 +29,7 @@ type acpSession struct {
 	usd     *float64
 }
 
-// acpCall is what matters of a tool call.
+// acpCall is the part of a tool call that permissions depend on.
 type acpCall struct {
 	kind  acp.ToolKind
 	title string
@@ -45,11 +45,11 @@ type acpResponse struct {
 			Models []struct {
 				Model string `json:"model"`
 			} `json:"model_usage"`
-		} `json:"quota"` // Gemini CLI's; the protocol has no word for the model that answered
+		} `json:"quota"` // Gemini CLI's; the protocol has no field for the model that answered
 	} `json:"_meta"`
 }
 
-// message takes in a line, and reports whether it is a request or a response.
+// message handles one line, and reports whether it is a request or a response.
 func (s *acpSession) message(line []byte) (p activity, isCall bool) {
 	var m struct {
 		ID     json.RawMessage `json:"id"`
@@ -80,7 +80,9 @@ func (s *acpSession) message(line []byte) (p activity, isCall bool) {
 		}).title
 	case u.ToolCallUpdate != nil:
 		c := u.ToolCallUpdate
-		s.track(acp.ToolCallUpdate{ToolCallId: c.ToolCallId, Kind: c.Kind, Title: c.Title, Locations: c.Locations, Content: c.Content})
+		s.track(acp.ToolCallUpdate{
+			ToolCallId: c.ToolCallId, Kind: c.Kind, Title: c.Title, Locations: c.Locations, Content: c.Content,
+		})
 		if status, _ := c.Status.Value(); status == acp.ToolCallStatusCompleted || status == acp.ToolCallStatusFailed {
 			delete(s.calls, c.ToolCallId)
 		}
@@ -101,7 +103,8 @@ func (s *acpSession) track(u acp.ToolCallUpdate) acpCall {
 	call := s.calls[u.ToolCallId]
 	kind, _ := u.Kind.Value()
 	title, _ := u.Title.Value()
-	call.kind, call.title = cmp.Or(kind, call.kind), cmp.Or(summarize(title), call.title)
+	call.kind = cmp.Or(kind, call.kind)
+	call.title = cmp.Or(summarize(title), call.title)
 	locations, _ := u.Locations.Value()
 	for _, l := range locations {
 		call.paths = append(call.paths, l.Path)
@@ -133,7 +136,8 @@ func (s *acpSession) handle(_ context.Context, method string, params json.RawMes
 	choose := func(kind acp.PermissionOptionKind) (acp.RequestPermissionResponse, bool) {
 		for _, option := range ask.Options {
 			if option.Kind == kind {
-				return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeSelected(option.OptionId)}, true
+				selected := acp.NewRequestPermissionOutcomeSelected(option.OptionId)
+				return acp.RequestPermissionResponse{Outcome: selected}, true
 			}
 		}
 		return acp.RequestPermissionResponse{Outcome: acp.NewRequestPermissionOutcomeCancelled()}, false
@@ -142,7 +146,7 @@ func (s *acpSession) handle(_ context.Context, method string, params json.RawMes
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	call := s.track(ask.ToolCall)
-	// Only ever once: the agent would not ask about the next path.
+	// Never "allow always": the agent would not ask about the next path.
 	if allow, ok := choose(acp.PermissionOptionKindAllowOnce); ok && permits(s.req, call) {
 		return allow, nil
 	}
@@ -172,7 +176,7 @@ func permits(req backend.Request, call acpCall) bool {
 		})
 	case acp.ToolKindSwitchMode: // to one in which it need not ask
 		return false
-	default: // a command, a fetch, or who knows what
+	default: // a command, a fetch, or an unknown kind
 		return req.Access == backend.Write || req.Tools != nil
 	}
 }
@@ -253,11 +257,15 @@ func acpFault(stop acp.StopReason, err error, end programEnd) *backend.Fault {
 	return faultf(backend.Failed, "the agent stopped early (%s)", stop)
 }
 
-// agentError tells an error that the agent sent from those that the library
-// makes up, in the same form, when the agent has gone.
+// agentError returns the error that the agent sent. The library creates errors of
+// the same type when the agent has exited, and those do not count.
 func agentError(err error) (*acp.RequestError, bool) {
 	answer, ok := errors.AsType[*acp.RequestError](err)
-	return answer, ok && !strings.Contains(string(answer.Data), "peer disconnected") && !strings.Contains(string(answer.Data), "broken pipe")
+	if !ok {
+		return nil, false
+	}
+	data := string(answer.Data)
+	return answer, !strings.Contains(data, "peer disconnected") && !strings.Contains(data, "broken pipe")
 }
 
 func errorText(answer *acp.RequestError) string {

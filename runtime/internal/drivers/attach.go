@@ -12,13 +12,14 @@ import (
 )
 
 // inlineAttachments returns the prompt with the attachments after it, for a model that has
-// no tool to read them with. It never cuts one short.
+// no tool to read them with. It never truncates one.
 func inlineAttachments(req backend.Request) (string, *backend.Fault) {
 	if req.Files == "" {
 		return req.Prompt, nil
 	}
 	var prompt strings.Builder
-	prompt.WriteString(req.Prompt + "\n\nYou cannot open the files in " + req.Files + ", so here is the whole text of each.\n")
+	prompt.WriteString(req.Prompt)
+	prompt.WriteString("\n\nYou cannot open the files in " + req.Files + ", so here is the whole text of each.\n")
 	err := filepath.WalkDir(req.Files, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
@@ -39,7 +40,9 @@ func inlineAttachments(req backend.Request) (string, *backend.Fault) {
 		return nil
 	})
 	if err != nil {
-		return "", faultf(backend.Rejected, "backend %q takes attachments in the prompt, but %v; attach less, or use a backend that reads files", req.Backend.Name, err)
+		return "", faultf(backend.Rejected,
+			"backend %q takes attachments in the prompt, but %v; attach less, or use a backend that reads files",
+			req.Backend.Name, err)
 	}
 	return prompt.String(), nil
 }
@@ -47,7 +50,9 @@ func inlineAttachments(req backend.Request) (string, *backend.Fault) {
 func longestRun(text string, c byte) int {
 	longest, run := 0, 0
 	for i := range len(text) {
-		if run++; text[i] != c {
+		if text[i] == c {
+			run++
+		} else {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -41,7 +42,8 @@ type chatMessage struct {
 func (chat) Status(s backend.Setup) backend.Status {
 	st := installedStatus(s, keyCredential(s), true)
 	if _, err := chatEndpoint(s); err != nil {
-		st.Installed, st.Remedy = false, err.Error()
+		st.Installed = false
+		st.Remedy = err.Error()
 	}
 	return st
 }
@@ -49,7 +51,7 @@ func (chat) Status(s backend.Setup) backend.Status {
 func chatEndpoint(s backend.Setup) (*url.URL, error) {
 	u, err := url.Parse(s.Backend.URL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("give backend " + strconv.Quote(s.Backend.Name) + " a url such as http://localhost:11434/v1")
+		return nil, fmt.Errorf("give backend %q a url such as http://localhost:11434/v1", s.Backend.Name)
 	}
 	if !strings.HasSuffix(u.Path, "/chat/completions") {
 		u = u.JoinPath("chat", "completions")
@@ -63,20 +65,24 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: faultf(backend.NotInstalled, "%v", err)}
 	}
 	if req.Access == backend.Write {
-		return backend.Reply{Fault: faultf(backend.Rejected, "backend %q cannot write files, since protocol openai has no tools; give this stage an agent CLI", req.Backend.Name)}
+		return backend.Reply{Fault: faultf(backend.Rejected,
+			"backend %q cannot write files, since protocol openai has no tools; give this stage an agent CLI",
+			req.Backend.Name)}
 	}
 	prompt, fault := inlineAttachments(req)
-	if fault = cmp.Or(missingKey(req.Setup), fault); fault != nil {
+	fault = cmp.Or(missingKey(req.Setup), fault)
+	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
 
-	// The prompt has the schema too: some servers ignore it, and some hold the
-	// model to it without showing it.
+	// The prompt has the schema too: some servers ignore it, and some enforce
+	// it without showing it to the model.
 	prompt = schema.Strict.Ask(prompt, req.Output)
 	body := chatRequest{Model: req.Model, Messages: []chatMessage{{"user", prompt}}, Effort: req.Effort, Stream: true}
 	body.StreamOptions.IncludeUsage = true
 	if req.Output != nil {
-		body.Format = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":` + string(schema.Strict.Of(req.Output)) + `}}`)
+		body.Format = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":` +
+			string(schema.Strict.Of(req.Output)) + `}}`)
 	}
 
 	w := startWatchdog(ctx, req)
@@ -112,8 +118,10 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(post)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return backend.Reply{Fault: faultf(backend.NotInstalled, "nothing listens at %s; start the server of backend %q", endpoint.Host, req.Backend.Name)}
-	} else if err != nil {
+		return backend.Reply{Fault: faultf(backend.NotInstalled,
+			"nothing listens at %s; start the server of backend %q", endpoint.Host, req.Backend.Name)}
+	}
+	if err != nil {
 		return backend.Reply{Fault: faultf(backend.Transient, "cannot reach %s: %v", endpoint.Host, errors.Unwrap(err))}
 	}
 	defer response.Body.Close()
@@ -136,8 +144,9 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 }
 
 func httpFault(response *http.Response, body []byte, now time.Time) *backend.Fault {
-	if to := response.Header.Get("Location"); response.StatusCode/100 == 3 {
-		return faultf(backend.Rejected, "the server redirects to %s; if you trust that address, make it the backend's url", to)
+	if response.StatusCode/100 == 3 {
+		return faultf(backend.Rejected, "the server redirects to %s; if you trust that address, make it the backend's url",
+			response.Header.Get("Location"))
 	}
 	var parsed chatChunk
 	decodeEvent(body, &parsed)

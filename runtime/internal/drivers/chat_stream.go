@@ -56,7 +56,8 @@ func (c chatChunk) problem() string {
 }
 
 func (s *chatStream) event(line []byte) activity {
-	switch field, data, _ := bytes.Cut(line, []byte(":")); {
+	field, data, _ := bytes.Cut(line, []byte(":"))
+	switch {
 	case string(field) == "error": // llama.cpp's until late 2025, and followed by [DONE]
 		return s.chunk(fmt.Appendf(nil, `{"error":%s}`, data))
 	case string(field) != "data":
@@ -77,7 +78,8 @@ func (s *chatStream) chunk(data []byte) activity {
 	if problem := c.problem(); problem != "" {
 		var object struct{ Code int }
 		decodeEvent(c.Error, &object)
-		s.problem, s.status = problem, object.Code
+		s.problem = problem
+		s.status = object.Code
 		return activity{final: true}
 	}
 	s.model = cmp.Or(c.Model, s.model)
@@ -97,7 +99,8 @@ func (s *chatStream) chunk(data []byte) activity {
 
 func (s *chatStream) reply(end programEnd) backend.Reply {
 	reply := s.answer.reply()
-	reply.Model, reply.Usage = s.model, s.usage
+	reply.Model = s.model
+	reply.Usage = s.usage
 	switch {
 	case s.problem != "":
 		reply.Fault = classify(s.status, s.problem, end.now)
@@ -107,7 +110,8 @@ func (s *chatStream) reply(end programEnd) backend.Reply {
 		reply.Fault = truncatedFault()
 	case s.finish == "":
 		reply.Fault = streamEndedFault()
-	case s.finish == "error", s.finish == "abort", s.finish == "insufficient_system_resource": // not OpenAI's, but its imitators'
+	case s.finish == "error", s.finish == "abort", s.finish == "insufficient_system_resource":
+		// OpenAI does not send these, but compatible servers do.
 		reply.Fault = faultf(backend.Transient, "the server gave up on the reply (finish_reason %s)", s.finish)
 	}
 	return reply

@@ -18,21 +18,26 @@ import (
 // claude drives Claude Code.
 type claude struct{}
 
+func (claude) variables() vendorEnv { return claudeEnv }
+
 var claudeEnv = vendorEnv{
 	key:       "ANTHROPIC_API_KEY",
 	tokens:    "ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN",
 	configDir: "CLAUDE_CONFIG_DIR",
-	settings: `ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_BETAS ANTHROPIC_MODEL ANTHROPIC_DEFAULT_* ANTHROPIC_SMALL_FAST_*
-		ANTHROPIC_BEDROCK_* ANTHROPIC_VERTEX_* ANTHROPIC_FOUNDRY_* CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY
-		CLAUDE_CODE_SKIP_BEDROCK_AUTH CLAUDE_CODE_SKIP_VERTEX_AUTH CLAUDE_CODE_SKIP_FOUNDRY_AUTH CLAUDE_CODE_CLIENT_* CLAUDE_CODE_MAX_OUTPUT_TOKENS
-		CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DISABLE_AUTOUPDATER`,
+	settings: `ANTHROPIC_BASE_URL ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_BETAS ANTHROPIC_MODEL ANTHROPIC_DEFAULT_*
+		ANTHROPIC_SMALL_FAST_* ANTHROPIC_BEDROCK_* ANTHROPIC_VERTEX_* ANTHROPIC_FOUNDRY_*
+		CLAUDE_CODE_USE_BEDROCK CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY CLAUDE_CODE_SKIP_BEDROCK_AUTH
+		CLAUDE_CODE_SKIP_VERTEX_AUTH CLAUDE_CODE_SKIP_FOUNDRY_AUTH CLAUDE_CODE_CLIENT_*
+		CLAUDE_CODE_MAX_OUTPUT_TOKENS CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC
+		CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DISABLE_AUTOUPDATER`,
 }
 
 // claudeClouds are the providers that Claude Code can use. A cloud's
-// credentials open far more than a model, so they pass only when it is in use.
+// credentials grant far more than a model, so they are passed on only when it is in use.
 var claudeClouds = []struct{ name, toggle, credentials string }{
 	{"Amazon Bedrock", "CLAUDE_CODE_USE_BEDROCK", "AWS_*"},
-	{"Google Vertex AI", "CLAUDE_CODE_USE_VERTEX", "CLOUD_ML_REGION VERTEX_REGION_* GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GCLOUD_PROJECT CLOUDSDK_CONFIG"},
+	{"Google Vertex AI", "CLAUDE_CODE_USE_VERTEX", `CLOUD_ML_REGION VERTEX_REGION_* GOOGLE_APPLICATION_CREDENTIALS
+		GOOGLE_CLOUD_PROJECT GCLOUD_PROJECT CLOUDSDK_CONFIG`},
 	{"Microsoft Foundry", "CLAUDE_CODE_USE_FOUNDRY", "AZURE_*"},
 }
 
@@ -116,7 +121,9 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 }
 
 func claudeFlags(req backend.Request) []string {
-	flags := []string{"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence"}
+	flags := []string{
+		"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence",
+	}
 	if req.Model != "" {
 		flags = append(flags, "--model", req.Model)
 	}
@@ -193,9 +200,9 @@ func claudeAccess(req backend.Request) []string {
 // claudeIsolation keeps an isolated reviewer's Read to its attachments, whatever
 // rules and directories the user's settings allow.
 func claudeIsolation(req backend.Request) []string {
-	// A second --settings would displace the user's, which may name the endpoint.
-	given := slices.ContainsFunc(req.Backend.Command, func(arg string) bool { return strings.HasPrefix(arg, "--settings") })
-	if req.Access != backend.Isolated || given {
+	// A second --settings would replace the user's, which may name the endpoint.
+	isSettings := func(arg string) bool { return strings.HasPrefix(arg, "--settings") }
+	if req.Access != backend.Isolated || slices.ContainsFunc(req.Backend.Command, isSettings) {
 		return nil
 	}
 	permissions := map[string]any{"blockReadsOutsideWorkingDirectories": true}
@@ -216,5 +223,6 @@ func claudeInput(prompt string) (input string, flags []string) {
 		return prompt, nil
 	}
 	text, _ := json.Marshal(prompt) // a string always encodes
-	return `{"type":"user","client_composed":true,"message":{"role":"user","content":` + string(text) + "}}\n", []string{"--input-format", "stream-json"}
+	message := `{"type":"user","client_composed":true,"message":{"role":"user","content":` + string(text) + "}}\n"
+	return message, []string{"--input-format", "stream-json"}
 }

@@ -38,7 +38,8 @@ func (p *claudeText) add(m claudeMessage) {
 	}
 	p.stop = m.StopReason
 	for _, block := range m.Content {
-		if p.text += block.Text; block.Type == "tool_use" {
+		p.text += block.Text
+		if block.Type == "tool_use" {
 			p.earlier, p.text = "", ""
 		}
 	}
@@ -221,13 +222,15 @@ func (s *claudeStream) fault(now time.Time) *backend.Fault {
 		class = backend.ContextFull
 	case r.StopReason == "refusal", s.apiError == "model_not_found":
 		class = backend.Rejected
-	case s.apiError == "authentication_failed", s.apiError == "oauth_org_not_allowed", s.apiError == "cloud_credential_error":
+	case s.apiError == "authentication_failed", s.apiError == "oauth_org_not_allowed",
+		s.apiError == "cloud_credential_error":
 		class = backend.Login
 	case s.apiError == "billing_error":
 		class = backend.UsageLimit
 	case s.apiError == "rate_limit" && s.limit.Status == "rejected" && s.limit.ResetsAt > 0:
 		fault := faultf(backend.UsageLimit, "%s", detail)
-		fault.ResetsAt, fault.OneModel = time.Unix(s.limit.ResetsAt, 0), oneModelPhrase().MatchString(detail)
+		fault.ResetsAt = time.Unix(s.limit.ResetsAt, 0)
+		fault.OneModel = oneModelPhrase().MatchString(detail)
 		return fault
 	default:
 		return classify(r.Status, detail, now)

@@ -21,6 +21,8 @@ const maxCodexPrompt = 1 << 20
 // codex drives the Codex CLI.
 type codex struct{}
 
+func (codex) variables() vendorEnv { return codexEnv }
+
 func (codex) Status(s backend.Setup) backend.Status {
 	config := readCodexConfig(s)
 	credential, metered := config.credential(s)
@@ -35,7 +37,9 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 		prompt, fault = inlineAttachments(req)
 	}
 	if n := utf8.RuneCountInString(prompt); n > maxCodexPrompt {
-		fault = faultf(backend.Rejected, "the prompt has %d characters and Codex takes %d; give large texts to the stage by attach", n, maxCodexPrompt)
+		fault = faultf(backend.Rejected,
+			"the prompt has %d characters and Codex takes %d; give large texts to the stage by attach",
+			n, maxCodexPrompt)
 	}
 	if fault != nil {
 		return backend.Reply{Fault: fault}
@@ -114,9 +118,10 @@ func codexServersOff(req backend.Request, config codexConfig) []string {
 		}
 	}
 	for _, file := range files {
-		// Codex may pass the file over, and then refuses a server with no transport.
+		// Codex may skip the file, and then refuses a server with no transport.
 		for name, server := range readCodexFile(file).MCPServers {
-			if off[name] = `command="false",`; server.URL != "" {
+			off[name] = `command="false",`
+			if server.URL != "" {
 				off[name] = `url="http://localhost",`
 			}
 		}
@@ -133,18 +138,24 @@ func codexServersOff(req backend.Request, config codexConfig) []string {
 	return entries
 }
 
-// codexIgnoreRepository shuts out all that the repository could tell a reviewer. The
-// user may have trusted any directory from the workspace up, and a repository's
-// skills load whether it is trusted or not.
+// codexIgnoreRepository returns the settings that keep the repository's
+// instructions, hooks and skills from a reviewer. The user may have trusted any
+// directory from the workspace up, and skills load even from one that is not trusted.
 func codexIgnoreRepository(req backend.Request) []string {
 	var projects, skills []string
 	for _, dir := range ancestors(req.Dir, req.Root) {
 		projects = append(projects, tomlString(dir)+`={trust_level="untrusted"}`)
-		for _, file := range slices.Concat(skillFiles(filepath.Join(dir, ".agents", "skills")), skillFiles(filepath.Join(dir, ".codex", "skills"))) {
+		files := skillFiles(filepath.Join(dir, ".agents", "skills"))
+		files = append(files, skillFiles(filepath.Join(dir, ".codex", "skills"))...)
+		for _, file := range files {
 			skills = append(skills, "{path="+tomlString(file)+",enabled=false}")
 		}
 	}
-	settings := []string{"project_doc_max_bytes=0", "features.hooks=false", "projects={" + strings.Join(projects, ",") + "}"}
+	settings := []string{
+		"project_doc_max_bytes=0",
+		"features.hooks=false",
+		"projects={" + strings.Join(projects, ",") + "}",
+	}
 	if skills != nil {
 		settings = append(settings, "skills.config=["+strings.Join(skills, ",")+"]")
 	}
@@ -193,7 +204,7 @@ func skillFiles(root string) []string {
 	return files
 }
 
-// tomlString quotes text. JSON's strings are TOML's, but for DEL.
+// tomlString quotes text. JSON's strings are TOML's, except for DEL.
 func tomlString(text string) string {
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)

@@ -14,9 +14,11 @@ import (
 
 var codexEnv = vendorEnv{
 	key:       "CODEX_API_KEY",
+	otherKey:  "OPENAI_API_KEY",
 	tokens:    "OPENAI_API_KEY CODEX_ACCESS_TOKEN",
 	configDir: "CODEX_HOME",
-	settings:  "OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_CA_CERTIFICATE CODEX_OSS_BASE_URL CODEX_OSS_PORT",
+	settings: `OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_CA_CERTIFICATE CODEX_OSS_BASE_URL
+		CODEX_OSS_PORT`,
 }
 
 // codexConfig is what the driver needs to know of the user's config.toml.
@@ -96,8 +98,8 @@ func (c codexConfig) credential(s backend.Setup) (name string, metered bool) {
 // withoutRetries returns the settings that leave retries to the run.
 //
 // Retries belong to a provider, and the built-in one cannot be changed, so a
-// twin takes its place. That must never send a prompt elsewhere than the user
-// meant, so Codex keeps its few retries where flags or a system-wide file may
+// copy takes its place. That must never send a prompt where the user did not
+// intend, so Codex keeps its few retries where flags or a system-wide file may
 // choose the provider, and with a ChatGPT login, whose service only the built-in
 // provider is known to suit.
 func (c codexConfig) withoutRetries(s backend.Setup) []string {
@@ -110,7 +112,8 @@ func (c codexConfig) withoutRetries(s backend.Setup) []string {
 		return settings
 	}
 	_, hasKey := c.credential(s)
-	chosenElsewhere := len(s.Backend.Command) > 1 || c.Profile != "" || exists("/etc/codex") || exists(filepath.Join(c.home, "managed_config.toml"))
+	chosenElsewhere := len(s.Backend.Command) > 1 || c.Profile != "" ||
+		exists("/etc/codex") || exists(filepath.Join(c.home, "managed_config.toml"))
 	if !hasKey || chosenElsewhere || c.unparsable {
 		return settings
 	}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 )
 
@@ -12,7 +13,7 @@ type codexStream struct {
 	text    string // the latest message
 	model   string // named only when it is not the one asked for
 	denials []string
-	last    *codexEvent // turn.completed or turn.failed; other errors may pass
+	last    *codexEvent // turn.completed or turn.failed; other errors may be temporary
 }
 
 type codexEvent struct {
@@ -71,7 +72,8 @@ func (s *codexStream) item(item codexItem) activity {
 		}
 		return activity{}
 	case "agent_message":
-		if s.text = item.Text; !strings.HasPrefix(item.Text, "{") { // a typed reply is not for people
+		s.text = item.Text
+		if !strings.HasPrefix(item.Text, "{") { // a typed reply is not for people
 			action = summarize(item.Text)
 		}
 	case "command_execution":
@@ -96,12 +98,15 @@ func (s *codexStream) reply(end programEnd) backend.Reply {
 	case s.last == nil:
 		reply.Fault = end.noResultFault()
 	case s.last.Type == "turn.failed":
-		message, status := s.last.Error.Message, 0
+		message := s.last.Error.Message
+		status := 0
 		if m := codexStatus().FindStringSubmatch(message); m != nil {
 			status, _ = strconv.Atoi(m[1])
 		}
-		if reply.Fault = classify(status, message, end.now); reply.Fault.Class == backend.Login {
-			reply.Fault.Detail += "; run `codex login`, or set CODEX_API_KEY"
+		reply.Fault = classify(status, message, end.now)
+		if reply.Fault.Class == backend.Login {
+			cli, _ := vendors.CLI("codex")
+			reply.Fault.Detail += "; " + cli.Login
 		}
 	default:
 		reply.Text = s.text

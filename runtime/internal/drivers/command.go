@@ -41,10 +41,13 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 	defer w.stop()
 	var out replyBuilder
 	end, fault := runProgram(w, req, proc.Cmd{
-		Argv:   argv,
-		Env:    e,
-		Stdin:  strings.NewReader(prompt),
-		Stdout: writerFunc(func(p []byte) { out.add(string(p)); w.observe(activity{working: true}) }),
+		Argv:  argv,
+		Env:   e,
+		Stdin: strings.NewReader(prompt),
+		Stdout: writerFunc(func(p []byte) {
+			out.add(string(p))
+			w.observe(activity{working: true})
+		}),
 		Stderr: writerFunc(func([]byte) { w.observe(activity{working: true}) }),
 	})
 	reply := backend.Reply{Fault: fault}

@@ -1,14 +1,14 @@
-// Package drivers reaches models: one [backend.Driver] for each protocol.
+// Package drivers calls models: it has one [backend.Driver] for each protocol.
 //
-// The three vendors' CLIs work alike. A driver builds the command line for the
-// access that the stage has, [runCLI] runs it under a [watchdog], and a
-// [stream] folds the events it prints into a reply. What a CLI says counts, not
-// how it exits. The conformance suite holds all this against the real programs.
+// The drivers of the agent CLIs work alike. A driver builds the command line for
+// the stage's access, [runCLI] runs it under a [watchdog], and a [stream] parses
+// the events that it prints into a reply. The events decide the outcome, not the
+// exit status. The conformance suite tests all this against the real programs.
 package drivers
 
 import "dzplan/runtime/backend"
 
-// Builtin returns the drivers by protocol.
+// Builtin returns the driver of each protocol in the table of package vendors.
 func Builtin() map[string]backend.Driver {
 	return map[string]backend.Driver{
 		"claude":  claude{},
@@ -18,4 +18,10 @@ func Builtin() map[string]backend.Driver {
 		"acp":     acpAgent{},
 		"openai":  chat{},
 	}
+}
+
+// A cliDriver is the driver of a protocol that belongs to one vendor's CLI.
+type cliDriver interface {
+	backend.Driver
+	variables() vendorEnv
 }

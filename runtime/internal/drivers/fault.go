@@ -3,10 +3,13 @@ package drivers
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 )
 
@@ -37,9 +40,9 @@ func streamEndedFault() *backend.Fault {
 	return faultf(backend.Transient, "the stream ended before the reply did")
 }
 
-// classify makes a fault of an error from a CLI or an API. The HTTP status is 0
-// if it is not known. Words come first, because vendors use one status for many
-// things: a 400 may be a bad key, a full context or an empty account.
+// classify turns an error from a CLI or an API into a fault. The HTTP status is 0
+// if it is not known. The message outranks the status, because vendors use one
+// status for many things: a 400 may be a bad key, a full context or an empty account.
 func classify(status int, message string, now time.Time) *backend.Fault {
 	fault := faultf(classOf(status, message), "%s", message)
 	if fault.Class != backend.Transient && fault.Class != backend.UsageLimit {
@@ -55,7 +58,16 @@ func classify(status int, message string, now time.Time) *backend.Fault {
 }
 
 // oneModelPhrase is how vendors say that a limit is one model's and not the account's.
-var oneModelPhrase = lazyRegexp(`(?i)on this model|switch to another model|, model: \S|\b(?:opus|sonnet|haiku|fable) (?:weekly )?limit`)
+var oneModelPhrase = sync.OnceValue(func() *regexp.Regexp {
+	var aliases []string
+	for _, b := range vendors.Backends() {
+		for _, alias := range b.ModelAliases {
+			aliases = append(aliases, regexp.QuoteMeta(alias))
+		}
+	}
+	namedLimit := `\b(?:` + strings.Join(aliases, "|") + `) (?:weekly )?limit`
+	return regexp.MustCompile(`(?i)on this model|switch to another model|, model: \S|` + namedLimit)
+})
 
 // withRetryDelay applies a vendor's hint of how long to wait.
 func withRetryDelay(fault *backend.Fault, delay time.Duration, now time.Time) *backend.Fault {
@@ -71,25 +83,31 @@ func classOf(status int, message string) backend.Class {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) })
 	}
 	switch {
-	case says("prompt is too long", "context window", "context length", "context_length", "context size", "input token count"):
+	case says("prompt is too long", "context window", "context length", "context_length", "context size",
+		"input token count"):
 		return backend.ContextFull
 	case says("output token maximum", "max_output_tokens", "response was truncated"):
 		return backend.BadOutput
 	case status == http.StatusPaymentRequired,
-		says("usage limit", "usage_limit", "you've hit your", "credit balance", "out of credits", "spend cap", "quota exceeded",
-			"insufficient_quota", "exceeded your current quota", "daily quota", "exhausted your capacity"):
+		says("usage limit", "usage_limit", "you've hit your", "credit balance", "out of credits", "spend cap",
+			"quota exceeded", "insufficient_quota", "exceeded your current quota", "daily quota",
+			"exhausted your capacity"):
 		return backend.UsageLimit
 	case status == http.StatusUnauthorized,
-		says("not logged in", "/login", "log in again", "sign in again", "invalid api key", "api key not valid", "api key expired",
-			"incorrect api key", "invalid authentication", "missing environment variable"):
+		says("not logged in", "/login", "log in again", "sign in again", "invalid api key", "api key not valid",
+			"api key expired", "incorrect api key", "invalid authentication", "missing environment variable"):
 		return backend.Login
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
 		return backend.Transient
-	case status >= 400, says("does not exist", "is not found", "is not supported", "input_too_large", "invalid_request_error", "invalid schema", "response was blocked",
-		"unknown option", "unknown argument", "unexpected argument", "unknown configuration field"): // these last from a CLI of another version
+	case status >= 400,
+		says("does not exist", "is not found", "is not supported", "input_too_large", "invalid_request_error",
+			"invalid schema", "response was blocked"),
+		// These come from a CLI of another version.
+		says("unknown option", "unknown argument", "unexpected argument", "unknown configuration field"):
 		return backend.Rejected
-	case says("rate limit", "resource has been exhausted", "overloaded", "at capacity", "high demand", "internal error", "timed out",
-		"stream disconnected", "stream ended", "connection", "fetch failed", "error sending request", "malformed response"):
+	case says("rate limit", "resource has been exhausted", "overloaded", "at capacity", "high demand",
+		"internal error", "timed out", "stream disconnected", "stream ended", "connection", "fetch failed",
+		"error sending request", "malformed response"):
 		return backend.Transient
 	}
 	return backend.Failed

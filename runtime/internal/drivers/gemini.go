@@ -12,11 +12,13 @@ import (
 	"dzplan/runtime/internal/drivers/schema"
 )
 
-// maxGeminiPrompt is where the CLI cuts its input short, with only a warning.
+// maxGeminiPrompt is where the CLI truncates its input, with only a warning.
 const maxGeminiPrompt = 8 << 20
 
 // gemini drives the Gemini CLI.
 type gemini struct{}
+
+func (gemini) variables() vendorEnv { return geminiEnv }
 
 func (gemini) Status(s backend.Setup) backend.Status {
 	user := readGeminiUser(s)
@@ -33,7 +35,9 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	case user.err != nil:
 		fault = faultf(backend.Rejected, "%v", user.err)
 	case len(prompt) > maxGeminiPrompt:
-		fault = faultf(backend.Rejected, "the prompt has %d bytes and Gemini CLI takes %d; give large texts to the stage by attach", len(prompt), maxGeminiPrompt)
+		fault = faultf(backend.Rejected,
+			"the prompt has %d bytes and Gemini CLI takes %d; give large texts to the stage by attach",
+			len(prompt), maxGeminiPrompt)
 	}
 	if fault != nil {
 		return backend.Reply{Fault: fault}
@@ -55,7 +59,7 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 
 	e := append(user.env, geminiEnv.configDir+"="+home, "NO_COLOR=1")
 	argv = append(argv, "--output-format", "stream-json", "--policy", policy)
-	for _, path := range user.policies() { // which the flag would displace
+	for _, path := range user.policies() { // which the flag would replace
 		argv = append(argv, "--policy", path)
 	}
 	// With Google's own service, recording would also switch off quota checks and
@@ -111,35 +115,42 @@ func geminiPolicy(req backend.Request) string {
 func geminiRule(decision string, priority int, tools ...string) string {
 	var rules strings.Builder
 	for _, tool := range tools {
-		fmt.Fprintf(&rules, "[[rule]]\ntoolName = %s\ndecision = %q\npriority = %d\n\n", tomlString(tool), decision, priority)
+		fmt.Fprintf(&rules, "[[rule]]\ntoolName = %s\ndecision = %q\npriority = %d\n\n",
+			tomlString(tool), decision, priority)
 	}
 	return rules.String()
 }
 
 var (
-	// mention is the CLI's own pattern, but for the look-around that Go lacks.
+	// mention is the CLI's own pattern, except for the look-around that Go lacks.
 	mention = lazyRegexp("@(?:\"[^\"\\n\\r]*\"|(?:\\\\.|[^ \\t\\n\\r,;!?()\\[\\]{}\"'`])+)")
 
-	// From a mention of this kind, the CLI tries to salvage some other path.
+	// From a mention of this kind, the CLI tries to extract some other path.
 	irregularMention = lazyRegexp(`["\\\x00]|\.\.\.|Error:|://|[^/]{256}`)
 )
 
 // escapeMentions puts a backslash before each @path that would make the CLI
 // inline a file from one of the directories. It has no switch for that, and the
-// model sees the backslash, so every other @ is left alone.
+// model sees the backslash, so every other @ is left alone. If a.go exists:
+//
+//	@a.go:12 @Override  becomes  \@a.go:12 @Override
 func escapeMentions(prompt string, dirs ...string) string {
-	names := func(path string) bool {
+	isFile := func(path string) bool {
 		if filepath.IsAbs(path) {
 			return exists(path)
 		}
-		return path != "" && slices.ContainsFunc(dirs, func(dir string) bool { return dir != "" && exists(filepath.Join(dir, path)) })
+		isIn := func(dir string) bool { return dir != "" && exists(filepath.Join(dir, path)) }
+		return path != "" && slices.ContainsFunc(dirs, isIn)
 	}
 	wouldInline := func(path string) bool {
-		if len(path) > 1024 || irregularMention().MatchString(path) || names(path) || names(strings.TrimSuffix(path, ".")) {
+		if len(path) > 1024 || irregularMention().MatchString(path) {
+			return true
+		}
+		if isFile(path) || isFile(strings.TrimSuffix(path, ".")) {
 			return true
 		}
 		for i := range len(path) {
-			if (path[i] == ':' || path[i] == '#') && names(path[:i]) { // as in main.go:12 and main.go#L12
+			if (path[i] == ':' || path[i] == '#') && isFile(path[:i]) { // as in main.go:12 and main.go#L12
 				return true
 			}
 		}

@@ -21,15 +21,16 @@ import (
 // Gemini CLI takes retries, effort and much else from settings.json alone, and
 // honours a second such file only if root owns it. So each call gets a home of
 // its own that mirrors the user's: links to its files, login included, and a
-// copy of its settings with the call's laid over them.
+// copy of its settings with the call's own added.
 
 var geminiEnv = vendorEnv{
 	key:       "GEMINI_API_KEY",
 	tokens:    "GOOGLE_API_KEY GOOGLE_CLOUD_ACCESS_TOKEN GOOGLE_GENAI_USE_VERTEXAI GOOGLE_GENAI_USE_GCA",
 	configDir: "GEMINI_CLI_HOME",
-	settings: `GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL GOOGLE_GENAI_API_VERSION GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_PROJECT_ID
-		GOOGLE_CLOUD_QUOTA_PROJECT GOOGLE_CLOUD_LOCATION GEMINI_MODEL GEMINI_API_KEY_AUTH_MECHANISM GEMINI_CLI_CUSTOM_HEADERS
-		GEMINI_CLI_SYSTEM_SETTINGS_PATH GEMINI_CLI_SYSTEM_DEFAULTS_PATH GEMINI_TELEMETRY_ENABLED`,
+	settings: `GOOGLE_GEMINI_BASE_URL GOOGLE_VERTEX_BASE_URL GOOGLE_GENAI_API_VERSION GOOGLE_CLOUD_PROJECT
+		GOOGLE_CLOUD_PROJECT_ID GOOGLE_CLOUD_QUOTA_PROJECT GOOGLE_CLOUD_LOCATION GEMINI_MODEL
+		GEMINI_API_KEY_AUTH_MECHANISM GEMINI_CLI_CUSTOM_HEADERS GEMINI_CLI_SYSTEM_SETTINGS_PATH
+		GEMINI_CLI_SYSTEM_DEFAULTS_PATH GEMINI_TELEMETRY_ENABLED`,
 }
 
 const (
@@ -122,13 +123,15 @@ func (u geminiUser) policies() []string {
 
 // buildHome fills an empty directory to serve as the CLI's home for one call.
 func (u geminiUser) buildHome(home, policy string, req backend.Request) error {
-	userDir, callDir := filepath.Join(u.home, ".gemini"), filepath.Join(home, ".gemini")
+	userDir := filepath.Join(u.home, ".gemini")
+	callDir := filepath.Join(home, ".gemini")
 	if err := os.Mkdir(callDir, 0o700); err != nil {
 		return err
 	}
 	entries, _ := os.ReadDir(userDir) // there may be none
+	notLinked := []string{"settings.json", ".env", "tmp", "history", "projects.json"}
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains([]string{"settings.json", ".env", "tmp", "history", "projects.json"}, name) {
+		if name := entry.Name(); !slices.Contains(notLinked, name) {
 			if err := os.Symlink(filepath.Join(userDir, name), filepath.Join(callDir, name)); err != nil {
 				return err
 			}
@@ -221,13 +224,15 @@ func readSettings(path string) (settings, error) {
 	}
 	var s settings
 	if err == nil {
-		text := stringOrComment().ReplaceAllStringFunc(strings.TrimPrefix(string(data), "\ufeff"), func(token string) string {
+		text := strings.TrimPrefix(string(data), "\ufeff")
+		text = stringOrComment().ReplaceAllStringFunc(text, func(token string) string {
 			if token[0] == '/' {
 				return " "
 			}
 			return token
 		})
-		if err = json.Unmarshal([]byte(text), &s); err == nil && s == nil {
+		err = json.Unmarshal([]byte(text), &s)
+		if err == nil && s == nil {
 			err = errors.New("it is not an object")
 		}
 	}

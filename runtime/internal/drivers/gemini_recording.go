@@ -27,7 +27,8 @@ type geminiResponse struct {
 	} `json:"response"`
 }
 
-// recordedFault judges the last reply in a recording. With none, the CLI's word stands.
+// recordedFault returns the fault of the last reply in a recording, or nil if there
+// is no recording.
 func recordedFault(path string) (fault *backend.Fault) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -44,7 +45,8 @@ func recordedFault(path string) (fault *backend.Fault) {
 }
 
 func (r geminiResponse) fault() *backend.Fault {
-	finish, hasText := "", false
+	var finish string
+	var hasText bool
 	for _, chunk := range r.Chunks {
 		for _, candidate := range chunk.Candidates {
 			finish = cmp.Or(candidate.Finish, finish)

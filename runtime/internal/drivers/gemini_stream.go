@@ -103,13 +103,15 @@ func (s *geminiStream) reply(end programEnd) backend.Reply {
 	return reply
 }
 
-// mainModel tells the model that did the work from the router that chose it.
+// mainModel returns the model that used the most tokens: the one that did the
+// work, and not the router that chose it.
 func mainModel(models map[string]geminiTokens) string {
 	var main string
 	var most int64
 	for name, tokens := range models {
 		if tokens.Total > most || tokens.Total == most && name < main {
-			main, most = name, tokens.Total
+			main = name
+			most = tokens.Total
 		}
 	}
 	return main
@@ -127,7 +129,8 @@ func (s *geminiStream) fault(end programEnd) *backend.Fault {
 			return faultf(backend.Rejected, "Gemini CLI did not send the prompt to the model: %s", s.problem)
 		}
 		// It reports success for a prompt too long to send.
-		return faultf(backend.ContextFull, "Gemini CLI sent nothing to the model; the prompt may not fit its context window")
+		return faultf(backend.ContextFull,
+			"Gemini CLI sent nothing to the model; the prompt may not fit its context window")
 	}
 	message := "ended without a result, " + end.describe()
 	if r != nil {

@@ -14,7 +14,7 @@ const (
 	maxTail  = 16 << 10   // of stderr, for explaining a failure
 )
 
-// lineWriter is a writer that hands on whole lines. One longer than maxLine is
+// lineWriter is a writer that calls handle with each whole line. One longer than maxLine is
 // skipped, so memory stays bounded whatever a program prints.
 type lineWriter struct {
 	handle   func(line []byte) // must not keep the line
@@ -25,7 +25,8 @@ type lineWriter struct {
 func (l *lineWriter) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		chunk, after, ended := bytes.Cut(rest, []byte("\n"))
-		if l.skipping = l.skipping || len(l.partial)+len(chunk) > maxLine; l.skipping {
+		l.skipping = l.skipping || len(l.partial)+len(chunk) > maxLine
+		if l.skipping {
 			l.partial = nil
 		} else {
 			l.partial = append(l.partial, chunk...)
@@ -43,7 +44,8 @@ func (l *lineWriter) flush() {
 	if line := bytes.TrimSpace(l.partial); len(line) > 0 {
 		l.handle(line)
 	}
-	l.partial, l.skipping = l.partial[:0], false
+	l.partial = l.partial[:0]
+	l.skipping = false
 }
 
 // tailWriter is a writer that keeps the end of what it is given.
@@ -61,30 +63,31 @@ func (t *tailWriter) String() string { return strings.ToValidUTF8(string(t.kept)
 type replyBuilder struct {
 	text     strings.Builder
 	tooLarge bool
-	stale    bool // a tool has been used since the last piece
+	stale    bool // b tool has been used since the last piece
 }
 
-func (a *replyBuilder) add(piece string) {
+func (b *replyBuilder) add(piece string) {
 	if piece == "" {
 		return
 	}
-	if a.stale {
-		*a = replyBuilder{}
+	if b.stale {
+		*b = replyBuilder{}
 	}
-	if a.tooLarge = a.tooLarge || a.text.Len()+len(piece) > maxReply; !a.tooLarge {
-		a.text.WriteString(piece)
+	b.tooLarge = b.tooLarge || b.text.Len()+len(piece) > maxReply
+	if !b.tooLarge {
+		b.text.WriteString(piece)
 	}
 }
 
-// noteToolCall notes a tool call. What the model says on the way to its answer is
-// no part of it, so the next piece starts afresh.
-func (a *replyBuilder) noteToolCall() { a.stale = true }
+// noteToolCall makes the next piece start a new reply, since what the model says
+// before a tool call is not part of its answer.
+func (b *replyBuilder) noteToolCall() { b.stale = true }
 
-func (a *replyBuilder) reply() backend.Reply {
-	if a.tooLarge {
+func (b *replyBuilder) reply() backend.Reply {
+	if b.tooLarge {
 		return backend.Reply{Fault: faultf(backend.BadOutput, "the reply is larger than %d MiB", maxReply>>20)}
 	}
-	return backend.Reply{Text: a.text.String()}
+	return backend.Reply{Text: b.text.String()}
 }
 
 // writerFunc is a writer that cannot fail.
@@ -95,8 +98,7 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// ignoreErrors hides a log's errors: what becomes of a log that cannot be written
-// is for its owner to decide.
+// ignoreErrors hides a log's write errors, which are for the log's owner to handle.
 func ignoreErrors(log io.Writer) io.Writer {
 	if log == nil {
 		return io.Discard

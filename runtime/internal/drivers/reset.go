@@ -15,12 +15,15 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-const amountPattern = `(\d{1,6}(?:\.\d+)?) ?(ms|milliseconds?|d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)`
+const amountPattern = `(\d{1,6}(?:\.\d+)?) ?` +
+	`(ms|milliseconds?|d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)`
 
 var (
 	amount      = lazyRegexp(amountPattern)
 	delayPhrase = lazyRegexp(`(?:try again|retry|resets?) (?:in|after) ((?:` + amountPattern + `(?:,? (?:and )?)?){1,4})`)
-	resetPhrase = lazyRegexp(`(?i)(?:try again at|resets?(?: at)?) (?:([a-z]{3}) (\d\d?)(?:st|nd|rd|th)?,? (?:(\d{4}) )?(?:at )?)?(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`)
+	resetPhrase = lazyRegexp(`(?i)(?:try again at|resets?(?: at)?) ` +
+		`(?:([a-z]{3}) (\d\d?)(?:st|nd|rd|th)?,? (?:(\d{4}) )?(?:at )?)?` + // the date
+		`(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`)
 )
 
 // parseDelay finds a wait such as "try again in 1.5s", "reset after 3h2m1s" or
@@ -38,7 +41,7 @@ func parseDelay(message string) time.Duration {
 	return fromSeconds(seconds)
 }
 
-// fromSeconds converts a vendor's figure, which may be absurd.
+// fromSeconds converts a vendor's figure, capped at a year.
 func fromSeconds(seconds float64) time.Duration {
 	const year = 365 * 24 * 60 * 60
 	return time.Duration(min(seconds, year) * float64(time.Second))
@@ -59,8 +62,8 @@ func unit(name string) time.Duration {
 }
 
 // parseResetTime finds a moment such as "try again at Dec 26th, 2026 9:13 AM" or
-// "resets 9am (Europe/Paris)". Without a zone it is in now's, and what else is
-// left out is taken to make it the next such moment. The CLIs drop the seconds,
+// "resets 9am (Europe/Paris)". Without a zone it is in now's, and without a date
+// or a year it is the next such moment. The CLIs drop the seconds,
 // so the result is the end of the minute named.
 func parseResetTime(message string, now time.Time) time.Time {
 	m := resetPhrase().FindStringSubmatch(message)
@@ -84,7 +87,8 @@ func parseResetTime(message string, now time.Time) time.Time {
 	if err != nil {
 		return time.Time{}
 	}
-	switch at = at.Add(time.Minute); {
+	at = at.Add(time.Minute)
+	switch {
 	case at.After(now):
 		return at
 	case month == "":

@@ -12,25 +12,26 @@ import (
 	"dzplan/runtime/internal/proc"
 )
 
-// A stream folds a CLI's events into a reply. It ignores what it does not
+// A stream parses a CLI's events into a reply. It ignores what it does not
 // understand, since CLIs gain new events with every release.
 type stream interface {
 	event(line []byte) activity
 	reply(end programEnd) backend.Reply
 }
 
-// An programEnd is what is known of a program once it has gone.
+// A programEnd is what is known of a program after it has exited.
 type programEnd struct {
 	exit   proc.Exit
 	stderr string // the last of it
 	now    time.Time
 }
 
-// describe describes a program that ended without giving a result.
+// describe returns the exit status and the last few lines of stderr.
 func (e programEnd) describe() string {
 	var printed []string
 	for line := range strings.Lines(e.stderr) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "at ") { // not a stack frame
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "at ") { // not a stack frame
 			printed = append(printed, truncate(safetext.Line(line), 300))
 		}
 	}
@@ -45,12 +46,13 @@ func (e programEnd) noResultFault() *backend.Fault {
 	return classify(0, "ended without a result, "+e.describe(), e.now)
 }
 
-// runCLI runs a CLI that takes its input on stdin and prints an event a line.
+// runCLI runs a CLI that takes its input on stdin and prints one event per line.
 func runCLI(ctx context.Context, req backend.Request, argv []string, e env, input string, s stream) backend.Reply {
 	w := startWatchdog(ctx, req)
 	defer w.stop()
 	events := &lineWriter{handle: func(line []byte) { w.observe(s.event(line)) }}
-	end, fault := runProgram(w, req, proc.Cmd{Argv: argv, Env: e, Stdin: strings.NewReader(input), Stdout: events, Stderr: io.Discard})
+	cmd := proc.Cmd{Argv: argv, Env: e, Stdin: strings.NewReader(input), Stdout: events, Stderr: io.Discard}
+	end, fault := runProgram(w, req, cmd)
 	if fault != nil {
 		return w.finalize(backend.Reply{Fault: fault}, input)
 	}

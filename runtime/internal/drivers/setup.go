@@ -17,12 +17,13 @@ import (
 // A vendorEnv names the variables that belong to one CLI.
 type vendorEnv struct {
 	key       string // takes the API key that key_env names
-	tokens    string // other credentials, which key_env displaces
+	otherKey  string // an API key that the CLI does not send, but an ACP agent may; also in tokens
+	tokens    string // other credentials, withheld if key_env is set
 	configDir string // takes config_dir
 	settings  string // endpoints and the like; a final * stands for any ending
 }
 
-// env is a child's environment. Of two entries with one name, the last holds.
+// env is a child's environment. Of two entries with one name, the last wins.
 type env []string
 
 func (e env) get(name string) string { return proc.Getenv(e, name) }
@@ -82,7 +83,8 @@ func missingKey(s backend.Setup) *backend.Fault {
 	if s.Backend.KeyEnv == "" || apiKey(s) != "" {
 		return nil
 	}
-	return faultf(backend.Login, "%s is not set; backend %q takes its API key from there (key_env)", s.Backend.KeyEnv, s.Backend.Name)
+	return faultf(backend.Login, "%s is not set; backend %q takes its API key from there (key_env)",
+		s.Backend.KeyEnv, s.Backend.Name)
 }
 
 func configDir(s backend.Setup) string {
@@ -133,7 +135,7 @@ func resolveCommand(s backend.Setup, e env) ([]string, error) {
 	return argv, err
 }
 
-// prepareCommand is what every call of a program begins with.
+// prepareCommand returns the backend's command, or a fault if its program or its key is missing.
 func prepareCommand(s backend.Setup, e env) ([]string, *backend.Fault) {
 	argv, err := resolveCommand(s, e)
 	if err != nil {
@@ -146,7 +148,8 @@ func prepareCommand(s backend.Setup, e env) ([]string, *backend.Fault) {
 func programStatus(s backend.Setup, e env, credential string, metered bool) backend.Status {
 	st := installedStatus(s, credential, metered)
 	if _, err := resolveCommand(s, e); err != nil {
-		st.Installed, st.Remedy = false, err.Error()
+		st.Installed = false
+		st.Remedy = err.Error()
 	}
 	return st
 }

@@ -10,19 +10,20 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// exitGrace is how long a program may linger after its final event.
+// exitGrace is how long a program may keep running after its final event.
 const exitGrace = 3 * time.Second
 
 var errIdle = errors.New("no progress")
 
-// A activity is what one event shows of a call. Retries and status events show nothing.
+// An activity is what one event shows of a call. Retries and status events show nothing.
 type activity struct {
 	working bool   // the model or one of its tools did something
 	action  string // what, for people; may be empty
 	final   bool   // the outcome is known
 }
 
-// A watchdog ends a call that makes no progress, or that lingers once it is done.
+// A watchdog ends a call that makes no progress, or whose program does not exit after
+// its final event.
 type watchdog struct {
 	ctx    context.Context // ends when the call must stop
 	cancel context.CancelCauseFunc
@@ -44,23 +45,23 @@ func startWatchdog(ctx context.Context, req backend.Request) *watchdog {
 	return w
 }
 
-func (w *watchdog) observe(p activity) {
+func (w *watchdog) observe(a activity) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.worked = w.worked || p.working
+	w.worked = w.worked || a.working
 	// A CLI that is being stopped may print a result, which is about the stop.
 	if w.finished || w.ctx.Err() != nil {
 		return
 	}
-	if p.action != "" && w.report != nil {
-		w.report(p.action)
+	if a.action != "" && w.report != nil {
+		w.report(a.action)
 	}
 	switch {
-	case p.final:
+	case a.final:
 		w.finished = true
 		w.stopTimer()
 		w.timer = time.AfterFunc(exitGrace, func() { w.cancel(nil) })
-	case p.working && w.timer != nil:
+	case a.working && w.timer != nil:
 		w.timer.Reset(w.idle)
 	}
 }
@@ -71,7 +72,7 @@ func (w *watchdog) stopTimer() {
 	}
 }
 
-// stop ends the watch.
+// stop stops the watchdog and cancels its context.
 func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -79,7 +80,7 @@ func (w *watchdog) stop() {
 	w.cancel(nil)
 }
 
-// withStopFault gives the true fault of a call that was stopped before its final event.
+// withStopFault replaces the reply with a fault if the call was stopped before its final event.
 func (w *watchdog) withStopFault(reply backend.Reply) backend.Reply {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -91,15 +92,17 @@ func (w *watchdog) withStopFault(reply backend.Reply) backend.Reply {
 	if errors.Is(cause, errIdle) || errors.Is(w.ctx.Err(), context.DeadlineExceeded) {
 		class = backend.Timeout
 	}
-	reply.Text, reply.Fault = "", faultf(class, "stopped: %v", cause)
+	reply.Text = ""
+	reply.Fault = faultf(class, "stopped: %v", cause)
 	return reply
 }
 
-// finalize corrects a reply by what the watchdog saw. A model that fails halfway
+// finalize corrects a reply with what the watchdog saw. A model that fails halfway
 // may report no usage, and zero would say that the call was refused before any
 // work, so the prompt's tokens are then estimated.
 func (w *watchdog) finalize(reply backend.Reply, prompt string) backend.Reply {
-	if reply = w.withStopFault(reply); reply.Fault == nil {
+	reply = w.withStopFault(reply)
+	if reply.Fault == nil {
 		return reply
 	}
 	w.mu.Lock()

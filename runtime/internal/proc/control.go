@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// A controlConn is one end of the socket between a process and its guardian. It
+// A controlConn is one end of the socket between a process and its reaper. It
 // carries gob messages, which keep bytes that are not UTF-8, and open files.
 type controlConn struct {
 	socket *os.File
@@ -27,10 +27,11 @@ type controlConn struct {
 
 func newControlConn(fd int) *controlConn {
 	_ = syscall.SetNonblock(fd, true) // cannot fail on an open socket
-	l := &controlConn{socket: os.NewFile(uintptr(fd), "guardian")}
-	l.raw, _ = l.socket.SyscallConn() // fails only for a nil file
-	l.enc, l.dec = gob.NewEncoder(&l.out), gob.NewDecoder(l)
-	return l
+	c := &controlConn{socket: os.NewFile(uintptr(fd), "reaper")}
+	c.raw, _ = c.socket.SyscallConn() // fails only for a nil file
+	c.enc = gob.NewEncoder(&c.out)
+	c.dec = gob.NewDecoder(c)
+	return c
 }
 
 func socketPair() ([2]int, error) {
@@ -44,48 +45,48 @@ func socketPair() ([2]int, error) {
 	return fds, os.NewSyscallError("socketpair", err)
 }
 
-func (l *controlConn) send(message any, files ...*os.File) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.out.Reset()
-	if err := l.enc.Encode(message); err != nil {
+func (c *controlConn) send(message any, files ...*os.File) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.out.Reset()
+	if err := c.enc.Encode(message); err != nil {
 		return err
 	}
 	if len(files) > 0 {
-		if err := l.sendFiles(files); err != nil {
+		if err := c.sendFiles(files); err != nil {
 			return err
 		}
 	}
-	_, err := l.out.WriteTo(l.socket)
+	_, err := c.out.WriteTo(c.socket)
 	return err
 }
 
 // sendFiles sends the files along with the start of the pending message.
-func (l *controlConn) sendFiles(files []*os.File) error {
+func (c *controlConn) sendFiles(files []*os.File) error {
 	var fds []int
 	for _, f := range files {
 		fds = append(fds, int(f.Fd())) // Fd also makes the file blocking, as children expect
 	}
 	var n int
 	var err error
-	first := l.out.Bytes()[:min(l.out.Len(), 4096)] // macOS refuses more than its buffer holds
-	waitErr := l.raw.Write(func(fd uintptr) bool {
+	first := c.out.Bytes()[:min(c.out.Len(), 4096)] // macOS refuses more than its buffer holds
+	waitErr := c.raw.Write(func(fd uintptr) bool {
 		n, err = syscall.SendmsgN(int(fd), first, syscall.UnixRights(fds...), nil, 0)
 		return !errors.Is(err, syscall.EAGAIN)
 	})
-	l.out.Next(max(n, 0))
+	c.out.Next(max(n, 0))
 	return errors.Join(waitErr, err)
 }
 
 // Read feeds the decoder, and sets aside the files that arrive on the way.
-func (l *controlConn) Read(p []byte) (n int, err error) {
+func (c *controlConn) Read(p []byte) (n int, err error) {
 	var control [64]byte
 	var controlLen int
-	waitErr := l.raw.Read(func(fd uintptr) bool {
+	waitErr := c.raw.Read(func(fd uintptr) bool {
 		n, controlLen, _, _, err = syscall.Recvmsg(int(fd), p, control[:], 0)
 		return !errors.Is(err, syscall.EAGAIN)
 	})
-	if err = errors.Join(waitErr, err); err != nil {
+	if err := errors.Join(waitErr, err); err != nil {
 		return 0, err
 	}
 	if n == 0 {
@@ -94,7 +95,7 @@ func (l *controlConn) Read(p []byte) (n int, err error) {
 	messages, err := syscall.ParseSocketControlMessage(control[:controlLen])
 	for _, m := range messages {
 		fds, _ := syscall.ParseUnixRights(&m) // nothing else is ever sent
-		l.files = append(l.files, fds...)
+		c.files = append(c.files, fds...)
 	}
 	return n, err
 }

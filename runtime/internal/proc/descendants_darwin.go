@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS gives orphans to launchd, so the guardian has to recognise them. A
-// process belongs to the family if it is younger than the child and is in the
-// child's session, has a member for its parent, carries the family's mark in
-// its environment, or was a member at an earlier census. One escapes only if
-// it sheds all of these between two censuses.
+// descendants finds a child's descendants. macOS gives orphans to launchd, so the
+// reaper has to scan the process table for them. A process counts if it started
+// after the child and it is in the child's session, has a descendant for its
+// parent, has the tag in its environment, or was found by an earlier scan. It is
+// missed only if it loses all of these between two scans.
 type descendants struct {
 	started int64 // in microseconds, like a process's start
 	tag     string
@@ -38,50 +38,53 @@ func newDescendants() *descendants {
 	}
 }
 
-func (f *descendants) withTag(env []string) []string { return append(env, f.tag) }
-func (f *descendants) scanDue() <-chan time.Time     { return time.After(time.Until(f.due)) }
+func (d *descendants) withTag(env []string) []string { return append(env, d.tag) }
+func (d *descendants) scanDue() <-chan time.Time     { return time.After(time.Until(d.due)) }
 
-// scan takes a census and returns the living.
-func (f *descendants) scan(c *child) []int {
-	f.due = time.Now().Add(scanInterval)
-	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // the next census may do better
-	living := map[int]int64{}
+// scan returns the descendants that are running.
+func (d *descendants) scan(c *child) []int {
+	d.due = time.Now().Add(scanInterval)
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // the next scan may do better
+	running := map[int]int64{}
 	var pids []int
 	for found := true; found; {
 		found = false
 		for i := range all {
 			p := &all[i]
-			pid, start := int(p.Proc.P_pid), p.Proc.P_starttime.Nano()/1000
-			if start < f.started || p.Proc.P_stat == zombie || living[pid] != 0 {
+			pid := int(p.Proc.P_pid)
+			start := p.Proc.P_starttime.Nano() / 1000
+			if start < d.started || p.Proc.P_stat == zombie || running[pid] != 0 {
 				continue
 			}
-			if f.known[pid] == start || living[int(p.Eproc.Ppid)] != 0 || f.inSessionOrTagged(pid, c.pid) {
-				living[pid], pids, found = start, append(pids, pid), true
+			if d.known[pid] == start || running[int(p.Eproc.Ppid)] != 0 || d.inSessionOrTagged(pid, c.pid) {
+				running[pid] = start
+				pids = append(pids, pid)
+				found = true
 			}
 		}
 	}
-	f.known = living
+	d.known = running
 	return pids
 }
 
-func (f *descendants) inSessionOrTagged(pid, leader int) bool {
+func (d *descendants) inSessionOrTagged(pid, leader int) bool {
 	if session, err := unix.Getsid(pid); err == nil && session == leader {
 		return true
 	}
 	args, err := unix.SysctlRaw("kern.procargs2", pid)
-	return err == nil && bytes.Contains(args, []byte("\x00"+f.tag+"\x00"))
+	return err == nil && bytes.Contains(args, []byte("\x00"+d.tag+"\x00"))
 }
 
-// exitWatcher tells when a child of the guardian may have ended.
+// exitWatcher tells when a child of the reaper may have ended.
 type exitWatcher struct{ signals chan os.Signal }
 
 func newExitWatcher() *exitWatcher {
-	d := &exitWatcher{make(chan os.Signal, 1)}
-	signal.Notify(d.signals, syscall.SIGCHLD)
-	return d
+	w := &exitWatcher{make(chan os.Signal, 1)}
+	signal.Notify(w.signals, syscall.SIGCHLD)
+	return w
 }
 
-func (d *exitWatcher) next() <-chan os.Signal { return d.signals }
+func (w *exitWatcher) next() <-chan os.Signal { return w.signals }
 
 func ownExecutable() (string, error) { return os.Executable() }
 func becomeReaper()                  {}

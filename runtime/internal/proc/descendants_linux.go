@@ -9,21 +9,21 @@ import (
 	"time"
 )
 
-// On Linux the guardian is a subreaper: the kernel hands it every orphan below
-// it. So it need only kill its own children until it has none, and it reads
-// /proc only if a child has left something behind.
+// descendants finds a child's descendants. On Linux the reaper is a subreaper:
+// the kernel makes it the parent of every orphan below it. So it need only kill
+// its own children until it has none, and it reads /proc only if there are any.
 type descendants struct{}
 
 func newDescendants() *descendants                 { return &descendants{} }
 func (*descendants) withTag(env []string) []string { return env }
 func (*descendants) scanDue() <-chan time.Time     { return nil }
 
-// scan returns the guardian's children.
+// scan returns the reaper's children.
 func (*descendants) scan(c *child) []int {
 	if c.childless {
 		return nil
 	}
-	entries, _ := os.ReadDir("/proc") // without it the sweep finds nothing, and gives up
+	entries, _ := os.ReadDir("/proc") // without it killDescendants finds nothing, and times out
 	self := strconv.Itoa(os.Getpid())
 	var pids []int
 	for _, entry := range entries {
@@ -33,14 +33,15 @@ func (*descendants) scan(c *child) []int {
 		}
 		// "pid (name) state parent ...", where the name may hold anything.
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == self {
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) > 1 && string(fields[1]) == self {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
 }
 
-// exitWatcher tells when a child of the guardian may have ended. It waits in the
+// exitWatcher tells when a child of the reaper may have ended. It waits in the
 // kernel, since SIGCHLD would come by way of two more threads.
 type exitWatcher struct {
 	waiting atomic.Bool
@@ -49,19 +50,19 @@ type exitWatcher struct {
 
 func newExitWatcher() *exitWatcher { return &exitWatcher{seen: make(chan struct{}, 1)} }
 
-func (d *exitWatcher) next() <-chan struct{} {
-	if d.waiting.CompareAndSwap(false, true) {
+func (w *exitWatcher) next() <-chan struct{} {
+	if w.waiting.CompareAndSwap(false, true) {
 		go func() {
 			const anyChild = 0 // and WNOWAIT leaves it to be reaped
 			_, _, _ = syscall.Syscall6(syscall.SYS_WAITID, anyChild, 0, 0, syscall.WEXITED|syscall.WNOWAIT, 0, 0)
-			d.waiting.Store(false)
+			w.waiting.Store(false)
 			select {
-			case d.seen <- struct{}{}:
+			case w.seen <- struct{}{}:
 			default:
 			}
 		}()
 	}
-	return d.seen
+	return w.seen
 }
 
 // ownExecutable works even after the file has been replaced by an upgrade.
@@ -73,9 +74,9 @@ func becomeReaper() {
 	_ = os.WriteFile("/proc/self/comm", []byte(reaperName), 0) // for ps, which would say "exe"
 }
 
-// The guardian's session has no terminal, so a group is all that a child needs;
+// The reaper's session has no terminal, so a group is all that a child needs;
 // a session of its own would cost it a scheduler group too. The parent-death
-// signal follows a thread, and holds here because a guardian ends none.
+// signal is sent when the parent thread exits, and a reaper never ends a thread.
 func childAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }

@@ -30,7 +30,8 @@ const (
 		GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
 		GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM`
 
-	credentialWords = "TOKEN TOKENS AUTHTOKEN SECRET SECRETS PASSWORD PASSWD PASSPHRASE PASS KEY APIKEY AUTH CREDENTIAL CREDENTIALS PAT OTP"
+	credentialWords = `TOKEN TOKENS AUTHTOKEN SECRET SECRETS PASSWORD PASSWD PASSPHRASE PASS
+		KEY APIKEY AUTH CREDENTIAL CREDENTIALS PAT OTP`
 )
 
 // BaseEnv returns the part of environ that every child gets (PATH, HOME,
@@ -53,7 +54,8 @@ func ToolEnv(environ []string, pass ...string) []string {
 	names := strings.Fields(toolNames)
 	var env []string
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); MatchesName(entry, names) && !CredentialName(name) && URLCredential(value) == "" {
+		name, value, _ := strings.Cut(entry, "=")
+		if MatchesName(entry, names) && !CredentialName(name) && URLCredential(value) == "" {
 			env = append(env, entry)
 		}
 	}
@@ -65,7 +67,8 @@ func CredentialName(name string) bool {
 	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r < 'A' || r > 'Z' })
 	for word := range strings.FieldsSeq(credentialWords) {
 		// A long word also counts as an ending, as in PGPASSWORD.
-		if slices.ContainsFunc(words, func(w string) bool { return w == word || len(word) > 4 && strings.HasSuffix(w, word) }) {
+		matches := func(w string) bool { return w == word || len(word) > 4 && strings.HasSuffix(w, word) }
+		if slices.ContainsFunc(words, matches) {
 			return true
 		}
 	}
@@ -123,7 +126,8 @@ func lastOfEach(env []string) []string {
 		if i, seen := place[name]; seen {
 			kept[i] = entry
 		} else {
-			place[name], kept = len(kept), append(kept, entry)
+			place[name] = len(kept)
+			kept = append(kept, entry)
 		}
 	}
 	return kept

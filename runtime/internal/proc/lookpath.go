@@ -24,8 +24,8 @@ func (e *StartError) Unwrap() error { return e.Err }
 
 const splitHint = "no shell splits a command, so give each argument as a string of its own"
 
-// LookPath finds a program as a shell would that stood in dir with the
-// environment env: a name with a slash is a path, and any other is on PATH.
+// LookPath finds a program as a shell would, given its working directory
+// and environment: a name with a slash is a path, and any other is on PATH.
 func LookPath(name, dir string, env []string) (string, error) {
 	inDir := func(path string) string {
 		if filepath.IsAbs(path) {
@@ -35,10 +35,12 @@ func LookPath(name, dir string, env []string) (string, error) {
 	}
 	if strings.ContainsRune(name, '/') {
 		path := inDir(name)
-		if _, err := os.Stat(path); err != nil && strings.ContainsRune(name, ' ') {
-			return "", &StartError{name, fmt.Sprintf("there is no file %q; %s", path, splitHint), ErrNotFound}
-		} else if err != nil {
-			return "", &StartError{name, fmt.Sprintf("there is no file %q; check the path, which starts from the directory that it runs in", path), ErrNotFound}
+		if _, err := os.Stat(path); err != nil {
+			hint := "check the path, which starts from the directory that it runs in"
+			if strings.ContainsRune(name, ' ') {
+				hint = splitHint
+			}
+			return "", &StartError{name, fmt.Sprintf("there is no file %q; %s", path, hint), ErrNotFound}
 		}
 		if !executable(path) {
 			return "", execError(name, syscall.EACCES)

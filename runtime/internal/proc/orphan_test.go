@@ -81,7 +81,7 @@ func writePid(dir, name string) {
 	must(0, os.Symlink(strconv.Itoa(os.Getpid()), filepath.Join(dir, name)))
 }
 
-// pidOf waits for an announcement.
+// pidOf waits for writePid.
 func pidOf(dir, name string) int {
 	for range 12_000 {
 		if pid, err := os.Readlink(filepath.Join(dir, name)); err == nil {
@@ -89,7 +89,7 @@ func pidOf(dir, name string) int {
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
-	panic("no word from " + name)
+	panic("no pid was written for " + name)
 }
 
 func alive(pid int) bool {

@@ -8,37 +8,37 @@ import (
 
 type orphanGraceKey struct{}
 
-// A orphanGrace is the time for which leftovers may go on running.
+// An orphanGrace is the period in which a child's descendants may outlive it.
 type orphanGrace struct {
 	until   context.Context
-	pending sync.WaitGroup
+	pending sync.WaitGroup // one for each reaper that has such orphans
 	used    atomic.Bool
 }
 
-// KeepOrphans returns a context in which what a child leaves running, when it ends
-// by itself, is spared until ctx ends or sweep is called. Wait does not wait for
-// those processes, and their output is lost. Sweep, which must be called after
-// the last Wait, returns when they are gone and reports whether there were any.
+// KeepOrphans returns a context in which the descendants of a child that exits
+// by itself keep running, until ctx ends or kill is called. Wait does not wait for
+// them, and their output is lost. Call kill after the last Wait: it returns when
+// they are gone, and reports whether there were any.
 func KeepOrphans(ctx context.Context) (_ context.Context, kill func() bool) {
 	until, end := context.WithCancel(ctx)
-	r := &orphanGrace{until: until}
-	return context.WithValue(ctx, orphanGraceKey{}, r), func() bool {
+	g := &orphanGrace{until: until}
+	return context.WithValue(ctx, orphanGraceKey{}, g), func() bool {
 		end()
-		r.pending.Wait()
-		return r.used.Load()
+		g.pending.Wait()
+		return g.used.Load()
 	}
 }
 
 func orphanGraceOf(ctx context.Context) *orphanGrace {
-	r, _ := ctx.Value(orphanGraceKey{}).(*orphanGrace)
-	return r
+	g, _ := ctx.Value(orphanGraceKey{}).(*orphanGrace)
+	return g
 }
 
-// keep has the guardian go on minding the leftovers, and then calls done.
-func (r *orphanGrace) keep(g *reaper, done func()) {
-	r.used.Store(true)
-	r.pending.Go(func() {
-		_, _ = g.wait(r.until) // the child's own end has been told
+// keep leaves the orphans with their reaper until the period ends, and then calls done.
+func (g *orphanGrace) keep(r *reaper, done func()) {
+	g.used.Store(true)
+	g.pending.Go(func() {
+		_, _ = r.wait(g.until) // the child's own exit has been reported already
 		done()
 	})
 }

@@ -1,13 +1,16 @@
 // Package proc runs programs so that nothing they start outlives them.
 //
-// A child is not started by this process but by a guardian: a second copy of
-// this executable, which turns into one during package initialisation. A
-// reaper minds one child at a time, so whatever is left below it when that
-// child ends belongs to that child, in whichever group or session it hides. It
-// kills the leftovers, reports, and is used again. It does the same when its
-// conn to this process goes dead, which covers kill -9.
+// Each child is started by a reaper: a second copy of this executable, which
+// switches to that role during package initialisation. A reaper runs one child
+// at a time, so any process left below it belongs to that child, even one that
+// has changed its process group or session.
 //
-// A [Supervisor] keeps idle guardians, so a chain of commands pays for one.
+// For example, an agent starts a development server in the background and exits.
+// The reaper sends the server SIGTERM, then SIGKILL, and only then reports the
+// agent's exit status. If this process is killed instead, even by kill -9, the
+// reaper sees its control socket close and stops both the agent and the server.
+//
+// A [Supervisor] reuses idle reapers, so a chain of commands starts only one.
 package proc
 
 import (
@@ -31,10 +34,10 @@ const DefaultGrace = 2 * time.Second
 type Cmd struct {
 	Argv []string // Argv[0] is found by [LookPath]
 	Dir  string
-	Env  []string // the whole environment; of two entries with one name, the last holds
+	Env  []string // the whole environment; of two entries with one name, the last wins
 
-	// Stdin is closed when it has been read; nil is an empty input. Nobody
-	// waits for it, so a Read that never returns leaks a goroutine.
+	// Stdin is closed when it has been read; nil is an empty input. Wait does
+	// not wait for it, so a Read that never returns leaks a goroutine.
 	Stdin io.Reader
 
 	// Each is written by a goroutine of its own, and never after Wait returns.
@@ -72,7 +75,7 @@ type Process struct {
 func (p *Process) Stop() { p.stop() }
 
 // Wait returns when the child and all its descendants are gone and their output
-// has been written. The error is a failed write or a lost guardian, never a
+// has been written. The error is a failed write or a lost reaper, never a
 // non-zero exit or a cancellation.
 func (p *Process) Wait() (Exit, error) {
 	<-p.done
@@ -98,13 +101,15 @@ func Start(ctx context.Context, cmd Cmd) (*Process, error) {
 	return start(ctx, cmd, &s)
 }
 
-// StartPipes is Start for a conversation: in place of cmd.Stdin and cmd.Stdout,
+// StartPipes is Start for an interactive child: in place of cmd.Stdin and cmd.Stdout,
 // it returns our ends of two pipes. The caller closes both.
-func StartPipes(ctx context.Context, cmd Cmd) (p *Process, stdin io.WriteCloser, stdout io.ReadCloser, err error) {
+func StartPipes(ctx context.Context, cmd Cmd) (_ *Process, stdin io.WriteCloser, stdout io.ReadCloser, _ error) {
 	var s streams
-	stdin, stdout = s.pipe(0), s.pipe(1)
+	stdin = s.pipe(0)
+	stdout = s.pipe(1)
 	s.setOutput(2, cmd.Stderr)
-	if p, err = start(ctx, cmd, &s); err != nil {
+	p, err := start(ctx, cmd, &s)
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	return p, stdin, stdout, nil
@@ -112,7 +117,7 @@ func StartPipes(ctx context.Context, cmd Cmd) (p *Process, stdin io.WriteCloser,
 
 func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 	defer closeAll(s.childEnds[:])
-	g, release, err := launch(ctx, cmd, s)
+	r, release, err := launch(ctx, cmd, s)
 	if err != nil {
 		closeAll(s.parentEnds[:])
 		return nil, err
@@ -123,14 +128,15 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		defer stop()
-		r, err := g.wait(ctx)
-		p.exit, p.err = r.Exit, errors.Join(err, s.end())
+		result, err := r.wait(ctx)
+		p.exit = result.Exit
+		p.err = errors.Join(err, s.end())
 		finish := func() {
 			s.close()
 			release()
 		}
-		if r.OrphansKept {
-			orphanGraceOf(ctx).keep(g, finish)
+		if result.OrphansKept {
+			orphanGraceOf(ctx).keep(r, finish)
 		} else {
 			finish()
 		}
@@ -138,8 +144,8 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 	return p, nil
 }
 
-// launch has a guardian start the child. Release gives the guardian back.
-func launch(ctx context.Context, cmd Cmd, s *streams) (g *reaper, release func(), err error) {
+// launch has a reaper start the child. Call release when the reaper is free again.
+func launch(ctx context.Context, cmd Cmd, s *streams) (r *reaper, release func(), err error) {
 	if err := cmp.Or(ctx.Err(), s.err); err != nil {
 		return nil, nil, err
 	}
@@ -149,10 +155,11 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (g *reaper, release func()
 	}
 	req.Streams = [3]bool{s.childEnds[0] != nil, s.childEnds[1] != nil, s.childEnds[2] != nil}
 	req.KeepOrphans = orphanGraceOf(ctx) != nil
-	if g, release, err = acquireReaper(ctx); err != nil {
+	r, release, err = acquireReaper(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
-	errno, err := g.start(req, s.childEnds)
+	errno, err := r.start(req, s.childEnds)
 	if errno != 0 {
 		err = execError(cmd.Argv[0], errno)
 	}
@@ -160,10 +167,10 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (g *reaper, release func()
 		release()
 		return nil, nil, err
 	}
-	return g, release, nil
+	return r, release, nil
 }
 
-// A request tells a guardian to start a child, or with Stop, to stop it.
+// A request tells a reaper to start a child, or with Stop, to stop it.
 type request struct {
 	Path, Dir   string
 	Argv, Env   []string
@@ -173,14 +180,14 @@ type request struct {
 	Stop        bool
 }
 
-// A report is a guardian's answer: one when it is ready, one when a child has
+// A report is a reaper's answer: one when it is ready, one when a child has
 // started or could not, and one when the child and its descendants are gone.
 type report struct {
 	Errno       syscall.Errno
 	Pid         int
 	Exit        Exit
-	OrphansKept bool // leftovers linger, and another report will follow
-	Exiting     bool // the guardian is leaving
+	OrphansKept bool // descendants are still running, and another report will follow
+	Exiting     bool // the reaper will take no more children
 }
 
 func newRequest(cmd Cmd) (request, error) {
@@ -189,14 +196,16 @@ func newRequest(cmd Cmd) (request, error) {
 	}
 	hasNUL := func(s string) bool { return strings.ContainsRune(s, 0) }
 	if slices.ContainsFunc(cmd.Argv, hasNUL) || slices.ContainsFunc(cmd.Env, hasNUL) {
-		return request{}, &StartError{cmd.Argv[0], "an argument or variable holds a NUL byte; pass such data on stdin", os.ErrInvalid}
+		const why = "an argument or variable holds a NUL byte; pass such data on stdin"
+		return request{}, &StartError{cmd.Argv[0], why, os.ErrInvalid}
 	}
 	dir, err := filepath.Abs(cmd.Dir)
 	if err != nil {
 		return request{}, err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return request{}, &StartError{cmd.Argv[0], fmt.Sprintf("there is no directory %q to run it in", dir), os.ErrInvalid}
+		why := fmt.Sprintf("there is no directory %q to run it in", dir)
+		return request{}, &StartError{cmd.Argv[0], why, os.ErrInvalid}
 	}
 	path, err := LookPath(cmd.Argv[0], dir, cmd.Env)
 	env := lastOfEach(append([]string{"PWD=" + dir}, cmd.Env...))

@@ -111,11 +111,11 @@ func TestReaperIsReusedAndReplaced(t *testing.T) {
 	assert.Equal(t, first, output(ctx, t, shell("echo $PPID")))
 
 	_, err := proc.Run(ctx, shell("kill -KILL $PPID; sleep 600"))
-	require.ErrorContains(t, err, "guardian process was lost")
+	require.ErrorContains(t, err, "reaper process was lost")
 	assert.NotEqual(t, first, output(ctx, t, shell("echo $PPID")))
 }
 
-// A request to stop that crosses its child's end must not hit the next child.
+// A request to stop that arrives after its child has exited must not hit the next child.
 func TestStopNeverHitsAnotherChild(t *testing.T) {
 	ctx := supervised(t)
 	var group errgroup.Group

@@ -11,17 +11,17 @@ import (
 	"syscall"
 )
 
-// reaperName is a guardian's argv[0]. It leaves out the program's own name,
-// so that killing that by name leaves the guardians to clean up.
+// reaperName is a reaper's argv[0], which ps shows. It does not contain
+// "dzplan", so that killing dzplan by name leaves the reapers to clean up.
 const reaperName = "dz-guardian"
 
-// The descriptors that a guardian inherits.
+// The descriptors that a reaper inherits.
 const (
 	controlFD = 3
 	lockFD    = 4
 )
 
-// A reaper is our handle on a guardian process.
+// A reaper is our handle on a reaper process.
 type reaper struct {
 	process *os.Process
 	conn    *controlConn
@@ -32,7 +32,7 @@ type reaper struct {
 func spawnReaper(lock *os.File) (*reaper, error) {
 	self, err := ownExecutable()
 	if err != nil {
-		return nil, fmt.Errorf("starting a guardian process: %w", err)
+		return nil, fmt.Errorf("starting a reaper process: %w", err)
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
@@ -42,11 +42,12 @@ func spawnReaper(lock *os.File) (*reaper, error) {
 	if err != nil {
 		return nil, errors.Join(err, null.Close())
 	}
-	g, reaperEnd := &reaper{conn: newControlConn(fds[0])}, os.NewFile(uintptr(fds[1]), "guardian")
+	r := &reaper{conn: newControlConn(fds[0])}
+	reaperEnd := os.NewFile(uintptr(fds[1]), "reaper")
 	if lock == nil {
 		lock = null
 	}
-	g.process, err = os.StartProcess(self, []string{reaperName}, &os.ProcAttr{
+	r.process, err = os.StartProcess(self, []string{reaperName}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   append(BaseEnv(os.Environ(), "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"), "GOMAXPROCS=1"),
 		Files: []*os.File{null, null, null, controlFD: reaperEnd, lockFD: lock},
@@ -54,64 +55,67 @@ func spawnReaper(lock *os.File) (*reaper, error) {
 	})
 	closeAll([]*os.File{null, reaperEnd})
 	if err == nil {
-		_, err = g.receive()
+		_, err = r.receive()
 	}
 	if err != nil {
-		g.close()
-		return nil, fmt.Errorf("starting a guardian process: %w", err)
+		r.close()
+		return nil, fmt.Errorf("starting a reaper process: %w", err)
 	}
-	return g, nil
+	return r, nil
 }
 
-func (g *reaper) receive() (r report, err error) {
-	if err = g.conn.dec.Decode(&r); err != nil {
-		err = fmt.Errorf("the guardian process was lost: %w", err)
+func (r *reaper) receive() (report, error) {
+	var rep report
+	err := r.conn.dec.Decode(&rep)
+	if err != nil {
+		err = fmt.Errorf("the reaper process was lost: %w", err)
 	}
-	g.gone = r.Exiting || err != nil
-	return r, err
+	r.gone = rep.Exiting || err != nil
+	return rep, err
 }
 
-// start returns the kernel's objection to the program, or a fault of our own.
-func (g *reaper) start(req request, files [3]*os.File) (syscall.Errno, error) {
-	if err := g.conn.send(req, slices.DeleteFunc(files[:], func(f *os.File) bool { return f == nil })...); err != nil {
-		g.gone = true
-		return 0, fmt.Errorf("the guardian process was lost: %w", err)
+// start returns the errno of a failed exec, or an error if the reaper is lost.
+func (r *reaper) start(req request, files [3]*os.File) (syscall.Errno, error) {
+	open := slices.DeleteFunc(files[:], func(f *os.File) bool { return f == nil })
+	if err := r.conn.send(req, open...); err != nil {
+		r.gone = true
+		return 0, fmt.Errorf("the reaper process was lost: %w", err)
 	}
-	r, err := g.receive()
-	g.child = r.Pid
-	return r.Errno, err
+	rep, err := r.receive()
+	r.child = rep.Pid
+	return rep.Errno, err
 }
 
-// wait waits for the child's end, and asks for it when ctx ends.
-func (g *reaper) wait(ctx context.Context) (report, error) {
+// wait waits for the child to exit, and has it stopped when ctx ends.
+func (r *reaper) wait(ctx context.Context) (report, error) {
 	sent := make(chan struct{})
 	unregister := context.AfterFunc(ctx, func() {
-		_ = g.conn.send(request{Stop: true}) // receive notices a dead line
+		_ = r.conn.send(request{Stop: true}) // receive notices a closed socket
 		close(sent)
 	})
-	r, err := g.receive()
+	rep, err := r.receive()
 	if !unregister() {
-		<-sent // or it might stop the guardian's next child
+		<-sent // or it might stop the reaper's next child
 	}
 	if err != nil {
-		// Somebody killed the guardian. The child's group is all we still know of.
-		_ = syscall.Kill(-g.child, syscall.SIGKILL)
-		r.Exit = Exit{Code: -1, Signal: syscall.SIGKILL}
+		// The reaper was killed. Only the child's process group can still be found.
+		_ = syscall.Kill(-r.child, syscall.SIGKILL)
+		rep.Exit = Exit{Code: -1, Signal: syscall.SIGKILL}
 	}
-	return r, err
+	return rep, err
 }
 
-// usable reports whether an idle guardian can take another child.
-func (g *reaper) usable() bool {
+// usable reports whether an idle reaper can take another child.
+func (r *reaper) usable() bool {
 	closed := true
-	_ = g.conn.raw.Control(func(fd uintptr) { closed = readNow(fd, make([]byte, 1)) >= 0 })
-	return !g.gone && !closed
+	_ = r.conn.raw.Control(func(fd uintptr) { closed = readNow(fd, make([]byte, 1)) >= 0 })
+	return !r.gone && !closed
 }
 
-// close hangs up and waits for the guardian to go.
-func (g *reaper) close() {
-	_ = g.conn.socket.Close()
-	if g.process != nil {
-		_, _ = g.process.Wait()
+// close closes the control socket and waits for the reaper to exit.
+func (r *reaper) close() {
+	_ = r.conn.socket.Close()
+	if r.process != nil {
+		_, _ = r.process.Wait()
 	}
 }

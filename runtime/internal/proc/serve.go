@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// This file is the guardian's side. One goroutine starts, reaps and signals, so
-// a pid that it signals has not been reaped and cannot have been given to a
-// stranger.
+// This file is the reaper's side. One goroutine starts, reaps and signals, so
+// a pid that it signals has not been reaped and cannot have been reused by an
+// unrelated process.
 
 const (
 	orphanTermGrace = 500 * time.Millisecond // for what a child leaves running
@@ -20,7 +20,7 @@ const (
 )
 
 // Taking over here, and not in main, lets any program or test binary that
-// imports the package be its own guardian.
+// imports the package be its own reaper.
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == reaperName {
 		// This goroutine is locked to a thread, which makes each switch to it slow.
@@ -38,13 +38,15 @@ type job struct {
 	files []int
 }
 
-// streams returns the child's standard files. The guardian's own are the null device.
+// streams returns the child's standard files. The reaper's own are the null device.
 func (j job) streams() []uintptr {
-	streams, sent := []uintptr{0, 1, 2}, j.files
+	streams := []uintptr{0, 1, 2}
+	sent := j.files
 	for i, has := range j.Streams {
 		if has && len(sent) > 0 {
 			syscall.CloseOnExec(sent[0])
-			streams[i], sent = uintptr(sent[0]), sent[1:]
+			streams[i] = uintptr(sent[0])
+			sent = sent[1:]
 		}
 	}
 	return streams
@@ -52,7 +54,7 @@ func (j job) streams() []uintptr {
 
 type server struct {
 	conn    *controlConn
-	jobs    chan job // closed when the line goes dead
+	jobs    chan job // closed when the control socket closes
 	exits   *exitWatcher
 	quit    chan os.Signal
 	exiting bool
@@ -61,14 +63,21 @@ type server struct {
 func serve() {
 	syscall.CloseOnExec(controlFD)
 	syscall.CloseOnExec(lockFD)
-	s := &server{conn: newControlConn(controlFD), jobs: make(chan job), exits: newExitWatcher(), quit: make(chan os.Signal, 1)}
+	s := &server{
+		conn:  newControlConn(controlFD),
+		jobs:  make(chan job),
+		exits: newExitWatcher(),
+		quit:  make(chan os.Signal, 1),
+	}
 	signal.Notify(s.quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	becomeReaper()
 	go s.listen()
-	for s.report(report{}); !s.exiting; {
+	s.report(report{}) // ready
+	for !s.exiting {
 		select {
 		case j, open := <-s.jobs:
-			if s.exiting = !open; open && !j.Stop { // a Stop may cross its child's end
+			s.exiting = !open
+			if open && !j.Stop { // a Stop may arrive after its child has exited
 				s.runChild(j)
 			}
 		case <-s.quit:
@@ -91,10 +100,10 @@ func (s *server) listen() {
 
 func (s *server) report(r report) {
 	r.Exiting = s.exiting
-	_ = s.conn.send(r) // listen notices a dead line
+	_ = s.conn.send(r) // listen notices a closed socket
 }
 
-// runChild sees one child from its start to the end of its last descendant.
+// runChild starts a child, and returns when it and all its descendants are gone.
 func (s *server) runChild(j job) {
 	c := &child{descendants: newDescendants()}
 	attr := &syscall.ProcAttr{Dir: j.Dir, Env: c.descendants.withTag(j.Env), Files: j.streams(), Sys: childAttr()}
@@ -121,10 +130,11 @@ func (s *server) runChild(j job) {
 	s.report(report{Exit: c.exit})
 }
 
-// waitChild returns when the child has ended, or has outstayed its grace.
+// waitChild returns when the child has ended, or has been sent SIGKILL.
 func (s *server) waitChild(c *child, grace time.Duration) {
 	var graceOver <-chan time.Time
-	for jobs := s.jobs; !c.ended; {
+	jobs := s.jobs
+	for !c.ended {
 		stop := false
 		select {
 		case <-s.exits.next():
@@ -132,11 +142,14 @@ func (s *server) waitChild(c *child, grace time.Duration) {
 		case <-c.descendants.scanDue():
 			c.descendants.scan(c)
 		case _, open := <-jobs:
-			if stop = true; !open {
-				jobs, s.exiting = nil, true
+			stop = true
+			if !open {
+				jobs = nil
+				s.exiting = true
 			}
 		case <-s.quit:
-			stop, s.exiting = true, true
+			stop = true
+			s.exiting = true
 		case <-graceOver:
 			_ = syscall.Kill(c.pid, syscall.SIGKILL)
 			return
@@ -148,7 +161,7 @@ func (s *server) waitChild(c *child, grace time.Duration) {
 	}
 }
 
-// keepOrphans leaves the child's descendants alone until there is word to stop.
+// keepOrphans leaves the child's descendants alone until it is told to stop.
 func (s *server) keepOrphans(c *child) {
 	for {
 		select {
@@ -164,10 +177,11 @@ func (s *server) keepOrphans(c *child) {
 	}
 }
 
-// killDescendants ends all that is left of the child, and reports whether it could.
+// killDescendants kills the child and its descendants, and reports whether it could.
 func (s *server) killDescendants(c *child, grace time.Duration) bool {
 	terminated := map[int]bool{}
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		c.reap()
 		pids := c.descendants.scan(c)
 		if len(pids) == 0 && c.childless {
@@ -197,19 +211,20 @@ type child struct {
 	descendants *descendants
 	exit        Exit
 	ended       bool
-	childless   bool // the guardian has no child process left, living or dead
+	childless   bool // the reaper has no child process left, running or zombie
 }
 
 // stop sends SIGTERM, unless the child turns out to have ended by itself.
 func (c *child) stop() {
-	if c.reap(); !c.ended {
+	c.reap()
+	if !c.ended {
 		c.descendants.scan(c) // note its descendants while they still lead back to it
 		c.exit = Exit{Code: -1, Signal: syscall.SIGKILL, Stopped: true}
 		_ = syscall.Kill(c.pid, syscall.SIGTERM)
 	}
 }
 
-// reap collects every dead child of the guardian, adopted ones included.
+// reap collects every exited child of the reaper, adopted ones included.
 func (c *child) reap() {
 	for {
 		var status syscall.WaitStatus
@@ -217,11 +232,14 @@ func (c *child) reap() {
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		}
-		if c.childless = errors.Is(err, syscall.ECHILD); pid <= 0 {
+		c.childless = errors.Is(err, syscall.ECHILD)
+		if pid <= 0 {
 			return
 		}
 		if pid == c.pid && !c.ended {
-			c.ended, c.exit.Code, c.exit.Signal = true, status.ExitStatus(), 0
+			c.ended = true
+			c.exit.Code = status.ExitStatus()
+			c.exit.Signal = 0
 			if status.Signaled() {
 				c.exit.Signal = status.Signal()
 			}

@@ -32,18 +32,21 @@ func (s *streams) pipe(fd int) *os.File {
 	if fd == 0 {
 		r, w = w, r
 	}
-	s.parentEnds[fd], s.childEnds[fd] = r, w
+	s.parentEnds[fd] = r
+	s.childEnds[fd] = w
 	return r
 }
 
 func (s *streams) setInput(r io.Reader) {
-	if s.source = r; r != nil {
+	s.source = r
+	if r != nil {
 		s.pipe(0)
 	}
 }
 
 func (s *streams) setOutput(fd int, w io.Writer) {
-	if s.sinks[fd] = w; w != nil {
+	s.sinks[fd] = w
+	if w != nil {
 		s.pipe(fd)
 	}
 }
@@ -59,7 +62,8 @@ func (s *streams) begin(stop func()) {
 	for fd, sink := range s.sinks {
 		if sink != nil {
 			s.wg.Go(func() {
-				if s.copied[fd] = copyPipe(sink, s.parentEnds[fd]); s.copied[fd] != nil {
+				s.copied[fd] = copyPipe(sink, s.parentEnds[fd])
+				if s.copied[fd] != nil {
 					stop()
 				}
 			})
@@ -67,8 +71,8 @@ func (s *streams) begin(stop func()) {
 	}
 }
 
-// end finishes copying once the child is gone. It does not wait for the end of
-// the pipes, which a process beyond our reach may have been handed.
+// end finishes copying once the child is gone. It does not wait for EOF,
+// since a process that we cannot kill may still hold a pipe open.
 func (s *streams) end() error {
 	if s.source != nil {
 		_ = s.parentEnds[0].Close()
@@ -91,15 +95,16 @@ func (s *streams) close() {
 	}
 }
 
-// copyPipe copies a pipe until it ends, or until its deadline and what it then holds.
+// copyPipe copies a pipe until EOF. If its deadline passes first, it copies what
+// the pipe holds at that moment.
 func copyPipe(w io.Writer, pipe *os.File) error {
 	buf := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buf)
-	// The wrappers keep io from taking a short cut that needs its own buffer.
+	// The wrappers keep io from using ReadFrom or WriteTo, which allocate a buffer.
 	sink := struct{ io.Writer }{w}
 	_, err := io.CopyBuffer(sink, struct{ io.Reader }{pipe}, buf[:])
 	if err == nil {
-		_ = pipe.Close() // now, while the child's end is still being reported
+		_ = pipe.Close() // now, while the child's exit is still being reported
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		_, err = io.CopyBuffer(sink, io.LimitReader(nonblockingReader{pipe}, pipeCapacity), buf[:])
 	}

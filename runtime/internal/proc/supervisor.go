@@ -12,17 +12,17 @@ import (
 // maxIdle bounds the memory that a burst of parallel children leaves behind.
 const maxIdle = 64
 
-// A Supervisor keeps the guardians of one run.
+// A Supervisor keeps the reapers of one run.
 type Supervisor struct {
-	lock     *os.File // shared with every guardian; may be nil
+	lock     *os.File // shared with every reaper; may be nil
 	idle     chan *reaper
-	spawning chan struct{} // a seat for each guardian that is starting up
+	spawning chan struct{} // limits how many reapers start at once
 	warming  sync.WaitGroup
 	exiting  sync.WaitGroup
 }
 
 // NewSupervisor locks the file at lockPath, which it creates if need be. The
-// lock is released only when this process and all its guardians have let go, so
+// lock is released only when this process and all its reapers have closed it, so
 // NewSupervisor returns only when no child of an earlier holder is alive.
 func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 	lock, err := os.OpenFile(lockPath, os.O_RDWR|os.O_CREATE, 0o600)
@@ -32,7 +32,11 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 	for {
 		locked, err := tryLock(lock)
 		if locked {
-			return &Supervisor{lock: lock, idle: make(chan *reaper, maxIdle), spawning: make(chan struct{}, runtime.NumCPU())}, nil
+			return &Supervisor{
+				lock:     lock,
+				idle:     make(chan *reaper, maxIdle),
+				spawning: make(chan struct{}, runtime.NumCPU()),
+			}, nil
 		}
 		if err == nil {
 			select {
@@ -47,25 +51,25 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 	}
 }
 
-// Warm has a guardian start up while the caller does other things. Call it
+// Warm starts a reaper while the caller does other things. Call it
 // before the first child is started.
 func (s *Supervisor) Warm() {
 	s.warming.Go(func() {
-		if g, err := spawnReaper(s.lock); err == nil { // or the first child meets the error again
-			s.put(g)
+		if r, err := spawnReaper(s.lock); err == nil { // an error recurs when the first child starts
+			s.put(r)
 		}
 	})
 }
 
 type supervisorKey struct{}
 
-// Context returns a context whose children the supervisor minds. It travels by
-// context so that it reaches through the public driver interface.
+// Context returns a context whose children use the supervisor's reapers. A
+// context is the only way to pass it through the public driver interface.
 func (s *Supervisor) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, supervisorKey{}, s)
 }
 
-// Close dismisses the guardians and releases the lock. Every child must have
+// Close stops the reapers and releases the lock. Every child must have
 // been waited for.
 func (s *Supervisor) Close() error {
 	s.warming.Wait()
@@ -76,33 +80,34 @@ func (s *Supervisor) Close() error {
 	return s.lock.Close()
 }
 
-// acquireReaper finds a guardian for one child.
-func acquireReaper(ctx context.Context) (g *reaper, release func(), err error) {
+// acquireReaper returns a reaper for one child.
+func acquireReaper(ctx context.Context) (_ *reaper, release func(), _ error) {
 	s, ok := ctx.Value(supervisorKey{}).(*Supervisor)
 	if !ok {
-		g, err = spawnReaper(nil)
-		return g, func() { g.close() }, err
+		r, err := spawnReaper(nil)
+		return r, func() { r.close() }, err
 	}
 	for {
-		if g, err = s.take(ctx); err != nil || g.usable() {
-			return g, func() { s.put(g) }, err
+		r, err := s.take(ctx)
+		if err != nil || r.usable() {
+			return r, func() { s.put(r) }, err
 		}
-		g.close()
+		r.close()
 	}
 }
 
-// take prefers an idle guardian. Few start at once, so that a burst of short
+// take prefers an idle reaper. Few start at once, so that a burst of short
 // commands shares those that come free instead of starting one each.
 func (s *Supervisor) take(ctx context.Context) (*reaper, error) {
 	s.warming.Wait()
 	select {
-	case g := <-s.idle:
-		return g, nil
+	case r := <-s.idle:
+		return r, nil
 	default:
 	}
 	select {
-	case g := <-s.idle:
-		return g, nil
+	case r := <-s.idle:
+		return r, nil
 	case s.spawning <- struct{}{}:
 		defer func() { <-s.spawning }()
 		return spawnReaper(s.lock)
@@ -111,10 +116,10 @@ func (s *Supervisor) take(ctx context.Context) (*reaper, error) {
 	}
 }
 
-func (s *Supervisor) put(g *reaper) {
+func (s *Supervisor) put(r *reaper) {
 	select {
-	case s.idle <- g:
+	case s.idle <- r:
 	default:
-		s.exiting.Go(g.close)
+		s.exiting.Go(r.close)
 	}
 }

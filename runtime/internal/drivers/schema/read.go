@@ -29,7 +29,7 @@ func (d Dialect) Read(reply string, t *types.Type) string {
 		value = fields[valueField]
 	}
 	if d == Strict {
-		value = relax(value, t)
+		value = fromStrict(value, t)
 	}
 	return string(value)
 }
@@ -47,9 +47,9 @@ func unfence(reply string) string {
 	return strings.TrimSpace(body)
 }
 
-// relax undoes the stand-ins of the Strict dialect. It works on raw JSON so
+// fromStrict converts the substitutes of the Strict dialect back. It works on raw JSON so
 // that numbers keep every digit.
-func relax(value json.RawMessage, t *types.Type) json.RawMessage {
+func fromStrict(value json.RawMessage, t *types.Type) json.RawMessage {
 	switch t.Kind {
 	case types.KindAny:
 		var text string
@@ -59,39 +59,40 @@ func relax(value json.RawMessage, t *types.Type) json.RawMessage {
 	case types.KindList, types.KindSet:
 		if items, ok := elements(value); ok {
 			for i := range items {
-				items[i] = relax(items[i], t.Elem)
+				items[i] = fromStrict(items[i], t.Elem)
 			}
 			return encode(items)
 		}
 	case types.KindMap:
-		return relaxMap(value, t.Elem)
+		return mapFromStrict(value, t.Elem)
 	case types.KindTuple:
-		return relaxTuple(value, t.Elems)
+		return tupleFromStrict(value, t.Elems)
 	case types.KindObject:
-		return relaxObject(value, t)
+		return objectFromStrict(value, t)
 	default:
 	}
 	return value
 }
 
-func relaxMap(value json.RawMessage, elem *types.Type) json.RawMessage {
+func mapFromStrict(value json.RawMessage, elem *types.Type) json.RawMessage {
 	entries, ok := elements(value)
 	if !ok {
 		return value
 	}
-	relaxed := make(map[string]json.RawMessage, len(entries))
+	converted := make(map[string]json.RawMessage, len(entries))
 	for _, entry := range entries {
 		var key string
 		pair, _ := members(entry)
-		if len(pair) != 2 || pair[valueField] == nil || json.Unmarshal(pair[keyField], &key) != nil || relaxed[key] != nil {
+		if len(pair) != 2 || pair[valueField] == nil ||
+			json.Unmarshal(pair[keyField], &key) != nil || converted[key] != nil {
 			return value
 		}
-		relaxed[key] = relax(pair[valueField], elem)
+		converted[key] = fromStrict(pair[valueField], elem)
 	}
-	return encode(relaxed)
+	return encode(converted)
 }
 
-func relaxTuple(value json.RawMessage, elems []*types.Type) json.RawMessage {
+func tupleFromStrict(value json.RawMessage, elems []*types.Type) json.RawMessage {
 	fields, ok := members(value)
 	if !ok || len(fields) != len(elems) {
 		return value
@@ -102,12 +103,12 @@ func relaxTuple(value json.RawMessage, elems []*types.Type) json.RawMessage {
 		if item == nil {
 			return value
 		}
-		items[i] = relax(item, elem)
+		items[i] = fromStrict(item, elem)
 	}
 	return encode(items)
 }
 
-func relaxObject(value json.RawMessage, t *types.Type) json.RawMessage {
+func objectFromStrict(value json.RawMessage, t *types.Type) json.RawMessage {
 	fields, ok := members(value)
 	if !ok {
 		return value
@@ -118,7 +119,7 @@ func relaxObject(value json.RawMessage, t *types.Type) json.RawMessage {
 		case f.Optional && string(field) == "null":
 			delete(fields, f.Name)
 		default:
-			fields[f.Name] = relax(field, f.Type)
+			fields[f.Name] = fromStrict(field, f.Type)
 		}
 	}
 	return encode(fields)

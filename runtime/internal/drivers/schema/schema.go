@@ -2,7 +2,7 @@
 // reply back.
 //
 // Vendors accept different subsets of JSON Schema. Where a dialect cannot state
-// a type, the schema asks for a stand-in and [Dialect.Read] undoes it:
+// a type, the schema asks for a substitute and [Dialect.Read] converts it back:
 //
 //	type             Rooted          Strict
 //	non-object root  {"value": ...}  {"value": ...}
@@ -64,7 +64,8 @@ func (d Dialect) Ask(prompt string, t *types.Type) string {
 	if t == nil {
 		return prompt
 	}
-	return prompt + "\n\nYour final reply must be one JSON value that fits this JSON Schema, with no text before or after it:\n" + string(d.Of(t)) + "\n"
+	return prompt + "\n\nYour final reply must be one JSON value that fits this JSON Schema, with no text before or after it:\n" +
+		string(d.Of(t)) + "\n"
 }
 
 func (d Dialect) wraps(t *types.Type) bool {
@@ -87,7 +88,10 @@ func (d Dialect) node(t *types.Type) node {
 		return node{Type: "array", Items: d.node(t.Elem)}
 	case types.KindMap:
 		if d == Strict {
-			entry := types.Object(types.Field{Name: keyField, Type: types.String}, types.Field{Name: valueField, Type: t.Elem})
+			entry := types.Object(
+				types.Field{Name: keyField, Type: types.String},
+				types.Field{Name: valueField, Type: t.Elem},
+			)
 			return node{Type: "array", Description: "The entries of a map. No key occurs twice.", Items: d.node(entry)}
 		}
 		return node{Type: "object", Additional: d.node(t.Elem)}
