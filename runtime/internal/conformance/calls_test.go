@@ -44,25 +44,18 @@ func TestTypedReply(t *testing.T) {
 		types.Field{Name: "level", Type: types.Enum("low", "high")},
 		types.Field{Name: "note", Type: types.String, Optional: true},
 	))
-	const want = `[{"counts": {"a": 1}, "level": "high"}]`
 	forEachCLI(t, func(t *testing.T, cli string) {
+		setup := setups[cli]
 		tc := newTestCall(t, cli, backend.ReadOnly)
-		tc.Output, tc.Effort = output, "low"
-		answer, effort := "```json\n"+want+"\n```", `"thinkingBudget":1024`
-		switch cli {
-		case "claude":
-			answer, effort = `{"value": `+want+`}`, `"effort":"low"`
-		case "codex":
-			tc.Effort = "high"
-			answer, effort = `{"value": [{"counts": [{"key": "a", "value": 1}], "level": "high", "note": null}]}`, `"effort":"high"`
-		}
-		reply := tc.runScript(step{Typed: answer, Model: "other-model"})
+		tc.Output = output
+		tc.Effort = setup.effort
+		reply := tc.runScript(step{Typed: setup.typedAnswer, Model: "other-model"})
 
 		require.Nil(t, reply.Fault)
-		assert.JSONEq(t, want, reply.Text)
+		assert.JSONEq(t, typedReply, reply.Text)
 		assert.Equal(t, "other-model", reply.Model)
 		assert.True(t, tc.sent("counts"), "the model is told the schema")
-		assert.True(t, strings.Contains(tc.api.Requests()[0].Body, effort), "the model is told %s", effort)
+		assert.True(t, strings.Contains(tc.api.Requests()[0].Body, setup.effortSent), "the model is told the effort")
 	})
 }
 
@@ -104,6 +97,19 @@ func TestTools(t *testing.T) {
 		require.Nil(t, reply.Fault)
 		assert.FileExists(t, tc.path("edit.txt"))
 		assert.False(t, tc.sent("spawn_agent"))
+		assert.NoFileExists(t, tc.path("shell.txt"))
+	})
+}
+
+func TestAnEmptyListOfTools(t *testing.T) {
+	forEachCLI(t, func(t *testing.T, cli string) {
+		tc := newTestCall(t, cli, backend.Write)
+		tc.Tools = []string{}
+		tc.write("main.go", "package readable\n")
+		reply := tc.runScript(step{Read: tc.path("main.go")}, step{Shell: "echo x > shell.txt"}, done)
+
+		require.Nil(t, reply.Fault)
+		assert.False(t, tc.sent("package readable"))
 		assert.NoFileExists(t, tc.path("shell.txt"))
 	})
 }
@@ -194,7 +200,8 @@ func TestSecondAccount(t *testing.T) {
 		// The settings that lead to the fake API move out of the home directory.
 		account := t.TempDir()
 		require.NoError(t, os.Rename(filepath.Join(tc.home, "."+cli), filepath.Join(account, "."+cli)))
-		if tc.Backend.ConfigDir = account; cli != "gemini" {
+		tc.Backend.ConfigDir = account
+		if cli != "gemini" {
 			tc.Backend.ConfigDir = filepath.Join(account, "."+cli)
 		}
 		tc.Backend.KeyEnv = "WORK_KEY"

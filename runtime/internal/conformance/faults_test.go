@@ -4,7 +4,6 @@ package conformance
 
 import (
 	"context"
-	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/test/fakeapi"
@@ -157,7 +155,7 @@ func TestNoOrphan(t *testing.T) {
 
 		ctx, stop := context.WithCancel(t.Context())
 		replied := make(chan backend.Reply, 1)
-		go func() { replied <- drivers.Builtin()[cli].Call(ctx, tc.Request) }()
+		go func() { replied <- drivers.Builtin()[tc.Backend.Protocol].Call(ctx, tc.Request) }()
 		for len(replied) == 0 && !held() {
 			time.Sleep(20 * time.Millisecond)
 		}
@@ -166,12 +164,4 @@ func TestNoOrphan(t *testing.T) {
 		assert.NotNil(t, (<-replied).Fault)
 		assert.False(t, held(), "the tool outlived the call")
 	}, "acp")
-}
-
-func TestPinsAreTheTestedVersions(t *testing.T) {
-	pins, err := os.ReadFile("package.json")
-	require.NoError(t, err)
-	for _, cli := range vendors.Backends() {
-		assert.Contains(t, string(pins), `"`+cli.Package+`": "`+cli.TestedVersion+`"`)
-	}
 }

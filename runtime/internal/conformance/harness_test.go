@@ -4,7 +4,6 @@ package conformance
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,39 +58,12 @@ func newMachine(t *testing.T) *machine {
 	return m
 }
 
-// connect sets a CLI up as its user would: an endpoint in its settings, a key in
-// the environment, the repository trusted, and telemetry off.
+// connect starts a fake API that follows the script, and points the CLI at it.
 func (m *machine) connect(cli string, script ...step) *fakeapi.Server {
+	require.Contains(m.t, setups, cli)
 	api := fakeapi.Start(m.t, script...)
-	switch cli {
-	case "claude":
-		m.writeHome(".claude/settings.json", fmt.Sprintf(`{"env": {"ANTHROPIC_BASE_URL": %q}}`, api.URL))
-		m.environ = append(m.environ, "ANTHROPIC_API_KEY="+dummyKey, "ANTHROPIC_BASE_URL=http://127.0.0.1:1",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1")
-	case "codex":
-		m.writeHome(".codex/config.toml", fmt.Sprintf("openai_base_url = %q\n%s", api.URL+"/v1", m.codexConfig(api)))
-		m.environ = append(m.environ, "CODEX_API_KEY="+dummyKey)
-	case "gemini", "acp":
-		m.writeHome(".gemini/settings.json", `{
-			// Comments are allowed here.
-			"security": {"auth": {"selectedType": "gemini-api-key"}},
-			"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2},
-			"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}}`)
-		m.writeHome(".gemini/trustedFolders.json", fmt.Sprintf(`{%q: "TRUST_FOLDER"}`, m.repo))
-		m.environ = append(m.environ, "GEMINI_API_KEY="+dummyKey, "GOOGLE_GEMINI_BASE_URL="+api.URL)
-	}
+	setups[cli].connect(m, api)
 	return api
-}
-
-func (m *machine) codexConfig(api *fakeapi.Server) string {
-	return fmt.Sprintf(`chatgpt_base_url = %q
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-otel.metrics_exporter = "none"
-features = { plugins = false, remote_plugin = false, apps = false, daemon_auto_start = false, daemon_updates = false }
-projects.%q.trust_level = "trusted"
-`, api.URL+"/backend-api/", m.repo)
 }
 
 func (m *machine) writeHome(name, text string) {
@@ -131,17 +103,16 @@ func newTestCall(t *testing.T, cli string, access backend.Access) *testCall {
 	t.Helper()
 	tc := &testCall{machine: newMachine(t), cli: cli}
 	tc.Request = backend.Request{
-		Stage: "code", Prompt: "Do the task.", Access: access, Dir: tc.repo, Scratch: t.TempDir(), Log: &tc.log, ErrLog: t.Output(),
-		Model: map[string]string{"claude": "claude-opus-5-6", "codex": "gpt-6.3-astra", "gemini": "gemini-2.5-pro", "acp": "gemini-2.5-pro"}[cli],
+		Stage: "code", Prompt: "Do the task.", Model: setups[cli].model, Access: access,
+		Dir: tc.repo, Scratch: t.TempDir(), Log: &tc.log, ErrLog: t.Output(),
 	}
 	tc.Root = tc.repo
-	tc.Backend = &ir.Backend{Name: cli, Protocol: cli, Command: []string{cli}}
-	if cli == "acp" {
-		tc.Backend.Family, tc.Backend.Command = "google", []string{"gemini", "--acp"}
-	}
-	// Gemini CLI loads itself twice, to have a larger heap. This spares that time; the
-	// tests of its exit code and its children take this back.
-	tc.environ, tc.Backend.PassEnv = append(tc.environ, "GEMINI_CLI_NO_RELAUNCH=true"), []string{"GEMINI_CLI_NO_RELAUNCH"}
+	acp := &ir.Backend{Name: "acp", Protocol: "acp", Family: "google", Command: []string{"gemini", "--acp"}}
+	tc.Backend = (&ir.Program{Backends: append(ir.Builtins(), acp)}).Backend(cli)
+	// Gemini CLI loads itself twice, to have a larger heap. This saves that time; the
+	// tests of its exit code and its children undo it.
+	tc.environ = append(tc.environ, "GEMINI_CLI_NO_RELAUNCH=true")
+	tc.Backend.PassEnv = []string{"GEMINI_CLI_NO_RELAUNCH"}
 	switch access {
 	case backend.Write:
 		tc.Writes = []string{"**"}
