@@ -93,13 +93,13 @@ func (c *checker) complete(backend *ir.Backend, b *block) {
 	}
 	if backend.URL != "" && !isHTTPAddress(backend.URL) {
 		c.report(diag.Errorf(ruleid.TypeMismatch, b.expr("url").Range, "url is not an HTTP address").
-WithFix("start it with http:// or https://"))
+			WithFix("start it with http:// or https://"))
 	}
 }
 
 func isHTTPAddress(text string) bool {
-address, err := url.Parse(text)
-return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
 // backends merges the backends of the project, of the plans and of dzplan
@@ -110,7 +110,7 @@ func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
 		if other := merged[b.Name]; other != nil && !sameBackend(b, other) {
 			l.report(diag.Errorf(ruleid.Schema, b.Range, "two plans declare the backend %q differently", b.Name).
 				WithRelated(other.Range, "the other is here").
-WithFix("rename one of them, or declare it once in %s", projectFile))
+				WithFix("rename one of them, or declare it once in %s", projectFile))
 		}
 		merged[b.Name] = b
 	}

@@ -43,8 +43,8 @@ func Builtins() []*Backend {
 	var all []*Backend
 	for _, b := range vendors.Backends() {
 		all = append(all, &Backend{
-Name: b.Name, Protocol: b.Protocol, Family: b.Family, Command: slices.Clone(b.Command),
-})
+			Name: b.Name, Protocol: b.Protocol, Family: b.Family, Command: slices.Clone(b.Command),
+		})
 	}
 	return all
 }
