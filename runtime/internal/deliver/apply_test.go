@@ -207,7 +207,7 @@ func TestCommitGoesThroughFilters(t *testing.T) {
 	assert.Empty(t, p.Git("status", "--porcelain"))
 }
 
-func TestCommitWaitsForNoStaleLock(t *testing.T) {
+func TestCommitFailsOnAStaleIndexLock(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"a": "1"})
 	p.Put(projecttest.Files{".git/index.lock": ""})

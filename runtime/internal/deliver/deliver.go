@@ -79,9 +79,9 @@ func (dl *Deliverer) resumeByKey(ctx context.Context, r *git.Repository, key str
 		return nil, err
 	}
 	if d.Commit != nil {
-		if held, err := refContains(ctx, r, d.Commit); err != nil {
+		if reached, err := refContains(ctx, r, d.Commit); err != nil {
 			return nil, err
-		} else if !held && d.Done {
+		} else if !reached && d.Done {
 			return nil, nil
 		}
 	}
@@ -173,9 +173,9 @@ func (dl *Deliverer) resume(ctx context.Context, r *git.Repository, d *delivery)
 		return err
 	}
 	if d.Commit != nil {
-		if held, err := refContains(ctx, r, d.Commit); err != nil {
+		if reached, err := refContains(ctx, r, d.Commit); err != nil {
 			return err
-		} else if held { // the ref moves after the last file
+		} else if reached { // the ref moves after the last file
 			return dl.execute(ctx, r, d, nil)
 		}
 	}
@@ -194,8 +194,8 @@ func (dl *Deliverer) execute(ctx context.Context, r *git.Repository, d *delivery
 	err := workdir.Write(ctx, dl.objects, r.Root(), changes, dl.beforeStep)
 	if err == nil && d.Commit != nil {
 		dl.beforeStep()
-		var held bool
-		if held, err = refContains(ctx, r, d.Commit); err == nil && !held {
+		var reached bool
+		if reached, err = refContains(ctx, r, d.Commit); err == nil && !reached {
 			err = advanceRef(ctx, r, d.Commit, d.Mode == modeCommit)
 		}
 	}

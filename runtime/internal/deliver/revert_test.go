@@ -52,7 +52,7 @@ func TestRevertOfACommitIsANewCommit(t *testing.T) {
 	}
 }
 
-func TestRevertOfAnApplyCutShort(t *testing.T) {
+func TestRevertOfAnInterruptedApply(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"tree", "commit", "branch"} {
 		for step, crashed := 1, true; crashed; step++ {

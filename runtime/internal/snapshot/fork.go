@@ -79,10 +79,10 @@ func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 		if home, err = fsutil.RealPath(home); err != nil {
 			continue
 		}
-		holder := fmt.Sprintf("%.40s-%.40s-%.12s%s", recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)), recordfile.Digest(worktreeFile(s.RunDir, name)), containerSuffix)
+		container := fmt.Sprintf("%.40s-%.40s-%.12s%s", recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)), recordfile.Digest(worktreeFile(s.RunDir, name)), containerSuffix)
 		w := &worktree{
 			Name:   name,
-			Top:    effect.FileName(filepath.Join(home, holder, filepath.Base(s.project.Dir))),
+			Top:    effect.FileName(filepath.Join(home, container, filepath.Base(s.project.Dir))),
 			Prefix: effect.FileName(s.project.Prefix),
 		}
 		if err := recordfile.Write(worktreeFile(s.RunDir, name), w); err != nil {

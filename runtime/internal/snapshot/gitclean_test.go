@@ -13,7 +13,7 @@ import (
 	"dzplan/runtime/internal/workdir"
 )
 
-func TestGitSparesAnOpenRun(t *testing.T) {
+func TestGitCleanKeepsAnOpenRun(t *testing.T) {
 	t.Parallel()
 	top := projecttest.New(t, projecttest.Files{"a": "1", "sub/a": "1"})
 	below := projecttest.Open(t, snapshot.Config{Root: filepath.Join(top.Root, "sub")})
@@ -36,7 +36,7 @@ func TestGitSparesAnOpenRun(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(top.Root, workdir.PrivateDir))
 }
 
-func TestPrivateDirectoryStaysOutOfViewWhereAllDirectoriesAreWanted(t *testing.T) {
+func TestPrivateDirectoryStaysIgnoredWhenGitignoreIncludesAllDirectories(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{".gitignore": "*\n!*/\n!*.go\n"})
 	require.NoError(t, p.Close())

@@ -29,16 +29,16 @@ const (
 
 // A claim says whose a worktree is.
 type claim struct {
-	Host   string          `json:"host"` // a home may be shared by machines that see different disks
-	Record effect.FileName `json:"record"`
-	Made   time.Time       `json:"made"`
-	Missed time.Time       `json:"missed,omitzero"` // when the record was first found gone
+	Host       string          `json:"host"` // a home may be shared by machines that see different disks
+	Record     effect.FileName `json:"record"`
+	Made       time.Time       `json:"made"`
+	OrphanedAt time.Time       `json:"missed,omitzero"` // when the record was first found gone
 }
 
 // claim ties a worktree to the place where its record is now.
 func (w *worktree) claim(record string) error {
 	file, want := filepath.Join(filepath.Dir(string(w.Top)), claimFile), claim{Host: hostName(), Record: effect.FileName(record), Made: w.Made}
-	if c, _ := recordfile.Read[claim](file); c != nil && c.Host == want.Host && c.Record == want.Record && c.Missed.IsZero() {
+	if c, _ := recordfile.Read[claim](file); c != nil && c.Host == want.Host && c.Record == want.Record && c.OrphanedAt.IsZero() {
 		return nil
 	}
 	return recordfile.Write(file, &want)
@@ -66,35 +66,35 @@ func removeOrphans(homes []string, now time.Time) {
 	for _, home := range homes {
 		entries, _ := os.ReadDir(home)
 		for _, e := range entries {
-			holder := filepath.Join(home, e.Name())
+			container := filepath.Join(home, e.Name())
 			// To a project that comes back, half a worktree would pass for one with deletions.
-			if strings.HasSuffix(holder, containerSuffix) && expired(holder, now) && os.Rename(holder, holder+deletingSuffix) == nil {
-				holder += deletingSuffix
+			if strings.HasSuffix(container, containerSuffix) && expired(container, now) && os.Rename(container, container+deletingSuffix) == nil {
+				container += deletingSuffix
 			}
-			if strings.HasSuffix(holder, containerSuffix+deletingSuffix) {
-				_ = fsutil.RemoveAll(holder)
+			if strings.HasSuffix(container, containerSuffix+deletingSuffix) {
+				_ = fsutil.RemoveAll(container)
 			}
 		}
 	}
 }
 
 // expired reports whether a worktree may go, and starts or stops its days of grace.
-func expired(holder string, now time.Time) bool {
-	file := filepath.Join(holder, claimFile)
+func expired(container string, now time.Time) bool {
+	file := filepath.Join(container, claimFile)
 	c, _ := recordfile.Read[claim](file)
 	if c == nil || c.Host != hostName() {
 		return false
 	}
 	_, err := os.Lstat(string(c.Record))
-	switch orphan, known := fsutil.IsNotExist(err), !c.Missed.IsZero(); {
+	switch orphan, known := fsutil.IsNotExist(err), !c.OrphanedAt.IsZero(); {
 	case orphan && known:
-		return now.Sub(c.Missed) > orphanGrace
-	case orphan && !changedSince(holder, c.Made):
+		return now.Sub(c.OrphanedAt) > orphanGrace
+	case orphan && !changedSince(container, c.Made):
 		return true
 	case orphan:
-		c.Missed = now
+		c.OrphanedAt = now
 	case known:
-		c.Missed = time.Time{}
+		c.OrphanedAt = time.Time{}
 	default:
 		return false
 	}
@@ -109,10 +109,10 @@ func hostName() string {
 
 // changedSince reports whether a worktree's files, or its list of them, may have
 // changed. What git does to its own directory does not count.
-func changedSince(holder string, t time.Time) (changed bool) {
-	_ = filepath.WalkDir(holder, func(path string, d fs.DirEntry, walkErr error) error {
+func changedSince(container string, t time.Time) (changed bool) {
+	_ = filepath.WalkDir(container, func(path string, d fs.DirEntry, walkErr error) error {
 		switch st, err := workdir.Lstat(path); {
-		case walkErr == nil && (path == holder || d.Name() == claimFile):
+		case walkErr == nil && (path == container || d.Name() == claimFile):
 		case walkErr == nil && d.IsDir() && d.Name() == ".git":
 			return fs.SkipDir
 		case walkErr != nil || err != nil || st.Changed > t.UnixNano():

@@ -17,7 +17,7 @@ import (
 	"dzplan/test/testenv"
 )
 
-func TestWorktreesOfADeletedProjectAreSwept(t *testing.T) {
+func TestWorktreesOfADeletedProjectAreRemoved(t *testing.T) {
 	t.Parallel()
 	state := []string{"XDG_STATE_HOME=" + t.TempDir()}
 	start := func() projecttest.Project {

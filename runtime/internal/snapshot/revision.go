@@ -65,45 +65,45 @@ type rewinder struct {
 }
 
 // rewind returns the changes that bring back the files of a revision of r, whose
-// root is at the given place in the workspace. It takes them out of onDisk.
-func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, place string, onDisk map[string]git.Entry) ([]git.Change, error) {
+// root is at the given prefix in the workspace. It takes them out of onDisk.
+func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, prefix string, onDisk map[string]git.Entry) ([]git.Change, error) {
 	listing, err := r.In(r.Root()).Run(ctx, "ls-tree", "-r", "-z", revision)
 	if err != nil {
 		return nil, err
 	}
-	leftOut, err := r.SparseExcluded(ctx)
+	excluded, err := r.SparseExcluded(ctx)
 	if err != nil {
 		return nil, err
 	}
 	trustsModes := r.TrustsModes(ctx)
-	var changes, doubtful []git.Change
+	var changes, toHash []git.Change
 	var differing []string
 	for _, line := range git.Records(listing) {
 		header, name, _ := strings.Cut(line, "\t")
 		f := strings.Fields(header) // "mode type id"
-		then, now := git.ParseEntry(f[0], f[2]), onDisk[place+name]
+		then, now := git.ParseEntry(f[0], f[2]), onDisk[prefix+name]
 		if !trustsModes && then.Mode.IsFile() && now.Mode.IsFile() {
 			then.Mode = now.Mode
 		}
 		switch {
 		case then.Mode == git.Submodule:
-			inner, err := rw.rewindSubmodule(ctx, filepath.Join(r.Root(), name), then.ID, place+name+"/", onDisk)
+			inner, err := rw.rewindSubmodule(ctx, filepath.Join(r.Root(), name), then.ID, prefix+name+"/", onDisk)
 			if err != nil {
 				return nil, err
 			}
 			changes = append(changes, inner...)
 			continue
-		case then == now || leftOut[r.Prefix+name] || workdir.IsPrivate(name):
+		case then == now || excluded[r.Prefix+name] || workdir.IsPrivate(name):
 		case then.Mode == now.Mode && now.Mode.IsFile():
-			doubtful = append(doubtful, git.Change{Path: name, Old: then})
+			toHash = append(toHash, git.Change{Path: name, Old: then})
 		default:
 			differing = append(differing, name)
 		}
-		delete(onDisk, place+name)
+		delete(onDisk, prefix+name)
 	}
 	var names strings.Builder
 	modes := map[string]git.Mode{}
-	for _, c := range doubtful {
+	for _, c := range toHash {
 		modes[c.Path] = c.Old.Mode
 		names.WriteString(git.Quote(r.Prefix+c.Path) + "\n")
 	}
@@ -112,8 +112,8 @@ func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, plac
 		return nil, err
 	}
 	for i, id := range strings.Fields(ids) {
-		if id != doubtful[i].Old.ID {
-			differing = append(differing, doubtful[i].Path)
+		if id != toHash[i].Old.ID {
+			differing = append(differing, toHash[i].Path)
 		}
 	}
 	if len(differing) == 0 {
@@ -131,20 +131,20 @@ func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, plac
 		if m, ok := modes[name]; ok {
 			e.Mode = m
 		}
-		changes = append(changes, git.Change{Path: place + name, New: e})
+		changes = append(changes, git.Change{Path: prefix + name, New: e})
 	}
 	return changes, err
 }
 
 // rewindSubmodule leaves the files as they are if it does not have the commit.
-func (rw rewinder) rewindSubmodule(ctx context.Context, dir, commit, place string, onDisk map[string]git.Entry) ([]git.Change, error) {
+func (rw rewinder) rewindSubmodule(ctx context.Context, dir, commit, prefix string, onDisk map[string]git.Entry) ([]git.Change, error) {
 	if r, _ := git.FindRepository(dir, rw.environ); r != nil && r.Dir == dir { // one not checked out has none
 		if id, _ := r.Resolve(ctx, commit+"^{tree}"); id != "" {
-			return rw.rewind(ctx, r, id, place, onDisk)
+			return rw.rewind(ctx, r, id, prefix, onDisk)
 		}
 	}
 	for name := range onDisk {
-		if strings.HasPrefix(name, place) {
+		if strings.HasPrefix(name, prefix) {
 			delete(onDisk, name)
 		}
 	}

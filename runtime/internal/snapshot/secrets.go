@@ -20,21 +20,21 @@ type SecretFilter struct {
 }
 
 // Find returns the places where changes add a credential or a known secret.
-func (screen SecretFilter) Find(ctx context.Context, o git.Objects, changes []git.Change) ([]string, error) {
-	places, err := newCredentials(ctx, o, changes, screen.Allow)
+func (filter SecretFilter) Find(ctx context.Context, o git.Objects, changes []git.Change) ([]string, error) {
+	places, err := newCredentials(ctx, o, changes, filter.Allow)
 	if err != nil {
 		return nil, err
 	}
 	blobs := o.Reader(ctx)
 	defer blobs.Close()
-	holds := func(e git.Entry) (found bool) {
+	hasSecret := func(e git.Entry) (found bool) {
 		if e.Exists() && e.Mode != git.Submodule && err == nil {
-			err = readWindows(blobs, e.ID, func(text []byte, _ int) { found = found || screen.Contains(text) })
+			err = readWindows(blobs, e.ID, func(text []byte, _ int) { found = found || filter.Contains(text) })
 		}
 		return found
 	}
 	for _, c := range changes {
-		if holds(c.New) && !holds(c.Old) {
+		if hasSecret(c.New) && !hasSecret(c.Old) {
 			places = append(places, fmt.Sprintf("%q (a secret from the environment)", c.Path))
 		}
 	}

@@ -48,7 +48,7 @@ func TestEditOfTheSameSizeAndTime(t *testing.T) {
 	}
 }
 
-func TestStampsOutliveARun(t *testing.T) {
+func TestIndexIsReusedByTheNextRun(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"big": strings.Repeat("x", snapshot.SaveThreshold), "a": "1", "b": "1"})
 	before := p.MustSnapshot()

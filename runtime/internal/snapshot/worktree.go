@@ -123,8 +123,8 @@ func (s *Store) Discard(_ context.Context, workspace ir.Address) error {
 	if w == nil {
 		return err
 	}
-	holder := filepath.Dir(string(w.Top))
-	if !strings.HasSuffix(filepath.Base(holder), containerSuffix) {
+	container := filepath.Dir(string(w.Top))
+	if !strings.HasSuffix(filepath.Base(container), containerSuffix) {
 		return run.Failf(run.JournalDamaged, "%q names %q, which is no worktree", file, w.Top)
 	}
 	s.mu.Lock()
@@ -137,7 +137,7 @@ func (s *Store) Discard(_ context.Context, workspace ir.Address) error {
 			return err
 		}
 	}
-	if err := fsutil.RemoveAll(holder); err != nil {
+	if err := fsutil.RemoveAll(container); err != nil {
 		return err
 	}
 	return os.Remove(file)

@@ -134,7 +134,7 @@ func TestDiscardRemovesOnlyWorktrees(t *testing.T) {
 	assert.DirExists(t, precious)
 }
 
-func TestQuarantine(t *testing.T) {
+func TestCaptureRejectsCredentials(t *testing.T) {
 	t.Parallel()
 	const old, fresh = "ghp_" + "Zt4Qw8Er1Ty6Ui3Op9As" + "2Df7Gh5Jk0LxCvBn", "ghp_" + "x7Kq2LmZ9pRt4VbN8cWd" + "3YhJ6sFg1AeU5oIi"
 	p := projecttest.New(t, projecttest.Files{"old.txt": old + "\n"})

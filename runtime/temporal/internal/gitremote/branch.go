@@ -47,7 +47,7 @@ func (s RunRefs) Branch() string { return "dzplan/" + s.run }
 
 // Begin sends the files of the checkout at root, uncommitted work included, and
 // some others that have been kept.
-func (s RunRefs) Begin(ctx context.Context, root string, screen snapshot.SecretFilter, files []string) (start Start, err error) {
+func (s RunRefs) Begin(ctx context.Context, root string, filter snapshot.SecretFilter, files []string) (start Start, err error) {
 	project, err := git.FindRepository(root, s.environ)
 	switch {
 	case err != nil:
@@ -87,7 +87,7 @@ func (s RunRefs) Begin(ctx context.Context, root string, screen snapshot.SecretF
 		return start, err
 	}
 	uncommitted := Step{committed, start.Tree}
-	if err := s.CheckSecrets(ctx, screen, uncommitted); err != nil {
+	if err := s.CheckSecrets(ctx, filter, uncommitted); err != nil {
 		return start, err
 	}
 	head, err := treeOf(ctx, s.objects, start.Head)
@@ -192,12 +192,12 @@ func (s RunRefs) PushCommitBranch(ctx context.Context, commit string) (string, e
 }
 
 // CheckSecrets refuses a step that adds a credential or a secret.
-func (r *Remote) CheckSecrets(ctx context.Context, screen snapshot.SecretFilter, step Step) error {
+func (r *Remote) CheckSecrets(ctx context.Context, filter snapshot.SecretFilter, step Step) error {
 	changes, err := r.objects.Changes(ctx, step.From, step.To)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	places, err := screen.Find(ctx, r.objects, changes)
+	places, err := filter.Find(ctx, r.objects, changes)
 	if err != nil || len(places) == 0 {
 		return err
 	}

@@ -153,7 +153,7 @@ func (c *Checkout) Committed(ctx context.Context) (string, error) {
 }
 
 // Export makes a commit of the checkout, and all before it, ready to be sent.
-func (c *Checkout) Export(ctx context.Context, screen snapshot.SecretFilter, commit string) error {
+func (c *Checkout) Export(ctx context.Context, filter snapshot.SecretFilter, commit string) error {
 	o := c.remote.objects
 	if _, err := o.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", c.repo.GitDir, commit); err != nil {
 		return err
@@ -164,7 +164,7 @@ func (c *Checkout) Export(ctx context.Context, screen snapshot.SecretFilter, com
 	}
 	for line := range strings.Lines(list) {
 		ids := append(strings.Fields(line), string(git.EmptyTree)) // a first commit has no parent
-		if err := c.remote.CheckSecrets(ctx, screen, Step{effect.Tree(ids[1]), effect.Tree(ids[0])}); err != nil {
+		if err := c.remote.CheckSecrets(ctx, filter, Step{effect.Tree(ids[1]), effect.Tree(ids[0])}); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func (p ObjectSet) items() (items []item) {
 
 // Fetch brings whatever of a parcel this machine lacks.
 func (s RunRefs) Fetch(ctx context.Context, p ObjectSet) error {
-	lacking := func() (specs []string) {
+	missing := func() (specs []string) {
 		for _, it := range p.items() {
 			if ref := s.ref(it.kind, it.id); !fsutil.Exists(filepath.Join(s.objects.Dir, ref)) { // our refs are never packed
 				specs = append(specs, "+"+ref+":"+ref)
@@ -68,12 +68,12 @@ func (s RunRefs) Fetch(ctx context.Context, p ObjectSet) error {
 		}
 		return specs
 	}
-	if lacking() == nil {
+	if missing() == nil {
 		return nil
 	}
 	s.refs.Lock()
 	defer s.refs.Unlock()
-	return s.fetch(ctx, lacking()...)
+	return s.fetch(ctx, missing()...)
 }
 
 // Read fetches a file and writes it to w.

@@ -95,11 +95,11 @@ func (r *Remote) connect(ctx context.Context, command []string, refs ...string) 
 	if err == nil || ctx.Err() != nil {
 		return out, err
 	}
-	said := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), r.url, r.String())), " ")
-	if strings.Contains(said, "couldn't find remote ref") {
-		return "", run.Failf(run.StorageFailed, "the git remote %s lacks part of the run; is --repo the same everywhere? %s", r, said)
+	message := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), r.url, r.String())), " ")
+	if strings.Contains(message, "couldn't find remote ref") {
+		return "", run.Failf(run.StorageFailed, "the git remote %s lacks part of the run; is --repo the same everywhere? %s", r, message)
 	}
-	return "", fmt.Errorf("cannot use the git remote %s: %s", r, said)
+	return "", fmt.Errorf("cannot use the git remote %s: %s", r, message)
 }
 
 // Tip returns the commit of a branch of the remote, or "" if it has no such branch.

@@ -23,9 +23,9 @@ func beginRun(p projecttest.Project) (RunRefs, Start, error) {
 	testenv.Git(p.T, bare, "init", "--quiet", "--bare")
 	remote, err := Open(p.T.Context(), p.T.TempDir(), p.Root, bare, p.Environ)
 	require.NoError(p.T, err)
-	shelf := remote.RunRefs("r1")
-	start, err := shelf.Begin(p.T.Context(), p.Root, snapshot.SecretFilter{Contains: func([]byte) bool { return false }}, nil)
-	return shelf, start, err
+	refs := remote.RunRefs("r1")
+	start, err := refs.Begin(p.T.Context(), p.Root, snapshot.SecretFilter{Contains: func([]byte) bool { return false }}, nil)
+	return refs, start, err
 }
 
 func TestABranchHasTheLineEndsThatGitWouldStore(t *testing.T) {
@@ -38,34 +38,34 @@ func TestABranchHasTheLineEndsThatGitWouldStore(t *testing.T) {
 			ctx, p := t.Context(), projecttest.New(t, projecttest.Files{"old": "old"})
 			setUp(p)
 			p.Put(projecttest.Files{"caller.bat": "a\r\nb", "old": projecttest.Gone})
-			shelf, start, err := beginRun(p)
+			refs, start, err := beginRun(p)
 			require.NoError(t, err)
-			remote := func(args ...string) string { return testenv.Git(t, shelf.url, args...) }
+			remote := func(args ...string) string { return testenv.Git(t, refs.url, args...) }
 
-			blob, err := shelf.StoreFile(ctx, strings.NewReader("c\r\nd"))
+			blob, err := refs.StoreFile(ctx, strings.NewReader("c\r\nd"))
 			require.NoError(t, err)
 			now := start.Position
-			now.Tree, err = shelf.objects.Edit(ctx, now.Tree, []git.Change{{Path: "bin/stage.bat", New: git.Entry{Mode: git.Executable, ID: blob}}})
+			now.Tree, err = refs.objects.Edit(ctx, now.Tree, []git.Change{{Path: "bin/stage.bat", New: git.Entry{Mode: git.Executable, ID: blob}}})
 			require.NoError(t, err)
-			require.NoError(t, shelf.Push(ctx, start.Tree, ObjectSet{Trees: []effect.Tree{now.Tree}}))
-			tip, err := shelf.Publish(ctx, Publication{Start: start, Now: now}, "Work", time.Unix(0, 0))
+			require.NoError(t, refs.Push(ctx, start.Tree, ObjectSet{Trees: []effect.Tree{now.Tree}}))
+			tip, err := refs.Publish(ctx, Publication{Start: start, Now: now}, "Work", time.Unix(0, 0))
 			require.NoError(t, err)
 			assert.Equal(t, "a\nb", remote("show", tip+":caller.bat"))
 			assert.Equal(t, "c\nd", remote("show", tip+":bin/stage.bat"))
 			assert.Contains(t, remote("ls-tree", "-r", tip), "100755")
 			assert.Empty(t, remote("ls-tree", tip, "old"))
 
-			p.Git("fetch", shelf.url, shelf.Branch())
+			p.Git("fetch", refs.url, refs.Branch())
 			p.Git("reset", "--hard", tip)
 			p.Put(projecttest.Files{"person.bat": "e\r\nf"})
 			p.Git("add", "person.bat")
-			p.Git("commit", "--message=Mend")
-			p.Git("push", shelf.url, "HEAD:"+shelf.Branch())
-			adopted, err := shelf.Adopt(ctx, Publication{start, now, tip})
+			p.Git("commit", "--message=Fix")
+			p.Git("push", refs.url, "HEAD:"+refs.Branch())
+			adopted, err := refs.Adopt(ctx, Publication{start, now, tip})
 			require.NoError(t, err)
 			assert.Equal(t, "e\r\nf", remote("show", string(adopted.Now.Tree)+":person.bat"))
 
-			checkout := shelf.Checkout(filepath.Join(t.TempDir(), "stage"))
+			checkout := refs.Checkout(filepath.Join(t.TempDir(), "stage"))
 			require.NoError(t, checkout.Reset(ctx, adopted.Now, true))
 			require.NoError(t, checkout.ConvertAs(ctx, start.AutoCRLF))
 			changed, err := checkout.repo.Run(ctx, "diff", "--stat")
@@ -83,9 +83,9 @@ func TestABranchHoldsAChangedSubmoduleWhole(t *testing.T) {
 	}
 	p.Git("commit", "--message=Add submodules")
 	p.Put(projecttest.Files{"touched/changed": "2", "touched/removed": projecttest.Gone})
-	shelf, start, err := beginRun(p)
+	refs, start, err := beginRun(p)
 	require.NoError(t, err)
-	stored := testenv.Git(t, shelf.url, "ls-tree", "-r", "--name-only", string(start.Stored), "touched", "untouched")
+	stored := testenv.Git(t, refs.url, "ls-tree", "-r", "--name-only", string(start.Stored), "touched", "untouched")
 	assert.Equal(t, "touched/changed\ntouched/kept\nuntouched", stored)
 }
 
@@ -98,9 +98,9 @@ func TestAFilteredFileIsNeverSent(t *testing.T) {
 
 	inner := projecttest.New(t, projecttest.Files{".gitattributes": "*.key filter=crypt\n", "a.key": "plain"})
 	inner.Git("config", "filter.crypt.clean", "tr a-z b-za")
-	shelf, _, err := beginRun(inner)
+	refs, _, err := beginRun(inner)
 	require.ErrorContains(t, err, `a.key" goes through the git filter "crypt"`)
-	assert.Empty(t, testenv.Git(t, shelf.url, "for-each-ref"))
+	assert.Empty(t, testenv.Git(t, refs.url, "for-each-ref"))
 
 	require.NoError(t, os.Rename(inner.Root, filepath.Join(p.Root, "inner")))
 	_, _, err = beginRun(p)
