@@ -107,7 +107,7 @@ func (dl *Deliverer) undo(ctx context.Context, revert *delivery, applies []*deli
 			return nil, err
 		}
 		revert.Mode, toCommit = modeCommit, append(toCommit, workdir.Patch{Name: name, Changes: changes})
-		message += fmt.Sprintf("\nThis reverts commit %dl.", d.Commit.ID)
+		message += fmt.Sprintf("\nThis reverts commit %s.", d.Commit.ID)
 	}
 	return revert, dl.deliver(ctx, dl.project, revert, toFiles, toCommit, message)
 }

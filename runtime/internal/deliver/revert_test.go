@@ -30,7 +30,8 @@ func TestRevertKeepsUnrelatedEditsAndRefusesOthers(t *testing.T) {
 	assert.Equal(t, deliver.Reverted{Already: []ir.Address{"land", "land"}}, p.MustRevert())
 
 	p.MustApply("tree", first)
-	assert.Equal(t, projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "9", "nine")}, p.Files(), "a reverted apply can be redone")
+	assert.Equal(t, projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "9", "nine")}, p.Files(),
+		"a reverted apply can be redone")
 }
 
 func TestRevertOfACommitIsANewCommit(t *testing.T) {
@@ -46,7 +47,7 @@ func TestRevertOfACommitIsANewCommit(t *testing.T) {
 		crashed = crashes(p, step, func() { p.MustRevert() })
 		p.Reopen().MustRevert()
 		assert.Equal(t, "Revert run r1\nLater\nApply land of run r1", p.Git("log", "-3", "--format=%s"), "step %d", step)
-		assert.Contains(t, p.Git("log", "-1"), applied.Commit)
+		assert.Contains(t, p.Git("log", "-1"), "This reverts commit "+applied.Commit+".")
 		assert.Equal(t, projecttest.Files{"a": "1", "later": "dirty"}, p.Files())
 		assert.Equal(t, "M later", p.Git("status", "--porcelain"))
 	}
