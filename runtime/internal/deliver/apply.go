@@ -1,16 +1,5 @@
 package deliver
 
-// A delivery, which is an apply or a revert, holds the repository's lock and goes:
-//
-//  1. Plan: merge in memory, and make the commit without moving any ref.
-//  2. Record the plan in the run's directory.
-//  3. Replace the files, one at a time.
-//  4. Move the ref from its expected value, then bring the index into line.
-//  5. Record that it is done.
-//
-// Steps 3 and 4 look before they act, so after a crash they are simply taken
-// again from the record. If either is refused, the files are put back.
-
 import (
 	"cmp"
 	"context"
@@ -35,10 +24,12 @@ type Applied struct {
 	Commit, Branch string            // empty if there was nothing to commit
 }
 
-// Apply lands patches on a workspace as it is now, all or none. The same order for
-// the same stage gives the same result and lands nothing more, unless what it
-// landed has been taken away again.
-func (dl *Deliverer) Apply(ctx context.Context, workspace, stage ir.Address, order effect.Apply) (_ Applied, err error) {
+// Apply merges patches into a workspace as it is now, all or none. Repeating an order
+// for the same stage returns the same result and changes nothing, unless the first
+// result has been undone since.
+func (dl *Deliverer) Apply(
+	ctx context.Context, workspace, stage ir.Address, order effect.Apply,
+) (_ Applied, err error) {
 	defer git.ClassifyDiskFull(&err)
 	if err := dl.store.RequireGit("an apply"); err != nil {
 		return Applied{}, err
@@ -55,7 +46,7 @@ func (dl *Deliverer) Apply(ctx context.Context, workspace, stage ir.Address, ord
 		return Applied{}, err
 	}
 	if order.Mode == modeBranch {
-		r = dl.project // a branch in a workspace would go with it
+		r = dl.project // a branch in a workspace would be deleted with it
 	}
 	unlock, err := snapshot.LockDeliveries(ctx, r, false)
 	if err != nil {
@@ -98,7 +89,8 @@ func checkProtected(patches []workdir.Patch, protect []string) error {
 			}
 		}
 		if len(names) > 0 {
-			return run.Failf(run.ProtectedPath, "%s touches the protected %s; nothing was changed", p.Name, workdir.JoinLimited(names))
+			return run.Failf(run.ProtectedPath, "%s touches the protected %s; nothing was changed", p.Name,
+				workdir.JoinLimited(names))
 		}
 	}
 	return nil

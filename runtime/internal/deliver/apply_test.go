@@ -22,14 +22,16 @@ import (
 func TestApplyMergesWithWhatCameSince(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"poem": projecttest.NumberedLines(), "old": "x", "file": "x", "dir/a": "x"})
-	first := p.PatchOf("a", projecttest.Files{"poem": projecttest.NumberedLines("1", "one"), "old": projecttest.Gone, "file": projecttest.Gone, "file/b": "y", "dir": "z"})
+	first := p.PatchOf("a", projecttest.Files{"poem": projecttest.NumberedLines("1", "one"), "old": projecttest.Gone,
+		"file": projecttest.Gone, "file/b": "y", "dir": "z"})
 	second := p.PatchOf("b", projecttest.Files{"poem": projecttest.NumberedLines("5", "five"), "run": "#!/bin/sh", "link": "-> poem"})
 	p.Put(projecttest.Files{"poem": projecttest.NumberedLines("9", "nine"), "mine": "m"})
 	require.NoError(t, os.Chmod(filepath.Join(p.Root, "poem"), 0o600))
 	index := p.Git("ls-files", "--stage")
 
 	applied := p.MustApply("tree", first, second)
-	want := projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "5", "five", "9", "nine"), "mine": "m", "file/b": "y", "dir": "z", "run": "#!/bin/sh", "link": "-> poem"}
+	want := projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "5", "five", "9", "nine"), "mine": "m",
+		"file/b": "y", "dir": "z", "run": "#!/bin/sh", "link": "-> poem"}
 	assert.Equal(t, want, p.Files())
 	assert.Equal(t, p.MustSnapshot(), applied.Tree)
 	assert.Equal(t, index, p.Git("ls-files", "--stage"))
@@ -50,17 +52,27 @@ func TestApplyRefusesAndChangesNothing(t *testing.T) {
 		reason       run.Reason
 		detail       string
 	}{
-		"same line":         {projecttest.Files{"poem": projecttest.NumberedLines("5", "V")}, projecttest.Files{"poem": projecttest.NumberedLines("5", "five")}, run.PatchConflict, `of item[1] conflicts with the files as they are now in "poem"`},
-		"other item":        {projecttest.Files{"first": "2"}, nil, run.PatchConflict, `"first" (also changed by the patch of item[0])`},
-		"deleted":           {projecttest.Files{"poem": projecttest.NumberedLines("5", "V")}, projecttest.Files{"poem": projecttest.Gone}, run.PatchConflict, `"poem" (not there)`},
-		"binary":            {projecttest.Files{"poem": projecttest.NumberedLines("1", "\x00")}, projecttest.Files{"poem": projecttest.NumberedLines("9", "IX")}, run.PatchConflict, `"poem"`},
-		"ignored":           {projecttest.Files{"out": "new"}, projecttest.Files{"out": "precious", ".gitignore": "out"}, run.PatchConflict, "in the way"},
-		"in a directory":    {projecttest.Files{"out": "new"}, projecttest.Files{"out/a": "precious", ".gitignore": "out"}, run.PatchConflict, `"out/a" is in the way`},
-		"file as directory": {projecttest.Files{"out/a": "new"}, projecttest.Files{"out": "precious"}, run.PatchConflict, `the file "out"`},
-		"new link":          {projecttest.Files{"out/a": "new"}, projecttest.Files{"out": "-> dir"}, run.PathEscape, `link "out"`},
-		"directory to link": {projecttest.Files{"dir/a": "new"}, projecttest.Files{"dir": "-> moved", "moved/a": "a"}, run.PathEscape, `link "dir"`},
-		"renamed away":      {projecttest.Files{"ci/job": projecttest.Gone, "job": "job"}, nil, run.ProtectedPath, `"ci/job"`},
-		"renamed into":      {projecttest.Files{"poem": projecttest.Gone, "ci/poem": projecttest.NumberedLines()}, nil, run.ProtectedPath, `"ci/poem"`},
+		"same line": {projecttest.Files{"poem": projecttest.NumberedLines("5", "V")},
+			projecttest.Files{"poem": projecttest.NumberedLines("5", "five")}, run.PatchConflict,
+			`of item[1] conflicts with the files as they are now in "poem"`},
+		"other item": {projecttest.Files{"first": "2"}, nil, run.PatchConflict,
+			`"first" (also changed by the patch of item[0])`},
+		"deleted": {projecttest.Files{"poem": projecttest.NumberedLines("5", "V")},
+			projecttest.Files{"poem": projecttest.Gone}, run.PatchConflict, `"poem" (not there)`},
+		"binary": {projecttest.Files{"poem": projecttest.NumberedLines("1", "\x00")},
+			projecttest.Files{"poem": projecttest.NumberedLines("9", "IX")}, run.PatchConflict, `"poem"`},
+		"ignored": {projecttest.Files{"out": "new"},
+			projecttest.Files{"out": "precious", ".gitignore": "out"}, run.PatchConflict, "in the way"},
+		"in a directory": {projecttest.Files{"out": "new"},
+			projecttest.Files{"out/a": "precious", ".gitignore": "out"}, run.PatchConflict, `"out/a" is in the way`},
+		"file as directory": {projecttest.Files{"out/a": "new"}, projecttest.Files{"out": "precious"},
+			run.PatchConflict, `the file "out"`},
+		"new link": {projecttest.Files{"out/a": "new"}, projecttest.Files{"out": "-> dir"}, run.PathEscape, `link "out"`},
+		"directory to link": {projecttest.Files{"dir/a": "new"}, projecttest.Files{"dir": "-> moved", "moved/a": "a"},
+			run.PathEscape, `link "dir"`},
+		"renamed away": {projecttest.Files{"ci/job": projecttest.Gone, "job": "job"}, nil, run.ProtectedPath, `"ci/job"`},
+		"renamed into": {projecttest.Files{"poem": projecttest.Gone, "ci/poem": projecttest.NumberedLines()}, nil,
+			run.ProtectedPath, `"ci/poem"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -124,7 +136,9 @@ func TestCrashAtEveryStepLandsOnce(t *testing.T) {
 			t.Parallel()
 			for step, crashed := 1, true; crashed; step++ {
 				p := projecttest.New(t, start)
-				patch := p.PatchOf("w", projecttest.Files{"poem": projecttest.NumberedLines("1", "0\n1"), "file": projecttest.Gone, "file/b": "y"})
+				patch := p.PatchOf("w",
+					projecttest.Files{"poem": projecttest.NumberedLines("1", "0\n1"), "file": projecttest.Gone,
+						"file/b": "y"})
 				crashed = crashes(p, step, func() { p.MustApply(mode, patch) })
 				p.Git("gc", "--quiet", "--prune=now")
 				applied := p.Reopen().MustApply(mode, patch)
@@ -175,9 +189,11 @@ func TestCommitHoldsOnlyThePatch(t *testing.T) {
 	p.Git("add", ".")
 	p.Put(projecttest.Files{"poem": projecttest.NumberedLines("5", "staged", "9", "unstaged"), "untracked": "u"})
 	testenv.WriteFile(t, filepath.Join(p.Root, ".git/hooks/reference-transaction"), "#!/bin/sh\nexit 1\n")
-	patch := p.PatchOf("w", projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "5", "staged", "9", "unstaged"), "new": "#!n"})
+	patch := p.PatchOf("w", projecttest.Files{"poem": projecttest.NumberedLines("1", "one", "5", "staged", "9",
+		"unstaged"), "new": "#!n"})
 
-	applied, err := p.Apply(t.Context(), "", "land", effect.Apply{Mode: "commit", Message: "Spell one", Patches: []effect.Patch{patch}})
+	applied, err := p.Apply(t.Context(), "", "land",
+		effect.Apply{Mode: "commit", Message: "Spell one", Patches: []effect.Patch{patch}})
 	require.NoError(t, err)
 	assert.Equal(t, applied.Commit+" Test Spell one", p.Git("log", "-1", "--format=%H %an %s"))
 	assert.Equal(t, "new\npoem", p.Git("show", "--name-only", "--format="))
@@ -191,13 +207,15 @@ func TestCommitHoldsOnlyThePatch(t *testing.T) {
 
 func TestCommitGoesThroughFilters(t *testing.T) {
 	t.Parallel()
-	p := projecttest.New(t, projecttest.Files{"lf": projecttest.NumberedLines(), "crlf": projecttest.NumberedLines(), "a.up": "QUIET\n", ".gitattributes": "*.up filter=up -text\n"})
+	p := projecttest.New(t, projecttest.Files{"lf": projecttest.NumberedLines(), "crlf": projecttest.NumberedLines(),
+		"a.up": "QUIET\n", ".gitattributes": "*.up filter=up -text\n"})
 	p.Git("config", "core.autocrlf", "true")
 	p.Git("config", "filter.up.clean", "tr a-z A-Z")
 	p.Git("config", "filter.up.smudge", "tr A-Z a-z")
 	p.Put(projecttest.Files{"crlf": projecttest.Gone, "a.up": projecttest.Gone})
 	p.Git("checkout", "crlf", "a.up")
-	edits := projecttest.Files{"lf": projecttest.NumberedLines("1", "one"), "crlf": projecttest.NumberedLines("1", "one", "\n", "\r\n"), "a.up": "loud\n"}
+	edits := projecttest.Files{"lf": projecttest.NumberedLines("1", "one"),
+		"crlf": projecttest.NumberedLines("1", "one", "\n", "\r\n"), "a.up": "loud\n"}
 
 	p.MustApply("commit", p.PatchOf("w", edits))
 	assert.Subset(t, p.Files(), edits)

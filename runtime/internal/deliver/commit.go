@@ -30,7 +30,9 @@ type commit struct {
 
 // newCommit commits the patches on top of HEAD, and moves no ref. It returns nil
 // if HEAD has them already.
-func (dl *Deliverer) newCommit(ctx context.Context, r *git.Repository, patches []workdir.Patch, message string) (*commit, error) {
+func (dl *Deliverer) newCommit(
+	ctx context.Context, r *git.Repository, patches []workdir.Patch, message string,
+) (*commit, error) {
 	head, err := r.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
@@ -43,7 +45,8 @@ func (dl *Deliverer) newCommit(ctx context.Context, r *git.Repository, patches [
 		return nil, err
 	}
 	c := &commit{Expected: head}
-	if c.Change.From, c.Change.To, err = dl.objects.Sides(ctx, changes); err != nil {
+	c.Change.From, c.Change.To, err = dl.objects.Sides(ctx, changes)
+	if err != nil {
 		return nil, err
 	}
 	args := []string{"commit-tree", tree}
@@ -56,14 +59,17 @@ func (dl *Deliverer) newCommit(ctx context.Context, r *git.Repository, patches [
 	}
 	c.ID, err = r.WithIdentity(ctx).RunWithInput(ctx, strings.TrimSpace(message)+"\n", args...)
 	if err != nil && sign {
-		err = fmt.Errorf("cannot sign the commit; git has no terminal here, so unlock the key in gpg-agent or ssh-agent, then resume: %w", err)
+		err = fmt.Errorf("cannot sign the commit; git has no terminal here, "+
+			"so unlock the key in gpg-agent or ssh-agent, then resume: %w", err)
 	}
 	return c, err
 }
 
 // mergeInto merges patches into a tree of the user's repository. It returns the
 // new tree there, and the changes in their form on disk.
-func (dl *Deliverer) mergeInto(ctx context.Context, r *git.Repository, tree, target string, patches []workdir.Patch) (string, []git.Change, error) {
+func (dl *Deliverer) mergeInto(
+	ctx context.Context, r *git.Repository, tree, target string, patches []workdir.Patch,
+) (string, []git.Change, error) {
 	st, err := workdir.Stage(ctx, dl.objects, r, tree, workdir.TouchedPaths(patches))
 	if err != nil {
 		return "", nil, err
@@ -87,12 +93,15 @@ func (dl *Deliverer) mergeInto(ctx context.Context, r *git.Repository, tree, tar
 			removed = append(removed, r.Prefix+c.Path)
 		}
 	}
-	if _, err := st.RunWithInput(ctx, strings.Join(removed, "\x00"), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+	_, err = st.RunWithInput(ctx, strings.Join(removed, "\x00"), "update-index", "--force-remove", "-z", "--stdin")
+	if err != nil {
 		return "", nil, err
 	}
 	if err := st.Convert(ctx, written, "update-index", "--add"); err != nil {
 		if strings.Contains(err.Error(), "as both a file and as a directory") {
-			err = run.Failf(run.PatchConflict, "the patches put files where %s has a submodule, a file or a directory; nothing was changed: %v", target, err)
+			err = run.Failf(run.PatchConflict,
+				"the patches put files where %s has a submodule, a file or a directory; "+
+					"nothing was changed: %v", target, err)
 		}
 		return "", nil, err
 	}
@@ -111,7 +120,8 @@ func (dl *Deliverer) planIndex(ctx context.Context, r *git.Repository, c *commit
 	if err != nil {
 		return err
 	}
-	merged, _, err := dl.mergeInto(ctx, r, staged, "what is staged", []workdir.Patch{{Name: "the commit", Changes: committed}})
+	merged, _, err := dl.mergeInto(ctx, r, staged, "what is staged",
+		[]workdir.Patch{{Name: "the commit", Changes: committed}})
 	if err != nil {
 		return err
 	}
@@ -134,7 +144,8 @@ func (dl *Deliverer) stagedTree(ctx context.Context, r *git.Repository) (string,
 	if unmerged, err := r.Run(ctx, "ls-files", "--unmerged"); err != nil {
 		return "", err
 	} else if unmerged != "" || fsutil.Exists(filepath.Join(r.GitDir, "MERGE_HEAD")) {
-		return "", run.Failf(run.PatchConflict, "a merge is under way in %q; finish or abort it, then resume; nothing was changed", r.Dir)
+		return "", run.Failf(run.PatchConflict,
+			"a merge is under way in %q; finish or abort it, then resume; nothing was changed", r.Dir)
 	}
 	scratch, err := dl.objects.TempDir()
 	if err != nil {
@@ -162,7 +173,11 @@ func (dl *Deliverer) unusedBranch(ctx context.Context) (string, error) {
 	} else if blocking != "" {
 		first = strings.Replace(first, "dzplan/", "dzplan-", 1)
 	}
-	for ref, n := first, 2; ; ref, n = fmt.Sprintf("%s-%d", first, n), n+1 {
+	for n := 1; ; n++ {
+		ref := first
+		if n > 1 {
+			ref = fmt.Sprintf("%s-%d", first, n)
+		}
 		if taken, err := dl.project.Run(ctx, "for-each-ref", "--count=1", ref); err != nil || taken == "" {
 			return ref, err
 		}
@@ -172,7 +187,7 @@ func (dl *Deliverer) unusedBranch(ctx context.Context) (string, error) {
 // refContains reports whether the commit's ref has reached it, or gone on from it.
 func refContains(ctx context.Context, r *git.Repository, c *commit) (bool, error) {
 	tip, tipErr := r.Resolve(ctx, c.Ref)
-	id, idErr := r.Resolve(ctx, c.ID+"^{commit}") // a gc may have taken one that never landed
+	id, idErr := r.Resolve(ctx, c.ID+"^{commit}") // a gc may have removed one that no ref reached
 	if err := errors.Join(tipErr, idErr); err != nil || tip == "" || id == "" {
 		return false, err
 	}
@@ -182,7 +197,8 @@ func refContains(ctx context.Context, r *git.Repository, c *commit) (bool, error
 
 // advanceRef moves the ref to the commit, only from the value that it had.
 func advanceRef(ctx context.Context, r *git.Repository, c *commit, checkedOut bool) error {
-	moved := run.Failf(run.PatchConflict, "%s moved during the delivery; nothing was changed", strings.TrimPrefix(c.Ref, "refs/heads/"))
+	moved := run.Failf(run.PatchConflict, "%s moved during the delivery; nothing was changed",
+		strings.TrimPrefix(c.Ref, "refs/heads/"))
 	if current, err := r.CurrentRef(ctx); err != nil {
 		return err
 	} else if checkedOut && current != c.Ref {
@@ -209,7 +225,7 @@ func updateIndex(ctx context.Context, r *git.Repository, c *commit) error {
 	if _, err := r.RunWithInput(ctx, string(c.Index), "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	_, _ = r.Run(ctx, "update-index", "-q", "--refresh") // spares the next git some reading
+	_, _ = r.Run(ctx, "update-index", "-q", "--refresh") // saves the next git command some reading
 	return nil
 }
 

@@ -1,3 +1,19 @@
+// Package deliver applies a run's patches to a workspace, commits them, and reverts
+// them, so that a crash at any point can be resumed.
+//
+// A delivery is one apply or revert. It holds the repository's lock and has five steps:
+//
+//  1. Plan: merge in memory, and make the commit without moving any ref.
+//  2. Record the plan in the run's directory.
+//  3. Replace the files, one at a time.
+//  4. Move the ref from its expected value, then update the index to match.
+//  5. Record that it is done.
+//
+// Steps 3 and 4 check the current state before they act, so after a crash they are
+// repeated from the record. For example, a patch changes a and z, and the process is
+// killed after it replaces a. The next Apply finds the record, sees that a has its
+// change, and replaces only z. If someone has made a conflicting edit to z meanwhile,
+// it restores a, deletes the record and reports the conflict.
 package deliver
 
 import (
@@ -17,8 +33,9 @@ import (
 	"dzplan/runtime/internal/workdir"
 )
 
-// The modes of an apply, but for "tree".
+// The modes of an apply.
 const (
+	modeTree   = "tree"
 	modeCommit = "commit"
 	modeBranch = "branch"
 )
@@ -40,7 +57,7 @@ func New(store *snapshot.Store) *Deliverer {
 	return &Deliverer{store: store, objects: store.Objects(), project: store.Project(), beforeStep: func() {}}
 }
 
-// A delivery is the record of one.
+// A delivery is the stored record of one apply or revert.
 type delivery struct {
 	Key       string     `json:"key"`
 	Seq       int        `json:"seq"` // its place among the run's deliveries
@@ -72,7 +89,7 @@ func (dl *Deliverer) deliveries() ([]*delivery, error) {
 }
 
 // resumeByKey finishes an earlier delivery with this key and returns it. It returns nil
-// if there was none, or if nothing of it is left and it must be planned afresh.
+// if there was none, or if its result is gone and it must be planned again.
 func (dl *Deliverer) resumeByKey(ctx context.Context, r *git.Repository, key string) (*delivery, error) {
 	d, err := recordfile.Read[delivery](dl.deliveryFile(key))
 	if d == nil || d.Reverted {
@@ -89,7 +106,7 @@ func (dl *Deliverer) resumeByKey(ctx context.Context, r *git.Repository, key str
 		if err := dl.resume(ctx, r, d); err == nil || fsutil.Exists(dl.deliveryFile(key)) {
 			return d, err
 		}
-		return nil, nil // it was withdrawn, since the target has moved
+		return nil, nil // it was rolled back, since the target has moved
 	}
 	changes, err := dl.objects.Changes(ctx, d.Files.From, d.Files.To)
 	if err != nil {
@@ -105,9 +122,11 @@ func (dl *Deliverer) resumeByKey(ctx context.Context, r *git.Repository, key str
 	return d, nil
 }
 
-// deliver plans a delivery of some patches to the files and some to a commit, as
-// far as its mode calls for each, records it, and carries it out.
-func (dl *Deliverer) deliver(ctx context.Context, r *git.Repository, d *delivery, toFiles, toCommit []workdir.Patch, message string) (err error) {
+// deliver plans a delivery, records it and executes it. Its mode decides whether
+// toFiles is merged into the files, and whether toCommit is committed.
+func (dl *Deliverer) deliver(
+	ctx context.Context, r *git.Repository, d *delivery, toFiles, toCommit []workdir.Patch, message string,
+) (err error) {
 	if d.Mode == modeBranch {
 		toFiles = nil
 	}
@@ -120,10 +139,12 @@ func (dl *Deliverer) deliver(ctx context.Context, r *git.Repository, d *delivery
 		return err
 	}
 	d.Before = now
-	if d.Tree, err = dl.objects.Edit(ctx, now, changes); err != nil {
+	d.Tree, err = dl.objects.Edit(ctx, now, changes)
+	if err != nil {
 		return err
 	}
-	if d.Files.From, d.Files.To, err = dl.objects.Sides(ctx, changes); err != nil {
+	d.Files.From, d.Files.To, err = dl.objects.Sides(ctx, changes)
+	if err != nil {
 		return err
 	}
 	if d.Mode == modeCommit || d.Mode == modeBranch {
@@ -135,7 +156,8 @@ func (dl *Deliverer) deliver(ctx context.Context, r *git.Repository, d *delivery
 	if err != nil {
 		return err
 	}
-	if d.Seq = 1; len(earlier) > 0 {
+	d.Seq = 1
+	if len(earlier) > 0 {
 		d.Seq += earlier[len(earlier)-1].Seq
 	}
 	if err := errors.Join(ctx.Err(), dl.store.Pin(d.Tree, d.Files.From, d.Files.To)); err != nil {
@@ -148,7 +170,9 @@ func (dl *Deliverer) deliver(ctx context.Context, r *git.Repository, d *delivery
 	return dl.execute(ctx, r, d, changes)
 }
 
-func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *delivery, patches []workdir.Patch, message string) (err error) {
+func (dl *Deliverer) planCommit(
+	ctx context.Context, r *git.Repository, d *delivery, patches []workdir.Patch, message string,
+) (err error) {
 	ref, err := r.CurrentRef(ctx)
 	if err != nil {
 		return err
@@ -157,7 +181,9 @@ func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *deliv
 	if c == nil || err != nil {
 		return err
 	}
-	if d.Commit, c.Ref = c, ref; d.Mode == modeBranch {
+	c.Ref = ref
+	d.Commit = c
+	if d.Mode == modeBranch {
 		c.Expected = ""
 		c.Ref, err = dl.unusedBranch(ctx)
 	} else {
@@ -166,7 +192,7 @@ func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *deliv
 	return cmp.Or(err, dl.store.Pin(c.Change.From, c.Change.To))
 }
 
-// resume takes up a recorded delivery, of which any part may have been done.
+// resume finishes a recorded delivery, of which any part may have been done.
 func (dl *Deliverer) resume(ctx context.Context, r *git.Repository, d *delivery) error {
 	planned, err := dl.objects.Changes(ctx, d.Files.From, d.Files.To)
 	if err != nil {
@@ -179,7 +205,8 @@ func (dl *Deliverer) resume(ctx context.Context, r *git.Repository, d *delivery)
 			return dl.execute(ctx, r, d, nil)
 		}
 	}
-	left, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", []workdir.Patch{{Name: "the interrupted delivery", Changes: planned}})
+	interrupted := []workdir.Patch{{Name: "the interrupted delivery", Changes: planned}}
+	left, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", interrupted)
 	if workdir.IsRefusal(err) {
 		return cmp.Or(dl.rollBack(ctx, r, d), err)
 	} else if err != nil {
@@ -195,7 +222,8 @@ func (dl *Deliverer) execute(ctx context.Context, r *git.Repository, d *delivery
 	if err == nil && d.Commit != nil {
 		dl.beforeStep()
 		var reached bool
-		if reached, err = refContains(ctx, r, d.Commit); err == nil && !reached {
+		reached, err = refContains(ctx, r, d.Commit)
+		if err == nil && !reached {
 			err = advanceRef(ctx, r, d.Commit, d.Mode == modeCommit)
 		}
 	}
@@ -213,8 +241,8 @@ func (dl *Deliverer) execute(ctx context.Context, r *git.Repository, d *delivery
 	return dl.save(d)
 }
 
-// rollBack takes back as much of an unfinished delivery as reached the files, and
-// forgets it. A file that somebody has since made their own is left to them.
+// rollBack undoes what an unfinished delivery did to the files, and deletes its record.
+// A file that has a conflicting edit since is left alone.
 func (dl *Deliverer) rollBack(ctx context.Context, r *git.Repository, d *delivery) error {
 	back, err := dl.objects.Changes(ctx, d.Files.To, d.Files.From)
 	if err != nil {

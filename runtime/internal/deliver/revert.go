@@ -25,7 +25,7 @@ type Reverted struct {
 }
 
 // Revert undoes all that the run's applies did to the project, or nothing. It goes
-// by their own records, so it covers one that a crash cut short. Later edits are
+// by their own records, so it covers one that a crash interrupted. Later edits are
 // kept; where one overlaps, or a branch has been built on, it refuses.
 func (dl *Deliverer) Revert(ctx context.Context) (result Reverted, err error) {
 	defer git.ClassifyDiskFull(&err)
@@ -43,14 +43,15 @@ func (dl *Deliverer) Revert(ctx context.Context) (result Reverted, err error) {
 	defer unlock()
 
 	var applies []*delivery
-	revert := &delivery{Mode: "tree"}
+	revert := &delivery{Mode: modeTree}
 	for _, d := range slices.Backward(all) {
 		switch {
 		case d.Reverts != nil, d.Workspace != "" && d.Mode != modeBranch:
 		case d.Reverted:
 			result.Already = append(result.Already, d.Stage)
 		default:
-			applies, result.Stages = append(applies, d), append(result.Stages, d.Stage)
+			applies = append(applies, d)
+			result.Stages = append(result.Stages, d.Stage)
 			revert.Reverts = append(revert.Reverts, fmt.Sprint(d.Key, " ", d.Seq))
 		}
 	}
@@ -62,7 +63,8 @@ func (dl *Deliverer) Revert(ctx context.Context) (result Reverted, err error) {
 		return Reverted{}, err
 	}
 	revert.Key = "revert-" + recordfile.Digest(strings.Join(revert.Reverts, "\n"))[:16]
-	if revert, err = dl.undo(ctx, revert, applies); err != nil {
+	revert, err = dl.undo(ctx, revert, applies)
+	if err != nil {
 		return Reverted{}, err
 	}
 	for _, c := range branches {
@@ -103,10 +105,12 @@ func (dl *Deliverer) undo(ctx context.Context, revert *delivery, applies []*deli
 		if d.Mode != modeCommit || d.Commit == nil {
 			continue
 		}
-		if changes, err = dl.objects.Changes(ctx, d.Commit.Change.To, d.Commit.Change.From); err != nil {
+		changes, err = dl.objects.Changes(ctx, d.Commit.Change.To, d.Commit.Change.From)
+		if err != nil {
 			return nil, err
 		}
-		revert.Mode, toCommit = modeCommit, append(toCommit, workdir.Patch{Name: name, Changes: changes})
+		revert.Mode = modeCommit
+		toCommit = append(toCommit, workdir.Patch{Name: name, Changes: changes})
 		message += fmt.Sprintf("\nThis reverts commit %s.", d.Commit.ID)
 	}
 	return revert, dl.deliver(ctx, dl.project, revert, toFiles, toCommit, message)
@@ -127,9 +131,11 @@ func (dl *Deliverer) branchesToDelete(ctx context.Context, applies []*delivery) 
 		switch tip, checkout, _ := strings.Cut(out, " "); {
 		case tip == "":
 		case tip != d.Commit.ID:
-			return nil, run.Failf(run.PatchConflict, "the branch %s has moved since the run made it; delete it yourself if you mean to; nothing was changed", name)
+			return nil, run.Failf(run.PatchConflict, "the branch %s has moved since the run made it; "+
+				"delete it yourself if you mean to; nothing was changed", name)
 		case checkout != "":
-			return nil, run.Failf(run.PatchConflict, "the branch %s is checked out in %q; switch to another first; nothing was changed", name, checkout)
+			return nil, run.Failf(run.PatchConflict,
+				"the branch %s is checked out in %q; switch to another first; nothing was changed", name, checkout)
 		default:
 			branches = append(branches, d.Commit)
 		}

@@ -27,12 +27,14 @@ func changedSinceHead(p projecttest.Project) []string {
 
 func TestCommitOfFilesThatACheckoutWouldWriteOtherwise(t *testing.T) {
 	t.Parallel()
-	p := projecttest.New(t, projecttest.Files{"lf": projecttest.NumberedLines(), "book": "in 1\nin 2\n", "same": "in\n", "dirty": "1\n", ".gitattributes": "book filter=strip -text\nsame filter=strip -text\n"})
+	p := projecttest.New(t, projecttest.Files{"lf": projecttest.NumberedLines(), "book": "in 1\nin 2\n",
+		"same": "in\n", "dirty": "1\n", ".gitattributes": "book filter=strip -text\nsame filter=strip -text\n"})
 	p.Git("config", "core.autocrlf", "true")
 	p.Git("config", "filter.strip.clean", "grep -v out")
 	p.Put(projecttest.Files{"book": "in 1\nout\nin 2\n", "same": "in\nout\n", "dirty": "2\n"})
 
-	p.MustApply("commit", p.PatchOf("w", projecttest.Files{"lf": projecttest.Gone, "moved": projecttest.NumberedLines(), "book": "in one\nout\nin 2\n"}))
+	p.MustApply("commit", p.PatchOf("w",
+		projecttest.Files{"lf": projecttest.Gone, "moved": projecttest.NumberedLines(), "book": "in one\nout\nin 2\n"}))
 	assert.Equal(t, "M\tbook\nR100\tlf\tmoved", p.Git("show", "--name-status", "--format="))
 	assert.Equal(t, "in one\nin 2", p.Git("show", "HEAD:book"))
 	p.MustRevert()
@@ -61,7 +63,8 @@ func TestFileSystemWithoutModes(t *testing.T) {
 
 func TestFilterThatLivesInTheProject(t *testing.T) {
 	t.Parallel()
-	p := projecttest.New(t, projecttest.Files{"tools/scrub": "#!/bin/sh\nsed s/private/xxx/\n", "tools/a": "1\n", ".gitattributes": "a filter=scrub\n"})
+	p := projecttest.New(t, projecttest.Files{"tools/scrub": "#!/bin/sh\nsed s/private/xxx/\n", "tools/a": "1\n",
+		".gitattributes": "a filter=scrub\n"})
 	p.Git("config", "filter.scrub.clean", "tools/scrub")
 	p.Put(projecttest.Files{"untracked": "1"})
 	p.MustApply("commit", p.PatchOf("w", projecttest.Files{"tools/a": "private\n", "new/a": "private\n"}))
@@ -101,7 +104,9 @@ func TestCommitMessageIsUTF8(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"a": "1"})
 	p.Git("config", "i18n.commitEncoding", "ISO-8859-1")
-	_, err := p.Apply(t.Context(), "", "land", effect.Apply{Mode: "commit", Message: "Café", Patches: []effect.Patch{p.PatchOf("w", projecttest.Files{"a": "2"})}})
+	_, err := p.Apply(t.Context(), "", "land",
+		effect.Apply{Mode: "commit", Message: "Café",
+			Patches: []effect.Patch{p.PatchOf("w", projecttest.Files{"a": "2"})}})
 	require.NoError(t, err)
 	assert.Equal(t, "Café", p.Git("log", "-1", "--format=%s", "--encoding=UTF-8"))
 }
@@ -110,8 +115,10 @@ func TestSigning(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
 	signer := filepath.Join(home, "signer")
-	projecttest.Put(t, home, projecttest.Files{"signer": "#!/bin/sh\nexit 1\n", ".gitconfig": "[commit]\ngpgSign\n[gpg]\nprogram = " + signer + "\n"})
-	p := projecttest.Open(t, snapshot.Config{Root: projecttest.New(t, projecttest.Files{"a": "1"}).Root, Environ: []string{"HOME=" + home}})
+	projecttest.Put(t, home, projecttest.Files{"signer": "#!/bin/sh\nexit 1\n",
+		".gitconfig": "[commit]\ngpgSign\n[gpg]\nprogram = " + signer + "\n"})
+	p := projecttest.Open(t, snapshot.Config{Root: projecttest.New(t, projecttest.Files{"a": "1"}).Root,
+		Environ: []string{"HOME=" + home}})
 	patch := p.PatchOf("w", projecttest.Files{"a": "2"})
 
 	_, err := p.TryApply("commit", patch)

@@ -1,3 +1,4 @@
+// Package fsutil has the file operations that package os lacks.
 package fsutil
 
 import (
@@ -9,6 +10,7 @@ import (
 	"syscall"
 )
 
+// RealPath returns an absolute path without symbolic links.
 func RealPath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -17,12 +19,13 @@ func RealPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
+// Exists reports whether anything is at a path, even a dangling link.
 func Exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
-// IsNotExist reports whether err says that there is no such file.
+// IsNotExist reports whether err means that there is no such file, as when a parent is not a directory.
 func IsNotExist(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -42,7 +45,7 @@ func RemoveAll(dir string) error {
 }
 
 // CopyFile copies a regular file with its permissions and time, by which build
-// tools know what is up to date. It passes over anything else.
+// tools know what is up to date. It skips anything else.
 func CopyFile(source, target string) error {
 	info, err := os.Lstat(source)
 	if IsNotExist(err) || err == nil && !info.Mode().IsRegular() {

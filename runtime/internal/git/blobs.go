@@ -16,6 +16,7 @@ import (
 // A Writer stores blobs and then one tree, through git fast-import.
 type Writer struct{ *process }
 
+// Writer returns a writer, which the caller closes.
 func (o Objects) Writer(ctx context.Context) Writer {
 	return Writer{o.process(ctx, "fast-import", "--quiet", "--depth=0")}
 }
@@ -82,11 +83,12 @@ func (w Writer) WriteTree(base effect.Tree, changes []Change) (effect.Tree, erro
 // A Reader reads blobs, through git cat-file.
 type Reader struct{ *process }
 
+// Reader returns a reader, which the caller closes.
 func (o Objects) Reader(ctx context.Context) Reader {
 	return Reader{o.process(ctx, "cat-file", "--batch")}
 }
 
-// Open hands a blob to use, which need not read all of it.
+// Open calls use with the content of a blob. It need not read all of it.
 func (r Reader) Open(id string, use func(io.Reader) error) error {
 	if err := r.start(); err != nil {
 		return err
@@ -108,6 +110,7 @@ func (r Reader) Open(id string, use func(io.Reader) error) error {
 	return used
 }
 
+// Bytes returns the content of a blob.
 func (r Reader) Bytes(id string) (content []byte, err error) {
 	err = r.Open(id, func(blob io.Reader) (err error) {
 		content, err = io.ReadAll(blob)
@@ -116,6 +119,7 @@ func (r Reader) Bytes(id string) (content []byte, err error) {
 	return content, err
 }
 
+// Copy writes the content of a blob to w.
 func (r Reader) Copy(w io.Writer, id string) error {
 	return r.Open(id, func(blob io.Reader) error {
 		_, err := io.Copy(w, blob)
@@ -123,6 +127,7 @@ func (r Reader) Copy(w io.Writer, id string) error {
 	})
 }
 
+// HashBlob returns the id that a blob would have, without storing it.
 func HashBlob(r io.Reader, size int64) (string, error) {
 	h := blobHash(size)
 	_, err := io.Copy(h, r)

@@ -23,6 +23,7 @@ const (
 	Submodule  Mode = 0o160000
 )
 
+// IsFile reports whether m is a regular file, executable or not.
 func (m Mode) IsFile() bool { return m == Regular || m == Executable }
 
 // An Entry is what a tree holds at a path. The zero entry is no file.
@@ -31,8 +32,10 @@ type Entry struct {
 	ID   string
 }
 
+// Exists reports whether there is anything at the path.
 func (e Entry) Exists() bool { return e.Mode != 0 }
 
+// ParseEntry reads a mode and an id as git prints them.
 func ParseEntry(octal, id string) Entry {
 	m, _ := strconv.ParseUint(octal, 8, 32) // git wrote it
 	if m == 0 {
@@ -47,6 +50,7 @@ type Change struct {
 	Old, New Entry
 }
 
+// DiffTrees lists the paths that differ between two trees of any repository, in order.
 func DiffTrees(ctx context.Context, g Runner, from, to string) ([]Change, error) {
 	out, err := g.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--end-of-options", from, to)
 	if err != nil {
@@ -60,6 +64,7 @@ func DiffTrees(ctx context.Context, g Runner, from, to string) ([]Change, error)
 	return changes, nil
 }
 
+// Reversed returns the changes that undo these.
 func Reversed(changes []Change) []Change {
 	back := make([]Change, len(changes))
 	for i, c := range changes {

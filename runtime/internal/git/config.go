@@ -49,7 +49,8 @@ func (g Runner) WithTransportOf(ctx context.Context, other Runner) (Runner, erro
 			ours = slices.Delete(ours, i, i+1)
 			continue
 		}
-		g = g.With(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, s.Name), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, s.Value), fmt.Sprint("GIT_CONFIG_COUNT=", n+1))
+		g = g.With(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n, s.Name), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, s.Value),
+			fmt.Sprint("GIT_CONFIG_COUNT=", n+1))
 		n++
 	}
 	return g, err

@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// detach keeps signals for our process group from git, which would die holding
-// its lock files. It ends by itself, and cleans up if it is asked to stop.
+// detach starts git in a session of its own. A signal sent to our process group
+// would kill it while it holds lock files; on SIGTERM it removes them.
 //
-// It gets a session, not just a group: in the background of our terminal, an ssh
+// A process group alone is not enough: in the background of our terminal, an ssh
 // that asked for a passphrase would be stopped for ever.
 func detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -14,14 +14,16 @@ import (
 	"dzplan/runtime/internal/fsutil"
 )
 
-// Objects is the private repository in which trees are kept.
+// Objects is a bare repository of dzplan's own, in which trees are stored.
 type Objects struct{ Runner }
 
+// ObjectsIn returns the repository in dir. Git reads no user or system configuration there.
 func ObjectsIn(dir string, environ []string) Objects {
 	env := slices.DeleteFunc(slices.Clone(environ), func(v string) bool {
 		return !strings.HasPrefix(v, "PATH=") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
 	})
-	return Objects{Runner{Dir: dir, env: append(env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C")}}
+	env = append(env, "GIT_DIR="+dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C")
+	return Objects{Runner{Dir: dir, env: env}}
 }
 
 const objectsConfig = `[core]
@@ -71,7 +73,9 @@ func (o Objects) Edit(ctx context.Context, base effect.Tree, changes []Change) (
 }
 
 // ReplaceSubtree returns base with the directory at prefix replaced by a tree.
-func (o Objects) ReplaceSubtree(ctx context.Context, base effect.Tree, prefix string, t effect.Tree) (effect.Tree, error) {
+func (o Objects) ReplaceSubtree(
+	ctx context.Context, base effect.Tree, prefix string, t effect.Tree,
+) (effect.Tree, error) {
 	if prefix == "" {
 		return t, nil
 	}
@@ -84,15 +88,18 @@ func (o Objects) ReplaceSubtree(ctx context.Context, base effect.Tree, prefix st
 
 // Sides returns two trees that hold only the old and the new sides of changes.
 func (o Objects) Sides(ctx context.Context, changes []Change) (from, to effect.Tree, err error) {
-	if from, err = o.Edit(ctx, EmptyTree, Reversed(changes)); err != nil {
+	from, err = o.Edit(ctx, EmptyTree, Reversed(changes))
+	if err != nil {
 		return "", "", err
 	}
 	to, err = o.Edit(ctx, EmptyTree, changes)
 	return from, to, err
 }
 
-const TempDirName = "scratch" // in the private repository; Prune removes what a crash leaves
+// TempDirName is the parent of those that TempDir makes. Pruning removes what a crash leaves there.
+const TempDirName = "scratch"
 
+// TempDir makes a temporary directory inside the repository. The caller removes it.
 func (o Objects) TempDir() (string, error) {
 	parent := filepath.Join(o.Dir, TempDirName)
 	if err := os.MkdirAll(parent, 0o700); err != nil {
@@ -101,10 +108,12 @@ func (o Objects) TempDir() (string, error) {
 	return os.MkdirTemp(parent, "")
 }
 
+// Diff writes the output of git diff-tree, with renames detected and any further options.
 func (o Objects) Diff(ctx context.Context, w io.Writer, from, to effect.Tree, options ...string) error {
 	if from == to {
 		return nil
 	}
-	args := slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, options, []string{"--end-of-options", string(from), string(to)})
+	args := slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, options,
+		[]string{"--end-of-options", string(from), string(to)})
 	return o.Pipe(ctx, nil, w, args...)
 }

@@ -10,15 +10,15 @@ import (
 	"sync"
 )
 
-// A process is a git that is talked to while it runs.
+// A process is a long-lived git that reads requests and writes replies.
 type process struct {
 	start func() error // does nothing the second time
-	Wait  func() error // hangs up and waits; likewise
+	Wait  func() error // closes the input and waits; also does nothing the second time
 	in    *bufio.Writer
 	out   *bufio.Reader
 }
 
-// process prepares a command. It costs nothing unless it is started.
+// process prepares a command, which is not started until its first use.
 func (g Runner) process(ctx context.Context, args ...string) *process {
 	p := &process{Wait: func() error { return nil }}
 	p.start = sync.OnceValue(func() error {
@@ -30,9 +30,12 @@ func (g Runner) process(ctx context.Context, args ...string) *process {
 		if err := cmp.Or(errors.Join(inErr, outErr), cmd.Start()); err != nil {
 			return commandError(ctx, args[0], "", err)
 		}
-		p.in, p.out = bufio.NewWriterSize(stdin, 1<<16), bufio.NewReaderSize(stdout, 1<<16)
+		p.in = bufio.NewWriterSize(stdin, 1<<16)
+		p.out = bufio.NewReaderSize(stdout, 1<<16)
 		p.Wait = sync.OnceValue(func() error {
-			_, _ = p.in.Flush(), stdin.Close() // if git is gone, its status says why
+			// If git has exited, its status says why.
+			_ = p.in.Flush()
+			_ = stdin.Close()
 			_, _ = io.Copy(io.Discard, stdout)
 			err := cmd.Wait()
 			return commandError(ctx, args[0], stderr.String(), err)
@@ -42,7 +45,7 @@ func (g Runner) process(ctx context.Context, args ...string) *process {
 	return p
 }
 
-// readLine sends what has been written, and reads a line.
+// readLine flushes the requests written so far, and reads one line of reply.
 func (p *process) readLine() (string, error) {
 	if err := p.in.Flush(); err != nil {
 		return "", p.explain(err)
@@ -51,7 +54,7 @@ func (p *process) readLine() (string, error) {
 	return line, p.explain(err)
 }
 
-// explain prefers what git said as it died to the broken pipe that followed.
+// explain returns the error with which git exited, if any, in place of the broken pipe that it caused.
 func (p *process) explain(err error) error {
 	if err == nil {
 		return nil
@@ -59,5 +62,5 @@ func (p *process) explain(err error) error {
 	return cmp.Or(p.Wait(), err)
 }
 
-// Close ends a process whose work is done or given up.
+// Close ends the process, ignoring its exit status.
 func (p *process) Close() { _ = p.Wait() }

@@ -34,7 +34,8 @@ func topLevel(dir string) (top string, ok bool) {
 	return dir, err == nil
 }
 
-// FindRepository returns nil if git does not look after root.
+// FindRepository returns the checkout that contains root. It returns nil if there is
+// none, or if that checkout ignores root.
 func FindRepository(root string, environ []string) (*Repository, error) {
 	top, ok := topLevel(root)
 	if !ok {
@@ -74,11 +75,13 @@ func RepositoryAt(top, prefix string, environ []string) *Repository {
 	return &Repository{Runner: g, Prefix: prefix, GitDir: gitDir, CommonDir: gitDir}
 }
 
+// ShareObjects lets another repository read the objects of r, as an alternate.
 func (r *Repository) ShareObjects(to *Repository) error {
 	alternates := filepath.Join(to.GitDir, "objects", "info", "alternates")
 	return atomicfile.Write(alternates, []byte(Quote(filepath.Join(r.CommonDir, "objects"))+"\n"))
 }
 
+// SparseExcluded returns the paths, from the top, that a sparse checkout keeps off the disk.
 func (r *Repository) SparseExcluded(ctx context.Context) (map[string]bool, error) {
 	out, err := r.Run(ctx, "ls-files", "-z", "-t")
 	left := map[string]bool{}
@@ -90,7 +93,7 @@ func (r *Repository) SparseExcluded(ctx context.Context) (map[string]bool, error
 	return left, err
 }
 
-// WithIdentity supplies a name where git knows none.
+// WithIdentity sets dzplan as the author and committer where git has none configured.
 func (r *Repository) WithIdentity(ctx context.Context) Runner {
 	g := r.Runner
 	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
@@ -101,7 +104,7 @@ func (r *Repository) WithIdentity(ctx context.Context) Runner {
 	return g
 }
 
-// WaitForIndex gives an editor's git a moment to let go of the index.
+// WaitForIndex waits up to two seconds for another git, such as an editor's, to unlock the index.
 func (r *Repository) WaitForIndex(ctx context.Context) error {
 	lock := filepath.Join(r.GitDir, "index.lock")
 	for range 40 {
@@ -122,6 +125,7 @@ func (r *Repository) CurrentRef(ctx context.Context) (string, error) {
 	return ref, err
 }
 
+// TrustsModes reports whether git counts a change of the executable bit (core.fileMode).
 func (r *Repository) TrustsModes(ctx context.Context) bool {
 	return r.Enabled(ctx, "core.fileMode", true)
 }

@@ -1,3 +1,11 @@
+// Package git runs git and parses its output.
+//
+// A [Runner] is a directory and an environment in which to run it. A [Repository] is
+// a user's checkout, run with the user's configuration. [Objects] is a bare
+// repository of dzplan's own, which ignores that configuration.
+//
+// Everything that a run does with git goes through this package. A few commands
+// under cmd, such as doctor and review, also run git directly.
 package git
 
 import (
@@ -12,7 +20,8 @@ import (
 	"strings"
 )
 
-// A Runner is a place and an environment in which to run git.
+// A Runner is a directory and an environment in which to run git. It is a value:
+// the With methods and In return changed copies.
 type Runner struct {
 	Dir      string
 	env      []string
@@ -22,17 +31,22 @@ type Runner struct {
 // AsUser runs git with the user's settings, but without the variables by which
 // a hook or an alias that started us would point it at another repository.
 func AsUser(dir string, environ []string) Runner {
-	kept := []string{"GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_CEILING_DIRECTORIES=", "GIT_EXEC_PATH=", "GIT_LFS_"}
+	kept := []string{
+		"GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_CEILING_DIRECTORIES=", "GIT_EXEC_PATH=", "GIT_LFS_",
+	}
 	env := slices.DeleteFunc(slices.Clone(environ), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !slices.ContainsFunc(kept, func(k string) bool { return strings.HasPrefix(v, k) })
+		isKept := slices.ContainsFunc(kept, func(prefix string) bool { return strings.HasPrefix(v, prefix) })
+		return strings.HasPrefix(v, "GIT_") && !isKept
 	})
 	return Runner{Dir: dir, env: append(env, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")}
 }
 
+// With adds environment variables, each as "NAME=value".
 func (g Runner) With(env ...string) Runner {
 	return Runner{g.Dir, slices.Concat(g.env, env), g.settings}
 }
 
+// In changes the working directory.
 func (g Runner) In(dir string) Runner { return Runner{dir, g.env, g.settings} }
 
 // WithSettings adds configuration, each item as "name=value".
@@ -45,11 +59,13 @@ func (g Runner) WithSettings(settings ...string) Runner {
 }
 
 func (g Runner) command(ctx context.Context, args ...string) *exec.Cmd {
-	quiet := []string{
-		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.safecrlf=false", "-c", "i18n.commitEncoding=UTF-8",
+	overrides := []string{
+		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=", "-c", "core.safecrlf=false", "-c",
+		"i18n.commitEncoding=UTF-8",
 	}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, g.settings, args)...)
-	cmd.Dir, cmd.Env = g.Dir, g.env
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(overrides, g.settings, args)...)
+	cmd.Dir = g.Dir
+	cmd.Env = g.env
 	detach(cmd)
 	return cmd
 }
@@ -75,7 +91,7 @@ func commandError(ctx context.Context, command, stderr string, err error) error 
 	return fmt.Errorf("git %s: %s (%w)", command, strings.TrimSpace(stderr), err)
 }
 
-// RunWithInput runs git on some input and returns its output, less the last newline.
+// RunWithInput is Run with a standard input.
 func (g Runner) RunWithInput(ctx context.Context, input string, args ...string) (string, error) {
 	var in io.Reader
 	if input != "" {
@@ -86,11 +102,12 @@ func (g Runner) RunWithInput(ctx context.Context, input string, args ...string) 
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
+// Run returns the output of a command, without the last newline.
 func (g Runner) Run(ctx context.Context, args ...string) (string, error) {
 	return g.RunWithInput(ctx, "", args...)
 }
 
-// Query runs a command that says "no" or "none" by exiting with 1.
+// Query runs a command for which exit status 1 means "no" or "not found", and is not an error.
 func (g Runner) Query(ctx context.Context, args ...string) (out string, yes bool, err error) {
 	out, err = g.Run(ctx, args...)
 	if ExitCode(err) == 1 {
@@ -108,6 +125,7 @@ func (g Runner) Resolve(ctx context.Context, revision string) (string, error) {
 	return id, err
 }
 
+// ExitCode returns the exit status in an error from a Runner, or 0 if it has none.
 func ExitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
@@ -130,7 +148,7 @@ func Quote(path string) string {
 
 var pathEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 
-// WithIndex has git use a plain index of our own.
+// WithIndex has git use another index file, without the split and sparse formats.
 func (g Runner) WithIndex(file string) Runner {
 	g = g.With("GIT_INDEX_FILE=" + file)
 	return g.WithSettings("core.splitIndex=false", "core.sparseCheckout=false", "index.sparse=false")

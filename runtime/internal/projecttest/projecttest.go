@@ -1,3 +1,5 @@
+// Package projecttest makes git projects for the tests of snapshot, deliver and gitremote.
+// The Must methods fail the test on an error.
 package projecttest
 
 import (
@@ -19,9 +21,10 @@ import (
 )
 
 // Files maps names to contents. "-> x" is a link, "#!" starts an executable, and
-// gone deletes.
+// Gone deletes.
 type Files map[string]string
 
+// Gone is the content that deletes a file.
 const Gone = "(gone)"
 
 // A Project is a directory with a store for one run.
@@ -40,12 +43,14 @@ func New(t testing.TB, committed Files) Project {
 	return Open(t, snapshot.Config{Root: root})
 }
 
+// Open opens a run, by default "r1", in an existing directory, with a HOME of its own.
 func Open(t testing.TB, c snapshot.Config) Project {
 	if c.RunID == "" {
 		c.RunID = "r1"
 	}
 	c.RunDir = filepath.Join(c.Root, workdir.PrivateDir, "runs", c.RunID)
-	c.Environ = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}, c.Environ...)
+	c.Environ = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"},
+		c.Environ...)
 	s, err := snapshot.Open(c)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
@@ -55,6 +60,7 @@ func Open(t testing.TB, c snapshot.Config) Project {
 // Reopen is the same run in a new process.
 func (p Project) Reopen() Project { return Open(p.T, p.Config) }
 
+// Put writes and deletes files in dir.
 func Put(t testing.TB, dir string, content Files) {
 	for name, text := range content {
 		if text == Gone {
@@ -98,10 +104,13 @@ func Contents(t testing.TB, dir string) Files {
 	return all
 }
 
+// Put writes and deletes files in the project.
 func (p Project) Put(content Files) { Put(p.T, p.Root, content) }
 
+// Files reads the project.
 func (p Project) Files() Files { return Contents(p.T, p.Root) }
 
+// Git runs git in the project and returns its output.
 func (p Project) Git(args ...string) string { return testenv.Git(p.T, p.Root, args...) }
 
 func (p Project) MustSnapshot() effect.Tree {
@@ -123,6 +132,7 @@ func (p Project) ChangedSince(from effect.Tree) []string {
 	return names
 }
 
+// DiffSince returns the diff from a tree to the files now.
 func (p Project) DiffSince(from effect.Tree, covers ...string) string {
 	p.T.Helper()
 	var b strings.Builder
@@ -150,6 +160,7 @@ func (p Project) PatchOf(name ir.Address, edits Files) effect.Patch {
 	return patch
 }
 
+// TryApply applies patches to the project, as the stage "land".
 func (p Project) TryApply(mode string, patches ...effect.Patch) (deliver.Applied, error) {
 	return p.Apply(p.T.Context(), "", "land", effect.Apply{Mode: mode, Patches: patches})
 }
@@ -161,6 +172,7 @@ func (p Project) MustApply(mode string, patches ...effect.Patch) deliver.Applied
 	return applied
 }
 
+// RequireRefusal requires a failure with a reason, whose detail contains each of details.
 func RequireRefusal(t testing.TB, err error, reason run.Reason, details ...string) {
 	t.Helper()
 	var failure *run.Failure

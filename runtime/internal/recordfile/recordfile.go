@@ -1,3 +1,5 @@
+// Package recordfile reads, writes and names the versioned JSON files in which a
+// run records its worktrees and deliveries.
 package recordfile
 
 import (
@@ -10,9 +12,10 @@ import (
 	"dzplan/runtime/run"
 )
 
-// version is that of the records that this package keeps in a run's directory.
+// version is the format of the files.
 const version = 1
 
+// Write replaces a record atomically and durably.
 func Write[T any](path string, record *T) error {
 	return atomicfile.WriteJSON(path, stored[T]{version, record})
 }
@@ -22,7 +25,7 @@ type stored[T any] struct {
 	Record  *T  `json:"record"`
 }
 
-// Read returns nil if there is none.
+// Read returns a record, or nil if there is no such file.
 func Read[T any](path string) (*T, error) {
 	data, err := os.ReadFile(path)
 	if fsutil.IsNotExist(err) {
@@ -35,7 +38,8 @@ func Read[T any](path string) (*T, error) {
 		return nil, run.Failf(run.JournalDamaged, "%q is damaged", path)
 	}
 	if s.Version > version {
-		return nil, run.Failf(run.JournalDamaged, "%q is in format %d and this dzplan knows only %d; use a newer one", path, s.Version, version)
+		return nil, run.Failf(run.JournalDamaged, "%q is in format %d and this dzplan knows only %d; use a newer one",
+			path, s.Version, version)
 	}
 	return s.Record, nil
 }

@@ -22,17 +22,21 @@ import (
 // Capture returns a workspace's change since base, and stores it in the run's
 // directory as a file for `git apply`. It stores none that adds a credential. New
 // files named in without are no part of the change.
-func (s *Store) Capture(ctx context.Context, workspace ir.Address, base effect.Tree, without ...effect.FileName) (_ effect.Patch, err error) {
+func (s *Store) Capture(
+	ctx context.Context, workspace ir.Address, base effect.Tree, without ...effect.FileName,
+) (_ effect.Patch, err error) {
 	defer git.ClassifyDiskFull(&err)
 	p := effect.Patch{Workspace: workspace, Base: base}
-	if p.Tree, err = s.Snapshot(ctx, workspace); err != nil {
+	p.Tree, err = s.Snapshot(ctx, workspace)
+	if err != nil {
 		return effect.Patch{}, err
 	}
 	changes, err := s.objects.Changes(ctx, base, p.Tree)
 	if err != nil {
 		return effect.Patch{}, err
 	}
-	if p.Tree, changes, err = s.excludeNewFiles(ctx, p.Tree, changes, without); err != nil {
+	p.Tree, changes, err = s.excludeNewFiles(ctx, p.Tree, changes, without)
+	if err != nil {
 		return effect.Patch{}, err
 	}
 	if err := s.rejectCredentials(ctx, workspace, changes); err != nil {
@@ -41,15 +45,20 @@ func (s *Store) Capture(ctx context.Context, workspace ir.Address, base effect.T
 	for _, c := range changes {
 		p.Files = append(p.Files, effect.FileName(c.Path))
 	}
-	if p.Lines, err = countLines(ctx, s.objects, p); err != nil {
+	p.Lines, err = countLines(ctx, s.objects, p)
+	if err != nil {
 		return effect.Patch{}, err
 	}
-	p.Path = filepath.Join(s.RunDir, "patches", fmt.Sprintf("%.60s-%.8s.patch", recordfile.Sanitize(string(workspace)), recordfile.Digest(fmt.Sprint(workspace, base, p.Tree))))
+	digest := recordfile.Digest(fmt.Sprint(workspace, base, p.Tree))
+	name := fmt.Sprintf("%.60s-%.8s.patch", recordfile.Sanitize(string(workspace)), digest)
+	p.Path = filepath.Join(s.RunDir, "patches", name)
 	return p, atomicfile.Create(p.Path, func(f *os.File) error { return s.writePatch(ctx, f, p, changes) })
 }
 
 // excludeNewFiles takes some new files out of a tree and out of the changes that led to it.
-func (s *Store) excludeNewFiles(ctx context.Context, t effect.Tree, changes []git.Change, names []effect.FileName) (effect.Tree, []git.Change, error) {
+func (s *Store) excludeNewFiles(
+	ctx context.Context, t effect.Tree, changes []git.Change, names []effect.FileName,
+) (effect.Tree, []git.Change, error) {
 	unwanted := workdir.NameSet(names)
 	var kept, dropped []git.Change
 	for _, c := range changes {
@@ -107,6 +116,7 @@ func (s *Store) rejectCredentials(ctx context.Context, workspace ir.Address, cha
 	if err != nil {
 		return err
 	}
-	return run.Failf(run.SecretInPatch, "the patch adds what looks like a credential in %s; remove it in the worktree %q and resume, "+
+	return run.Failf(run.SecretInPatch, "the patch adds what looks like a credential in %s; "+
+		"remove it in the worktree %q and resume, "+
 		"or allow a fixture's path with `secrets { allow = [...] }` in dzplan.hcl", workdir.JoinLimited(places), dir)
 }

@@ -42,14 +42,17 @@ func (l lister) carry(ctx context.Context, from, to *git.Repository, globs []str
 	copies, ctx := errgroup.WithContext(ctx)
 	copies.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range names {
-		source, target := filepath.Join(from.Root(), name), filepath.Join(to.Root(), name)
-		if ctx.Err() != nil || seen[name] || fsutil.Exists(target) || workdir.CheckParents(to.Root(), "", name, nil) != nil {
+		source := filepath.Join(from.Root(), name)
+		target := filepath.Join(to.Root(), name)
+		if ctx.Err() != nil || seen[name] || fsutil.Exists(target) ||
+			workdir.CheckParents(to.Root(), "", name, nil) != nil {
 			continue
 		}
 		carried = append(carried, effect.FileName(name))
 		copies.Go(func() error {
 			if link, err := os.Readlink(source); err == nil {
-				return errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), os.Symlink(relink(link, source, from.Dir, to.Dir), target))
+				link = relink(link, source, from.Dir, to.Dir)
+				return errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), os.Symlink(link, target))
 			}
 			return fsutil.CopyFile(source, target)
 		})

@@ -23,7 +23,8 @@ func cloneRepository(ctx context.Context, r *git.Repository, to, project *git.Re
 	if err != nil {
 		return err
 	}
-	refs, err := r.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+	refs, err := r.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags",
+		"refs/remotes")
 	if err != nil {
 		return err
 	}
@@ -71,9 +72,11 @@ func refsDigest(ctx context.Context, r *git.Repository) (string, error) {
 }
 
 func copyOwnObjects(r *git.Repository, to *git.Repository) error {
-	names, err := workdir.Walk(context.Background(), filepath.Join(r.GitDir, "objects"), []string{"??/*", "pack/*"}, false)
+	names, err := workdir.Walk(context.Background(), filepath.Join(r.GitDir, "objects"), []string{"??/*", "pack/*"},
+		false)
 	for _, name := range names {
-		err = errors.Join(err, fsutil.CopyFile(filepath.Join(r.GitDir, "objects", name), filepath.Join(to.GitDir, "objects", name)))
+		source := filepath.Join(r.GitDir, "objects", name)
+		err = errors.Join(err, fsutil.CopyFile(source, filepath.Join(to.GitDir, "objects", name)))
 	}
 	return err
 }
@@ -100,11 +103,13 @@ func cloneIndex(ctx context.Context, r *git.Repository, to *git.Repository, head
 // configForClone returns the settings that say who commits and how files are read.
 // They are copied, since those that depend on the repository's place would be lost.
 func configForClone(ctx context.Context, r *git.Repository) (string, error) {
-	const wanted = `^(user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|protectntfs)` +
+	const wanted = `^(user\.(name|email)` +
+		`|core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|protectntfs)` +
 		`|core\.(excludes|attributes)file|filter\..*|extensions\.objectformat)$`
 	settings, err := r.Config(ctx, wanted)
 	var b strings.Builder
-	b.WriteString("[core]\n\trepositoryformatversion = 1\n\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n")
+	b.WriteString("[core]\n\trepositoryformatversion = 1\n\tbare = false\n")
+	b.WriteString("[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n")
 	// Its commits go nowhere, and it should leave no daemon behind.
 	b.WriteString("[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n[core]\n\tfsmonitor =\n")
 	if lfs := filepath.Join(r.CommonDir, "lfs"); fsutil.Exists(lfs) {

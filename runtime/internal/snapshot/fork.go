@@ -20,17 +20,23 @@ import (
 
 // Fork carries out an [effect.Fork]. It returns the tree that it copied, and the
 // new workspace's.
-func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.Fork) (before, tree effect.Tree, err error) {
+func (s *Store) Fork(
+	ctx context.Context, parent, name ir.Address, order effect.Fork,
+) (before, tree effect.Tree, err error) {
 	defer git.ClassifyDiskFull(&err)
 	if err := s.RequireGit("a workspace"); err != nil {
 		return "", "", err
 	}
 	if order.Restore != "" {
-		if w, err := recordfile.Read[worktree](worktreeFile(s.RunDir, name)); err != nil {
+		record := worktreeFile(s.RunDir, name)
+		w, err := recordfile.Read[worktree](record)
+		if err != nil {
 			return "", "", err
-		} else if w.usable() {
-			tree, err = s.Snapshot(ctx, name)
-			return order.Restore, tree, errors.Join(err, s.project.ShareObjects(s.repositoryIn(w)), w.claim(worktreeFile(s.RunDir, name))) // the project may have moved
+		}
+		if w.usable() {
+			now, err := s.Snapshot(ctx, name)
+			// The project may have moved, so update the worktree's two references to it.
+			return order.Restore, now, errors.Join(err, s.project.ShareObjects(s.repositoryIn(w)), w.claim(record))
 		}
 		if _, err := s.Dir(parent); err != nil {
 			parent = "" // the tree is known, so any repository will do
@@ -40,8 +46,10 @@ func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.
 	if err != nil {
 		return "", "", err
 	}
-	if before = order.Restore; before == "" {
-		if before, err = s.snapshotBetweenDeliveries(ctx, parent, source); err != nil {
+	before = order.Restore
+	if before == "" {
+		before, err = s.snapshotBetweenDeliveries(ctx, parent, source)
+		if err != nil {
 			return "", "", err
 		}
 	}
@@ -58,8 +66,10 @@ func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.
 	return before, w.Tree, nil
 }
 
-// snapshotBetweenDeliveries never sees half of another run's delivery.
-func (s *Store) snapshotBetweenDeliveries(ctx context.Context, workspace ir.Address, r *git.Repository) (effect.Tree, error) {
+// snapshotBetweenDeliveries takes a snapshot while no other run is halfway through a delivery.
+func (s *Store) snapshotBetweenDeliveries(
+	ctx context.Context, workspace ir.Address, r *git.Repository,
+) (effect.Tree, error) {
 	unlock, err := LockDeliveries(ctx, r, true)
 	if err != nil {
 		return "", err
@@ -76,10 +86,13 @@ func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 		if err = os.MkdirAll(home, 0o700); err != nil {
 			continue
 		}
-		if home, err = fsutil.RealPath(home); err != nil {
+		home, err = fsutil.RealPath(home)
+		if err != nil {
 			continue
 		}
-		container := fmt.Sprintf("%.40s-%.40s-%.12s%s", recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)), recordfile.Digest(worktreeFile(s.RunDir, name)), containerSuffix)
+		container := fmt.Sprintf("%.40s-%.40s-%.12s%s",
+			recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)),
+			recordfile.Digest(worktreeFile(s.RunDir, name)), containerSuffix)
 		w := &worktree{
 			Name:   name,
 			Top:    effect.FileName(filepath.Join(home, container, filepath.Base(s.project.Dir))),
@@ -108,14 +121,19 @@ func worktreeParents(root string, environ []string) []string {
 	return append(homes, filepath.Join(root, workdir.PrivateDir, worktreesDirectory))
 }
 
-func (s *Store) populate(ctx context.Context, w *worktree, source *git.Repository, base effect.Tree, order effect.Fork) error {
+// populate fills a new worktree: the files of base, a git repository, the order's
+// patches and the carried files. Only then does it record the worktree as ready.
+func (s *Store) populate(
+	ctx context.Context, w *worktree, source *git.Repository, base effect.Tree, order effect.Fork,
+) error {
 	whole := base
 	if s.project.Prefix != "" { // the project may need its neighbours to build
 		around, err := s.directoryScanner(s.project.Dir).snapshot(ctx)
 		if err != nil {
 			return err
 		}
-		if whole, err = s.objects.ReplaceSubtree(ctx, around, s.project.Prefix, base); err != nil {
+		whole, err = s.objects.ReplaceSubtree(ctx, around, s.project.Prefix, base)
+		if err != nil {
 			return err
 		}
 	}
@@ -129,7 +147,8 @@ func (s *Store) populate(ctx context.Context, w *worktree, source *git.Repositor
 	if err := cloneRepository(ctx, source, s.repositoryIn(w), s.project); err != nil {
 		return err
 	}
-	if w.Refs, err = refsDigest(ctx, s.repositoryIn(w)); err != nil {
+	w.Refs, err = refsDigest(ctx, s.repositoryIn(w))
+	if err != nil {
 		return err
 	}
 
@@ -144,12 +163,16 @@ func (s *Store) populate(ctx context.Context, w *worktree, source *git.Repositor
 	if err := workdir.Write(ctx, s.objects, w.dir(), changes, func() {}); err != nil {
 		return err
 	}
-	if w.Tree, err = s.objects.Edit(ctx, base, changes); err != nil {
+	w.Tree, err = s.objects.Edit(ctx, base, changes)
+	if err != nil {
 		return err
 	}
-	if w.Carried, err = s.lister.carry(ctx, source, s.repositoryIn(w), order.Carry); err != nil {
+	w.Carried, err = s.lister.carry(ctx, source, s.repositoryIn(w), order.Carry)
+	if err != nil {
 		return err
 	}
-	w.Ready, w.Made = true, time.Now()
-	return errors.Join(s.Pin(w.Tree), w.claim(worktreeFile(s.RunDir, w.Name)), recordfile.Write(worktreeFile(s.RunDir, w.Name), w))
+	w.Ready = true
+	w.Made = time.Now()
+	record := worktreeFile(s.RunDir, w.Name)
+	return errors.Join(s.Pin(w.Tree), w.claim(record), recordfile.Write(record, w))
 }

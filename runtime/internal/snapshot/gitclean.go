@@ -1,8 +1,8 @@
 package snapshot
 
-// A stage may well run `git clean -fdx` or `git stash --all`, which take ignored
-// files, and so would take the journal from under the run. Both spare a nested
-// repository. So while any run is open, .dzplan poses as one.
+// A stage may run `git clean -fdx` or `git stash --all`. These remove ignored files,
+// and so would remove the run's journal, but both skip a nested repository. So while
+// any run is open, a .git file in .dzplan makes it look like one.
 
 import (
 	"context"
@@ -23,14 +23,16 @@ const (
 
 func gitfilePath(root string) string { return filepath.Join(root, workdir.PrivateDir, ".git") }
 
-// protectFromGitClean does what it can: a run is no worse off without one.
+// protectFromGitClean ignores errors, since a run can proceed without the protection.
 func protectFromGitClean(project *git.Repository, root string) {
 	if fsutil.Exists(gitfilePath(root)) || excludePrivate(project) != nil {
 		return
 	}
-	// A nested repository cannot ignore itself, and one in view breaks `git add -A`.
-	// The project's own rules may outrank ours, as "!*/" does.
-	if _, ignored, _ := project.In(root).Query(context.Background(), "check-ignore", "--quiet", "--no-index", workdir.PrivateDir); ignored {
+	// A nested repository cannot ignore itself, and one that is not ignored breaks `git add -A`.
+	// The project's own rules may override ours, as "!*/" does.
+	ctx := context.Background()
+	_, ignored, _ := project.In(root).Query(ctx, "check-ignore", "--quiet", "--no-index", workdir.PrivateDir)
+	if ignored {
 		_ = os.WriteFile(gitfilePath(root), []byte(gitfileText), 0o600)
 	}
 }

@@ -16,11 +16,13 @@ import (
 	"dzplan/runtime/internal/workdir"
 )
 
-// IgnoredWrites returns the project's files, modified since a time, that globs
-// name although git ignores them, as "build/report.md" or "dist/**" may. No
-// snapshot has them. A glob that merely takes in some ignored files, as "src/**"
-// does, names none: a compiler's leavings are no deliverable.
-func (s *Store) IgnoredWrites(ctx context.Context, globs []string, since time.Time) (written []effect.FileName, err error) {
+// IgnoredWrites returns the files, modified since a time, that git ignores and that
+// globs name explicitly, as "build/report.md" or "dist/**" may. No snapshot has them.
+// A glob whose fixed prefix is not ignored, such as "src/**", names none: the
+// ignored files that it matches are most likely build output.
+func (s *Store) IgnoredWrites(
+	ctx context.Context, globs []string, since time.Time,
+) (written []effect.FileName, err error) {
 	defer git.ClassifyDiskFull(&err)
 	if !s.InGit() {
 		return nil, nil
@@ -42,7 +44,8 @@ func (s *Store) IgnoredWrites(ctx context.Context, globs []string, since time.Ti
 			return nil, err
 		}
 		for _, name := range names {
-			if info, err := os.Lstat(filepath.Join(s.Root, name)); err == nil && !info.ModTime().Before(since) && glob.Match(globs, name) {
+			info, err := os.Lstat(filepath.Join(s.Root, name))
+			if err == nil && !info.ModTime().Before(since) && glob.Match(globs, name) {
 				written = append(written, effect.FileName(name))
 			}
 		}

@@ -44,7 +44,8 @@ func (s *Store) Leftovers(ctx context.Context) ([]Leftover, error) {
 }
 
 func (s *Store) describeLeftover(ctx context.Context, w *worktree, l *Leftover) (err error) {
-	if l.Tree, err = s.Snapshot(ctx, w.Name); err != nil {
+	l.Tree, err = s.Snapshot(ctx, w.Name)
+	if err != nil {
 		return err
 	}
 	r := s.repositoryIn(w)
@@ -54,7 +55,8 @@ func (s *Store) describeLeftover(ctx context.Context, w *worktree, l *Leftover) 
 	}
 	ignored, err := r.In(w.dir()).Run(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 	carried := workdir.NameSet(w.Carried)
-	l.Began, l.Commits = w.Tree, refs != w.Refs
+	l.Began = w.Tree
+	l.Commits = refs != w.Refs
 	l.Ignored = slices.ContainsFunc(git.Records(ignored), func(name string) bool { return !carried[name] })
 	return err
 }

@@ -21,7 +21,8 @@ type lister struct {
 // be gone from the disk, or come twice. Submodules and nested repositories count
 // as plain directories, so that work inside them is seen, forked and delivered.
 func (l lister) listFiles(ctx context.Context, g git.Runner) ([]string, error) {
-	out, err := g.Run(ctx, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", "--exclude="+workdir.PrivateDir)
+	out, err := g.Run(ctx, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard",
+		"--exclude="+workdir.PrivateDir)
 	if err != nil {
 		return nil, err
 	}

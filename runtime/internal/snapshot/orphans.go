@@ -1,11 +1,12 @@
 package snapshot
 
-// Worktrees lie outside their project, so deleting it leaves them behind. Each
-// names the record that it belongs to, and is an orphan once that is gone.
+// Worktrees lie outside their project, so deleting the project leaves them behind.
+// Each has a claim file that names its record in the run's directory, and is an
+// orphan once that record is gone.
 //
-// The project may only have moved, or be on a disk that is unplugged. An orphan
-// that is as it was made goes at once, since a resume would make it again. One
-// with edits may be their only copy, and is given time to be claimed.
+// The project may only have moved, or be on a disk that is unplugged. An unchanged
+// orphan is removed at once, since a resume would make it again. One with edits may
+// hold their only copy, so it is kept for orphanGrace.
 
 import (
 	"errors"
@@ -27,7 +28,7 @@ const (
 	orphanGrace    = 30 * 24 * time.Hour
 )
 
-// A claim says whose a worktree is.
+// A claim names the record that owns a worktree.
 type claim struct {
 	Host       string          `json:"host"` // a home may be shared by machines that see different disks
 	Record     effect.FileName `json:"record"`
@@ -37,8 +38,10 @@ type claim struct {
 
 // claim ties a worktree to the place where its record is now.
 func (w *worktree) claim(record string) error {
-	file, want := filepath.Join(filepath.Dir(string(w.Top)), claimFile), claim{Host: hostName(), Record: effect.FileName(record), Made: w.Made}
-	if c, _ := recordfile.Read[claim](file); c != nil && c.Host == want.Host && c.Record == want.Record && c.OrphanedAt.IsZero() {
+	file := filepath.Join(filepath.Dir(string(w.Top)), claimFile)
+	want := claim{Host: hostName(), Record: effect.FileName(record), Made: w.Made}
+	c, _ := recordfile.Read[claim](file)
+	if c != nil && c.Host == want.Host && c.Record == want.Record && c.OrphanedAt.IsZero() {
 		return nil
 	}
 	return recordfile.Write(file, &want)
@@ -50,7 +53,8 @@ func renewClaims(runs string) error {
 	var err error
 	for _, e := range entries {
 		dir := filepath.Join(runs, e.Name())
-		worktrees, _ := recordfile.ReadAll[worktree](filepath.Join(dir, worktreesDirectory)) // a damaged record claims nothing
+		// A damaged record claims nothing.
+		worktrees, _ := recordfile.ReadAll[worktree](filepath.Join(dir, worktreesDirectory))
 		for _, w := range worktrees {
 			if w.usable() {
 				err = errors.Join(err, w.claim(worktreeFile(dir, w.Name)))
@@ -60,15 +64,17 @@ func renewClaims(runs string) error {
 	return err
 }
 
-// removeOrphans removes the orphans in some directories of worktrees. One that resists is
-// another project's trouble, and is left for the next time.
+// removeOrphans removes the expired orphans in some directories of worktrees. It
+// ignores errors, which concern another project: the next call tries again.
 func removeOrphans(homes []string, now time.Time) {
 	for _, home := range homes {
 		entries, _ := os.ReadDir(home)
 		for _, e := range entries {
 			container := filepath.Join(home, e.Name())
-			// To a project that comes back, half a worktree would pass for one with deletions.
-			if strings.HasSuffix(container, containerSuffix) && expired(container, now) && os.Rename(container, container+deletingSuffix) == nil {
+			// Rename it first: if the project comes back, a half-removed worktree must not
+			// look like one in which files were deleted.
+			if strings.HasSuffix(container, containerSuffix) && expired(container, now) &&
+				os.Rename(container, container+deletingSuffix) == nil {
 				container += deletingSuffix
 			}
 			if strings.HasSuffix(container, containerSuffix+deletingSuffix) {
@@ -78,7 +84,7 @@ func removeOrphans(homes []string, now time.Time) {
 	}
 }
 
-// expired reports whether a worktree may go, and starts or stops its days of grace.
+// expired reports whether a worktree may be removed. It also starts or cancels the grace period.
 func expired(container string, now time.Time) bool {
 	file := filepath.Join(container, claimFile)
 	c, _ := recordfile.Read[claim](file)
@@ -86,7 +92,9 @@ func expired(container string, now time.Time) bool {
 		return false
 	}
 	_, err := os.Lstat(string(c.Record))
-	switch orphan, known := fsutil.IsNotExist(err), !c.OrphanedAt.IsZero(); {
+	orphan := fsutil.IsNotExist(err)
+	known := !c.OrphanedAt.IsZero()
+	switch {
 	case orphan && known:
 		return now.Sub(c.OrphanedAt) > orphanGrace
 	case orphan && !changedSince(container, c.Made):

@@ -45,7 +45,8 @@ func TestWorktreesOfADeletedProjectAreRemoved(t *testing.T) {
 	assert.DirExists(t, edited)
 
 	foreign := filepath.Join(filepath.Dir(filepath.Dir(kept)), "foreign"+snapshot.ContainerSuffix)
-	require.NoError(t, recordfile.Write(filepath.Join(foreign, snapshot.ClaimFile), &snapshot.Claim{Host: "not " + snapshot.HostName(), Record: "/nowhere", Made: time.Now()}))
+	require.NoError(t, recordfile.Write(filepath.Join(foreign, snapshot.ClaimFile),
+		&snapshot.Claim{Host: "not " + snapshot.HostName(), Record: "/nowhere", Made: time.Now()}))
 	prune(elsewhere)
 	homes := snapshot.WorktreeParents(living.Root, state)
 	snapshot.RemoveOrphans(homes, time.Now().Add(snapshot.OrphanGrace+time.Hour))

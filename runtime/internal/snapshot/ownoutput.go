@@ -45,7 +45,8 @@ func (o *ownOutput) has(dir, name string) bool {
 		return true
 	}
 	info, err := os.Lstat(path)
-	if err != nil || !slices.ContainsFunc(o.streams, func(stream os.FileInfo) bool { return os.SameFile(stream, info) }) {
+	if err != nil || !slices.ContainsFunc(o.streams,
+		func(stream os.FileInfo) bool { return os.SameFile(stream, info) }) {
 		return false
 	}
 	o.paths = append(o.paths, path)

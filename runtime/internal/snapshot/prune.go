@@ -17,7 +17,7 @@ import (
 
 // Prune removes from a project's private repository all that no run in the directory
 // runs refers to. It leaves that alone, and reports false, while a Store is open.
-// It also sweeps up the worktrees of projects that are gone.
+// It also removes the worktrees of projects that are gone.
 func Prune(ctx context.Context, root, runs string, environ []string) (done bool, err error) {
 	if err := renewClaims(runs); err != nil {
 		return false, err

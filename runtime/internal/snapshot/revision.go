@@ -30,7 +30,7 @@ func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision str
 	} else if id == "" && revision == "HEAD" { // before the first commit
 		return git.EmptyTree, nil
 	} else if id == "" {
-		return "", run.Failf(run.BadValue, "%q is no commit, branch or tag of this repository", revision)
+		return "", run.Failf(run.BadValue, "%q is not a commit, branch or tag of this repository", revision)
 	}
 	now, err := s.Snapshot(ctx, workspace)
 	if err != nil {
@@ -65,8 +65,10 @@ type rewinder struct {
 }
 
 // rewind returns the changes that bring back the files of a revision of r, whose
-// root is at the given prefix in the workspace. It takes them out of onDisk.
-func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, prefix string, onDisk map[string]git.Entry) ([]git.Change, error) {
+// root is at prefix in the workspace. It takes them out of onDisk.
+func (rw rewinder) rewind(
+	ctx context.Context, r *git.Repository, revision, prefix string, onDisk map[string]git.Entry,
+) ([]git.Change, error) {
 	listing, err := r.In(r.Root()).Run(ctx, "ls-tree", "-r", "-z", revision)
 	if err != nil {
 		return nil, err
@@ -81,7 +83,8 @@ func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, pref
 	for _, line := range git.Records(listing) {
 		header, name, _ := strings.Cut(line, "\t")
 		f := strings.Fields(header) // "mode type id"
-		then, now := git.ParseEntry(f[0], f[2]), onDisk[prefix+name]
+		then := git.ParseEntry(f[0], f[2])
+		now := onDisk[prefix+name]
 		if !trustsModes && then.Mode.IsFile() && now.Mode.IsFile() {
 			then.Mode = now.Mode
 		}
@@ -137,7 +140,9 @@ func (rw rewinder) rewind(ctx context.Context, r *git.Repository, revision, pref
 }
 
 // rewindSubmodule leaves the files as they are if it does not have the commit.
-func (rw rewinder) rewindSubmodule(ctx context.Context, dir, commit, prefix string, onDisk map[string]git.Entry) ([]git.Change, error) {
+func (rw rewinder) rewindSubmodule(
+	ctx context.Context, dir, commit, prefix string, onDisk map[string]git.Entry,
+) ([]git.Change, error) {
 	if r, _ := git.FindRepository(dir, rw.environ); r != nil && r.Dir == dir { // one not checked out has none
 		if id, _ := r.Resolve(ctx, commit+"^{tree}"); id != "" {
 			return rw.rewind(ctx, r, id, prefix, onDisk)

@@ -1,13 +1,15 @@
 package snapshot
 
-// A scanner turns a directory into a tree, and remembers each file's stamp so that
-// the next time it reads only what changed. It does the job of git's index, with
-// two differences: it takes bytes as they are on disk, and it compares change
-// times to the nanosecond.
+// A scanner turns a directory into a tree. It keeps an index of each file's stamp,
+// so that the next scan reads only what changed. It differs from git's index in two
+// ways: it takes bytes as they are on disk, and it compares change times to the
+// nanosecond.
 //
-// A stamp vouches for a file only if the file's last change was clearly over when
-// it was read. Otherwise a second edit in the same tick of the clock would leave
-// the same stamp, so the file is read again next time.
+// A stamp is kept only if the file's last change was more than a clock tick before
+// the scan. For example, a file is written at 10.000s, scanned at 10.002s and written
+// again with the same size at 10.003s. If the file system's clock ticks every 4ms,
+// both writes leave the same stamp. So that scan stores the zero stamp, and the next
+// one reads the file again.
 
 import (
 	"bytes"
@@ -27,7 +29,8 @@ import (
 	"dzplan/runtime/internal/workdir"
 )
 
-// index is a tree, and what is known of each file in it.
+// An index is a tree, with the stamp of each file in it. It is saved with gob, so
+// the names of its exported fields are part of a stored format.
 type index struct {
 	Tree  effect.Tree
 	Files map[string]*indexEntry
@@ -35,21 +38,21 @@ type index struct {
 
 type indexEntry struct {
 	Entry git.Entry
-	Stamp workdir.Stamp // zero if it vouches for nothing
-	scan  int64         // the last that saw the file
+	Stamp workdir.Stamp // zero if the file must be read again
+	scan  int64         // the last scan that saw the file
 }
 
 type scanner struct {
 	objects git.Objects
 	dir     string
 	list    func(context.Context) ([]string, error)
-	cache   string // where memory is kept for later runs, if anywhere
+	cache   string // where the index is saved for later runs, if anywhere
 
 	begun atomic.Int64 // the number of scans
 
 	mu      sync.Mutex
 	done    int64 // the last scan that succeeded
-	unsaved int64 // the cost, in bytes, of the reading that the cache would not spare
+	unsaved int64 // the cost, in bytes, of the reading done since the cache was saved
 	index
 }
 
@@ -92,7 +95,8 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 	read := map[string]*indexEntry{}
 	var changes []git.Change
 	for i, name := range names {
-		was, st := sc.Files[name], stamps[i]
+		was := sc.Files[name]
+		st := stamps[i]
 		if st.Mode == 0 || st.Mode == git.Directory || read[name] != nil {
 			continue
 		}
@@ -109,7 +113,8 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 		case fsutil.IsNotExist(err):
 			continue
 		case errors.Is(err, fs.ErrPermission): // it stays as last seen, rather than seem deleted
-			e, st = old, workdir.Stamp{}
+			e = old
+			st = workdir.Stamp{}
 		case err != nil:
 			return err
 		}
@@ -120,7 +125,8 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 		if !st.StableAt(now) {
 			st = workdir.Stamp{}
 		}
-		if read[name] = (&indexEntry{e, st, n}); e != old {
+		read[name] = &indexEntry{e, st, n}
+		if e != old {
 			changes = append(changes, git.Change{Path: name, Old: old, New: e})
 		}
 	}
@@ -156,14 +162,15 @@ func (sc *scanner) load() {
 	}
 }
 
-// save writes the cache if that spares enough. Any run's memory is true of its
-// own tree, so it does not matter whose is written last.
+// save writes the cache if that would avoid enough reading. Each run's index is
+// correct for its own tree, so it does not matter which is written last.
 func (sc *scanner) save() {
 	if sc.cache == "" || sc.unsaved < saveThreshold {
 		return
 	}
 	sc.unsaved = 0
-	_ = atomicfile.Create(sc.cache, func(f *os.File) error { return gob.NewEncoder(f).Encode(sc.index) }) // it only saves time
+	// The cache only saves time, so an error does not matter.
+	_ = atomicfile.Create(sc.cache, func(f *os.File) error { return gob.NewEncoder(f).Encode(sc.index) })
 }
 
 // seed tells a new scanner the tree that its directory should hold, so that those

@@ -47,10 +47,14 @@ type credential struct {
 	value []byte
 }
 
-// newCredentials says where changes bring a credential which none of their files
-// held before. So one that was already there may be moved, or edited around.
-func newCredentials(ctx context.Context, o git.Objects, changes []git.Change, allow []string) (places []string, _ error) {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c git.Change) bool { return c.Old.Mode == git.Submodule || c.New.Mode == git.Submodule })
+// newCredentials returns the places where changes add a credential that none of the
+// changed files had before. So an existing one may be moved, or its file edited.
+func newCredentials(
+	ctx context.Context, o git.Objects, changes []git.Change, allow []string,
+) (places []string, _ error) {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c git.Change) bool {
+		return c.Old.Mode == git.Submodule || c.New.Mode == git.Submodule
+	})
 	blobs := o.Reader(ctx)
 	defer blobs.Close()
 	var found []credential
@@ -85,7 +89,7 @@ func newCredentials(ctx context.Context, o git.Objects, changes []git.Change, al
 	return slices.Compact(places), nil
 }
 
-// readWindows hands a blob to use in pieces that overlap by more than any credential.
+// readWindows calls use with pieces of a blob that overlap by more than the length of any credential.
 func readWindows(r git.Reader, id string, use func(text []byte, linesBefore int)) error {
 	const size, overlap = 1 << 20, 32 << 10
 	return r.Open(id, func(blob io.Reader) error {

@@ -59,7 +59,8 @@ func (s *Store) scanner(dir string, setUp func(*scanner) error) (*scanner, error
 	defer s.mu.Unlock()
 	sc := s.scanners[dir]
 	if sc == nil {
-		sc = &scanner{objects: s.objects, dir: dir, cache: filepath.Join(s.objects.Dir, stampsDirectory, recordfile.Digest(dir)[:16])}
+		cache := filepath.Join(s.objects.Dir, stampsDirectory, recordfile.Digest(dir)[:16])
+		sc = &scanner{objects: s.objects, dir: dir, cache: cache}
 		if err := setUp(sc); err != nil {
 			return nil, err
 		}
@@ -110,8 +111,8 @@ func (s *Store) Changes(ctx context.Context, from, to effect.Tree) (changed, add
 	return changed, added, err
 }
 
-// Diff writes the difference between two trees for a reader, within covers
-// unless that is nil. Of a binary file it says only that it differs.
+// Diff writes a unified diff between two trees, of the files that covers selects,
+// or of all if it is nil. Of a binary file it says only that it differs.
 func (s *Store) Diff(ctx context.Context, w io.Writer, from, to effect.Tree, covers []string) (err error) {
 	defer git.ClassifyDiskFull(&err)
 	if covers != nil && !slices.Equal(covers, []string{"**"}) {
@@ -119,11 +120,12 @@ func (s *Store) Diff(ctx context.Context, w io.Writer, from, to effect.Tree, cov
 		if err != nil {
 			return err
 		}
-		// Trees of just these files, unlike arguments to git, suit any names and any number.
+		// Diff two trees of just these files: pathspecs would limit their names and number.
 		all := len(changes)
 		changes = slices.DeleteFunc(changes, func(c git.Change) bool { return !glob.Match(covers, c.Path) })
 		if len(changes) < all {
-			if from, to, err = s.objects.Sides(ctx, changes); err != nil {
+			from, to, err = s.objects.Sides(ctx, changes)
+			if err != nil {
 				return err
 			}
 		}

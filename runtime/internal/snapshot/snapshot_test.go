@@ -21,9 +21,11 @@ import (
 
 func TestSnapshotSeesWhatGitWouldAdd(t *testing.T) {
 	t.Parallel()
-	p := projecttest.New(t, projecttest.Files{".gitignore": "*.log\n", "kept.log": "1", "a": "1", "b": "1", "dir/c": "1", ".dzplan/x": "1"})
+	p := projecttest.New(t, projecttest.Files{".gitignore": "*.log\n", "kept.log": "1", "a": "1", "b": "1",
+		"dir/c": "1", ".dzplan/x": "1"})
 	before, repository := p.MustSnapshot(), projecttest.Contents(t, filepath.Join(p.Root, ".git"))
-	p.Put(projecttest.Files{"kept.log": "2", "new.log": "2", "a": projecttest.Gone, "new": "2", "dir": "-> elsewhere", "elsewhere/c": "1", ".dzplan/x": "2", "sub/.dzplan/y": "2"})
+	p.Put(projecttest.Files{"kept.log": "2", "new.log": "2", "a": projecttest.Gone, "new": "2", "dir": "-> elsewhere",
+		"elsewhere/c": "1", ".dzplan/x": "2", "sub/.dzplan/y": "2"})
 	require.NoError(t, os.Chmod(filepath.Join(p.Root, "b"), 0o755))
 
 	changed, added, err := p.Changes(t.Context(), before, p.MustSnapshot())
@@ -92,7 +94,8 @@ func TestKindsOfCheckout(t *testing.T) {
 		"assume unchanged":    configured("update-index --assume-unchanged a"),
 		"many settings": configured("config diff.noprefix true", "config color.ui always", "config diff.external false",
 			"config diff.context 0", "config diff.relative true", "config core.fsmonitor false", "config status.showUntrackedFiles no",
-			"config submodule.recurse true", "config feature.manyFiles true", "config core.ignoreStat true", "config core.ignoreCase true",
+			"config submodule.recurse true", "config feature.manyFiles true", "config core.ignoreStat true",
+			"config core.ignoreCase true",
 			"config core.safecrlf true", "config core.abbrev 12", "config user.useConfigOnly true"),
 		"linked worktree": func(t *testing.T) snapshot.Config {
 			root := filepath.Join(t.TempDir(), "linked")
@@ -100,11 +103,13 @@ func TestKindsOfCheckout(t *testing.T) {
 			return snapshot.Config{Root: root}
 		},
 		"below the top": func(t *testing.T) snapshot.Config {
-			return snapshot.Config{Root: filepath.Join(projecttest.New(t, projecttest.Files{"x/y z/a": "1\n", "a": "other"}).Root, "x", "y z")}
+			return snapshot.Config{Root: filepath.Join(projecttest.New(t,
+				projecttest.Files{"x/y z/a": "1\n", "a": "other"}).Root, "x", "y z")}
 		},
 		"inside a hook": func(t *testing.T) snapshot.Config {
 			c, other := configured()(t), filepath.Join(testenv.Repo(t), ".git")
-			c.Environ = []string{"GIT_DIR=" + other, "GIT_INDEX_FILE=" + other + "/index", "GIT_OBJECT_DIRECTORY=/nowhere", "GIT_DIFF_OPTS=-u0", "GIT_WORK_TREE=/nowhere"}
+			c.Environ = []string{"GIT_DIR=" + other, "GIT_INDEX_FILE=" + other + "/index",
+				"GIT_OBJECT_DIRECTORY=/nowhere", "GIT_DIFF_OPTS=-u0", "GIT_WORK_TREE=/nowhere"}
 			return c
 		},
 	} {
@@ -166,7 +171,8 @@ func TestRevisionDiffersOnlyWhereGitSaysSo(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"same": projecttest.NumberedLines(), "edited": projecttest.NumberedLines()})
 	p.Git("config", "core.autocrlf", "true")
-	p.Put(projecttest.Files{"same": projecttest.NumberedLines("\n", "\r\n"), "edited": projecttest.NumberedLines("5", "V", "\n", "\r\n")})
+	p.Put(projecttest.Files{"same": projecttest.NumberedLines("\n", "\r\n"),
+		"edited": projecttest.NumberedLines("5", "V", "\n", "\r\n")})
 	head, err := p.Revision(t.Context(), "", "main")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"edited"}, p.ChangedSince(head))
@@ -174,12 +180,13 @@ func TestRevisionDiffersOnlyWhereGitSaysSo(t *testing.T) {
 
 	for _, bad := range []string{"nothing", "--all", ""} {
 		_, err = p.Revision(t.Context(), "", bad)
-		projecttest.RequireRefusal(t, err, run.BadValue, "no commit")
+		projecttest.RequireRefusal(t, err, run.BadValue, "not a commit")
 	}
 }
 
 func oddNames() []string {
-	names := []string{"a b", `"q"`, `back\slash`, "new\nline", "cr\r", "tab\t", "-rf", ":(top)x", "*", "[a]", "e\u0301", "git~1", " lead/trail "}
+	names := []string{"a b", `"q"`, `back\slash`, "new\nline", "cr\r", "tab\t", "-rf", ":(top)x", "*", "[a]",
+		"e\u0301", "git~1", " lead/trail "}
 	if runtime.GOOS == "linux" {
 		names = append(names, "latin\xe9/\xff")
 	}

@@ -1,3 +1,13 @@
+// Package snapshot records the files of a run's workspaces as git trees, compares
+// those trees, and makes the worktrees in which workspaces run.
+//
+// Snapshots are kept in a bare repository, .dzplan/trees, which all runs of a
+// project share. It borrows nothing from the user's repository, so no gc there can
+// harm it, no push can send what it holds, and no setting or attribute changes the
+// bytes that it stores. This package asks the user's repository which files it
+// ignores, and writes to it only to add .dzplan to info/exclude and to make a lock file.
+//
+// A problem that a plan's author can act on is returned as a [*run.Failure].
 package snapshot
 
 import (
@@ -16,7 +26,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Config says whose files a Store looks after.
+// Config says which project and run a Store serves.
 type Config struct {
 	Root   string // the project
 	RunDir string
@@ -28,13 +38,13 @@ type Config struct {
 	ObjectsDir   string   // where trees are kept; "" for the project's own place
 }
 
-// A Store serves one run. It is safe for concurrent use.
+// A Store takes and compares the snapshots of one run. It is safe for concurrent use.
 type Store struct {
 	Config
 	lister  lister
 	project *git.Repository // nil outside git
 	objects git.Objects
-	inUse   *flock.Flock // shared with other runs; keeps Prune away
+	inUse   *flock.Flock // shared with other runs; blocks Prune
 
 	mu       sync.Mutex
 	scanners map[string]*scanner // by directory
@@ -44,14 +54,17 @@ type Store struct {
 // Open returns the store of a run. The caller closes it.
 func Open(c Config) (_ *Store, err error) {
 	defer git.ClassifyDiskFull(&err)
-	if c.Root, err = fsutil.RealPath(c.Root); err != nil {
+	c.Root, err = fsutil.RealPath(c.Root)
+	if err != nil {
 		return nil, err
 	}
-	if c.RunDir, err = filepath.Abs(c.RunDir); err != nil {
+	c.RunDir, err = filepath.Abs(c.RunDir)
+	if err != nil {
 		return nil, err
 	}
 	s := &Store{Config: c, scanners: map[string]*scanner{}, pinned: map[string]bool{}}
-	if s.project, err = git.FindRepository(c.Root, c.Environ); err != nil {
+	s.project, err = git.FindRepository(c.Root, c.Environ)
+	if err != nil {
 		return nil, err
 	}
 	own, err := newOwnOutput(c.RunDir)
@@ -65,7 +78,8 @@ func Open(c Config) (_ *Store, err error) {
 	if err := s.inUse.RLock(); err != nil {
 		return nil, err
 	}
-	if s.objects = projectObjects(c.Root, c.Environ); c.ObjectsDir != "" {
+	s.objects = projectObjects(c.Root, c.Environ)
+	if c.ObjectsDir != "" {
 		s.objects = git.ObjectsIn(c.ObjectsDir, c.Environ)
 	}
 	if err := s.objects.Create(); err != nil {
@@ -99,7 +113,8 @@ func (s *Store) RequireGit(what string) error {
 	if s.InGit() {
 		return nil
 	}
-	return run.Failf(run.NotARepository, "%s needs a git repository, and %q is not in one; run `git init` there", what, s.Root)
+	return run.Failf(run.NotARepository, "%s needs a git repository, and %q is not in one; run `git init` there", what,
+		s.Root)
 }
 
 func storeLock(root string) *flock.Flock {
@@ -107,7 +122,7 @@ func storeLock(root string) *flock.Flock {
 }
 
 // LockDeliveries waits until no other run is changing the repository's files, and
-// keeps them from starting. Those who only read can share the lock.
+// keeps them from starting. Readers pass shared, and do not block each other.
 func LockDeliveries(ctx context.Context, r *git.Repository, shared bool) (unlock func(), err error) {
 	lock := flock.New(filepath.Join(r.CommonDir, "dzplan.flock"), flock.SetPermissions(0o666))
 	try := lock.TryLockContext
@@ -117,7 +132,7 @@ func LockDeliveries(ctx context.Context, r *git.Repository, shared bool) (unlock
 	if _, err := try(ctx, 20*time.Millisecond); err != nil {
 		return nil, err
 	}
-	return func() { _ = lock.Close() }, nil // the lock goes with the process at the latest
+	return func() { _ = lock.Close() }, nil // released when the process exits in any case
 }
 
 func createPrivateDir(root string) error {

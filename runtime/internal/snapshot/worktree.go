@@ -76,6 +76,7 @@ func (s *Store) Dir(workspace ir.Address) (string, error) {
 	return w.dir(), nil
 }
 
+// Repository returns the git repository of a workspace; that of "" is the project's.
 func (s *Store) Repository(workspace ir.Address) (*git.Repository, error) {
 	if workspace == "" {
 		return s.project, nil
@@ -125,14 +126,15 @@ func (s *Store) Discard(_ context.Context, workspace ir.Address) error {
 	}
 	container := filepath.Dir(string(w.Top))
 	if !strings.HasSuffix(filepath.Base(container), containerSuffix) {
-		return run.Failf(run.JournalDamaged, "%q names %q, which is no worktree", file, w.Top)
+		return run.Failf(run.JournalDamaged, "%q names %q, which is not a worktree", file, w.Top)
 	}
 	s.mu.Lock()
 	delete(s.scanners, w.dir())
 	s.mu.Unlock()
-	// Half a worktree must never pass for one in which files were deleted.
+	// A half-removed worktree must never look like one in which files were deleted.
 	if w.Ready {
-		w.Ready, w.Carried = false, nil
+		w.Ready = false
+		w.Carried = nil
 		if err := recordfile.Write(file, w); err != nil {
 			return err
 		}

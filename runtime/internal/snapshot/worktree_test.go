@@ -69,12 +69,15 @@ func TestTwoRunsNeverShareAWorktree(t *testing.T) {
 func TestForkFromPatches(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"poem": projecttest.NumberedLines()})
-	one, nine := p.PatchOf("a", projecttest.Files{"poem": projecttest.NumberedLines("1", "I")}), p.PatchOf("b", projecttest.Files{"poem": projecttest.NumberedLines("9", "IX")})
+	one, nine := p.PatchOf("a", projecttest.Files{"poem": projecttest.NumberedLines("1", "I")}), p.PatchOf("b",
+		projecttest.Files{"poem": projecttest.NumberedLines("9", "IX")})
 	dir, base := p.MustFork("w", effect.Fork{From: []effect.Patch{one, nine}})
 	assert.Equal(t, projecttest.Files{"poem": projecttest.NumberedLines("1", "I", "9", "IX")}, projecttest.Contents(t, dir))
 	assert.Equal(t, one.Base, base)
 
-	_, _, err := p.Fork(t.Context(), "", "w", effect.Fork{From: []effect.Patch{one, p.PatchOf("c", projecttest.Files{"poem": projecttest.NumberedLines("1", "one")})}})
+	_, _, err := p.Fork(t.Context(), "", "w",
+		effect.Fork{From: []effect.Patch{one,
+			p.PatchOf("c", projecttest.Files{"poem": projecttest.NumberedLines("1", "one")})}})
 	projecttest.RequireRefusal(t, err, run.PatchConflict, "the patch of c")
 	assert.NoDirExists(t, dir)
 }
@@ -82,10 +85,12 @@ func TestForkFromPatches(t *testing.T) {
 func TestCarry(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{".gitignore": "deps\n*.env\n", "lib/a": "1"})
-	p.Put(projecttest.Files{"deps/x/y": "1", "deps/near": "-> x/y", "deps/lib": "-> " + p.Root + "/lib", "a.env": "1", "b.env": "1", "notes": "mine"})
+	p.Put(projecttest.Files{"deps/x/y": "1", "deps/near": "-> x/y", "deps/lib": "-> " + p.Root + "/lib", "a.env": "1",
+		"b.env": "1", "notes": "mine"})
 	original := p.Files()
 	dir, base := p.MustFork("w", effect.Fork{Carry: []string{"deps", "*.env", "!b.env"}})
-	assert.Equal(t, []string{".gitignore", "a.env", "deps/lib", "deps/near", "deps/x/y", "lib/a", "notes"}, slices.Sorted(maps.Keys(projecttest.Contents(t, dir))))
+	assert.Equal(t, []string{".gitignore", "a.env", "deps/lib", "deps/near", "deps/x/y", "lib/a", "notes"},
+		slices.Sorted(maps.Keys(projecttest.Contents(t, dir))))
 
 	for _, name := range []string{"deps/near", "deps/lib/a", "a.env"} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("2"), 0o644))
@@ -93,7 +98,8 @@ func TestCarry(t *testing.T) {
 	projecttest.Put(t, dir, projecttest.Files{".gitignore": "notes\n"})
 	patch, err := p.Reopen().Capture(t.Context(), "w", base)
 	require.NoError(t, err)
-	assert.Equal(t, []effect.FileName{".gitignore", "lib/a"}, patch.Files, "nothing carried is added, and nothing newly ignored is deleted")
+	assert.Equal(t, []effect.FileName{".gitignore", "lib/a"}, patch.Files,
+		"nothing carried is added, and nothing newly ignored is deleted")
 	assert.Equal(t, original, p.Files())
 }
 
@@ -129,7 +135,8 @@ func TestRestore(t *testing.T) {
 func TestDiscardRemovesOnlyWorktrees(t *testing.T) {
 	t.Parallel()
 	p, precious := projecttest.New(t, nil), t.TempDir()
-	require.NoError(t, recordfile.Write(snapshot.WorktreeFile(p.RunDir, "w"), &snapshot.Worktree{Name: "w", Top: effect.FileName(precious + "/x")}))
+	require.NoError(t, recordfile.Write(snapshot.WorktreeFile(p.RunDir, "w"),
+		&snapshot.Worktree{Name: "w", Top: effect.FileName(precious + "/x")}))
 	projecttest.RequireRefusal(t, p.Discard(t.Context(), "w"), run.JournalDamaged)
 	assert.DirExists(t, precious)
 }
@@ -141,7 +148,8 @@ func TestCaptureRejectsCredentials(t *testing.T) {
 	p.AllowSecrets = []string{"testdata/**"}
 	dir, base := p.MustFork("w", effect.Fork{})
 	padding := strings.Repeat("\n", 1<<20-20) // so that it straddles two windows
-	projecttest.Put(t, dir, projecttest.Files{"old.txt": projecttest.Gone, "moved.txt": "x\n" + old, "testdata/key": fresh, "a.go": "\n\n" + fresh, "b.bin": "\x00" + padding + fresh})
+	projecttest.Put(t, dir, projecttest.Files{"old.txt": projecttest.Gone, "moved.txt": "x\n" + old,
+		"testdata/key": fresh, "a.go": "\n\n" + fresh, "b.bin": "\x00" + padding + fresh})
 	testenv.Git(t, dir, "add", ".")
 	testenv.Git(t, dir, "commit", "--message=Oops")
 
@@ -161,7 +169,10 @@ func TestCaptureRejectsCredentials(t *testing.T) {
 func TestPatchRoundTrips(t *testing.T) {
 	t.Parallel()
 	names := append(oddNames(), "a", "a/b", "a/b/c", "d/e", "d")
-	texts := []string{"", "x", projecttest.NumberedLines(), projecttest.NumberedLines("5", "V"), projecttest.NumberedLines("\n", "\r\n"), "a\r\nb\nc", "\x00\xff\x01", "#!" + projecttest.NumberedLines(), "-> a", "-> ../nowhere", "\ufeffe\u0301 \n"}
+	texts := []string{"", "x", projecttest.NumberedLines(), projecttest.NumberedLines("5", "V"),
+
+		projecttest.NumberedLines("\n", "\r\n"), "a\r\nb\nc", "\x00\xff\x01",
+		"#!" + projecttest.NumberedLines(), "-> a", "-> ../nowhere", "\ufeffe\u0301 \n"}
 	random := func(r *rand.Rand) projecttest.Files {
 		all := projecttest.Files{}
 		for range r.IntN(12) {

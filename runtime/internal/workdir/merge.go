@@ -1,8 +1,16 @@
 package workdir
 
-// Patches are merged file by file, in three ways: what a patch found, what it
-// left, and what is on disk now. Nothing is written here. The result is the list
-// of changes that would bring the directory from its present state to the merged one.
+// Patches are merged file by file. Each file has a three-way merge of the patch's old
+// side (the base), its new side, and what is on disk now. For example:
+//
+//	path  base  patch  disk  result
+//	a     A     A1     A     A1: only the patch changed it
+//	b     B     B1     B1    B1: the disk has the change already
+//	c     C     C1     C2    git merge-file of the three texts, or a conflict
+//	d     D     none   D2    a conflict: deleted on one side, edited on the other
+//
+// Each patch is merged into the result of the one before. Nothing is written to
+// the directory: Merge returns the changes to make, here those to a and c.
 
 import (
 	"bytes"
@@ -21,12 +29,13 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A Patch is a list of changes, and what to call it in a refusal.
+// A Patch is a list of changes, with a name for error messages.
 type Patch struct {
 	Name    string
 	Changes []git.Change
 }
 
+// ReadPatches lists the changes of each patch.
 func ReadPatches(ctx context.Context, o git.Objects, patches []effect.Patch) ([]Patch, error) {
 	var all []Patch
 	for _, p := range patches {
@@ -51,8 +60,8 @@ func TouchedPaths(patches []Patch) []string {
 	return slices.Compact(paths)
 }
 
-// Merge returns what must change in dir for it to hold all the patches. A refusal
-// calls the directory's content target.
+// Merge returns the changes that would apply all the patches to dir. Target
+// describes the directory's content in the message of a conflict.
 func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Patch) ([]git.Change, error) {
 	paths := TouchedPaths(patches)
 	disk, err := StoreFiles(ctx, o, dir, paths)
@@ -61,7 +70,8 @@ func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Pat
 	}
 	blobs := o.Reader(ctx)
 	defer blobs.Close()
-	merged, writer := maps.Clone(disk), map[string]string{}
+	merged := maps.Clone(disk)
+	changedBy := map[string]string{} // the last patch to change each path
 	for _, p := range patches {
 		var conflicts []string
 		for _, c := range p.Changes {
@@ -70,13 +80,14 @@ func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Pat
 				return nil, err
 			}
 			if ok {
-				merged[c.Path], writer[c.Path] = e, p.Name
+				merged[c.Path] = e
+				changedBy[c.Path] = p.Name
 				continue
 			}
 			if err := CheckParents(dir, p.Name, c.Path, merged); err != nil {
 				return nil, err
 			}
-			conflicts = append(conflicts, describeConflict(c, merged[c.Path], writer[c.Path]))
+			conflicts = append(conflicts, describeConflict(c, merged[c.Path], changedBy[c.Path]))
 		}
 		for _, c := range p.Changes {
 			if len(conflicts) == 0 && merged[c.Path].Exists() && !disk[c.Path].Exists() {
@@ -86,7 +97,8 @@ func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Pat
 			}
 		}
 		if len(conflicts) > 0 {
-			return nil, run.Failf(run.PatchConflict, "%s conflicts with %s in %s; nothing was changed", p.Name, target, JoinLimited(conflicts))
+			return nil, run.Failf(run.PatchConflict, "%s conflicts with %s in %s; nothing was changed", p.Name, target,
+				JoinLimited(conflicts))
 		}
 	}
 	var changes []git.Change
@@ -110,7 +122,8 @@ func describeConflict(c git.Change, now git.Entry, earlier string) string {
 	return fmt.Sprintf("%q", c.Path)
 }
 
-// CheckParents refuses a path that, once merged, lies behind a link or a file.
+// CheckParents fails if a parent of a path would be a link or a file after the
+// merge. Merged holds the entries that override the disk, and may be nil.
 func CheckParents(dir, patchName, name string, merged map[string]git.Entry) error {
 	parts := strings.Split(name, "/")
 	for i := 1; i < len(parts); i++ {
@@ -118,7 +131,8 @@ func CheckParents(dir, patchName, name string, merged map[string]git.Entry) erro
 		st, err := Lstat(filepath.Join(dir, parent))
 		m := st.Mode
 		if e, ok := merged[parent]; ok && (e.Exists() || m != git.Directory) {
-			if m = e.Mode; m == 0 {
+			m = e.Mode
+			if m == 0 {
 				dir = os.DevNull // it will be deleted, so nothing below it counts
 				continue
 			}
@@ -126,9 +140,11 @@ func CheckParents(dir, patchName, name string, merged map[string]git.Entry) erro
 			continue
 		}
 		if m == git.Symlink {
-			return run.Failf(run.PathEscape, "%s would write %q through the symbolic link %q; nothing was changed", patchName, name, parent)
+			return run.Failf(run.PathEscape, "%s would write %q through the symbolic link %q; nothing was changed",
+				patchName, name, parent)
 		}
-		return run.Failf(run.PatchConflict, "%s needs a directory for %q where the file %q is; nothing was changed", patchName, name, parent)
+		return run.Failf(run.PatchConflict, "%s needs a directory for %q where the file %q is; nothing was changed",
+			patchName, name, parent)
 	}
 	return nil
 }
@@ -139,7 +155,8 @@ func checkUnobstructed(dir, patchName, name string, merged map[string]git.Entry)
 		return err
 	}
 	blocked := func(by string) error {
-		return run.Failf(run.PatchConflict, "%s adds the file %q, and %q is in the way; nothing was changed", patchName, name, by)
+		return run.Failf(run.PatchConflict, "%s adds the file %q, and %q is in the way; nothing was changed",
+			patchName, name, by)
 	}
 	st, err := Lstat(filepath.Join(dir, name))
 	switch {
@@ -147,7 +164,7 @@ func checkUnobstructed(dir, patchName, name string, merged map[string]git.Entry)
 		return nil //nolint:nilerr // nothing is there
 	case st.Mode == 0:
 		return blocked(name)
-	case st.Mode != git.Directory: // another spelling of it, on its way out
+	case st.Mode != git.Directory: // the same name in another case, which is being deleted
 		return nil
 	}
 	return filepath.WalkDir(filepath.Join(dir, name), func(file string, d fs.DirEntry, err error) error {
@@ -163,7 +180,9 @@ func checkUnobstructed(dir, patchName, name string, merged map[string]git.Entry)
 }
 
 // mergeFile returns what a change makes of the file that is there now.
-func mergeFile(ctx context.Context, o git.Objects, blobs git.Reader, c git.Change, now git.Entry) (_ git.Entry, ok bool, err error) {
+func mergeFile(
+	ctx context.Context, o git.Objects, blobs git.Reader, c git.Change, now git.Entry,
+) (_ git.Entry, ok bool, err error) {
 	if e, ok := mergeValue(c.Old, c.New, now); ok {
 		return e, true, nil
 	}
@@ -171,13 +190,15 @@ func mergeFile(ctx context.Context, o git.Objects, blobs git.Reader, c git.Chang
 		return git.Entry{}, false, nil
 	}
 	var e git.Entry
-	e.Mode, _ = mergeValue(c.Old.Mode, c.New.Mode, now.Mode) // of two modes, some two are equal
-	if e.ID, ok = mergeValue(c.Old.ID, c.New.ID, now.ID); ok {
+	e.Mode, _ = mergeValue(c.Old.Mode, c.New.Mode, now.Mode) // a file has one of two modes, so this cannot conflict
+	e.ID, ok = mergeValue(c.Old.ID, c.New.ID, now.ID)
+	if ok {
 		return e, true, nil
 	}
 	var texts [3][]byte
 	for i, id := range []string{now.ID, c.Old.ID, c.New.ID} {
-		if texts[i], err = blobs.Bytes(id); err != nil || isBinary(texts[i]) {
+		texts[i], err = blobs.Bytes(id)
+		if err != nil || isBinary(texts[i]) {
 			return git.Entry{}, false, err
 		}
 	}
@@ -185,7 +206,7 @@ func mergeFile(ctx context.Context, o git.Objects, blobs git.Reader, c git.Chang
 	return e, ok, err
 }
 
-// mergeValue is a three-way merge of values that have no parts.
+// mergeValue is a three-way merge of values that can only be taken whole.
 func mergeValue[T comparable](before, after, now T) (_ T, ok bool) {
 	if now == before {
 		return after, true

@@ -15,7 +15,7 @@ import (
 	"dzplan/runtime/internal/git"
 )
 
-// readFile hands the content of a file, or the target of a link, to use.
+// readFile calls use with the content of a file, or the target of a link.
 func readFile(file string, m git.Mode, use func(r io.ReadSeeker, size int64) error) error {
 	if m == git.Symlink {
 		target, err := os.Readlink(file)
@@ -43,13 +43,14 @@ func readFile(file string, m git.Mode, use func(r io.ReadSeeker, size int64) err
 	return use(bytes.NewReader(content.Bytes()), int64(content.Len()))
 }
 
-// StoreFile returns the entry for a file, and stores it unless it is as it was.
+// StoreFile returns the entry for a file, and stores its content unless that equals was.
 func StoreFile(w git.Writer, file string, m git.Mode, was git.Entry) (git.Entry, error) {
 	for range 5 {
 		e, whole := git.Entry{Mode: m}, true
 		err := readFile(file, m, func(r io.ReadSeeker, size int64) (err error) {
 			if was.Exists() {
-				if e.ID, err = git.HashBlob(r, size); err != nil || e.ID == was.ID {
+				e.ID, err = git.HashBlob(r, size)
+				if err != nil || e.ID == was.ID {
 					return err
 				}
 				if _, err := r.Seek(0, io.SeekStart); err != nil {
@@ -77,7 +78,8 @@ func StoreFiles(ctx context.Context, o git.Objects, dir string, paths []string) 
 	entries := map[string]git.Entry{}
 	for i, st := range StampAll(dir, paths) {
 		name := paths[i]
-		if st.Mode == 0 || st.Mode == git.Directory || spellings[strings.ToLower(name)] > 1 && !hasExactCase(dir, name) {
+		if st.Mode == 0 || st.Mode == git.Directory || spellings[strings.ToLower(name)] > 1 && !hasExactCase(dir,
+			name) {
 			continue
 		}
 		e, err := StoreFile(w, filepath.Join(dir, name), st.Mode, git.Entry{})
@@ -90,11 +92,11 @@ func StoreFiles(ctx context.Context, o git.Objects, dir string, paths []string) 
 	return entries, w.Wait()
 }
 
-// hasExactCase reports whether a file has just this name. Where case is ignored, both
-// ends of a rename from README to Readme would otherwise seem to be there.
+// hasExactCase reports whether a file exists with exactly this case. On a file system
+// that ignores case, both ends of a rename from README to Readme would seem to exist.
 func hasExactCase(dir, name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
-		entries, _ := os.ReadDir(dir) // unreadable is not there
+		entries, _ := os.ReadDir(dir) // unreadable counts as missing
 		if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == part }) {
 			return false
 		}

@@ -48,7 +48,8 @@ func Stage(ctx context.Context, o git.Objects, r *git.Repository, tree string, p
 	for _, line := range git.Records(tracked) {
 		header, name, _ := strings.Cut(line, "\t")
 		if inside, ok := strings.CutPrefix(name, r.Prefix); ok && wanted[inside] {
-			names, st.stored[name] = append(names, name), strings.Fields(header)[1] // "mode id stage"
+			names = append(names, name)
+			st.stored[name] = strings.Fields(header)[1] // "mode id stage"
 		}
 	}
 	return st, st.Convert(ctx, names, "checkout-index")
@@ -73,10 +74,11 @@ func (st *Staging) Convert(ctx context.Context, names []string, command ...strin
 	return err
 }
 
-// linkSiblings makes the rest of the checkout appear around some files. A filter
-// may be a script in it, and git would pass over one that it could not start.
+// linkSiblings links the rest of the checkout into the directories of some files. A
+// filter may be a script in the checkout, and git skips a filter that it cannot start.
 func (st *Staging) linkSiblings(names []string) (links []string, _ error) {
-	own, directories := NameSet(names), map[string]bool{".": true}
+	own := NameSet(names)
+	directories := map[string]bool{".": true}
 	for _, name := range names {
 		for dir := path.Dir(name); !directories[dir]; dir = path.Dir(dir) {
 			directories[dir] = true
@@ -92,7 +94,8 @@ func (st *Staging) linkSiblings(names []string) (links []string, _ error) {
 		for _, e := range entries {
 			name := path.Join(dir, e.Name())
 			link := filepath.Join(st.Dir, name)
-			if own[name] || IsPrivate(name) || e.Name() == ".gitattributes" || fsutil.Exists(link) { // git follows no link to attributes
+			// Git does not follow a link to .gitattributes.
+			if own[name] || IsPrivate(name) || e.Name() == ".gitattributes" || fsutil.Exists(link) {
 				continue
 			}
 			if err := os.Symlink(filepath.Join(st.from.Dir, name), link); err != nil {
@@ -104,9 +107,9 @@ func (st *Staging) linkSiblings(names []string) (links []string, _ error) {
 	return links, nil
 }
 
-// MatchPatchBases gives each file the form in which the patches found it, if git would
-// call that unchanged. It may differ from a fresh checkout in line ends, in what a
-// filter strips, or in a mode that git is told not to trust.
+// MatchPatchBases replaces each file with the old side of its first patch, where git
+// considers the two equal. They may differ in line ends, in what a filter strips, or
+// in a mode that git is told not to trust, and that must not cause a conflict.
 func (st *Staging) MatchPatchBases(ctx context.Context, o git.Objects, patches []Patch) error {
 	fresh, err := StoreFiles(ctx, o, st.Root, TouchedPaths(patches))
 	if err != nil {
@@ -118,7 +121,7 @@ func (st *Staging) MatchPatchBases(ctx context.Context, o git.Objects, patches [
 	for _, p := range patches {
 		for _, c := range p.Changes {
 			now := fresh[c.Path]
-			delete(fresh, c.Path) // a later patch meets what this one leaves
+			delete(fresh, c.Path) // a later patch starts from the result of this one
 			if now == c.Old || !now.Mode.IsFile() || !c.Old.Mode.IsFile() {
 				continue
 			}
@@ -134,7 +137,9 @@ func (st *Staging) MatchPatchBases(ctx context.Context, o git.Objects, patches [
 }
 
 // unchangedPart returns now, with as much of a change's old side as git cannot tell from it.
-func (st *Staging) unchangedPart(ctx context.Context, blobs git.Reader, c git.Change, now git.Entry) (git.Entry, error) {
+func (st *Staging) unchangedPart(
+	ctx context.Context, blobs git.Reader, c git.Change, now git.Entry,
+) (git.Entry, error) {
 	if now.Mode != c.Old.Mode && !st.from.TrustsModes(ctx) {
 		now.Mode = c.Old.Mode
 	}

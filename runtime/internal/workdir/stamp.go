@@ -10,7 +10,8 @@ import (
 	"dzplan/runtime/internal/git"
 )
 
-// A Stamp changes whenever its file does. The zero stamp is no file.
+// A Stamp is the metadata of a file, which changes whenever the file does. The
+// zero Stamp means that there is no file.
 type Stamp struct {
 	Mode              git.Mode // 0 for a socket, pipe or device
 	Size              int64
@@ -18,7 +19,8 @@ type Stamp struct {
 	Modified, Changed int64
 }
 
-// StableAt reports whether any change after now must give another stamp.
+// StableAt reports whether the file's last change is more than a clock tick before
+// now, so that any later change will produce a different stamp.
 func (s Stamp) StableAt(now time.Time) bool {
 	tick := 50 * time.Millisecond
 	if s.Changed%int64(time.Second) == 0 { // a file system that keeps only seconds
@@ -27,7 +29,8 @@ func (s Stamp) StableAt(now time.Time) bool {
 	return s.Changed < now.Add(-tick).UnixNano()
 }
 
-// StampAll stamps many files at once. One behind a link to a directory is no file.
+// StampAll returns the stamps of many files, in parallel. A path that goes through
+// a symbolic link has the zero stamp.
 func StampAll(dir string, names []string) []Stamp {
 	stamps := make([]Stamp, len(names))
 	share := max(1000, len(names)/runtime.GOMAXPROCS(0)+1)
@@ -37,7 +40,7 @@ func StampAll(dir string, names []string) []Stamp {
 			directories := realDirectories{dir: dir, known: map[string]bool{}}
 			for i := start; i < min(start+share, len(names)); i++ {
 				if directories.reachable(names[i]) {
-					stamps[i], _ = Lstat(dir + "/" + names[i]) // what cannot be seen is not there
+					stamps[i], _ = Lstat(dir + "/" + names[i]) // an unreadable path counts as missing
 				}
 			}
 		})

@@ -27,7 +27,7 @@ func Walk(ctx context.Context, root string, globs []string, wholeDirectories boo
 		}
 		name := filepath.ToSlash(strings.TrimPrefix(path[len(root):], string(filepath.Separator)))
 		switch {
-		case err != nil: // a directory that is gone or closed to us, which git too passes over
+		case err != nil: // a missing or unreadable directory, which git skips too
 		case !d.IsDir():
 			if !IsPrivate(name) && glob.Match(globs, name) {
 				names = append(names, name)

@@ -1,3 +1,9 @@
+// Package workdir moves files between a directory and git objects, byte for byte.
+//
+// [StoreFiles] reads them, [Unpack] and [Write] write them, and [Merge] works out
+// what to write so that a directory gains some patches. [Stage] and
+// [NewScratchIndex] pass files through git's filters and line-end conversion.
+// The package keeps no state between calls, and knows nothing of runs.
 package workdir
 
 import (
@@ -11,6 +17,7 @@ import (
 // PrivateDir is the directory of a project that is never part of a tree.
 const PrivateDir = ".dzplan"
 
+// NameSet returns the set of some file names.
 func NameSet[S ~string](names []S) map[string]bool {
 	set := make(map[string]bool, len(names))
 	for _, name := range names {
@@ -32,6 +39,7 @@ func IsPrivate(name string) bool {
 	return false
 }
 
+// JoinLimited lists up to twenty items for a message, and counts the rest.
 func JoinLimited(items []string) string {
 	const most = 20
 	if len(items) > most {
@@ -40,4 +48,6 @@ func JoinLimited(items []string) string {
 	return strings.Join(items, ", ")
 }
 
+// IsRefusal reports whether err is a [*run.Failure]: a conflict or another problem
+// that the user can act on, as opposed to an I/O error.
 func IsRefusal(err error) bool { return errors.As(err, new(*run.Failure)) }

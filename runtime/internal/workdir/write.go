@@ -13,12 +13,13 @@ import (
 	"dzplan/runtime/run"
 )
 
-// TempName is the name of a file until it is whole. One that a crash leaves is
-// in no snapshot, and is replaced when the delivery is taken up again.
+// TempName is the name of a file while it is being written. One that a crash leaves
+// is in no snapshot, and is replaced when the delivery is resumed.
 const TempName = ".dzplan-new"
 
-// Write makes changes in dir, all or none. Each file is replaced in one step, and
-// only if it is still as the change found it. It is not to be cancelled halfway.
+// Write makes changes in dir, all or none. Each file is replaced atomically, and only
+// if it still matches the old side of its change. Write ignores cancellation, so
+// that it never stops halfway. It calls beforeStep before each file.
 func Write(ctx context.Context, o git.Objects, dir string, changes []git.Change, beforeStep func()) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -33,9 +34,9 @@ func Write(ctx context.Context, o git.Objects, dir string, changes []git.Change,
 		beforeStep()
 		if err := replace(root, blobs, c); err != nil {
 			for _, undo := range slices.Backward(git.Reversed(steps[:i])) {
-				// A file that was edited again since is its editor's.
+				// A file that has been edited again meanwhile is left alone.
 				if failed := replace(root, blobs, undo); failed != nil && !IsRefusal(failed) {
-					return errors.Join(errors.New(err.Error()), failed) // no longer a clean refusal
+					return errors.Join(errors.New(err.Error()), failed) // not a refusal, since files have changed
 				}
 			}
 			return err
@@ -65,7 +66,8 @@ func replace(root *os.Root, blobs git.Reader, c git.Change) error {
 	if now, err := EntryAt(filepath.Join(root.Name(), c.Path)); err != nil {
 		return err
 	} else if now != c.Old {
-		return run.Failf(run.PatchConflict, "%q was changed by something else during the delivery; nothing was changed", c.Path)
+		return run.Failf(run.PatchConflict,
+			"%q was changed by something else during the delivery; nothing was changed", c.Path)
 	}
 	if !c.New.Exists() {
 		return root.Remove(c.Path)
@@ -80,7 +82,7 @@ func removeEmpty(root *os.Root, dir string) bool {
 	return err == nil && info.IsDir() && root.Remove(dir) == nil
 }
 
-// writeTemp writes the new side of a change beside its place.
+// writeTemp writes the new side of a change to temp, in the same directory.
 func writeTemp(root *os.Root, blobs git.Reader, temp string, c git.Change) error {
 	if err := root.MkdirAll(path.Dir(temp), 0o777); err != nil {
 		return err

@@ -45,21 +45,27 @@ type Start struct {
 // Branch returns the name of the branch in which the run ends.
 func (s RunRefs) Branch() string { return "dzplan/" + s.run }
 
-// Begin sends the files of the checkout at root, uncommitted work included, and
-// some others that have been kept.
-func (s RunRefs) Begin(ctx context.Context, root string, filter snapshot.SecretFilter, files []string) (start Start, err error) {
+// Begin pushes the files of the checkout at root, uncommitted work included, and
+// some files stored with StoreFile.
+func (s RunRefs) Begin(
+	ctx context.Context, root string, filter snapshot.SecretFilter, files []string,
+) (start Start, err error) {
 	project, err := git.FindRepository(root, s.environ)
 	switch {
 	case err != nil:
 		return start, err
 	case project == nil:
-		return start, run.Failf(run.NotARepository, "a run on many machines needs a git repository, and %q is not in one", root)
+		return start, run.Failf(run.NotARepository,
+			"a run on many machines needs a git repository, and %q is not in one", root)
 	case project.Prefix != "":
-		return start, run.Failf(run.BadUsage, "a run on many machines takes a whole repository; use --project %s", project.Dir)
+		return start, run.Failf(run.BadUsage, "a run on many machines takes a whole repository; use --project %s",
+			project.Dir)
 	}
-	if start.Head, err = project.Resolve(ctx, "HEAD"); err != nil {
+	start.Head, err = project.Resolve(ctx, "HEAD")
+	if err != nil {
 		return start, err
-	} else if len(start.Head) > len(git.EmptyTree) {
+	}
+	if len(start.Head) > len(git.EmptyTree) {
 		return start, run.Failf(run.BadUsage, "a run on many machines needs a repository with SHA-1 object names")
 	}
 	start.AutoCRLF, _, err = project.Query(ctx, "config", "--type=bool-or-str", "core.autocrlf")
@@ -74,7 +80,9 @@ func (s RunRefs) Begin(ctx context.Context, root string, filter snapshot.SecretF
 	if err != nil {
 		return start, err
 	}
-	store, err := snapshot.Open(snapshot.Config{Root: root, RunDir: filepath.Join(s.objects.Dir, "run"), Environ: s.environ, ObjectsDir: s.objects.Dir})
+	store, err := snapshot.Open(snapshot.Config{
+		Root: root, RunDir: filepath.Join(s.objects.Dir, "run"), Environ: s.environ, ObjectsDir: s.objects.Dir,
+	})
 	if err != nil {
 		return start, err
 	}
@@ -83,7 +91,8 @@ func (s RunRefs) Begin(ctx context.Context, root string, filter snapshot.SecretF
 	if err != nil {
 		return start, err
 	}
-	if start.Tree, err = store.Snapshot(ctx, ""); err != nil {
+	start.Tree, err = store.Snapshot(ctx, "")
+	if err != nil {
 		return start, err
 	}
 	uncommitted := Step{committed, start.Tree}
@@ -94,14 +103,16 @@ func (s RunRefs) Begin(ctx context.Context, root string, filter snapshot.SecretF
 	if err != nil {
 		return start, err
 	}
-	if start.Stored, err = s.converter(start).checkIn(ctx, head, uncommitted); err != nil {
+	start.Stored, err = s.converter(start).checkIn(ctx, head, uncommitted)
+	if err != nil {
 		return start, err
 	}
-	return start, s.push(ctx, start.Head, ObjectSet{Trees: []effect.Tree{start.Tree, start.Stored}, Commits: []string{start.Head}, Files: files})
+	objects := ObjectSet{Trees: []effect.Tree{start.Tree, start.Stored}, Commits: []string{start.Head}, Files: files}
+	return start, s.push(ctx, start.Head, objects)
 }
 
-// applySteps makes in a tree the changes of each step. Where two change one file,
-// the later stands, as it would on a disk.
+// applySteps makes the changes of each step in a tree. Where two change one file,
+// the later wins, as it would on a disk.
 func applySteps(ctx context.Context, o git.Objects, t effect.Tree, steps ...Step) (effect.Tree, error) {
 	for _, step := range steps {
 		changes, err := o.Changes(ctx, step.From, step.To)
@@ -115,7 +126,7 @@ func applySteps(ctx context.Context, o git.Objects, t effect.Tree, steps ...Step
 	return t, nil
 }
 
-// Merge puts together, and sends, work that was done side by side.
+// Merge applies the steps of stages that ran in parallel to a tree, and pushes the result.
 func (s RunRefs) Merge(ctx context.Context, t effect.Tree, steps []Step) (effect.Tree, error) {
 	needed := ObjectSet{Trees: []effect.Tree{t}}
 	for _, step := range steps {
@@ -141,12 +152,15 @@ type Publication struct {
 // Publish moves the run's branch to its last commit, with one more for any files
 // that differ from that. It never overwrites a commit of somebody else's.
 func (s RunRefs) Publish(ctx context.Context, p Publication, message string, at time.Time) (commit string, err error) {
-	if err := s.Fetch(ctx, ObjectSet{Trees: []effect.Tree{p.Start.Tree, p.Start.Stored, p.Now.Tree}, Commits: []string{p.Now.Head}}); err != nil {
+	needed := ObjectSet{Trees: []effect.Tree{p.Start.Tree, p.Start.Stored, p.Now.Tree}, Commits: []string{p.Now.Head}}
+	if err := s.Fetch(ctx, needed); err != nil {
 		return "", err
 	}
 	files, err := s.converter(p.Start).checkIn(ctx, p.Start.Stored, Step{p.Start.Tree, p.Now.Tree})
 	committed, treeErr := treeOf(ctx, s.objects, p.Now.Head)
-	if commit, err = p.Now.Head, cmp.Or(err, treeErr); err == nil && (files != committed || commit == "") {
+	err = cmp.Or(err, treeErr)
+	commit = p.Now.Head
+	if err == nil && (files != committed || commit == "") {
 		commit, err = commitTree(ctx, s.objects, files, p.Now.Head, message, at)
 	}
 	if err != nil {
@@ -156,21 +170,25 @@ func (s RunRefs) Publish(ctx context.Context, p Publication, message string, at 
 	case err != nil || tip == commit:
 		return commit, err
 	case tip != "" && tip != p.Tip:
-		return "", run.Failf(run.StorageFailed, "somebody pushed to %s while the run worked; a resume takes their commits in", s.Branch())
+		return "", run.Failf(run.StorageFailed,
+			"somebody pushed to %s while the run worked; resume the run to include their commits", s.Branch())
 	default:
 		ref := "refs/heads/" + s.Branch()
-		return commit, s.send(ctx, []string{"--force-with-lease=" + ref + ":" + tip}, commit+":"+ref, "+"+commit+":"+s.ref("commits", commit))
+		lease := "--force-with-lease=" + ref + ":" + tip
+		return commit, s.send(ctx, []string{lease}, commit+":"+ref, "+"+commit+":"+s.ref("commits", commit))
 	}
 }
 
-// Adopt takes in what people have pushed to the run's branch since it was published.
+// Adopt brings into the run's files the commits that others have pushed to its branch
+// since it was published.
 func (s RunRefs) Adopt(ctx context.Context, p Publication) (Publication, error) {
 	tip, err := s.Tip(ctx, s.Branch())
 	if err != nil || tip == "" || tip == p.Tip {
 		return p, err
 	}
 	known := cmp.Or(p.Tip, p.Start.Head)
-	if err := errors.Join(s.fetch(ctx, "refs/heads/"+s.Branch()), s.Fetch(ctx, ObjectSet{Trees: []effect.Tree{p.Now.Tree}, Commits: []string{known}})); err != nil {
+	needed := ObjectSet{Trees: []effect.Tree{p.Now.Tree}, Commits: []string{known}}
+	if err := errors.Join(s.fetch(ctx, "refs/heads/"+s.Branch()), s.Fetch(ctx, needed)); err != nil {
 		return p, err
 	}
 	from, fromErr := treeOf(ctx, s.objects, known)
@@ -201,6 +219,7 @@ func (r *Remote) CheckSecrets(ctx context.Context, filter snapshot.SecretFilter,
 	if err != nil || len(places) == 0 {
 		return err
 	}
-	return run.Failf(run.SecretInPatch, "nothing was sent to the git remote, since there is a credential in %s; have git ignore the file, "+
+	return run.Failf(run.SecretInPatch, "nothing was sent to the git remote, since there is a credential in %s; "+
+		"have git ignore the file, "+
 		"or allow a fixture's path with `secrets { allow = [...] }` in dzplan.hcl", workdir.JoinLimited(places))
 }

@@ -32,7 +32,7 @@ func (r *Remote) Checkout(dir string) *Checkout {
 // Dir returns the checkout's directory.
 func (c *Checkout) Dir() string { return c.repo.Dir }
 
-// SetTree tells the checkout what its files have become; "" if nobody knows.
+// SetTree records the tree that the checkout's files now match, or "" if that is unknown.
 func (c *Checkout) SetTree(t effect.Tree) { c.at.Tree = t }
 
 // Reset brings the checkout to a position. Ignored files stay unless fresh is set.
@@ -82,20 +82,22 @@ func (c *Checkout) Remove() error {
 func headFile(commit string) string { return cmp.Or(commit, "ref: refs/heads/dzplan-workspace") + "\n" }
 
 func (c *Checkout) detachedAt(commit string) bool {
-	head, _ := os.ReadFile(filepath.Join(c.repo.GitDir, "HEAD")) // if it is gone, it is not there
+	head, _ := os.ReadFile(filepath.Join(c.repo.GitDir, "HEAD")) // a missing HEAD matches no commit
 	return commit != "" && string(head) == headFile(commit)
 }
 
-// resetRepository leaves nothing of what earlier stages did with git.
+// resetRepository replaces the .git directory, to discard what earlier stages did with git.
 func (c *Checkout) resetRepository(head string) error {
 	own := c.repo.GitDir
 	config := fmt.Sprintf("[core]\n\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n"+
-		"[remote \"origin\"]\n\turl = %s\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n", git.Quote(c.remote.String()))
+		"[remote \"origin\"]\n\turl = %s\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n",
+		git.Quote(c.remote.String()))
+	alternates := git.Quote(filepath.Join(c.remote.objects.Dir, "objects")) + "\n"
 	return errors.Join(
 		fsutil.RemoveAll(own),
 		os.MkdirAll(filepath.Join(own, "refs", "heads"), 0o777),
 		os.MkdirAll(filepath.Join(own, "objects", "info"), 0o777),
-		os.WriteFile(filepath.Join(own, "objects", "info", "alternates"), []byte(git.Quote(filepath.Join(c.remote.objects.Dir, "objects"))+"\n"), 0o666),
+		os.WriteFile(filepath.Join(own, "objects", "info", "alternates"), []byte(alternates), 0o666),
 		os.WriteFile(filepath.Join(own, "config"), []byte(config), 0o666),
 		os.WriteFile(filepath.Join(own, "HEAD"), []byte(headFile(head)), 0o666),
 	)
@@ -137,7 +139,8 @@ func (c *Checkout) Carry(ctx context.Context, project string, globs []string) er
 // FetchBranches gives the checkout the remote's branches and tags.
 func (c *Checkout) FetchBranches(ctx context.Context) error {
 	here := &Remote{url: c.remote.url, user: c.remote.user.With("GIT_DIR=" + c.repo.GitDir)}
-	return here.fetch(ctx, "+refs/heads/*:refs/heads/*", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+	return here.fetch(ctx, "+refs/heads/*:refs/heads/*", "+refs/heads/*:refs/remotes/origin/*",
+		"+refs/tags/*:refs/tags/*")
 }
 
 // Committed returns the checkout's last commit, if that has changed since Reset.
@@ -155,7 +158,8 @@ func (c *Checkout) Committed(ctx context.Context) (string, error) {
 // Export makes a commit of the checkout, and all before it, ready to be sent.
 func (c *Checkout) Export(ctx context.Context, filter snapshot.SecretFilter, commit string) error {
 	o := c.remote.objects
-	if _, err := o.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", c.repo.GitDir, commit); err != nil {
+	if _, err := o.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", c.repo.GitDir,
+		commit); err != nil {
 		return err
 	}
 	list, err := o.Run(ctx, "rev-list", "--parents", commit, "--not", "--all")

@@ -36,7 +36,7 @@ func (c *Checkout) ConvertAs(ctx context.Context, autoCRLF string) (err error) {
 	return err
 }
 
-// checkIn makes in a commit's tree a step that was taken on disk.
+// checkIn applies a step between two on-disk trees to a tree in its stored form.
 func (c converter) checkIn(ctx context.Context, stored effect.Tree, step Step) (effect.Tree, error) {
 	changes, err := c.Changes(ctx, step.From, step.To)
 	if err == nil && len(changes) > 0 {
@@ -53,7 +53,8 @@ func (c converter) checkIn(ctx context.Context, stored effect.Tree, step Step) (
 		if err := workdir.Unpack(ctx, c.Objects, g.Dir, files); err != nil {
 			return err
 		}
-		_, err := g.RunWithInput(ctx, strings.Join(pathsOf(files), "\x00"), "update-index", "--add", "--replace", "-z", "--stdin")
+		_, err := g.RunWithInput(ctx, strings.Join(pathsOf(files), "\x00"), "update-index", "--add", "--replace", "-z",
+			"--stdin")
 		id, writeErr := g.WriteTree(ctx)
 		stored = effect.Tree(id)
 		return cmp.Or(err, writeErr)
@@ -63,7 +64,9 @@ func (c converter) checkIn(ctx context.Context, stored effect.Tree, step Step) (
 
 // withSubmodules adds to some changes all files of each submodule that they touch.
 // No link can name its new contents, so a commit holds it as a plain directory.
-func (c converter) withSubmodules(ctx context.Context, stored, onDisk effect.Tree, changes []git.Change) ([]git.Change, error) {
+func (c converter) withSubmodules(
+	ctx context.Context, stored, onDisk effect.Tree, changes []git.Change,
+) ([]git.Change, error) {
 	links, err := c.Changes(ctx, git.EmptyTree, stored)
 	links = slices.DeleteFunc(links, func(link git.Change) bool {
 		return link.New.Mode != git.Submodule || !slices.ContainsFunc(changes, insideOf(link))
@@ -74,7 +77,11 @@ func (c converter) withSubmodules(ctx context.Context, stored, onDisk effect.Tre
 	files, err := c.Changes(ctx, git.EmptyTree, onDisk)
 	for _, link := range links {
 		changes = append(slices.DeleteFunc(changes, insideOf(link)), git.Change{Path: link.Path})
-		changes = append(changes, slices.DeleteFunc(slices.Clone(files), func(f git.Change) bool { return !insideOf(link)(f) })...)
+		for _, f := range files {
+			if insideOf(link)(f) {
+				changes = append(changes, f)
+			}
+		}
 	}
 	return changes, err
 }
@@ -84,11 +91,12 @@ func insideOf(link git.Change) func(git.Change) bool {
 	return func(c git.Change) bool { return strings.HasPrefix(c.Path, link.Path+"/") }
 }
 
-// checkOut makes among files on disk a step between two commits' trees. A
-// submodule's commit is not here, so where its link moves, its files stay.
+// checkOut applies a step between two stored trees to a tree in its on-disk form. A
+// submodule's commits are not available, so its files stay when its link changes.
 func (c converter) checkOut(ctx context.Context, onDisk effect.Tree, step Step) (effect.Tree, error) {
 	changes, err := c.Changes(ctx, step.From, step.To)
-	files, others := splitFiles(slices.DeleteFunc(changes, func(ch git.Change) bool { return ch.New.Mode == git.Submodule }))
+	changes = slices.DeleteFunc(changes, func(ch git.Change) bool { return ch.New.Mode == git.Submodule })
+	files, others := splitFiles(changes)
 	if err == nil && len(files) > 0 {
 		err = c.withScratchIndex(ctx, step.To, func(g git.Runner) error {
 			_, err := g.RunWithInput(ctx, strings.Join(pathsOf(files), "\x00"), "checkout-index", "-z", "--stdin")
@@ -105,7 +113,7 @@ func (c converter) checkOut(ctx context.Context, onDisk effect.Tree, step Step) 
 	return c.Edit(ctx, onDisk, slices.Concat(others, files))
 }
 
-// splitFiles tells the changes that leave a file from deletions and links.
+// splitFiles separates the changes that result in a regular file from deletions and links.
 func splitFiles(changes []git.Change) (files, others []git.Change) {
 	for _, ch := range changes {
 		if ch.New.Mode.IsFile() {
@@ -152,10 +160,12 @@ func rejectFilters(ctx context.Context, r *git.Repository, environ []string) err
 		return err
 	}
 	for record := range slices.Chunk(git.Records(filters), 3) {
-		path, filter := filepath.Join(r.Dir, record[0]), record[2]
+		path := filepath.Join(r.Dir, record[0])
+		filter := record[2]
 		setsItUp := func(s git.Setting) bool { return strings.HasPrefix(s.Name, "filter."+filter+".") }
 		if filter != "lfs" && slices.ContainsFunc(settings, setsItUp) {
-			return run.Failf(run.BadUsage, "%q goes through the git filter %q, and a run on many machines would push it unfiltered; "+
+			return run.Failf(run.BadUsage, "%q goes through the git filter %q, "+
+				"and a run on many machines would push it unfiltered; "+
 				"use `dzplan run`, or a clone in which that filter is not set up", path, filter)
 		}
 		if !fsutil.Exists(filepath.Join(path, ".git")) {

@@ -16,7 +16,7 @@ import (
 	"dzplan/runtime/internal/git"
 )
 
-// A RunRefs is one run's part of a remote.
+// RunRefs is the refs of one run on a remote.
 type RunRefs struct {
 	*Remote
 	run string
@@ -25,7 +25,7 @@ type RunRefs struct {
 // RunRefs returns the part of the remote that belongs to a run.
 func (r *Remote) RunRefs(runID string) RunRefs { return RunRefs{r, runID} }
 
-// A ObjectSet names things that travel together. Empty names are passed over.
+// An ObjectSet names objects to push or fetch together. Empty ids are skipped.
 type ObjectSet struct {
 	Trees   []effect.Tree
 	Commits []string
@@ -37,7 +37,7 @@ func (s RunRefs) ref(kind, id string) string { return "refs/dzplan/" + s.run + "
 // FileRef returns the ref that holds a file.
 func (s RunRefs) FileRef(id string) string { return s.ref("files", id) }
 
-// An item is one thing in a parcel.
+// An item is one member of an ObjectSet.
 type item struct{ kind, id string }
 
 func (p ObjectSet) items() (items []item) {
@@ -58,11 +58,12 @@ func (p ObjectSet) items() (items []item) {
 	return items
 }
 
-// Fetch brings whatever of a parcel this machine lacks.
+// Fetch fetches those of the objects that this machine lacks.
 func (s RunRefs) Fetch(ctx context.Context, p ObjectSet) error {
 	missing := func() (specs []string) {
 		for _, it := range p.items() {
-			if ref := s.ref(it.kind, it.id); !fsutil.Exists(filepath.Join(s.objects.Dir, ref)) { // our refs are never packed
+			ref := s.ref(it.kind, it.id)
+			if !fsutil.Exists(filepath.Join(s.objects.Dir, ref)) { // our refs are never packed
 				specs = append(specs, "+"+ref+":"+ref)
 			}
 		}
@@ -84,8 +85,8 @@ func (s RunRefs) Read(ctx context.Context, w io.Writer, id string) error {
 	return s.objects.Pipe(ctx, nil, w, "cat-file", "blob", id)
 }
 
-// Push sends a parcel, whose trees were made from a tree that is there already.
-// An empty parcel costs nothing.
+// Push pushes objects, whose trees were derived from a tree that the remote has.
+// An empty set makes no connection.
 func (s RunRefs) Push(ctx context.Context, from effect.Tree, p ObjectSet) error {
 	return s.push(ctx, s.ref("trees", string(from)), p)
 }
@@ -113,10 +114,11 @@ func (s RunRefs) push(ctx context.Context, parent string, p ObjectSet) error {
 	return err
 }
 
-// wrap returns a commit that holds an item, since hosts take refs to nothing else.
+// wrap returns a commit that holds an item, since hosting services accept refs only to commits.
 func (s RunRefs) wrap(ctx context.Context, parent string, it item) (string, error) {
 	const message = "Part of a dzplan run"
-	switch epoch := time.Unix(0, 0); it.kind {
+	epoch := time.Unix(0, 0)
+	switch it.kind {
 	case "trees":
 		return commitTree(ctx, s.objects, effect.Tree(it.id), parent, message, epoch)
 	case "files":
@@ -127,11 +129,14 @@ func (s RunRefs) wrap(ctx context.Context, parent string, it item) (string, erro
 	return it.id, nil
 }
 
-// commitTree gives the same commit for the same arguments, on any machine.
-func commitTree(ctx context.Context, o git.Objects, t effect.Tree, parent, message string, at time.Time) (string, error) {
+// commitTree returns the same commit for the same arguments, on any machine.
+func commitTree(
+	ctx context.Context, o git.Objects, t effect.Tree, parent, message string, at time.Time,
+) (string, error) {
 	g := o.Runner
 	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		g = g.With(role+"_NAME=dzplan", role+"_EMAIL=dzplan@localhost", fmt.Sprintf("%s_DATE=@%d +0000", role, at.Unix()))
+		g = g.With(role+"_NAME=dzplan", role+"_EMAIL=dzplan@localhost",
+			fmt.Sprintf("%s_DATE=@%d +0000", role, at.Unix()))
 	}
 	args := []string{"commit-tree", "-m", message, string(t)}
 	if parent != "" {

@@ -45,7 +45,8 @@ func TestABranchHasTheLineEndsThatGitWouldStore(t *testing.T) {
 			blob, err := refs.StoreFile(ctx, strings.NewReader("c\r\nd"))
 			require.NoError(t, err)
 			now := start.Position
-			now.Tree, err = refs.objects.Edit(ctx, now.Tree, []git.Change{{Path: "bin/stage.bat", New: git.Entry{Mode: git.Executable, ID: blob}}})
+			now.Tree, err = refs.objects.Edit(ctx, now.Tree,
+				[]git.Change{{Path: "bin/stage.bat", New: git.Entry{Mode: git.Executable, ID: blob}}})
 			require.NoError(t, err)
 			require.NoError(t, refs.Push(ctx, start.Tree, ObjectSet{Trees: []effect.Tree{now.Tree}}))
 			tip, err := refs.Publish(ctx, Publication{Start: start, Now: now}, "Work", time.Unix(0, 0))
@@ -89,9 +90,23 @@ func TestABranchHoldsAChangedSubmoduleWhole(t *testing.T) {
 	assert.Equal(t, "touched/changed\ntouched/kept\nuntouched", stored)
 }
 
+func TestCarryFromAProjectWithUntrackedFiles(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{".gitignore": "deps\n"})
+	refs, start, err := beginRun(p)
+	require.NoError(t, err)
+	checkout := refs.Checkout(filepath.Join(t.TempDir(), "stage"))
+	require.NoError(t, checkout.Reset(t.Context(), start.Position, true))
+
+	p.Put(projecttest.Files{"deps/a": "1", "untracked": "2"})
+	require.NoError(t, checkout.Carry(t.Context(), p.Root, []string{"**"}))
+	assert.Equal(t, projecttest.Files{".gitignore": "deps\n", "deps/a": "1"}, projecttest.Contents(t, checkout.Dir()))
+}
+
 func TestAFilteredFileIsNeverSent(t *testing.T) {
 	t.Parallel()
-	p := projecttest.New(t, projecttest.Files{".gitattributes": "*.bin filter=lfs\n*.txt filter=locked\n", "a.bin": "big", "a.txt": "cipher"})
+	p := projecttest.New(t, projecttest.Files{".gitattributes": "*.bin filter=lfs\n*.txt filter=locked\n",
+		"a.bin": "big", "a.txt": "cipher"})
 	p.Git("config", "filter.lfs.clean", "cat")
 	_, _, err := beginRun(p)
 	require.NoError(t, err, "one filter hides nothing, and the other is not set up")
@@ -116,7 +131,8 @@ func TestRemoteIsReachedWithTheProjectsSettings(t *testing.T) {
 	// Without the setting, git would run this in place of ssh.
 	bin := t.TempDir()
 	projecttest.Put(t, bin, projecttest.Files{"ssh": "#!/bin/sh\nexit 1\n"})
-	environ := append(p.Environ, "PATH="+bin+":"+os.Getenv("PATH"), "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=a.b", "GIT_CONFIG_VALUE_0=c")
+	environ := append(p.Environ, "PATH="+bin+":"+os.Getenv("PATH"), "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=a.b",
+		"GIT_CONFIG_VALUE_0=c")
 
 	r, err := Open(t.Context(), t.TempDir(), p.Root, "origin", environ)
 	require.NoError(t, err)
