@@ -2,10 +2,11 @@
 //
 // Each page gets a fresh git repository, and its fenced blocks are taken in order:
 //
-//   - A block of any language marked file=NAME is written to that file.
+//   - A block of any language marked file=NAME is written to that file,
+//     and one marked append=NAME is added to its end.
 //   - In a console block, each "$ " line runs in the page's one shell, with
 //     dzplan on PATH and no agent CLI. What it prints must match the lines below
-//     it, where "..." matches anything. It may fail only if they show something.
+//     it; see [matches]. It may fail only if they show something.
 //   - Any other hcl block must parse.
 //
 // A page whose commands name examples/ or plans/ finds a copy of that directory.
@@ -67,6 +68,17 @@ type outcome struct {
 	failed  bool
 }
 
+const writeFileScript = `mkdir -p "$DZ_REPO/%s" && cat "$DZ_SCRATCH/file%d" %s"$DZ_REPO/%s"
+`
+
+// commandScript restores $?, runs a command, and saves its output and status.
+const commandScript = `(exit $dz_status)
+{ %s
+} >"$DZ_SCRATCH/out%d" 2>&1
+dz_status=$?
+echo $dz_status >"$DZ_SCRATCH/status%[2]d"
+`
+
 // run makes one script of the page, so that cd, export and $? work as they do for a reader.
 func (p *page) run(t *testing.T, environ []string) []outcome {
 	repo, scratch := testenv.Repo(t), t.TempDir()
@@ -76,10 +88,14 @@ func (p *page) run(t *testing.T, environ []string) []outcome {
 		if b.file != "" {
 			require.True(t, filepath.IsLocal(b.file), "%s:%d", p.path, b.first)
 			testenv.WriteFile(t, filepath.Join(scratch, "file"+strconv.Itoa(i)), b.text())
-			script += fmt.Sprintf("mkdir -p \"$DZ_REPO/%s\" && cp \"$DZ_SCRATCH/file%d\" \"$DZ_REPO/%s\"\n", filepath.Dir(b.file), i, b.file)
+			redirect := ">"
+			if b.appends {
+				redirect = ">>"
+			}
+			script += fmt.Sprintf(writeFileScript, filepath.Dir(b.file), i, redirect, b.file)
 		}
 		for _, c := range b.commands() {
-			script += fmt.Sprintf("(exit $dz_status)\n{ %s\n} >\"$DZ_SCRATCH/out%d\" 2>&1\ndz_status=$?\necho $dz_status >\"$DZ_SCRATCH/status%[2]d\"\n", c.text, len(outcomes))
+			script += fmt.Sprintf(commandScript, c.text, len(outcomes))
 			outcomes = append(outcomes, outcome{command: c})
 		}
 	}
@@ -88,7 +104,8 @@ func (p *page) run(t *testing.T, environ []string) []outcome {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-c", script)
-	shell.Dir, shell.Env = repo, append(environ, "DZ_REPO="+repo, "DZ_SCRATCH="+scratch)
+	shell.Dir = repo
+	shell.Env = append(environ, "DZ_REPO="+repo, "DZ_SCRATCH="+scratch)
 	out, err := shell.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 
@@ -98,7 +115,8 @@ func (p *page) run(t *testing.T, environ []string) []outcome {
 		return strings.ReplaceAll(string(data), repo, "...")
 	}
 	for i := range outcomes {
-		outcomes[i].printed, outcomes[i].failed = tidy(read("out", i)), read("status", i) != "0\n"
+		outcomes[i].printed = tidy(read("out", i))
+		outcomes[i].failed = read("status", i) != "0\n"
 	}
 	return outcomes
 }
@@ -122,7 +140,8 @@ func (p *page) compare(t *testing.T, outcomes []outcome) {
 		shown := tidy(strings.Join(o.shown, "\n"))
 		switch {
 		case matches(shown, o.printed):
-			assert.False(t, o.failed && strings.Trim(shown, ".\n") == "", "%s\nfailed, and the page does not show it:\n%s", place, o.printed)
+			showsNothing := strings.Trim(shown, ".\n") == ""
+			assert.False(t, o.failed && showsNothing, "%s\nfailed, and the page does not show it:\n%s", place, o.printed)
 		case testenv.Updating():
 			var printed []string
 			for line := range strings.Lines(o.printed) {
@@ -147,22 +166,32 @@ func tidy(text string) string {
 	return strings.TrimRight(strings.Join(lines, "\n"), "\n")
 }
 
+// matches reports whether a page shows what a command printed. On a line of its
+// own, "..." stands for any number of lines; elsewhere, for any text within the
+// line. A line of progress that starts at 0:00 may have taken any time.
 func matches(shown, printed string) bool {
 	var pattern strings.Builder
-	for line := range strings.Lines(shown + "\n") {
+	for line := range strings.SplitSeq(shown, "\n") {
 		if strings.TrimSpace(line) == "..." {
-			pattern.WriteString(`(.*\n)?`) // any number of lines, even none
-		} else {
-			pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, `.*`))
+			pattern.WriteString(`(.*\n)*`)
+			continue
 		}
+		expr := strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, `.*`)
+		if rest, isProgress := strings.CutPrefix(expr, "  0:00  "); isProgress {
+			expr = ` +\d+:\d\d  ` + rest + `( \(\d[^)\n]*s\))?`
+		}
+		pattern.WriteString(expr + `\n`)
 	}
-	return regexp.MustCompile(`(?s)^` + pattern.String() + `$`).MatchString(printed + "\n")
+	return regexp.MustCompile(`^` + pattern.String() + `$`).MatchString(printed + "\n")
 }
 
 func TestMatches(t *testing.T) {
 	assert.True(t, matches("run ... done\n...\nend", "run fix-3a9c done\nend"))
 	assert.True(t, matches("...\nend", "one\ntwo\nend"))
 	assert.True(t, matches("", ""))
+	assert.True(t, matches("  0:00  code  ok", "  0:03  code  ok (2s)"))
+	assert.False(t, matches("  0:00  code  ok", "  0:00  code  ok: changed a.txt"))
+	assert.False(t, matches("one...three", "one\ntwo\nthree"))
 	assert.False(t, matches("", "surplus"))
 	assert.False(t, matches("a.c", "abc"))
 	assert.False(t, matches("...\nend", "the end"))

@@ -18,6 +18,7 @@ type page struct {
 // A block is what stands between two fences.
 type block struct {
 	language, file string
+	appends        bool     // it is added to the file
 	indent         string   // of its fence, as in a list
 	first          int      // the index of its first line in the page
 	lines          []string // without the indent
@@ -48,10 +49,14 @@ func readPage(t *testing.T, path string) *page {
 			fence = strings.TrimSuffix(text, info)
 			open = block{indent: line[:strings.Index(line, "`")], first: i + 1}
 			open.language, _, _ = strings.Cut(info, " ")
-			_, open.file, _ = strings.Cut(info, "file=")
+			_, open.file, open.appends = strings.Cut(info, "append=")
+			if !open.appends {
+				_, open.file, _ = strings.Cut(info, "file=")
+			}
 		case fence == "":
 		case text == fence:
-			p.blocks, fence = append(p.blocks, open), ""
+			p.blocks = append(p.blocks, open)
+			fence = ""
 		default:
 			open.lines = append(open.lines, strings.TrimPrefix(line, open.indent))
 		}
