@@ -75,19 +75,19 @@ func BenchmarkLint1000StagesAgainstParsing(b *testing.B) {
 	source := []byte(agentChain(1000))
 	dir := b.TempDir()
 	testenv.WriteFile(b, dir+"/p.plan.hcl", string(source))
-	afresh := func(work func()) func() time.Duration {
+	afterGC := func(work func()) func() time.Duration {
 		return func() time.Duration {
 			runtime.GC() // so that neither pays for the other's garbage
 			return timed(work)
 		}
 	}
-	compare(b, 31, afresh(func() {
-		program, faults := compiler.Compile("p.plan.hcl", compiler.Options{Dir: dir})
-		require.Empty(b, faults)
+	compare(b, 31, afterGC(func() {
+		program, diags := compiler.Compile("p.plan.hcl", compiler.Options{Dir: dir})
+		require.Empty(b, diags)
 		require.Empty(b, lint.Check(program, lint.Options{}).Diagnostics)
-	}), afresh(func() {
-		_, faults := hclsyntax.ParseConfig(source, "p.plan.hcl", hcl.InitialPos)
-		require.Empty(b, faults)
+	}), afterGC(func() {
+		_, diags := hclsyntax.ParseConfig(source, "p.plan.hcl", hcl.InitialPos)
+		require.Empty(b, diags)
 	}))
 }
 

@@ -85,14 +85,14 @@ func medians(turns int, works ...func() time.Duration) []float64 {
 	return ms
 }
 
-func report(b *testing.B, work, yardstick float64) {
+func report(b *testing.B, work, baseline float64) {
 	b.ReportMetric(0, "ns/op") // which would be of the set-up too
-	b.ReportMetric(work/yardstick, "ratio")
+	b.ReportMetric(work/baseline, "ratio")
 	b.ReportMetric(work, "ms")
-	b.ReportMetric(yardstick, "yardstick-ms")
+	b.ReportMetric(baseline, "baseline-ms")
 }
 
-func compare(b *testing.B, turns int, work, yardstick func() time.Duration) {
-	ms := medians(turns, work, yardstick)
+func compare(b *testing.B, turns int, work, baseline func() time.Duration) {
+	ms := medians(turns, work, baseline)
 	report(b, ms[0], ms[1])
 }

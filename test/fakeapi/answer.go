@@ -34,7 +34,7 @@ func anthropicAnswer(x *exchange) {
 	usage := object{"input_tokens": InputTokens, "output_tokens": 1}
 	message := object{"id": "msg_" + x.id, "type": "message", "role": "assistant", "model": x.Model, "content": []object{}, "stop_reason": nil, "usage": usage}
 	if !x.streaming { // Claude Code falls back on this after a broken stream
-		if !x.breaksOff() {
+		if !x.endsEarly() {
 			message["content"], message["stop_reason"], usage["output_tokens"] = []object{block}, stop, OutputTokens
 			x.reply(http.StatusOK, message)
 		}
@@ -43,7 +43,7 @@ func anthropicAnswer(x *exchange) {
 	x.send("message_start", object{"message": message})
 	x.send("content_block_start", object{"index": 0, "content_block": start})
 	x.send("content_block_delta", object{"index": 0, "delta": delta})
-	if x.breaksOff() {
+	if x.endsEarly() {
 		return
 	}
 	x.send("content_block_stop", object{"index": 0})
@@ -71,7 +71,7 @@ func responsesAnswer(x *exchange) {
 	response := object{"id": "resp_" + x.id, "model": x.Model}
 	x.w.Header().Set("OpenAI-Model", x.Model)
 	x.send("response.created", object{"response": response})
-	if x.breaksOff() {
+	if x.endsEarly() {
 		return
 	}
 	x.send("response.output_item.done", object{"item": item})
@@ -91,7 +91,7 @@ func chatAnswer(x *exchange) {
 	for word := range strings.SplitAfterSeq(x.Text+x.Typed, " ") {
 		x.send("", chunk(object{"delta": object{"content": word}}))
 	}
-	if x.breaksOff() {
+	if x.endsEarly() {
 		return
 	}
 	finish := "stop"
@@ -127,8 +127,8 @@ func geminiAnswer(x *exchange) {
 	}
 	if x.streaming {
 		x.send("", chunk)
-		x.breaksOff()
-	} else if !x.breaksOff() {
+		x.endsEarly()
+	} else if !x.endsEarly() {
 		x.reply(http.StatusOK, chunk)
 	}
 }

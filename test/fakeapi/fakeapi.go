@@ -109,30 +109,30 @@ func (s *Server) Requests() []Request {
 
 type object = map[string]any
 
-// A dialect is one vendor's API.
-type dialect struct {
+// A vendorAPI is one vendor's API.
+type vendorAPI struct {
 	answer func(*exchange)
 	refuse func(*exchange)
 }
 
-func dialectOf(r *http.Request) (dialect, bool) {
+func vendorAPIFor(r *http.Request) (vendorAPI, bool) {
 	switch p := r.URL.Path; {
 	case r.Method != http.MethodPost:
 	case strings.HasSuffix(p, "/v1/messages"):
-		return dialect{anthropicAnswer, anthropicError}, true
+		return vendorAPI{anthropicAnswer, anthropicError}, true
 	case strings.HasSuffix(p, "/responses"):
-		return dialect{responsesAnswer, openAIError}, true
+		return vendorAPI{responsesAnswer, openAIError}, true
 	case strings.HasSuffix(p, "/chat/completions"):
-		return dialect{chatAnswer, openAIError}, true
+		return vendorAPI{chatAnswer, openAIError}, true
 	case strings.HasSuffix(p, "enerateContent"):
-		return dialect{geminiAnswer, geminiError}, true
+		return vendorAPI{geminiAnswer, geminiError}, true
 	}
-	return dialect{}, false
+	return vendorAPI{}, false
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{w: w, r: r}
-	api, ok := dialectOf(r)
+	api, ok := vendorAPIFor(r)
 	switch {
 	case r.Header.Get("Upgrade") != "": // sends Codex from WebSocket to HTTP at once
 		x.reply(http.StatusUpgradeRequired, object{})
@@ -195,8 +195,8 @@ func (x *exchange) send(name string, event object) {
 	_ = http.NewResponseController(x.w).Flush() // the client may have gone
 }
 
-// breaksOff is called halfway, and reports whether the reply ends there.
-func (x *exchange) breaksOff() bool {
+// endsEarly is called halfway, and reports whether the reply ends there.
+func (x *exchange) endsEarly() bool {
 	if x.Ending == Stall {
 		<-x.r.Context().Done()
 	}

@@ -15,8 +15,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-var cases = map[string]func(*trial){
-	"repair": func(c *trial) {
+var cases = map[string]func(*runningCase){
+	"repair": func(c *runningCase) {
 		r := c.start().completes(`{"rounds": 2}`)
 		assert.Equal(c, 5, r.Spent.Calls, "two rounds of two, and one retry")
 		assert.Equal(c, map[string]string{"code": "claude:opus", "qe": "codex"}, r.Models)
@@ -26,21 +26,21 @@ var cases = map[string]func(*trial){
 		assert.Equal(c, run.RunNotFound, c.refused(c.host.Resume(c.Context(), run.Resume{ID: "nobody"})))
 	},
 
-	"writers": func(c *trial) {
+	"writers": func(c *runningCase) {
 		c.start().completes(`{"all": "0\n1\n2\n3\n4\n5\n", "found": ["part/5"]}`)
 		assert.Equal(c, "3\n", c.file("part/3"))
 	},
 
-	"patches": func(c *trial) {
+	"patches": func(c *runningCase) {
 		c.start().completes(`{"files": ["notes.txt", "other.txt"], "seen": "left\nmiddle\nright\n", "subject": "Both sides\n"}`)
 		assert.Equal(c, "left\nmiddle\nright\n", c.file("notes.txt"))
 	},
 
-	"values": func(c *trial) {
+	"values": func(c *runningCase) {
 		c.start().completes(`{"bytes": "fffe00", "size": "3000000", "length": 3000000, "token": "16"}`)
 	},
 
-	"pause": func(c *trial) {
+	"pause": func(c *runningCase) {
 		c.start().pauses(run.BudgetExhausted, "second")
 		c.resume(run.Changes{Extra: run.Extra{Calls: 2}}).pauses(run.PlanPause, "approve")
 		v, err := c.host.Inspect(c.Context(), c.id)
@@ -58,7 +58,7 @@ var cases = map[string]func(*trial){
 		c.result(c.host.Resume(c.Context(), run.Resume{ID: c.id, Audience: run.Audience{Ask: ask}})).completes(`{"approved": false, "said": "two"}`)
 	},
 
-	"failure": func(c *trial) {
+	"failure": func(c *runningCase) {
 		c.start().fails(run.UndeclaredWrite, "code")
 		c.resume(run.Changes{Accept: []ir.Pattern{"code"}}).fails(run.CommandFailed, "test")
 		fixed := run.Resume{ID: c.id, Program: c.compile("fixed.hcl")}
@@ -67,13 +67,13 @@ var cases = map[string]func(*trial){
 		assert.Equal(c, 1, c.result(c.host.Resume(c.Context(), fixed)).completes(`{"stray": "oops"}`).Spent.Calls)
 	},
 
-	"limits": func(c *trial) {
+	"limits": func(c *runningCase) {
 		r := c.start().fails(run.BarrierTimeout, "never")
 		assert.Contains(c, r.Failure.Detail, "after 1s, no file matches")
 		assert.Equal(c, "codex", r.Models["ask"])
 	},
 
-	"interrupt": func(c *trial) {
+	"interrupt": func(c *runningCase) {
 		mark := filepath.Join(c.TempDir(), "begun")
 		req := c.request()
 		req.Settings.Inputs = map[string]json.RawMessage{"mark": json.RawMessage(strconv.Quote(mark))}

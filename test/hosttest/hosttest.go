@@ -46,7 +46,7 @@ func Run(t *testing.T, open func(t *testing.T, root string) Host) {
 			t.Parallel()
 			archive, err := archives.ReadFile("cases/" + name + ".txtar")
 			require.NoError(t, err)
-			c := &trial{T: t, id: name, root: testenv.Repo(t)}
+			c := &runningCase{T: t, id: name, root: testenv.Repo(t)}
 			for _, f := range txtar.Parse(archive).Files {
 				testenv.WriteFile(t, filepath.Join(c.root, f.Name), string(f.Data))
 				if f.Name == "mock.hcl" {
@@ -59,34 +59,34 @@ func Run(t *testing.T, open func(t *testing.T, root string) Host) {
 	}
 }
 
-// A trial is one case under way. All its files are uncommitted.
-type trial struct {
+// A runningCase is one case under way. All its files are uncommitted.
+type runningCase struct {
 	*testing.T
 	id, root string
 	host     Host
 	mock     *run.Script
 }
 
-func (c *trial) compile(file string) *ir.Program {
-	program, faults := compiler.Compile(file, compiler.Options{Dir: c.root, Project: c.root})
-	require.False(c, faults.Has(diag.Error), "%v", faults)
+func (c *runningCase) compile(file string) *ir.Program {
+	program, diags := compiler.Compile(file, compiler.Options{Dir: c.root, Project: c.root})
+	require.False(c, diags.Has(diag.Error), "%v", diags)
 	return program
 }
 
-func (c *trial) request() run.Start {
+func (c *runningCase) request() run.Start {
 	return run.Start{Program: c.compile("plan.hcl"), Settings: run.Settings{ID: c.id}, Mock: c.mock}
 }
 
-func (c *trial) start() result { return c.result(c.host.Start(c.Context(), c.request())) }
+func (c *runningCase) start() result { return c.result(c.host.Start(c.Context(), c.request())) }
 
-func (c *trial) resume(changes run.Changes) result {
+func (c *runningCase) resume(changes run.Changes) result {
 	return c.result(c.host.Resume(c.Context(), run.Resume{ID: c.id, Changes: changes}))
 }
 
-func (c *trial) file(name string) string { return c.host.File(c.id, name) }
+func (c *runningCase) file(name string) string { return c.host.File(c.id, name) }
 
 // refused returns why a request was refused.
-func (c *trial) refused(_ *run.Result, err error) run.Reason {
+func (c *runningCase) refused(_ *run.Result, err error) run.Reason {
 	var failure *run.Failure
 	require.ErrorAs(c, err, &failure)
 	return failure.Reason
@@ -97,7 +97,7 @@ type result struct {
 	t *testing.T
 }
 
-func (c *trial) result(r *run.Result, err error) result {
+func (c *runningCase) result(r *run.Result, err error) result {
 	c.Helper()
 	require.NoError(c, err)
 	return result{r, c.T}

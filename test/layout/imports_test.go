@@ -53,7 +53,7 @@ func TestEachPhaseImportsOnlyEarlierOnes(t *testing.T) {
 	}
 }
 
-func TestTheEngineImportsNothingThatTouchesTheWorld(t *testing.T) {
+func TestTheEngineImportsNoIOOrConcurrency(t *testing.T) {
 	imports := listed(t, "Imports")
 	for _, pkg := range []string{"engine", "history", "effect"} {
 		require.NotEmpty(t, imports["dzplan/runtime/internal/"+pkg])

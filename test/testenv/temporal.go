@@ -72,8 +72,8 @@ func (s *Server) Start() {
 		if _, err := s.CLI("task-queue", "describe", "--task-queue", "any", "--legacy-mode"); err == nil {
 			return
 		} else if time.Now().After(deadline) {
-			said, _ := os.ReadFile(log.Name())
-			s.t.Fatalf("the Temporal server did not start: %v\n%s", err, said)
+			logged, _ := os.ReadFile(log.Name())
+			s.t.Fatalf("the Temporal server did not start: %v\n%s", err, logged)
 		}
 	}
 }

@@ -90,18 +90,18 @@ func (r *release) prepare() error {
 // archive returns the name and content of one platform's archive.
 func (r release) archive(platform string) (name string, content []byte, err error) {
 	system, arch, _ := strings.Cut(platform, "/")
-	stage, err := os.MkdirTemp("", "dzplan-release-")
+	binDir, err := os.MkdirTemp("", "dzplan-release-")
 	if err != nil {
 		return "", nil, err
 	}
-	defer os.RemoveAll(stage)
+	defer os.RemoveAll(binDir)
 
 	env := append([]string{"GOOS=" + system, "GOARCH=" + arch}, r.env...)
 	stamp := "-ldflags=-s -w -X dzplan/cmd/internal/cli.version=" + r.version
-	if _, err := r.output(env, "go", slices.Concat([]string{"build", "-buildvcs=false", stamp, "-o", stage}, r.flags, []string{commands})...); err != nil {
+	if _, err := r.output(env, "go", slices.Concat([]string{"build", "-buildvcs=false", stamp, "-o", binDir}, r.flags, []string{commands})...); err != nil {
 		return "", nil, err
 	}
-	programs, err := readFiles(stage, 0o755, "*")
+	programs, err := readFiles(binDir, 0o755, "*")
 	if err != nil {
 		return "", nil, err
 	}

@@ -86,7 +86,7 @@ func TestTheArchiveForThisPlatform(t *testing.T) {
 	requireLibrary(t, filepath.Join(unpacked, "dzplan"))
 }
 
-func TestZipHoldsTheFilesInADirectory(t *testing.T) {
+func TestZipPutsTheFilesInADirectory(t *testing.T) {
 	packed, err := packZip("top", []file{{"docs/a.md", 0o644, []byte("text")}})
 	require.NoError(t, err)
 	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
