@@ -35,8 +35,10 @@ func (m *markdown) table(headings ...string) {
 func TestStageReference(t *testing.T) {
 	var m markdown
 	m.printf("%s# Stages and blocks\n\n", generated)
-	m.printf("An attribute marked *constant* is known at compile time, one marked *before the run* may read inputs but no stage,\n")
-	m.printf("and one marked *inside* is evaluated after the container's body. [The language](language.md) explains the rest.\n")
+	m.printf("An attribute marked *constant* is known at compile time, one marked *before the run* ")
+	m.printf("may read inputs but no stage,\n")
+	m.printf("and one marked *inside* is evaluated after the container's body. ")
+	m.printf("[The language](language.md) explains the rest.\n")
 
 	kinds := stdlib.Kinds()
 	everyAttr := func(a stdlib.Attr) bool {
@@ -69,7 +71,8 @@ func (m *markdown) blocks(parent *stdlib.Block, seen map[string]bool) {
 		if seen[b.Type] {
 			continue
 		}
-		if seen[b.Type] = true; b.Stage == nil {
+		seen[b.Type] = true
+		if b.Stage == nil {
 			m.printf("\n### %s\n\n%s\n", b.Type, b.Doc)
 			m.attributes(b.Attrs)
 		}
@@ -83,7 +86,8 @@ func (m *markdown) attributes(attrs []stdlib.Attr) {
 	}
 	for _, a := range attrs {
 		kind := map[stdlib.Form]string{
-			stdlib.Duration: "duration", stdlib.Count: "count", stdlib.Globs: "globs", stdlib.Stages: "stages", stdlib.TypeExpr: "a type",
+			stdlib.Duration: "duration", stdlib.Count: "count", stdlib.Globs: "globs",
+			stdlib.Stages: "stages", stdlib.TypeExpr: "a type",
 		}[a.Form]
 		if kind == "" {
 			kind = "`" + a.Type.String() + "`"
@@ -91,12 +95,14 @@ func (m *markdown) attributes(attrs []stdlib.Attr) {
 		if a.OneOrMany {
 			kind += " or a list"
 		}
-		kind += map[stdlib.Phase]string{stdlib.Constant: ", *constant*", stdlib.Bound: ", *before the run*", stdlib.Inside: ", *inside*"}[a.Phase]
+		kind += map[stdlib.Phase]string{
+			stdlib.Constant: ", *constant*", stdlib.Bound: ", *before the run*", stdlib.Inside: ", *inside*",
+		}[a.Phase]
 		var fallback string
 		if a.Required {
 			fallback = "required"
 		} else if a.Default != cty.NilVal {
-			text, _ := values.Encode(a.Default) // a fault shows as an empty default
+			text, _ := values.Encode(a.Default) // an error shows as an empty default
 			fallback = "`" + string(text) + "`"
 		}
 		m.row("`"+a.Name+"`", kind, fallback, a.Doc)
@@ -119,7 +125,8 @@ func (m *markdown) fields(fields []stdlib.Field) {
 func TestFunctionReference(t *testing.T) {
 	var m markdown
 	m.printf("%s# Functions\n\n", generated)
-	m.printf("Functions are pure, and have Terraform's names and behaviour; `sort_by` is dzplan's own. `try`, `can`, `file` and\n")
+	m.printf("Functions are pure, and have Terraform's names and behaviour; `sort_by` is dzplan's own. ")
+	m.printf("`try`, `can`, `file` and\n")
 	m.printf("`templatefile` are part of [the language](language.md#expressions).\n")
 	m.table("Function", "Gives")
 	for _, f := range stdlib.Functions() {

@@ -18,7 +18,7 @@ import (
 	"dzplan/test/testenv"
 )
 
-// repeat is head, and then format with each i from 1 below n as %[1]d and i-1 as %[2]d.
+// repeat returns head, followed by format with each i from 1 below n as %[1]d and i-1 as %[2]d.
 func repeat(head string, n int, format string) string {
 	var text strings.Builder
 	text.WriteString(head)
@@ -68,7 +68,8 @@ jobs:
       - id: work
         run: echo "${{ needs.s%[2]d.outputs.summary }}"
 `))
-	compare(tb, 101, b.command(b.dzplan, "lint", "p.plan.hcl"), b.command(actionlint, "-shellcheck=", "-pyflakes=", ".github/workflows/w.yml"))
+	baseline := b.command(actionlint, "-shellcheck=", "-pyflakes=", ".github/workflows/w.yml")
+	compare(tb, 101, b.command(b.dzplan, "lint", "p.plan.hcl"), baseline)
 }
 
 func BenchmarkLint1000StagesAgainstParsing(b *testing.B) {

@@ -32,7 +32,12 @@ func newBench(b *testing.B) *bench {
 	build.Env = append(build.Environ(), "CGO_ENABLED=0")
 	out, err := build.CombinedOutput()
 	require.NoError(b, err, "%s", out)
-	return &bench{B: b, dir: testenv.Repo(b), dzplan: filepath.Join(bin, "dzplan"), environ: testenv.Sandbox(b, testenv.Tools(b))}
+	return &bench{
+		B:       b,
+		dir:     testenv.Repo(b),
+		dzplan:  filepath.Join(bin, "dzplan"),
+		environ: testenv.Sandbox(b, testenv.Tools(b)),
+	}
 }
 
 func (b *bench) write(name, content string) {
@@ -46,7 +51,9 @@ func (b *bench) exits(code int, program string, args ...string) time.Duration {
 	require.NoError(b, err)
 	defer log.Close()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = b.dir, b.environ, log, log
+	cmd.Dir = b.dir
+	cmd.Env = b.environ
+	cmd.Stdout, cmd.Stderr = log, log
 	took := timed(func() { err = cmd.Run() })
 	if cmd.ProcessState.ExitCode() != code {
 		out, _ := os.ReadFile(log.Name())
@@ -59,7 +66,7 @@ func (b *bench) exits(code int, program string, args ...string) time.Duration {
 	return took
 }
 
-// command returns a thing to time.
+// command returns a function that runs a program and returns its duration.
 func (b *bench) command(program string, args ...string) func() time.Duration {
 	return func() time.Duration { return b.exits(0, program, args...) }
 }
@@ -70,7 +77,8 @@ func timed(work func()) time.Duration {
 	return time.Since(start)
 }
 
-// medians runs each of the works in turn, once to warm up and then so many times.
+// medians runs each of the works in turn, once to warm up and then turns times.
+// It returns the median time of each, in milliseconds.
 func medians(turns int, works ...func() time.Duration) []float64 {
 	times := make([][]time.Duration, len(works))
 	for range turns + 1 {
@@ -86,7 +94,7 @@ func medians(turns int, works ...func() time.Duration) []float64 {
 }
 
 func report(b *testing.B, work, baseline float64) {
-	b.ReportMetric(0, "ns/op") // which would be of the set-up too
+	b.ReportMetric(0, "ns/op") // omitted, since it would include the set-up
 	b.ReportMetric(work/baseline, "ratio")
 	b.ReportMetric(work, "ms")
 	b.ReportMetric(baseline, "baseline-ms")

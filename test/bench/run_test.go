@@ -63,7 +63,8 @@ pause "end" { after = [fanout.all] }
 	start := func(items int) func() time.Duration {
 		return func() time.Duration {
 			runs++
-			return b.exits(75, b.dzplan, "run", "p.plan.hcl", "--mock", "p.mock.hcl", "--run-id", fmt.Sprint(runs), "--arg", fmt.Sprint("items=", items))
+			return b.exits(75, b.dzplan, "run", "p.plan.hcl", "--mock", "p.mock.hcl",
+				"--run-id", fmt.Sprint(runs), "--arg", fmt.Sprint("items=", items))
 		}
 	}
 	// The last item is run again, after all the others have been taken from the journal.

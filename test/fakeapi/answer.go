@@ -21,7 +21,9 @@ func anthropicAnswer(x *exchange) {
 		tool, input = "Bash", object{"command": x.Shell}
 	}
 	stop := "end_turn"
-	block, start, delta := object{"type": "text", "text": x.Text}, object{"type": "text", "text": ""}, object{"type": "text_delta", "text": x.Text}
+	block := object{"type": "text", "text": x.Text}
+	start := object{"type": "text", "text": ""}
+	delta := object{"type": "text_delta", "text": x.Text}
 	if tool != "" {
 		stop = "tool_use"
 		block = object{"type": "tool_use", "id": "toolu_" + x.id, "name": tool, "input": input}
@@ -32,10 +34,20 @@ func anthropicAnswer(x *exchange) {
 		stop = "max_tokens"
 	}
 	usage := object{"input_tokens": InputTokens, "output_tokens": 1}
-	message := object{"id": "msg_" + x.id, "type": "message", "role": "assistant", "model": x.Model, "content": []object{}, "stop_reason": nil, "usage": usage}
+	message := object{
+		"id":          "msg_" + x.id,
+		"type":        "message",
+		"role":        "assistant",
+		"model":       x.Model,
+		"content":     []object{},
+		"stop_reason": nil,
+		"usage":       usage,
+	}
 	if !x.streaming { // Claude Code falls back on this after a broken stream
 		if !x.endsEarly() {
-			message["content"], message["stop_reason"], usage["output_tokens"] = []object{block}, stop, OutputTokens
+			message["content"] = []object{block}
+			message["stop_reason"] = stop
+			usage["output_tokens"] = OutputTokens
 			x.reply(http.StatusOK, message)
 		}
 		return
@@ -47,7 +59,10 @@ func anthropicAnswer(x *exchange) {
 		return
 	}
 	x.send("content_block_stop", object{"index": 0})
-	x.send("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}})
+	x.send("message_delta", object{
+		"delta": object{"stop_reason": stop},
+		"usage": object{"output_tokens": OutputTokens},
+	})
 	x.send("message_stop", object{})
 }
 
@@ -55,7 +70,12 @@ func responsesAnswer(x *exchange) {
 	function := func(name string, input object) object {
 		return object{"type": "function_call", "call_id": "call_" + x.id, "name": name, "arguments": encode(input)}
 	}
-	item := object{"type": "message", "id": "msg_" + x.id, "role": "assistant", "content": []object{{"type": "output_text", "text": x.Text + x.Typed}}}
+	item := object{
+		"type":    "message",
+		"id":      "msg_" + x.id,
+		"role":    "assistant",
+		"content": []object{{"type": "output_text", "text": x.Text + x.Typed}},
+	}
 	switch {
 	case x.Write != "":
 		lines := strings.ReplaceAll(strings.TrimSuffix(x.Content, "\n"), "\n", "\n+")
@@ -75,7 +95,11 @@ func responsesAnswer(x *exchange) {
 		return
 	}
 	x.send("response.output_item.done", object{"item": item})
-	response["usage"] = object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	response["usage"] = object{
+		"input_tokens":  InputTokens,
+		"output_tokens": OutputTokens,
+		"total_tokens":  InputTokens + OutputTokens,
+	}
 	if x.Ending == MaxTokens {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 		x.send("response.incomplete", object{"response": response})
@@ -86,7 +110,12 @@ func responsesAnswer(x *exchange) {
 
 func chatAnswer(x *exchange) {
 	chunk := func(choices ...object) object {
-		return object{"id": "chatcmpl-" + x.id, "object": "chat.completion.chunk", "model": x.Model, "choices": append([]object{}, choices...)}
+		return object{
+			"id":      "chatcmpl-" + x.id,
+			"object":  "chat.completion.chunk",
+			"model":   x.Model,
+			"choices": append([]object{}, choices...),
+		}
 	}
 	for word := range strings.SplitAfterSeq(x.Text+x.Typed, " ") {
 		x.send("", chunk(object{"delta": object{"content": word}}))
@@ -123,7 +152,11 @@ func geminiAnswer(x *exchange) {
 	chunk := object{"candidates": []object{candidate}, "modelVersion": x.Model, "responseId": "resp_" + x.id}
 	if finish := map[Ending]string{Whole: "STOP", MaxTokens: "MAX_TOKENS"}[x.Ending]; finish != "" {
 		candidate["finishReason"] = finish
-		chunk["usageMetadata"] = object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens}
+		chunk["usageMetadata"] = object{
+			"promptTokenCount":     InputTokens,
+			"candidatesTokenCount": OutputTokens,
+			"totalTokenCount":      InputTokens + OutputTokens,
+		}
 	}
 	if x.streaming {
 		x.send("", chunk)

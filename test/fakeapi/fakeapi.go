@@ -46,7 +46,7 @@ type Ending int
 // The endings.
 const (
 	Whole     Ending = iota
-	Stall            // falls silent halfway
+	Stall            // stops sending halfway
 	Cut              // closes halfway
 	MaxTokens        // says that the output limit was reached
 )
@@ -146,7 +146,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		Model  string
 		Stream bool
 	}
-	_ = json.Unmarshal(body, &asked) // the test judges the request
+	_ = json.Unmarshal(body, &asked) // the test checks the request
 	inPath, method, _ := strings.Cut(path.Base(r.URL.Path), ":")
 
 	s.mu.Lock()

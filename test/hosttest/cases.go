@@ -32,7 +32,11 @@ var cases = map[string]func(*runningCase){
 	},
 
 	"patches": func(c *runningCase) {
-		c.start().completes(`{"files": ["notes.txt", "other.txt"], "seen": "left\nmiddle\nright\n", "subject": "Both sides\n"}`)
+		c.start().completes(`{
+			"files": ["notes.txt", "other.txt"],
+			"seen": "left\nmiddle\nright\n",
+			"subject": "Both sides\n"
+		}`)
 		assert.Equal(c, "left\nmiddle\nright\n", c.file("notes.txt"))
 	},
 
@@ -50,12 +54,14 @@ var cases = map[string]func(*runningCase){
 		answer := func(text string) run.Changes {
 			return run.Changes{Answers: []run.Answer{{Pause: "approve", Text: text}}}
 		}
-		assert.Equal(c, run.BadUsage, c.refused(c.host.Resume(c.Context(), run.Resume{ID: c.id, Changes: answer("perhaps")})))
+		notABool := run.Resume{ID: c.id, Changes: answer("perhaps")}
+		assert.Equal(c, run.BadUsage, c.refused(c.host.Resume(c.Context(), notABool)))
 		assert.Equal(c, 2, c.resume(answer("yes")).completes(`{"approved": true, "said": "one"}`).Spent.Calls)
 
 		c.resume(run.Changes{Redo: []ir.Pattern{"second"}}).pauses(run.PlanPause, "approve")
 		ask := func(context.Context, run.Hold) (string, error) { return "no", nil }
-		c.result(c.host.Resume(c.Context(), run.Resume{ID: c.id, Audience: run.Audience{Ask: ask}})).completes(`{"approved": false, "said": "two"}`)
+		asking := run.Resume{ID: c.id, Audience: run.Audience{Ask: ask}}
+		c.result(c.host.Resume(c.Context(), asking)).completes(`{"approved": false, "said": "two"}`)
 	},
 
 	"failure": func(c *runningCase) {

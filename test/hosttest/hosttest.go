@@ -1,4 +1,4 @@
-// Package hosttest is the behaviour that every host of the engine must show. Each
+// Package hosttest is the test suite that every host of the engine must pass. Each
 // case is a plan in the cases directory, with scripted replies and real commands,
 // and a function that runs it.
 package hosttest
@@ -59,7 +59,7 @@ func Run(t *testing.T, open func(t *testing.T, root string) Host) {
 	}
 }
 
-// A runningCase is one case under way. All its files are uncommitted.
+// A runningCase is the state of one case. All its files are uncommitted.
 type runningCase struct {
 	*testing.T
 	id, root string
@@ -120,13 +120,16 @@ func (r result) completes(outputs string) result {
 func (r result) fails(reason run.Reason, stage ir.Address) result {
 	r.t.Helper()
 	r.is(run.Failed)
-	require.Equal(r.t, string(reason)+" at "+string(stage), string(r.Failure.Reason)+" at "+string(r.Failure.Stage), r.Failure.Detail)
+	require.Equal(r.t, reason, r.Failure.Reason, "at %s: %s", r.Failure.Stage, r.Failure.Detail)
+	require.Equal(r.t, stage, r.Failure.Stage, r.Failure.Detail)
 	return r
 }
 
 func (r result) pauses(reason run.Reason, stage ir.Address) result {
 	r.t.Helper()
 	r.is(run.Paused)
-	require.Equal(r.t, string(reason)+" at "+string(stage), string(r.Holds[0].Reason)+" at "+string(r.Holds[0].Stage), r.Holds[0].Detail)
+	hold := r.Holds[0]
+	require.Equal(r.t, reason, hold.Reason, "at %s: %s", hold.Stage, hold.Detail)
+	require.Equal(r.t, stage, hold.Stage, hold.Detail)
 	return r
 }

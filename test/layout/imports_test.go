@@ -16,7 +16,8 @@ import (
 func listed(t *testing.T, field string) map[string][]string {
 	t.Helper()
 	testenv.DependOnSource(t)
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "dzplan/...").Output()
+	format := `{{.ImportPath}} {{join .` + field + ` " "}}`
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", format, "dzplan/...").Output()
 	require.NoError(t, err)
 	packages := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
@@ -31,7 +32,7 @@ func under(path string, roots ...string) bool {
 }
 
 func TestEachPhaseImportsOnlyEarlierOnes(t *testing.T) {
-	// What every phase may use: the vocabulary, and none of the machinery.
+	// Every phase may use these.
 	shared := []string{"dzplan/internal", "dzplan/lang/diag", "dzplan/lang/syntax", "dzplan/lang/types", "dzplan/stdlib"}
 	allowed := map[string][]string{
 		"dzplan/stdlib":      nil,
@@ -54,11 +55,12 @@ func TestEachPhaseImportsOnlyEarlierOnes(t *testing.T) {
 }
 
 func TestTheEngineImportsNoIOOrConcurrency(t *testing.T) {
+	forbidden := []string{"os", "io", "net", "sync", "context", "syscall", "math/rand", "crypto/rand"}
 	imports := listed(t, "Imports")
 	for _, pkg := range []string{"engine", "history", "effect"} {
 		require.NotEmpty(t, imports["dzplan/runtime/internal/"+pkg])
 		for _, imported := range imports["dzplan/runtime/internal/"+pkg] {
-			assert.False(t, under(imported, "os", "io", "net", "sync", "context", "syscall", "math/rand", "crypto/rand"), "%s imports %s", pkg, imported)
+			assert.False(t, under(imported, forbidden...), "%s imports %s", pkg, imported)
 		}
 	}
 }

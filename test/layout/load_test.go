@@ -38,7 +38,8 @@ func productPackages(t *testing.T) []pkg {
 	testenv.DependOnSource(t)
 	all, err := loadForLinux()
 	require.NoError(t, err)
-	return slices.DeleteFunc(slices.Clone(all), func(p pkg) bool { return under(p.Path(), "dzplan/test", "dzplan/tools") })
+	isSupport := func(p pkg) bool { return under(p.Path(), "dzplan/test", "dzplan/tools") }
+	return slices.DeleteFunc(slices.Clone(all), isSupport)
 }
 
 // load type-checks packages from source, as built for an operating system.

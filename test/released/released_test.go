@@ -106,7 +106,8 @@ func TestResumeRepeatsNoFinishedStage(t *testing.T) {
 
 			var started []string
 			for _, f := range readJournal(t, root)[len(stored):] {
-				finished := slices.ContainsFunc(stored, func(old fact) bool { return old.Stage == f.Stage && old.Ended != nil })
+				endsIt := func(old fact) bool { return old.Stage == f.Stage && old.Ended != nil }
+				finished := slices.ContainsFunc(stored, endsIt)
 				assert.False(t, finished, "the resume recorded more about %s, which had finished", f.Stage)
 				if f.Started != nil {
 					started = append(started, f.Stage)

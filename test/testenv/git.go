@@ -24,13 +24,14 @@ func Repo(t testing.TB) string {
 	return dir
 }
 
-// Git runs git in dir, apart from the user's settings and from any repository
+// Git runs git in dir, isolated from the user's settings and from any repository
 // whose hook is running the tests, and returns its trimmed output.
 func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command(Tool(t, "git"), append([]string{"-c", "maintenance.auto=false"}, args...)...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir = dir
+	cmd.Stderr = &stderr
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.Output()

@@ -30,7 +30,10 @@ func Temporal(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	s := &Server{Address: FreeAddress(t), t: t, program: Tool(t, "temporal"), home: t.TempDir()}
 	host, port, _ := net.SplitHostPort(s.Address)
-	s.args = []string{"--headless", "--ip", host, "--port", port, "--log-level", "error", "--db-filename", filepath.Join(s.home, "db"), "--sqlite-pragma", "synchronous=off"}
+	s.args = []string{
+		"--headless", "--ip", host, "--port", port, "--log-level", "error",
+		"--db-filename", filepath.Join(s.home, "db"), "--sqlite-pragma", "synchronous=off",
+	}
 	for _, setting := range settings {
 		s.args = append(s.args, "--dynamic-config-value", setting)
 	}
@@ -81,6 +84,7 @@ func (s *Server) Start() {
 // Kill ends the server without warning.
 func (s *Server) Kill() {
 	if s.cmd != nil && s.cmd.Process != nil {
-		_, _ = s.cmd.Process.Kill(), s.cmd.Wait() // it may be dead already
+		_ = s.cmd.Process.Kill() // it may be dead already
+		_ = s.cmd.Wait()
 	}
 }

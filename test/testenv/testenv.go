@@ -1,5 +1,5 @@
-// Package testenv gives tests what they need from the machine: outside tools,
-// golden files and git repositories.
+// Package testenv provides what tests need from the machine: external tools,
+// built programs, golden files and git repositories.
 package testenv
 
 import (
@@ -17,7 +17,7 @@ import (
 // DZPLAN_UPDATE=1 asks for.
 func Updating() bool { return os.Getenv("DZPLAN_UPDATE") == "1" }
 
-// Missing skips a test for want of something. In CI, where everything is
+// Missing skips a test that needs something this machine lacks. In CI, where everything is
 // installed, it fails the test instead.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()

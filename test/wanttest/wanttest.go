@@ -1,12 +1,12 @@
-// Package wanttest runs fixtures that say on each faulty line what should be
+// Package wanttest runs fixtures that say on each erroneous line what should be
 // reported there:
 //
 //	prompt = agent.cod.text # want unknown-reference `did you mean "agent.code"`
 //
 // A want is a rule id, then any number of quoted pieces of text that the
 // diagnostic's message, related messages or fix must contain. Several wants may
-// follow one another, and `want-next` speaks of the line below. A missing
-// diagnostic fails the test, and so does one that nobody wanted.
+// follow one another, and `want-next` refers to the line below. A missing
+// diagnostic fails the test, and so does one that no want matches.
 package wanttest
 
 import (
@@ -125,7 +125,8 @@ func parse(file, text string) []want {
 
 func (w want) matches(d diag.Diagnostic) bool {
 	lacks := func(piece string) bool { return !strings.Contains(fullText(d), piece) }
-	return filepath.ToSlash(d.Range.File) == w.file && d.Range.Start.Line == w.line && d.Rule == w.rule && !slices.ContainsFunc(w.pieces, lacks)
+	samePlace := filepath.ToSlash(d.Range.File) == w.file && d.Range.Start.Line == w.line
+	return samePlace && d.Rule == w.rule && !slices.ContainsFunc(w.pieces, lacks)
 }
 
 func fullText(d diag.Diagnostic) string {

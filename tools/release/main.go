@@ -20,7 +20,7 @@ import (
 
 const allPlatforms = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
 
-// A release is what to build, and where from and to.
+// A release says what to build, from which checkout, and where to write it.
 type release struct {
 	checkout, out string
 	version       string
@@ -34,7 +34,8 @@ func main() {
 	flag.StringVar(&r.version, "version", "", "the `version` to stamp (default: from git describe)")
 	flag.StringVar(&r.out, "o", "dist", "the `directory` to write to")
 	platforms := flag.String("platforms", allPlatforms, "a `list` of OS/ARCH, with commas between")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -77,7 +78,7 @@ func (r *release) prepare() error {
 	if r.version == "" {
 		described, err := r.output(nil, "git", "describe", "--tags", "--always", "--dirty")
 		if err != nil {
-			return fmt.Errorf("give a -version, since git cannot: %w", err)
+			return fmt.Errorf("git describe failed, so pass -version: %w", err)
 		}
 		r.version = described
 	}
@@ -98,7 +99,8 @@ func (r release) archive(platform string) (name string, content []byte, err erro
 
 	env := append([]string{"GOOS=" + system, "GOARCH=" + arch}, r.env...)
 	stamp := "-ldflags=-s -w -X dzplan/cmd/internal/cli.version=" + r.version
-	if _, err := r.output(env, "go", slices.Concat([]string{"build", "-buildvcs=false", stamp, "-o", binDir}, r.flags, []string{commands})...); err != nil {
+	args := slices.Concat([]string{"build", "-buildvcs=false", stamp, "-o", binDir}, r.flags, []string{commands})
+	if _, err := r.output(env, "go", args...); err != nil {
 		return "", nil, err
 	}
 	programs, err := readFiles(binDir, 0o755, "*")
@@ -114,7 +116,8 @@ func (r release) archive(platform string) (name string, content []byte, err erro
 		return "", nil, err
 	}
 
-	directory, files := fmt.Sprintf("dzplan_%s_%s_%s", r.version, system, arch), slices.Concat(programs, manual, licences)
+	directory := fmt.Sprintf("dzplan_%s_%s_%s", r.version, system, arch)
+	files := slices.Concat(programs, manual, licences)
 	if system == "windows" {
 		content, err = packZip(directory, files)
 		return directory + ".zip", content, err
@@ -126,10 +129,11 @@ func (r release) archive(platform string) (name string, content []byte, err erro
 // commands matches every program that is shipped.
 const commands = "./cmd/dzplan..."
 
-// licences returns the terms of the modules that are linked in, which most of
-// them require to travel with a binary.
+// licences returns the licence files of the modules that are linked in. Most
+// licences must be distributed with a binary.
 func (r release) licences(env []string) ([]file, error) {
-	listed, err := r.output(env, "go", "list", "-buildvcs=false", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}", commands)
+	const format = "{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}"
+	listed, err := r.output(env, "go", "list", "-buildvcs=false", "-deps", "-f", format, commands)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +161,9 @@ func (r release) licences(env []string) ([]file, error) {
 func (r release) output(env []string, program string, args ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = r.checkout, append(os.Environ(), env...), &stderr
+	cmd.Dir = r.checkout
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s %s: %w\n%s", program, args[0], err, &stderr)

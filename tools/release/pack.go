@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// modified is the date of every file, so that one commit always gives the same bytes.
+// modified is the date of every file, so that one commit always produces the same bytes.
 var modified = time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 type file struct {
@@ -44,7 +44,12 @@ func packTar(directory string, files []file) ([]byte, error) {
 	compressor := gzip.NewWriter(&packed)
 	w := tar.NewWriter(compressor)
 	for _, f := range files {
-		header := &tar.Header{Name: directory + "/" + f.name, Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: modified}
+		header := &tar.Header{
+			Name:    directory + "/" + f.name,
+			Mode:    int64(f.mode),
+			Size:    int64(len(f.content)),
+			ModTime: modified,
+		}
 		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}

@@ -25,17 +25,19 @@ const checkout = "../.."
 func output(t *testing.T, dir string, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = dir, env
+	cmd.Dir = dir
+	cmd.Env = env
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return string(out)
 }
 
-// requireLibrary runs a built-in plan far from any source.
+// requireLibrary runs a built-in plan outside the checkout.
 func requireLibrary(t *testing.T, dzplan string) {
 	t.Helper()
 	project := t.TempDir()
-	output(t, project, testenv.Sandbox(t, testenv.Tools(t)), dzplan, "run", "std/save", "--arg", "path=notes/a.txt", "--arg", "text=hello")
+	env := testenv.Sandbox(t, testenv.Tools(t))
+	output(t, project, env, dzplan, "run", "std/save", "--arg", "path=notes/a.txt", "--arg", "text=hello")
 	saved, err := os.ReadFile(filepath.Join(project, "notes", "a.txt"))
 	require.NoError(t, err)
 	require.Equal(t, "hello", string(saved))
@@ -46,12 +48,15 @@ func TestInstallFromAClone(t *testing.T) {
 	// The origin holds all of the checkout that git does not ignore, committed or not.
 	source, err := filepath.Abs(checkout)
 	require.NoError(t, err)
-	origin, clone, bin := testenv.Repo(t), filepath.Join(t.TempDir(), "dzplan"), t.TempDir()
+	origin := testenv.Repo(t)
+	clone := filepath.Join(t.TempDir(), "dzplan")
+	bin := t.TempDir()
 	testenv.Git(t, source, "--git-dir", filepath.Join(origin, ".git"), "--work-tree", source, "add", "--all")
 	testenv.Git(t, origin, "commit", "--quiet", "--message=Import")
 	testenv.Git(t, origin, "clone", "--quiet", "file://"+origin, clone)
 
-	output(t, clone, append(os.Environ(), "GOBIN="+bin), "go", "install", "-ldflags=-s", "./cmd/dzplan") // which links sooner
+	// Without a symbol table it links faster.
+	output(t, clone, append(os.Environ(), "GOBIN="+bin), "go", "install", "-ldflags=-s", "./cmd/dzplan")
 	require.NoError(t, os.RemoveAll(clone))
 	requireLibrary(t, filepath.Join(bin, "dzplan"))
 }
@@ -60,7 +65,8 @@ func TestTheArchiveForThisPlatform(t *testing.T) {
 	t.Parallel()
 	tar := testenv.Tool(t, "tar")
 	// Without -trimpath and CGO_ENABLED=0, either of which would compile every dependency again.
-	r := release{checkout: checkout, out: t.TempDir(), version: "v1.2.3", platforms: []string{runtime.GOOS + "/" + runtime.GOARCH}, log: io.Discard}
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	r := release{checkout: checkout, out: t.TempDir(), version: "v1.2.3", platforms: []string{platform}, log: io.Discard}
 	require.NoError(t, r.build())
 
 	name := "dzplan_v1.2.3_" + runtime.GOOS + "_" + runtime.GOARCH
