@@ -31,6 +31,12 @@ func under(path string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
+// isSupport reports whether a package is only for tests or for building releases.
+// Test support that needs a phase's internal packages is among them, named *test.
+func isSupport(pkg string) bool {
+	return under(pkg, "dzplan/test", "dzplan/tools") || strings.Contains(pkg, "/internal/") && strings.HasSuffix(pkg, "test")
+}
+
 func TestEachPhaseImportsOnlyEarlierOnes(t *testing.T) {
 	// Every phase may use these.
 	shared := []string{"dzplan/internal", "dzplan/lang/diag", "dzplan/lang/syntax", "dzplan/lang/types", "dzplan/stdlib"}
@@ -46,7 +52,7 @@ func TestEachPhaseImportsOnlyEarlierOnes(t *testing.T) {
 	for pkg, deps := range listed(t, "Deps") {
 		for phase, earlier := range allowed {
 			for _, dep := range deps {
-				if under(pkg, phase) && under(dep, "dzplan") {
+				if under(pkg, phase) && !isSupport(pkg) && under(dep, "dzplan") {
 					assert.True(t, under(dep, slices.Concat(shared, earlier)...), "%s depends on %s", pkg, dep)
 				}
 			}

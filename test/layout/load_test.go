@@ -38,8 +38,7 @@ func productPackages(t *testing.T) []pkg {
 	testenv.DependOnSource(t)
 	all, err := loadForLinux()
 	require.NoError(t, err)
-	isSupport := func(p pkg) bool { return under(p.Path(), "dzplan/test", "dzplan/tools") }
-	return slices.DeleteFunc(slices.Clone(all), isSupport)
+	return slices.DeleteFunc(slices.Clone(all), func(p pkg) bool { return isSupport(p.Path()) })
 }
 
 // load type-checks packages from source, as built for an operating system.
