@@ -1,4 +1,4 @@
-// Package projecttest makes git projects for the tests of snapshot, deliver and gitremote.
+// Package projecttest makes git projects for the tests of workdir, snapshot, deliver and gitremote.
 // The Must methods fail the test on an error.
 package projecttest
 
