@@ -60,7 +60,8 @@ func relocate(v reflect.Value, origin func(line int) diag.Range) {
 				*r = origin(r.Start.Line)
 			case *hcl.Range:
 				to := origin(r.Start.Line)
-				r.Start, r.End = hcl.Pos{Line: to.Start.Line, Column: to.Start.Column}, hcl.Pos{Line: to.End.Line, Column: to.End.Column}
+				r.Start = hcl.Pos{Line: to.Start.Line, Column: to.Start.Column}
+				r.End = hcl.Pos{Line: to.End.Line, Column: to.End.Column}
 			default:
 				for i := range v.NumField() {
 					if field := v.Field(i); field.CanSet() {

@@ -36,9 +36,11 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 		Version: cli.Version(),
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&c.Address, "address", "", "the server's `HOST:PORT` (default: $TEMPORAL_ADDRESS, else localhost:7233)")
+	flags.StringVar(&c.Address, "address", "",
+		"the server's `HOST:PORT` (default: $TEMPORAL_ADDRESS, else localhost:7233)")
 	flags.StringVar(&c.Namespace, "namespace", "", "the namespace's `NAME` (default: $TEMPORAL_NAMESPACE, else default)")
-	flags.StringVar(&c.TaskQueue, "task-queue", "", "the `NAME` that a project's commands and workers share (default dzplan)")
+	flags.StringVar(&c.TaskQueue, "task-queue", "",
+		"the `NAME` that a project's commands and workers share (default dzplan)")
 	flags.StringVar(&c.Repo, "repo", "", "the `GIT_URL`, or name, of the remote that they share (default origin)")
 
 	var printing sync.Mutex

@@ -25,15 +25,17 @@ environment. Whoever can start a workflow on its task queue can run commands as 
 			if w.Slots < 1 {
 				return cli.Usagef("--slots must be at least 1")
 			}
-			var options compiler.Options
-			if w.Project, err = cli.ProjectRoot(w.Project); err != nil {
+			w.Project, err = cli.ProjectRoot(w.Project)
+			if err != nil {
 				return err
 			}
-			if options.Project = w.Project; cmd.Flags().Changed("project") {
+			options := compiler.Options{Project: w.Project}
+			if cmd.Flags().Changed("project") {
 				options.Dir = w.Project
 			}
 			project, diags := compiler.Project(options)
-			if cli.PrintDiagnostics(cmd.ErrOrStderr(), diags); diags.Has(diag.Error) {
+			cli.PrintDiagnostics(cmd.ErrOrStderr(), diags)
+			if diags.Has(diag.Error) {
 				return cli.Exit(cli.ExitUsage)
 			}
 			w.Backends = project.Backends
@@ -44,13 +46,15 @@ environment. Whoever can start a workflow on its task queue can run commands as 
 	}
 	cli.ProjectFlag(cmd, &w.Project)
 	cmd.Flags().IntVar(&w.Slots, "slots", 4, "run up to `N` commands, and N calls of each backend, at once")
-	cmd.Flags().StringVar(&w.Dir, "dir", "", "the `DIR` for checkouts and logs (default: dzplan/workers in the user's cache)")
+	cmd.Flags().StringVar(&w.Dir, "dir", "",
+		"the `DIR` for checkouts and logs (default: dzplan/workers in the user's cache)")
 	return cmd
 }
 
 // withExitCode gives a refusal the exit status that it has from run.
 func withExitCode(err error) error {
-	if failure, ok := errors.AsType[*run.Failure](err); ok && (failure.Reason == run.BadUsage || failure.Reason == run.RunNotFound) {
+	failure, ok := errors.AsType[*run.Failure](err)
+	if ok && (failure.Reason == run.BadUsage || failure.Reason == run.RunNotFound) {
 		return cli.Usagef("%s", failure.Detail)
 	}
 	return err

@@ -52,7 +52,8 @@ running is kept even with --force.`,
 func describeClean(all []local.Cleaned, opts local.CleanOptions) string {
 	removed, kept := "removed", "kept"
 	if opts.DryRun {
-		removed, kept = "would remove", "would keep"
+		removed = "would remove"
+		kept = "would keep"
 	}
 	var b strings.Builder
 	anyKept := false

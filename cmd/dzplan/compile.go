@@ -32,8 +32,11 @@ order, file name or line ends. A plan with errors prints them and exits with 1.`
 				return err
 			}
 			// The IR does not depend on inputs, so none is missing.
-			diags := slices.DeleteFunc(plan.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity == diag.Inconclusive })
-			if cli.PrintDiagnostics(cmd.ErrOrStderr(), diags); diags.Has(diag.Error) {
+			diags := slices.DeleteFunc(plan.Diagnostics, func(d diag.Diagnostic) bool {
+				return d.Severity == diag.Inconclusive
+			})
+			cli.PrintDiagnostics(cmd.ErrOrStderr(), diags)
+			if diags.Has(diag.Error) {
 				return cli.Exit(cli.ExitFailed)
 			}
 			return printJSON(cmd.OutOrStdout(), plan.Program)

@@ -25,13 +25,15 @@ import (
 	"dzplan/stdlib"
 )
 
-// addCompletion teaches cmd, and the commands below it, to complete.
+type directive = cobra.ShellCompDirective
+
+// addCompletion adds shell completion to cmd and the commands below it.
 func addCompletion(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		addCompletion(sub)
 	}
 	if !cmd.HasSubCommands() && cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
-		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, directive) {
 			return complete(placeholderAt(cmd, len(args)), cmd, args, typed)
 		}
 	}
@@ -39,14 +41,14 @@ func addCompletion(cmd *cobra.Command) {
 		if flag.NoOptDefVal != "" {
 			return // it takes no value
 		}
-		// This fails only for a flag that completes itself already.
-		_ = cmd.RegisterFlagCompletionFunc(flag.Name, func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		completeFlag := func(cmd *cobra.Command, args []string, typed string) ([]string, directive) {
 			if flag.Name == "run-id" { // its ID is a new one
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			placeholder, _ := pflag.UnquoteUsage(flag)
 			return complete(placeholder, cmd, args, typed)
-		})
+		}
+		_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeFlag) // fails only if the flag has its own
 	})
 }
 
@@ -65,7 +67,8 @@ func placeholderAt(cmd *cobra.Command, n int) string {
 
 // completeWith has a flag that takes one of a few values offer those.
 func completeWith(cmd *cobra.Command, flag string, values []string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// This cannot fail, because the flag exists.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // A completion gathers what may stand where a word is being typed.
@@ -77,7 +80,7 @@ type completion struct {
 	seen    map[string]bool
 }
 
-func complete(placeholder string, cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func complete(placeholder string, cmd *cobra.Command, args []string, typed string) ([]string, directive) {
 	c := &completion{cmd: cmd, args: args, typed: typed, seen: map[string]bool{}}
 	switch placeholder {
 	case "PATH", "FILE":
@@ -85,7 +88,8 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 	case "DIR":
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	case "PLAN":
-		if c.plans(); c.offered == nil { // as for a path that leads elsewhere
+		c.plans()
+		if c.offered == nil { // as for a path that leads elsewhere
 			return []string{"hcl", "cue", "json"}, cobra.ShellCompDirectiveFilterFileExt
 		}
 	case "ID", "RUN":
@@ -99,13 +103,13 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 	case "STAGE=ROUTE[,ROUTE]":
 		c.overrides()
 	}
-	directive := cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	options := cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	for word := range c.seen {
 		if strings.HasSuffix(word, "=") || strings.HasSuffix(word, "/") {
-			directive |= cobra.ShellCompDirectiveNoSpace
+			options |= cobra.ShellCompDirectiveNoSpace
 		}
 	}
-	return c.offered, directive
+	return c.offered, options
 }
 
 // offer adds a word that goes on from what is typed, unless it would act on a terminal.

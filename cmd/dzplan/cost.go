@@ -67,7 +67,8 @@ func printCost(w io.Writer, cost lint.Cost) error {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(name, instances string, s lint.Spend, routes string) {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\t%s\n", safetext.Line(name), instances, s.Calls.Min,
-			orElse(s.Calls.Max, whole, noBound), orElse(s.Seconds.Max, elapsed, noBound), orElse(s.USD.Max, dollars, noBound), safetext.Line(routes))
+			orElse(s.Calls.Max, whole, noBound), orElse(s.Seconds.Max, elapsed, noBound),
+			orElse(s.USD.Max, dollars, noBound), safetext.Line(routes))
 	}
 	fmt.Fprintln(table, "STAGE\tMAX RUNS\tMIN CALLS\tMAX CALLS\tMAX TIME\tMAX USD\tROUTES")
 	for _, s := range cost.Stages {
@@ -75,7 +76,8 @@ func printCost(w io.Writer, cost lint.Cost) error {
 	}
 	row("total", "", cost.Spend, "")
 	b := cost.Budget
-	fmt.Fprintf(table, "budget\t\t\t%s\t%s\t%s\t\n", orElse(b.Calls, whole, noCap), orElse(b.Seconds, elapsed, noCap), orElse(b.USD, dollars, noCap))
+	fmt.Fprintf(table, "budget\t\t\t%s\t%s\t%s\t\n",
+		orElse(b.Calls, whole, noCap), orElse(b.Seconds, elapsed, noCap), orElse(b.USD, dollars, noCap))
 	if err := table.Flush(); err != nil {
 		return err
 	}

@@ -43,7 +43,9 @@ func demo(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	live := []string{"run", "fix.plan.hcl", "--arg", "task=Make Median right for unsorted values and for an even number of them."}
+	live := []string{
+		"run", "fix.plan.hcl", "--arg", "task=Make Median right for unsorted values and for an even number of them.",
+	}
 	scripted := append(live[:len(live):len(live)], "--arg", "approve=yes", "--mock", "fix.mock.hcl")
 	cd := safetext.Line(runcmd.ShellWords("cd", dir))
 	cmd.PrintErrf("$ %s\n$ dzplan %s\n\n", cd, runcmd.ShellWords(scripted...))
@@ -83,7 +85,8 @@ func enterDemo(dir string) (string, error) {
 	}
 	for _, entry := range os.Environ() {
 		// Such as GIT_DIR in a hook, these would lead git or go to the user's own project.
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH" || name == "GOWORK" {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "GIT_") && name != "GIT_EXEC_PATH" || name == "GOWORK" {
 			os.Unsetenv(name)
 		}
 	}

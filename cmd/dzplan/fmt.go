@@ -73,7 +73,8 @@ func filesToFormat(args []string) (paths []string, err error) {
 }
 
 func isFormattedByDefault(path string) bool {
-	return cli.IsPlanName(path) && sourcetext.Ext(path) != ".json" || cli.IsTestName(path) || filepath.Base(path) == "dzplan.hcl"
+	return cli.IsPlanName(path) && sourcetext.Ext(path) != ".json" || cli.IsTestName(path) ||
+		filepath.Base(path) == "dzplan.hcl"
 }
 
 // formatFiles goes on after a file that it cannot format.
@@ -90,7 +91,8 @@ func formatFiles(streams cli.Streams, paths []string, check bool) error {
 			continue
 		}
 		formatted, diags := lang.Format(path, data)
-		if problems = append(problems, diags...); diags != nil || bytes.Equal(formatted, data) {
+		problems = append(problems, diags...)
+		if diags != nil || bytes.Equal(formatted, data) {
 			continue
 		}
 		if !check {

@@ -41,9 +41,11 @@ Exit codes: 0 clean, 1 errors, 2 usage, 3 inconclusive (give the input with --ar
 		RunE: c.run,
 	}
 	c.flags.Register(cmd)
-	cmd.Flags().StringVar(&c.format, "format", string(output.Text), "write diagnostics as `FORMAT`: text, json, sarif or github")
+	cmd.Flags().StringVar(&c.format, "format", string(output.Text),
+		"write diagnostics as `FORMAT`: text, json, sarif or github")
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on a warning too")
-	cmd.Flags().BoolVar(&c.changed, "changed", false, "the paths are changed files of any kind: lint the plans they affect, if any")
+	cmd.Flags().BoolVar(&c.changed, "changed", false,
+		"the paths are changed files of any kind: lint the plans they affect, if any")
 	completeWith(cmd, "format", lintFormats)
 	return cmd
 }
@@ -64,8 +66,11 @@ func (c *lintCommand) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 
-	s, diags := cli.StreamsOf(cmd), result.Diagnostics
-	options := output.Options{Format: output.Format(c.format), Colour: cli.Colour(s.Out), Root: request.Root, Version: cli.Version()}
+	s := cli.StreamsOf(cmd)
+	diags := result.Diagnostics
+	options := output.Options{
+		Format: output.Format(c.format), Colour: cli.Colour(s.Out), Root: request.Root, Version: cli.Version(),
+	}
 	if err := output.Write(s.Out, diags, options); err != nil {
 		return err
 	}

@@ -25,7 +25,8 @@ Exits with 0 if the editor asked for a shutdown before it left, and otherwise wi
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s := cli.StreamsOf(cmd)
 			if cli.IsTerminal(s.In) {
-				fmt.Fprintln(s.Err, "dzplan lsp is waiting for an editor's messages; see dzplan lsp --help. Ctrl-C ends it.")
+				fmt.Fprintln(s.Err,
+					"dzplan lsp is waiting for an editor's messages; see dzplan lsp --help. Ctrl-C ends it.")
 			}
 			return lsp.Serve(cmd.Context(), s.In, s.Out)
 		},

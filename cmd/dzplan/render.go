@@ -42,7 +42,8 @@ The formats svg, png and html need Graphviz's dot.`,
 		RunE: flags.render,
 	}
 	flags.Register(cmd)
-	cmd.Flags().StringVar(&flags.format, "format", "", "text, mermaid, dot, svg, png or html (default: by the extension of -o, else text)")
+	cmd.Flags().StringVar(&flags.format, "format", "",
+		"text, mermaid, dot, svg, png or html (default: by the extension of -o, else text)")
 	cmd.Flags().StringVarP(&flags.file, "output", "o", "", "write to this `FILE`")
 	cmd.Flags().StringVar(&flags.runID, "run", "", "colour the stages by their outcome in the run with this `ID`")
 	completeWith(cmd, "format", renderFormats())
@@ -56,7 +57,8 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if ext := sourcetext.Ext(f.file); ext == ".hcl" || ext == ".cue" || cli.IsPlanName(f.file) {
-		return cli.Usagef("-o %s would write the diagram over a plan's source; name another file, such as plan.svg", f.file)
+		return cli.Usagef("-o %s would write the diagram over a plan's source; name another file, such as plan.svg",
+			f.file)
 	}
 	if format == render.PNG && f.file == "" && cli.IsTerminal(out) {
 		return cli.Usagef("a PNG is not for a terminal; add -o FILE")
@@ -110,7 +112,8 @@ func (f *renderFlags) subject(cmd *cobra.Command, args []string, options *render
 		return nil, err
 	}
 	if f.runID != "" {
-		if options.Run, err = local.New(request.Root, local.Options{}).Inspect(f.runID); err != nil {
+		options.Run, err = local.New(request.Root, local.Options{}).Inspect(f.runID)
+		if err != nil {
 			return nil, &cli.ExitError{Code: cli.ExitUsage, Err: err}
 		}
 		options.Lint = cli.LintOptionsOf(options.Run)
@@ -124,7 +127,8 @@ func (f *renderFlags) subject(cmd *cobra.Command, args []string, options *render
 		return nil, err
 	}
 	// A plan that compiles is drawn even if it is unsafe: the picture may show why.
-	cli.PrintDiagnostics(cmd.ErrOrStderr(), slices.DeleteFunc(plan.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error }))
+	errs := slices.DeleteFunc(plan.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+	cli.PrintDiagnostics(cmd.ErrOrStderr(), errs)
 	if plan.Program == nil || plan.Program.Partial {
 		return nil, cli.Exit(cli.ExitFailed)
 	}

@@ -48,7 +48,8 @@ func describeRevert(id string, r *local.Reverted) string {
 	case len(r.Stages) == 0 && len(r.Already) > 0:
 		return fmt.Sprintf("run %s is already reverted\n", id)
 	case len(r.Stages) == 0:
-		return fmt.Sprintf("nothing to revert: run %s applied no patch, and what stages write directly is left alone\n", id)
+		return fmt.Sprintf("nothing to revert: run %s applied no patch, and what stages write directly is left alone\n",
+			id)
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "reverted run %s\n", id)

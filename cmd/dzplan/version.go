@@ -17,7 +17,8 @@ func newVersion() *cobra.Command {
 		Example: `  dzplan version`,
 		Args:    cli.Arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "dzplan %s (%s, %s, %s/%s)\n", cli.Version(), ir.Schema, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "dzplan %s (%s, %s, %s/%s)\n",
+				cli.Version(), ir.Schema, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

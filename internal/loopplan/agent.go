@@ -40,7 +40,8 @@ func (t *translator) agent(s *Step, name string, prompt text, when string) {
 		}
 		t.attr(s.doc.get("model"), "model", "%s", t.model(s))
 		t.attr(nil, "timeout", "%s", t.use("input."+InputStageTimeout))
-		if t.attr(s.doc.get("retry"), "attempts", "%d", s.Attempts()); s.Attempts() > 1 {
+		t.attr(s.doc.get("retry"), "attempts", "%d", s.Attempts())
+		if s.Attempts() > 1 {
 			t.attr(s.doc.get("retry"), "retry_on", "%s", list(s.RetryOn()))
 		}
 		if len(s.Writes) > 0 {
@@ -56,7 +57,8 @@ func (t *translator) agent(s *Step, name string, prompt text, when string) {
 	}
 	if s.IsQE() {
 		t.stage(s.doc.get("x-role"), "gate", t.check(name, "_family", CrossFamily), func() {
-			t.attr(nil, "require", "%s || agent.%s.family != %s", t.use("input."+InputWaiver), name, t.use("input."+InputCoderFamily))
+			t.attr(nil, "require", "%s || agent.%s.family != %s",
+				t.use("input."+InputWaiver), name, t.use("input."+InputCoderFamily))
 			t.attr(nil, "message", `"%s was answered by the family that wrote the code"`, s.ID)
 		})
 	}
@@ -68,7 +70,8 @@ func (t *translator) checkDelivery(s *Step, name string, writes *value) {
 	if files := s.Files(); len(files) > 1 || t.depth() > 0 {
 		t.stage(writes, "gate", t.check(name, "_changed", DeliversFiles), func() {
 			t.attr(nil, "require", "length(setsubtract(%s, agent.%s.files)) == 0", list(files), name)
-			t.attr(nil, "message", `"%s must change each of its files, and changed ${jsonencode(agent.%s.files)}"`, s.ID, name)
+			t.attr(nil, "message", `"%s must change each of its files, and changed ${jsonencode(agent.%s.files)}"`,
+				s.ID, name)
 		})
 	}
 	t.stage(writes, "barrier", t.check(name, "_exists", DeliversFiles), func() {
@@ -88,7 +91,8 @@ func (t *translator) check(agent, suffix string, requirement Requirement) string
 func (s *Step) Files() []string {
 	files := make([]string, len(s.Writes))
 	for i, file := range s.Writes {
-		if files[i] = file; file != "" && !strings.Contains("/"+file+"/", "/../") { // else lint is to see it
+		files[i] = file
+		if file != "" && !strings.Contains("/"+file+"/", "/../") { // else lint is to see it
 			files[i] = path.Clean(file)
 		}
 	}
@@ -127,7 +131,8 @@ func (t *translator) prompt(s *Step, upstream []*Step) (prompt text) {
 		prompt.addText("Use only these tools: " + strings.Join(s.Tools, ", "))
 	}
 	if g := s.Boundary.Gate; g != nil {
-		prompt.addText(fmt.Sprintf(`You are a %s gate. End your reply with exactly one line, either "GATE: PASS" or "GATE: FAIL", and write no other line like it.`,
+		prompt.addText(fmt.Sprintf(`You are a %s gate. End your reply with exactly one line, `+
+			`either "GATE: PASS" or "GATE: FAIL", and write no other line like it.`,
 			cmp.Or(g.doc.get("kind").str(), "quality")))
 	}
 	var sources []*Boundary
@@ -136,7 +141,8 @@ func (t *translator) prompt(s *Step, upstream []*Step) (prompt text) {
 	}
 	sources = distinct(sources)
 	for _, b := range sources {
-		label, value := "upstream value: ", "jsonencode("+t.values[b]+")"
+		label := "upstream value: "
+		value := "jsonencode(" + t.values[b] + ")"
 		if len(sources) > 1 {
 			label = "upstream value (" + b.Step.ID + "): "
 		}

@@ -94,7 +94,8 @@ func byKey(a, b *value) int {
 		}
 		return math.MaxUint32 // the first number that is no array index
 	}
-	return cmp.Or(cmp.Compare(rank(a.key.text), rank(b.key.text)), slices.Compare(codeUnits(a.key.literal), codeUnits(b.key.literal)))
+	return cmp.Or(cmp.Compare(rank(a.key.text), rank(b.key.text)),
+		slices.Compare(codeUnits(a.key.literal), codeUnits(b.key.literal)))
 }
 
 // The characters that JSON escapes by a letter, and those letters.
@@ -109,11 +110,14 @@ func codeUnits(literal string) (units []uint16) {
 			units = utf16.AppendRune(units, r)
 		case rest[1] == 'u':
 			n, _ := strconv.ParseUint(rest[2:6], 16, 16)
-			units, size = append(units, uint16(n)), 6
+			units = append(units, uint16(n))
+			size = 6
 		case rest[1] == '/':
-			units, size = append(units, '/'), 2
+			units = append(units, '/')
+			size = 2
 		default:
-			units, size = append(units, uint16(escaped[strings.IndexByte(escapes, rest[1])])), 2
+			units = append(units, uint16(escaped[strings.IndexByte(escapes, rest[1])]))
+			size = 2
 		}
 		rest = rest[size:]
 	}

@@ -103,7 +103,8 @@ func (v *value) path() string {
 	case v.key == nil:
 		return fmt.Sprintf("%s[%d]", v.parent.path(), v.index)
 	case !madeOf(v.key.text, wordChars+"-"):
-		key := strings.ReplaceAll(fmt.Sprintf("%.64q", v.key.text), ": ", `:\u0020`) // which would end the path in a message
+		// Split takes ": " for the end of the path.
+		key := strings.ReplaceAll(fmt.Sprintf("%.64q", v.key.text), ": ", `:\u0020`)
 		return v.parent.path() + "[" + key + "]"
 	}
 	return v.parent.path() + "." + v.key.text
@@ -146,7 +147,8 @@ func read(file string, text []byte) (*value, diag.List) {
 		return nil, diag.List{notJSON(text, syntaxErr, diag.Range{File: file, Start: r.pos, End: r.pos})}
 	}
 	doc := &value{}
-	if r.value(doc, 0); r.tooDeep {
+	r.value(doc, 0)
+	if r.tooDeep {
 		return nil, r.diags
 	}
 	return doc, r.diags
@@ -159,22 +161,27 @@ func notJSON(text []byte, syntaxErr error, at diag.Range) diag.Diagnostic {
 	case strings.Contains(message, "max depth"): // the decoder's own limit, far past ours
 		return tooDeep(at)
 	case strings.Contains(message, "unexpected end"):
-		cause, fix = message, "it is empty or was cut short; save or copy all of it"
+		cause = message
+		fix = "it is empty or was cut short; save or copy all of it"
 	default:
-		cause, fix = message, "JSON has no comments, and no comma before a closing bracket"
+		cause = message
+		fix = "JSON has no comments, and no comma before a closing bracket"
 	}
 	return diag.Errorf(RuleParse, at, "$: the file is not JSON: %s", cause).WithFix("%s", fix)
 }
 
 func tooDeep(at diag.Range) diag.Diagnostic {
-	return diag.Errorf(RuleParse, at, "$: nesting is deeper than the limit of %d levels", limits.Nesting).WithFix("flatten the value")
+	return diag.Errorf(RuleParse, at, "$: nesting is deeper than the limit of %d levels", limits.Nesting).
+		WithFix("flatten the value")
 }
 
 func (r *reader) advance(n int) (passed []byte) {
-	passed, r.rest = r.rest[:n], r.rest[n:]
+	passed = r.rest[:n]
+	r.rest = r.rest[n:]
 	line := passed
 	if last := bytes.LastIndexByte(passed, '\n'); last >= 0 {
-		r.pos, line = diag.Pos{Line: r.pos.Line + bytes.Count(passed, []byte("\n")), Column: 1}, passed[last+1:]
+		r.pos = diag.Pos{Line: r.pos.Line + bytes.Count(passed, []byte("\n")), Column: 1}
+		line = passed[last+1:]
 	}
 	r.pos.Column += utf8.RuneCount(line)
 	return passed
@@ -203,7 +210,8 @@ func (r *reader) value(v *value, depth int) {
 				end++
 			}
 		}
-		v.typ, v.literal = typeString, string(r.advance(end+1))
+		v.typ = typeString
+		v.literal = string(r.advance(end + 1))
 		_ = json.Unmarshal([]byte(v.literal), &v.text) // it has been checked
 	default:
 		v.literal = string(r.advance(len(r.rest) - len(bytes.TrimLeft(r.rest, wordChars+"+-."))))
@@ -220,7 +228,8 @@ func (r *reader) value(v *value, depth int) {
 }
 
 func (r *reader) elements(v *value, depth int) {
-	if r.advance(1); depth >= limits.Nesting {
+	r.advance(1)
+	if depth >= limits.Nesting {
 		at := diag.Range{File: r.file, Start: v.at.Start, End: r.pos}
 		r.diags = append(r.diags, tooDeep(at))
 		r.tooDeep = true
@@ -233,14 +242,18 @@ func (r *reader) elements(v *value, depth int) {
 			e.key = &value{}
 			r.value(e.key, depth)
 		}
-		if r.value(e, depth+1); r.tooDeep {
+		r.value(e, depth+1)
+		if r.tooDeep {
 			return
 		}
 		if first := keys[e.key.str()]; first != nil {
-			r.diags = append(r.diags, e.keyErrorf(RuleParse, "the key is given twice").WithRelated(first.at, "first given here").WithFix("keep one"))
+			r.diags = append(r.diags, e.keyErrorf(RuleParse, "the key is given twice").
+				WithRelated(first.at, "first given here").
+				WithFix("keep one"))
 			continue
 		}
-		if v.elems = append(v.elems, e); e.key != nil {
+		v.elems = append(v.elems, e)
+		if e.key != nil {
 			keys[e.key.text] = e.key
 		}
 	}

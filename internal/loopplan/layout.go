@@ -53,12 +53,14 @@ func (p *Plan) layOut() {
 	}
 	for _, j := range p.joins {
 		b := p.step(j.get("forStage")).Boundary
-		b.join, p.step(j.get("stage")).Boundary = j, b
+		b.join = j
+		p.step(j.get("stage")).Boundary = b
 	}
 	for _, g := range p.gates {
 		p.step(g.doc.get("stepId")).Boundary.Gate = g
 	}
-	pauses, askers := map[string]*Pause{}, map[string]*Step{}
+	pauses := map[string]*Pause{}
+	askers := map[string]*Step{}
 	for _, row := range p.pauses {
 		pauses[row.State] = row
 	}
@@ -76,7 +78,8 @@ func (p *Plan) layOut() {
 			b.Gate = &Gate{}
 		case s.Kind == KindGate && b.Gate.Redos > 0:
 			route := b.Gate.Route
-			b.Loop, b.Redo = names.fresh(s.Stage+"_rounds"), route.Stage
+			b.Loop = names.fresh(s.Stage + "_rounds")
+			b.Redo = route.Stage
 			if p.Boundaries[len(p.Boundaries)-1] != route.Boundary {
 				b.Redo = names.fresh(route.Stage + "_redo")
 			}
@@ -175,7 +178,8 @@ func (b *Boundary) Calls() (calls float64) {
 		}
 	case b.Step.Dispatches():
 		own := float64(b.Step.Attempts())
-		if calls = own; b.Loop != "" {
+		calls = own
+		if b.Loop != "" {
 			calls += float64(b.Gate.Redos) * (own + float64(b.Gate.Route.Attempts()))
 		}
 	}
@@ -196,7 +200,8 @@ func (p *Plan) Totals() (declared, worst float64) {
 		declared += float64(s.maxAgents(1))
 	}
 	for _, b := range p.Boundaries {
-		if worst += b.Calls(); b.Loop != "" {
+		worst += b.Calls()
+		if b.Loop != "" {
 			declared += float64(b.Gate.Redos) * (float64(b.Step.maxAgents(1)) + float64(b.Gate.Route.maxAgents(1)))
 		}
 	}
@@ -218,10 +223,12 @@ func (p *Plan) Budget() int {
 // Route returns the step's model as a route, and false if the format cannot
 // tell its family.
 func (s *Step) Route() (string, bool) {
-	model, lower := s.Model, strings.ToLower(s.Model)
+	model := s.Model
+	lower := strings.ToLower(s.Model)
 	vendor, id := lower, ""
 	if cut := strings.IndexAny(model, ":/"); cut >= 0 {
-		vendor, id = strings.ToLower(model[:cut]), ":"+model[cut+1:]
+		vendor = strings.ToLower(model[:cut])
+		id = ":" + model[cut+1:]
 	}
 	switch {
 	case lower == "opus", lower == "sonnet", lower == "haiku", lower == "fable":

@@ -115,7 +115,10 @@ func Parse(file string, text []byte) (*Plan, diag.List) {
 	doc, diags := read(file, text)
 	// The compiler would say so too, but only after they were all translated.
 	if steps := doc.get("steps"); len(steps.list()) > limits.Stages {
-		return nil, diag.List{steps.errorf(RuleParse, "there are more than the limit of 50,000 steps").WithFix("use a fanout for repeated work")}
+		return nil, diag.List{
+			steps.errorf(RuleParse, "there are more than the limit of 50,000 steps").
+				WithFix("use a fanout for repeated work"),
+		}
 	}
 	if doc != nil {
 		diags = append(diags, checkShape(doc)...)
@@ -139,12 +142,14 @@ func decode(doc *value) *Plan {
 	}
 	for i, v := range doc.get("steps").list() {
 		s := &Step{
-			ID: v.get("stepId").str(), Kind: Kind(v.get("kind").str()), Phase: v.get("phase").str(), Title: v.get("title").str(),
+			ID: v.get("stepId").str(), Kind: Kind(v.get("kind").str()),
+			Phase: v.get("phase").str(), Title: v.get("title").str(),
 			Prompt: v.get("prompt").str(), Model: strings.TrimSpace(v.get("model").str()), Tools: v.get("tools").strs(),
 			Reads: v.get("artifacts").get("reads").strs(), Writes: v.get("artifacts").get("writes").strs(),
 			DeliversFiles: v.get("deliverable").str() == "file", index: i, doc: v,
 		}
-		p.Steps, p.byID[s.ID] = append(p.Steps, s), s
+		p.Steps = append(p.Steps, s)
+		p.byID[s.ID] = s
 	}
 	for _, s := range p.Steps {
 		s.Deps = p.steps(s.doc.get("deps"))
@@ -152,7 +157,8 @@ func decode(doc *value) *Plan {
 	for _, v := range doc.get("gates").list() {
 		g := &Gate{Route: p.step(v.get("failRoute")), Redos: v.get("maxRedos").count(0), doc: v}
 		if route := v.get("failRoute"); isTerminal(route) {
-			g.Route, g.Terminal = nil, route.str()
+			g.Route = nil
+			g.Terminal = route.str()
 		}
 		p.gates = append(p.gates, g)
 	}
@@ -173,7 +179,8 @@ func (p *Plan) decodeFanout(v *value) *Fanout {
 	if v.get("dedup").isTrue() {
 		f.Items = distinct(f.Items)
 	}
-	if f.Declared = len(f.Items); v.get("overflow").str() == "truncate" {
+	f.Declared = len(f.Items)
+	if v.get("overflow").str() == "truncate" {
 		f.Items = f.Items[:min(f.Parallel, f.Declared)]
 	}
 	return f

@@ -24,13 +24,18 @@ type fields map[string]shape
 // checkShape holds a document to the format's schema, whose world is closed.
 func checkShape(doc *value) diag.List {
 	if schema := doc.get("schema"); doc.typ == typeObject && schema == nil && doc.get("steps") == nil {
-		return diag.List{doc.errorf(RuleParse, `this is not a plan: it has no "schema" and no "steps"`).WithFix(`a JSON plan has "schema": %q`, Schema)}
+		return diag.List{
+			doc.errorf(RuleParse, `this is not a plan: it has no "schema" and no "steps"`).
+				WithFix(`a JSON plan has "schema": %q`, Schema),
+		}
 	}
 	return append(planShape()(doc), checkIDs(doc.get("steps"))...)
 }
 
 func planShape() shape {
-	text, flag, texts := of(typeString), of(typeBool), array(of(typeString))
+	text := of(typeString)
+	flag := of(typeBool)
+	texts := array(of(typeString))
 	nonEmpty := where(typeString, "must not be empty", func(v *value) bool { return v.text != "" })
 	number := where(typeNumber, "must be finite", func(v *value) bool { return !math.IsInf(v.number(), 0) })
 	name := func(letters, described string) shape {
@@ -49,14 +54,17 @@ func planShape() shape {
 		"deliverable": oneOf("return-value", "file"),
 		"idempotent":  flag, "cacheable": flag, "checkpoint": flag,
 		"retry": object(fields{
-			"maxAttempts*":            where(typeNumber, "must be a whole number from 1", func(v *value) bool { return isWhole(v) && v.number() >= 1 }),
+			"maxAttempts*": where(typeNumber, "must be a whole number from 1", func(v *value) bool {
+				return isWhole(v) && v.number() >= 1
+			}),
 			"retryableFailureClasses": array(oneOf("timeout", "transport", "malformed-output", "policy-refusal")),
 			"initialDelayMs":          number, "backoffMultiplier": number, "maxDelayMs": number,
 			"jitter": oneOf("none", "full", "deterministic"),
 		}),
 		"cache": object(fields{
 			"enabled*": flag, "ttl": text, "invalidateOn": texts,
-			"keyedOn*": oneOf("workflowVersion+stageVersion+normalizedInput+model+promptHash+toolSchemaHash+parameters+artifactHashes"),
+			"keyedOn*": oneOf("workflowVersion+stageVersion+normalizedInput+model+" +
+				"promptHash+toolSchemaHash+parameters+artifactHashes"),
 		}),
 		"dispatch":    oneOf("inline", "codex-wrapper", "codex-exec"),
 		"concurrency": oneOf("barrier", "pipeline"),
@@ -64,19 +72,24 @@ func planShape() shape {
 	})
 	return extensible(fields{
 		"schema*": oneOf(Schema), "name*": nonEmpty, "description*": nonEmpty, "whenToUse*": nonEmpty,
-		"steps*": both(where(typeArray, "must not be empty", func(v *value) bool { return len(v.elems) > 0 }), array(step)),
-		"gates":  array(object(fields{"stepId*": text, "kind*": text, "failRoute": text, "maxRedos": number})),
+		"steps*": both(where(typeArray, "must not be empty", func(v *value) bool { return len(v.elems) > 0 }),
+			array(step)),
+		"gates": array(object(fields{"stepId*": text, "kind*": text, "failRoute": text, "maxRedos": number})),
 		"fanouts": array(object(fields{
 			"stage*": text, "registry*": array(name(wordChars, "letters")), "maxFanout*": number, "chain": texts,
 			"dedup": flag, "overflow": oneOf("window", "truncate"), "truncateReason": text, "reasonRequired": flag,
 		})),
 		"joins": array(object(fields{
-			"stage*": text, "forStage*": text, "joinPolicy*": text, "onInvalid": text, "branchSchema": object(fields{"caveats": texts}),
+			"stage*": text, "forStage*": text, "joinPolicy*": text, "onInvalid": text,
+			"branchSchema": object(fields{"caveats": texts}),
 		})),
 		"pauses":        array(object(fields{"state*": text, "resumeArg*": text, "payloadSchema": of(typeObject)})),
 		"checkpointing": object(fields{"enabled*": flag, "schemaVersion": text}),
-		"subsystems":    object(fields{"checkpoints": flag, "trainingPairs": flag, "usageAdaptive": flag, "challengePanel": flag, "codexDispatch": flag}),
-		"trace":         object(fields{"emit*": flag}),
+		"subsystems": object(fields{
+			"checkpoints": flag, "trainingPairs": flag, "usageAdaptive": flag,
+			"challengePanel": flag, "codexDispatch": flag,
+		}),
+		"trace": object(fields{"emit*": flag}),
 	})
 }
 
@@ -130,7 +143,9 @@ func oneOf(choices ...string) shape {
 		if slices.Contains(choices, v.text) {
 			return nil
 		}
-		return diag.List{v.errorf(RuleParse, "%.64q is not one of its values", v.text).WithFix("%s", spell.Hint(v.text, choices))}
+		return diag.List{
+			v.errorf(RuleParse, "%.64q is not one of its values", v.text).WithFix("%s", spell.Hint(v.text, choices)),
+		}
 	})
 }
 
@@ -150,7 +165,8 @@ func (known fields) shape(extensions bool) shape {
 	shapes, required := fields{}, []string{}
 	for key, s := range known {
 		key, must := strings.CutSuffix(key, "*")
-		if shapes[key] = s; must {
+		shapes[key] = s
+		if must {
 			required = append(required, key)
 		}
 	}
@@ -163,12 +179,14 @@ func (known fields) shape(extensions bool) shape {
 			case !strings.HasPrefix(key, "x-"):
 				diags = append(diags, e.keyErrorf(RuleParse, "unknown key").WithFix("%s", spell.Hint(key, keys)))
 			case !extensions:
-				diags = append(diags, e.keyErrorf(RuleParse, "an x- key may stand only on the plan or on a step").WithFix("move it there"))
+				diags = append(diags, e.keyErrorf(RuleParse, "an x- key may stand only on the plan or on a step").
+					WithFix("move it there"))
 			}
 		}
 		for _, key := range required {
 			if v.get(key) == nil {
-				diags = append(diags, diag.Errorf(RuleParse, v.at, "%s.%s: the required key is missing", v.path(), key).WithFix("add %q", key))
+				diags = append(diags, diag.Errorf(RuleParse, v.at, "%s.%s: the required key is missing", v.path(), key).
+					WithFix("add %q", key))
 			}
 		}
 		return diags
@@ -188,9 +206,13 @@ func checkIDs(steps *value) (diags diag.List) {
 		case first == nil:
 			seen[identifier] = id
 		case first.text == id.text:
-			diags = append(diags, id.errorf(RuleParse, "duplicate stepId %.64q", id.text).WithRelated(first.at, "first used here").WithFix("rename one"))
+			diags = append(diags, id.errorf(RuleParse, "duplicate stepId %.64q", id.text).
+				WithRelated(first.at, "first used here").
+				WithFix("rename one"))
 		default:
-			diags = append(diags, id.errorf(RuleIdent, "%.64q and %.64q lower to one identifier", first.text, id.text).WithRelated(first.at, "the other").WithFix("rename one"))
+			diags = append(diags, id.errorf(RuleIdent, "%.64q and %.64q lower to one identifier", first.text, id.text).
+				WithRelated(first.at, "the other").
+				WithFix("rename one"))
 		}
 	}
 	return diags

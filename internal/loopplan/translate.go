@@ -32,11 +32,15 @@ type translator struct {
 
 // Translate returns the plan as HCL.
 func (p *Plan) Translate() Translation {
-	t := &translator{Plan: p, names: maps.Clone(p.names), values: map[*Boundary]string{}, used: map[string]bool{}, checks: map[string]Check{}}
+	t := &translator{
+		Plan: p, names: maps.Clone(p.names), values: map[*Boundary]string{},
+		used: map[string]bool{}, checks: map[string]Check{},
+	}
 	t.within = []*value{p.doc}
 	for i, b := range p.Boundaries {
 		t.within[0] = b.Step.doc
-		if next := p.Boundaries[min(i+1, len(p.Boundaries)-1)]; next.Redo != b.Step.Stage { // else it stands in that gate's loop
+		// A step that the next gate sends back is written inside that gate's loop.
+		if next := p.Boundaries[min(i+1, len(p.Boundaries)-1)]; next.Redo != b.Step.Stage {
 			t.boundary(b)
 		}
 	}
@@ -48,7 +52,8 @@ func (p *Plan) Translate() Translation {
 	t.writer = writer{within: []*value{p.doc}}
 	t.header()
 	t.gap()
-	t.lines, t.origins = append(t.lines, body.lines...), append(t.origins, body.origins...)
+	t.lines = append(t.lines, body.lines...)
+	t.origins = append(t.origins, body.origins...)
 	return Translation{Text: t.formatted(), Checks: t.checks, origins: t.origins}
 }
 
@@ -125,14 +130,16 @@ func (t *translator) gate(b *Boundary) {
 func (t *translator) verdict(s *Step, name string) {
 	reply := "agent." + s.Stage + ".text"
 	t.block(s.doc, "locals", "", func() {
-		t.attr(nil, name, "(\nlength(regexall(%s, %s)) == 1\n? try(regex(local.last_gate_line, %[2]s)[0], %q)\n: %[3]q\n)",
+		t.attr(nil, name, "(\nlength(regexall(%s, %s)) == 1\n"+
+			"? try(regex(local.last_gate_line, %[2]s)[0], %q)\n: %[3]q\n)",
 			t.use("local.gate_line"), reply, Unreadable)
 	})
 }
 
 func (t *translator) loop(b *Boundary) {
 	s, route := b.Step, b.Gate.Route
-	verdict, work := t.names.fresh(s.Stage+"_verdict"), "agent."+b.Redo+".text"
+	verdict := t.names.fresh(s.Stage + "_verdict")
+	work := "agent." + b.Redo + ".text"
 	ownStage := b.Redo == route.Stage
 	if !ownStage {
 		work = fmt.Sprintf("try(%s, %s)", work, t.values[route.Boundary])
@@ -145,7 +152,8 @@ func (t *translator) loop(b *Boundary) {
 
 		t.block(nil, "state", "feedback", func() {
 			var feedback text
-			feedback.addText("Your last attempt did not pass the gate " + s.ID + ". Do the work again, and answer its critique.")
+			feedback.addText("Your last attempt did not pass the gate " + s.ID +
+				". Do the work again, and answer its critique.")
 			feedback.addValue("your last reply: ", t.quoted(work))
 			feedback.addValue("the critique: ", t.quoted("agent."+s.Stage+".text"))
 			t.attr(nil, "initial", `""`)
@@ -166,13 +174,15 @@ func (t *translator) loop(b *Boundary) {
 		t.agent(s, s.Stage, t.prompt(s, append(slices.Clone(s.Deps), route)), "")
 		t.verdict(s, verdict)
 	})
-	t.values[route.Boundary], t.values[b] = "loop."+b.Loop+".result.work", "loop."+b.Loop+".result.reply"
+	t.values[route.Boundary] = "loop." + b.Loop + ".result.work"
+	t.values[b] = "loop." + b.Loop + ".result.reply"
 }
 
 func (t *translator) region(b *Boundary) {
 	s, f := b.Step, b.Fanout
 	policy := b.join.get("joinPolicy")
-	join, reply := joinFor(policy.text), "agent."+f.Chain[len(f.Chain)-1].Stage+".text"
+	join := joinFor(policy.text)
+	reply := "agent." + f.Chain[len(f.Chain)-1].Stage + ".text"
 	if len(f.Items) < f.Declared {
 		t.comment("Only the first %d of %d items run: %s", len(f.Items), f.Declared, f.Reason)
 	}
@@ -188,20 +198,24 @@ func (t *translator) region(b *Boundary) {
 		}
 		for i, member := range f.Chain {
 			prompt := t.prompt(member, nil)
-			if prompt.addValue("item: ", "each.value"); i > 0 {
+			prompt.addValue("item: ", "each.value")
+			if i > 0 {
 				prompt.addValue("upstream value: ", t.quoted("agent."+f.Chain[i-1].Stage+".text"))
 			}
 			t.agent(member, member.Stage, prompt, "")
 		}
 	})
-	if t.values[b] = "fanout." + s.Stage + ".results"; join != "all" { // a failed item leaves a null in its place
-		t.values[b] = fmt.Sprintf("[for i in range(%d) : one([for r in %s : r.reply if r.index == i])]", len(f.Items), t.values[b])
+	t.values[b] = "fanout." + s.Stage + ".results"
+	if join != "all" { // a failed item leaves a null in its place
+		t.values[b] = fmt.Sprintf("[for i in range(%d) : one([for r in %s : r.reply if r.index == i])]",
+			len(f.Items), t.values[b])
 	}
 }
 
 func (t *translator) pause(b *Boundary) {
 	s := b.Step
-	if t.values[b] = "pause." + b.Asks.Stage + ".answer"; b.Asks != s {
+	t.values[b] = "pause." + b.Asks.Stage + ".answer"
+	if b.Asks != s {
 		t.comment("The pause %s takes the answer that %s was given", s.ID, b.Asks.ID)
 		t.line(nil, "")
 		return
@@ -222,9 +236,15 @@ func (t *translator) header() {
 	})
 	for _, in := range []struct{ name, description, typ, initial string }{
 		{InputDefaultBackend, "Serves the steps whose model names no family.", `enum("claude", "codex")`, `"claude"`},
-		{InputCoderFamily, "The family that wrote the code, and so may not review it.", `enum("anthropic", "openai")`, `"anthropic"`},
+		{
+			InputCoderFamily, "The family that wrote the code, and so may not review it.",
+			`enum("anthropic", "openai")`, `"anthropic"`,
+		},
 		{InputWaiver, "Lets that family review it all the same.", "bool", "false"},
-		{InputStageTimeout, "The longest that one call may take.", "string", fmt.Sprintf(`"%.0fs"`, DefaultStageTimeout.Seconds())},
+		{
+			InputStageTimeout, "The longest that one call may take.", "string",
+			fmt.Sprintf(`"%.0fs"`, DefaultStageTimeout.Seconds()),
+		},
 	} {
 		if t.used["input."+in.name] {
 			t.block(nil, "input", in.name, func() {

@@ -24,7 +24,8 @@ func validate(p *Plan) diag.List {
 		opener := p.step(f.doc.get("stage"))
 		v.region[opener] = opener
 		for _, s := range f.Chain {
-			v.region[s], v.member[s] = opener, true
+			v.region[s] = opener
+			v.member[s] = true
 		}
 	}
 	for _, j := range p.joins {
@@ -60,11 +61,13 @@ func (v *validator) references() {
 		switch s := v.byID[ref.str()]; {
 		case ref == nil, terminal && isTerminal(ref):
 		case s == nil && isTerminal(ref):
-			v.report("XREF-1", ref, "name a step of that kind", "%.64q is a terminal route, and must be a step of kind %s", ref.text, want)
+			v.report("XREF-1", ref, "name a step of that kind",
+				"%.64q is a terminal route, and must be a step of kind %s", ref.text, want)
 		case s == nil:
 			v.report("INV-1", ref, spell.Hint(ref.text, ids[:min(len(ids), 1000)]), "there is no step %.64q", ref.text)
 		case want != "" && s.Kind != want:
-			v.report("XREF-1", ref, "name a step of that kind", "%q is of kind %s, and must be of kind %s", s.ID, s.Kind, want)
+			v.report("XREF-1", ref, "name a step of that kind",
+				"%q is of kind %s, and must be of kind %s", s.ID, s.Kind, want)
 		}
 	}
 	for _, s := range v.Steps {
@@ -90,7 +93,8 @@ func (v *validator) references() {
 
 func (v *validator) cycles() {
 	var stack []string
-	onStack, done := map[*Step]int{}, map[*Step]bool{}
+	onStack := map[*Step]int{}
+	done := map[*Step]bool{}
 	var visit func(*Step)
 	visit = func(s *Step) {
 		stack = append(stack, s.ID)
@@ -103,12 +107,14 @@ func (v *validator) cycles() {
 				if len(cycle) > 8 {
 					cycle = slices.Concat(cycle[:4], []string{"..."}, cycle[len(cycle)-3:])
 				}
-				v.report("INV-1", ref, "remove one of these deps", "the deps form a cycle: %s -> %s", strings.Join(cycle, " -> "), dep.ID)
+				v.report("INV-1", ref, "remove one of these deps", "the deps form a cycle: %s -> %s",
+					strings.Join(cycle, " -> "), dep.ID)
 			default:
 				visit(dep)
 			}
 		}
-		stack, done[s] = stack[:len(stack)-1], true
+		stack = stack[:len(stack)-1]
+		done[s] = true
 	}
 	for _, s := range v.Steps {
 		if !done[s] {
@@ -125,12 +131,15 @@ func (v *validator) order(s *Step) {
 		switch dep := v.byID[ref.text]; {
 		case dep == nil:
 		case v.position(dep) > v.position(s):
-			v.report("ORDER-1", ref, "steps run in the order of the array; move one", "%q depends on %q, which runs later", s.ID, dep.ID)
+			v.report("ORDER-1", ref, "steps run in the order of the array; move one",
+				"%q depends on %q, which runs later", s.ID, dep.ID)
 		case v.member[dep] && v.region[dep] != v.region[s]:
-			v.report("ORDER-1", ref, "depend on the region's join", "%q depends on the member %q from outside its region", s.ID, dep.ID)
+			v.report("ORDER-1", ref, "depend on the region's join",
+				"%q depends on the member %q from outside its region", s.ID, dep.ID)
 		}
 		if dep := v.byID[ref.text]; v.member[s] && v.member[dep] {
-			v.report("MEMBER-1", ref, "remove it; the chain orders its members", "the member %q depends on the member %q", s.ID, dep.ID)
+			v.report("MEMBER-1", ref, "remove it; the chain orders its members",
+				"the member %q depends on the member %q", s.ID, dep.ID)
 		}
 	}
 }
@@ -139,7 +148,8 @@ func (v *validator) fieldsOfKind(s *Step) {
 	for _, field := range s.doc.elems {
 		var kinds []Kind
 		switch field.key.text {
-		case "prompt", "artifacts", "tools", "model", "deliverable", "idempotent", "retry", "cacheable", "cache", "dispatch":
+		case "prompt", "artifacts", "tools", "model", "deliverable", "idempotent",
+			"retry", "cacheable", "cache", "dispatch":
 			kinds = []Kind{KindAgent, KindGate}
 		case "checkpoint":
 			kinds = []Kind{KindAgent}
@@ -149,7 +159,8 @@ func (v *validator) fieldsOfKind(s *Step) {
 			kinds = []Kind{KindPause}
 		}
 		if kinds != nil && !slices.Contains(kinds, s.Kind) {
-			v.diags = append(v.diags, field.keyErrorf("KIND-1", "a step of kind %s cannot have this field", s.Kind).WithFix("remove it"))
+			v.diags = append(v.diags,
+				field.keyErrorf("KIND-1", "a step of kind %s cannot have this field", s.Kind).WithFix("remove it"))
 		}
 	}
 }
@@ -158,10 +169,12 @@ func (v *validator) fieldsOfKind(s *Step) {
 func (v *validator) consistency(s *Step) {
 	idempotent := s.doc.get("idempotent").isTrue()
 	if attempts := s.doc.get("retry").get("maxAttempts"); attempts.number() > 1 && !idempotent {
-		v.report("INV-4", attempts, `add "idempotent": true if it is safe to run twice`, "%q is retried, but is not idempotent", s.ID)
+		v.report("INV-4", attempts, `add "idempotent": true if it is safe to run twice`,
+			"%q is retried, but is not idempotent", s.ID)
 	}
 	if cacheable := s.doc.get("cacheable"); cacheable.isTrue() && (!idempotent || s.DeliversFiles || len(s.Writes) > 0) {
-		v.report("INV-6", cacheable, "remove it, as it has no effect on a run", "a cacheable step must be idempotent, return a value and write nothing")
+		v.report("INV-6", cacheable, "remove it, as it has no effect on a run",
+			"a cacheable step must be idempotent, return a value and write nothing")
 	}
 	deliverable := s.doc.get("deliverable")
 	if s.DeliversFiles && len(s.Writes) == 0 {
@@ -177,7 +190,9 @@ func (v *validator) consistency(s *Step) {
 }
 
 func (v *validator) uniqueRows() {
-	for _, column := range [][2]string{{"gates", "stepId"}, {"fanouts", "stage"}, {"joins", "stage"}, {"joins", "forStage"}, {"pauses", "state"}} {
+	for _, column := range [][2]string{
+		{"gates", "stepId"}, {"fanouts", "stage"}, {"joins", "stage"}, {"joins", "forStage"}, {"pauses", "state"},
+	} {
 		seen := map[string]bool{}
 		for _, row := range v.doc.get(column[0]).list() {
 			cell := row.get(column[1])
@@ -201,16 +216,20 @@ func (p *Plan) rows(table, key string) map[string]*value {
 func (v *validator) fanoutRows() {
 	chained := map[string]bool{}
 	for _, f := range v.fanouts {
-		row, opener := f.doc, v.step(f.doc.get("stage"))
+		row := f.doc
+		opener := v.step(f.doc.get("stage"))
 		switch chain := row.get("chain"); {
 		case len(chain.list()) == 0:
-			v.report("MEMBER-2", cmp.Or(chain, row), "list in `chain` the agent steps that run for each item", "the chain is empty")
+			v.report("MEMBER-2", cmp.Or(chain, row), "list in `chain` the agent steps that run for each item",
+				"the chain is empty")
 		case len(chain.elems) > 1 && opener != nil && opener.doc.get("concurrency").str() != "pipeline":
-			v.report("MEMBER-2", chain, `give the fanout step "concurrency": "pipeline"`, "a barrier's chain must have exactly one step")
+			v.report("MEMBER-2", chain, `give the fanout step "concurrency": "pipeline"`,
+				"a barrier's chain must have exactly one step")
 		}
 		for _, member := range row.get("chain").list() {
 			if chained[member.text] {
-				v.report("MEMBER-2", member, "give each position a step of its own", "%.64q already holds a position in a chain", member.text)
+				v.report("MEMBER-2", member, "give each position a step of its own",
+					"%.64q already holds a position in a chain", member.text)
 			}
 			chained[member.text] = true
 		}
@@ -227,28 +246,34 @@ func (v *validator) fanoutRows() {
 }
 
 func (v *validator) joinRows() {
-	fanouts, joinOf, joins := v.rows("fanouts", "stage"), v.rows("joins", "forStage"), v.rows("joins", "stage")
+	fanouts := v.rows("fanouts", "stage")
+	joinOf := v.rows("joins", "forStage")
+	joins := v.rows("joins", "stage")
 	for _, s := range v.Steps {
 		if s.Kind == KindFanout && fanouts[s.ID] == nil {
-			v.report("INV-2", s.doc, "add a row with its stage, registry, maxFanout and chain", "the fanout %q has no row in `fanouts`", s.ID)
+			v.report("INV-2", s.doc, "add a row with its stage, registry, maxFanout and chain",
+				"the fanout %q has no row in `fanouts`", s.ID)
 		}
 		if s.Kind == KindFanout && joinOf[s.ID] == nil {
 			v.report("INV-3", s.doc, "add a join step, and a row in `joins` for it", "the fanout %q has no join", s.ID)
 		}
 		if s.Kind == KindJoin && joins[s.ID] == nil {
-			v.report("UNCONSUMED-1", s.doc, "add a row with its stage, forStage and joinPolicy", "the join %q has no row in `joins`", s.ID)
+			v.report("UNCONSUMED-1", s.doc, "add a row with its stage, forStage and joinPolicy",
+				"the join %q has no row in `joins`", s.ID)
 		}
 	}
 	for _, j := range v.joins {
 		if policy := j.get("joinPolicy"); joinFor(policy.text) == "" {
-			v.report("INV-3", policy, "choose from all-declared, all-activated, any, quorum:N", "%.64q is not a join policy", policy.text)
+			v.report("INV-3", policy, "choose from all-declared, all-activated, any, quorum:N",
+				"%.64q is not a join policy", policy.text)
 		}
 	}
 	for _, f := range v.fanouts {
 		policy := joinOf[f.doc.get("stage").text].get("joinPolicy")
 		if need, ok := strings.CutPrefix(joinFor(policy.str()), "quorum:"); ok && len(f.Items) > 0 {
 			if n, _ := strconv.Atoi(need); n > len(f.Items) { // one that overflows is the largest int
-				v.report("INV-3", policy, "lower the quorum", "the quorum can never be met, since the items that run number %d", len(f.Items))
+				v.report("INV-3", policy, "lower the quorum",
+					"the quorum can never be met, since the items that run number %d", len(f.Items))
 			}
 		}
 	}
@@ -267,7 +292,8 @@ func joinFor(policy string) string {
 
 func (v *validator) gateRows() {
 	for _, g := range v.gates {
-		redos, route := g.doc.get("maxRedos"), g.doc.get("failRoute")
+		redos := g.doc.get("maxRedos")
+		route := g.doc.get("failRoute")
 		if !isWhole(redos) || redos.number() < 0 {
 			v.report("GATE-1", redos, "say how often the work may be done again", "must be a whole number from 0")
 		}
@@ -298,7 +324,8 @@ func (v *validator) pauseRows() {
 			v.report("INV-5", p.doc.get("resumeArg"), "name the --arg that passes the pause", "must not be empty")
 		}
 		if !states[p.State] {
-			v.report("INV-5", p.doc.get("state"), "add a pause step with that `pauseState`", "no pause step has the state %.64q", p.State)
+			v.report("INV-5", p.doc.get("state"), "add a pause step with that `pauseState`",
+				"no pause step has the state %.64q", p.State)
 		}
 	}
 }
@@ -311,7 +338,8 @@ func (v *validator) unsupported() {
 		}
 	}
 	for _, s := range v.Steps {
-		cache, dispatch := s.doc.get("cache").get("enabled"), s.doc.get("dispatch")
+		cache := s.doc.get("cache").get("enabled")
+		dispatch := s.doc.get("dispatch")
 		refuse("ENACT-CACHE", cache, cache.isTrue())
 		refuse("ENACT-DISPATCH", dispatch, dispatch.str() != "inline")
 		refuse("ENACT-CKPT-OPT", s.doc.get("checkpoint"), true)

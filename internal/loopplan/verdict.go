@@ -11,7 +11,8 @@ const (
 	blank        = `[\t\v\f\r\p{Z}\x{FEFF}]`
 	verdictLine  = `(?m)^` + blank + `*GATE:` + blank + `*(PASS|FAIL)` + blank + `*$`
 	atTheEnd     = `(?:\n|` + blank + `)*\z`
-	likeAVerdict = `(?im)^(?:` + blank + "|[>*#+_`'\".)0-9-])*GATE" + blank + `*[:=](?:` + blank + "|[*_`'\"])*(PASS|FAIL)"
+	likeAVerdict = `(?im)^(?:` + blank + "|[>*#+_`'\".)0-9-])*GATE" + blank +
+		`*[:=](?:` + blank + "|[*_`'\"])*(PASS|FAIL)"
 )
 
 // The verdicts of a gate.

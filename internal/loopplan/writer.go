@@ -35,25 +35,29 @@ func (w *writer) line(from *value, text string) {
 		from = w.within[len(w.within)-1]
 	}
 	for line := range strings.SplitSeq(text, "\n") {
-		w.lines, w.origins = append(w.lines, line), append(w.origins, from.at)
+		w.lines = append(w.lines, line)
+		w.origins = append(w.origins, from.at)
 	}
 }
 
 // gap leaves a blank line, unless a block has just opened or a comment leads in.
 func (w *writer) gap() {
-	if n := len(w.lines); n > 0 && !strings.HasSuffix(w.lines[n-1], "{") && !strings.HasPrefix(w.lines[n-1], "#") && w.lines[n-1] != "" {
+	if n := len(w.lines); n > 0 && !strings.HasSuffix(w.lines[n-1], "{") &&
+		!strings.HasPrefix(w.lines[n-1], "#") && w.lines[n-1] != "" {
 		w.line(nil, "")
 	}
 }
 
 func (w *writer) comment(format string, args ...any) {
 	w.gap()
-	text := strings.Join(strings.FieldsFunc(fmt.Sprintf(format, args...), func(r rune) bool { return !unicode.IsPrint(r) }), " ")
+	text := strings.Join(strings.FieldsFunc(fmt.Sprintf(format, args...),
+		func(r rune) bool { return !unicode.IsPrint(r) }), " ")
 	w.line(nil, "# "+strings.TrimRight(text, ". ")+".")
 }
 
 func (w *writer) block(from *value, kind, name string, body func()) {
-	if w.gap(); name != "" {
+	w.gap()
+	if name != "" {
 		kind += " " + quote(name)
 	}
 	w.line(from, kind+" {")

@@ -24,7 +24,8 @@ func bindInputs(plan *ir.Plan, args []Arg, bound map[string]cty.Value, pinned bo
 			continue
 		}
 		if in.Secret {
-			return nil, Usagef("input %q is secret, and other programs can read a command line; set %s instead", in.Name, secretVariable(in.Name))
+			return nil, Usagef("input %q is secret, and other programs can read a command line; set %s instead",
+				in.Name, secretVariable(in.Name))
 		}
 		value, err := values.ParseArg(in.Type, arg.Text)
 		if err != nil {
@@ -90,5 +91,7 @@ func inputNamed(plan *ir.Plan, name string) *ir.Input {
 }
 
 func pausesNamed(pauses []lint.Pause, name string) []lint.Pause {
-	return slices.DeleteFunc(slices.Clone(pauses), func(p lint.Pause) bool { return !ir.Pattern(name).Match(p.Address, p.Name) })
+	return slices.DeleteFunc(slices.Clone(pauses), func(p lint.Pause) bool {
+		return !ir.Pattern(name).Match(p.Address, p.Name)
+	})
 }

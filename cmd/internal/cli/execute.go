@@ -52,7 +52,8 @@ func Usagef(format string, args ...any) error {
 // and otherwise ExitFailed.
 func Execute(root *cobra.Command, args []string) int {
 	deferFirstCollection()
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	root.SetFlagErrorFunc(suggestFlag)
 	root.InitDefaultCompletionCmd(args...)
@@ -127,7 +128,8 @@ func prepare(cmd *cobra.Command) {
 func Guard(f func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			detail := "This is a bug in dzplan. To report it, run again with DZPLAN_DEBUG=1, which shows where it happened."
+			detail := "This is a bug in dzplan. To report it, run again with DZPLAN_DEBUG=1, " +
+				"which shows where it happened."
 			if os.Getenv("DZPLAN_DEBUG") != "" {
 				detail = string(debug.Stack())
 			}

@@ -15,7 +15,9 @@ import (
 
 // IsPlanName reports whether a file is named as a plan is.
 func IsPlanName(path string) bool {
-	return slices.ContainsFunc([]string{".plan.hcl", ".plan.cue", ".plan.json"}, func(s string) bool { return sourcetext.HasSuffix(path, s) })
+	return slices.ContainsFunc([]string{".plan.hcl", ".plan.cue", ".plan.json"}, func(s string) bool {
+		return sourcetext.HasSuffix(path, s)
+	})
 }
 
 // IsTestName reports whether a file is named as a plan's tests are.
@@ -49,7 +51,8 @@ func existing(dir string, found []string, wanted func(name string) bool) []strin
 	var files []string
 	for _, name := range found {
 		// Where a disk or archive has no place for a file's attributes, macOS puts them in ._NAME.
-		if !wanted(name) || strings.HasPrefix(filepath.Base(name), "._") || slices.ContainsFunc(strings.Split(name, "/"), isSkipped) {
+		if !wanted(name) || strings.HasPrefix(filepath.Base(name), "._") ||
+			slices.ContainsFunc(strings.Split(name, "/"), isSkipped) {
 			continue
 		}
 		path := filepath.Join(dir, filepath.FromSlash(name))
@@ -69,11 +72,13 @@ func isSkipped(directory string) bool {
 // dir that git does not ignore.
 func listedByGit(dir string) ([]string, bool) {
 	// Without fsmonitor, git runs no program that the repository's settings name.
-	cmd := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	cmd := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached",
+		"--others", "--exclude-standard")
 	cmd.Dir = dir
 	// A git hook sets these, in a form that holds only at the top of the checkout.
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_INDEX_FILE=") || strings.HasPrefix(v, "GIT_WORK_TREE=")
+		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_INDEX_FILE=") ||
+			strings.HasPrefix(v, "GIT_WORK_TREE=")
 	})
 	out, err := cmd.Output()
 	if err != nil || len(out) == 0 {

@@ -51,7 +51,8 @@ func (f *PlanFlags) Register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.args, "arg", nil, "give an input or answer a pause, as `NAME=VALUE` (repeats)")
 	flags.StringArrayVar(&f.argFiles, "arg-file", nil, "the same with a file's text, as `NAME=PATH` (repeats)")
 	flags.StringArrayVar(&f.models, "model", nil, "replace a stage's routes, as `STAGE=ROUTE[,ROUTE]` (repeats)")
-	flags.BoolVar(&f.allowSameFamily, "allow-same-family-qe", false, "let an author's family review when no other can, and record a debt")
+	flags.BoolVar(&f.allowSameFamily, "allow-same-family-qe", false,
+		"let an author's family review when no other can, and record a debt")
 	ProjectFlag(cmd, &f.project)
 }
 
@@ -59,10 +60,12 @@ func (f *PlanFlags) Register(cmd *cobra.Command) {
 func (f *PlanFlags) Request() (Request, error) {
 	r := Request{AllowSameFamily: f.allowSameFamily}
 	var err error
-	if r.Root, err = ProjectRoot(f.project); err != nil {
+	r.Root, err = ProjectRoot(f.project)
+	if err != nil {
 		return Request{}, err
 	}
-	if r.Args, err = f.readArgs(); err != nil {
+	r.Args, err = f.readArgs()
+	if err != nil {
 		return Request{}, err
 	}
 	for _, text := range f.models {

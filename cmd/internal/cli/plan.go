@@ -78,7 +78,8 @@ func (r Request) check(program *ir.Program, inputs map[string]cty.Value, pinned 
 	if report.ModelError != nil {
 		return nil, &ExitError{Code: ExitUsage, Err: ModelFlagError(report.ModelError)}
 	}
-	if plan.Answers, err = bindAnswers(program.Plan, others, report.Pauses); err != nil {
+	plan.Answers, err = bindAnswers(program.Plan, others, report.Pauses)
+	if err != nil {
 		return nil, err
 	}
 	return plan, nil
@@ -95,7 +96,9 @@ func (r Request) Narrow(program *ir.Program) Request {
 		return inputNamed(program.Plan, a.Name) == nil && len(pausesNamed(report.Pauses, a.Name)) == 0
 	})
 	r.Models = slices.DeleteFunc(slices.Clone(r.Models), func(o ir.Override) bool {
-		return !slices.ContainsFunc(report.Dispatches, func(d lint.Dispatch) bool { return o.Stage.Match(d.Address, d.Name) })
+		return !slices.ContainsFunc(report.Dispatches, func(d lint.Dispatch) bool {
+			return o.Stage.Match(d.Address, d.Name)
+		})
 	})
 	return r
 }
@@ -119,7 +122,8 @@ func (p *Plan) RequireInputs() error {
 
 // PrintDiagnostics writes diagnostics to a command's error stream.
 func PrintDiagnostics(w io.Writer, diags diag.List) {
-	_ = output.Write(w, diags, output.Options{Format: output.Text, Colour: Colour(w)}) // there is nowhere left to complain
+	// A failure to write to the error stream cannot be reported.
+	_ = output.Write(w, diags, output.Options{Format: output.Text, Colour: Colour(w)})
 }
 
 // IsBuiltin reports whether path names a built-in plan, as std/NAME does.

@@ -12,7 +12,8 @@ import (
 
 // ProjectFlag adds --project to a command.
 func ProjectFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "project", "", "the project's root `DIR` (default: the git top level, else the working directory)")
+	cmd.Flags().StringVar(dir, "project", "",
+		"the project's root `DIR` (default: the git top level, else the working directory)")
 }
 
 // ProjectRoot returns the directory that --project names, else the top of the git

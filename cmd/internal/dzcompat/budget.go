@@ -55,11 +55,16 @@ func (p *Plan) budgetRow(v *run.View, c *call) budgetRow {
 	route, _ := p.program.Route(c.Route)
 	row := budgetRow{
 		Schema: "wf-budget-1", Kind: "stage", RunID: v.ID, DispatchSeq: c.seq,
-		StepID: c.step.ID, ItemKey: orNull(c.item), Attempt: c.Try, Family: family(route.Family), Model: orNull(p.model(c.Attempt)),
-		WallMs: c.EndedAt.Sub(c.StartedAt).Milliseconds(), Outcome: c.outcome, TimeoutMs: p.stageTimeout(v.Settings).Milliseconds(),
-		TokensIn: orNull(c.InputTokens), TokensOut: orNull(c.Spent.Tokens - c.InputTokens), TokensTotal: orNull(c.Spent.Tokens),
-		ReportedCostUsd: orNull(c.Spent.Reported + c.Spent.Subscription), PlannedModel: orNull(c.step.Model), Phase: c.step.Phase,
-		Role: c.step.Extension("x-role"), Tier: c.step.Extension("x-tier"), Mode: c.step.Extension("x-mode"), Estimate: c.step.Extension("x-estimate"),
+		StepID: c.step.ID, ItemKey: orNull(c.item), Attempt: c.Try, Family: family(route.Family),
+		Model:  orNull(p.model(c.Attempt)),
+		WallMs: c.EndedAt.Sub(c.StartedAt).Milliseconds(), Outcome: c.outcome,
+		TimeoutMs: p.stageTimeout(v.Settings).Milliseconds(),
+		TokensIn:  orNull(c.InputTokens), TokensOut: orNull(c.Spent.Tokens - c.InputTokens),
+		TokensTotal:     orNull(c.Spent.Tokens),
+		ReportedCostUsd: orNull(c.Spent.Reported + c.Spent.Subscription),
+		PlannedModel:    orNull(c.step.Model), Phase: c.step.Phase,
+		Role: c.step.Extension("x-role"), Tier: c.step.Extension("x-tier"),
+		Mode: c.step.Extension("x-mode"), Estimate: c.step.Extension("x-estimate"),
 	}
 	if len(c.Families) > 0 {
 		row.Family = family(c.Families[0])

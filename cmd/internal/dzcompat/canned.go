@@ -136,14 +136,16 @@ func (c canned) countReplies(b *loopplan.Boundary, used map[*loopplan.Step]int) 
 	answer := func(s *loopplan.Step) (reply cannedReply) {
 		for range min(s.Attempts(), maxSimulatedCalls) {
 			reply = c.Steps[s.ID].from(used[s])[0]
-			if used[s]++; reply.failureClass() == "" {
+			used[s]++
+			if reply.failureClass() == "" {
 				break
 			}
 		}
 		return reply
 	}
-	for redos := 0; loopplan.Verdict(answer(b.Step).text(b.Step)) != loopplan.Pass && b.Loop != ""; redos++ {
-		if redos == min(b.Gate.Redos, maxSimulatedCalls) {
+	for redos := 0; ; redos++ {
+		verdict := loopplan.Verdict(answer(b.Step).text(b.Step))
+		if verdict == loopplan.Pass || b.Loop == "" || redos == min(b.Gate.Redos, maxSimulatedCalls) {
 			return
 		}
 		answer(b.Gate.Route)

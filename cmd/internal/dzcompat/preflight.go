@@ -38,7 +38,8 @@ func (p *Plan) CheckStart(root string, s run.Settings) error {
 // CheckResume is CheckStart for a run that is to go on with changes.
 func (p *Plan) CheckResume(root string, v *run.View, c run.Changes) error {
 	s := v.Settings
-	s.Models, s.Inputs = slices.Concat(s.Models, c.Models), maps.Collect(maps.All(s.Inputs))
+	s.Models = slices.Concat(s.Models, c.Models)
+	s.Inputs = maps.Collect(maps.All(s.Inputs))
 	maps.Copy(s.Inputs, c.Inputs)
 	return cmp.Or(p.checkPaths(root), p.checkQE(s), p.checkExtra(v, c.Extra))
 }
@@ -88,7 +89,8 @@ func (p *Plan) checkQE(settings run.Settings) error {
 		for _, text := range p.routes(s, settings) {
 			if route, err := p.program.Route(text); err == nil && slices.Contains(route.Families(), coder) {
 				return refuse(SameFamilyRefused, s, "this QE step runs on %s, and the coder's family is %s too; "+
-					"give it another family's model, correct --coder-family, or pass --allow-same-family-qe to record a debt", route, family(coder))
+					"give it another family's model, correct --coder-family, "+
+					"or pass --allow-same-family-qe to record a debt", route, family(coder))
 			}
 		}
 	}
@@ -99,7 +101,8 @@ func (p *Plan) checkPaths(root string) error {
 	for _, s := range p.Steps {
 		for _, path := range slices.Concat(s.Reads, s.Writes) {
 			if err := CheckPath(root, path); err != nil {
-				return refuse(PathEscapesRoot, s, "the artifact %q %v; name a path inside the project, from its root", path, err)
+				return refuse(PathEscapesRoot, s, "the artifact %q %v; name a path inside the project, from its root",
+					path, err)
 			}
 		}
 	}
@@ -121,11 +124,11 @@ func CheckPath(root, path string) error {
 		return err
 	}
 	// The longest part that exists decides.
-	for path = filepath.Clean(path); ; path = filepath.Dir(path) {
-		if _, err := os.Lstat(filepath.Join(top, path)); err != nil && path != "." {
+	for part := filepath.Clean(path); ; part = filepath.Dir(part) {
+		if _, err := os.Lstat(filepath.Join(top, part)); err != nil && part != "." {
 			continue
 		}
-		target, err := filepath.EvalSymlinks(filepath.Join(top, path))
+		target, err := filepath.EvalSymlinks(filepath.Join(top, part))
 		if errors.Is(err, fs.ErrNotExist) {
 			return errors.New("goes through a link that leads nowhere")
 		}
@@ -139,10 +142,13 @@ func CheckPath(root, path string) error {
 func (p *Plan) checkLimits(settings run.Settings) error {
 	for _, b := range p.Boundaries {
 		if limit := settings.Calls; limit != nil && float64(*limit) < b.Calls() {
-			return refuse(ReservationUnsatisfiable, b.Step, "it may make %.0f calls, and --budget is %d; raise it", b.Calls(), *limit)
+			return refuse(ReservationUnsatisfiable, b.Step,
+				"it may make %.0f calls, and --budget is %d; raise it", b.Calls(), *limit)
 		}
 		if limit, need := settings.Time, b.Seconds(p.stageTimeout(settings)); limit != nil && limit.Seconds() < need {
-			return refuse(ReservationUnsatisfiable, b.Step, "it may take %gs, and --max-wall-clock is %gs; raise that, or lower --stage-timeout", need, limit.Seconds())
+			return refuse(ReservationUnsatisfiable, b.Step,
+				"it may take %gs, and --max-wall-clock is %gs; raise that, or lower --stage-timeout",
+				need, limit.Seconds())
 		}
 	}
 	return nil
@@ -152,9 +158,12 @@ func (p *Plan) checkLimits(settings run.Settings) error {
 func (p *Plan) checkExtra(v *run.View, extra run.Extra) error {
 	switch calls, span := p.MaxExtension(v); {
 	case extra.Calls > calls:
-		return refuse(BudgetExtensionExhausted, nil, "--budget-extra may be at most %d by now; for more, start a new run with a larger --budget", calls)
+		return refuse(BudgetExtensionExhausted, nil,
+			"--budget-extra may be at most %d by now; for more, start a new run with a larger --budget", calls)
 	case extra.Time > span:
-		return refuse(WallExtensionExhausted, nil, "--wall-clock-extra may be at most %.0f by now; for more, start a new run with a larger --max-wall-clock", span.Seconds())
+		return refuse(WallExtensionExhausted, nil,
+			"--wall-clock-extra may be at most %.0f by now; for more, start a new run with a larger --max-wall-clock",
+			span.Seconds())
 	}
 	return nil
 }

@@ -61,9 +61,12 @@ func (p *Plan) Failure(v *run.View, f run.Failure) run.Failure {
 	case loopplan.Passes:
 		gate := p.latest(v, check.Agent)
 		reply := strings.TrimSpace(gate.Text)
-		f.Reason, f.Detail = run.GateFailed, fmt.Sprintf("the verdict of %s is FAIL", p.stages[gate.Name].ID)
+		f.Reason = run.GateFailed
+		f.Detail = fmt.Sprintf("the verdict of %s is FAIL", p.stages[gate.Name].ID)
 		if loopplan.Verdict(gate.Text) == loopplan.Unreadable {
-			f.Reason, f.Detail = VerdictUnparseable, fmt.Sprintf(`the reply of %s must have one line "GATE: PASS" or "GATE: FAIL", and end with it`, p.stages[gate.Name].ID)
+			f.Reason = VerdictUnparseable
+			f.Detail = fmt.Sprintf(`the reply of %s must have one line "GATE: PASS" or "GATE: FAIL", and end with it`,
+				p.stages[gate.Name].ID)
 		}
 		lines := strings.Split(reply, "\n")
 		for _, line := range lines[max(0, len(lines)-8):] {

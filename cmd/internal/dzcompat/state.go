@@ -81,7 +81,8 @@ func CheckDir(dir, id string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		for _, name := range []string{traceFile, budgetFile} {
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && id == "" {
-				return refuse(run.RunExists, nil, "%s already holds a %s; choose another --run-dir or --run-id", dir, name)
+				return refuse(run.RunExists, nil, "%s already holds a %s; choose another --run-dir or --run-id",
+					dir, name)
 			}
 		}
 		return nil
@@ -91,7 +92,8 @@ func CheckDir(dir, id string) error {
 	case err != nil:
 		return refuse(run.BadUsage, nil, "the run's records cannot go in %s: %v", dir, err)
 	case id == "":
-		return refuse(run.RunExists, nil, "%s already holds the records of a run; choose another --run-dir or --run-id", dir)
+		return refuse(run.RunExists, nil, "%s already holds the records of a run; choose another --run-dir or --run-id",
+			dir)
 	case json.Unmarshal(data, &stored) != nil || stored.RunID != id || stored.Owner["host"] != host:
 		return refuse(ForeignRunRefused, nil, "%s holds the records of another run; name the --run-dir of %s", dir, id)
 	}
@@ -107,12 +109,14 @@ func (p *Plan) Export(dir string, v *run.View) error {
 		return err
 	}
 	s := p.state(v)
-	s.TraceSha256, s.TraceLines = fmt.Sprintf("%x", sha256.Sum256(trace.Bytes())), bytes.Count(trace.Bytes(), []byte("\n"))
+	s.TraceSha256 = fmt.Sprintf("%x", sha256.Sum256(trace.Bytes()))
+	s.TraceLines = bytes.Count(trace.Bytes(), []byte("\n"))
 
 	// Ignored files are not held against an agent that the next invocation takes up.
 	ignore := filepath.Join(dir, ".gitignore")
 	if _, err := os.Lstat(ignore); err != nil {
-		if err := atomicfile.Write(ignore, fmt.Appendf(nil, "/.gitignore\n/%s\n/%s\n/%s\n", StateFile, traceFile, budgetFile)); err != nil {
+		patterns := fmt.Appendf(nil, "/.gitignore\n/%s\n/%s\n/%s\n", StateFile, traceFile, budgetFile)
+		if err := atomicfile.Write(ignore, patterns); err != nil {
 			return err
 		}
 	}
@@ -127,10 +131,13 @@ func (p *Plan) state(v *run.View) state {
 	s := state{
 		Schema: "wf-run-state/1", Owner: map[string]string{"host": host}, Status: v.Status, RunID: v.ID,
 		PlanDigest: p.Digest(), ExecFp: execFp(v), CompletedSteps: []string{}, ResolvedModels: map[string]string{},
-		Waivers: []waiver{}, ResumeArgs: p.ResumeArgs(v), CoderFamily: orNull(family(p.setting(v.Settings, loopplan.InputCoderFamily))),
-		StartedAt: v.StartedAt, UpdatedAt: v.UpdatedAt, Canned: v.Settings.Mocked,
+		Waivers: []waiver{}, ResumeArgs: p.ResumeArgs(v),
+		CoderFamily: orNull(family(p.setting(v.Settings, loopplan.InputCoderFamily))),
+		StartedAt:   v.StartedAt, UpdatedAt: v.UpdatedAt, Canned: v.Settings.Mocked,
 	}
-	s.Budget.Total, s.Budget.Spent, s.WallClock.SpentMs = v.Budget.Calls, v.Spent.Calls, v.Elapsed.Milliseconds()
+	s.Budget.Total = v.Budget.Calls
+	s.Budget.Spent = v.Spent.Calls
+	s.WallClock.SpentMs = v.Elapsed.Milliseconds()
 	if v.Budget.Time != nil {
 		s.WallClock.CeilingMs = new(v.Budget.Time.Milliseconds())
 	}
@@ -160,8 +167,10 @@ func (p *Plan) state(v *run.View) state {
 		s.Status = run.Failed // the format has no other word for it
 	case run.Paused:
 		name, row := p.pause(v.Result.Holds[0])
-		if s.Pause = (&pauseState{State: name, RemainingSteps: remaining}); row != nil {
-			s.Pause.ResumeArg, s.Pause.PayloadSchema = &row.ResumeArg, row.PayloadSchema()
+		s.Pause = &pauseState{State: name, RemainingSteps: remaining}
+		if row != nil {
+			s.Pause.ResumeArg = &row.ResumeArg
+			s.Pause.PayloadSchema = row.PayloadSchema()
 		}
 	default:
 	}
@@ -170,7 +179,8 @@ func (p *Plan) state(v *run.View) state {
 
 // done tells, by a step's stage, whether it has come out ok and passed its checks.
 func (p *Plan) done(v *run.View) map[string]bool {
-	done, unchecked := map[string]bool{}, map[string]bool{}
+	done := map[string]bool{}
+	unchecked := map[string]bool{}
 	for s := range v.All() {
 		if s.Kind != run.Round && s.Kind != run.Item {
 			done[s.Name] = s.State == run.StageOK

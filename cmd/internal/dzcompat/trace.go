@@ -74,17 +74,21 @@ func (p *Plan) events(v *run.View) (events []event) {
 			}
 			failed := i == len(s.Attempts)-1 && (s.Failure != nil || s == undelivered)
 			c := &call{Attempt: a, step: step, item: itemOf(s, step), outcome: outcome(a, failed)}
-			if events = append(events, event{at: a.StartedAt, call: c}); c.outcome != "" {
+			events = append(events, event{at: a.StartedAt, call: c})
+			if c.outcome != "" {
 				events = append(events, event{at: a.EndedAt, call: c, settled: true})
 			}
 		}
 	}
-	slices.SortStableFunc(events, func(a, b event) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.rank(), b.rank())) })
+	slices.SortStableFunc(events, func(a, b event) int {
+		return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.rank(), b.rank()))
+	})
 	calls := 0
 	for i, e := range events {
 		if c := e.call; c != nil && !e.settled {
 			calls++
-			c.id, c.seq = fmt.Sprintf("%s#%d", strings.TrimSuffix(c.step.ID+":"+c.item, ":"), calls), firstSeq+i
+			c.id = fmt.Sprintf("%s#%d", strings.TrimSuffix(c.step.ID+":"+c.item, ":"), calls)
+			c.seq = firstSeq + i
 		}
 	}
 	return events
@@ -104,7 +108,8 @@ func outcome(a run.Attempt, failed bool) string {
 	switch {
 	case a.EndedAt.IsZero():
 		return ""
-	case a.Fault != nil && (a.Fault.Class == backend.Timeout || a.Fault.Class == backend.Failed || a.Fault.Class == backend.Transient):
+	case a.Fault != nil && (a.Fault.Class == backend.Timeout || a.Fault.Class == backend.Failed ||
+		a.Fault.Class == backend.Transient):
 		return "null" // nothing came back
 	case a.Fault != nil || a.Interrupted || failed:
 		return "error"
@@ -181,12 +186,15 @@ func WriteTrace(w io.Writer, v *run.View) error {
 	var lines []any
 	next := func(event string) traceLine { return traceLine{1, v.ID, len(lines) + 1, event} }
 	lines = append(lines, opened{next("run.opened"), p.Digest(), execFp(v), "dz-process"})
-	counts, lastSettled := map[string]int{"dispatched": 0, "settled": 0}, map[*loopplan.Step]int{}
+	counts := map[string]int{"dispatched": 0, "settled": 0}
+	lastSettled := map[*loopplan.Step]int{}
 	for _, e := range p.events(v) {
 		switch c := e.call; {
 		case c == nil:
 			f := e.region.Fanout
-			lines = append(lines, truncated{next("fanout-truncated"), e.region.Step.ID, f.Declared, len(f.Items), f.Reason})
+			lines = append(lines, truncated{
+				next("fanout-truncated"), e.region.Step.ID, f.Declared, len(f.Items), f.Reason,
+			})
 		case e.settled:
 			lines = append(lines, settled{next("settled"), c.id, c.outcome})
 			counts["settled"]++
@@ -198,7 +206,10 @@ func WriteTrace(w io.Writer, v *run.View) error {
 					causes = append(causes, seq)
 				}
 			}
-			lines = append(lines, dispatched{next("dispatched"), c.id, c.step.ID, orNull(c.item), c.Try, c.step.Phase, orNull(p.model(c.Attempt)), causes})
+			lines = append(lines, dispatched{
+				next("dispatched"), c.id, c.step.ID, orNull(c.item), c.Try, c.step.Phase,
+				orNull(p.model(c.Attempt)), causes,
+			})
 			counts["dispatched"]++
 		}
 	}

@@ -27,7 +27,8 @@ func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (
 		}
 		if !slices.Contains(printed, commands) { // one budget holds many stages
 			printed = append(printed, commands)
-			paragraphs = append(paragraphs, fmt.Sprintf("%s at %s: %s%s", h.Reason, h.Stage, strings.TrimSpace(h.Detail), commands))
+			paragraphs = append(paragraphs,
+				fmt.Sprintf("%s at %s: %s%s", h.Reason, h.Stage, strings.TrimSpace(h.Detail), commands))
 		}
 	}
 	return paragraphs
@@ -59,7 +60,8 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		if h.ResetsAt.IsZero() {
 			return []ResumeOption{{Comment: "once that is fixed"}, other}
 		}
-		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")}, other}
+		until := h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")
+		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + until}, other}
 	case run.OutcomeUnknown:
 		return []ResumeOption{
 			{Comment: "only asks again: which of these is right is for a person to find out"},

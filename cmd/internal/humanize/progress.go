@@ -22,9 +22,10 @@ func Progress(e run.Event) string {
 		}
 		return "calling " + e.Attempt.Route
 	case run.CallEnded:
-		if f := e.Attempt.Fault; e.Attempt.Interrupted {
+		if e.Attempt.Interrupted {
 			return "the call of " + e.Attempt.Route + " was cut short"
-		} else if f != nil {
+		}
+		if f := e.Attempt.Fault; f != nil {
 			return fmt.Sprintf("%s: %s: %s", e.Attempt.Route, f.Class, FirstLine(f.Detail))
 		}
 	case run.StageHeld:

@@ -22,7 +22,8 @@ func Outcome(s *run.Stage) string {
 	}
 	switch {
 	case s.Verdict != nil:
-		if detail = "grade " + s.Verdict.Grade + " from " + s.Family; s.Verdict.Debt {
+		detail = "grade " + s.Verdict.Grade + " from " + s.Family
+		if s.Verdict.Debt {
 			detail += ", an author's own family"
 		}
 	case s.Exit != nil && s.Exit.TimedOut:

@@ -30,7 +30,8 @@ func Summary(r *run.Result, v *run.View) string {
 	}
 	lines := append([]string{head}, creditLines(v)...)
 	for _, d := range debts.Standing(r.Debts, v) {
-		lines = append(lines, Entry("debt", fmt.Sprintf("%s was reviewed by %s, which wrote part of it", d.Stage, d.Reviewer)))
+		lines = append(lines, Entry("debt",
+			fmt.Sprintf("%s was reviewed by %s, which wrote part of it", d.Stage, d.Reviewer)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -42,7 +43,8 @@ func creditLines(v *run.View) (lines []string) {
 	entry := func(label string, texts ...string) {
 		for _, text := range texts {
 			if text != "" {
-				lines, label = append(lines, Entry(label, text)), ""
+				lines = append(lines, Entry(label, text))
+				label = ""
 			}
 		}
 	}
@@ -88,7 +90,8 @@ func (c *credits) add(stages []*run.Stage, scope string, inWorkspace bool) {
 		}
 		switch {
 		case s.Verdict != nil:
-			c.reviews = append(slices.DeleteFunc(c.reviews, func(r review) bool { return r.place == place }), review{s, place})
+			c.reviews = append(slices.DeleteFunc(c.reviews, func(r review) bool { return r.place == place }),
+				review{s, place})
 		case kind.Of(s.Kind).Authors() && len(s.Files) > 0:
 			c.writers[Model(s)] = true
 		case kind.Of(s.Kind).Authors() && s.State == run.StageOK:
@@ -121,7 +124,8 @@ func (c *credits) describeReviews() (lines []string) {
 		if r.State == run.StageNo {
 			line += ", rejected"
 		}
-		if places[line] = append(places[line], string(r.Address)); len(places[line]) == 1 {
+		places[line] = append(places[line], string(r.Address))
+		if len(places[line]) == 1 {
 			lines = append(lines, line)
 		}
 	}
@@ -143,7 +147,8 @@ func Outputs(outputs map[string]json.RawMessage) string {
 		if raw := outputs[name]; raw[0] != '"' || json.Unmarshal(raw, &text) != nil {
 			text = string(raw)
 		}
-		if text = cmp.Or(strings.TrimRight(text, "\n"), `""`); strings.Contains(text, "\n") {
+		text = cmp.Or(strings.TrimRight(text, "\n"), `""`)
+		if strings.Contains(text, "\n") {
 			fmt.Fprintf(&b, "%s =\n%s\n", name, Indent(text))
 		} else {
 			fmt.Fprintf(&b, "%s = %s\n", name, text)

@@ -45,7 +45,9 @@ func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 	used := usedFiles(s.plans)
 	for i, p := range s.plans {
 		if used[p.id] { // its callers give it its inputs, and say so if they cannot
-			found[i] = slices.DeleteFunc(found[i], func(d diag.Diagnostic) bool { return d.Severity == diag.Inconclusive })
+			found[i] = slices.DeleteFunc(found[i], func(d diag.Diagnostic) bool {
+				return d.Severity == diag.Inconclusive
+			})
 		}
 	}
 	return Result{Plans: len(s.plans), Diagnostics: merge(append(found, s.settings))}, nil
@@ -63,13 +65,15 @@ func splitFlags(request cli.Request, plans []*plan) ([]cli.Request, error) {
 		return nil
 	})
 	for _, arg := range request.Args {
-		if len(plans) > 0 && !slices.ContainsFunc(requests, func(r cli.Request) bool { return slices.Contains(r.Args, arg) }) {
+		takes := func(r cli.Request) bool { return slices.Contains(r.Args, arg) }
+		if len(plans) > 0 && !slices.ContainsFunc(requests, takes) {
 			requests[0].Args = append(requests[0].Args, arg)
 		}
 	}
 	for _, model := range request.Models {
 		same := func(o ir.Override) bool { return o.Stage == model.Stage }
-		if len(plans) > 0 && !slices.ContainsFunc(requests, func(r cli.Request) bool { return slices.ContainsFunc(r.Models, same) }) {
+		takes := func(r cli.Request) bool { return slices.ContainsFunc(r.Models, same) }
+		if len(plans) > 0 && !slices.ContainsFunc(requests, takes) {
 			requests[0].Models = append(requests[0].Models, model)
 		}
 	}

@@ -42,7 +42,8 @@ func selectPlans(request cli.Request, paths []string, changed bool) (*selection,
 	if len(files) > 0 {
 		go projectPlans()
 	}
-	if s.plans, err = s.compile(plans); err != nil {
+	s.plans, err = s.compile(plans)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.addAffected(files, projectPlans); err != nil {
@@ -81,7 +82,8 @@ func expand(paths []string, changed bool) (plans, files []string, err error) {
 			if err := cli.CheckPlanPath(path); err != nil {
 				return nil, nil, err
 			}
-			if files = append(files, path); cli.IsPlanName(path) {
+			files = append(files, path)
+			if cli.IsPlanName(path) {
 				plans = append(plans, filepath.Clean(path))
 			}
 		}
@@ -96,7 +98,8 @@ func (s *selection) compile(paths []string) ([]*plan, error) {
 	for _, path := range paths {
 		if id := identity(path); !s.compiled[id] {
 			s.compiled[id] = true
-			plans, fresh = append(plans, &plan{id: id}), append(fresh, path)
+			plans = append(plans, &plan{id: id})
+			fresh = append(fresh, path)
 		}
 	}
 	return plans, inParallel(len(plans), func(i int) error {

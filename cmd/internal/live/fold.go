@@ -46,9 +46,11 @@ type treeBuilder struct {
 // fold returns at most room rows.
 func fold(s snapshot, maxRows int) []row {
 	f := treeBuilder{snapshot: s, maxRows: max(maxRows, 1)}
-	for f.level = range itemsFolded + 1 {
+	for level := range itemsFolded + 1 {
+		f.level = level
 		f.rows = nil
-		if f.block(s.view.Stages, 0); len(f.rows) <= f.maxRows {
+		f.block(s.view.Stages, 0)
+		if len(f.rows) <= f.maxRows {
 			return f.rows
 		}
 	}
@@ -97,7 +99,8 @@ func (f *treeBuilder) rounds(rounds []*run.Stage, depth int) {
 		var problems []string
 		for _, s := range round.Stages {
 			if s.State == run.StageNo || s.State == run.StageFailed {
-				r.state, problems = run.StageNo, append(problems, shortName(s)+" "+humanize.Outcome(s))
+				r.state = run.StageNo
+				problems = append(problems, shortName(s)+" "+humanize.Outcome(s))
 			}
 		}
 		r.detail = strings.Join(problems, "; ")
@@ -122,7 +125,9 @@ func (f *treeBuilder) items(items []*run.Stage, depth int) {
 		}
 		if s := focus(item); s != item {
 			inner := f.row(s, depth)
-			if r.model, r.detail = inner.model, inner.detail; !alone {
+			r.model = inner.model
+			r.detail = inner.detail
+			if !alone {
 				r.detail = humanize.Join(": ", inner.name, inner.detail)
 			}
 			if alone && s.State == run.StageNo {
@@ -152,7 +157,8 @@ func stateOf(s *run.Stage) run.State { return s.State }
 // urgency is higher for a state that a person would rather see.
 func urgency(state run.State) int {
 	return slices.Index([]run.State{
-		run.StageSkipped, run.StagePending, run.StageOK, run.StageNo, run.StageInterrupted, run.StageFailed, run.StageWaiting, run.StageRunning,
+		run.StageSkipped, run.StagePending, run.StageOK, run.StageNo, run.StageInterrupted,
+		run.StageFailed, run.StageWaiting, run.StageRunning,
 	}, state)
 }
 
@@ -162,7 +168,9 @@ func mostUrgent[T any](list []T, n int, state func(T) run.State) []T {
 	for i := range indexes {
 		indexes[i] = i
 	}
-	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(urgency(state(list[b])), urgency(state(list[a]))) })
+	slices.SortStableFunc(indexes, func(a, b int) int {
+		return cmp.Compare(urgency(state(list[b])), urgency(state(list[a])))
+	})
 	var kept []T
 	for _, i := range slices.Sorted(slices.Values(indexes[:min(n, len(list))])) {
 		kept = append(kept, list[i])

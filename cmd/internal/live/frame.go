@@ -42,7 +42,8 @@ const (
 
 // cell makes text safe, and gives it a style.
 func (f frame) cell(s style, text string) string {
-	if text = safetext.Line(text); !f.colour || s == plain || text == "" {
+	text = safetext.Line(text)
+	if !f.colour || s == plain || text == "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + ansi.ResetStyle
@@ -92,7 +93,8 @@ func (f frame) fit(lines []string) []string {
 func (f frame) message(p *prompt, maxRows int) []string {
 	if p.wrappedAt != f.width {
 		text := strings.ReplaceAll(safetext.Block(strings.TrimSpace(p.question.Detail)), "\t", "    ")
-		p.wrapped, p.wrappedAt = strings.Split(ansi.Wrap(text, f.width, ""), "\n"), f.width
+		p.wrapped = strings.Split(ansi.Wrap(text, f.width, ""), "\n")
+		p.wrappedAt = f.width
 	}
 	all := len(p.wrapped)
 	if all <= maxRows {
@@ -109,7 +111,8 @@ func (f frame) message(p *prompt, maxRows int) []string {
 func (f frame) input(p *prompt) (line string, x int) {
 	label := safetext.Line(fmt.Sprintf("%s [%s]", p.question.Stage, humanize.AnswerHint(p.question.Answer)))
 	label = ansi.Truncate(label, f.width*2/3, "…") + ": "
-	before, after := safetext.Line(string(p.text[:p.cursor])), safetext.Line(string(p.text[p.cursor:]))
+	before := safetext.Line(string(p.text[:p.cursor]))
+	after := safetext.Line(string(p.text[p.cursor:]))
 	if over := ansi.StringWidth(label+before) - (f.width - 2); over > 0 {
 		before = ansi.TruncateLeft(before, over+1, "…")
 	}
@@ -119,14 +122,16 @@ func (f frame) input(p *prompt) (line string, x int) {
 // footer returns what is spent against each cap, and a hint if there is room.
 func (f frame) footer(hint string) string {
 	v := f.view
-	calls, span := humanize.Plural(v.Spent.Calls, "call"), clock(f.elapsed())
+	calls := humanize.Plural(v.Spent.Calls, "call")
+	span := clock(f.elapsed())
 	if limit := v.Budget.Calls; limit != nil {
 		calls = fmt.Sprintf("%d/%s", v.Spent.Calls, humanize.Plural(*limit, "call"))
 	}
 	if limit := v.Budget.Time; limit != nil {
 		span += "/" + clock(*limit)
 	}
-	line := humanize.Join(" · ", calls, describeCash(v.Spent, v.Budget.USD), span, describeTokens(v.Spent.Tokens, v.Budget.Tokens))
+	line := humanize.Join(" · ",
+		calls, describeCash(v.Spent, v.Budget.USD), span, describeTokens(v.Spent.Tokens, v.Budget.Tokens))
 	if v.Settings.Mocked {
 		line = f.cell(yellow, "scripted") + " · " + line
 	}
@@ -217,7 +222,8 @@ func (f frame) tree(maxRows int) []string {
 		case f.width < narrow:
 			lines[i] = humanize.Join(" ", names[i], f.cell(faint, r.time), model, f.cell(plain, r.detail))
 		default:
-			lines[i] = humanize.Join("  ", pad(names[i], nameWidth), pad(f.cell(faint, r.time), timeWidth), pad(model, modelWidth), f.cell(plain, r.detail))
+			lines[i] = humanize.Join("  ", pad(names[i], nameWidth),
+				pad(f.cell(faint, r.time), timeWidth), pad(model, modelWidth), f.cell(plain, r.detail))
 		}
 	}
 	return lines

@@ -104,7 +104,8 @@ func (s *Screen) Observe(e run.Event) {
 		return
 	}
 	delete(s.latest.actions, e.Address)
-	if s.stale = true; !s.started {
+	s.stale = true
+	if !s.started {
 		s.started = true
 		s.drawing.Go(s.drawLoop)
 	}
@@ -152,7 +153,8 @@ func (s *Screen) setOnScreen(onScreen bool) {
 	for _, notice := range s.notices {
 		fmt.Fprintln(s.streams.Err, notice)
 	}
-	s.onScreen, s.notices = onScreen, nil
+	s.onScreen = onScreen
+	s.notices = nil
 }
 
 // Close gives the terminal back, and leaves the tree on it as the run ended.
@@ -171,7 +173,8 @@ func (s *Screen) newFrame() frame {
 	f := frame{width: 80, height: 24, colour: cli.Colour(s.streams.Err), following: s.Following}
 	if file, ok := s.streams.Err.(*os.File); ok {
 		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
-			f.width, f.height = width, height
+			f.width = width
+			f.height = height
 		}
 	}
 	return f
@@ -187,11 +190,14 @@ func (s *Screen) collect() snapshot {
 		s.mu.Unlock()
 		view := s.view()
 		s.mu.Lock()
-		s.latest.view, s.nextView = view, began.Add(viewShare*time.Since(began))
+		s.latest.view = view
+		s.nextView = began.Add(viewShare * time.Since(began))
 	}
 	taken := s.latest
-	taken.notices, s.notices = s.notices, nil
-	taken.actions, taken.now = maps.Clone(taken.actions), time.Now()
+	taken.notices = s.notices
+	s.notices = nil
+	taken.actions = maps.Clone(taken.actions)
+	taken.now = time.Now()
 	return taken
 }
 
@@ -210,7 +216,8 @@ func (s *Screen) drawLoop() {
 		if !InForeground(s.streams.In) {
 			continue
 		}
-		m.frame, m.exit = s.newFrame(), stay
+		m.frame = s.newFrame()
+		m.exit = stay
 		s.setOnScreen(true)
 		_, err := tea.NewProgram(m,
 			tea.WithInput(s.streams.In), tea.WithOutput(s.streams.Err), tea.WithFPS(30),

@@ -39,7 +39,8 @@ func (l *Log) Observe(e run.Event) {
 	case e.Kind == run.StageEnded:
 		delete(l.acted, e.Address)
 	case e.Kind == run.ModelActed && e.At.Sub(l.acted[e.Address]) >= actionInterval:
-		l.acted[e.Address], news = e.At, "  "+humanize.FirstLine(e.Action)
+		l.acted[e.Address] = e.At
+		news = "  " + humanize.FirstLine(e.Action)
 	}
 	if news == "" {
 		return

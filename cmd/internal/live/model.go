@@ -37,7 +37,8 @@ func (m *model) Init() tea.Cmd {
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case snapshot:
-		if m.snapshot = msg; msg.question != nil && (m.prompt == nil || m.prompt.question != msg.question) {
+		m.snapshot = msg
+		if msg.question != nil && (m.prompt == nil || m.prompt.question != msg.question) {
 			m.prompt = &prompt{question: msg.question}
 		}
 		next := tea.Tick(tick, func(time.Time) tea.Msg { return m.collect() })
@@ -47,7 +48,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, next
 	case tea.WindowSizeMsg:
 		narrowed := msg.Width < m.width
-		if m.width, m.height = msg.Width, msg.Height; narrowed {
+		m.width = msg.Width
+		m.height = msg.Height
+		if narrowed {
 			// The terminal has folded the old frame over an unknown number of lines.
 			return m, tea.Sequence(tea.Raw(ansi.CursorHomePosition+ansi.EraseScreenBelow), tea.ClearScreen)
 		}

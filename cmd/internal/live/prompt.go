@@ -87,7 +87,8 @@ func (p *prompt) wordStart() int {
 func (p *prompt) submit() {
 	want := p.question.Answer
 	if _, err := values.ParseArg(want, string(p.text)); err != nil {
-		if p.inputError = err.Error(); want.Kind == types.KindBool || want.Kind == types.KindEnum || want.Kind == types.KindNumber {
+		p.inputError = err.Error()
+		if want.Kind == types.KindBool || want.Kind == types.KindEnum || want.Kind == types.KindNumber {
 			p.erase(0, len(p.text))
 		}
 		return

@@ -81,7 +81,8 @@ func itemProgress(fanout *run.Stage) string {
 	}
 	ended := count[run.StageOK] + count[run.StageFailed]
 	filled := min(barWidth*ended/max(fanout.Total, 1), barWidth)
-	text := fmt.Sprintf("%d/%d %s%s", ended, fanout.Total, strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled))
+	text := fmt.Sprintf("%d/%d %s%s",
+		ended, fanout.Total, strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled))
 	var counts []string
 	for _, state := range []run.State{run.StageRunning, run.StageWaiting, run.StageFailed} {
 		if count[state] > 0 {

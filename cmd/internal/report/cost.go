@@ -16,12 +16,14 @@ type cost struct {
 }
 
 func (p *page) addCosts() {
-	byStage, byFamily := map[string]run.Spend{}, map[string]run.Spend{}
+	byStage := map[string]run.Spend{}
+	byFamily := map[string]run.Spend{}
 	var counted run.Spend
 	for s := range p.All() {
 		for _, a := range s.Attempts {
 			family := cmp.Or(strings.Join(a.Families, " or "), p.familyOf(a.Route), s.Family)
-			byStage[s.Name], byFamily[family] = byStage[s.Name].Plus(a.Spent), byFamily[family].Plus(a.Spent)
+			byStage[s.Name] = byStage[s.Name].Plus(a.Spent)
+			byFamily[family] = byFamily[family].Plus(a.Spent)
 			counted = counted.Plus(a.Spent)
 		}
 	}
@@ -29,13 +31,15 @@ func (p *page) addCosts() {
 	if all := p.Spent; all.Calls > counted.Calls {
 		const name = "no longer in the plan"
 		byStage[name] = run.Spend{
-			Calls: all.Calls - counted.Calls, Tokens: all.Tokens - counted.Tokens, Unpriced: all.Unpriced - counted.Unpriced,
+			Calls: all.Calls - counted.Calls, Tokens: all.Tokens - counted.Tokens,
+			Unpriced: all.Unpriced - counted.Unpriced,
 			Reported: remainder(all.Reported, counted.Reported), Estimated: remainder(all.Estimated, counted.Estimated),
 			Subscription: remainder(all.Subscription, counted.Subscription),
 		}
 		byFamily[name] = byStage[name]
 	}
-	p.ByStage, p.ByFamily = rank(byStage), rank(byFamily)
+	p.ByStage = rank(byStage)
+	p.ByFamily = rank(byFamily)
 }
 
 // remainder subtracts, and takes a rounding error for nothing.

@@ -46,27 +46,34 @@ func parseDiff(patch string, maxLines int) (diffs []diff) {
 	for text := range strings.Lines(patch) {
 		text = strings.TrimSuffix(text, "\n")
 		if names, ok := strings.CutPrefix(text, "diff --git "); ok {
-			diffs, inHunk, inBinary = append(diffs, diff{File: fileName(names)}), false, false
+			diffs = append(diffs, diff{File: fileName(names)})
+			inHunk = false
+			inBinary = false
 			continue
 		}
 		if len(diffs) == 0 || inBinary {
 			continue
 		}
-		d, class := &diffs[len(diffs)-1], ""
+		d := &diffs[len(diffs)-1]
+		class := ""
 		switch {
 		case strings.HasPrefix(text, "@@"):
 			class, inHunk = "hunk", true
 		case inHunk && strings.HasPrefix(text, "+"):
-			class, d.Added = "add", d.Added+1
+			class = "add"
+			d.Added = d.Added + 1
 		case inHunk && strings.HasPrefix(text, "-"):
-			class, d.Removed = "del", d.Removed+1
+			class = "del"
+			d.Removed = d.Removed + 1
 		case inHunk:
 		case strings.HasPrefix(text, "index "), strings.HasPrefix(text, "--- "), strings.HasPrefix(text, "+++ "):
 			continue
 		default:
-			class, inBinary = "hunk", text == "GIT binary patch"
+			class = "hunk"
+			inBinary = text == "GIT binary patch"
 		}
-		if maxLines--; maxLines < 0 {
+		maxLines--
+		if maxLines < 0 {
 			d.More++
 			continue
 		}
@@ -83,7 +90,8 @@ func parseDiff(patch string, maxLines int) (diffs []diff) {
 // differ are returned as they stand.
 func fileName(names string) string {
 	half := len(names) / 2
-	from, to := names[:half], strings.TrimPrefix(names[half:], " ")
+	from := names[:half]
+	to := strings.TrimPrefix(names[half:], " ")
 	if strings.Replace(from, "a/", "b/", 1) != to {
 		return names
 	}

@@ -44,7 +44,8 @@ var files embed.FS
 
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Duration, "moment": humanize.Timestamp,
+		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Duration,
+		"moment": humanize.Timestamp,
 		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Location,
 		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "standing": debts.Standing,
 	}).ParseFS(files, "page.html", "page.css"))
@@ -81,7 +82,10 @@ type page struct {
 
 // Write writes the page, and returns what it had to do without.
 func Write(ctx context.Context, w io.Writer, v *run.View, options Options) (gaps []string, err error) {
-	p := &page{View: v, Options: options, Version: cli.Version(), Ending: humanize.StopReason(v), entries: map[*run.Stage]*entry{}}
+	p := &page{
+		View: v, Options: options, Version: cli.Version(), Ending: humanize.StopReason(v),
+		entries: map[*run.Stage]*entry{},
+	}
 	if v.Program != nil {
 		p.Description = v.Program.Plan.Description
 		if err := p.draw(ctx); err != nil {
@@ -113,7 +117,8 @@ func (p *page) draw(ctx context.Context) error {
 		p.Picture = template.HTML("<svg" + svg) // without its XML prologue
 		return nil
 	}
-	p.Gaps = append(p.Gaps, "The diagram is text, because Graphviz's dot is missing or failed; `dzplan doctor` tells which, and how to install it.")
+	p.Gaps = append(p.Gaps, "The diagram is text, because Graphviz's dot is missing or failed; "+
+		"`dzplan doctor` tells which, and how to install it.")
 	picture.Reset()
 	options.Format = render.Text
 	err = render.Write(ctx, &picture, p.Program, options)

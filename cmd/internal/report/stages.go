@@ -59,7 +59,9 @@ func (p *page) addEntries(ctx context.Context) {
 	b := &entryBuilder{page: p, ctx: ctx, limit: min(max(textBudget/texts, minText), maxText)}
 	p.Entries = b.block(p.Stages)
 	if b.diffs > maxDiffs {
-		p.Gaps = append(p.Gaps, fmt.Sprintf("Of %d stages that changed files, the first %d have their own diff here; `dzplan show %s ADDR --part diff` prints any.", b.diffs, maxDiffs, p.ID))
+		p.Gaps = append(p.Gaps,
+			fmt.Sprintf("Of %d stages that changed files, the first %d have their own diff here; "+
+				"`dzplan show %s ADDR --part diff` prints any.", b.diffs, maxDiffs, p.ID))
 	}
 }
 
@@ -86,7 +88,8 @@ func (b *entryBuilder) entry(s *run.Stage) *entry {
 	e.MoreFiles = len(s.Files) - len(e.Named)
 	e.Texts = b.texts(s)
 	if len(s.Files) > 0 && !kind.Of(s.Kind).Polls && b.Archive != nil {
-		if b.diffs++; b.diffs <= maxDiffs {
+		b.diffs++
+		if b.diffs <= maxDiffs {
 			e.Diffs = b.page.diffs(b.ctx, s.Address, maxStageLines)
 		}
 	}
@@ -157,7 +160,9 @@ func (p *page) addReviews() {
 		}
 	}
 	if all := len(p.Reviews); all > fewReviews {
-		p.Reviews = slices.DeleteFunc(p.Reviews, func(e *entry) bool { return e.State == run.StageOK && len(e.Verdict.Findings) == 0 })
+		p.Reviews = slices.DeleteFunc(p.Reviews, func(e *entry) bool {
+			return e.State == run.StageOK && len(e.Verdict.Findings) == 0
+		})
 		p.CleanReviews = all - len(p.Reviews)
 	}
 }

@@ -57,10 +57,12 @@ type axis struct {
 func newAxis(whole interval, busy []interval) axis {
 	slices.SortFunc(busy, func(a, b interval) int { return a.from.Compare(b.from) })
 	var waits []interval
-	working, reached := whole.length(), whole.from
+	working := whole.length()
+	reached := whole.from
 	for _, s := range append(busy, interval{whole.to, whole.to}) {
 		if s.from.After(reached) {
-			waits, working = append(waits, interval{reached, s.from}), working-s.from.Sub(reached)
+			waits = append(waits, interval{reached, s.from})
+			working = working - s.from.Sub(reached)
 		}
 		if s.to.After(reached) {
 			reached = s.to
@@ -121,10 +123,14 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 		if s.StartedAt.IsZero() {
 			continue
 		}
-		row := lane{Label: string(s.Address), Link: p.entries[s].ID, Depth: depth, Group: len(s.Stages) > 0, Bars: []bar{p.barOf(a, s)}}
+		row := lane{
+			Label: string(s.Address), Link: p.entries[s].ID, Depth: depth,
+			Group: len(s.Stages) > 0, Bars: []bar{p.barOf(a, s)},
+		}
 		for _, call := range s.Attempts {
 			if call.Fault != nil || call.Interrupted {
-				row.Bars = append(row.Bars, a.bar(p.intervalOf(call.StartedAt, call.EndedAt), "fault", humanize.Attempt(call)))
+				row.Bars = append(row.Bars,
+					a.bar(p.intervalOf(call.StartedAt, call.EndedAt), "fault", humanize.Attempt(call)))
 			}
 		}
 		p.Timeline.Rows = append(p.Timeline.Rows, row)
@@ -156,9 +162,12 @@ func (p *page) pack(a axis, items []*run.Stage, depth int) (rows []lane) {
 			}
 		}
 		if len(rows) == 0 || freeFrom[i].After(item.StartedAt) && len(rows) < maxLanes {
-			i, rows, freeFrom = len(rows), append(rows, lane{Depth: depth}), append(freeFrom, time.Time{})
+			i = len(rows)
+			rows = append(rows, lane{Depth: depth})
+			freeFrom = append(freeFrom, time.Time{})
 		}
-		rows[i].Bars, freeFrom[i] = append(rows[i].Bars, p.barOf(a, item)), p.intervalOf(item.StartedAt, item.EndedAt).to
+		rows[i].Bars = append(rows[i].Bars, p.barOf(a, item))
+		freeFrom[i] = p.intervalOf(item.StartedAt, item.EndedAt).to
 		rows[i].Label = humanize.Plural(len(rows[i].Bars), "item")
 	}
 	return rows

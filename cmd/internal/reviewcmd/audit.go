@@ -56,7 +56,9 @@ func (r *reviewer) writeAudit(done *review, work local.Work, failure *run.Failur
 			return err
 		}
 		a := done.Attempts[i]
-		record.Calls = append(record.Calls, auditCall{a.Route, a.Model, a.Families, fmt.Sprintf("%x", sha256.Sum256(prompt)), string(reply)})
+		record.Calls = append(record.Calls, auditCall{
+			a.Route, a.Model, a.Families, fmt.Sprintf("%x", sha256.Sum256(prompt)), string(reply),
+		})
 	}
 	return atomicfile.WriteJSON(done.audit, record)
 }

@@ -62,7 +62,8 @@ func newList() *cobra.Command {
 		} else {
 			err = printDebts(cmd.OutOrStdout(), debts)
 		}
-		if err = errors.Join(err, unread); err == nil && *check && slices.ContainsFunc(debts, isOpen) {
+		err = errors.Join(err, unread)
+		if err == nil && *check && slices.ContainsFunc(debts, isOpen) {
 			return cli.Exit(cli.ExitFailed)
 		}
 		return err
@@ -75,12 +76,14 @@ func isOpen(d debt.Debt) bool { return d.State == debt.Open }
 func (p *project) allDebts() ([]debt.Debt, error) {
 	debts, err := debt.At(p.root).Closed()
 	ids, listErr := p.host.List()
-	if err = errors.Join(err, listErr); err != nil {
+	err = errors.Join(err, listErr)
+	if err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
 		open, unread := p.openDebts(id)
-		debts, err = append(debts, open...), errors.Join(err, unread)
+		debts = append(debts, open...)
+		err = errors.Join(err, unread)
 	}
 	slices.SortFunc(debts, func(a, b debt.Debt) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Stage, b.Stage)) })
 	return debts, err
@@ -258,6 +261,7 @@ func (p *project) reviewedWork(ctx context.Context, d debt.Debt) (local.Work, er
 	}
 	prompt, replies := plan.Reviewed(v, ir.Address(d.Stage))
 	maps.Copy(work.Texts, replies)
-	work.Prompt, work.Authors = prompt, slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Authors, d.Authors))))
+	work.Prompt = prompt
+	work.Authors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Authors, d.Authors))))
 	return work, nil
 }

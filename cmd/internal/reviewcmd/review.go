@@ -54,18 +54,22 @@ Any grade exits with 0 unless --min-grade is given. No verdict exits with 1.`,
 	}
 	c.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&c.revisions, "range", "", "review these `REVISIONS`: A..B, A...B, or A for all since then, uncommitted work too")
+	flags.StringVar(&c.revisions, "range", "",
+		"review these `REVISIONS`: A..B, A...B, or A for all since then, uncommitted work too")
 	flags.StringVar(&c.runID, "run", "", "review what the run with this `ID` changed")
-	flags.StringVar(&c.authors, "author", "", "who wrote it: `FAMILIES`, backends or models, with commas between, or \"human\"")
+	flags.StringVar(&c.authors, "author", "",
+		"who wrote it: `FAMILIES`, backends or models, with commas between, or \"human\"")
 	flags.StringVar(&c.prompt, "prompt", "", "what the change is for, or what to look at")
 	flags.StringVar(&c.minGrade, "min-grade", "", "exit with 1 for a lower `GRADE`, or a blocker")
-	flags.BoolVar(&c.allowSameFamily, "allow-same-family-qe", false, "let an author's family review when no other can, and record a debt")
+	flags.BoolVar(&c.allowSameFamily, "allow-same-family-qe", false,
+		"let an author's family review when no other can, and record a debt")
 	flags.BoolVar(&c.json, "json", false, "print the report as JSON")
 	return cmd
 }
 
 func (c *reviewCommand) execute(cmd *cobra.Command, files []string) error {
-	if c.minGrade = strings.ToUpper(c.minGrade); len(c.minGrade) > 1 || !strings.Contains("ABCDEF", c.minGrade) {
+	c.minGrade = strings.ToUpper(c.minGrade)
+	if len(c.minGrade) > 1 || !strings.Contains("ABCDEF", c.minGrade) {
 		return cli.Usagef("--min-grade %s: a grade is a letter from A to F", c.minGrade)
 	}
 	if err := c.open(); err != nil {
@@ -81,7 +85,8 @@ func (c *reviewCommand) execute(cmd *cobra.Command, files []string) error {
 	}
 	// A flag can add to the authors on record, and never take one away.
 	work.Authors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Authors, named))))
-	work.Prompt, work.MinGrade = c.prompt, c.minGrade
+	work.Prompt = c.prompt
+	work.MinGrade = c.minGrade
 	if c.authors == "" && c.runID == "" {
 		cmd.PrintErrln("note: no --author was given, so any family may review, the one that wrote this too")
 	}
@@ -126,7 +131,8 @@ func (c *reviewCommand) collectWork(ctx context.Context, files []string) (work l
 	case c.runID != "" && c.revisions != "", len(files) > 0 && c.runID+c.revisions != "":
 		return work, errors.New("give one of files, --range and --run")
 	case c.runID != "":
-		if work, err = c.host.Work(ctx, c.runID, ""); err == nil && len(work.Texts) == 0 {
+		work, err = c.host.Work(ctx, c.runID, "")
+		if err == nil && len(work.Texts) == 0 {
 			err = fmt.Errorf("run %s changed nothing, so there is nothing to review", c.runID)
 		}
 		return work, err
@@ -148,11 +154,13 @@ func (c *reviewCommand) collectWork(ctx context.Context, files []string) (work l
 // parseRange reads --range as git diff would. The empty end is the working tree.
 func (c *reviewCommand) parseRange(ctx context.Context) (from, to string, err error) {
 	from, to, isRange := strings.Cut(c.revisions, "..")
-	if from = cmp.Or(from, "HEAD"); !isRange {
+	from = cmp.Or(from, "HEAD")
+	if !isRange {
 		return from, "", nil
 	}
 	to, fromFork := strings.CutPrefix(to, ".")
-	if to = cmp.Or(to, "HEAD"); !fromFork {
+	to = cmp.Or(to, "HEAD")
+	if !fromFork {
 		return from, to, nil
 	}
 	base, err := exec.CommandContext(ctx, "git", "-C", c.root, "merge-base", "--end-of-options", from, to).Output()
@@ -173,7 +181,8 @@ func readFiles(paths []string) (map[string]string, error) {
 			return nil, err
 		}
 		data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
-		switch f.Close(); {
+		f.Close()
+		switch {
 		case err != nil:
 			return nil, err
 		case len(data) > maxFile:
@@ -201,5 +210,8 @@ func (c *reviewCommand) print(cmd *cobra.Command, r *review) error {
 		Family string `json:"family"`
 		Audit  string `json:"audit"`
 		Mocked bool   `json:"mocked,omitempty"`
-	}{"dzplan-review-report/1", r.run.ID, r.State == run.StageOK, r.Verdict, r.Model, r.Family, r.audit, r.run.Settings.Mocked})
+	}{
+		"dzplan-review-report/1", r.run.ID, r.State == run.StageOK, r.Verdict,
+		r.Model, r.Family, r.audit, r.run.Settings.Mocked,
+	})
 }

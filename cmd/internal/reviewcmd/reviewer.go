@@ -49,7 +49,8 @@ type reviewer struct {
 
 func (r *reviewer) register(cmd *cobra.Command) {
 	cli.ProjectFlag(cmd, &r.dir)
-	cmd.Flags().StringVar(&r.model, "model", "", "the reviewer, as `ROUTE[,ROUTE]` (default: a backend of a family that did not write)")
+	cmd.Flags().StringVar(&r.model, "model", "",
+		"the reviewer, as `ROUTE[,ROUTE]` (default: a backend of a family that did not write)")
 	cmd.Flags().StringVar(&r.mock, "mock", "", "take the reply from this `FILE`, as the stage qe, and call no model")
 	cmd.Flags().DurationVar(&r.timeout, "timeout", 10*time.Minute, "the longest that one call may take")
 }
@@ -102,30 +103,35 @@ func (r *reviewer) prepare(cmd *cobra.Command, work local.Work) (start run.Start
 	if p := compiled.Program; p != nil && r.settling && p.SameFamily != "" {
 		strict := *p // or an attempt to settle one debt could run up another
 		strict.SameFamily = ""
-		strict.Digest, compiled.Program = strict.Sum(), &strict
+		strict.Digest = strict.Sum()
+		compiled.Program = &strict
 	}
 	plan, err := request.Lint(compiled)
 	if err != nil {
 		return start, err
 	}
 	if slices.ContainsFunc(plan.Diagnostics, func(d diag.Diagnostic) bool { return d.Rule == "same-family-qe" }) {
-		return start, cli.Usagef("same-family-qe: the reviewer would be of a family that wrote the work (%s); name another with --model", strings.Join(work.Authors, ", "))
+		return start, cli.Usagef("same-family-qe: the reviewer would be of a family that wrote the work (%s); "+
+			"name another with --model", strings.Join(work.Authors, ", "))
 	}
 	if plan.Diagnostics.Has(diag.Error) { // in dzplan.hcl
 		cli.PrintDiagnostics(cmd.ErrOrStderr(), plan.Diagnostics)
 		return start, cli.Exit(cli.ExitUsage)
 	}
 	start = run.Start{Program: plan.Program, Origin: run.Origin{Dir: ".", Plan: "std/review"}, Settings: run.Settings{
-		Inputs: map[string]json.RawMessage{}, Models: request.Models, AllowSameFamily: r.allowSameFamily, StageTimeout: r.timeout,
+		Inputs: map[string]json.RawMessage{}, Models: request.Models,
+		AllowSameFamily: r.allowSameFamily, StageTimeout: r.timeout,
 	}}
 	for name, value := range plan.Inputs {
-		if start.Settings.Inputs[name], err = values.Encode(value); err != nil {
+		start.Settings.Inputs[name], err = values.Encode(value)
+		if err != nil {
 			return start, err
 		}
 	}
 	if r.mock != "" {
 		start.Mock = &run.Script{Name: r.mock}
-		if start.Mock.Source, err = userfile.ReadStream(r.mock); err != nil {
+		start.Mock.Source, err = userfile.ReadStream(r.mock)
+		if err != nil {
 			return start, cli.Usagef("--mock: %w", err)
 		}
 	}

@@ -56,13 +56,15 @@ func (c *console) ask(ctx context.Context, question run.Hold) (string, error) {
 	defer c.setAsking(false)
 	fmt.Fprintf(c.Err, "\n%s\n", safetext.Block(strings.TrimSpace(question.Detail)))
 	for {
-		fmt.Fprint(c.Err, safetext.Line(fmt.Sprintf("%s [%s; Ctrl-D for later]: ", question.Stage, humanize.AnswerHint(question.Answer))))
+		fmt.Fprint(c.Err, safetext.Line(fmt.Sprintf("%s [%s; Ctrl-D for later]: ",
+			question.Stage, humanize.AnswerHint(question.Answer))))
 		answer, err := c.readLine(ctx)
 		if err != nil {
 			fmt.Fprintln(c.Err)
 			return "", err
 		}
-		if _, err = values.ParseArg(question.Answer, answer); err == nil {
+		_, err = values.ParseArg(question.Answer, answer)
+		if err == nil {
 			return answer, nil
 		}
 		fmt.Fprintln(c.Err, safetext.Line(err.Error()))

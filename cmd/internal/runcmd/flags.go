@@ -47,7 +47,8 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.StringVar(&f.mock, "mock", "", "answer every model call from the scripted replies in `FILE`")
 	f.set.BoolVar(&f.wait, "wait", false, "sleep until a usage limit resets instead of pausing")
 	f.set.BoolVar(&f.json, "json", false, "end stdout with the result as one line of JSON")
-	f.set.BoolVar(&f.events, "events", false, "write each event to stdout as a line of JSON, then the result as --json does")
+	f.set.BoolVar(&f.events, "events", false,
+		"write each event to stdout as a line of JSON, then the result as --json does")
 	markResultFlags(f.set, "json", "events")
 	f.set.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress, and a summary only if something needs attention")
 	f.set.Var(&f.callsExtra, "budget-extra", "on resuming, allow `N` more calls")
@@ -55,7 +56,8 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.Var(&f.tokensExtra, "tokens-extra", "on resuming, allow `N` more tokens")
 	f.set.Var(&f.wallClockExtra, "wall-clock-extra", "on resuming, allow `DURATION` more working time")
 	f.set.StringArrayVar(&f.redo, "redo", nil, "on resuming, run `STAGE` again, and all that depends on it (repeats)")
-	f.set.StringArrayVar(&f.accept, "accept", nil, "on resuming, count an interrupted command or a stray write of `STAGE` as fine (repeats)")
+	f.set.StringArrayVar(&f.accept, "accept", nil,
+		"on resuming, count an interrupted command or a stray write of `STAGE` as fine (repeats)")
 	f.registerLoop()
 }
 
@@ -66,7 +68,8 @@ func (f *flags) registerStart(cmd *cobra.Command) {
 	f.set.Var(&f.calls, "budget", "pause after `N` calls, whatever the plan's budget says")
 	f.set.Var(&f.usd, "max-usd", "pause after spending `USD`, likewise")
 	f.set.Var(&f.wallClock, "max-wall-clock", "pause after `DURATION` of working time, likewise (90m, or seconds)")
-	f.set.Var(&f.stageTimeout, "stage-timeout", "the `DURATION` that a call or command without a timeout may take (default 60m)")
+	f.set.Var(&f.stageTimeout, "stage-timeout",
+		"the `DURATION` that a call or command without a timeout may take (default 60m)")
 	f.set.StringVar(&f.resumeID, "resume", "", "go on with the run `ID`, if PLAN has not changed")
 	f.set.BoolVar(&f.replan, "replan", false, "with --resume, adopt a changed PLAN and keep the results that still hold")
 	cmd.Flags().SortFlags = false

@@ -89,7 +89,11 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 		line.ModelsUsed = map[string]string{}
 	}
 	if f := r.Failure; f != nil {
-		line.Reason, line.Stage, line.Detail, line.Source, line.Next = f.Reason, f.Stage, f.Detail, f.Range.String(), f.Reason.Advice().Next
+		line.Reason = f.Reason
+		line.Stage = f.Stage
+		line.Detail = f.Detail
+		line.Source = f.Range.String()
+		line.Next = f.Reason.Advice().Next
 	}
 	return line
 }
@@ -97,11 +101,15 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 	first := r.Holds[0]
 	line := pauseLine{
-		Schema: "wf-pause-envelope/1", RunID: r.ID, ExitCode: exitPaused, PauseState: string(first.Stage), Reason: first.Reason,
-		RunStatePath: statePath, ResumeCmd: resumeCmd, Spent: newSpentJSON(r.Spent), Next: first.Reason.Advice().Next, Mocked: r.Mocked,
+		Schema: "wf-pause-envelope/1", RunID: r.ID, ExitCode: exitPaused,
+		PauseState: string(first.Stage), Reason: first.Reason,
+		RunStatePath: statePath, ResumeCmd: resumeCmd, Spent: newSpentJSON(r.Spent),
+		Next: first.Reason.Advice().Next, Mocked: r.Mocked,
 	}
 	for _, h := range r.Holds {
-		line.Holds = append(line.Holds, holdJSON{h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo})
+		line.Holds = append(line.Holds, holdJSON{
+			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo,
+		})
 	}
 	return line
 }
@@ -109,7 +117,8 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 func diagnosticsJSON(diags diag.List) json.RawMessage {
 	var text bytes.Buffer
 	var report struct{ Diagnostics json.RawMessage }
-	if output.Write(&text, diags, output.Options{Format: output.JSON}) != nil || json.Unmarshal(text.Bytes(), &report) != nil {
+	if output.Write(&text, diags, output.Options{Format: output.JSON}) != nil ||
+		json.Unmarshal(text.Bytes(), &report) != nil {
 		return nil
 	}
 	return report.Diagnostics
@@ -145,5 +154,6 @@ type eventLines struct{ out io.Writer }
 func (eventLines) Attach(func() *run.View) {}
 
 func (l eventLines) Observe(e run.Event) {
-	_ = safetext.WriteJSON(l.out, eventLine{"dzplan-event/1", e}) // the run goes on, and the result's line reports the fault
+	// A failed write must not stop the run. Writing the result line will report it.
+	_ = safetext.WriteJSON(l.out, eventLine{"dzplan-event/1", e})
 }

@@ -104,7 +104,8 @@ func (d *loopPlanDialect) finish(r *run.Result) (next string) {
 	}
 	v := d.rn.view()
 	if err := d.plan.Export(d.recordsDir(), v); err != nil {
-		d.rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " + err.Error())
+		d.rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " +
+			err.Error())
 	}
 	for _, debt := range d.plan.Debts(v) {
 		r.Debts = append(r.Debts, debt.Debt)

@@ -14,7 +14,8 @@ import (
 // command returns a shell command that finds the run from anywhere.
 func (rn *runner) command(verb []string, flags ...string) string {
 	_, locating := rn.host.Locate(rn.id)
-	return ShellWords(slices.Concat([]string{ProgramName(rn.cmd.Root().Name())}, verb, []string{rn.id}, locating, flags)...)
+	program := ProgramName(rn.cmd.Root().Name())
+	return ShellWords(slices.Concat([]string{program}, verb, []string{rn.id}, locating, flags)...)
 }
 
 // resumeCommand returns the command that goes on, and writes to stdout as this one does.

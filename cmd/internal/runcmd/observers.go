@@ -20,7 +20,8 @@ func (rn *runner) audience(ctx context.Context) run.Audience {
 	case rn.quiet:
 	case !rn.events && live.Supported(rn.Streams):
 		rn.screen = live.New(ctx, rn.Streams)
-		all, ask = append(all, rn.screen), rn.screen.Ask
+		all = append(all, rn.screen)
+		ask = rn.screen.Ask
 		rn.cmd.Root().SetErr(rn.screen) // for what a host has to say
 	default:
 		all = append(all, live.NewLog(rn.console.print))

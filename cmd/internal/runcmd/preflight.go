@@ -23,7 +23,8 @@ import (
 func (rn *runner) refuseErrors(diags diag.List) error {
 	diags = slices.Clone(diags)
 	for i, d := range diags {
-		d.Range, d.Related = rn.relativeRange(d.Range), slices.Clone(d.Related)
+		d.Range = rn.relativeRange(d.Range)
+		d.Related = slices.Clone(d.Related)
 		for j, related := range d.Related {
 			d.Related[j].Range = rn.relativeRange(related.Range)
 		}
@@ -66,10 +67,13 @@ func (rn *runner) relativeRange(r diag.Range) diag.Range {
 // requireRoutes refuses a run in which a stage could only fail for want of a
 // program.
 func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch) bool) (err error) {
-	if rn.backends, err = rn.host.Backends(ctx, rn.plan.Program); rn.backends == nil {
+	rn.backends, err = rn.host.Backends(ctx, rn.plan.Program)
+	if rn.backends == nil {
 		return err
 	}
-	anyInstalled := slices.ContainsFunc(rn.plan.Program.Backends, func(b *ir.Backend) bool { return rn.backends[b.Name].Installed })
+	anyInstalled := slices.ContainsFunc(rn.plan.Program.Backends, func(b *ir.Backend) bool {
+		return rn.backends[b.Name].Installed
+	})
 	var stages, remedies []string
 	var place diag.Range
 	for _, d := range rn.plan.Report.Dispatches {
@@ -77,14 +81,16 @@ func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch)
 		if !rn.lacksRoute(d) || d.Automatic && anyInstalled || !applies(d) {
 			continue
 		}
-		if stages = appendNew(stages, d.Name); len(stages) == 1 {
+		stages = appendNew(stages, d.Name)
+		if len(stages) == 1 {
 			place = d.Range
 		}
 		for _, r := range d.Routes {
 			remedies = appendNew(remedies, "\n  "+r.Backend+": "+rn.backends[r.Backend].Remedy)
 		}
 		if kind.Of(d.Kind).Reviews() && !d.Debt {
-			remedies = appendNew(remedies, "\n  with only one vendor, --allow-same-family-qe lets it review its own work and records a debt")
+			remedies = appendNew(remedies,
+				"\n  with only one vendor, --allow-same-family-qe lets it review its own work and records a debt")
 		}
 	}
 	if stages == nil {
@@ -136,12 +142,16 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 		}
 		lines = append(lines, "  "+name+": "+cmp.Or(status.Credential, "no known credential")+", "+billing)
 		if capped && status.Metered && !status.Priced {
-			lines = append(lines, "  warning: "+name+" does not report its cost, so its calls cannot be held to a usd cap; give its backend block a price")
+			lines = append(lines,
+				"  warning: "+name+" does not report its cost, so its calls cannot be held to a usd cap; "+
+					"give its backend block a price")
 		}
 	}
 	for _, d := range rn.plan.Report.Dispatches {
 		if kind.Of(d.Kind).Reviews() && d.Automatic && rn.lacksRoute(d) {
-			lines = appendNew(lines, "  warning: only an author's family is installed to review at "+d.Name+", so the run will pause there; install another, or pass --allow-same-family-qe")
+			lines = appendNew(lines,
+				"  warning: only an author's family is installed to review at "+d.Name+
+					", so the run will pause there; install another, or pass --allow-same-family-qe")
 		}
 	}
 	return lines
@@ -160,7 +170,9 @@ func (rn *runner) backendsInUse() (names []string) {
 }
 
 func describeWorstCase(worst lint.Spend) string {
-	calls, span, usd := "calls unbounded", "time unbounded", "cost unknown"
+	calls := "calls unbounded"
+	span := "time unbounded"
+	usd := "cost unknown"
 	if limit := worst.Calls.Max; limit != nil {
 		calls = humanize.Plural(int(*limit), "call")
 	}

@@ -46,7 +46,8 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 	case r.Status == run.Paused:
 		return rn.reportPause(r)
 	case r.Status == run.Interrupted && r.Failure == nil:
-		code, r.Failure = cli.InterruptedExit(ctx), &run.Failure{Reason: run.Signalled, Detail: "the run was stopped from outside"}
+		code = cli.InterruptedExit(ctx)
+		r.Failure = &run.Failure{Reason: run.Signalled, Detail: "the run was stopped from outside"}
 	case r.Status != run.Completed && r.Status != run.Running: // a host may leave a run at work
 		code = cli.ExitFailed
 	}

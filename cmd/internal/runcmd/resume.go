@@ -20,7 +20,8 @@ import (
 
 // resume goes on with a run. Path names its plan, or is empty for the pinned one.
 func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, error) {
-	if rn.id = id; rn.given("run-id") && rn.runID != id {
+	rn.id = id
+	if rn.given("run-id") && rn.runID != id {
 		return nil, cli.Usagef("--run-id cannot change once a run has begun; leave it out")
 	}
 	v, err := rn.host.Inspect(ctx, id)
@@ -30,15 +31,18 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	case v.Status == run.Running:
 		return nil, run.Failf(run.RunLocked, "another process is working on run %s", id)
 	}
-	rn.origin, rn.mocked = v.Origin, v.Settings.Mocked
+	rn.origin = v.Origin
+	rn.mocked = v.Settings.Mocked
 	if path == "" && v.Program.Imported != nil {
 		rn.dialect = &loopPlanDialect{rn: rn}
 	}
 	req := run.Resume{ID: id, Audience: rn.audience(ctx)}
-	if req.Program, err = rn.choosePlan(v, path); err != nil {
+	req.Program, err = rn.choosePlan(v, path)
+	if err != nil {
 		return nil, err
 	}
-	req.Origin, req.Replan = rn.origin, req.Program.Digest != v.Digest
+	req.Origin = rn.origin
+	req.Replan = req.Program.Digest != v.Digest
 	if more := len(rn.redo) > 0 || rn.replan && req.Replan; v.Status == run.Completed && !more {
 		return nil, run.Failf(run.AlreadyCompleted, "run %s has completed", id)
 	}
@@ -55,7 +59,8 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	if err := rn.dialect.prepareResume(v, &req.Changes); err != nil {
 		return nil, err
 	}
-	if req.Mock, err = rn.readScript(); err != nil {
+	req.Mock, err = rn.readScript()
+	if err != nil {
 		return nil, err
 	}
 	if !v.Settings.Mocked && req.Mock == nil {
@@ -111,13 +116,15 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
 	declared := func(b *ir.Backend) bool { return b != nil && b.Range != diag.Range{} }
 	merged := *p
+	changed := false
 	for _, b := range backends {
 		if declared(b) && !declared(p.Backend(b.Name)) {
 			builtin := func(old *ir.Backend) bool { return old.Name == b.Name }
-			merged.Backends, merged.Digest = append(slices.DeleteFunc(slices.Clone(merged.Backends), builtin), b), ""
+			merged.Backends = append(slices.DeleteFunc(slices.Clone(merged.Backends), builtin), b)
+			changed = true
 		}
 	}
-	if merged.Digest != "" {
+	if !changed {
 		return p
 	}
 	slices.SortStableFunc(merged.Backends, func(a, b *ir.Backend) int {
@@ -164,22 +171,28 @@ func same[T comparable](a, b *T) bool { return a != nil && b != nil && *a == *b 
 // inputs returns the run's inputs as values of the program's types, and sets in
 // c those that a changed plan has gained and the flags give.
 func (rn *runner) inputs(v *run.View, program *ir.Program, c *run.Changes) (inputs map[string]cty.Value, err error) {
-	inputs, c.Inputs = map[string]cty.Value{}, map[string]json.RawMessage{}
+	inputs = map[string]cty.Value{}
+	c.Inputs = map[string]json.RawMessage{}
 	for _, input := range program.Plan.Inputs {
 		name := input.Name
 		stored, isStored := v.Settings.Inputs[name]
-		isNew := !slices.ContainsFunc(v.Program.Plan.Inputs, func(old *ir.Input) bool { return old.Name == name && old.Default != nil })
+		isNew := !slices.ContainsFunc(v.Program.Plan.Inputs, func(old *ir.Input) bool {
+			return old.Name == name && old.Default != nil
+		})
 		arg := slices.IndexFunc(rn.request.Args, func(a cli.Arg) bool { return a.Name == name })
 		switch {
 		case input.Secret:
 		case string(stored) == "null":
 			inputs[name] = cty.NullVal(cty.DynamicPseudoType)
 		case isStored:
-			if inputs[name], err = values.Decode(input.Type, stored); err != nil {
-				return nil, run.Failf(run.StaleInputRefused, "the run's input %q does not fit the plan's new type for it: %v", name, err)
+			inputs[name], err = values.Decode(input.Type, stored)
+			if err != nil {
+				return nil, run.Failf(run.StaleInputRefused,
+					"the run's input %q does not fit the plan's new type for it: %v", name, err)
 			}
 		case isNew && arg >= 0:
-			if inputs[name], err = values.ParseArg(input.Type, rn.request.Args[arg].Text); err == nil {
+			inputs[name], err = values.ParseArg(input.Type, rn.request.Args[arg].Text)
+			if err == nil {
 				c.Inputs[name], err = values.Encode(inputs[name])
 			}
 			if err != nil {
@@ -196,7 +209,8 @@ func (rn *runner) recheck(v *run.View, program *ir.Program, inputs map[string]ct
 	request.Models = slices.Concat(applicableOverrides(v.Settings.Models, program), request.Models)
 	request.AllowSameFamily = request.AllowSameFamily || v.Settings.AllowSameFamily
 	request.StageTimeout = v.Settings.StageTimeout
-	if rn.plan, err = request.Check(program, inputs); err != nil {
+	rn.plan, err = request.Check(program, inputs)
+	if err != nil {
 		return err
 	}
 	// Warnings were shown at the start. A budget may have been extended since,
@@ -245,7 +259,8 @@ func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error)
 		c.Redo = append(c.Redo, ir.Pattern(p))
 	}
 	for _, p := range rn.accept {
-		if c.Accept = append(c.Accept, ir.Pattern(p)); slices.Contains(rn.redo, p) {
+		c.Accept = append(c.Accept, ir.Pattern(p))
+		if slices.Contains(rn.redo, p) {
 			return c, cli.Usagef("%s is named by both --redo and --accept; choose one", p)
 		}
 	}

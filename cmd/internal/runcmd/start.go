@@ -19,15 +19,18 @@ func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 			return nil, cli.Usagef("--%s is for going on with a run; add --resume ID", name)
 		}
 	}
-	if rn.id = rn.runID; rn.given("run-id") && rn.id == "" {
+	rn.id = rn.runID
+	if rn.given("run-id") && rn.id == "" {
 		return nil, cli.Usagef("--run-id is empty")
 	}
 	settings, err := rn.settings()
 	if err != nil {
 		return nil, err
 	}
-	rn.request.Calls, rn.request.USD = settings.Calls, settings.USD
-	rn.request.Time, rn.request.StageTimeout = time.Duration(rn.wallClock), settings.StageTimeout
+	rn.request.Calls = settings.Calls
+	rn.request.USD = settings.USD
+	rn.request.Time = time.Duration(rn.wallClock)
+	rn.request.StageTimeout = settings.StageTimeout
 	if err := rn.load(path, &settings); err != nil {
 		return nil, err
 	}
@@ -38,11 +41,13 @@ func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 		return nil, err
 	}
 	req := run.Start{Program: rn.plan.Program, Settings: settings, Audience: rn.audience(ctx)}
-	if req.Origin, err = rn.originOf(path); err != nil {
+	req.Origin, err = rn.originOf(path)
+	if err != nil {
 		return nil, err
 	}
 	rn.origin = req.Origin
-	if req.Mock, err = rn.readScript(); err != nil {
+	req.Mock, err = rn.readScript()
+	if err != nil {
 		return nil, err
 	}
 	if req.Mock == nil {
@@ -63,12 +68,15 @@ func (rn *runner) load(path string, s *run.Settings) error {
 	if err != nil {
 		return err
 	}
-	if rn.plan, err = rn.request.Lint(compiled); err != nil {
+	rn.plan, err = rn.request.Lint(compiled)
+	if err != nil {
 		return err
 	}
-	s.Answers, s.Inputs = rn.plan.Answers, map[string]json.RawMessage{}
+	s.Answers = rn.plan.Answers
+	s.Inputs = map[string]json.RawMessage{}
 	for name, value := range rn.plan.Inputs {
-		if s.Inputs[name], err = values.Encode(value); err != nil {
+		s.Inputs[name], err = values.Encode(value)
+		if err != nil {
 			return cli.Usagef("--arg %s: %w", name, err)
 		}
 	}

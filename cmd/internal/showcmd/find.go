@@ -47,7 +47,8 @@ func stageNames(v *run.View) (names []string) {
 		}
 		for _, stage := range block.Stages {
 			name := calls.Child(stage.Name)
-			if names = append(names, string(name)); stage.Callee != nil {
+			names = append(names, string(name))
+			if stage.Callee != nil {
 				walk(stage.Inner(), name)
 			} else {
 				walk(stage.Inner(), calls)

@@ -110,7 +110,8 @@ func (s *show) poll(ctx context.Context, v *run.View, visit func(*run.View) erro
 			return nil, cli.Exit(cli.InterruptedExit(ctx))
 		case <-time.After(pollInterval):
 		}
-		if v, err = s.inspect(ctx, s.id); err != nil {
+		v, err = s.inspect(ctx, s.id)
+		if err != nil {
 			return nil, err
 		}
 	}

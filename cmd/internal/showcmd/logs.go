@@ -50,7 +50,10 @@ func (s *show) logFiles(stage *run.Stage) (files []logFile, err error) {
 	}
 	logs, err := archive.Logs(s.id, stage.Address)
 	for _, log := range logs {
-		paths := map[string]string{partPrompt: log.Prompt, partLog: log.Stream, partReply: log.Reply, partStdout: log.Stdout, partStderr: log.Stderr}
+		paths := map[string]string{
+			partPrompt: log.Prompt, partLog: log.Stream, partReply: log.Reply,
+			partStdout: log.Stdout, partStderr: log.Stderr,
+		}
 		for _, part := range parts {
 			if paths[part] != "" && (try == 0 || try == log.Try) && (s.part == "" || s.part == part) {
 				files = append(files, logFile{stage.Address, log.Try, part, paths[part]})
@@ -172,7 +175,8 @@ func (p *logPrinter) copy(r io.Reader) (n int64, err error) {
 	pieces.Split(splitPieces)
 	for pieces.Scan() {
 		text := pieces.Text()
-		if n += int64(len(text)); p.escape {
+		n += int64(len(text))
+		if p.escape {
 			text = safetext.Block(text)
 		}
 		if text != "" {
@@ -192,7 +196,8 @@ func splitPieces(data []byte, atEOF bool) (advance int, piece []byte, err error)
 	if atEOF {
 		end = len(data)
 	} else if end == 0 && len(data) >= bufio.MaxScanTokenSize/2 {
-		for end = len(data) - 1; end > len(data)-utf8.UTFMax && !utf8.RuneStart(data[end]); {
+		end = len(data) - 1
+		for end > len(data)-utf8.UTFMax && !utf8.RuneStart(data[end]) {
 			end--
 		}
 	}

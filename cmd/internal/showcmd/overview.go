@@ -58,7 +58,10 @@ func (s *show) next(v *run.View) []string {
 		cause := humanize.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
 		return []string{cause, failure.Reason.Advice().Next + "\n  " + resume()}
 	}
-	return []string{humanize.Join(": ", "The run was interrupted", humanize.StopReason(v)) + ". No finished stage runs again:\n  " + resume()}
+	return []string{
+		humanize.Join(": ", "The run was interrupted", humanize.StopReason(v)) +
+			". No finished stage runs again:\n  " + resume(),
+	}
 }
 
 // writeTree lists stages and all inside them. Whole, if set, is the fanout of
@@ -74,7 +77,8 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 			}
 			word, detail := humanize.Status(stage)
 			spent := stage.Spent
-			t.add(stage.State, margin+string(stage.Address), word, stage.Model, took(v, stage), calls(spent), humanize.Cash(spent), humanize.Subscription(spent), detail)
+			t.add(stage.State, margin+string(stage.Address), word, stage.Model,
+				took(v, stage), calls(spent), humanize.Cash(spent), humanize.Subscription(spent), detail)
 
 			inside := stage.Stages
 			if kind.Of(stage.Kind).Body == kind.PerItem && stage != whole {
@@ -82,7 +86,8 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 			}
 			add(inside, margin+"  ")
 			if rest := len(stage.Stages) - len(inside); rest > 0 {
-				t.add("", fmt.Sprintf("%s  and %d more that went well: %s", margin, rest, s.command("show", v.ID, string(stage.Address))))
+				t.add("", fmt.Sprintf("%s  and %d more that went well: %s",
+					margin, rest, s.command("show", v.ID, string(stage.Address))))
 			}
 		}
 	}

@@ -81,7 +81,10 @@ func (s *inspector) list() ([]listed, error) {
 		case err != nil:
 			runs = append(runs, listed{ID: id, Status: damaged, Detail: err.Error()})
 		default:
-			runs = append(runs, listed{id, v.Status, humanize.StopReason(v), v.Plan, v.StartedAt, v.UpdatedAt, v.Elapsed, new(v.Spent), v.Settings.Mocked})
+			runs = append(runs, listed{
+				id, v.Status, humanize.StopReason(v), v.Plan, v.StartedAt, v.UpdatedAt,
+				v.Elapsed, new(v.Spent), v.Settings.Mocked,
+			})
 		}
 	}
 	return runs, err
@@ -101,13 +104,16 @@ func (s *inspector) writeList(runs []listed) error {
 		var started, took string
 		var spent run.Spend
 		if r.Status != damaged {
-			started, took, spent = humanize.Timestamp(r.StartedAt), humanize.Duration(r.Elapsed), *r.Spent
+			started = humanize.Timestamp(r.StartedAt)
+			took = humanize.Duration(r.Elapsed)
+			spent = *r.Spent
 		}
 		note := humanize.FirstLine(r.Detail)
 		if r.Mocked {
 			note = humanize.Join("; ", "scripted", note)
 		}
-		t.add(colourLike[r.Status], r.ID, string(r.Status), r.Plan, started, took, calls(spent), humanize.Cash(spent), humanize.Subscription(spent), note)
+		t.add(colourLike[r.Status], r.ID, string(r.Status), r.Plan, started, took,
+			calls(spent), humanize.Cash(spent), humanize.Subscription(spent), note)
 	}
 	out := bufio.NewWriter(s.Out)
 	t.write(out, cli.Colour(s.Out))

@@ -66,7 +66,8 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 			if err := s.parse(cmd, args); err != nil {
 				return err
 			}
-			if s.inspector, err = open(cmd, s.project, connect); err != nil {
+			s.inspector, err = open(cmd, s.project, connect)
+			if err != nil {
 				return err
 			}
 			return withAdvice(s.run())
@@ -77,24 +78,29 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 	flags.StringVar(&s.format, "format", "", strings.Join(formats, ", ")+" (default: by the extension of -o, else text)")
 	flags.BoolVar(&s.json, "json", false, "the same as --format json")
 	flags.StringVarP(&s.file, "output", "o", "", "write to this `FILE`")
-	flags.BoolVarP(&s.follow, "follow", "f", false, "go on telling what happens, or printing the stage's logs, until the run stops")
-	flags.StringVar(&s.part, "part", "", "print only this `PART`, byte for byte unless to a terminal: "+strings.Join(parts, ", "))
+	flags.BoolVarP(&s.follow, "follow", "f", false,
+		"go on telling what happens, or printing the stage's logs, until the run stops")
+	flags.StringVar(&s.part, "part", "",
+		"print only this `PART`, byte for byte unless to a terminal: "+strings.Join(parts, ", "))
 	flags.IntVar(&s.try, "try", 0, "show only attempt `N` (default: all, or with --part the last)")
 	for flag, choices := range map[string][]string{"format": formats, "part": parts} {
-		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+		// This cannot fail, because the flag exists.
+		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 	}
 	return cmd
 }
 
 func (s *show) parse(cmd *cobra.Command, args []string) error {
-	if s.id = args[0]; len(args) > 1 {
+	s.id = args[0]
+	if len(args) > 1 {
 		if _, err := ir.Address(args[1]).Segments(); err != nil {
 			return cli.Usagef("%w", err)
 		}
 		s.pattern = ir.Pattern(args[1])
 	}
 	if s.json {
-		if s.format = cmp.Or(s.format, formatJSON); s.format != formatJSON {
+		s.format = cmp.Or(s.format, formatJSON)
+		if s.format != formatJSON {
 			return cli.Usagef("--json and --format %s disagree; leave one out", s.format)
 		}
 	}
@@ -127,7 +133,8 @@ func (s *show) run() error {
 		return err
 	}
 	if s.follow && !s.tails() {
-		if v, err = s.watch(v); err != nil {
+		v, err = s.watch(v)
+		if err != nil {
 			return err
 		}
 	}
@@ -141,7 +148,8 @@ func (s *show) run() error {
 	} else {
 		err = s.write(out, v)
 	}
-	if err = cmp.Or(err, out.Flush()); err == nil && s.file != "" {
+	err = cmp.Or(err, out.Flush())
+	if err == nil && s.file != "" {
 		_, err = file.Write(nil) // even an empty part replaces the file
 	}
 	return cmp.Or(err, file.Close())
@@ -155,7 +163,8 @@ type lazyFile struct {
 
 func (l *lazyFile) Write(p []byte) (n int, err error) {
 	if l.file == nil {
-		if l.file, err = os.Create(l.path); err != nil {
+		l.file, err = os.Create(l.path)
+		if err != nil {
 			return 0, fmt.Errorf("cannot write %s: %w", l.path, errors.Unwrap(err))
 		}
 	}

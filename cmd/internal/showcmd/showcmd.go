@@ -94,7 +94,8 @@ func (s *inspector) inspect(ctx context.Context, id string) (*run.View, error) {
 	v.Spent.Unpriced += markOpenCallsUnpriced(v.Stages)
 	if v.Status == run.Running {
 		now := time.Now()
-		v.Elapsed, v.UpdatedAt = v.Elapsed+max(now.Sub(v.UpdatedAt), 0), now
+		v.Elapsed = v.Elapsed + max(now.Sub(v.UpdatedAt), 0)
+		v.UpdatedAt = now
 	}
 	return v, nil
 }
@@ -117,7 +118,8 @@ func markOpenCallsUnpriced(stages []*run.Stage) (total int) {
 // command returns a shell command about a run.
 func (s *inspector) command(verb, id string, args ...string) string {
 	_, locating := s.host.Locate(id)
-	return runcmd.ShellWords(slices.Concat([]string{runcmd.ProgramName(s.cmd.Root().Name()), verb, id}, args, locating)...)
+	program := runcmd.ProgramName(s.cmd.Root().Name())
+	return runcmd.ShellWords(slices.Concat([]string{program, verb, id}, args, locating)...)
 }
 
 // withAdvice adds to a host's refusal what to do about it.

@@ -102,7 +102,8 @@ func (s *show) writeLogs(w io.Writer, stage *run.Stage) error {
 // field prints a labelled fact, unless it is empty.
 func field(w io.Writer, label, text string) {
 	const margin = "\n           "
-	if text = strings.TrimSpace(safetext.Block(text)); text != "" {
+	text = strings.TrimSpace(safetext.Block(text))
+	if text != "" {
 		fmt.Fprintf(w, "  %-8s %s\n", label, strings.ReplaceAll(text, "\n", margin))
 	}
 }

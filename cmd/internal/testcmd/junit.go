@@ -62,7 +62,8 @@ func junit(suites []suite) []byte {
 		out := junitSuite{Name: file, tally: count(s)}
 		for _, c := range s.cases {
 			one := junitCase{
-				Name: cmp.Or(c.name, file), Class: file, File: file, Line: c.line, Seconds: fmt.Sprintf("%.3f", c.took.Seconds()),
+				Name: cmp.Or(c.name, file), Class: file, File: file, Line: c.line,
+				Seconds: fmt.Sprintf("%.3f", c.took.Seconds()),
 				Failure: problemOf(c.Failures), Error: problemOf(c.Errors),
 			}
 			if one.Failure != nil {

@@ -61,7 +61,8 @@ func describe(failures diag.List) string {
 func trace(steps []plantest.Step) string {
 	var b strings.Builder
 	for _, s := range steps {
-		fmt.Fprintln(&b, safetext.Line(fmt.Sprintf("%-8v %-7s %s  %s", s.At, s.State, s.Stage, strings.Join(strings.Fields(s.Note), " "))))
+		fmt.Fprintln(&b, safetext.Line(fmt.Sprintf("%-8v %-7s %s  %s",
+			s.At, s.State, s.Stage, strings.Join(strings.Fields(s.Note), " "))))
 	}
 	return b.String()
 }

@@ -74,14 +74,16 @@ Exit codes: 0 all passed, 1 a test failed, 2 usage, a faulty test or plan, or no
 		RunE: c.run,
 	}
 	cli.ProjectFlag(cmd, &c.project)
-	cmd.Flags().StringVar(&c.only, "run", "", "run only the tests whose names hold `NAME`, or match it as a regular expression")
+	cmd.Flags().StringVar(&c.only, "run", "",
+		"run only the tests whose names hold `NAME`, or match it as a regular expression")
 	cmd.Flags().StringVar(&c.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
 	cmd.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "show how each stage of each test ended")
 	return cmd
 }
 
 func (c *command) run(cmd *cobra.Command, paths []string) (err error) {
-	if c.request.Root, err = cli.ProjectRoot(c.project); err != nil {
+	c.request.Root, err = cli.ProjectRoot(c.project)
+	if err != nil {
 		return err
 	}
 	re, _ := regexp.Compile(c.only) // a name need not be a regular expression
@@ -134,10 +136,13 @@ func testFiles(paths []string) (files []string, err error) {
 		case err != nil:
 			return nil, cli.Usagef("%w", err)
 		case info.IsDir():
-			if found, err = cli.FindFiles(path, cli.IsTestName); err != nil {
+			found, err = cli.FindFiles(path, cli.IsTestName)
+			if err != nil {
 				return nil, err
-			} else if len(found) == 0 {
-				return nil, cli.Usagef("there is no *%s in or below %q; `dzplan init` writes a plan and its test", suffix, path)
+			}
+			if len(found) == 0 {
+				return nil, cli.Usagef("there is no *%s in or below %q; `dzplan init` writes a plan and its test",
+					suffix, path)
 			}
 		case !info.Mode().IsRegular() || sourcetext.Ext(path) != ".hcl":
 			return nil, cli.Usagef("%s is not a test file, a plan or a directory", path)
@@ -175,7 +180,8 @@ func parse(name string) ([]*plantest.Test, diag.List) {
 func (c *command) runTest(file string, t *plantest.Test) plantest.Result {
 	path, err := planOf(file, t.Plan)
 	if err != nil {
-		d := diag.Errorf(ruleid.UnknownReference, t.Range, "%v", err).WithFix(`name the plan, as in plan = "fix.plan.hcl" or plan = "std/race"`)
+		d := diag.Errorf(ruleid.UnknownReference, t.Range, "%v", err).
+			WithFix(`name the plan, as in plan = "fix.plan.hcl" or plan = "std/race"`)
 		return plantest.Result{Errors: diag.List{d}}
 	}
 	p := c.plans[path]
@@ -222,7 +228,8 @@ func planOf(file, named string) (string, error) {
 
 // stemOf returns a path without its extension, and without the role before that.
 func stemOf(path, role string) string {
-	if path = strings.TrimSuffix(path, filepath.Ext(path)); sourcetext.HasSuffix(path, role) {
+	path = strings.TrimSuffix(path, filepath.Ext(path))
+	if sourcetext.HasSuffix(path, role) {
 		return path[:len(path)-len(role)]
 	}
 	return path
@@ -236,7 +243,8 @@ func (p *plan) preflight(s plantest.Start) (*run.Failure, diag.List) {
 	if report.ModelError != nil {
 		return &run.Failure{Reason: run.BadUsage, Detail: cli.ModelFlagError(report.ModelError).Error()}, nil
 	}
-	if errs := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error }); len(errs) > 0 {
+	errs := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+	if len(errs) > 0 {
 		var lines []string
 		for _, d := range errs {
 			lines = append(lines, d.String())
@@ -245,7 +253,9 @@ func (p *plan) preflight(s plantest.Start) (*run.Failure, diag.List) {
 	}
 	for _, d := range report.Dispatches {
 		if cli.LacksBackend(d, s.Backends) {
-			return &run.Failure{Reason: run.NoRouteInstalled, Stage: d.Address, Detail: "no backend is installed for " + d.Name}, nil
+			return &run.Failure{
+				Reason: run.NoRouteInstalled, Stage: d.Address, Detail: "no backend is installed for " + d.Name,
+			}, nil
 		}
 	}
 	return nil, nil
