@@ -11,8 +11,8 @@ import (
 	"dzplan/lang/syntax"
 )
 
-// parseLoopPlan reads loop-plan/1 by way of the HCL that it translates to, so
-// that a plan and its import cannot come to mean different things.
+// parseLoopPlan translates loop-plan/1 to HCL and parses that, so that a plan and
+// the output of `dzplan import` always mean the same.
 func parseLoopPlan(src syntax.Source) (*syntax.File, diag.List) {
 	plan, diags := loopplan.Parse(src.Name, src.Text)
 	if plan == nil {
@@ -30,9 +30,10 @@ func parseLoopPlan(src syntax.Source) (*syntax.File, diag.List) {
 	return file, nil
 }
 
-// relocate replaces every range within v by the origin of its first line. HCL's
-// trees keep ranges in dozens of fields, so they are found by their type. A node
-// may be shared, and is moved only once.
+// relocate replaces every range within v, a position in the generated HCL, with the
+// position in the JSON from which its first line came. HCL's trees keep ranges in
+// dozens of fields, so reflection finds them by type. A node may be shared, and is
+// changed only once.
 func relocate(v reflect.Value, origin func(line int) diag.Range) {
 	seen := map[any]bool{}
 	var walk func(reflect.Value)

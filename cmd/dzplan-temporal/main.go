@@ -65,7 +65,8 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 	return cli.Execute(root, args)
 }
 
-// renameInExamples makes the examples of a command that dzplan has too name this program.
+// renameInExamples puts this program's name in the examples of a command shared with
+// dzplan.
 func renameInExamples(cmd *cobra.Command) *cobra.Command {
 	cmd.Example = strings.ReplaceAll(cmd.Example, "  dzplan ", "  dzplan-temporal ")
 	return cmd

@@ -51,7 +51,7 @@ environment. Whoever can start a workflow on its task queue can run commands as 
 	return cmd
 }
 
-// withExitCode gives a refusal the exit status that it has from run.
+// withExitCode gives a failure the exit status that the run command would.
 func withExitCode(err error) error {
 	failure, ok := errors.AsType[*run.Failure](err)
 	if ok && (failure.Reason == run.BadUsage || failure.Reason == run.RunNotFound) {

@@ -112,7 +112,7 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 	return c.offered, options
 }
 
-// offer adds a word that goes on from what is typed, unless it would act on a terminal.
+// offer adds a word if it starts with what was typed and has no control character.
 func (c *completion) offer(word, description string) {
 	if strings.HasPrefix(word, c.typed) && !c.seen[word] && safetext.Line(word) == word {
 		c.seen[word] = true

@@ -10,16 +10,16 @@ import (
 	"dzplan/internal/glob"
 )
 
-// A Check is a stage that fails unless an agent has kept a promise.
+// A Check is a stage that fails unless an agent has met a requirement.
 type Check struct {
 	Requirement Requirement
 	Agent       string // its stage
 }
 
-// Requirement is what a Check holds an agent to.
+// Requirement is what a Check demands of an agent.
 type Requirement int
 
-// The promises.
+// The requirements.
 const (
 	Passes        Requirement = iota + 1 // its verdict is PASS
 	DeliversFiles                        // it delivers each of its files
@@ -64,8 +64,9 @@ func (t *translator) agent(s *Step, name string, prompt text, when string) {
 	}
 }
 
-// checkDelivery holds an agent to every one of its files. `must_write` alone is met by
-// a change to any of them, by a deletion, or by an earlier round's change.
+// checkDelivery writes the stages that require an agent to deliver every one of its
+// files. `must_write` is not enough: a change to any one file, a deletion or an
+// earlier round's change satisfies it.
 func (t *translator) checkDelivery(s *Step, name string, writes *value) {
 	if files := s.Files(); len(files) > 1 || t.depth() > 0 {
 		t.stage(writes, "gate", t.check(name, "_changed", DeliversFiles), func() {
@@ -92,7 +93,7 @@ func (s *Step) Files() []string {
 	files := make([]string, len(s.Writes))
 	for i, file := range s.Writes {
 		files[i] = file
-		if file != "" && !strings.Contains("/"+file+"/", "/../") { // else lint is to see it
+		if file != "" && !strings.Contains("/"+file+"/", "/../") { // lint must see a path that escapes
 			files[i] = path.Clean(file)
 		}
 	}
@@ -154,7 +155,8 @@ func (t *translator) prompt(s *Step, upstream []*Step) (prompt text) {
 	return prompt
 }
 
-// quoted returns an expression's text with all that looks like a verdict marked.
+// quoted returns an expression for the same text with anything that looks like a
+// verdict marked as a quotation.
 func (t *translator) quoted(expr string) string {
 	return fmt.Sprintf(`replace(%s, %s, "[quoted-gate-verdict] $1")`, expr, t.use("local.like_a_verdict"))
 }

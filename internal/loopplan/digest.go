@@ -1,9 +1,11 @@
 package loopplan
 
-// The format's digest is a SHA-256 of what JavaScript's JSON.stringify gives for
-// the document with its keys sorted. So strings here are UTF-16, which decides
-// their order and lets half a surrogate pair stand, and keys that are array
-// indexes come first, as they do in every JavaScript object.
+// The format's digest is the SHA-256 of what JavaScript's JSON.stringify returns for
+// the document with its keys sorted. To match it, strings here are UTF-16, which
+// decides their order and allows an unpaired surrogate. And keys that are array
+// indexes come first, in numeric order, as in every JavaScript object:
+//
+//	{"b": 1.0, "10": 0, "a": -0, "9": 0}  is hashed as  {"9":0,"10":0,"a":0,"b":1}
 
 import (
 	"cmp"

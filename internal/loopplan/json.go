@@ -30,8 +30,8 @@ const (
 	typeObject jsonType = "an object"
 )
 
-// A value is a piece of JSON that knows where it stands. Its methods take nil
-// for a value that is absent, so that a path can be followed without checks.
+// A value is a piece of JSON with its position. Its methods accept a nil receiver
+// for an absent value, so that a path can be followed without checks.
 type value struct {
 	typ     jsonType
 	literal string   // of a scalar, as written
@@ -114,7 +114,7 @@ func (v *value) errorf(rule, format string, args ...any) diag.Diagnostic {
 	return diag.Errorf(rule, v.at, "%s: %s", v.path(), fmt.Sprintf(format, args...))
 }
 
-// keyErrorf is errorf for a fault in the value's key.
+// keyErrorf is errorf for an error in the value's key.
 func (v *value) keyErrorf(rule, format string, args ...any) diag.Diagnostic {
 	d := v.errorf(rule, format, args...)
 	d.Range = v.key.at

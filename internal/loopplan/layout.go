@@ -20,9 +20,9 @@ type Boundary struct {
 	Pause  *Pause
 	Asks   *Step // the pause step that asks for Pause's argument: the first to need it
 
-	// A gate with redos stands in a loop, and so does a stage that does the
-	// route step's work again. If the route step comes just before the gate, that
-	// stage is the step's own.
+	// A gate with redos becomes a loop. Loop names it, and Redo names the stage inside
+	// it that repeats the route step. If the route step comes just before the gate, that
+	// is the step's own stage.
 	Loop, Redo string
 
 	join *value
@@ -89,7 +89,7 @@ func (p *Plan) layOut() {
 	p.names = names
 }
 
-// A namer hands out names that are identifiers, and none twice.
+// A namer allocates unique identifiers.
 type namer map[string]bool
 
 // nameSteps lets each id that is an identifier keep its name.
@@ -139,8 +139,8 @@ func (p *Plan) Stages() map[string]*Step {
 	return stages
 }
 
-// Attempts is the most calls that one run of the step makes. Only the classes
-// that it lists are retried, and a budget that it states caps them.
+// Attempts returns the most calls that one run of the step makes. A step is retried
+// only if it lists failure classes, and its budget caps the attempts.
 func (s *Step) Attempts() int {
 	retry := s.doc.get("retry")
 	if len(retry.get("retryableFailureClasses").list()) == 0 {
@@ -151,7 +151,7 @@ func (s *Step) Attempts() int {
 
 func (s *Step) maxAgents(absent int) int { return s.doc.get("budget").get("maxAgents").count(absent) }
 
-// RetryOn returns the classes of fault, in dzplan's words, that the step retries.
+// RetryOn returns the failure classes that the step retries, by dzplan's names.
 func (s *Step) RetryOn() (classes []string) {
 	for _, class := range distinct(s.doc.get("retry").get("retryableFailureClasses").strs()) {
 		switch class {

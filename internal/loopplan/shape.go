@@ -15,13 +15,14 @@ import (
 // RuleIdent is the rule of two step ids that the format cannot tell apart.
 const RuleIdent = "IDENT-1"
 
-// A shape returns the faults of a value.
+// A shape checks a value against part of the schema.
 type shape func(*value) diag.List
 
 // fields are an object's shapes by key. A key that ends in * is required.
 type fields map[string]shape
 
-// checkShape holds a document to the format's schema, whose world is closed.
+// checkShape checks a document against the format's schema, which allows no unknown
+// key.
 func checkShape(doc *value) diag.List {
 	if schema := doc.get("schema"); doc.typ == typeObject && schema == nil && doc.get("steps") == nil {
 		return diag.List{

@@ -10,8 +10,7 @@ import (
 // A text is the lines of a prompt.
 type text []textLine
 
-// A textLine is words that mean just what they say, and then perhaps the value
-// of an expression.
+// A textLine is literal text, optionally followed by the value of an expression.
 type textLine struct{ words, expr string }
 
 func (t *text) addText(words string) {
@@ -29,7 +28,8 @@ func (l textLine) interpolation() string {
 	return "${" + l.expr + "}"
 }
 
-// maxSigns keeps one string well within what the HCL front end takes.
+// maxSigns limits the $ and % signs in one string to well within what the HCL front
+// end accepts.
 const maxSigns = 2000
 
 // hcl returns the text as an expression in a block that many levels deep: a
@@ -82,8 +82,8 @@ func doubleSigns(s string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(s, "${", "$${"), "%{", "%%{")
 }
 
-// doublingWorks reports whether HCL's own escapes will do. Its scanner misreads
-// them next to another sign.
+// doublingWorks reports whether s can be escaped with HCL's $${ and %%{. Its scanner
+// misreads those next to another $ or %.
 func doublingWorks(s string) bool {
 	if !strings.Contains(s, "${") && !strings.Contains(s, "%{") {
 		return true

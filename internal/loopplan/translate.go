@@ -1,14 +1,27 @@
 package loopplan
 
-// Each boundary becomes a few stages, and each stage stands `after` the one
-// before it, since the format runs one boundary at a time whatever `deps` says.
-// Deps decide only which values a prompt shows.
+// Each boundary becomes a few stages:
 //
 //	agent   an agent
-//	gate    an agent, a local that reads its verdict, and a gate
+//	gate    an agent, a local that reads its verdict, and a gate;
 //	        or, with redos, a loop around the route step and that agent
 //	region  a fanout around the chain's agents
 //	pause   a pause that takes a string
+//
+// The format runs one boundary at a time whatever `deps` says, so each stage comes
+// `after` the one before it. Deps only decide which values a prompt shows. An agent
+// step "code" and a gate step "check" that depends on it become, in outline:
+//
+//	agent "code" { ... }
+//	agent "check" {
+//	  after  = [agent.code]
+//	  prompt = "... upstream value: ${agent.code.text}"
+//	}
+//	locals { check_verdict = ... }
+//	gate "check_passed" {
+//	  after   = [agent.check]
+//	  require = local.check_verdict == "PASS"
+//	}
 
 import (
 	"cmp"
@@ -97,7 +110,8 @@ func (t *translator) stage(from *value, kind, name string, body func()) {
 	t.last = kind + "." + name
 }
 
-// skippablePrefix marks a last stage that is followed even if it was skipped.
+// skippablePrefix marks a previous stage that the next one follows even if it was
+// skipped.
 const skippablePrefix = "?"
 
 func (t *translator) describe(s *Step) {

@@ -56,7 +56,7 @@ func (v *validator) references() {
 	for _, s := range v.Steps {
 		ids = append(ids, s.ID)
 	}
-	// A terminal route names no step, so it can stand only where any step could.
+	// A terminal route names no step, so it is allowed only where the caller says so.
 	check := func(ref *value, want Kind, terminal bool) {
 		switch s := v.byID[ref.str()]; {
 		case ref == nil, terminal && isTerminal(ref):
@@ -165,7 +165,7 @@ func (v *validator) fieldsOfKind(s *Step) {
 	}
 }
 
-// consistency checks that what a step says of itself fits together.
+// consistency checks that a step's fields do not contradict each other.
 func (v *validator) consistency(s *Step) {
 	idempotent := s.doc.get("idempotent").isTrue()
 	if attempts := s.doc.get("retry").get("maxAttempts"); attempts.number() > 1 && !idempotent {
@@ -330,7 +330,7 @@ func (v *validator) pauseRows() {
 	}
 }
 
-// unsupported refuses what the format can say but nothing carries out.
+// unsupported refuses the settings that the format defines but no runner implements.
 func (v *validator) unsupported() {
 	refuse := func(rule string, at *value, when bool) {
 		if at != nil && when {

@@ -29,7 +29,8 @@ type writer struct {
 	within  []*value // what the open blocks came from
 }
 
-// line adds text that came from a value or, if that is absent, from its block's.
+// line adds text that came from a JSON value, or from the enclosing block's if from
+// is nil.
 func (w *writer) line(from *value, text string) {
 	if from == nil {
 		from = w.within[len(w.within)-1]
@@ -74,7 +75,8 @@ func (w *writer) attr(from *value, name, format string, args ...any) {
 	w.line(from, name+" = "+fmt.Sprintf(format, args...))
 }
 
-// formatted keeps each line at its number.
+// formatted returns the formatted text. Formatting moves no line, so origins still
+// apply.
 func (w *writer) formatted() []byte {
 	return hclwrite.Format([]byte(strings.Join(w.lines, "\n") + "\n"))
 }

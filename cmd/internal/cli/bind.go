@@ -14,8 +14,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// bindInputs adds to values the arguments that name inputs, and returns the
-// others. If the values are pinned, an argument may only repeat one.
+// bindInputs adds the arguments that name inputs to bound, and returns the others.
+// If the inputs are pinned, an argument may only repeat a bound value.
 func bindInputs(plan *ir.Plan, args []Arg, bound map[string]cty.Value, pinned bool) (others []Arg, err error) {
 	for _, arg := range args {
 		in := inputNamed(plan, arg.Name)

@@ -1,5 +1,5 @@
-// Package cli is what dzplan's commands share: exit codes, streams, the flags
-// that bind a plan's inputs, and the pipeline that compiles and lints a plan.
+// Package cli holds what dzplan's commands share: exit codes, streams, the flags
+// that set a plan's inputs, and the steps that compile and lint a plan.
 package cli
 
 import (
@@ -23,8 +23,8 @@ const (
 	ExitInconclusive = 3
 )
 
-// An ExitError ends the process with a code. If Err is nil, the command has
-// already said all there is to say.
+// An ExitError ends the process with a code. If Err is nil, the command has already
+// printed its message.
 type ExitError struct {
 	Code int
 	Err  error
@@ -42,7 +42,7 @@ func (e *ExitError) Unwrap() error { return e.Err }
 // Exit returns the error that ends the process with the code and no message.
 func Exit(code int) error { return &ExitError{Code: code} }
 
-// Usagef returns the error for a command line that cannot be obeyed.
+// Usagef returns the error for an invalid command line.
 func Usagef(format string, args ...any) error {
 	return &ExitError{Code: ExitUsage, Err: fmt.Errorf(format, args...)}
 }
@@ -80,13 +80,13 @@ func Execute(root *cobra.Command, args []string) int {
 	return exit.Code
 }
 
-// A UsageReporter is the value of a switch, such as --json, which promises output
-// that a program will read. It keeps that promise if the command line does not parse.
+// A UsageReporter is the value of a flag, such as --json, whose output a program
+// will read. It writes that output even if the command line does not parse.
 type UsageReporter interface {
 	ReportUsage(cmd *cobra.Command, err error)
 }
 
-// reporterAmong looks through args itself, since parsing stops at the first fault.
+// reporterAmong looks through args itself, since parsing stops at the first error.
 func reporterAmong(cmd *cobra.Command, args []string) UsageReporter {
 	for _, arg := range args {
 		if arg == "--" {
@@ -102,8 +102,8 @@ func reporterAmong(cmd *cobra.Command, args []string) UsageReporter {
 	return nil
 }
 
-// prepare makes every command's own errors ExitErrors, which leaves cobra's,
-// all of them about usage, as the only others.
+// prepare wraps every command's own errors in an ExitError. Any other error then
+// comes from cobra, and is a usage error.
 func prepare(cmd *cobra.Command) {
 	if !cmd.Runnable() {
 		cmd.Args = refuseUnknownCommand
@@ -154,7 +154,7 @@ func Arguments(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// unexpectedArgument guesses how a word came to stand alone.
+// unexpectedArgument reports an extra argument, with a hint at the likely cause.
 func unexpectedArgument(cmd *cobra.Command, word string) error {
 	hint := ""
 	switch arg := cmd.Flags().Lookup("arg"); {

@@ -35,9 +35,9 @@ func FindFiles(dir string, wanted func(name string) bool) ([]string, error) {
 	return existing(dir, found, wanted), err
 }
 
-// ProjectPlans returns the plans of the project at root. Outside git the root is
-// only the working directory, perhaps a whole home, so the search stays shallow
-// and passes over what it may not read.
+// ProjectPlans returns the plans of the project at root. Outside git, root is just
+// the working directory, which may be a whole home directory, so the search is
+// shallow and skips what it cannot read.
 func ProjectPlans(root string) []string {
 	const depth = 3
 	found, ok := listedByGit(root)

@@ -30,8 +30,8 @@ type Plan struct {
 	Diagnostics diag.List    // the compiler's and lint's, in source order
 }
 
-// Load compiles and checks the plan at path. A fault in the plan is a
-// diagnostic; the error is for a fault in the command line.
+// Load compiles and checks the plan at path. Problems in the plan are diagnostics;
+// the error is for a problem in the command line.
 func (r Request) Load(path string) (*Plan, error) {
 	if err := CheckPlanPath(path); err != nil {
 		return nil, err

@@ -34,8 +34,9 @@ func UntilSignal(parent context.Context) (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
-// SurviveBrokenPipes makes a write to a closed stdout or stderr an error instead of
-// the process's death, until restore is called. A run is worth more than its log.
+// SurviveBrokenPipes makes a write to a closed stdout or stderr return an error
+// instead of killing the process, until restore is called. A run must not stop
+// because the reader of its log has.
 func SurviveBrokenPipes() (restore func()) {
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE) // not Ignore, which children would inherit

@@ -128,10 +128,13 @@ func (p *Plan) Script(source []byte) (*run.Script, error) {
 	return &run.Script{Name: CannedVariable + ".json", Source: script}, err
 }
 
-// maxSimulatedCalls bounds the calls of one step that are worked out beforehand.
+// maxSimulatedCalls limits how many calls of one step countReplies simulates.
 const maxSimulatedCalls = 1000
 
-// countReplies adds to used the replies that a boundary's top-level steps will take.
+// countReplies simulates a boundary, and adds to used the number of replies that
+// each of its top-level steps takes. A redo stage must continue the route step's
+// list of replies, but a script has one list for each stage. If "code" has the
+// replies [a, b, c] and its own stage takes a, then code_redo is given [b, c].
 func (c canned) countReplies(b *loopplan.Boundary, used map[*loopplan.Step]int) {
 	answer := func(s *loopplan.Step) (reply cannedReply) {
 		for range min(s.Attempts(), maxSimulatedCalls) {

@@ -5,8 +5,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Overrides returns --model flags that name steps as ones that name their
-// stages, those that do a step's work again included.
+// Overrides rewrites --model flags that name steps so that they name those steps'
+// stages, including redo stages.
 func (p *Plan) Overrides(flags []ir.Override) (overrides []ir.Override) {
 	for _, o := range flags {
 		s := p.Step(string(o.Stage))
@@ -27,7 +27,8 @@ func (p *Plan) Overrides(flags []ir.Override) (overrides []ir.Override) {
 	return overrides
 }
 
-// ResumeArg returns the argument that a name means: its own, or its pause's.
+// ResumeArg returns the resumeArg that name stands for: name itself, or that of the
+// pause stage with that name.
 func (p *Plan) ResumeArg(name string) (key string, ok bool) {
 	for _, b := range p.Boundaries {
 		switch {

@@ -26,8 +26,8 @@ func refuse(reason run.Reason, s *loopplan.Step, format string, args ...any) err
 	return f
 }
 
-// CheckStart returns the first of the format's refusals that a new run meets, as
-// a [*run.Failure].
+// CheckStart returns the first reason for which the format refuses a new run, as a
+// [*run.Failure].
 func (p *Plan) CheckStart(root string, s run.Settings) error {
 	if !p.Trace {
 		return refuse(TraceEmitRequired, nil, `a plan that is to run must have "trace": {"emit": true}`)
@@ -35,7 +35,7 @@ func (p *Plan) CheckStart(root string, s run.Settings) error {
 	return cmp.Or(p.checkModels(s), p.checkPaths(root), p.checkQE(s), p.checkLimits(s))
 }
 
-// CheckResume is CheckStart for a run that is to go on with changes.
+// CheckResume is CheckStart for a run that is resumed with changes.
 func (p *Plan) CheckResume(root string, v *run.View, c run.Changes) error {
 	s := v.Settings
 	s.Models = slices.Concat(s.Models, c.Models)
@@ -154,7 +154,7 @@ func (p *Plan) checkLimits(settings run.Settings) error {
 	return nil
 }
 
-// checkExtra refuses an extension for which a run has no room.
+// checkExtra refuses an extension above [Plan.MaxExtension].
 func (p *Plan) checkExtra(v *run.View, extra run.Extra) error {
 	switch calls, span := p.MaxExtension(v); {
 	case extra.Calls > calls:
@@ -168,8 +168,8 @@ func (p *Plan) checkExtra(v *run.View, extra run.Extra) error {
 	return nil
 }
 
-// MaxExtension returns by how much a run may still be extended. Its extensions together
-// may come to twice the format's default limits, or to the worst case.
+// MaxExtension returns by how much a run may still be extended. Its extensions may
+// add up to twice the format's default limits, or to the worst case.
 func (p *Plan) MaxExtension(v *run.View) (calls int, span time.Duration) {
 	declared, worst := p.Totals()
 	calls = int(min(max(2*declared, worst), math.MaxInt32))

@@ -27,8 +27,8 @@ const (
 	VerdictUnparseable       run.Reason = "gate-verdict-unparseable"
 )
 
-// Refusal returns the format's reason for one with which an invocation was refused,
-// and whether that is the fault of the command line or the plan's text.
+// Refusal translates the reason for which a run was refused. Invalid is true if the
+// cause is the command line or the plan's text.
 func Refusal(reason run.Reason, resuming bool) (_ run.Reason, invalid bool) {
 	switch {
 	case reason == run.PlanInvalid, reason == run.BadUsage:
@@ -43,7 +43,7 @@ func Refusal(reason run.Reason, resuming bool) (_ run.Reason, invalid bool) {
 	return reason, false
 }
 
-// Failure restates why a run failed. A reason that the format lacks stays.
+// Failure translates why a run failed. A reason that the format lacks is kept.
 func (p *Plan) Failure(v *run.View, f run.Failure) run.Failure {
 	if f.Reason == run.JoinUnmet {
 		for s := range p.agents(v) {
@@ -87,7 +87,7 @@ func (p *Plan) Failure(v *run.View, f run.Failure) run.Failure {
 	return f
 }
 
-// failedCheck returns the check whose "no" a failure is, or the zero Check.
+// failedCheck returns the check that caused a failure, or the zero Check.
 func (p *Plan) failedCheck(f run.Failure) loopplan.Check {
 	if f.Reason != run.GateFailed && f.Reason != run.NotConverged && f.Reason != run.BarrierTimeout {
 		return loopplan.Check{}

@@ -74,8 +74,8 @@ type failureState struct {
 	Detail string     `json:"detail"`
 }
 
-// CheckDir refuses a directory that holds the records of any run but the one with
-// that id, which is empty for a new run.
+// CheckDir refuses a directory that holds the records of a run other than id, which
+// is empty for a new run.
 func CheckDir(dir, id string) error {
 	data, err := os.ReadFile(filepath.Join(dir, StateFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -112,7 +112,7 @@ func (p *Plan) Export(dir string, v *run.View) error {
 	s.TraceSha256 = fmt.Sprintf("%x", sha256.Sum256(trace.Bytes()))
 	s.TraceLines = bytes.Count(trace.Bytes(), []byte("\n"))
 
-	// Ignored files are not held against an agent that the next invocation takes up.
+	// Without this, a resumed agent would be blamed for writing these files.
 	ignore := filepath.Join(dir, ".gitignore")
 	if _, err := os.Lstat(ignore); err != nil {
 		patterns := fmt.Appendf(nil, "/.gitignore\n/%s\n/%s\n/%s\n", StateFile, traceFile, budgetFile)
@@ -164,7 +164,7 @@ func (p *Plan) state(v *run.View) state {
 	}
 	switch v.Status {
 	case run.Interrupted:
-		s.Status = run.Failed // the format has no other word for it
+		s.Status = run.Failed // the format has no status for it
 	case run.Paused:
 		name, row := p.pause(v.Result.Holds[0])
 		s.Pause = &pauseState{State: name, RemainingSteps: remaining}
@@ -177,7 +177,7 @@ func (p *Plan) state(v *run.View) state {
 	return s
 }
 
-// done tells, by a step's stage, whether it has come out ok and passed its checks.
+// done reports, for each step's stage, whether it succeeded and passed its checks.
 func (p *Plan) done(v *run.View) map[string]bool {
 	done := map[string]bool{}
 	unchecked := map[string]bool{}

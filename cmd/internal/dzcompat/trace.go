@@ -35,7 +35,8 @@ type event struct {
 	region  *loopplan.Boundary
 }
 
-// rank orders the events of one instant: what ends then makes way for what begins.
+// rank orders events with the same time: a call that ends comes before one that
+// begins.
 func (e event) rank() int {
 	switch {
 	case e.settled && e.call.StartedAt.Before(e.at):
@@ -123,10 +124,10 @@ func (p *Plan) model(a run.Attempt) string {
 	return cmp.Or(a.Model, route.Model)
 }
 
-// execFp stands in for the format's fingerprint of all that decides a run.
+// execFp returns dzplan's substitute for the format's execution fingerprint.
 func execFp(v *run.View) string { return strings.TrimPrefix(v.Digest, "sha256:") }
 
-// orNull is the format's way with what is unknown or does not apply.
+// orNull returns nil for a zero value. The format writes what is unknown as null.
 func orNull[T comparable](value T) *T {
 	var zero T
 	if value == zero {

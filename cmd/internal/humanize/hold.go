@@ -12,8 +12,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Holds returns a paragraph for each of the first few holds, with the commands
-// that go on from it. Resume makes a command of flags.
+// Holds returns a paragraph for each of the first few holds, with the commands that
+// resume from it. Resume turns flags into such a command.
 func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (paragraphs []string) {
 	const limit = 5
 	var printed []string
@@ -25,7 +25,7 @@ func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (
 		if len(printed) == limit {
 			return append(paragraphs, fmt.Sprintf("and %d more", len(holds)-i))
 		}
-		if !slices.Contains(printed, commands) { // one budget holds many stages
+		if !slices.Contains(printed, commands) { // one budget may block many stages
 			printed = append(printed, commands)
 			paragraphs = append(paragraphs,
 				fmt.Sprintf("%s at %s: %s%s", h.Reason, h.Stage, strings.TrimSpace(h.Detail), commands))
@@ -34,14 +34,14 @@ func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (
 	return paragraphs
 }
 
-// A ResumeOption is one way to go on from a hold.
+// A ResumeOption is one way to resume from a hold.
 type ResumeOption struct {
 	Flags   []string // of resume
 	Comment string
 }
 
-// ResumeOptions returns the ways to go on from a hold. The first can always be pasted.
-// Where only a person can choose the answer, it leaves the question to be asked.
+// ResumeOptions returns the ways to resume from a hold. The first can always be run
+// as it is: if only a person can choose the answer, it just asks again.
 func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 	stage := string(h.Stage)
 	switch h.Reason {
@@ -76,7 +76,7 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 	return []ResumeOption{redo}
 }
 
-// extension returns the flag that allows as much again as a cap did, or as was
+// extension returns the flag that extends a budget by its own size, or by what was
 // spent if that is more.
 func extension(limit run.Limit, v *run.View) []string {
 	b, spent := v.Budget, v.Spent

@@ -1,5 +1,5 @@
-// Package humanize phrases the facts of a run for people, so that every command
-// says them alike. It escapes nothing: that is for whoever prints.
+// Package humanize formats the facts of a run for people, so that all commands word
+// them alike. It escapes nothing: the caller that prints must.
 package humanize
 
 import (
@@ -30,7 +30,7 @@ func ShortList(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// FirstLine returns a text's first line that is not blank, cut to fit a line.
+// FirstLine returns a text's first line that is not blank, shortened if it is long.
 func FirstLine(text string) string {
 	const limit = 160
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")

@@ -11,7 +11,7 @@ import (
 // Scripted labels a run whose replies come from a script.
 const Scripted = "scripted replies: no model is called (--mock)"
 
-// Progress says in a line what an event tells of its stage, if that is worth a line.
+// Progress returns the log line for an event, or "" if it needs none.
 func Progress(e run.Event) string {
 	switch e.Kind {
 	case run.StageStarted:

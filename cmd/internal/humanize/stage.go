@@ -59,7 +59,7 @@ func negativeVerdict(t kind.Traits) string {
 // Model names the route that answered a stage, with its family.
 func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
 
-// Status says how a stage stands: in one word, and then in the rest of a line.
+// Status returns a stage's state as one word, and the rest of a line about it.
 func Status(s *run.Stage) (word, detail string) {
 	switch {
 	case s.State == run.StageFailed && s.Failure == nil: // a round or item in which a stage failed

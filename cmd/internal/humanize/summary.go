@@ -157,8 +157,8 @@ func Outputs(outputs map[string]json.RawMessage) string {
 	return b.String()
 }
 
-// StopReason says in a line why a run stands as it does, if there is more to say
-// than its status.
+// StopReason returns one line on why a run has stopped, or "" if its status says it
+// all.
 func StopReason(v *run.View) string {
 	switch r := v.Result; {
 	case r != nil && r.Failure != nil:

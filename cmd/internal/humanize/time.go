@@ -20,7 +20,7 @@ func Duration(d time.Duration) string {
 	return text
 }
 
-// Between writes the time between two moments, and is empty unless both are known.
+// Between formats the time between two instants, or returns "" if either is unknown.
 func Between(from, to time.Time) string {
 	if from.IsZero() || to.IsZero() {
 		return ""

@@ -19,8 +19,8 @@ type Result struct {
 	Diagnostics diag.List // in source order, without repeats
 }
 
-// Lint lints the plans that the paths stand for. If changed is set, the paths
-// are any files of a commit, and it is no fault for them to affect no plan.
+// Lint lints the plans that the paths stand for. If changed is set, the paths are
+// the files of a commit, and it is not an error if they affect no plan.
 func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 	s, err := selectPlans(request, paths, changed)
 	if err != nil {
@@ -53,8 +53,8 @@ func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 	return Result{Plans: len(s.plans), Diagnostics: merge(append(found, s.settings))}, nil
 }
 
-// splitFlags gives each plan the flags that name something in it. One that suits no
-// plan is left with the first, which then refuses it.
+// splitFlags gives each plan the flags that name something in it. A flag that fits
+// no plan goes to the first, which then reports it.
 func splitFlags(request cli.Request, plans []*plan) ([]cli.Request, error) {
 	if len(plans) == 1 {
 		return []cli.Request{request}, nil
@@ -80,8 +80,9 @@ func splitFlags(request cli.Request, plans []*plan) ([]cli.Request, error) {
 	return requests, err
 }
 
-// merge keeps one diagnostic of a rule at a place. A fault in a sub-plan is
-// found once alone and once for each caller, under another name each time.
+// merge keeps one diagnostic for each rule and position. A problem in a sub-plan is
+// found once in that plan and once for each caller, with a different message each
+// time.
 func merge(lists []diag.List) diag.List {
 	type key struct {
 		rule string

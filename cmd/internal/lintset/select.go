@@ -27,7 +27,7 @@ type plan struct {
 type selection struct {
 	request  cli.Request
 	plans    []*plan
-	settings diag.List       // the faults of a dzplan.hcl that no plan uses
+	settings diag.List       // the errors in a dzplan.hcl that no plan uses
 	compiled map[string]bool // by identity
 }
 
@@ -139,8 +139,8 @@ func (s *selection) addAffected(files []string, projectPlans func() []string) er
 	return nil
 }
 
-// callsNothing saves compiling most plans when only plans were named. Nothing
-// can be told from the text of CUE, which may import its calls.
+// callsNothing reports whether a plan certainly calls no other, which saves
+// compiling most plans. A CUE file may import its calls, so its text proves nothing.
 func callsNothing(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > syntax.MaxFileSize {

@@ -1,9 +1,16 @@
 package live
 
-// The tree is folded until it fits. Each level of folding is tried in turn, and
-// if the last is still too long, the rows that matter least are left out. At
-// every level a loop opens only its latest round, and a fanout lists only a few
-// items, so the rows never grow with the run.
+// The tree of stages is folded until it fits the window. Each level of folding is
+// tried in turn. A fanout has three items of two stages each, and two items are
+// done:
+//
+//	allOpen       10 rows: the fanout, each item, and each item's stages
+//	doneFolded     6 rows: only the running item shows its stages
+//	itemsFolded    4 rows: the fanout, and one for each item
+//
+// If the last level is still too long, the least urgent rows are left out. At every
+// level a loop opens only its latest round and a fanout lists only a few items, so
+// the number of rows does not grow with the run.
 
 import (
 	"cmp"
@@ -29,7 +36,7 @@ const (
 	itemsFolded       // and so is every item
 )
 
-// A row is one line of the tree, as yet unescaped. One without a state is a remark.
+// A row is one line of the tree, not yet escaped. A row without a state is a note.
 type row struct {
 	depth                     int
 	state                     run.State
@@ -43,7 +50,7 @@ type treeBuilder struct {
 	rows    []row
 }
 
-// fold returns at most room rows.
+// fold returns the tree in at most maxRows rows.
 func fold(s snapshot, maxRows int) []row {
 	f := treeBuilder{snapshot: s, maxRows: max(maxRows, 1)}
 	for level := range itemsFolded + 1 {
@@ -141,8 +148,8 @@ func (f *treeBuilder) items(items []*run.Stage, depth int) {
 	}
 }
 
-// focus returns the stage within s that best says how s stands: of the most
-// urgent, the latest.
+// focus returns the stage within s that best shows its progress: the latest of the
+// most urgent.
 func focus(s *run.Stage) *run.Stage {
 	for len(s.Stages) > 0 {
 		s = slices.MaxFunc(s.Stages, func(a, b *run.Stage) int {
@@ -154,7 +161,7 @@ func focus(s *run.Stage) *run.Stage {
 
 func stateOf(s *run.Stage) run.State { return s.State }
 
-// urgency is higher for a state that a person would rather see.
+// urgency is higher for a state that is more important to show.
 func urgency(state run.State) int {
 	return slices.Index([]run.State{
 		run.StageSkipped, run.StagePending, run.StageOK, run.StageNo, run.StageInterrupted,

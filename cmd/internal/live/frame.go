@@ -49,7 +49,7 @@ func (f frame) cell(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + ansi.ResetStyle
 }
 
-// progressLines returns the tree over the spend.
+// progressLines returns the tree of stages, and the spend below it.
 func (f frame) progressLines() []string {
 	keys := "Ctrl-C stops"
 	if f.following {
@@ -64,8 +64,8 @@ func (f frame) last() []string {
 	return f.fit(f.tree(lastRows))
 }
 
-// questionLines returns the same with a question between, which has first claim
-// on the room, and where the cursor is.
+// questionLines is progressLines with a question in between, and also returns the
+// cursor's position. The question gets space before the tree does.
 func (f frame) questionLines(p *prompt) (lines []string, x, y int) {
 	input, x := f.input(p)
 	foot := []string{input, f.footer("Esc leaves it for later")}

@@ -1,13 +1,13 @@
 // Package live shows a run on a terminal as a tree that is redrawn in place, and
 // asks its pauses' questions there.
 //
-// The run never waits for the terminal. An event only leaves a note in the
-// [Screen], and ten times a second the drawing goroutine collects the notes,
-// with a new view of the run if it has changed. A frame is a pure function of
-// that snapshot, the window's size and the answer being typed.
+// The run never waits for the terminal. An event only updates a few fields of the
+// [Screen]. Ten times a second the drawing goroutine takes a snapshot of them, with
+// a new view of the run if it has changed. A frame is a pure function of that
+// snapshot, the window's size and the answer being typed.
 //
-// Styles come from x/ansi and not lipgloss, whose package initialiser reads
-// terminfo and runs "tmux info", which every command would pay for.
+// Styles come from x/ansi and not lipgloss, whose package initialiser reads terminfo
+// and runs "tmux info", which would slow every command.
 package live
 
 import (
@@ -34,8 +34,8 @@ import (
 const (
 	tick = 100 * time.Millisecond
 
-	// A view locks the run while it is built, so a huge run is viewed less
-	// often: for at most one part in viewShare of the time.
+	// Building a view locks the run, so a huge run is viewed less often: for at most
+	// 1/viewShare of the time.
 	viewShare = 20
 )
 
@@ -64,10 +64,10 @@ type Screen struct {
 
 	mu       sync.Mutex
 	latest   snapshot
-	stale    bool      // latest.view is
-	nextView time.Time // the earliest for another
+	stale    bool      // latest.view is out of date
+	nextView time.Time // the earliest time to build another
 	onScreen bool      // a frame may be on the terminal
-	notices  []string  // that wait to be printed above it
+	notices  []string  // lines waiting to be printed above it
 }
 
 // A snapshot is all that a frame says of the run.
@@ -84,7 +84,7 @@ type question struct {
 	answer chan string // closed to leave it for later
 }
 
-// New returns a screen for streams that [Supported] it.
+// New returns a screen for streams that are [Supported].
 func New(ctx context.Context, streams cli.Streams) *Screen {
 	s := &Screen{streams: streams, broken: make(chan struct{})}
 	s.ctx, s.stop = context.WithCancel(ctx)
@@ -111,8 +111,8 @@ func (s *Screen) Observe(e run.Event) {
 	}
 }
 
-// Ask is a [run.Audience]'s. If a signal takes the screen away, the question
-// stays open until the run withdraws it, so that the run ends as interrupted
+// Ask implements the Ask of a [run.Audience]. If a signal closes the screen, the
+// question stays open until the run cancels it, so that the run ends as interrupted
 // and not as paused.
 func (s *Screen) Ask(ctx context.Context, hold run.Hold) (string, error) {
 	q := &question{hold, make(chan string, 1)}
@@ -136,7 +136,7 @@ func (s *Screen) setQuestion(q *question) {
 	s.latest.question = q
 }
 
-// Write prints whole lines, which the caller has escaped, without harm to the tree.
+// Write prints whole lines, which the caller has escaped, above the tree.
 func (s *Screen) Write(lines []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -157,8 +157,8 @@ func (s *Screen) setOnScreen(onScreen bool) {
 	s.notices = nil
 }
 
-// Close gives the terminal back, and leaves the tree on it as the run ended.
-// Call it once the run has returned.
+// Close restores the terminal, and prints the final tree. Call it once the run has
+// returned.
 func (s *Screen) Close() {
 	s.stop()
 	s.drawing.Wait()
@@ -201,10 +201,9 @@ func (s *Screen) collect() snapshot {
 	return taken
 }
 
-// drawLoop draws whenever the job is in the foreground. Each stretch of that is a
-// program of its own, so the terminal is restored before any signal is sent,
-// and a job that goes on in the background never touches it. A run that is over
-// within a tick is not drawn at all.
+// drawLoop draws whenever the job is in the foreground. It starts a new Bubble Tea
+// program each time, so the terminal is restored before any signal is sent and a
+// background job never touches it. A run that ends within one tick is not drawn.
 func (s *Screen) drawLoop() {
 	m := &model{collect: s.collect, closed: s.ctx.Done()}
 	for {

@@ -13,15 +13,16 @@ import (
 // actionInterval is the least time between two of a stage's actions in a log.
 const actionInterval = 10 * time.Second
 
-// A Log is the [run.Observer] for where a [Screen] does not suit. It tells a
-// run in plain lines.
+// A Log is the [run.Observer] for output that cannot have a [Screen]. It prints a
+// run's progress as plain lines.
 type Log struct {
 	print func(lines string)
 	began time.Time
 	acted map[ir.Address]time.Time
 }
 
-// NewLog returns a log that hands over its lines escaped, without a last line end.
+// NewLog returns a log that passes print its lines, escaped and without a final
+// newline.
 func NewLog(print func(lines string)) *Log {
 	return &Log{print: print, acted: map[ir.Address]time.Time{}}
 }
@@ -52,7 +53,7 @@ func (l *Log) Observe(e run.Event) {
 	l.print(lines)
 }
 
-// topFindings returns the first few things that a review held against the work.
+// topFindings returns the first few findings of a review that rejected the work.
 func topFindings(s *run.Stage) (lines []string) {
 	const limit = 3
 	if s == nil || s.Verdict == nil || s.State != run.StageNo {

@@ -82,8 +82,8 @@ func (p *prompt) wordStart() int {
 	return len([]rune(strings.TrimRightFunc(before, func(r rune) bool { return !unicode.IsSpace(r) })))
 }
 
-// submit hands over an answer that fits. A wrong word is cleared for another
-// try, and wrong JSON is kept to be fixed.
+// submit sends the answer if it has the right type. If not, a single word is cleared
+// for another try, but JSON is kept so that it can be fixed.
 func (p *prompt) submit() {
 	want := p.question.Answer
 	if _, err := values.ParseArg(want, string(p.text)); err != nil {

@@ -9,7 +9,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// row returns what is said of one stage, round or item.
+// row returns the row of one stage, round or item.
 func (s snapshot) row(stage *run.Stage, depth int) row {
 	r := row{depth: depth, state: stage.State, name: shortName(stage), model: stage.Model, detail: s.detail(stage)}
 	switch {

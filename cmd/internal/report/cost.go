@@ -42,7 +42,7 @@ func (p *page) addCosts() {
 	p.ByFamily = rank(byFamily)
 }
 
-// remainder subtracts, and takes a rounding error for nothing.
+// remainder subtracts, and treats a rounding error as zero.
 func remainder(all, counted float64) float64 {
 	if rest := all - counted; rest > 1e-9 {
 		return rest
@@ -59,8 +59,8 @@ func (p *page) familyOf(route string) string {
 	return p.Program.Backend(name).Family
 }
 
-// rank sorts spends, the largest first. They are weighed by their list price if
-// every one has a price, and otherwise by their calls.
+// rank sorts spends, the largest first: by list price if every one has a price, and
+// otherwise by calls.
 func rank(spends map[string]run.Spend) (costs []cost) {
 	price := func(s run.Spend) float64 { return s.Reported + s.Estimated + s.Subscription }
 	weight := price

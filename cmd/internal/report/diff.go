@@ -40,7 +40,7 @@ func (p *page) diffs(ctx context.Context, stage ir.Address, maxLines int) (diffs
 	return parseDiff(all.String(), maxLines)
 }
 
-// parseDiff splits git's output by file, and keeps at most room lines of it.
+// parseDiff splits git's output by file, and keeps at most maxLines lines of it.
 func parseDiff(patch string, maxLines int) (diffs []diff) {
 	var inHunk, inBinary bool
 	for text := range strings.Lines(patch) {

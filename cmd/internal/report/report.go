@@ -80,7 +80,7 @@ type page struct {
 	entries map[*run.Stage]*entry
 }
 
-// Write writes the page, and returns what it had to do without.
+// Write writes the page, and returns a note on each thing that it had to leave out.
 func Write(ctx context.Context, w io.Writer, v *run.View, options Options) (gaps []string, err error) {
 	p := &page{
 		View: v, Options: options, Version: cli.Version(), Ending: humanize.StopReason(v),

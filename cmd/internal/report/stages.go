@@ -23,7 +23,7 @@ const (
 	fewReviews = 12      // with more, those that passed without findings are only counted
 )
 
-// An entry is a stage as the page tells of it.
+// An entry is the part of the page about one stage.
 type entry struct {
 	*run.Stage
 	ID                 string // its anchor
@@ -65,8 +65,8 @@ func (p *page) addEntries(ctx context.Context) {
 	}
 }
 
-// block returns the entries of stages. A round or item has none of its own,
-// unless it has a failure to tell.
+// block returns the entries of stages. A round or item has no entry of its own
+// unless it has a failure.
 func (b *entryBuilder) block(stages []*run.Stage) (entries []*entry) {
 	for _, s := range stages {
 		if isRoundOrItem(s) && s.Failure == nil {

@@ -1,9 +1,13 @@
 package report
 
-// A run may stand paused for days between minutes of work. So the timeline's axis
-// is the stretches in which something was at work, to scale, and each long wait
-// between them is a narrow break. A large fanout has a row for each item that ran
-// at the same time as the others, not for each item.
+// A run may be paused for days between minutes of work, so the timeline's axis is
+// not linear. Intervals in which something ran are drawn to scale, and each long
+// wait between them is a narrow break. With 10 minutes of work, a pause of 8 hours
+// and 10 more minutes of work, the pause is drawn as 36 seconds: breakShare of the
+// 20 minutes.
+//
+// A large fanout has one row for each item that ran concurrently, not one for each
+// item.
 
 import (
 	"fmt"
@@ -17,8 +21,8 @@ import (
 
 const (
 	shortestBreak = 5 * time.Second
-	breakShare    = 0.03 // of the time at work, that a break is drawn as
-	breakRatio    = 0.25 // of the time at work, that a wait must last to be one
+	breakShare    = 0.03 // a break's drawn length, as a share of the working time
+	breakRatio    = 0.25 // the shortest wait that is a break, likewise
 	maxLanes      = 32   // rows for one fanout
 )
 
@@ -46,14 +50,14 @@ type interval struct{ from, to time.Time }
 
 func (s interval) length() time.Duration { return s.to.Sub(s.from) }
 
-// An axis places moments.
+// An axis maps times to positions.
 type axis struct {
 	interval
 	breaks []interval
 	drawn  time.Duration // the length that each break is given
 }
 
-// newAxis returns the axis of a whole in which work was done in the busy stretches.
+// newAxis returns the axis for the interval whole, of which the busy parts had work.
 func newAxis(whole interval, busy []interval) axis {
 	slices.SortFunc(busy, func(a, b interval) int { return a.from.Compare(b.from) })
 	var waits []interval

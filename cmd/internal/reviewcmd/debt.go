@@ -244,8 +244,8 @@ func newWaive() *cobra.Command {
 }
 
 // reviewedWork returns the work that a debt's review looked at. A QE step of
-// loop-plan/1 has no subject of its own, so that is all the run changed, and the
-// replies that the step was shown.
+// loop-plan/1 has no subject of its own, so for one it returns everything that the
+// run changed and the replies that the step was shown.
 func (p *project) reviewedWork(ctx context.Context, d debt.Debt) (local.Work, error) {
 	v, err := p.host.Inspect(d.Run)
 	if err != nil {

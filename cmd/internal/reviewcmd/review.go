@@ -106,7 +106,7 @@ func (c *reviewCommand) execute(cmd *cobra.Command, files []string) error {
 // namedAuthors returns the families that --author means. A misspelt one would
 // let its own family review, so it is refused.
 func (c *reviewCommand) namedAuthors() (families []string, err error) {
-	project, _ := compiler.Project(compiler.Options{Project: c.root}) // its faults are reported with the plan's
+	project, _ := compiler.Project(compiler.Options{Project: c.root}) // its errors are reported with the plan's
 	if project == nil {
 		project = &ir.Program{Backends: ir.Builtins()}
 	}

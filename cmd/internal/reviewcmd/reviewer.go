@@ -1,5 +1,5 @@
-// Package reviewcmd is the review and debt commands. Each review that they ask for
-// is an ordinary run of std/review.
+// Package reviewcmd implements the review and debt commands. Each review that they
+// ask for is an ordinary run of std/review.
 package reviewcmd
 
 import (
@@ -38,7 +38,7 @@ func (p *project) open() (err error) {
 	return err
 }
 
-// A reviewer has work reviewed, as the flags that both commands share say.
+// A reviewer runs reviews, with the flags that review and debt settle share.
 type reviewer struct {
 	project
 	model, mock     string
@@ -62,7 +62,7 @@ type review struct {
 	audit string // the file of its record
 }
 
-// review has the work reviewed, and keeps the audit record whatever comes of it.
+// review runs one review, and writes the audit record whether or not it succeeds.
 func (r *reviewer) review(cmd *cobra.Command, work local.Work) (*review, error) {
 	start, err := r.prepare(cmd, work)
 	if err != nil {
@@ -157,7 +157,7 @@ func explain(ctx context.Context, f *run.Failure) error {
 	return err
 }
 
-// report is a review as a person reads it.
+// report formats a review for a person.
 func (r *review) report() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Grade %s from %s", r.Verdict.Grade, humanize.Model(r.Stage))

@@ -20,7 +20,7 @@ type console struct {
 
 	mu       sync.Mutex
 	asking   bool
-	buffered strings.Builder // what was said meanwhile, which would overwrite the answer
+	buffered strings.Builder // lines printed during a question, which would overwrite the answer
 
 	input   *bufio.Reader
 	reading chan readResult // the read under way, which outlives a withdrawn question
@@ -31,7 +31,7 @@ type readResult struct {
 	err  error
 }
 
-// print prints a line, or several, made safe for a terminal.
+// print writes one or more lines, escaped for a terminal.
 func (c *console) print(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -50,7 +50,7 @@ func (c *console) setAsking(asking bool) {
 	c.buffered.Reset()
 }
 
-// ask puts a question until the answer fits, or the input ends.
+// ask repeats a question until the answer has the right type or the input ends.
 func (c *console) ask(ctx context.Context, question run.Hold) (string, error) {
 	c.setAsking(true)
 	defer c.setAsking(false)

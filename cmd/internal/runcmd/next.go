@@ -18,7 +18,8 @@ func (rn *runner) command(verb []string, flags ...string) string {
 	return ShellWords(slices.Concat([]string{program}, verb, []string{rn.id}, locating, flags)...)
 }
 
-// resumeCommand returns the command that goes on, and writes to stdout as this one does.
+// resumeCommand returns the command that resumes the run, with the same kind of
+// output as this one.
 func (rn *runner) resumeCommand(flags ...string) string {
 	if rn.events {
 		flags = append(slices.Clone(flags), "--events")
@@ -32,8 +33,8 @@ func (rn *runner) resumeCommand(flags ...string) string {
 // command that brings them here.
 type fetcher interface{ Fetch(id string) []string }
 
-// nextCommands returns the commands that follow an invocation, other than resume and of
-// those that this program has.
+// nextCommands returns the commands, other than resume, to suggest after an
+// invocation. It leaves out those that this program does not have.
 func (rn *runner) nextCommands(r *run.Result, v *run.View) (commands []string) {
 	offer := func(comment string, verb ...string) {
 		if _, rest, err := rn.cmd.Root().Find(verb); err == nil && len(rest) == 0 {

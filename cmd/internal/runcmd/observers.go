@@ -8,8 +8,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// audience returns who attends the invocation: the live view on a terminal, else
-// plain lines, and either way whoever reads --events.
+// audience returns the observers of the invocation: the live view on a terminal or
+// else a plain log, and the writer of --events.
 func (rn *runner) audience(ctx context.Context) run.Audience {
 	all := observers{&introObserver{rn: rn}}
 	var ask func(context.Context, run.Hold) (string, error)
@@ -22,7 +22,7 @@ func (rn *runner) audience(ctx context.Context) run.Audience {
 		rn.screen = live.New(ctx, rn.Streams)
 		all = append(all, rn.screen)
 		ask = rn.screen.Ask
-		rn.cmd.Root().SetErr(rn.screen) // for what a host has to say
+		rn.cmd.Root().SetErr(rn.screen) // so that a host's messages appear above the tree
 	default:
 		all = append(all, live.NewLog(rn.console.print))
 	}
@@ -32,7 +32,7 @@ func (rn *runner) audience(ctx context.Context) run.Audience {
 	return run.Audience{Observer: all, Ask: ask}
 }
 
-// closeScreen gives back the terminal that the audience may have taken.
+// closeScreen restores the terminal, if the live view has taken it.
 func (rn *runner) closeScreen() {
 	if rn.screen != nil {
 		rn.screen.Close()
@@ -53,7 +53,8 @@ func (all observers) Observe(e run.Event) {
 	}
 }
 
-// A introObserver introduces an invocation, and keeps the means to sum it up.
+// An introObserver prints the opening lines of an invocation, and gives the runner
+// the view from which it prints the summary.
 type introObserver struct {
 	rn   *runner
 	view func() *run.View
@@ -62,7 +63,7 @@ type introObserver struct {
 func (w *introObserver) Attach(view func() *run.View) { w.view = view }
 
 func (w *introObserver) Observe(e run.Event) {
-	w.rn.view = w.view // which is of use from the first event
+	w.rn.view = w.view // it can be called only once there has been an event
 	if w.rn.quiet || e.Kind != run.RunStarted && e.Kind != run.RunResumed {
 		return
 	}

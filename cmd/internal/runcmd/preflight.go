@@ -45,7 +45,7 @@ type invalidPlan struct {
 
 func (e *invalidPlan) Unwrap() error { return e.Failure }
 
-// relativeRange makes a range of the plan in use lead to its file from the working
+// relativeRange rewrites a range's file name to be relative to the working
 // directory, which need not be where the plan was compiled.
 func (rn *runner) relativeRange(r diag.Range) diag.Range {
 	if rn.origin.Dir == "" || r.File == "" || filepath.IsAbs(r.File) {
@@ -64,8 +64,8 @@ func (rn *runner) relativeRange(r diag.Range) diag.Range {
 	return r
 }
 
-// requireRoutes refuses a run in which a stage could only fail for want of a
-// program.
+// requireRoutes refuses a run if a stage that it needs has no installed backend. It
+// checks only the stages for which applies returns true.
 func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch) bool) (err error) {
 	rn.backends, err = rn.host.Backends(ctx, rn.plan.Program)
 	if rn.backends == nil {

@@ -15,7 +15,7 @@ import (
 
 const exitPaused = 75
 
-// reportRefusal ends a command that began no invocation.
+// reportRefusal reports an error that kept the run from starting or resuming.
 func (rn *runner) reportRefusal(ctx context.Context, err error) error {
 	failure, named := errors.AsType[*run.Failure](err)
 	if !named {
@@ -48,7 +48,7 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 	case r.Status == run.Interrupted && r.Failure == nil:
 		code = cli.InterruptedExit(ctx)
 		r.Failure = &run.Failure{Reason: run.Signalled, Detail: "the run was stopped from outside"}
-	case r.Status != run.Completed && r.Status != run.Running: // a host may leave a run at work
+	case r.Status != run.Completed && r.Status != run.Running: // a detached run is still running
 		code = cli.ExitFailed
 	}
 	if r.Failure != nil {
@@ -90,9 +90,9 @@ func (rn *runner) explain(f run.Failure) {
 	}
 }
 
-// summarize says who did what, and returns the run as the invocation left it.
+// summarize prints who did what, and returns the run as the invocation left it.
 func (rn *runner) summarize(r *run.Result) *run.View {
-	v := &run.View{Spent: r.Spent} // all there is to go on, if the invocation told of no event
+	v := &run.View{Spent: r.Spent} // used if the host sent no event
 	if rn.view != nil {
 		v = rn.view()
 	}

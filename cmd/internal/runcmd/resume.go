@@ -18,7 +18,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// resume goes on with a run. Path names its plan, or is empty for the pinned one.
+// resume continues a run. Path names its plan, or is empty for the pinned one.
 func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, error) {
 	rn.id = id
 	if rn.given("run-id") && rn.runID != id {
@@ -74,7 +74,7 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	return rn.host.Resume(ctx, req)
 }
 
-// choosePlan returns the program with which a run goes on.
+// choosePlan returns the program with which to resume a run.
 func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 	if path == "" {
 		project, diags := compiler.Project(compiler.Options{Dir: rn.originDir(), Project: rn.request.Root})
@@ -111,8 +111,8 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 	return program, nil
 }
 
-// withBackends returns p with those of the backends that have a block and had
-// none in p. One that p declares stays as it was pinned.
+// withBackends returns p plus the backend blocks that the project has added since p
+// was pinned. A backend that p already declares is left as it is.
 func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
 	declared := func(b *ir.Backend) bool { return b != nil && b.Range != diag.Range{} }
 	merged := *p
@@ -168,8 +168,8 @@ func (rn *runner) refuseOtherSettings(first run.Settings) error {
 
 func same[T comparable](a, b *T) bool { return a != nil && b != nil && *a == *b }
 
-// inputs returns the run's inputs as values of the program's types, and sets in
-// c those that a changed plan has gained and the flags give.
+// inputs returns the run's inputs as values of the program's types. If a changed
+// plan has a new input and a flag sets it, that value is also added to c.
 func (rn *runner) inputs(v *run.View, program *ir.Program, c *run.Changes) (inputs map[string]cty.Value, err error) {
 	inputs = map[string]cty.Value{}
 	c.Inputs = map[string]json.RawMessage{}
@@ -234,7 +234,8 @@ func applicableOverrides(overrides []ir.Override, program *ir.Program) []ir.Over
 	})
 }
 
-// changes returns what the flags ask of a run, having checked the program with them.
+// changes returns the changes that the flags ask for, after linting the program with
+// them.
 func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error) {
 	c := run.Changes{
 		Models: rn.request.Models, AllowSameFamily: rn.request.AllowSameFamily, Wait: rn.wait,
@@ -267,8 +268,9 @@ func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error)
 	return c, nil
 }
 
-// notYetReached picks the stages of which a run has begun no instance. Another
-// may be finished; if it is not, and has no route, the run pauses and says so.
+// notYetReached selects the stages that a run has not started. A started stage may
+// have finished and need no backend; if it does need one, the run pauses and says
+// so.
 func notYetReached(v *run.View) func(lint.Dispatch) bool {
 	reached := map[string]bool{}
 	for s := range v.All() {

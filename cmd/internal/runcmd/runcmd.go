@@ -1,8 +1,9 @@
-// Package runcmd is the run and resume commands, for any [Host].
+// Package runcmd implements the run and resume commands, for any [Host].
 //
-// Both go the same way: read the flags, compile or fetch the plan, lint it with
-// the real inputs and routes, see that its backends are there, hand it to the
-// host, and report. Everything before the hand-over can only refuse.
+// Both take the same steps: read the flags, compile or fetch the plan, lint it with
+// the real inputs and routes, check that its backends are installed, pass it to the
+// host, and report. Nothing is spent or changed before the host has it. What depends
+// on the plan's format is behind the [dialect] interface.
 package runcmd
 
 import (
@@ -18,8 +19,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A Host keeps and carries out the runs of one project. Its refusals are
-// [*run.Failure]s.
+// A Host stores and executes the runs of one project. It refuses with a
+// [*run.Failure].
 type Host interface {
 	// Start and Resume return the result of the invocation. When ctx ends they
 	// interrupt it, and still return that.
@@ -28,8 +29,8 @@ type Host interface {
 
 	Inspect(ctx context.Context, id string) (*run.View, error)
 
-	// Backends tells how a program's backends stand, by name. A host that
-	// cannot know before the run returns nil.
+	// Backends returns the status of a program's backends, by name. A host that cannot
+	// know before the run returns nil.
 	Backends(context.Context, *ir.Program) (map[string]backend.Status, error)
 
 	// Locate says where a run's state is, and which flags let a later command
@@ -40,7 +41,7 @@ type Host interface {
 // Connect returns the host of the project at root.
 type Connect func(cmd *cobra.Command, root string) (Host, error)
 
-// An runner is one use of run or resume.
+// A runner holds the state of one run or resume command.
 type runner struct {
 	*flags
 	cli.Streams

@@ -58,7 +58,8 @@ func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 	return rn.host.Start(ctx, req)
 }
 
-// load compiles and lints the plan, and adds to s what the flags give it.
+// load compiles and lints the plan, and adds the inputs and answers from the flags
+// to s.
 func (rn *runner) load(path string, s *run.Settings) error {
 	if err := cli.CheckPlanPath(path); err != nil {
 		return err
@@ -83,7 +84,7 @@ func (rn *runner) load(path string, s *run.Settings) error {
 	return rn.dialect.prepareStart(s)
 }
 
-// settings returns what the flags alone say of a new run.
+// settings returns the settings of a new run that follow from the flags alone.
 func (rn *runner) settings() (s run.Settings, err error) {
 	s = run.Settings{
 		ID: rn.runID, Models: rn.request.Models, AllowSameFamily: rn.request.AllowSameFamily, Wait: rn.wait,

@@ -9,7 +9,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A resultSwitch is a flag under which stdout ends with a result line.
+// A resultSwitch is a flag, such as --json, that makes stdout end with a result
+// line.
 type resultSwitch struct{ pflag.Value }
 
 func markResultFlags(set *pflag.FlagSet, names ...string) {

@@ -22,7 +22,7 @@ func (s *show) tails() bool {
 	return hasLogs && s.pattern != "" && s.format == formatText && s.part != partDiff
 }
 
-// watch tells a run's events, and returns the run once it has stopped.
+// watch prints a run's events, and returns the run once it has stopped.
 func (s *show) watch(v *run.View) (*run.View, error) {
 	if _, err := s.find(v); err != nil && !errors.Is(err, errUnreached) {
 		return nil, err

@@ -13,7 +13,7 @@ type runJSON struct {
 	Schema string `json:"schema"`
 	*run.View
 	Mocked bool   `json:"mocked,omitempty"`
-	Resume string `json:"resume,omitempty"` // the command that goes on with it
+	Resume string `json:"resume,omitempty"` // the command that resumes it
 }
 
 func (s *show) runJSON(v *run.View) runJSON {

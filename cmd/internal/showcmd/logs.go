@@ -123,8 +123,8 @@ func (s *show) writeDiffs(p *logPrinter, archive Archive, stages []*run.Stage) e
 	return nil
 }
 
-// A logPrinter copies files of any size, and of one that it has seen before only
-// what has been added since.
+// A logPrinter copies files of any size. Of a file that it has printed before, it
+// prints only what has been appended since.
 type logPrinter struct {
 	w                io.Writer
 	escape, headings bool

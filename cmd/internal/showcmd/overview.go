@@ -12,8 +12,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// maxItems is how many of a fanout's items that went well are listed, unless it
-// is the fanout that is shown.
+// maxItems is how many of a fanout's successful items are listed, unless the fanout
+// itself was asked for.
 const maxItems = 20
 
 func (s *show) writeOverview(w io.Writer, v *run.View) {
@@ -40,7 +40,7 @@ func (s *show) writeOverview(w io.Writer, v *run.View) {
 	}
 }
 
-// next returns paragraphs on what stopped a run, and how to go on with it.
+// next returns paragraphs on what stopped a run, and how to resume it.
 func (s *show) next(v *run.View) []string {
 	resume := func(flags ...string) string { return s.command("resume", v.ID, flags...) }
 	var failure *run.Failure
@@ -72,7 +72,7 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 	add = func(stages []*run.Stage, margin string) {
 		for _, stage := range stages {
 			if (stage.Kind == run.Round || stage.Kind == run.Item) && stage.Failure == nil && len(stage.Stages) > 0 {
-				add(stage.Stages, margin) // their addresses tell of it
+				add(stage.Stages, margin) // their addresses show the round or item
 				continue
 			}
 			word, detail := humanize.Status(stage)
@@ -95,7 +95,7 @@ func (s *show) writeTree(w io.Writer, v *run.View, stages []*run.Stage, whole *r
 	t.write(w, s.colour())
 }
 
-// itemsToList returns the first few items that went well, and all the others.
+// itemsToList returns the first maxItems successful items, and all the others.
 func itemsToList(items []*run.Stage) []*run.Stage {
 	passed := 0
 	return slices.DeleteFunc(slices.Clone(items), func(item *run.Stage) bool {

@@ -34,7 +34,7 @@ const (
 
 var formats = []string{formatText, formatJSON, formatHTML, formatTrace, formatBudget}
 
-// A show is one use of the command.
+// A show holds the state of one show command.
 type show struct {
 	*inspector
 	project, format, file, part string

@@ -1,5 +1,5 @@
-// Package showcmd is the runs and show commands, for any [Host]. They only read:
-// neither takes a run's lock.
+// Package showcmd implements the runs and show commands, for any [Host]. They only
+// read: neither takes a run's lock.
 package showcmd
 
 import (
@@ -18,7 +18,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A Host keeps the runs of one project. Its refusals are [*run.Failure]s. It may
+// A Host stores the runs of one project. It refuses with a [*run.Failure]. It may
 // also be a [Lister], a [Follower] or an [Archive].
 type Host interface {
 	// Inspect returns a view that the caller may change.
@@ -34,8 +34,8 @@ type Lister interface {
 	List(context.Context) ([]string, error)
 }
 
-// A Follower tells a run's events until it stops or ctx ends. Any other host is
-// polled, and the run shown once it has stopped.
+// A Follower streams a run's events until it stops or ctx ends. Any other host is
+// polled, and the run is shown once it has stopped.
 type Follower interface {
 	Follow(ctx context.Context, id string, observer run.Observer) (*run.View, error)
 }
@@ -69,7 +69,7 @@ func (h localHost) Locate(id string) (statePath string, flags []string) {
 	return h.Journal(id), flags
 }
 
-// An inspector is one use of either command.
+// An inspector holds what the runs and show commands share.
 type inspector struct {
 	cli.Streams
 	cmd  *cobra.Command
@@ -122,7 +122,7 @@ func (s *inspector) command(verb, id string, args ...string) string {
 	return runcmd.ShellWords(slices.Concat([]string{program, verb, id}, args, locating)...)
 }
 
-// withAdvice adds to a host's refusal what to do about it.
+// withAdvice appends the advice for a host's failure to its message.
 func withAdvice(err error) error {
 	failure, named := errors.AsType[*run.Failure](err)
 	switch {

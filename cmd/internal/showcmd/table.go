@@ -19,7 +19,7 @@ type table struct {
 	rows    []row
 }
 
-// A row with one cell is a remark, which spans the columns.
+// A row with one cell is a note, which spans the columns.
 type row struct {
 	state run.State
 	cells []string

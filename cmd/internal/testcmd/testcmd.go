@@ -1,4 +1,5 @@
-// Package testcmd is `dzplan test`.
+// Package testcmd implements `dzplan test`: it finds test files, runs them with
+// package plantest, and prints the results.
 package testcmd
 
 import (
