@@ -13,7 +13,7 @@ func newCancel(c *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel ID",
 		Short: "Stop a run",
-		Long: `Cancel stops a run that is at work or paused, and waits until its stages have
+		Long: `Cancel stops a run that is running or paused, and waits until its stages have
 stopped. What they have done is kept, and the run can still be resumed.`,
 		Args: cli.Arguments("ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {

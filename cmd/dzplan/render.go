@@ -61,7 +61,7 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) error {
 			f.file)
 	}
 	if format == render.PNG && f.file == "" && cli.IsTerminal(out) {
-		return cli.Usagef("a PNG is not for a terminal; add -o FILE")
+		return cli.Usagef("cannot write a PNG to a terminal; add -o FILE")
 	}
 	options := render.Options{Format: format, Colour: f.file == "" && cli.Colour(out)}
 	program, err := f.subject(cmd, args, &options)

@@ -180,7 +180,7 @@ func (known fields) shape(extensions bool) shape {
 			case !strings.HasPrefix(key, "x-"):
 				diags = append(diags, e.keyErrorf(RuleParse, "unknown key").WithFix("%s", spell.Hint(key, keys)))
 			case !extensions:
-				diags = append(diags, e.keyErrorf(RuleParse, "an x- key may stand only on the plan or on a step").
+				diags = append(diags, e.keyErrorf(RuleParse, "an x- key is allowed only on the plan or on a step").
 					WithFix("move it there"))
 			}
 		}

@@ -273,7 +273,7 @@ func (v *validator) joinRows() {
 		if need, ok := strings.CutPrefix(joinFor(policy.str()), "quorum:"); ok && len(f.Items) > 0 {
 			if n, _ := strconv.Atoi(need); n > len(f.Items) { // one that overflows is the largest int
 				v.report("INV-3", policy, "lower the quorum",
-					"the quorum can never be met, since the items that run number %d", len(f.Items))
+					"the quorum can never be met: it exceeds the number of items that run, %d", len(f.Items))
 			}
 		}
 	}
@@ -334,7 +334,7 @@ func (v *validator) pauseRows() {
 func (v *validator) unsupported() {
 	refuse := func(rule string, at *value, when bool) {
 		if at != nil && when {
-			v.report(rule, at, "remove it", "the format has this setting, but no run carries it out")
+			v.report(rule, at, "remove it", "the format defines this setting, but it is not implemented")
 		}
 	}
 	for _, s := range v.Steps {

@@ -143,9 +143,9 @@ func runAndDie(record int) error {
 	if err != nil {
 		return err
 	}
-	program, faults := compiler.Compile(planFile, compiler.Options{Project: project})
-	if len(faults) > 0 {
-		return fmt.Errorf("%v", faults)
+	program, diags := compiler.Compile(planFile, compiler.Options{Project: project})
+	if len(diags) > 0 {
+		return fmt.Errorf("%v", diags)
 	}
 	host := local.New(project, local.Options{})
 	start := run.Start{Program: program, Settings: run.Settings{ID: runID}}

@@ -159,10 +159,10 @@ func (p *Plan) checkExtra(v *run.View, extra run.Extra) error {
 	switch calls, span := p.MaxExtension(v); {
 	case extra.Calls > calls:
 		return refuse(BudgetExtensionExhausted, nil,
-			"--budget-extra may be at most %d by now; for more, start a new run with a larger --budget", calls)
+			"--budget-extra may now be at most %d; for more, start a new run with a larger --budget", calls)
 	case extra.Time > span:
 		return refuse(WallExtensionExhausted, nil,
-			"--wall-clock-extra may be at most %.0f by now; for more, start a new run with a larger --max-wall-clock",
+			"--wall-clock-extra may now be at most %.0f; for more, start a new run with a larger --max-wall-clock",
 			span.Seconds())
 	}
 	return nil

@@ -224,7 +224,7 @@ func planOfRun(v *run.View) (*Plan, error) {
 	if p := Of(v.Program); p != nil {
 		return p, nil
 	}
-	return nil, fmt.Errorf("run %s is not of a %s plan, so it has no records in that format", v.ID, loopplan.Schema)
+	return nil, fmt.Errorf("run %s did not run a %s plan, so it has no records in that format", v.ID, loopplan.Schema)
 }
 
 func writeLines[Line any](w io.Writer, lines []Line) error {

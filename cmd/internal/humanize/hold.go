@@ -64,7 +64,7 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + until}, other}
 	case run.OutcomeUnknown:
 		return []ResumeOption{
-			{Comment: "only asks again: which of these is right is for a person to find out"},
+			{Comment: "only asks again; find out which of the next two applies"},
 			{Flags: []string{"--redo", stage}, Comment: "if it did not take effect"},
 			{Flags: []string{"--accept", stage}, Comment: "if it did"},
 		}

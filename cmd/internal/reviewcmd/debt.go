@@ -160,8 +160,8 @@ func newSettle() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "settle RUN [STAGE]",
 		Short: "Have another family review the same work, and close the debt if it passes",
-		Long: `Settle sends what the indebted review saw to an isolated reviewer, of a family that
-the run's record shows did not write it. Only a passing review closes the debt.`,
+		Long: `Settle sends what the same-family review saw to an isolated reviewer of a family that,
+by the run's record, did not write it. Only a passing review closes the debt.`,
 		Example: "  dzplan debt settle fix-3a9c --model gemini",
 		Args:    cli.Arguments("RUN", "[STAGE]"),
 	}

@@ -118,7 +118,7 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 		if route, err := project.Route(name); err == nil {
 			families = append(families, route.Families()...)
 		} else if !slices.Contains(known, name) {
-			return nil, cli.Usagef("--author %s: that is no family, backend or model; %s", name, spell.Hint(name, known))
+			return nil, cli.Usagef("--author %s: there is no such family, backend or model; %s", name, spell.Hint(name, known))
 		} else if name != "human" {
 			families = append(families, name)
 		}

@@ -57,7 +57,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.Var(&f.wallClockExtra, "wall-clock-extra", "on resuming, allow `DURATION` more working time")
 	f.set.StringArrayVar(&f.redo, "redo", nil, "on resuming, run `STAGE` again, and all that depends on it (repeats)")
 	f.set.StringArrayVar(&f.accept, "accept", nil,
-		"on resuming, count an interrupted command or a stray write of `STAGE` as fine (repeats)")
+		"on resuming, accept the interrupted command or undeclared write of `STAGE` (repeats)")
 	f.registerLoop()
 }
 
@@ -70,7 +70,7 @@ func (f *flags) registerStart(cmd *cobra.Command) {
 	f.set.Var(&f.wallClock, "max-wall-clock", "pause after `DURATION` of working time, likewise (90m, or seconds)")
 	f.set.Var(&f.stageTimeout, "stage-timeout",
 		"the `DURATION` that a call or command without a timeout may take (default 60m)")
-	f.set.StringVar(&f.resumeID, "resume", "", "go on with the run `ID`, if PLAN has not changed")
+	f.set.StringVar(&f.resumeID, "resume", "", "resume the run `ID`, if PLAN has not changed")
 	f.set.BoolVar(&f.replan, "replan", false, "with --resume, adopt a changed PLAN and keep the results that still hold")
 	cmd.Flags().SortFlags = false
 }

@@ -36,7 +36,7 @@ type resultLine struct {
 	Next    string     `json:"next,omitempty"`
 	Mocked  bool       `json:"mocked,omitempty"`
 
-	Diagnostics json.RawMessage `json:"diagnostics,omitempty"` // of an invalid plan, as lint gives them
+	Diagnostics json.RawMessage `json:"diagnostics,omitempty"` // of an invalid plan, as lint prints them
 }
 
 // A pauseLine ends the stdout of every run that pauses.

@@ -143,7 +143,7 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 		lines = append(lines, "  "+name+": "+cmp.Or(status.Credential, "no known credential")+", "+billing)
 		if capped && status.Metered && !status.Priced {
 			lines = append(lines,
-				"  warning: "+name+" does not report its cost, so its calls cannot be held to a usd cap; "+
+				"  warning: "+name+" does not report its cost, so a usd cap cannot limit its calls; "+
 					"give its backend block a price")
 		}
 	}

@@ -73,7 +73,7 @@ is spent if it has an error. Whatever then stops the run, it can be resumed.
 		Example: `  dzplan run fix.plan.hcl --arg task="Make the tests pass"
   dzplan run fix.plan.hcl --arg-file task=bug.md --max-usd 5 --json
   dzplan run fix.plan.hcl --arg task=x --mock fix.mock.hcl   # no model is called
-  dzplan run fix.plan.hcl --resume fix-3a9c --replan         # go on with an edited plan`,
+  dzplan run fix.plan.hcl --resume fix-3a9c --replan         # resume with an edited plan`,
 		Args: cli.Arguments("PLAN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return execute(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
@@ -94,8 +94,8 @@ func NewResume(connect Connect) *cobra.Command {
 	f := &flags{}
 	cmd := &cobra.Command{
 		Use:   "resume ID",
-		Short: "Go on with a paused, failed or interrupted run",
-		Long: `Resume goes on with a run, with the plan and the flags that it began with. No
+		Short: "Continue a paused, failed or interrupted run",
+		Long: `Resume continues a run, with the plan and the flags that it began with. No
 finished stage runs again, and a failed one gets fresh attempts.
 
 ` + exitCodes,

@@ -16,7 +16,7 @@ import (
 func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 	for _, name := range resumeOnly {
 		if rn.given(name) {
-			return nil, cli.Usagef("--%s is for going on with a run; add --resume ID", name)
+			return nil, cli.Usagef("--%s is only for resuming a run; add --resume ID", name)
 		}
 	}
 	rn.id = rn.runID

@@ -11,7 +11,7 @@ import (
 
 func (s *show) writePage(w io.Writer, v *run.View) error {
 	if s.file == "" && cli.IsTerminal(s.Out) {
-		return cli.Usagef("a page is not for a terminal; add -o %s.html", s.id)
+		return cli.Usagef("cannot write HTML to a terminal; add -o %s.html", s.id)
 	}
 	archive, _ := s.host.(Archive)
 	gaps, err := report.Write(s.cmd.Context(), w, v, report.Options{Archive: archive, Next: s.next(v)})
@@ -25,7 +25,7 @@ func (s *show) writePage(w io.Writer, v *run.View) error {
 func (s *show) writeRecords(w io.Writer, v *run.View) error {
 	switch {
 	case dzcompat.Of(v.Program) == nil:
-		return cli.Usagef("run %s is not of a loop-plan/1 plan, so it has no %s; use --json", v.ID, s.format)
+		return cli.Usagef("run %s did not run a loop-plan/1 plan, so it has no %s; use --json", v.ID, s.format)
 	case s.format == formatTrace:
 		return dzcompat.WriteTrace(w, v)
 	}

@@ -52,7 +52,7 @@ func NewShow(connect Connect) *cobra.Command {
 		Use:   "show ID [ADDR]",
 		Short: "Show a run, or a stage's prompt, reply and log",
 		Long: `Show prints how a run stands: its stages with their state, model, time and spend,
-and the command that goes on with it. Given a stage, it prints each attempt's
+and the command that resumes it. Given a stage, it prints each attempt's
 prompt, log and reply. A bare name means every instance of the stage.
 
 The exit status is 0 however the run went, and 2 if there is no such run or stage.`,
@@ -79,7 +79,7 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 	flags.BoolVar(&s.json, "json", false, "the same as --format json")
 	flags.StringVarP(&s.file, "output", "o", "", "write to this `FILE`")
 	flags.BoolVarP(&s.follow, "follow", "f", false,
-		"go on telling what happens, or printing the stage's logs, until the run stops")
+		"keep printing events, or the stage's logs, until the run stops")
 	flags.StringVar(&s.part, "part", "",
 		"print only this `PART`, byte for byte unless to a terminal: "+strings.Join(parts, ", "))
 	flags.IntVar(&s.try, "try", 0, "show only attempt `N` (default: all, or with --part the last)")
@@ -120,7 +120,7 @@ func (s *show) parse(cmd *cobra.Command, args []string) error {
 	case s.pattern == "" && s.part != "" && s.part != partDiff:
 		return cli.Usagef("--part %s needs a stage: show %s ADDR", s.part, s.id)
 	case cmd.Flags().Changed("try") && (s.try < 1 || s.pattern == "" || s.part == partDiff):
-		return cli.Usagef("--try takes the number, from 1, of one of a stage's attempts, and a diff has none")
+		return cli.Usagef("--try needs a stage and an attempt number from 1, and does not apply to --part diff")
 	case s.pattern != "" && s.format != formatText && s.format != formatJSON:
 		return cli.Usagef("the format %s is for a whole run; leave out %s", s.format, s.pattern)
 	}

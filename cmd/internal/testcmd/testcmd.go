@@ -68,7 +68,7 @@ func New() *cobra.Command {
 A directory (by default this one) is searched for *.test.hcl. Naming a plan runs the
 tests of the same name beside it.
 
-Exit codes: 0 all passed, 1 a test failed, 2 usage, a faulty test or plan, or no test found.`,
+Exit codes: 0 all passed, 1 a test failed, 2 usage, an invalid test or plan, or no test found.`,
 		Example: `  dzplan test
   dzplan test fix.test.hcl --run "gives up" --verbose
   dzplan test --junit report.xml`,
@@ -76,7 +76,7 @@ Exit codes: 0 all passed, 1 a test failed, 2 usage, a faulty test or plan, or no
 	}
 	cli.ProjectFlag(cmd, &c.project)
 	cmd.Flags().StringVar(&c.only, "run", "",
-		"run only the tests whose names hold `NAME`, or match it as a regular expression")
+		"run only the tests whose names contain `NAME`, or match it as a regular expression")
 	cmd.Flags().StringVar(&c.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
 	cmd.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "show how each stage of each test ended")
 	return cmd
@@ -224,7 +224,7 @@ func planOf(file, named string) (string, error) {
 	case 1:
 		return siblings[0], nil
 	}
-	return "", errors.New("the test may be of " + strings.Join(siblings, " or of "))
+	return "", errors.New("the test could be for " + strings.Join(siblings, " or "))
 }
 
 // stemOf returns a path without its extension, and without the role before that.
