@@ -71,10 +71,55 @@ func TestTheEngineImportsNoIOOrConcurrency(t *testing.T) {
 	}
 }
 
-func TestDzplanDoesNotLinkTemporal(t *testing.T) {
+// Each of these would slow the start of every command.
+func TestDzplanDoesNotLinkLargeLibraries(t *testing.T) {
 	deps := listed(t, "Deps")["dzplan/cmd/dzplan"]
 	require.NotEmpty(t, deps)
-	for _, dep := range deps {
-		assert.False(t, under(dep, "go.temporal.io"), dep)
+	for _, library := range []string{"go.temporal.io", "github.com/spf13/viper", "github.com/zricethezav/gitleaks"} {
+		linked := slices.ContainsFunc(deps, func(dep string) bool { return under(dep, library) })
+		assert.False(t, linked, "cmd/dzplan links %s; `go mod why` shows what imports it", library)
 	}
+}
+
+// topLevel returns the top-level directory of one of our packages.
+func topLevel(importPath string) string { return strings.Split(importPath, "/")[1] }
+
+func TestTopLevelDirectoriesImportInOneDirection(t *testing.T) {
+	type edge struct{ from, to string }
+	examples := map[edge]string{}
+	for _, p := range productPackages(t) {
+		for _, imported := range p.Imports() {
+			if under(imported.Path(), "dzplan") {
+				examples[edge{topLevel(p.Path()), topLevel(imported.Path())}] = p.Path() + " imports " + imported.Path()
+			}
+		}
+	}
+	require.NotEmpty(t, examples)
+	for e, example := range examples {
+		if reverse, ok := examples[edge{e.to, e.from}]; ok && e.from < e.to {
+			t.Errorf("%s/ and %s/ import each other: %s, and %s", e.from, e.to, example, reverse)
+		}
+	}
+}
+
+func TestInternalImportsOnlyItself(t *testing.T) {
+	for importer, imports := range listed(t, "Imports") {
+		for _, imported := range imports {
+			if under(importer, "dzplan/internal") && under(imported, "dzplan") && !under(imported, "dzplan/internal") {
+				t.Errorf("%s imports %s; move it out of internal/, or move what it needs in", importer, imported)
+			}
+		}
+	}
+}
+
+func TestOnlyLangAndOneCommandPackageImportLoopPlan(t *testing.T) {
+	const loopPlan = "dzplan/internal/loopplan"
+	var importers []string
+	for importer, imports := range listed(t, "Imports") {
+		if !under(importer, loopPlan) && slices.ContainsFunc(imports, func(p string) bool { return under(p, loopPlan) }) {
+			importers = append(importers, importer)
+		}
+	}
+	assert.ElementsMatch(t, []string{"dzplan/lang", "dzplan/cmd/internal/dzcompat"}, importers,
+		"the rest of the code must reach loop-plan/1 through these two packages")
 }
