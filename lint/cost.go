@@ -45,10 +45,13 @@ func (p *pass) cost() Cost {
 		name := n.QualifiedName()
 		i, ok := rows[name]
 		if !ok {
-			i, rows[name] = len(totals), len(totals)
-			totals, cost.Stages = append(totals, sums{}), append(cost.Stages, StageCost{Name: name, Kind: n.Kind, Routes: []string{}})
+			i = len(totals)
+			rows[name] = i
+			totals = append(totals, sums{})
+			cost.Stages = append(cost.Stages, StageCost{Name: name, Kind: n.Kind, Routes: []string{}})
 		}
-		count, sum := p.calls.Instances(n, p.Root), &totals[i]
+		count := p.calls.Instances(n, p.Root)
+		sum := &totals[i]
 		sum.instances = sum.instances.Plus(count)
 		sum.calls = sum.calls.Plus(count.Times(callsOf(n)))
 		sum.seconds = sum.seconds.Plus(count.Times(facts.Amount{Max: clock.Stage(n)}))
@@ -68,8 +71,10 @@ func (p *pass) cost() Cost {
 
 func spend(calls facts.Amount, seconds, usd float64) Spend {
 	var s Spend
-	s.Calls.Min, s.Calls.Max = int64(min(calls.Min, maxExact)), wholeBound(calls.Max)
-	s.Seconds.Max, s.USD.Max = bound(seconds), bound(math.Round(usd*1e6)/1e6)
+	s.Calls.Min = int64(min(calls.Min, maxExact))
+	s.Calls.Max = wholeBound(calls.Max)
+	s.Seconds.Max = bound(seconds)
+	s.USD.Max = bound(math.Round(usd*1e6) / 1e6)
 	return s
 }
 

@@ -22,7 +22,7 @@ var dynamicModel = &rule{
 	},
 }
 
-// routing returns the attributes that say which families have a part in a stage.
+// routing returns the attributes that decide which model families take part in a stage.
 func routing(n *facts.Node) []string {
 	var attrs []string
 	if n.Routing().Unknown {

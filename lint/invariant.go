@@ -34,7 +34,7 @@ const (
 	maxSteps    = 12 // of a path, shown in a diagnostic
 )
 
-// A trial tests one invariant on the stages of a plan and its callees.
+// An invariantCheck tests one invariant on the stages of a plan and its callees.
 type trial struct {
 	*pass
 	*ir.Invariant
@@ -72,16 +72,17 @@ func (t *trial) test() func(*facts.Node) {
 		objects := t.pick(t.Object, false)
 		return func(n *facts.Node) { t.beside(n, objects) }
 	case ir.FormIndependent:
-		objects, byFamily := t.pick(t.Object, false), map[string]facts.Set{}
+		objects := t.pick(t.Object, false)
+		byFamily := map[string]facts.Set{}
 		return func(n *facts.Node) { t.independent(n, objects, byFamily) }
 	default:
 		return func(n *facts.Node) {
-			t.breach(n, fmt.Sprintf("%s may run", n), "remove the stage, or change what the selector picks it by", steps(facts.Path(nil, n))...)
+			t.breach(n, fmt.Sprintf("%s may run", n), "remove the stage, or change it so that the selector does not match it", steps(facts.Path(nil, n))...)
 		}
 	}
 }
 
-// pick returns the stages that a selector may match, or that it surely does.
+// pick returns the stages that a selector may match or, if surely is set, always matches.
 func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 	return t.scope.Select(func(n *facts.Node) bool {
 		if selector.Kind != "stage" && selector.Kind != string(n.Kind) {
@@ -91,8 +92,9 @@ func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 		if selector.Asks("name") {
 			traits.Name = n.NameWithin(t.scope)
 		}
-		// Each way that the stage may turn out is matched by itself.
-		families, writes := [][]string{nil}, [][]string{nil}
+		// Match each possible combination of route and written paths separately.
+		families := [][]string{nil}
+		writes := [][]string{nil}
 		if routes := t.routes(selector, n); len(routes) > 0 {
 			families = nil
 			for _, route := range routes {
@@ -102,8 +104,10 @@ func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 		if selector.Asks("writes") && !n.IsWorkspace() {
 			writes = t.given.Writes(n).Outcomes(n.Lands())
 		}
-		for _, traits.Families = range families {
-			for _, traits.Writes = range writes {
+		for _, family := range families {
+			for _, paths := range writes {
+				traits.Families = family
+				traits.Writes = paths
 				if selector.Matches(traits) != surely {
 					return !surely
 				}
@@ -113,7 +117,7 @@ func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 	})
 }
 
-// routes returns the routes by which a stage may be answered, if a selector cares.
+// routes returns the stage's possible routes, if the selector tests the family.
 func (t *trial) routes(selector ir.Selector, n *facts.Node) []ir.Route {
 	if !selector.Asks("family") {
 		return nil
@@ -121,7 +125,7 @@ func (t *trial) routes(selector ir.Selector, n *facts.Node) []ir.Route {
 	return t.answerers(n)
 }
 
-// answerers returns the routes by which a stage may be answered.
+// answerers returns every route that may answer for a stage.
 func (p *pass) answerers(n *facts.Node) []ir.Route {
 	switch {
 	case n.Traits.Reviews() && p.mayOwe(n):

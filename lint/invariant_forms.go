@@ -21,12 +21,14 @@ func (t *trial) after(n *facts.Node, search *facts.Search) {
 			note(steps(facts.Path(evidence, n)), evidence, "may be skipped or not ok")...)
 	case facts.Stale:
 		path := slices.Concat(facts.Path(evidence, writer), facts.Path(writer, n)[1:])
-		verdict, passes := evidence.String(), "passes"
+		verdict := evidence.String()
+		passes := "passes"
 		if (evidence.Traits.AppliesPatches || evidence.IsWorkspace()) && t.Object.Kind != string(evidence.Kind) {
-			verdict, passes = fmt.Sprintf("the %s carried by %s", t.Object.Kind, evidence), "carries a passed "+t.Object.Kind
+			verdict = fmt.Sprintf("the %s carried by %s", t.Object.Kind, evidence)
+			passes = "carries a passed " + t.Object.Kind
 		}
 		t.breach(n, fmt.Sprintf("%s may run after %s has changed what %s covers", n, writer, verdict),
-			fmt.Sprintf("get the verdict after %s, or keep that out of the verdict's `covers`", writer),
+			fmt.Sprintf("get the verdict after %s, or leave what it writes out of the verdict's `covers`", writer),
 			note(note(steps(path), evidence, passes), writer, "may write afterwards")...)
 	case facts.Unreviewed:
 		t.breach(n, fmt.Sprintf("%s may run although no passed review has seen what %s wrote", n, writer),
@@ -63,7 +65,7 @@ func (t *trial) atMost(subjects facts.Set) {
 		return facts.Amount{}
 	}, nil)
 	most := meter.Block(t.scope).Max
-	if most <= float64(t.Limit) || math.IsInf(most, 1) { // unbounded or inconclusive speaks for the latter
+	if most <= float64(t.Limit) || math.IsInf(most, 1) { // unbounded or inconclusive reports an infinite count
 		return
 	}
 	var path []step

@@ -1,8 +1,9 @@
-// Package lint establishes what a compiled plan can and cannot do, without
-// running any of it. It may refuse a safe plan, but never accepts an unsafe one.
+// Package lint checks what a compiled plan can and cannot do, without running it. It is
+// conservative: where it cannot prove that a rule holds, it reports the rule, so it may refuse
+// a safe plan.
 //
-// Each rule is a value in a file named for its id. The rules share the facts in
-// lint/internal/facts, which are worked out once.
+// Each rule is a value in a file named for its id, and is listed in the function rules. The
+// rules share the analysis in lint/internal/facts, which is computed once.
 package lint
 
 import (
@@ -17,7 +18,7 @@ import (
 	"dzplan/lint/internal/facts"
 )
 
-// Options are what a run adds to a plan.
+// Options hold the inputs and overrides of one run.
 type Options struct {
 	// Inputs holds the inputs that were given, as values of their types. One
 	// left out has its default in routes, bounds and paths, and any value in
@@ -38,7 +39,8 @@ type Options struct {
 func Check(program *ir.Program, options Options) *Report {
 	graph := facts.Expand(program, facts.Binding{Inputs: options.Inputs, Models: options.Models})
 	p := &pass{Graph: graph, options: options, result: &Report{}, reported: map[finding]bool{}}
-	p.given, p.bound = graph.Reasoner(facts.Given), graph.Reasoner(facts.Defaults)
+	p.given = graph.Reasoner(facts.Given)
+	p.bound = graph.Reasoner(facts.Defaults)
 	p.calls = p.bound.Meter(callsOf, func(b *ir.Budget) *ir.Expr { return b.Calls })
 	for _, r := range append(rules(), typeMismatch) {
 		p.rule = r
@@ -102,7 +104,7 @@ func rules() []*rule {
 	}
 }
 
-// A pass is one program on its way through the rules.
+// A pass holds the state of one call of Check.
 type pass struct {
 	*facts.Graph
 	options  Options
@@ -110,8 +112,8 @@ type pass struct {
 	result   *Report
 	reported map[finding]bool
 
-	given *facts.Reasoner // for safety: it takes no input's default for granted
-	bound *facts.Reasoner // for cost: it does
+	given *facts.Reasoner // for safety: an input that was not given may have any value
+	bound *facts.Reasoner // for cost: such an input has its default
 	calls *facts.Meter
 }
 
@@ -120,9 +122,9 @@ type finding struct {
 	at   diag.Range
 }
 
-// report records a diagnostic, unless it is a silenced warning or its rule has
-// already reported that place: a stage has a node for each item and each call,
-// but its fault is one.
+// report records a diagnostic, unless it is a silenced warning or its rule has already
+// reported that place. A stage has a node for each item and each call, but should be reported
+// only once.
 func (p *pass) report(d diag.Diagnostic) {
 	key := finding{d.Rule, d.Range}
 	if p.reported[key] || d.Severity == diag.Warning && p.silenced(d) {

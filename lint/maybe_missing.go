@@ -52,14 +52,19 @@ func (p *pass) reportGaps(src facts.Source, context func() logic.Formula) {
 	for _, gap := range p.given.Gaps(src, context) {
 		n := gap.Stage
 		name := string(n.Kind) + "." + n.Name
-		how, at, why := "be skipped", n.Range, "it is skipped unless all in its `after` are ok"
+		how := "be skipped"
+		at := n.Range
+		why := "it is skipped unless all in its `after` are ok"
 		switch {
 		case !gap.Skipped && n.Flag(kind.AttrAllowFailure):
-			how, at, why = "have failed", n.Attrs[kind.AttrAllowFailure].Range, "its failure is allowed here"
+			how = "have failed"
+			at = n.Attrs[kind.AttrAllowFailure].Range
+			why = "its failure is allowed here"
 		case !gap.Skipped && n.Traits.Checks():
 			how, why = "not pass", "a check has an output only if it is ok"
 		case n.Attrs[kind.AttrWhen] != nil:
-			at, why = n.Attrs[kind.AttrWhen].Range, "it is skipped if this is false"
+			at = n.Attrs[kind.AttrWhen].Range
+			why = "it is skipped if this is false"
 		case len(n.Stage.After) > 0:
 			at = n.Stage.After[0].Range
 		}

@@ -23,7 +23,7 @@ func (p *pass) awaitsRun(n *facts.Node, attr string) (facts.Need, bool) {
 	return need, unknown && need.Input == nil
 }
 
-// blame adds the reference that keeps a value from being known.
+// blame adds a note that names the reference that makes a value unknown.
 func blame(d diag.Diagnostic, need facts.Need) diag.Diagnostic {
 	ref := need.Result
 	switch {

@@ -9,8 +9,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// A Report is what Check found out. Its addresses have the key of each fanout
-// item that was told apart, and no rounds.
+// A Report is the result of Check. Its addresses have the key of each fanout
+// item that was checked separately, and no rounds.
 type Report struct {
 	Diagnostics diag.List // in source order
 	Cost        Cost

@@ -92,10 +92,10 @@ func (p *pass) checkSomeReviewerIsLeft(review *facts.Node) {
 			d = d.WithRelated(modelRange(author), "%s on %s is of family %s", author, route, family)
 		}
 	}
-	p.report(d.WithFix("keep one family out of the writing, declare another backend, or set same_family = \"debt\""))
+	p.report(d.WithFix("use fewer families for the agents, declare another backend, or set same_family = \"debt\""))
 }
 
-// reviewersLeft returns the routes of a review that some outcome leaves open to it.
+// reviewersLeft returns the routes that a review can use in at least one run.
 func (p *pass) reviewersLeft(review *facts.Node) []ir.Route {
 	declared, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	return slices.DeleteFunc(slices.Clone(review.Routing().All), func(route ir.Route) bool {

@@ -77,7 +77,8 @@ func isSecretInput(v origin.Value) bool {
 	return in != nil && in.Secret
 }
 
-// stopsSecret reports whether a secret that got as far as v has been reported on the way.
+// stopsSecret reports whether the search can stop at v: a secret that reaches v is already
+// reported at an earlier use.
 func stopsSecret(v origin.Value) bool {
 	e := v.Expr
 	return e.IsRef() && e.Op != ir.OpLocal && e.Op != ir.OpInput || e.Op == ir.OpCall && !carriesSecret(e, 0)

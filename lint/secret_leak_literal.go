@@ -25,7 +25,7 @@ func checkLiterals(p *pass, plan *ir.Plan) {
 }
 
 // checkConstants looks at the texts in e. Name is what e is assigned to, which
-// gives away a credential that has no shape of its own.
+// can reveal a credential that has no recognisable format.
 func checkConstants(p *pass, name string, e *ir.Expr) {
 	switch {
 	case e == nil:
@@ -67,7 +67,7 @@ func checkBackendLiterals(p *pass, b *ir.Backend) {
 }
 
 func checkLiteral(p *pass, name, text string, at diag.Range) {
-	// An error cannot be silenced, so what is known by its name alone must be
+	// An error cannot be silenced, so a credential that is recognised by its name alone must be
 	// longer than an everyday id such as ticket_key = "PROJ-12345678".
 	const shortest, shortestByName = 10, 20
 	if len(text) < shortest {

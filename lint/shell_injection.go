@@ -42,7 +42,8 @@ func checkShellInjection(p *pass) {
 	}
 }
 
-// isResult reports whether a stage made v, rather than handed it on.
+// isResult reports whether v is a value that a stage produced, and not one that a container
+// passed on.
 func isResult(v origin.Value) bool { return v.Referent().Kind == facts.StageField }
 
 func isRunInput(v origin.Value) bool { return v.Referent().Kind == facts.RunInput }
@@ -88,8 +89,8 @@ func isWordList(v origin.Value) bool {
 	return v.Whole() && (v.Expr.Op == ir.OpTuple || joinsLists)
 }
 
-// readWords checks only the first of the words that v gives. So an input may be
-// a whole command, script and all, but not the script of the plan's own shell.
+// readWords checks only the first word of v. So an input may be a whole command, including its
+// script, but may not be the script of a shell that the plan names.
 func (c *commandChecker) readWords(readers []argv.Reader, v origin.Value, written *ir.Expr) []argv.Reader {
 	for i, word := range wordsOf(v) {
 		var after []argv.Reader
@@ -167,7 +168,7 @@ func (c *commandChecker) checkProgram(v origin.Value, written *ir.Expr) {
 	}
 }
 
-// along starts a diagnostic for a trail from v, which is a form of what is
+// along starts a diagnostic for a trace from v, which is one alternative of the expression
 // written in the command.
 func (c *commandChecker) along(t origin.Trail, v origin.Value, written *ir.Expr, format string, args ...any) diag.Diagnostic {
 	for written != nil && written.Op == ir.OpConvert {

@@ -43,7 +43,8 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 		d.Optional = d.Optional || p.bound.MaySkip(at)
 		if at.IsFanout() {
 			_, all := at.Quorum()
-			d.Tolerated, d.Optional = d.Tolerated || !all, d.Optional || at.Runs().Min == 0
+			d.Tolerated = d.Tolerated || !all
+			d.Optional = d.Optional || at.Runs().Min == 0
 		}
 	}
 	return d

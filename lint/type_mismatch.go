@@ -11,8 +11,8 @@ import (
 	"dzplan/lint/internal/facts"
 )
 
-// The compiler reports most of these. What is left is the values that depend on
-// inputs or items, which a run would otherwise meet only after it has spent.
+// The compiler reports most type mismatches. This rule checks the values that depend on inputs
+// or items, which a run would otherwise find only after it has spent money.
 var typeMismatch = &rule{
 	id:       ruleid.TypeMismatch,
 	severity: diag.Error,
@@ -21,7 +21,7 @@ var typeMismatch = &rule{
 		for _, n := range p.Nodes {
 			attrs := n.Definition().Attrs
 			for i := range attrs {
-				// Counts that bound the work are the rule unbounded's.
+				// The rule unbounded checks the counts that bound the work.
 				if attr := &attrs[i]; n.Attrs[attr.Name] != nil && !slices.Contains(counts(n), attr.Name) {
 					p.checkValue(n, attr)
 				}
@@ -31,7 +31,8 @@ var typeMismatch = &rule{
 }
 
 func (p *pass) checkValue(n *facts.Node, attr *kind.Attr) {
-	e, check := n.Attrs[attr.Name], kind.ValidatorOf(attr)
+	e := n.Attrs[attr.Name]
+	check := kind.ValidatorOf(attr)
 	if check == nil || e.Op == ir.OpConst { // the compiler has tested a constant
 		return
 	}

@@ -33,7 +33,8 @@ var unknownModel = &rule{
 	},
 }
 
-// checkAuthors refuses a name that would rule out no reviewer where it was meant to.
+// checkAuthors reports an author that is a route or a misspelt family, since it would exclude
+// no reviewer.
 func (p *pass) checkAuthors(review *facts.Node) {
 	authors, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	for _, author := range authors {
@@ -44,7 +45,8 @@ func (p *pass) checkAuthors(review *facts.Node) {
 	}
 }
 
-// checkSelectors refuses a name that would let a rule hold because it is about nobody.
+// checkSelectors reports such a name in an invariant, which would then match no stage and
+// always hold.
 func (p *pass) checkSelectors(invariants []*ir.Invariant) {
 	for _, inv := range invariants {
 		for _, test := range slices.Concat(inv.Subject.Tests, inv.Object.Tests) {

@@ -15,14 +15,15 @@ var unreachable = &rule{
 	severity: diag.Warning,
 	doc:      "A `when` that is never true, or a fanout that can start no item.",
 	run: func(p *pass) {
-		// A stage that some input or item would switch on is not dead.
+		// A stage that some input or item would switch on is reachable.
 		r := p.Reasoner(facts.Nothing)
 		seen := map[*ir.Stage]bool{}
 		for _, n := range p.Nodes {
 			if n.Attrs[kind.AttrWhen] == nil && !n.IsFanout() || seen[n.Stage] {
 				continue
 			}
-			switch seen[n.Stage] = true; {
+			seen[n.Stage] = true
+			switch {
 			case r.Turn(n) == logic.False:
 			case r.Reach(n) == logic.False:
 				p.reportDead(r, n)
@@ -57,11 +58,14 @@ func (p *pass) checkItems(r *facts.Reasoner, n *facts.Node) {
 	var attr, why string
 	switch {
 	case counted && capped && float64(n.Items) > most:
-		attr, why = kind.AttrMaxItems, fmt.Sprintf("`over` has %d and `max_items` allows %g", n.Items, most)
+		attr = kind.AttrMaxItems
+		why = fmt.Sprintf("`over` has %d and `max_items` allows %g", n.Items, most)
 	case counted && joined && need > n.Items:
-		attr, why = kind.AttrJoin, fmt.Sprintf("`over` has %d and `join` needs %d", n.Items, need)
+		attr = kind.AttrJoin
+		why = fmt.Sprintf("`over` has %d and `join` needs %d", n.Items, need)
 	case capped && joined && float64(need) > most:
-		attr, why = kind.AttrJoin, fmt.Sprintf("`max_items` allows %g and `join` needs %d", most, need)
+		attr = kind.AttrJoin
+		why = fmt.Sprintf("`max_items` allows %g and `join` needs %d", most, need)
 	default:
 		return
 	}

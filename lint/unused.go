@@ -19,7 +19,8 @@ var unused = &rule{
 	},
 }
 
-// checkUnused reports the head of each dead chain, and not what only it reads.
+// checkUnused reports the first of each chain of unused declarations, and not those that only
+// it reads.
 func checkUnused(p *pass, plan *ir.Plan) {
 	var declared []declaration
 	for _, in := range plan.Inputs {
@@ -34,7 +35,8 @@ func checkUnused(p *pass, plan *ir.Plan) {
 		reader.at = diag.Range{}
 		e.Walk(func(e *ir.Expr) bool {
 			if d := (declaration{op: e.Op, scope: e.Scope, name: e.Name}); e.IsRef() && d != reader {
-				reads[reader], isRead[d] = append(reads[reader], d), true
+				reads[reader] = append(reads[reader], d)
+				isRead[d] = true
 			}
 			return true
 		})
@@ -50,10 +52,11 @@ func checkUnused(p *pass, plan *ir.Plan) {
 		}
 	}
 	account(declaration{})
-	for _, inRing := range []bool{false, true} { // states can read each other, so a dead chain may have no head
+	for _, inRing := range []bool{false, true} { // states can read each other, so an unused chain may be a cycle
 		for _, d := range declared {
 			at := d.at
-			if d.at = (diag.Range{}); !accounted[d] && (!isRead[d] || inRing && d.op == ir.OpState) {
+			d.at = (diag.Range{})
+			if !accounted[d] && (!isRead[d] || inRing && d.op == ir.OpState) {
 				p.report(p.at(at, "%s.%s is never used", d.op, d.name).WithFix("use it or remove it"))
 				account(d)
 			}

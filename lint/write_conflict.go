@@ -24,10 +24,12 @@ var writeConflict = &rule{
 	},
 }
 
-// checkClaim looks for a writer beside n on the paths that n writes or judges.
+// checkClaim looks for a writer that may run at the same time as n, on the paths that n writes
+// or judges.
 func (p *pass) checkClaim(n *facts.Node, paths facts.Paths, judges bool) {
 	r, tree := p.given, n.Scope.Tree
-	if paths.Unknown = false; paths.None() { // the run keeps apart what it alone can see
+	paths.Unknown = false // the run checks the paths that only it can know
+	if paths.None() {
 		return
 	}
 	for other, crowd := range r.Beside(n, r.Touching(tree, paths), tree) {

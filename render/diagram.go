@@ -37,7 +37,9 @@ type node struct {
 }
 
 func newDiagram(program *ir.Program, options Options) *diagram {
-	plan, report, view := program.Plan, lint.Check(program, options.Lint), options.Run
+	plan := program.Plan
+	report := lint.Check(program, options.Lint)
+	view := options.Run
 	d := &diagram{title: safetext.Line(plan.Name), description: clip(plan.Description, 160), byPath: map[ir.Address]*node{}}
 	d.nodes = d.block(plan.Body, "", "", inputsOf(plan, options.Lint.Inputs))
 	d.showRoutes(report.Dispatches, view == nil)
@@ -65,7 +67,8 @@ func (d *diagram) block(b *ir.Block, path, top ir.Address, known inputs) []*node
 	nodes := make([]*node, len(b.Stages))
 	for i, s := range b.Stages {
 		n := &node{id: fmt.Sprint("s", len(d.byPath)), stage: s, path: path.Child(s.Name), notes: notesOf(s, known)}
-		nodes[i], d.byPath[n.path] = n, n
+		nodes[i] = n
+		d.byPath[n.path] = n
 		if s.Callee != nil {
 			n.inside = d.block(s.Callee.Body, n.path, n.path, known.passed(s))
 		} else if s.Body != nil {
@@ -99,7 +102,7 @@ func (n *node) heading() string { return string(n.stage.Kind) + " " + n.name() }
 
 func (n *node) description() string { return clip(n.stage.Text(kind.AttrDescription), 300) }
 
-// notesOf says the few things about a stage that a picture has room for.
+// notesOf returns the few facts about a stage that a diagram has room for.
 func notesOf(s *ir.Stage, known inputs) []string {
 	var notes []string
 	note := func(format, attr string) {
@@ -139,7 +142,8 @@ func notesOf(s *ir.Stage, known inputs) []string {
 			notes = append(notes, "for each of "+clip(over.String(), noteWidth))
 		}
 		note("at most %s items", kind.AttrMaxItems)
-		parallel, join := known.fold(s.Attrs[kind.AttrParallel]), known.fold(s.Attrs[kind.AttrJoin])
+		parallel := known.fold(s.Attrs[kind.AttrParallel])
+		join := known.fold(s.Attrs[kind.AttrJoin])
 		notes = append(notes, fmt.Sprintf("%s at a time, join %s", phrase(parallel), phrase(join)))
 	case kind.Callee:
 		note("%s", kind.AttrSource)
@@ -159,7 +163,8 @@ func isCondition(attr string) bool { return attr == kind.AttrRequire || attr == 
 
 // showRoutes notes each stage's models and, if asked, paints it by family.
 func (d *diagram) showRoutes(dispatches []lint.Dispatch, byFamily bool) {
-	routes, families := map[*node][]string{}, map[*node][]string{}
+	routes := map[*node][]string{}
+	families := map[*node][]string{}
 	add := func(list []string, s string) []string {
 		if slices.Contains(list, s) {
 			return list
@@ -172,7 +177,8 @@ func (d *diagram) showRoutes(dispatches []lint.Dispatch, byFamily bool) {
 			continue
 		}
 		text, family := routesOf(dispatch, n.stage)
-		routes[n], families[n] = add(routes[n], text), add(families[n], family)
+		routes[n] = add(routes[n], text)
+		families[n] = add(families[n], family)
 	}
 	palette := palette{}
 	walk(d.nodes, func(n *node) {
@@ -203,8 +209,8 @@ func routesOf(d lint.Dispatch, s *ir.Stage) (text, family string) {
 	return strings.Join(names, " or "), d.Routes[0].Family
 }
 
-// showOutcomes paints each stage as it stands in the run: as in a loop's last
-// round, and as in the item that fared worst.
+// showOutcomes colours each stage by its state in the run. It uses a loop's last round and a
+// fanout's worst item.
 func (d *diagram) showOutcomes(view *run.View) {
 	states := map[*node][]run.State{}
 	var visit func(stages []*run.Stage)
@@ -235,7 +241,8 @@ func (d *diagram) showBreach(breach lint.Breach) {
 		if n == nil || n == last {
 			continue
 		}
-		n.bad, names = true, append(names, n.name())
+		n.bad = true
+		names = append(names, n.name())
 		if last != nil && !last.path.Contains(n.path) && !n.path.Contains(last.path) {
 			d.edge(last, n).bad = true
 		}

@@ -53,7 +53,8 @@ func (d *diagram) dotHeader() string {
 
 func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 	for _, n := range nodes {
-		group, lineEnd := len(n.inside) > 0, "<br/>"
+		group := len(n.inside) > 0
+		lineEnd := "<br/>"
 		if group {
 			lineEnd = `<br align="left"/>`
 		}
@@ -123,8 +124,8 @@ func deepest(nodes []*node) *node {
 	return slices.MaxFunc(nodes, func(a, b *node) int { return depth[a] + len(a.inside) - depth[b] - len(b.inside) })
 }
 
-// dotText escapes a text for a label or tooltip. Graphviz expands \N and its
-// kin in both, and its XML parser misreads brackets.
+// dotText escapes a text for a label or tooltip. Graphviz expands escapes such
+// as \N in both, and its XML parser misreads brackets.
 func dotText(text string) string {
 	return strings.NewReplacer(`\`, `\\`, "[", "&#91;", "]", "&#93;").Replace(html.EscapeString(text))
 }
@@ -136,7 +137,8 @@ func graphviz(ctx context.Context, graph []byte, format Format) ([]byte, error) 
 		cmd.Args = append(cmd.Args, "-Gdpi=120")
 	}
 	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(graph), &stderr
+	cmd.Stdin = bytes.NewReader(graph)
+	cmd.Stderr = &stderr
 	picture, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("this format needs Graphviz's `dot`, which is not on PATH; " +

@@ -30,16 +30,18 @@ func (d *diagram) edge(from, to *node) *edge {
 		return to.incoming[i]
 	}
 	e := &edge{from: from, to: to}
-	d.edges, to.incoming = append(d.edges, e), append(to.incoming, e)
+	d.edges = append(d.edges, e)
+	to.incoming = append(to.incoming, e)
 	return e
 }
 
-// connect draws the edges into a block's nodes. It leaves out one that others
-// imply, unless it says more than "later": who is reviewed, or that a verdict
-// must be yes where no chain of `after` already says so.
+// connect adds the edges into a block's nodes. It leaves out an edge that others imply (a
+// transitive reduction), unless the edge shows more than order: who is reviewed, or that a
+// verdict must be yes where no chain of `after` already shows that.
 func (d *diagram) connect(nodes []*node, path, top ir.Address) {
 	position := make(map[string]int, len(nodes))
-	earlier, required := make([]big.Int, len(nodes)), make([]big.Int, len(nodes))
+	earlier := make([]big.Int, len(nodes))
+	required := make([]big.Int, len(nodes))
 	for i, n := range nodes {
 		s := n.stage
 		position[s.Name] = i

@@ -40,7 +40,7 @@ func words(e *ir.Expr) []string {
 	return all
 }
 
-// clip makes a text one harmless line of at most width characters.
+// clip makes a text one line, without control characters, of at most width characters.
 func clip(text string, width int) string {
 	line := []rune(safetext.Line(strings.Join(strings.Fields(text), " ")))
 	if len(line) > width {

@@ -47,7 +47,8 @@ func (t *outline) block(nodes []*node, margin string) {
 		if i == len(nodes)-1 {
 			branch, trunk = "└─ ", "   "
 		}
-		glyph, ansi := shapeOf(n.stage.Kind).glyph, n.paint.ansi
+		glyph := shapeOf(n.stage.Kind).glyph
+		ansi := n.paint.ansi
 		if n.bad {
 			glyph, ansi = "✗", alarmANSI
 		}
@@ -71,7 +72,8 @@ func (t *outline) block(nodes []*node, margin string) {
 func (t *outline) sources(n *node) string {
 	sources := make([]string, len(n.incoming))
 	for i, e := range n.incoming {
-		if sources[i] = e.from.name(); e.reviews {
+		sources[i] = e.from.name()
+		if e.reviews {
 			sources[i] = "reviews " + sources[i]
 		}
 		if len(e.conditions) > 0 {

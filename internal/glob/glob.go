@@ -62,7 +62,7 @@ func CheckPath(path string) error {
 func Match(patterns []string, path string) bool {
 	segments := strings.Split(path, "/")
 	for _, pattern := range slices.Backward(patterns) {
-		r, _ := parse(pattern) // a faulty rule has no alternatives
+		r, _ := parse(pattern) // an invalid rule has no alternatives
 		if slices.ContainsFunc(r.alternatives, func(a []string) bool { return matchSegments(a, segments) }) {
 			return !r.exclude
 		}

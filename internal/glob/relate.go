@@ -7,6 +7,10 @@ package glob
 // trying only one character from each range that the patterns treat alike. It
 // is exact, exclusions included. Only if it grows past maxStates does it give
 // up, with the answer that is safe for the caller.
+//
+// For example, Covers(["src/**"], ["**/*.go"]) searches for a path that the second
+// list selects and the first does not. It finds one, such as ".go", and so
+// returns false. For ["src/*.go"] the search runs out of states, and it returns true.
 
 import (
 	"encoding/binary"
@@ -37,15 +41,16 @@ func parseAll(patterns []string) ([]rule, bool) {
 	rules := make([]rule, len(patterns))
 	for i, pattern := range patterns {
 		var err error
-		if rules[i], err = parse(pattern); err != nil {
+		rules[i], err = parse(pattern)
+		if err != nil {
 			return nil, false
 		}
 	}
 	return rules, true
 }
 
-// rootedApart settles without a search the commonest case, which a fanout asks
-// about for each pair of items: patterns that start in different directories.
+// rootedApart decides the most common case without a search: patterns that start in different
+// directories. A fanout asks this for each pair of its items.
 func rootedApart(a, b []rule) bool {
 	for _, x := range a {
 		for _, y := range b {

@@ -63,7 +63,8 @@ func expandBraces(pattern string) ([]string, bool) {
 		if len(pending)+len(marks) > maxExpansions {
 			return nil, false
 		}
-		before, after := p[:marks[0]], p[marks[len(marks)-1]+1:]
+		before := p[:marks[0]]
+		after := p[marks[len(marks)-1]+1:]
 		for m := range marks[1:] {
 			pending = append(pending, before+p[marks[m]+1:marks[m+1]]+after)
 		}
@@ -86,7 +87,8 @@ func firstBraces(pattern string) []int {
 			marks = append(marks, at)
 		}
 		if term == "}" {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return marks
 			}
 		}
@@ -124,15 +126,18 @@ func classOf(term string) class {
 	var c class
 	body := term[1 : len(term)-1]
 	if body[0] == '!' || body[0] == '^' {
-		c.negated, body = true, body[1:]
+		c.negated = true
+		body = body[1:]
 	}
 	for body != "" {
 		lo, size := character(body)
 		opensRange := body[0] != ']' && len(body) > size+1 && body[size] == '-'
-		c.spans, body = append(c.spans, span{lo, lo}), body[size:]
+		c.spans = append(c.spans, span{lo, lo})
+		body = body[size:]
 		if opensRange {
 			hi, size := character(body[1:])
-			c.spans, body = append(c.spans, span{lo, hi}), body[1+size:]
+			c.spans = append(c.spans, span{lo, hi})
+			body = body[1+size:]
 		}
 	}
 	return c

@@ -6,7 +6,7 @@ import (
 )
 
 // HasWindowsSeparator reports whether a backslash in a pattern can only be meant
-// to part directories: it stands before a letter, a digit or **, which need no escape.
+// to separate directories: it stands before a letter, a digit or **, which need no escape.
 func HasWindowsSeparator(pattern string) bool {
 	for at, term := range terms(pattern) {
 		if term[0] != '\\' {

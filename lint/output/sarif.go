@@ -80,7 +80,8 @@ func sarifLogOf(diags diag.List, files *sources, opts Options) sarifLog {
 		run.BaseIDs = map[string]sarifArtifact{sarifRoot: {URI: strings.TrimSuffix(fileURI(opts.Root), "/") + "/"}}
 	}
 	driver := &run.Tool.Driver
-	driver.Name, driver.Version = "dzplan", opts.Version
+	driver.Name = "dzplan"
+	driver.Version = opts.Version
 	for _, r := range lint.Rules() {
 		doc := sarifMessage{r.Doc}
 		rule := sarifRule{ID: r.ID, Short: doc, Full: doc, Help: sarifMessage{r.Doc + " See " + r.ID + " in dzplan's docs/rules.md."}}

@@ -71,8 +71,8 @@ func (s *sources) line(file string, number int) (string, bool) {
 	return lines[number-1], true
 }
 
-// withoutCredentials returns the diagnostics with any credential that their
-// words quote from the source struck out.
+// withoutCredentials returns the diagnostics with any credential that they quote from the
+// source redacted.
 func (s *sources) withoutCredentials(diags diag.List) diag.List {
 	for _, d := range diags {
 		if d.Rule == "secret-leak" {
@@ -85,7 +85,8 @@ func (s *sources) withoutCredentials(diags diag.List) diag.List {
 		for _, related := range d.Related {
 			credentials = append(credentials, s.file(related.Range.File).credentials...)
 		}
-		d.Message, d.Fix = strike(d.Message, credentials), strike(d.Fix, credentials)
+		d.Message = strike(d.Message, credentials)
+		d.Fix = strike(d.Fix, credentials)
 		d.Related = slices.Clone(d.Related)
 		for r := range d.Related {
 			d.Related[r].Message = strike(d.Related[r].Message, credentials)
@@ -95,8 +96,8 @@ func (s *sources) withoutCredentials(diags diag.List) diag.List {
 	return clean
 }
 
-// hideTokens hides whatever could be a credential on the lines of a range. Lint
-// can know one by a name that stands lines away, where the scan of the file cannot.
+// hideTokens hides anything that could be a credential on the lines of a range. Lint can
+// recognise one by a name on another line, which a scan of the file's text misses.
 func (s *sources) hideTokens(at diag.Range) {
 	isDelimiter := func(r rune) bool { return strings.ContainsRune(" \t\"'`,(){}[]", r) }
 	src := s.file(at.File)
@@ -130,7 +131,8 @@ func strike(text string, credentials []string) string {
 		pieces := strings.Split(text, credential[:telling])
 		for i := 1; i < len(pieces); i++ {
 			for rest := credential[telling:]; rest != "" && pieces[i] != "" && rest[0] == pieces[i][0]; {
-				rest, pieces[i] = rest[1:], pieces[i][1:]
+				rest = rest[1:]
+				pieces[i] = pieces[i][1:]
 			}
 		}
 		text = strings.Join(pieces, "***")

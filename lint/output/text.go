@@ -27,8 +27,8 @@ const (
 )
 
 const (
-	excerptColumns = 120 // of a longer line, only the part around the fault is shown
-	leadingColumns = 40  // how much of that part comes before the fault
+	excerptColumns = 120 // of a longer line, only the part around the problem is shown
+	leadingColumns = 40  // how much of that part comes before the problem
 	ellipsis       = "..."
 )
 
@@ -107,7 +107,9 @@ func cut(line string, at diag.Range) (before, marked, after string) {
 	}
 	to := min(from+excerptColumns, len(chars))
 	last = min(last, to)
-	before, marked, after = visible(chars[from:first]), visible(chars[first:last]), visible(chars[last:to])
+	before = visible(chars[from:first])
+	marked = visible(chars[first:last])
+	after = visible(chars[last:to])
 	if from > 0 {
 		before = ellipsis + before
 	}
@@ -132,7 +134,8 @@ func characters(line string, most int) []string {
 func visible(chars []string) string {
 	chars = slices.Clone(chars)
 	for i, char := range chars {
-		if chars[i] = safetext.Line(char); char == "\t" {
+		chars[i] = safetext.Line(char)
+		if char == "\t" {
 			chars[i] = "    "
 		}
 	}

@@ -1,10 +1,14 @@
 // Package argv reads a command line as the programs in it would, to tell which
 // words are run as code.
 //
-// A [Reader] is a state of an automaton over words. A word's text may be known
-// only in part, so a step can lead to several states, and the caller keeps them
-// all. An interpreter is recognised wherever it stands, since any program may
-// be a wrapper: `docker run image sh -c ...`.
+// A [Reader] is a state of an automaton over words. For example:
+//
+//	timeout   60     sh        -c     "echo $1"   sh     VALUE
+//	Program   Data   Program   Data   Script      Data   Data
+//
+// A word's text may be only partly known, so a step can lead to several states, and the caller
+// keeps them all. An interpreter is recognised at any position, since any program may be a
+// wrapper: `docker run image sh -c ...`.
 package argv
 
 import (
@@ -98,7 +102,8 @@ func (r Reader) program(w Word) (Role, []Reader) {
 		}
 	}
 	name := programName(w)
-	if r.wrapper = wrapperNamed(name); r.wrapper != nil {
+	r.wrapper = wrapperNamed(name)
+	if r.wrapper != nil {
 		r.stdinIsData = r.stdinIsData || name == "xargs"
 		return Program, r.then(program)
 	}
@@ -136,7 +141,8 @@ func (r Reader) wrapperOption(w Word) (Role, []Reader) {
 
 // enter starts on the options of the interpreter that the word names, if any.
 func (r Reader) enter(w Word) []Reader {
-	if r.interpreter = interpreterNamed(programName(w)); r.interpreter == nil {
+	r.interpreter = interpreterNamed(programName(w))
+	if r.interpreter == nil {
 		return nil
 	}
 	return r.then(option)

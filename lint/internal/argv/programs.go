@@ -100,7 +100,8 @@ func (in *interpreter) classify(w Word) (kind wordKind, joined bool) {
 	if !w.Partial && in.stdin && (w.Text == "-" || w.Text == "/dev/stdin") {
 		return stdinOption, false
 	}
-	kind, first := operand, len(w.Text)+1
+	kind = operand
+	first := len(w.Text) + 1
 	for _, options := range []struct {
 		kind wordKind
 		list string

@@ -27,16 +27,20 @@ func (n *Node) Of() []*Node {
 	return of
 }
 
-// Authors yields those of some agents that may be authors of a review.
+// Authors yields the members of `agents` that may be authors of a review: the agents that its
+// `of` names, those that may write to its covers during its diff, and those whose patches may
+// be applied in that time.
 func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 	return func(yield func(Author) bool) {
 		if len(agents) == 0 {
 			return
 		}
 		covers := review.Covers()
-		// offer yields the agents of a set that may have run, and if need be written.
+		// yieldAll yields the agents of a set that may have run and, with mustTouch, written to
+		// covers.
 		offer := func(set Set, as Author, mustTouch bool) bool {
-			for as.Agent = range r.graph.Each(set.Intersect(agents)) {
+			for agent := range r.graph.Each(set.Intersect(agents)) {
+				as.Agent = agent
 				within := Common(review.Scope, as.Agent.Scope).Tree
 				if as.Named && as.Patch == nil {
 					within = Common(review.Scope, as.Agent.Scope)
@@ -71,8 +75,8 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 	}
 }
 
-// subjectTrees yields the review's own tree, and those that it was forked from
-// as far back as its diff reaches.
+// subjectTrees yields the review's own tree and its ancestors, as far back as its diff
+// reaches.
 func (n *Node) subjectTrees() iter.Seq[*Scope] {
 	oldest := n.Scope.Tree
 	for _, named := range n.Of() {
@@ -116,8 +120,8 @@ func (n *Node) window(tree *Scope, writers Set) Set {
 	return writers.Minus(earlier)
 }
 
-// SureAuthor returns an agent of the family that has a part in the review's
-// subject however the run goes, or nil.
+// SureAuthor returns an agent of the family that is an author of the review's subject in every
+// run, or nil.
 func (r *Reasoner) SureAuthor(review *Node, family string) *Node {
 	for a := range r.Authors(review, r.graph.Agents(family)) {
 		n := a.Agent

@@ -92,7 +92,8 @@ func (c Clock) inside(n *Node) float64 {
 	var sum, longest float64
 	for _, body := range n.Bodies {
 		seconds := c.Block(body)
-		sum, longest = sum+seconds, max(longest, seconds)
+		sum = sum + seconds
+		longest = max(longest, seconds)
 	}
 	runs := n.Runs().Max
 	if !n.IsFanout() || c.queued {

@@ -15,7 +15,7 @@ type Amount struct{ Min, Max float64 }
 // Plus adds two amounts.
 func (a Amount) Plus(b Amount) Amount { return Amount{a.Min + b.Min, a.Max + b.Max} }
 
-// Times multiplies two amounts. Nothing, however often, is nothing.
+// Times multiplies two amounts. Zero times infinity is zero.
 func (a Amount) Times(b Amount) Amount { return Amount{times(a.Min, b.Min), times(a.Max, b.Max)} }
 
 func times(a, b float64) float64 {
@@ -25,7 +25,7 @@ func times(a, b float64) float64 {
 	return a * b
 }
 
-// Limit returns a count attribute as an amount: from 1 to any, if it is not known.
+// Limit returns a count attribute as an amount: from 1 to infinity, if it is not known.
 func (n *Node) Limit(attr string) Amount {
 	if count, known := n.Count(attr); known {
 		return Amount{count, count}
@@ -77,8 +77,8 @@ type Meter struct {
 	sure   Set // the stages that come before all of those
 }
 
-// Meter returns a meter of what one instance of each stage spends by itself. If
-// budgets cap that, limit picks the cap from one.
+// Meter returns a meter. `own` says what one instance of a stage spends, without the stages
+// inside it. If budgets cap that quantity, `limit` picks the cap from a budget.
 func (r *Reasoner) Meter(own func(*Node) Amount, limit func(*ir.Budget) *ir.Expr) *Meter {
 	m := &Meter{r: r, own: own, cap: limit, blocks: map[*Scope]Amount{}, sure: span(0, len(r.graph.Nodes))}
 	m.stops = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Asserts && n.Stage.Text(kind.AttrStop) != "" })
@@ -165,11 +165,12 @@ func (m *Meter) completes(s *Scope) logic.Formula {
 	return ended
 }
 
-// maxCases is how many combinations of conditions one block's cost is worth.
+// maxCases limits the combinations of conditions that are tried for one block.
 const maxCases = 1 << 10
 
-// extreme returns the most or the least that shares add up to, trying each way
-// that their conditions can fall. Once that is too many, the rest are taken one by one.
+// extreme returns the largest or smallest sum of the costs, by trying each combination of
+// their conditions. So `when = x` and `when = !x` are never both counted. Past maxCases, each
+// remaining cost counts in the worst case and not in the best.
 func (m *Meter) extreme(shares []share, context logic.Formula, most bool) float64 {
 	r, cases := m.r, 1
 	var from func(shares []share, context logic.Formula) float64

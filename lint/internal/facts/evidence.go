@@ -1,13 +1,14 @@
 package facts
 
-// `every X after [fresh] S` holds if, wherever X starts, one of the formulas
-// "this S has passed, and counts here" does. They are gathered latest first, and
-// the search ends as soon as X's Reach proves their disjunction.
+// This file proves `every X after [fresh] S`. Each S before X contributes a formula, "this S
+// has passed, and counts here". The invariant holds if Reach(X) implies their disjunction. The
+// search takes the latest S first, and stops as soon as it does. The package comment has an
+// example.
 //
-// A check or review counts in its own tree and those forked from it. It also
-// travels in its workspace's patch, so an apply or `from` is evidence too if
-// each of its patches carries some. Where the run picks the patch, it is enough
-// that one candidate could: the run tests the rule again.
+// A check or review counts in its own tree and in the trees forked from it. It also counts for
+// its workspace's patch, so an apply or `from` is evidence too if each of its patches carries
+// evidence. Where the run chooses the patch, it is enough that one candidate could: the run
+// tests the rule again.
 
 import (
 	"slices"
@@ -15,19 +16,19 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A Fault is why a stage is no evidence. The later ones come closer.
+// A MissReason says why a stage is not evidence. A higher one is closer to being evidence.
 type Fault int
 
-// The faults.
+// The reasons.
 const (
 	Absent     Fault = iota + 1 // no such stage comes first
-	Uncarried                   // a patch that Stage lands has none
+	Uncarried                   // a patch that Stage applies carries no evidence
 	Optional                    // nothing requires Stage to be ok
 	Unreviewed                  // Writer's change is in the subject of no passed review
 	Stale                       // Writer may have run since Stage
 )
 
-// A Flaw is the nearest that a search came to evidence.
+// A Miss is the closest that a search came to finding evidence.
 type Flaw struct {
 	Fault  Fault
 	Stage  *Node
@@ -46,25 +47,29 @@ type Search struct {
 	cleared clearance
 }
 
-// A warrant is evidence, and what it speaks for.
+// evidence is the condition under which a wanted stage has passed, and the paths that it
+// covers.
 type warrant struct {
 	holds  logic.Formula
 	covers Paths
-	review bool // it may rest on a review
+	review bool // it may come from a review
 	flaw   Flaw // if it may not hold
 }
 
 func (w *warrant) note(flaw Flaw) {
-	// Of two that came as far as passing, the later says more, and it is met first.
+	// Unreviewed and Stale both mean that the stage passed. Keep the first of those: the search
+	// goes backwards, so it is the latest stage.
 	if flaw.Fault > w.flaw.Fault && w.flaw.Fault < Unreviewed {
 		w.flaw = flaw
 	}
 }
 
-// absorb takes in all of another warrant but its formula.
+// absorb merges everything but the formula from other into w.
 func (w *warrant) absorb(other warrant) {
-	if w.note(other.flaw); other.holds != logic.False {
-		w.covers, w.review = w.covers.Union(other.covers), w.review || other.review
+	w.note(other.flaw)
+	if other.holds != logic.False {
+		w.covers = w.covers.Union(other.covers)
+		w.review = w.review || other.review
 	}
 }
 
@@ -73,8 +78,10 @@ func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
 	s := &Search{Reasoner: r, wanted: wanted, fresh: fresh, landers: r.graph.Root.Select((*Node).Lands), sealed: map[*Node]warrant{}}
 	if fresh {
 		all := *s
-		all.wanted, all.sealed = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Reviews() }), map[*Node]warrant{}
-		s.reviews, all.reviews = &all, &all
+		all.wanted = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Reviews() })
+		all.sealed = map[*Node]warrant{}
+		s.reviews = &all
+		all.reviews = &all
 	}
 	return s
 }
@@ -91,8 +98,8 @@ func (s *Search) Before(n *Node) (Flaw, bool) {
 	return carried.flaw, s.Proves(context, s.Or(carried.holds, found.holds))
 }
 
-// at gathers the evidence at a moment, from the trees as far back as the oldest,
-// until it is sure to hold wherever context does.
+// at collects the evidence that is available at a moment, from the moment's tree and its
+// ancestors up to oldest. It stops once context implies that the evidence holds.
 func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) warrant {
 	found := warrant{flaw: Flaw{Fault: Absent}}
 	trees := slices.Collect(now.Scope.lineage(oldest))
@@ -104,8 +111,13 @@ func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) warrant {
 		if s.Proves(context, found.holds) {
 			break
 		}
+		// A verdict is about one tree's files. Any other stage counts everywhere, but no patch carries it.
+		counts := oldest.Owner == nil
+		if n.Traits.Judges {
+			counts = slices.Contains(trees, n.Scope.Tree)
+		}
 		var offers []warrant
-		if s.wanted.Has(n) && !n.holds(now.Scope) && (n.Traits.Judges && slices.Contains(trees, n.Scope.Tree) || !n.Traits.Judges && oldest.Owner == nil) {
+		if counts && s.wanted.Has(n) && !n.holds(now.Scope) {
 			offers = append(offers, s.passed(n, now, context))
 		}
 		if s.landers.Has(n) && slices.Contains(trees, n.Target()) {
@@ -132,9 +144,10 @@ func (s *Search) passed(n *Node, now Moment, context logic.Formula) warrant {
 
 // landed is the evidence that an apply or `from` has brought into its tree.
 func (s *Search) landed(n *Node, now Moment) warrant {
-	w, workspaces := s.carried(n), s.cargoOf(n).workspaces()
+	w := s.carried(n)
+	workspaces := s.cargoOf(n).workspaces()
 	if w.flaw.Fault == Uncarried || len(workspaces) == 0 {
-		w.flaw = Flaw{} // nobody need have meant it as evidence
+		w.flaw = Flaw{} // not worth reporting: the patch may not be meant as evidence
 		w.holds = s.And(w.holds, logic.Bool(len(workspaces) > 0))
 	}
 	if !n.holds(now.Scope) {
@@ -143,7 +156,7 @@ func (s *Search) landed(n *Node, now Moment) warrant {
 	if !s.fresh || w.holds == logic.False {
 		return w
 	}
-	// The verdict knows nothing of what was written here after its workspace forked.
+	// The verdict did not see what was written to this tree after its workspace forked.
 	tree := n.Scope.Tree
 	writers := s.Touching(tree, w.covers).Minus(n.After()).Minus(n.Whole())
 	beforeForks := writers
@@ -163,12 +176,13 @@ func (s *Search) landed(n *Node, now Moment) warrant {
 	return w
 }
 
-// carried is the evidence that every patch of an apply or `from` has with it.
+// carried returns the evidence that all the patches of an apply or `from` carry.
 func (s *Search) carried(lander *Node) warrant {
 	var all warrant
 	var each []logic.Formula
 	take := func(w warrant) {
-		if all.absorb(w); w.holds != logic.True {
+		all.absorb(w)
+		if w.holds != logic.True {
 			all.note(Flaw{Fault: Uncarried, Stage: lander})
 		}
 	}
@@ -197,13 +211,15 @@ func (s *Search) seal(workspace *Node) warrant {
 		body := workspace.Target()
 		w := s.at(body.End(), body, s.Ended(body))
 		if s.Proves(s.Ended(body), w.holds) {
-			w.holds, w.flaw = logic.True, Flaw{}
+			w.holds = logic.True
+			w.flaw = Flaw{}
 		}
 		return w
 	})
 }
 
-// keepFresh narrows a warrant that arose at a stage to where it is still fresh.
+// keepFresh restricts evidence from the stage `since` to the runs in which nothing that it
+// covers was written between that stage and now.
 func (s *Search) keepFresh(w *warrant, since *Node, now Moment, oldest *Scope, context logic.Formula) {
 	for in := range s.Intruders(since, now, w.covers) {
 		if !s.Compatible(context, w.holds) {

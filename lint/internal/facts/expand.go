@@ -8,10 +8,11 @@ import (
 )
 
 const (
-	// maxNodes is the room for telling items apart. Past it fanouts are folded.
+	// maxNodes limits unrolling. A fanout that would exceed it is folded.
 	maxNodes = 250_000
 
-	// fewItems are told apart even if they are alike, to be named in reports.
+	// A fanout of up to fewItems is unrolled even if its items are alike, so that reports can name
+	// them.
 	fewItems = 64
 )
 
@@ -24,7 +25,7 @@ type layout struct {
 	size       int // nodes, if every fanout inside is folded
 }
 
-// Expand writes a program out as a Graph.
+// Expand builds the Graph of a program: it inlines calls and unrolls fanouts.
 func Expand(program *ir.Program, binding Binding) *Graph {
 	g := &Graph{Program: program, binding: binding, layouts: map[*ir.Block]*layout{}, agents: map[string]Set{}}
 	g.Root = &Scope{Graph: g, Plan: program.Plan, Block: program.Plan.Body}
@@ -42,8 +43,10 @@ func (g *Graph) layout(b *ir.Block) *layout {
 	if b == nil {
 		return l
 	}
-	l.stages, l.locals = make(map[string]int, len(b.Stages)), map[string]*ir.Binding{}
-	l.needs, l.dependents = make([][]int, len(b.Stages)), make([][]int, len(b.Stages))
+	l.stages = make(map[string]int, len(b.Stages))
+	l.locals = map[string]*ir.Binding{}
+	l.needs = make([][]int, len(b.Stages))
+	l.dependents = make([][]int, len(b.Stages))
 	for _, local := range b.Locals {
 		l.locals[local.Name] = local
 	}
@@ -60,18 +63,21 @@ func (g *Graph) layout(b *ir.Block) *layout {
 	return l
 }
 
-// fill makes the nodes of a scope, with room for that many more than its
-// layout's size, and returns the room that is left.
+// fill creates the nodes of a scope. Unrolling may add up to spareNodes beyond the layout's
+// size; fill returns how many of those are left.
 func (g *Graph) fill(s *Scope, room int) int {
 	g.Scopes = append(g.Scopes, s)
-	s.first, s.end = len(g.Nodes), len(g.Nodes)
-	if s.layout = g.layout(s.Block); s.Block == nil {
+	s.first = len(g.Nodes)
+	s.end = len(g.Nodes)
+	s.layout = g.layout(s.Block)
+	if s.Block == nil {
 		return room
 	}
 	s.Nodes = make([]*Node, 0, len(s.Block.Stages))
 	for i, stage := range s.Block.Stages {
 		n := &Node{Stage: stage, Traits: kind.Of(stage.Kind), ID: len(g.Nodes), Scope: s, index: i}
-		g.Nodes, s.Nodes = append(g.Nodes, n), append(s.Nodes, n)
+		g.Nodes = append(g.Nodes, n)
+		s.Nodes = append(s.Nodes, n)
 		switch {
 		case n.IsFanout():
 			room = g.fanOut(n, room)
@@ -79,7 +85,8 @@ func (g *Graph) fill(s *Scope, room int) int {
 			n.repeats = n.IsLoop() && !n.isOne(kind.AttrMax)
 			room = g.fill(n.addBody(false), room)
 		}
-		n.end, s.end = len(g.Nodes), len(g.Nodes)
+		n.end = len(g.Nodes)
+		s.end = len(g.Nodes)
 	}
 	return room
 }
@@ -109,7 +116,8 @@ func (n *Node) addBody(folded bool) *Scope {
 
 func (g *Graph) fanOut(n *Node, room int) int {
 	over := n.Attr(kind.AttrOver)
-	n.Items, n.serial = -1, n.isOne(kind.AttrParallel)
+	n.Items = -1
+	n.serial = n.isOne(kind.AttrParallel)
 	if countable(over) {
 		n.Items = over.LengthInt()
 	}
@@ -133,8 +141,8 @@ func countable(v cty.Value) bool {
 	return v.IsKnown() && !v.IsNull() && v.CanIterateElements() && (!v.Type().IsSetType() || v.IsWhollyKnown())
 }
 
-// steeredByItem reports whether `each` may reach more than a fanout's prose.
-// If it does not, the items are alike to every rule.
+// steeredByItem reports whether `each` may reach a setting of a stage in the fanout, and not
+// only content such as a prompt. If it does not, all items look the same to every rule.
 func steeredByItem(fanout *ir.Stage) bool {
 	steered := false
 	look := func(e *ir.Expr) {

@@ -9,7 +9,7 @@ import (
 	"dzplan/internal/kind"
 )
 
-// A Binding is what a run adds to a program.
+// A Binding holds the inputs and model overrides of one run.
 type Binding struct {
 	Inputs map[string]cty.Value
 	Models []ir.Override
@@ -33,12 +33,12 @@ type Node struct {
 	*ir.Stage
 	Traits kind.Traits
 
-	// ID counts nodes so that each follows all it waits for, and those inside a
-	// container follow it directly, up to but not including end.
+	// ID numbers the nodes so that each comes after all that it waits for. The nodes inside a
+	// container follow it directly, from ID+1 up to but not including end.
 	ID, end int
 
-	Scope  *Scope   // where it stands
-	Bodies []*Scope // of a container: one, or one for each item that is told apart
+	Scope  *Scope   // the block that it is in
+	Bodies []*Scope // of a container: one, or one for each unrolled item
 	Items  int      // of a fanout: how many, or -1 if only the run can tell
 
 	index         int  // among Scope.Nodes
@@ -52,7 +52,7 @@ type Node struct {
 type Scope struct {
 	Graph *Graph
 	Owner *Node    // the container; nil for the root
-	Plan  *ir.Plan // the file in which Block stands
+	Plan  *ir.Plan // the file that contains Block
 	Block *ir.Block
 	Nodes []*Node // in the order of Block.Stages
 
@@ -78,7 +78,7 @@ func (n *Node) String() string { return fmt.Sprintf("%s.%s", n.Kind, n.Qualified
 // QualifiedName is the stage's name after those of its calls, such as "impl.code".
 func (n *Node) QualifiedName() string { return n.NameWithin(n.Scope.Graph.Root) }
 
-// NameWithin is the stage's name as a plan around it knows it.
+// NameWithin returns the stage's name relative to an enclosing plan.
 func (n *Node) NameWithin(plan *Scope) string {
 	if top := n.Scope.Top(); top != plan {
 		return top.Owner.NameWithin(plan) + "." + n.Name
@@ -122,7 +122,7 @@ func (s *Scope) Parent() *Scope {
 // IsTop reports whether s is the body of a plan file.
 func (s *Scope) IsTop() bool { return s.Owner == nil || s.Owner.IsCall() }
 
-// Top returns the body of the plan file in which s stands.
+// Top returns the body of the plan file that contains s.
 func (s *Scope) Top() *Scope {
 	for !s.IsTop() {
 		s = s.Parent()
@@ -149,7 +149,7 @@ func (n *Node) lostCallee() bool {
 	return n.Scope.Graph.Program.Partial && n.Callee != nil && n.Callee.Range.File == ""
 }
 
-// Incomplete reports whether a call in the scope has no callee, because that did not compile.
+// Incomplete reports whether a call in the scope has a callee that did not compile.
 func (s *Scope) Incomplete() bool {
 	return s.Graph.Program.Partial && len(s.Select((*Node).lostCallee)) > 0
 }

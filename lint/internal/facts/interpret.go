@@ -12,8 +12,8 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// An interpreter evaluates expressions to symbols. It sees through locals,
-// arguments, outputs and results, and leaves opaque whatever it cannot follow.
+// An interpreter evaluates expressions to symbols. It follows locals, arguments, outputs and
+// results. What it cannot follow becomes an opaque symbol.
 type interpreter struct {
 	*Reasoner
 	scope *Scope
@@ -29,7 +29,7 @@ func (r *Reasoner) in(s *Scope) interpreter { return interpreter{Reasoner: r, sc
 
 func (r *Reasoner) symbolOf(src Source) *symbol { return r.in(src.Scope).eval(src.Expr) }
 
-// Fixed reports whether an expression has one value, whatever the reasoner leaves open.
+// Fixed reports whether an expression has the same value in every run.
 func (r *Reasoner) Fixed(src Source) bool {
 	for s := range r.symbolOf(src).walk(nil) {
 		if s.shape != constant && s.shape != list && s.shape != object || len(s.filters) > 0 || s.sampled {
@@ -39,7 +39,7 @@ func (r *Reasoner) Fixed(src Source) bool {
 	return true
 }
 
-// Truth holds where a condition does. An absent one always holds.
+// Truth returns the formula of a condition. An absent condition is true.
 func (r *Reasoner) Truth(condition Source) logic.Formula {
 	if condition.Expr == nil {
 		return logic.True
@@ -88,7 +88,7 @@ func (in interpreter) eval(e *ir.Expr) *symbol {
 	return in.opaque(string(e.Op)+" "+e.Name, nil, args...)
 }
 
-// operate returns nil for an operation that it cannot see into.
+// operate returns nil for an operation that it cannot analyse.
 func (in interpreter) operate(e *ir.Expr, args []*symbol) *symbol {
 	switch e.Op {
 	case ir.OpAttr:
@@ -128,7 +128,8 @@ func (in interpreter) try(args []*ir.Expr) *symbol {
 	return in.choose(in.has(args[0]), first, in.try(args[1:]), in.here())
 }
 
-// here stands among a symbol's parts for whatever varies with the scope's rounds and items.
+// here returns a symbol with the scope's depth. A symbol that has it as a part may differ
+// between the scope's rounds and items.
 func (in interpreter) here() *symbol {
 	return in.intern("depth "+strconv.Itoa(in.scope.repeats), symbol{depth: in.scope.repeats})
 }
@@ -139,7 +140,7 @@ func (in interpreter) bind(e *ir.Expr, key, element *symbol) interpreter {
 	return in
 }
 
-// anyElement binds a comprehension's variables to no element in particular.
+// anyElement binds a comprehension's variables to an arbitrary element.
 func (in interpreter) anyElement(e *ir.Expr, collection *symbol) interpreter {
 	level := strconv.Itoa(len(in.vars))
 	return in.bind(e, in.opaque("key "+level, nil, collection), in.opaque("element "+level, collection.elementType(), collection))
@@ -166,7 +167,8 @@ func (in interpreter) comprehension(e *ir.Expr) *symbol {
 			return in.list(out)
 		}
 	}
-	parts, inner := []*symbol{collection}, in.anyElement(e, collection)
+	parts := []*symbol{collection}
+	inner := in.anyElement(e, collection)
 	for _, arg := range e.Args[1:] {
 		parts = append(parts, inner.eval(arg))
 	}

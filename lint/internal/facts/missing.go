@@ -10,12 +10,12 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A Gap is a read of a stage that may have no value.
+// A Gap is a read of a stage's field that may have no value.
 type Gap struct {
 	Read    *ir.Expr
 	Stage   *Node
-	Through *ir.Expr // the local by which the expression comes to it, or nil
-	Skipped bool     // it may have been skipped; else it ran and gave nothing
+	Through *ir.Expr // the local through which the expression reads it, or nil
+	Skipped bool     // it may have been skipped; else it ran and produced no value
 }
 
 // Gaps returns the reads that may find nothing when an expression is evaluated
@@ -48,7 +48,8 @@ func (s *gapSearch) descend(in interpreter, e *ir.Expr, context logic.Formula, t
 		}
 	case to.Kind == Local:
 		if key := (boundKey{to.Scope, e.Op, e.Name, ""}); !s.seen[key] {
-			if s.seen[key] = true; through == nil {
+			s.seen[key] = true
+			if through == nil {
 				through = e
 			}
 			s.descend(in.in(to.Scope), to.Source().Expr, context, through)
@@ -62,7 +63,7 @@ func (s *gapSearch) descend(in interpreter, e *ir.Expr, context logic.Formula, t
 	}
 }
 
-// misses holds where evaluating e ends in a read that finds nothing.
+// misses holds where evaluating e fails because it reads a field that has no value.
 func (in interpreter) misses(e *ir.Expr) logic.Formula {
 	if e == nil {
 		return logic.False
@@ -91,8 +92,8 @@ func (in interpreter) referenceMisses(ref *ir.Expr) logic.Formula {
 	return logic.False
 }
 
-// operands visits each operand whose failure would be e's, with the condition
-// under which it is evaluated. Most need no guard, so that is worked out on demand.
+// operands visits each operand whose failure makes e fail, with the condition under which it
+// is evaluated. Few operands need the condition, so it is computed on demand.
 func (in interpreter) operands(e *ir.Expr, visit func(inner interpreter, arg *ir.Expr, where func() logic.Formula)) {
 	always := func() logic.Formula { return logic.True }
 	ifFirst := func() logic.Formula { return in.truth(in.eval(e.Args[0])) }
@@ -141,7 +142,8 @@ func (in interpreter) has(e *ir.Expr) logic.Formula {
 	if in.infallible(e) {
 		return present
 	}
-	// Two expressions of one value can still fail apart, so each has its own variable.
+	// Two expressions with the same symbol can still fail independently, so each has its own
+	// variable.
 	key := Source{e, in.scope}
 	if len(in.vars) > 0 {
 		return in.And(present, in.Variable(in.scope.repeats))
@@ -156,23 +158,26 @@ func (in interpreter) infallible(e *ir.Expr) bool {
 		return true
 	case ir.OpConvert:
 		s := in.eval(e.Args[0])
-		return (s.shape == patch || s.typ != nil && typing.Assignable(s.typ, e.Type) && s.typ.Kind != types.KindAny && e.Type.Kind != types.KindEnum) && in.infallible(e.Args[0])
+		converts := s.typ != nil && typing.Assignable(s.typ, e.Type) && s.typ.Kind != types.KindAny && e.Type.Kind != types.KindEnum
+		return (s.shape == patch || converts) && in.infallible(e.Args[0])
 	case ir.OpAttr:
 		of := in.eval(e.Args[0])
-		return (of.shape == object && slices.Contains(of.names, e.Name) || of.typ != nil && of.typ.Kind == types.KindObject && !of.nullable) && in.infallible(e.Args[0])
+		hasField := of.shape == object && slices.Contains(of.names, e.Name)
+		isObject := of.typ != nil && of.typ.Kind == types.KindObject && !of.nullable
+		return (hasField || isObject) && in.infallible(e.Args[0])
 	}
 	return false
 }
 
-// A Need is why an expression has no value before the run.
+// An UnknownCause says why an expression has no value before the run.
 type Need struct {
 	Input  *ir.Input // one that has no default and was not given
-	Result Source    // else a reference that only the run can resolve, if one is to blame
+	Result Source    // else a reference that only the run can resolve, if there is one
 	Broken bool      // or it did not compile
 }
 
-// Need explains an expression whose value is unknown. A reference that only the
-// run can resolve outranks a missing input, since giving that would not help.
+// Need explains an expression whose value is unknown. A reference that only the run can
+// resolve takes priority over a missing input, since giving the input would not help.
 func (g *Graph) Need(src Source) Need {
 	var need Need
 	for s := range g.Reasoner(Defaults).symbolOf(src).walk(nil) {
@@ -182,7 +187,7 @@ func (g *Graph) Need(src Source) Need {
 		case ref == nil:
 		case ref.Op == ir.OpInput:
 			need.Input = cmp.Or(need.Input, s.origin.Scope.Resolve(ref).Input)
-		case len(s.parts) > 0 && s.origin.Scope.Owner.Items <= 0: // an item, of what comes next
+		case len(s.parts) > 0 && s.origin.Scope.Owner.Items <= 0: // each.key or each.value: the cause is in `over`, which comes next
 		case need.Result.Expr == nil:
 			need.Result = s.origin
 		}

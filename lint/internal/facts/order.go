@@ -25,7 +25,7 @@ func (s *Scope) End() Moment { return Moment{s, s.before().Union(span(s.first, s
 // Whole returns n and all inside it.
 func (n *Node) Whole() Set { return span(n.ID, n.end) }
 
-// An ordering is what comes before or after a node, once that is worked out.
+// An ordering caches the nodes that come before or after a node.
 type ordering struct {
 	set   Set
 	known bool
@@ -42,11 +42,12 @@ func (n *Node) After() Set {
 	return n.after.close(n, n.Scope.layout.dependents, n.Scope.after, (*Node).After)
 }
 
-// close returns what lies in one direction from n: all that does from its block,
-// its neighbours along the edges, and all that does from those.
+// close computes the transitive closure in one direction from n: the nodes that precede (or
+// follow) its block, its neighbours along the edges, and their closures.
 func (o *ordering) close(n *Node, edges [][]int, ofBlock func() Set, further func(*Node) Set) Set {
 	if !o.known {
-		o.set, o.known = ofBlock(), true
+		o.set = ofBlock()
+		o.known = true
 		for _, i := range edges[n.index] {
 			next := n.Scope.Nodes[i]
 			o.set = o.set.Union(further(next).Union(next.Whole()))
@@ -77,16 +78,17 @@ func (s *Scope) after() Set {
 	}
 }
 
-// Beside yields, earliest first, those of some stages that may run at the same
-// time as n within one run of a scope. One that does so from another item of a
-// folded fanout, as n itself can, comes with that fanout.
+// Beside yields, earliest first, the stages of `among` that may run at the same time as n
+// within one run of a scope. If a stage does so in another item of a folded fanout, as n
+// itself can, the second value is that fanout.
 func (r *Reasoner) Beside(n *Node, among Set, within *Scope) iter.Seq2[*Node, *Node] {
 	return func(yield func(other, crowd *Node) bool) {
 		var crowd *Node
 		var crowded Set
 		for s := n.Scope; s != within; s = s.Parent() {
 			if s.Folded && s.Owner.repeats && !s.Owner.serial {
-				crowd, crowded = s.Owner, s.Owner.Whole().Minus(span(s.Owner.ID, s.first))
+				crowd = s.Owner
+				crowded = s.Owner.Whole().Minus(span(s.Owner.ID, s.first))
 			}
 		}
 		if len(among) == 0 || r.Reach(n) == logic.False {
@@ -99,15 +101,17 @@ func (r *Reasoner) Beside(n *Node, among Set, within *Scope) iter.Seq2[*Node, *N
 				if !yield(other, nil) {
 					return
 				}
-			case crowded.Has(other) && r.Together(n, other, crowd.Scope) && !yield(other, crowd):
-				return
+			case crowded.Has(other) && r.Together(n, other, crowd.Scope):
+				if !yield(other, crowd) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// repeater returns all of the outermost container around s that runs its body
-// more than once on the same tree and passes a test, if there is a test.
+// repeater returns the outermost container around s that runs its body more than once on the
+// same tree, with all the nodes inside it. If test is not nil, the container must pass it.
 func (s *Scope) repeater(tree *Scope, test func(*Node) bool) Set {
 	var whole Set
 	for ; s.Owner != nil && s != tree; s = s.Parent() {
@@ -165,7 +169,10 @@ func Path(from, to *Node) []*Node {
 		if len(needs) > 0 {
 			at = slices.MaxFunc(needs, func(a, b *Node) int { return a.ID - b.ID })
 			path = append(path, at)
-		} else if at = at.Scope.Owner; at == nil {
+			continue
+		}
+		at = at.Scope.Owner
+		if at == nil {
 			break
 		}
 	}
@@ -176,14 +183,14 @@ func Path(from, to *Node) []*Node {
 	return path
 }
 
-// Count returns a whole number from 1 that an attribute is known to be.
+// Count returns the value of an attribute, if it is a known number of at least 1.
 func (n *Node) Count(attr string) (float64, bool) {
 	count, ok := Number(n.Attr(attr))
 	return count, ok && count >= 1
 }
 
-// Quorum returns how many of a fanout's items must succeed, unless it is all of
-// them. A join that is not known asks for none.
+// Quorum returns how many of a fanout's items must succeed, or that all must. An unknown
+// `join` requires none.
 func (n *Node) Quorum() (need int, all bool) {
 	need, all, _ = kind.Quorum(n.Text(kind.AttrJoin))
 	return need, all

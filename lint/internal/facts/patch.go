@@ -8,13 +8,13 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A cargo is the patches that an apply or a `from` lands.
+// A cargo is the patches that an apply or a workspace's `from` applies.
 type cargo struct {
 	fixed  []parcel  // named in the plan
-	chosen [][]*Node // for each pick that the run makes, the workspaces it picks from
+	chosen [][]*Node // for each choice that the run makes, the candidate workspaces
 }
 
-// A parcel is a workspace's patch, and where it is among those that land.
+// A parcel is a workspace's patch, and the condition under which it is in the set.
 type parcel struct {
 	workspace *Node
 	included  logic.Formula
@@ -71,8 +71,8 @@ func (c *cargo) workspaces() []*Node {
 	return all
 }
 
-// contributorsTo returns every writer whose work may be in the patches that a
-// stage lands, by way of any number of other patches.
+// contributorsTo returns every writer whose work may be in the patches that a stage applies,
+// directly or through other patches.
 func (r *Reasoner) contributorsTo(lander *Node) Set {
 	return memo(r.contributors, lander, nil, func() (all Set) {
 		seen := map[*Node]bool{}
@@ -85,7 +85,8 @@ func (r *Reasoner) contributorsTo(lander *Node) Set {
 			var writers []Set
 			for _, workspace := range workspaces {
 				if !seen[workspace] {
-					seen[workspace], writers = true, append(writers, r.writersOf(workspace.Target()))
+					seen[workspace] = true
+					writers = append(writers, r.writersOf(workspace.Target()))
 				}
 			}
 			found := unionOf(writers)

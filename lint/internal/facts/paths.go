@@ -9,13 +9,13 @@ import (
 	"dzplan/internal/kind"
 )
 
-// Paths are the files that a stage may write, or passes judgement on.
+// Paths are the files that a stage may write, or that its verdict covers.
 type Paths struct {
-	Lists   [][]string // lists of globs; an exclusion holds within its own
+	Lists   [][]string // lists of globs; an exclusion applies only within its list
 	Unknown bool       // there may be more, which are not known yet
 	Dynamic bool       // and giving an input would not make them known
 
-	source *symbol // what the unknown ones are computed as, if that is one thing
+	source *symbol // the expression for the unknown ones, if there is only one
 }
 
 // maxLists is how many lists a patch's paths may have before they become "**".
@@ -29,7 +29,8 @@ func (n *Node) paths(attr string) Paths {
 	}
 	globs, known := Strings(n.Attr(attr))
 	if !known {
-		g, src := n.Scope.Graph, Source{n.Attrs[attr], n.Scope}
+		g := n.Scope.Graph
+		src := Source{n.Attrs[attr], n.Scope}
 		return Paths{Unknown: true, Dynamic: g.Need(src).Input == nil, source: g.Reasoner(Defaults).symbolOf(src)}
 	}
 	if len(globs) == 0 {
@@ -61,8 +62,8 @@ func (p Paths) Overlap(q Paths) (a, b []string, ok bool) {
 	return nil, nil, false
 }
 
-// MayOverlap is Overlap, but for paths that are not known yet. Those get the
-// benefit of the doubt, unless no value could keep them clear of the others.
+// MayOverlap is like Overlap, but also handles paths that are not known yet. Those count as
+// disjoint from the others, unless every possible value would overlap.
 func (p Paths) MayOverlap(q Paths) bool {
 	_, _, overlap := p.Overlap(q)
 	return overlap || p.Unknown && q.Contain(p) || q.Unknown && p.Contain(q) || p.source != nil && p.source == q.source
@@ -76,7 +77,8 @@ func (p Paths) Union(q Paths) Paths {
 	if q.Unknown && q.source != p.source {
 		p.source = nil
 	}
-	p.Unknown, p.Dynamic = p.Unknown || q.Unknown, p.Dynamic || q.Dynamic
+	p.Unknown = p.Unknown || q.Unknown
+	p.Dynamic = p.Dynamic || q.Dynamic
 	for _, globs := range q.Lists {
 		if p.isEverything() || len(p.Lists) == maxLists || slices.Equal(globs, everything) {
 			return Paths{Lists: [][]string{everything}}
@@ -90,7 +92,7 @@ func (p Paths) Union(q Paths) Paths {
 
 func (p Paths) isEverything() bool { return len(p.Lists) == 1 && slices.Equal(p.Lists[0], everything) }
 
-// Contain reports whether p surely holds every path of q.
+// Contain reports whether p surely includes every path of q.
 func (p Paths) Contain(q Paths) bool {
 	lists := q.Lists
 	if same := p.source != nil && p.source == q.source && p.source.depth == 0; q.Unknown && !same {
@@ -101,8 +103,8 @@ func (p Paths) Contain(q Paths) bool {
 	})
 }
 
-// Outcomes returns lists of globs that stand for all that the paths may turn
-// out to be. A patch need not touch all that its writers might have.
+// Outcomes returns lists of globs that represent every value the paths may turn out to have. A
+// patch may be empty, whatever its writers could have changed.
 func (p Paths) Outcomes(ofPatch bool) [][]string {
 	outcomes := slices.Clone(p.Lists)
 	if p.Dynamic {
@@ -114,8 +116,8 @@ func (p Paths) Outcomes(ofPatch bool) [][]string {
 	return outcomes
 }
 
-// Lands reports whether patches arrive in a tree by this stage: it is an apply
-// that changes files, or a workspace that starts from some.
+// Lands reports whether the stage writes patches into a tree: it is an apply that changes
+// files, or a workspace with `from`.
 func (n *Node) Lands() bool {
 	return n.Traits.AppliesPatches && n.Text(kind.AttrMode) != "branch" ||
 		n.IsWorkspace() && n.Attrs[kind.AttrFrom] != nil && len(n.Bodies) > 0
@@ -146,8 +148,8 @@ func newTrees() trees {
 	}
 }
 
-// Writes returns the paths that a stage may change. Those of a patch are the
-// paths of all who may have written it.
+// Writes returns the paths that a stage may change. For a patch, these are the paths of every
+// stage that may have written it.
 func (r *Reasoner) Writes(n *Node) Paths {
 	if n.Attrs[kind.AttrWrites] == nil && !n.Lands() {
 		return Paths{}
@@ -165,7 +167,8 @@ func (r *Reasoner) Writes(n *Node) Paths {
 		}
 		if len(load.chosen) > 0 { // which may lead back here, through a loop's state
 			for w := range r.graph.Each(r.contributorsTo(n)) {
-				if all = all.Union(w.paths(kind.AttrWrites)); all.isEverything() {
+				all = all.Union(w.paths(kind.AttrWrites))
+				if all.isEverything() {
 					break
 				}
 			}
@@ -187,12 +190,12 @@ func (r *Reasoner) writersOf(tree *Scope) Set {
 	return r.writers[tree]
 }
 
-// A pathIndex finds a tree's writers by the literal text with which their globs
-// begin. Two globs can share a path only if one such stem begins with the other.
+// A pathIndex finds a tree's writers by the literal prefixes of their globs. Two globs can
+// share a path only if one's prefix begins with the other's.
 type pathIndex struct {
 	stems   []string // sorted
 	writers map[string]Set
-	under   map[string]Set // of all the stems that begin with the key, once asked for
+	under   map[string]Set // cache: the writers of all prefixes that begin with the key
 	unknown Set
 	landers Set
 }
@@ -235,8 +238,8 @@ func (r *Reasoner) indexOf(tree *Scope) *pathIndex {
 	})
 }
 
-// Touching returns the writers of a tree that may change some of the paths, and
-// perhaps others: it is a quick first cut.
+// Touching returns a superset of the writers of a tree that may change some of the paths. It
+// is a fast first filter.
 func (r *Reasoner) Touching(tree *Scope, p Paths) Set {
 	if p.Unknown || len(r.writersOf(tree)) == 0 {
 		return r.writersOf(tree)

@@ -1,17 +1,18 @@
 package facts
 
-// A Reasoner describes a run by formulas over what only the run can tell: which
-// verdicts said yes, which allowed failures happened, what values came out.
+// This file defines the formulas for when a stage starts and how it ends. Their variables are
+// what only the run can tell: which verdicts said yes, which allowed failures happened, and
+// what values were produced. "X holds where C" means that X returns a formula that is true in
+// the runs where C is.
 //
-// A formula about a stage is asked only by something that comes after it. A
-// failure that is not allowed keeps all of those from starting, so the formulas
-// leave such failures out, and for a plain chain of stages they are just True.
-// What a gate or `until` establishes is likewise known only to those that wait
-// for it: it is part of their Reach.
+// Only a later stage asks about a stage. A failure that is not allowed stops all later stages,
+// so the formulas leave such failures out, and for a plain chain of stages they are just True.
+// For the same reason, the condition of a gate or `until` is known only to the stages that
+// wait for it: it is part of their Reach.
 //
-// A variable inside a loop is about the round under way or, seen from outside,
-// the last. One inside a folded fanout is about one item, any one. Its depth is
-// the number of such scopes around it, and forgetting the deeper variables
+// A variable inside a loop describes the current round or, seen from outside the loop, the
+// last round. A variable inside a folded fanout describes one arbitrary item. A variable's
+// depth is the number of such scopes around it. Quantifying the deeper variables away (Forget)
 // turns "in this round" into "in some round".
 
 import (
@@ -100,7 +101,7 @@ func (r *Reasoner) Invited(n *Node) logic.Formula {
 	return r.And(all...)
 }
 
-// Starts holds where n is not skipped, given that its turn comes.
+// Starts holds where n is not skipped, given that all it waits for has ended.
 func (r *Reasoner) Starts(n *Node) logic.Formula {
 	if len(n.Stage.After) == 0 && n.Attrs[kind.AttrWhen] == nil {
 		return logic.True
@@ -110,7 +111,7 @@ func (r *Reasoner) Starts(n *Node) logic.Formula {
 	})
 }
 
-// MaySkip reports whether n may be skipped when its turn comes.
+// MaySkip reports whether n may be skipped once all it waits for has ended.
 func (r *Reasoner) MaySkip(n *Node) bool {
 	return r.Starts(n) != logic.True && !r.Proves(r.And(r.Entered(n.Scope), r.Waited(n)), r.Starts(n))
 }
@@ -123,12 +124,12 @@ func (r *Reasoner) answered(n *Node) logic.Formula {
 	return r.And(r.Starts(n), r.chance(n, factSurvives))
 }
 
-// Decides reports whether the stage may answer and yet not be ok.
+// Decides reports whether the stage may finish without failing and still not be ok.
 func (n *Node) Decides() bool {
 	return n.Traits.Judges || n.Traits.AsksPerson && (n.Type == nil || n.Type.Kind == types.KindBool)
 }
 
-// OK is the stage's `ok`.
+// OK holds where the stage's `ok` is true.
 func (r *Reasoner) OK(n *Node) logic.Formula {
 	if !n.Decides() {
 		return r.answered(n)
@@ -155,7 +156,8 @@ func (r *Reasoner) Gives(n *Node, name string) logic.Formula {
 	return logic.False
 }
 
-// finished is answered, or else a loop that ran out and kept its last round.
+// finished holds where n answered, or is a loop that ran out of rounds and kept its last
+// result.
 func (r *Reasoner) finished(n *Node) logic.Formula {
 	if !n.IsLoop() || !n.Flag(kind.AttrAllowFailure) {
 		return r.answered(n)
@@ -211,7 +213,7 @@ func (r *Reasoner) done(n *Node) logic.Formula {
 	})
 }
 
-// completed holds where a body ran to its end, as seen from beside its container.
+// completed holds where a body ran to its end, as seen from its container's block.
 func (r *Reasoner) completed(body *Scope) logic.Formula {
 	return r.And(r.finished(body.Owner), r.succeeds(body))
 }
@@ -230,7 +232,8 @@ func (r *Reasoner) Settled(s *Scope) logic.Formula {
 	})
 }
 
-// Waited is what is known when n's turn comes, beyond what was known when its block began.
+// Waited is what is known once all that n waits for has ended, beyond what was known when its
+// block began.
 func (r *Reasoner) Waited(n *Node) logic.Formula {
 	needs := n.Scope.layout.needs[n.index]
 	if len(needs) == 0 {
@@ -277,7 +280,7 @@ func (r *Reasoner) Sometime(n *Node, within *Scope) logic.Formula {
 	return r.Forget(r.Reach(n), within.repeats)
 }
 
-// Passed holds where n, which is in the past of a moment in scope s, came out ok.
+// Passed holds where n was ok, as seen from a later point in scope s.
 func (r *Reasoner) Passed(n *Node, s *Scope) logic.Formula {
 	if n.holds(s) {
 		return logic.False

@@ -6,8 +6,8 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A clearance remembers writes that were shown to be reviewed, so that a chain of
-// stages under one invariant does not go over all of them again at each link.
+// A clearance remembers the writers that were proved to be reviewed, so that a long chain of
+// stages under one invariant does not check them all again for each stage.
 type clearance struct {
 	given   logic.Formula
 	tree    *Scope
@@ -16,8 +16,10 @@ type clearance struct {
 	writers Set
 }
 
-// requireReviewed narrows a warrant that rests on a review to where every earlier
-// write within its covers lies in the subject of some review that passed.
+// requireReviewed restricts evidence from a review to the runs in which every earlier write to
+// its covers is in the subject of some review that passed. A writer is accounted for if a
+// passed review saw it, if it never ran, or if it only applied patches that were reviewed in
+// their own workspaces.
 func (s *Search) requireReviewed(w *warrant, since *Node, now Moment, oldest *Scope, context logic.Formula) {
 	given := s.And(context, w.holds)
 	trees := slices.Collect(now.Scope.lineage(oldest))
@@ -49,7 +51,8 @@ func (s *Search) requireReviewed(w *warrant, since *Node, now Moment, oldest *Sc
 				continue
 			}
 			w.holds = s.And(w.holds, excused)
-			if w.note(Flaw{Unreviewed, since, writer}); !s.Compatible(context, w.holds) {
+			w.note(Flaw{Unreviewed, since, writer})
+			if !s.Compatible(context, w.holds) {
 				return
 			}
 		}
@@ -59,8 +62,8 @@ func (s *Search) requireReviewed(w *warrant, since *Node, now Moment, oldest *Sc
 	}
 }
 
-// reviewedAway holds where a writer lands only patches that were reviewed in
-// their own workspaces.
+// reviewedAway holds where a writer applies only patches that were reviewed in their own
+// workspaces.
 func (s *Search) reviewedAway(writer *Node, covers Paths) logic.Formula {
 	if !writer.Lands() {
 		return logic.False
@@ -73,8 +76,8 @@ func (s *Search) reviewedAway(writer *Node, covers Paths) logic.Formula {
 	return logic.False
 }
 
-// reviewedBy holds where, by a moment, a review has passed with all that a writer
-// did within some paths in its subject.
+// reviewedBy holds where a review has passed by `now`, and its subject includes everything
+// that the writer changed within the paths.
 func (r *Reasoner) reviewedBy(review, writer *Node, now Moment, paths Paths) logic.Formula {
 	if !review.Traits.Reviews() || !r.opensBefore(review, writer) {
 		return logic.False
@@ -99,7 +102,7 @@ func (r *Reasoner) opensBefore(review, writer *Node) bool {
 		return tree == review.Scope.Tree
 	}
 	return slices.ContainsFunc(review.Of(), func(named *Node) bool {
-		// The diff of one item does not hold the writes of another.
+		// The diff of one item does not include the writes of another.
 		if named.Scope.repeater(tree, func(c *Node) bool { return c.IsFanout() }).Has(writer) {
 			return false
 		}

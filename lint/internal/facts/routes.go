@@ -9,7 +9,7 @@ import (
 
 // Routing says which models an agent or review may call.
 type Routing struct {
-	Named     []ir.Route // by its `model` or a --model
+	Named     []ir.Route // by its `model` or an override
 	Automatic bool       // some instance names none, so the run chooses
 	Unknown   bool       // its `model` has no value yet
 	Err       error      // why its `model` names no route
@@ -22,27 +22,32 @@ func (n *Node) Routing() *Routing {
 	if n.routing != nil {
 		return n.routing
 	}
-	r, g := &Routing{}, n.Scope.Graph
-	if n.routing = r; !n.Traits.CallsModel {
+	r := &Routing{}
+	g := n.Scope.Graph
+	n.routing = r
+	if !n.Traits.CallsModel {
 		return r
 	}
 	// An override of one round, or of one folded item, leaves the others as they were.
 	replaced := false
 	for _, o := range slices.Backward(g.binding.Models) {
 		if address := n.Address(); !replaced && o.Stage.Match(address, n.QualifiedName()) {
-			_ = r.add(g.Program, o.Routes) // Check reports a bad flag apart from the plan
+			_ = r.add(g.Program, o.Routes) // Check reports a bad override separately
 			replaced = namesEveryInstance(o.Stage, address)
 		}
 	}
 	if !replaced {
 		value, err := n.Scope.Eval(n.Attrs[kind.AttrModel])
-		if r.Err = err; err == nil {
+		r.Err = err
+		if err == nil {
 			texts, known := Strings(value)
-			r.Unknown, r.Automatic = !known, known && len(texts) == 0
+			r.Unknown = !known
+			r.Automatic = known && len(texts) == 0
 			r.Err = r.add(g.Program, texts)
 		}
 	}
-	if r.All = slices.Clip(r.Named); r.Automatic {
+	r.All = slices.Clip(r.Named)
+	if r.Automatic {
 		r.All = append(r.All, g.EveryRoute(n)...)
 	}
 	return r
@@ -66,15 +71,15 @@ func (r *Routing) add(program *ir.Program, texts []string) error {
 	return first
 }
 
-// namesEveryInstance reports whether a pattern that matches an address gives no
-// round or item that the address lacks.
+// namesEveryInstance reports whether a pattern that matches an address covers all its
+// instances: it selects no round or item that the address leaves open.
 func namesEveryInstance(pattern ir.Pattern, address ir.Address) bool {
 	asked, _ := ir.Address(pattern).Segments()
 	actual, _ := address.Segments()
 	return !slices.ContainsFunc(asked, func(s ir.Segment) bool { return s.HasKey && !slices.Contains(actual, s) })
 }
 
-// Families returns, sorted, the families that a call by any of the routes counts as.
+// Families returns the model families of the routes, sorted.
 func Families(routes []ir.Route) []string {
 	var families []string
 	for _, r := range routes {

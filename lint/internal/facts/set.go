@@ -7,9 +7,9 @@ import (
 	"sort"
 )
 
-// A Set holds the IDs of nodes. It is a bitmap in which a stretch of equal
-// words is stored once, so that all the stages before the last of a long chain
-// take no more room than one. Sets are never changed, so they are shared freely.
+// A Set holds the IDs of nodes. It is a run-length encoded bitmap, so a long range of IDs,
+// such as all the stages before the last of a chain, takes constant space. Sets are immutable,
+// so they are shared freely.
 type Set []stretch
 
 // A stretch is the words from `from` up to `to`, each equal to bits, which is not 0.
@@ -23,20 +23,25 @@ func span(from, to int) Set {
 	if from >= to {
 		return nil
 	}
-	first, last := int32(from/64), int32((to-1)/64)
-	head, tail := ^uint64(0)<<(from%64), ^uint64(0)>>(63-(to-1)%64)
+	first := int32(from / 64)
+	last := int32((to - 1) / 64)
+	head := ^uint64(0) << (from % 64)
+	tail := ^uint64(0) >> (63 - (to-1)%64)
 	if first == last {
 		return Set{{first, first + 1, head & tail}}
 	}
 	return Set{}.append(first, first+1, head).append(first+1, last, ^uint64(0)).append(last, last+1, tail)
 }
 
-// with adds an ID that is no lower than any in s, for whoever is building s.
+// with adds an ID that is no lower than any in s. It changes s, so it is only for building a
+// new set.
 func (s Set) with(id int) Set {
-	word, bit := int32(id/64), uint64(1)<<(id%64)
+	word := int32(id / 64)
+	bit := uint64(1) << (id % 64)
 	if last := len(s) - 1; last >= 0 && s[last].to > word {
 		bit |= s[last].bits
-		if s[last].to--; s[last].from == word {
+		s[last].to--
+		if s[last].from == word {
 			s = s[:last]
 		}
 	}
@@ -82,7 +87,7 @@ func (s Set) Minus(t Set) Set {
 	return combine(s, t.near(s), func(a, b uint64) uint64 { return a &^ b })
 }
 
-// near drops the stretches of s that lie beyond both ends of t.
+// near drops the runs of s that lie wholly before or after t.
 func (s Set) near(t Set) Set {
 	if len(t) == 0 {
 		return nil
@@ -97,7 +102,8 @@ func combine(s, t Set, op func(a, b uint64) uint64) Set {
 		a, untilA := s.wordAt(at)
 		b, untilB := t.wordAt(at)
 		next := min(untilA, untilB)
-		out, at = out.append(at, next, op(a, b)), next
+		out = out.append(at, next, op(a, b))
+		at = next
 		if len(s) > 0 && s[0].to == at {
 			s = s[1:]
 		}
@@ -108,7 +114,8 @@ func combine(s, t Set, op func(a, b uint64) uint64) Set {
 	return out
 }
 
-// wordAt returns a word no later than the first stretch, and where it stops repeating.
+// wordAt returns the word at an index that is not past the first run, and the index where that
+// word stops repeating.
 func (s Set) wordAt(at int32) (bits uint64, until int32) {
 	switch {
 	case len(s) == 0:
@@ -126,7 +133,8 @@ func (g *Graph) Each(s Set) iter.Seq[*Node] {
 			for word := s[i].to - 1; word >= s[i].from; word-- {
 				for left := s[i].bits; left != 0; {
 					bit := bits.Len64(left) - 1
-					if left &^= 1 << bit; !yield(g.Nodes[int(word)*64+bit]) {
+					left &^= 1 << bit
+					if !yield(g.Nodes[int(word)*64+bit]) {
 						return
 					}
 				}

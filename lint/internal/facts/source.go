@@ -14,7 +14,7 @@ type Source struct {
 	Scope *Scope
 }
 
-// A Use is an expression that a stage evaluates, and the attribute it stands in.
+// A Use is an expression that a stage evaluates, and the attribute that holds it.
 type Use struct {
 	Source
 	Attr string // an attribute's name, or one of the constants below

@@ -44,11 +44,13 @@ func (r *Reasoner) intruders(since *Node, until Moment, tree *Scope, writers Set
 	}
 }
 
-// Intruders yields the writers that may change some paths between a stage and a
-// moment that waits for it, in the stage's tree or on the way to the moment's.
+// Intruders yields the writers that may change some of the paths between a stage and a moment
+// that waits for it. It looks in the stage's tree and in each tree between that and the
+// moment's.
 //
-// Where either side's paths are unknown, only a writer that is sure to come later
-// counts: the run keeps the two apart, and most such paths are each item's own.
+// If either side's paths are unknown, only a writer that surely comes later counts. The run
+// keeps overlapping stages from running together, and such paths usually differ from item to
+// item.
 func (r *Reasoner) Intruders(since *Node, until Moment, paths Paths) iter.Seq[Intruder] {
 	trees := []*Scope{since.Scope.Tree}
 	if since.holds(until.Scope) {
@@ -74,7 +76,7 @@ func (r *Reasoner) Intruders(since *Node, until Moment, paths Paths) iter.Seq[In
 	}
 }
 
-// A Reliance is a verdict that a condition reads.
+// A Reliance is a check or review whose verdict a condition reads.
 type Reliance struct {
 	Verdict *Node
 	byGrade bool
@@ -94,7 +96,7 @@ func (r *Reasoner) Reliances(condition Source) []Reliance {
 	return found
 }
 
-// Rests holds where a condition is true, and would not be had the verdict said no.
+// Rests holds where a condition is true, but would be false if the verdict had said no.
 func (r *Reasoner) Rests(condition logic.Formula, on Reliance) logic.Formula {
 	if on.byGrade {
 		return r.And(condition, r.answered(on.Verdict))

@@ -15,9 +15,9 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A symbol is as much as can be said of a value before the run. Symbols are
-// interned, so two expressions that compute the same thing from the same
-// sources have the same symbol, and with it the same variables.
+// A symbol is what is known about a value before the run. Symbols are interned, so two
+// expressions that compute the same thing from the same sources have the same symbol, and
+// therefore the same variables.
 type symbol struct {
 	id     int
 	shape  shape
@@ -28,8 +28,8 @@ type symbol struct {
 	value   cty.Value       // constant
 	formula logic.Formula   // boolean; the condition of a choice
 	names   []string        // object: of its parts, sorted
-	guards  []logic.Formula // list: where each of its parts is in it
-	filters []*symbol       // list: the conditions behind its guards
+	guards  []logic.Formula // list: the condition under which each part is an element
+	filters []*symbol       // list: the symbols that its guards were computed from
 	sampled bool            // list: a part may stand for many elements
 	leaves  int             // choice: how many outcomes it has
 
@@ -38,8 +38,8 @@ type symbol struct {
 	counts   *symbol  // opaque: the list whose length it is
 	literals *options // opaque: the constants it has been compared with
 
-	origin Source // the reference that it is the value of, if it arises there
-	node   *Node  // the stage that gives it
+	origin Source // the reference that it is the value of, if that could not be followed further
+	node   *Node  // the stage that produces it
 }
 
 type shape byte
@@ -56,7 +56,7 @@ const (
 
 const (
 	maxLeaves   = 64        // outcomes of one choice
-	maxElements = 2_000_000 // that comprehensions are followed through, in all
+	maxElements = 2_000_000 // the total that is evaluated one by one in comprehensions
 )
 
 type symbols struct {
@@ -85,7 +85,8 @@ func (t *symbols) fresh(s symbol) *symbol {
 	t.count++
 	s.id = t.count
 	for _, part := range slices.Concat(s.parts, s.filters) {
-		s.depth, s.broken = max(s.depth, part.depth), s.broken || part.broken
+		s.depth = max(s.depth, part.depth)
+		s.broken = s.broken || part.broken
 	}
 	return &s
 }
@@ -135,19 +136,21 @@ func (t *symbols) object(fields map[string]*symbol) *symbol {
 	s := symbol{shape: object, names: slices.Sorted(maps.Keys(fields))}
 	label := ""
 	for _, name := range s.names {
-		s.parts, label = append(s.parts, fields[name]), label+name+"\x00"
+		s.parts = append(s.parts, fields[name])
+		label = label + name + "\x00"
 	}
 	return t.intern(label, s)
 }
 
 func (t *symbols) list(s symbol) *symbol {
-	if s.shape = list; s.sampled {
+	s.shape = list
+	if s.sampled {
 		return t.fresh(s)
 	}
 	return t.intern("", s)
 }
 
-// choose returns `cond ? a : b`. The symbols behind cond are its further parts.
+// choose returns `cond ? a : b`. The symbols that cond was computed from become further parts.
 func (t *symbols) choose(cond logic.Formula, a, b *symbol, behind ...*symbol) *symbol {
 	switch cond {
 	case logic.True:
@@ -157,7 +160,8 @@ func (t *symbols) choose(cond logic.Formula, a, b *symbol, behind ...*symbol) *s
 	}
 	s := symbol{shape: choice, formula: cond, parts: append([]*symbol{a, b}, behind...), leaves: max(a.leaves, 1) + max(b.leaves, 1)}
 	if s.leaves > maxLeaves {
-		s.shape, s.leaves = opaque, 0
+		s.shape = opaque
+		s.leaves = 0
 	}
 	return t.intern("", s)
 }
@@ -184,7 +188,8 @@ func (t *symbols) attr(s *symbol, name string) *symbol {
 	field := symbol{parts: []*symbol{s}, nullable: true}
 	if s.typ != nil {
 		if f, ok := s.typ.Field(name); ok {
-			field.typ, field.nullable = f.Type, f.Optional && len(f.Default) == 0
+			field.typ = f.Type
+			field.nullable = f.Optional && len(f.Default) == 0
 		}
 	}
 	return t.intern("."+name, field)
@@ -213,18 +218,20 @@ func (s *symbol) elementType() *types.Type {
 	return s.typ.Elem
 }
 
-// asList returns s with the shape of a list, if its elements can be told.
+// asList returns s with the shape of a list, if its elements are known.
 func (t *symbols) asList(s *symbol) (*symbol, bool) {
 	if s.shape == constant && countable(s.value) && !s.value.Type().IsObjectType() && !s.value.Type().IsMapType() && t.afford(s.value.LengthInt()) {
 		var l symbol
 		for _, v := range s.value.AsValueSlice() {
-			l.parts, l.guards = append(l.parts, t.constant(v)), append(l.guards, logic.True)
+			l.parts = append(l.parts, t.constant(v))
+			l.guards = append(l.guards, logic.True)
 		}
 		return t.list(l), true
 	}
 	return s, s.shape == list && t.afford(len(s.parts))
 }
 
+// afford counts elements against maxElements, and reports whether they fit.
 func (t *symbols) afford(elements int) bool {
 	if t.elements+elements > maxElements {
 		return false
@@ -257,9 +264,13 @@ func (t *symbols) convert(s *symbol, to *types.Type) *symbol {
 	case s.shape == object && (to.Kind == types.KindObject || to.Kind == types.KindMap):
 		fields := map[string]*symbol{}
 		for i, name := range s.names {
-			if f, _ := to.Field(name); to.Kind == types.KindMap {
+			if to.Kind == types.KindMap {
 				fields[name] = t.convert(s.parts[i], to.Elem)
-			} else if fields[name] = t.convert(s.parts[i], f.Type); len(f.Default) > 0 && s.parts[i].shape != boolean {
+				continue
+			}
+			f, _ := to.Field(name)
+			fields[name] = t.convert(s.parts[i], f.Type)
+			if len(f.Default) > 0 && s.parts[i].shape != boolean {
 				fields[name] = t.opaque("or "+string(f.Default), f.Type, s.parts[i]) // null takes the default
 			}
 		}
@@ -285,8 +296,8 @@ func fold(op *ir.Expr, args ...*symbol) (cty.Value, bool) {
 	return v, err == nil && v.IsWhollyKnown()
 }
 
-// walk yields s and all that it is computed from, once each. With more, it goes
-// on from a symbol to the further ones that more returns.
+// walk yields s and every symbol that it is computed from, once each. If more is not nil, it
+// also follows the symbols that more returns.
 func (s *symbol) walk(more func(*symbol) []*symbol) iter.Seq[*symbol] {
 	return func(yield func(*symbol) bool) {
 		seen := map[*symbol]bool{s: true}
@@ -297,7 +308,8 @@ func (s *symbol) walk(more func(*symbol) []*symbol) iter.Seq[*symbol] {
 			}
 			for _, part := range next {
 				if !seen[part] {
-					seen[part], queue = true, append(queue, part)
+					seen[part] = true
+					queue = append(queue, part)
 				}
 			}
 		}

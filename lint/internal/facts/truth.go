@@ -11,9 +11,15 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// options holds where an opaque value equals each constant it is compared with.
-// A new constant takes a new variable's share of `other`, so no two can hold
-// together, and the last value of an enum takes all that is left.
+// options records, for each constant that an opaque value is compared with, the condition
+// under which they are equal. The conditions exclude each other. For an enum of a, b and c,
+// with the variables X and Y:
+//
+//	== a    X
+//	== b    !X && Y
+//	== c    !X && !Y
+//
+// `other` is the condition under which the value equals none of the constants so far.
 type options struct {
 	is    map[*symbol]logic.Formula
 	other logic.Formula
@@ -26,7 +32,7 @@ func (r *Reasoner) truth(s *symbol) logic.Formula {
 	return r.equal(s, r.constant(cty.True))
 }
 
-// atom returns the variable for a proposition that cannot be taken apart.
+// atom returns the variable for a proposition that cannot be analysed further.
 func (r *Reasoner) atom(label string, parts ...*symbol) logic.Formula {
 	return r.truth(r.opaque(label, types.Bool, parts...))
 }
@@ -63,12 +69,14 @@ func (r *Reasoner) is(s, literal *symbol) logic.Formula {
 			for _, v := range choices[:last] {
 				r.is(s, r.constant(v))
 			}
-			s.literals.is[r.constant(choices[last])], s.literals.other = s.literals.other, logic.False
+			s.literals.is[r.constant(choices[last])] = s.literals.other
+			s.literals.other = logic.False
 		}
 	}
 	o := s.literals
 	return memo(o.is, literal, logic.False, func() logic.Formula {
-		this, rest := r.Variable(s.depth), o.other
+		this := r.Variable(s.depth)
+		rest := o.other
 		if s.broken {
 			r.faults = append(r.faults, this)
 		}
@@ -77,8 +85,8 @@ func (r *Reasoner) is(s, literal *symbol) logic.Formula {
 	})
 }
 
-// RestsOnFault reports whether a formula depends on something that did not
-// compile. Whatever it seems to show may be only an echo of that fault.
+// RestsOnFault reports whether a formula depends on something that did not compile. A
+// diagnostic based on it may only repeat that error.
 func (r *Reasoner) RestsOnFault(f logic.Formula) bool {
 	return slices.ContainsFunc(r.faults, func(v logic.Formula) bool { return r.Assume(f, v) != f })
 }
@@ -157,7 +165,7 @@ func (r *Reasoner) atLeast(l *symbol, n int) logic.Formula {
 	return r.And(r.Or(l.guards...), enough())
 }
 
-// call returns nil for a function that it cannot see into.
+// call returns nil for a function that it cannot analyse.
 func (r *Reasoner) call(name string, args []*symbol) *symbol {
 	switch {
 	case name == "length" && len(args) == 1:
@@ -169,8 +177,10 @@ func (r *Reasoner) call(name string, args []*symbol) *symbol {
 			if !ok {
 				return nil
 			}
-			all.parts, all.guards = append(all.parts, l.parts...), append(all.guards, l.guards...)
-			all.filters, all.sampled = append(all.filters, l.filters...), all.sampled || l.sampled
+			all.parts = append(all.parts, l.parts...)
+			all.guards = append(all.guards, l.guards...)
+			all.filters = append(all.filters, l.filters...)
+			all.sampled = all.sampled || l.sampled
 		}
 		return r.list(all)
 	case name == "anytrue" && len(args) == 1:

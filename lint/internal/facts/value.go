@@ -32,10 +32,10 @@ type outcome struct {
 // as a stage's result, is unknown. A nil expression is null.
 func (s *Scope) Eval(e *ir.Expr) (cty.Value, error) { return env{s, Defaults}.eval(e) }
 
-// Value is Eval for a caller to whom a faulty expression is just unknown.
+// Value is like Eval, but returns an unknown value in place of an error.
 func (s *Scope) Value(e *ir.Expr) cty.Value { return env{s, Defaults}.value(e) }
 
-// Attr evaluates an attribute of the stage where the stage stands.
+// Attr evaluates an attribute in the stage's own scope.
 func (n *Node) Attr(name string) cty.Value { return n.Scope.Value(n.Attrs[name]) }
 
 // Text returns a string attribute, or "" if it is absent or unknown.
@@ -150,7 +150,8 @@ func (v env) runInput(in *ir.Input) cty.Value {
 }
 
 func (v env) argument(to Referent) (cty.Value, error) {
-	in, arg := to.Input, to.Source()
+	in := to.Input
+	arg := to.Source()
 	if in.Type == nil || arg.Expr == nil {
 		return cty.DynamicVal, nil
 	}

@@ -1,12 +1,14 @@
 // Package logic decides propositional formulas, as reduced ordered binary
 // decision diagrams with complement edges (Brace, Rudell and Bryant, 1990).
 //
-// A newer variable stands nearer the root. Plans are read in the order they
-// run, so a chain of stages extends a formula by one node at each step.
+// A formula is a graph of if-then-else nodes, and equal formulas are the same node. With the
+// variables A and then B, `A && B` is `if B then A else false`. Newer variables are nearer the
+// root. Plans are read in the order they run, so each stage of a chain adds one node to a
+// formula.
 //
-// Diagrams can grow exponentially, so every operation has an allowance. Past it
-// a formula becomes a new variable, about which nothing can be proved, and a
-// question gets the answer "maybe". Precision is lost, but never soundness.
+// Diagrams can grow exponentially, so every operation has a step limit. Past it, a formula
+// becomes a new variable, about which nothing can be proved, and a question gets the answer
+// "maybe". That loses precision, but never soundness.
 package logic
 
 import (
@@ -68,7 +70,7 @@ type Store struct {
 	cache  []answer // direct-mapped; a collision costs only time
 	depths []int    // by variable
 
-	allowance int // steps for one operation, besides those that grow with depths
+	allowance int // steps for one operation, plus a few for each variable
 	fuel      int // what is left of them
 }
 
@@ -91,7 +93,8 @@ func (s *Store) And(fs ...Formula) Formula {
 	all := True
 	for _, f := range fs {
 		s.refuel()
-		if all = s.and(all, f); s.exhausted() {
+		all = s.and(all, f)
+		if s.exhausted() {
 			all = s.Variable(math.MaxInt)
 		}
 	}
@@ -128,7 +131,8 @@ func (s *Store) Proves(a, b Formula) bool { return !s.Compatible(a, Not(b)) }
 // the deeper ones have: it quantifies those existentially.
 func (s *Store) Forget(f Formula, depth int) Formula {
 	s.refuel()
-	if f = s.forget(f, depth); s.exhausted() {
+	f = s.forget(f, depth)
+	if s.exhausted() {
 		return True
 	}
 	return f
@@ -137,7 +141,8 @@ func (s *Store) Forget(f Formula, depth int) Formula {
 // Assume returns f with a variable, or a negated one, taken to be true.
 func (s *Store) Assume(f, literal Formula) Formula {
 	s.refuel()
-	if f = s.cofactor(f, literal); s.exhausted() {
+	f = s.cofactor(f, literal)
+	if s.exhausted() {
 		return s.Variable(math.MaxInt)
 	}
 	return f
@@ -145,8 +150,8 @@ func (s *Store) Assume(f, literal Formula) Formula {
 
 func (s *Store) refuel() { s.fuel = s.allowance + 8*len(s.depths) }
 
-// exhausted reports whether the last operation was cut short. A plan that does
-// that once will do it again, so the next gets less.
+// exhausted reports whether the last operation hit its limit. A plan that does so once will do
+// so again, so the limit is then halved.
 func (s *Store) exhausted() bool {
 	if s.fuel < 0 {
 		s.allowance = max(s.allowance/2, 1<<10)
@@ -155,7 +160,8 @@ func (s *Store) exhausted() bool {
 }
 
 func (s *Store) and(a, b Formula) Formula {
-	switch a, b = min(a, b), max(a, b); {
+	a, b = min(a, b), max(a, b)
+	switch {
 	case a == False || a == Not(b):
 		return False
 	case a == True || a == b:
@@ -170,7 +176,8 @@ func (s *Store) and(a, b Formula) Formula {
 }
 
 func (s *Store) compatible(a, b Formula) Formula {
-	switch a, b = min(a, b), max(a, b); {
+	a, b = min(a, b), max(a, b)
+	switch {
 	case a == False || a == Not(b):
 		return False
 	case a == True || a == b:
@@ -191,7 +198,8 @@ func (s *Store) forget(f Formula, depth int) Formula {
 	return s.cached(question{opForget + operation(depth), f, False}, func() Formula {
 		v := s.top(f)
 		low, high := s.branches(f, v)
-		low, high = s.forget(low, depth), s.forget(high, depth)
+		low = s.forget(low, depth)
+		high = s.forget(high, depth)
 		if s.depths[v] > depth {
 			return Not(s.and(Not(low), Not(high)))
 		}
@@ -215,13 +223,14 @@ func (s *Store) cofactor(f, literal Formula) Formula {
 	})
 }
 
-// cached takes one step of an operation. Once the fuel is spent its result
-// means nothing, and is not kept.
+// cached takes one step of an operation. Once no steps are left, its result is meaningless and
+// is not cached.
 func (s *Store) cached(q question, compute func() Formula) Formula {
 	if known := s.slot(q); known.question == q {
 		return known.result
 	}
-	if s.fuel--; s.fuel < 0 {
+	s.fuel--
+	if s.fuel < 0 {
 		return False
 	}
 	result := compute()
@@ -257,7 +266,8 @@ func (s *Store) node(variable int32, low, high Formula) Formula {
 	f, ok := s.unique[n]
 	if !ok {
 		f = Formula(len(s.nodes) << 1)
-		s.nodes, s.unique[n] = append(s.nodes, n), f
+		s.nodes = append(s.nodes, n)
+		s.unique[n] = f
 		if 2*len(s.nodes) > len(s.cache) {
 			s.cache = make([]answer, 4*len(s.cache))
 		}

@@ -1,11 +1,21 @@
 // Package origin follows a value back to the expressions it is made from.
 //
-// A [Value] is a part of an expression's result, such as "the field cmd of any
-// element". Taking a field or element makes the path to that part longer, and
-// reaching the object or list that holds it makes it shorter again, so a secret
-// in one field does not taint its neighbours. The walk follows content only:
-// the condition of a ?: and the key of an index choose a value but are no part
-// of it. Where the walk cannot tell parts apart, it takes the whole.
+// A [Value] is a part of an expression's result: the expression, and a path into it. Reading a
+// field or element adds a step to the path, and reaching the object or list literal that holds
+// it removes the step. With
+//
+//	locals { login = { user = input.user, token = input.token } }
+//
+// the value of local.login.user is traced like this:
+//
+//	local.login.user       path: (empty)
+//	local.login            path: user
+//	{ user = ..., ... }    path: user
+//	input.user             path: (empty)
+//
+// So a secret in `token` does not taint `user`. The trace follows content only: the condition
+// of a ?: and the key of an index choose a value but are not part of it. Where it cannot tell
+// parts apart, it takes the whole value.
 package origin
 
 import (
@@ -18,7 +28,7 @@ import (
 	"dzplan/lint/internal/facts"
 )
 
-// A Value is a part of what an expression gives.
+// A Value is a part of an expression's result.
 type Value struct {
 	facts.Source
 	path path
@@ -53,8 +63,8 @@ func (v Value) at(p path) Value {
 	return v
 }
 
-// Alternatives returns values of which v is sure to be one: it looks through
-// references, branches and fields to the expressions that build something.
+// Alternatives returns the values that v may be equal to. It follows references, branches and
+// fields until it reaches expressions that build a value.
 func (v Value) Alternatives() []Value {
 	var found []Value
 	seen := map[Value]bool{v: true}
@@ -74,8 +84,8 @@ func (v Value) Alternatives() []Value {
 	return found
 }
 
-// back takes one step towards v's origins. Same says that v is one of the
-// values returned, rather than something made from them.
+// back takes one step towards v's origins. If same is true, v equals one of the values
+// returned; otherwise it is computed from them.
 func (v Value) back() (from []Value, same bool) {
 	e := v.Expr
 	switch e.Op {
@@ -107,7 +117,7 @@ func (v Value) back() (from []Value, same bool) {
 	if e.IsRef() {
 		return v.referred()
 	}
-	return nil, false // a constant, or an operator, which gives a bool or a number
+	return nil, false // a constant, or an operator, which returns a bool or a number
 }
 
 func (v Value) args(first int, p path) []Value {
@@ -154,7 +164,7 @@ func (v Value) fields() ([]Value, bool) {
 	return from, true
 }
 
-// built looks into a comprehension.
+// built is back for a comprehension.
 func (v Value) built() ([]Value, bool) {
 	const element, key = 2, 3
 	step, rest, ok := v.path.pop()
@@ -181,8 +191,8 @@ func (v Value) variable() ([]Value, bool) {
 	return nil, false
 }
 
-// arguments looks into a call. The functions named here move elements about
-// without opening them; any other may mix all of its arguments.
+// arguments is back for a function call. The functions named here move elements without
+// changing them; any other may mix all of its arguments.
 func (v Value) arguments() []Value {
 	step, rest, ok := v.path.pop()
 	spread := slices.ContainsFunc(v.Expr.Args, func(e *ir.Expr) bool { return e.Op == ir.OpSpread })
@@ -194,7 +204,8 @@ func (v Value) arguments() []Value {
 		p, _ := rest.push(anyElement) // it fits, having just been popped
 		return v.args(0, p)
 	case (name == "lookup" || name == "element") && len(v.Expr.Args) > 1:
-		if step = stepOf(v.Expr.Args[1]); name == "element" {
+		step = stepOf(v.Expr.Args[1])
+		if name == "element" {
 			step = anyElement // its index wraps around
 		}
 		chosen, _ := v.Arg(0).part(step, v.path)

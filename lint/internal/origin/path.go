@@ -20,8 +20,8 @@ type path struct {
 	length int
 }
 
-// push puts a step before the path. If there is no room, the result is the
-// empty path, which holds the part that was meant and more.
+// push puts a step before the path. If the path is full, the result is the empty path, which
+// includes the intended part.
 func (p path) push(step string) (longer path, fits bool) {
 	if p.length == len(p.steps) {
 		return path{}, false
@@ -36,7 +36,8 @@ func (p path) pop() (step string, rest path, ok bool) {
 		return "", p, false
 	}
 	p.length--
-	step, p.steps[p.length] = p.steps[p.length], ""
+	step = p.steps[p.length]
+	p.steps[p.length] = ""
 	return step, p, true
 }
 
@@ -47,7 +48,8 @@ func (p path) through(t *types.Type) path {
 		parent := p
 		copy(parent.steps[:], p.steps[1:])
 		parent.length--
-		if t = parent.within(t); t.Kind == types.KindSet || t.Kind == types.KindAny {
+		t = parent.within(t)
+		if t.Kind == types.KindSet || t.Kind == types.KindAny {
 			p.steps[0] = anyElement
 		}
 	}
@@ -73,8 +75,8 @@ func (p path) within(t *types.Type) *types.Type {
 	return rest.within(t.Elem)
 }
 
-// Inert reports whether v's type alone keeps anyone but the plan's author from
-// choosing its text: it holds only numbers, bools and enums.
+// Inert reports whether v's type holds only numbers, bools and enums, so that nobody but the
+// plan's author can choose its text.
 func (v Value) Inert() bool { return isInert(v.path.within(v.declaredType())) }
 
 func isInert(t *types.Type) bool {
@@ -100,7 +102,7 @@ func (v Value) declaredType() *types.Type {
 		return n.Type
 	}
 	if v.Expr.Op == ir.OpCall && slices.Contains([]string{"length", "contains", "tonumber", "tobool", "sum", "index"}, v.Expr.Name) {
-		return types.Number // or a bool, which is as inert
+		return types.Number // or a bool, which is just as safe
 	}
 	return v.Expr.Type
 }

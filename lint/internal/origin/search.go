@@ -6,8 +6,8 @@ import (
 	"dzplan/compiler/ir"
 )
 
-// A Search looks for one sort of origin. It remembers what led to none, so that
-// asking about every stage of a plan costs little more than asking about one.
+// A Search looks for one kind of origin. It remembers the values that led to none, so
+// searching from every stage of a plan costs little more than searching from one.
 type Search struct {
 	Wanted func(Value) bool
 	Opaque func(Value) bool // neither wanted nor looked into
