@@ -13,8 +13,8 @@ var dynamicModel = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			for _, attr := range routing(n) {
-				if need, ok := p.awaitsRun(n, attr); ok {
-					p.report(blame(p.at(n.Attrs[attr].Range, "the `%s` of %s is not known until the run, so no review can be shown to be independent", attr, n), need).
+				if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
+					p.report(withCause(p.at(n.Attrs[attr].Range, "the `%s` of %s is not known until the run, so no review can be shown to be independent", attr, n), cause).
 						WithFix("write one stage for each model and choose between them with `when`"))
 				}
 			}

@@ -18,10 +18,10 @@ var inconclusive = &rule{
 				attrs = append(attrs, kind.AttrOver)
 			}
 			for _, attr := range attrs {
-				if need, unknown := p.need(n, attr); unknown && need.Input != nil {
-					p.report(p.at(n.Attrs[attr].Range, "the `%s` of %s cannot be checked without input %q", attr, n, need.Input.Name).
-						WithRelated(need.Input.Range, "it has no default").
-						WithFix("pass --arg %s=VALUE, or give the input a default", need.Input.Name))
+				if cause, unknown := p.unknownCause(n, attr); unknown && cause.Input != nil {
+					p.report(p.at(n.Attrs[attr].Range, "the `%s` of %s cannot be checked without input %q", attr, n, cause.Input.Name).
+						WithRelated(cause.Input.Range, "it has no default").
+						WithFix("pass --arg %s=VALUE, or give the input a default", cause.Input.Name))
 				}
 			}
 		}

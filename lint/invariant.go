@@ -16,14 +16,14 @@ var invariant = &rule{
 	doc:      "A broken invariant, with the path of stages that breaks it.",
 	run: func(p *pass) {
 		for _, inv := range p.Program.Invariants {
-			(&trial{pass: p, Invariant: inv, scope: p.Root}).run()
+			(&invariantCheck{pass: p, Invariant: inv, scope: p.Root}).run()
 		}
 		for _, s := range p.Scopes {
 			if !s.IsTop() {
 				continue
 			}
 			for _, inv := range s.Plan.Invariants {
-				(&trial{pass: p, Invariant: inv, scope: s, own: true}).run()
+				(&invariantCheck{pass: p, Invariant: inv, scope: s, own: true}).run()
 			}
 		}
 	},
@@ -35,7 +35,7 @@ const (
 )
 
 // An invariantCheck tests one invariant on the stages of a plan and its callees.
-type trial struct {
+type invariantCheck struct {
 	*pass
 	*ir.Invariant
 	scope    *facts.Scope
@@ -43,11 +43,11 @@ type trial struct {
 	breaches int
 }
 
-func (t *trial) run() {
+func (t *invariantCheck) run() {
 	subjects := t.pick(t.Subject, false)
 	if t.own && (t.Form == ir.FormAfter || t.Form == ir.FormIndependent) {
-		t.warnIfIdle(t.Subject)
-		t.warnIfIdle(t.Object)
+		t.warnIfNoMatch(t.Subject)
+		t.warnIfNoMatch(t.Object)
 	}
 	if t.Form == ir.FormAtMost {
 		t.atMost(subjects)
@@ -63,7 +63,7 @@ func (t *trial) run() {
 }
 
 // test returns the test of one subject.
-func (t *trial) test() func(*facts.Node) {
+func (t *invariantCheck) test() func(*facts.Node) {
 	switch t.Form {
 	case ir.FormAfter:
 		search := t.given.Search(t.pick(t.Object, true), t.Fresh)
@@ -83,7 +83,7 @@ func (t *trial) test() func(*facts.Node) {
 }
 
 // pick returns the stages that a selector may match or, if surely is set, always matches.
-func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
+func (t *invariantCheck) pick(selector ir.Selector, surely bool) facts.Set {
 	return t.scope.Select(func(n *facts.Node) bool {
 		if selector.Kind != "stage" && selector.Kind != string(n.Kind) {
 			return false
@@ -102,7 +102,7 @@ func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 			}
 		}
 		if selector.Asks("writes") && !n.IsWorkspace() {
-			writes = t.given.Writes(n).Outcomes(n.Lands())
+			writes = t.given.Writes(n).Outcomes(n.WritesPatches())
 		}
 		for _, family := range families {
 			for _, paths := range writes {
@@ -118,17 +118,17 @@ func (t *trial) pick(selector ir.Selector, surely bool) facts.Set {
 }
 
 // routes returns the stage's possible routes, if the selector tests the family.
-func (t *trial) routes(selector ir.Selector, n *facts.Node) []ir.Route {
+func (t *invariantCheck) routes(selector ir.Selector, n *facts.Node) []ir.Route {
 	if !selector.Asks("family") {
 		return nil
 	}
-	return t.answerers(n)
+	return t.possibleRoutes(n)
 }
 
-// answerers returns every route that may answer for a stage.
-func (p *pass) answerers(n *facts.Node) []ir.Route {
+// possibleRoutes returns every route that may answer for a stage.
+func (p *pass) possibleRoutes(n *facts.Node) []ir.Route {
 	switch {
-	case n.Traits.Reviews() && p.mayOwe(n):
+	case n.Traits.Reviews() && p.allowsSameFamily(n):
 		return slices.Concat(n.Routing().All, p.EveryRoute(n))
 	case n.Traits.Reviews() && n.Routing().Automatic:
 		return p.reviewersLeft(n)
@@ -136,9 +136,9 @@ func (p *pass) answerers(n *facts.Node) []ir.Route {
 	return n.Routing().All
 }
 
-func (t *trial) warnIfIdle(selector ir.Selector) {
-	unsettled := func(n *facts.Node) bool { return selector.Asks("family") && n.Routing().Unknown }
-	if t.Program.Partial || len(t.pick(selector, false)) > 0 || len(t.scope.Select(unsettled)) > 0 {
+func (t *invariantCheck) warnIfNoMatch(selector ir.Selector) {
+	routeUnknown := func(n *facts.Node) bool { return selector.Asks("family") && n.Routing().Unknown }
+	if t.Program.Partial || len(t.pick(selector, false)) > 0 || len(t.scope.Select(routeUnknown)) > 0 {
 		return
 	}
 	d := t.at(t.Invariant.Range, "invariant %q: %s matches no stage", t.Name, selector).

@@ -30,10 +30,10 @@ func note(path []step, n *facts.Node, text string) []step {
 	return path
 }
 
-func (t *trial) finding(at diag.Range) finding { return finding{t.rule.id + " " + t.Name, at} }
+func (t *invariantCheck) finding(at diag.Range) finding { return finding{t.rule.id + " " + t.Name, at} }
 
 // breach reports the invariant as broken at a stage.
-func (t *trial) breach(n *facts.Node, what, fix string, path ...step) {
+func (t *invariantCheck) breach(n *facts.Node, what, fix string, path ...step) {
 	if t.reported[t.finding(n.Range)] {
 		return
 	}

@@ -8,13 +8,13 @@ import (
 	"dzplan/lint/internal/facts"
 )
 
-func (t *trial) after(n *facts.Node, search *facts.Search) {
-	flaw, holds := search.Before(n)
-	if holds || t.given.RestsOnFault(t.given.Reach(n)) || t.scope.Incomplete() || t.awaitsRoute() {
+func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
+	miss, holds := search.Before(n)
+	if holds || t.given.DependsOnError(t.given.Reach(n)) || t.scope.Incomplete() || t.hasUnknownRoute() {
 		return
 	}
-	evidence, writer := flaw.Stage, flaw.Writer
-	switch flaw.Fault {
+	evidence, writer := miss.Stage, miss.Writer
+	switch miss.Reason {
 	case facts.Optional:
 		t.breach(n, fmt.Sprintf("%s may run although %s has not passed", n, evidence),
 			fmt.Sprintf("require %s to be ok on the way, by an `after`, `when`, gate or `until`", evidence),
@@ -34,7 +34,7 @@ func (t *trial) after(n *facts.Node, search *facts.Search) {
 		t.breach(n, fmt.Sprintf("%s may run although no passed review has seen what %s wrote", n, writer),
 			fmt.Sprintf("add %s to a review's `of`, or leave `of` out to review the whole change", writer),
 			note(steps(facts.Path(writer, n)), writer, "writes outside the subject of every passed review")...)
-	case facts.Uncarried:
+	case facts.NotInPatch:
 		t.breach(n, fmt.Sprintf("%s may land a patch in whose workspace no %s has passed", n, t.Object),
 			fmt.Sprintf("put a %s in each workspace, and require it to be ok", t.Object.Kind), steps(facts.Path(nil, n))...)
 	default:
@@ -43,21 +43,21 @@ func (t *trial) after(n *facts.Node, search *facts.Search) {
 	}
 }
 
-// awaitsRoute reports whether the evidence may be a stage whose family is not known yet.
-func (t *trial) awaitsRoute() bool {
+// hasUnknownRoute reports whether the evidence may be a stage whose family is not known yet.
+func (t *invariantCheck) hasUnknownRoute() bool {
 	return t.Object.Asks("family") && len(t.scope.Select(func(n *facts.Node) bool { return n.Routing().Unknown })) > 0
 }
 
-func (t *trial) beside(n *facts.Node, objects facts.Set) {
-	for other, crowd := range t.given.Beside(n, objects, t.scope) {
-		first, second := sideBySide(n, other, crowd)
+func (t *invariantCheck) beside(n *facts.Node, objects facts.Set) {
+	for other, foldedFanout := range t.given.Concurrent(n, objects, t.scope) {
+		first, second := distinctNames(n, other, foldedFanout)
 		t.breach(n, fmt.Sprintf("%s may run beside %s", first, second), "order them with `after` or `wait_for`; in a fanout, set `parallel = 1`",
 			step{other, "may be running"}, step{n, "starts"})
 		return
 	}
 }
 
-func (t *trial) atMost(subjects facts.Set) {
+func (t *invariantCheck) atMost(subjects facts.Set) {
 	meter := t.given.Meter(func(n *facts.Node) facts.Amount {
 		if subjects.Has(n) {
 			return facts.Amount{Max: 1}
@@ -80,20 +80,20 @@ func (t *trial) atMost(subjects facts.Set) {
 }
 
 // independent tests that n shares no model family with any of the objects.
-func (t *trial) independent(n *facts.Node, objects facts.Set, byFamily map[string]facts.Set) {
-	for _, family := range facts.Families(t.answerers(n)) {
-		kin, ok := byFamily[family]
+func (t *invariantCheck) independent(n *facts.Node, objects facts.Set, byFamily map[string]facts.Set) {
+	for _, family := range facts.Families(t.possibleRoutes(n)) {
+		sameFamily, ok := byFamily[family]
 		if !ok {
-			kin = t.scope.Select(func(o *facts.Node) bool {
-				return objects.Has(o) && slices.Contains(facts.Families(t.answerers(o)), family)
+			sameFamily = t.scope.Select(func(o *facts.Node) bool {
+				return objects.Has(o) && slices.Contains(facts.Families(t.possibleRoutes(o)), family)
 			})
-			byFamily[family] = kin
+			byFamily[family] = sameFamily
 		}
-		for other := range t.Each(kin) {
-			if other == n || t.avoids(n, other) || t.avoids(other, n) || !t.given.Together(n, other, t.scope) {
+		for other := range t.LatestFirst(sameFamily) {
+			if other == n || t.avoids(n, other) || t.avoids(other, n) || !t.given.MayBothRun(n, other, t.scope) {
 				continue
 			}
-			first, second := sideBySide(n, other, nil)
+			first, second := distinctNames(n, other, nil)
 			t.breach(n, fmt.Sprintf("%s and %s may both be answered by family %s", first, second, family),
 				"name models of different families for them, fallbacks included", step{other, "may use " + family}, step{n, "may use " + family})
 			return
@@ -102,8 +102,8 @@ func (t *trial) independent(n *facts.Node, objects facts.Set, byFamily map[strin
 }
 
 // avoids reports whether the run picks a reviewer of another family than an agent's.
-func (t *trial) avoids(review, agent *facts.Node) bool {
-	if !review.Traits.Reviews() || !agent.Traits.Authors() || t.mayOwe(review) {
+func (t *invariantCheck) avoids(review, agent *facts.Node) bool {
+	if !review.Traits.Reviews() || !agent.Traits.Authors() || t.allowsSameFamily(review) {
 		return false
 	}
 	for range t.given.Authors(review, agent.Whole()) {

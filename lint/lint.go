@@ -46,7 +46,7 @@ func Check(program *ir.Program, options Options) *Report {
 		p.rule = r
 		r.run(p)
 	}
-	p.survey()
+	p.listRequirements()
 	p.result.Cost = p.cost()
 	p.result.Diagnostics = p.result.Diagnostics.Sorted()
 	return p.result

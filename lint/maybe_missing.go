@@ -14,7 +14,7 @@ var maybeMissing = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			for _, use := range n.Uses() {
-				p.reportGaps(use.Source, func() logic.Formula { return evaluated(p.given, n, use) })
+				p.reportMissingReads(use.Source, func() logic.Formula { return evaluated(p.given, n, use) })
 			}
 		}
 		for _, s := range p.Scopes {
@@ -22,7 +22,7 @@ var maybeMissing = &rule{
 				continue
 			}
 			for _, output := range s.Plan.Outputs {
-				p.reportGaps(facts.Source{Expr: output.Value, Scope: s}, func() logic.Formula { return p.given.Ended(s) })
+				p.reportMissingReads(facts.Source{Expr: output.Value, Scope: s}, func() logic.Formula { return p.given.Ended(s) })
 			}
 		}
 	},
@@ -31,7 +31,7 @@ var maybeMissing = &rule{
 // evaluated holds where the run evaluates one of a stage's expressions.
 func evaluated(r *facts.Reasoner, n *facts.Node, use facts.Use) logic.Formula {
 	if use.Attr == kind.AttrWhen {
-		return r.Turn(n)
+		return r.WhenEvaluated(n)
 	}
 	if use.Scope == n.Scope {
 		return r.Reach(n)
@@ -48,19 +48,19 @@ func evaluated(r *facts.Reasoner, n *facts.Node, use facts.Use) logic.Formula {
 	return ended
 }
 
-func (p *pass) reportGaps(src facts.Source, context func() logic.Formula) {
-	for _, gap := range p.given.Gaps(src, context) {
-		n := gap.Stage
+func (p *pass) reportMissingReads(src facts.Source, context func() logic.Formula) {
+	for _, read := range p.given.MissingReads(src, context) {
+		n := read.Stage
 		name := string(n.Kind) + "." + n.Name
 		how := "be skipped"
 		at := n.Range
 		why := "it is skipped unless all in its `after` are ok"
 		switch {
-		case !gap.Skipped && n.Flag(kind.AttrAllowFailure):
+		case !read.Skipped && n.Flag(kind.AttrAllowFailure):
 			how = "have failed"
 			at = n.Attrs[kind.AttrAllowFailure].Range
 			why = "its failure is allowed here"
-		case !gap.Skipped && n.Traits.Checks():
+		case !read.Skipped && n.Traits.Checks():
 			how, why = "not pass", "a check has an output only if it is ok"
 		case n.Attrs[kind.AttrWhen] != nil:
 			at = n.Attrs[kind.AttrWhen].Range
@@ -68,11 +68,11 @@ func (p *pass) reportGaps(src facts.Source, context func() logic.Formula) {
 		case len(n.Stage.After) > 0:
 			at = n.Stage.After[0].Range
 		}
-		d := p.at(gap.Read.Range, "%s may %s, and then has no `%s`", name, how, gap.Read.Field).
+		d := p.at(read.Read.Range, "%s may %s, and then has no `%s`", name, how, read.Read.Field).
 			WithRelated(at, "%s", why).
 			WithFix("wrap the read in try(..., fallback), test %s.ok first, or put %[1]s in the reader's `after`", name)
-		if gap.Through != nil {
-			d = d.WithRelated(gap.Through.Range, "it is read here, through local.%s, with no guard", gap.Through.Name)
+		if read.Through != nil {
+			d = d.WithRelated(read.Through.Range, "it is read here, through local.%s, with no guard", read.Through.Name)
 		}
 		p.report(d)
 	}

@@ -156,7 +156,7 @@ func TestModelOverrides(t *testing.T) {
 	assert.Empty(t, rulesOf(lint.Check(program, options)))
 }
 
-func TestSurvey(t *testing.T) {
+func TestRequirements(t *testing.T) {
 	program := compileBody(t, `
 		input "land" { default = false }
 		pause "count" { answer = number }

@@ -17,7 +17,7 @@ var sameFamilyQE = &rule{
 	doc:      "A reviewer that may share a model family with an author of what it reviews.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			if !n.Traits.Reviews() || p.mayOwe(n) || p.has(modelRange(n)) || p.given.Reach(n) == logic.False {
+			if !n.Traits.Reviews() || p.allowsSameFamily(n) || p.has(modelRange(n)) || p.given.Reach(n) == logic.False {
 				continue
 			}
 			p.checkNamedReviewer(n)
@@ -28,8 +28,8 @@ var sameFamilyQE = &rule{
 	},
 }
 
-// mayOwe reports whether a review may fall back on an author's family.
-func (p *pass) mayOwe(review *facts.Node) bool {
+// allowsSameFamily reports whether a review may fall back on an author's family.
+func (p *pass) allowsSameFamily(review *facts.Node) bool {
 	return p.options.AllowSameFamily || p.Program.SameFamily == "debt" || review.Text(kind.AttrSameFamily) == "debt"
 }
 

@@ -112,8 +112,8 @@ func (c *secretChecker) encodesSecret(v origin.Value) bool {
 }
 
 func (c *secretChecker) checkSink(v origin.Value, sink string) {
-	if trail, found := c.secret.From(v); found {
-		c.reportSecret(trail, "reaches "+sink, `a secret may go only to a command's env or stdin, as in env = { TOKEN = input.`+trail.Origin.Expr.Name+` }`)
+	if trace, found := c.secret.From(v); found {
+		c.reportSecret(trace, "reaches "+sink, `a secret may go only to a command's env or stdin, as in env = { TOKEN = input.`+trace.Origin.Expr.Name+` }`)
 	}
 	c.checkOperations(v)
 }
@@ -128,14 +128,14 @@ func (c *secretChecker) checkOperations(v origin.Value) {
 		if carriesSecret(v.Expr, i) {
 			continue
 		}
-		if trail, found := c.secret.From(arg); found {
-			c.reportSecret(trail, useOf(v.Expr)+", but a plan cannot look inside a secret", "pass it whole in a command's env or stdin, and work on it there")
+		if trace, found := c.secret.From(arg); found {
+			c.reportSecret(trace, useOf(v.Expr)+", but a plan cannot look inside a secret", "pass it whole in a command's env or stdin, and work on it there")
 		}
 	}
 	if c.encodesSecret(v) {
 		if _, twice := c.encoded.From(v.Arg(0)); twice {
-			trail, _ := c.secret.From(v.Arg(0))
-			c.reportSecret(trail, "goes through jsonencode twice, and would not be filled in", "encode it once")
+			trace, _ := c.secret.From(v.Arg(0))
+			c.reportSecret(trace, "goes through jsonencode twice, and would not be filled in", "encode it once")
 		}
 	}
 }
@@ -154,7 +154,7 @@ func useOf(e *ir.Expr) string {
 	return "is an operand of " + string(e.Op)
 }
 
-func (c *secretChecker) reportSecret(t origin.Trail, what, fix string) {
+func (c *secretChecker) reportSecret(t origin.Trace, what, fix string) {
 	d := c.at(t.Entry.Range, "secret input %q %s", t.Origin.Expr.Name, what).WithFix("%s", fix)
 	if t.Entry != t.Origin.Expr {
 		d = d.WithRelated(t.Origin.Expr.Range, "it comes from here")

@@ -24,9 +24,9 @@ var shellInjection = &rule{
 
 func checkShellInjection(p *pass) {
 	c := commandChecker{
-		pass:    p,
-		results: origin.Search{Wanted: isResult, Opaque: origin.Value.Inert},
-		foreign: origin.Search{Wanted: func(v origin.Value) bool { return isResult(v) || isRunInput(v) }, Opaque: origin.Value.Inert},
+		pass:      p,
+		results:   origin.Search{Wanted: isResult, Opaque: origin.Value.HasSafeType},
+		untrusted: origin.Search{Wanted: func(v origin.Value) bool { return isResult(v) || isRunInput(v) }, Opaque: origin.Value.HasSafeType},
 	}
 	for _, n := range p.Nodes {
 		c.node = n
@@ -34,7 +34,7 @@ func checkShellInjection(p *pass) {
 		if command == nil {
 			continue
 		}
-		c.fuel = commandFuel
+		c.stepsLeft = commandSteps
 		readers := c.read([]argv.Reader{{}}, origin.Of(command, c.node.Scope), 0)
 		if i := slices.IndexFunc(readers, argv.Reader.RunsStdin); i >= 0 {
 			c.checkScript(origin.Of(c.node.Attrs[kind.AttrStdin], c.node.Scope), nil, readers[i])
@@ -52,14 +52,14 @@ func isRunInput(v origin.Value) bool { return v.Referent().Kind == facts.RunInpu
 // again and again. Past these limits a list is read as one unknown word.
 const (
 	commandDepth = 16
-	commandFuel  = 10_000
+	commandSteps = 10_000
 )
 
 type commandChecker struct {
 	*pass
-	results, foreign origin.Search
-	node             *facts.Node
-	fuel             int
+	results, untrusted origin.Search
+	node               *facts.Node
+	stepsLeft          int
 }
 
 // read moves the readers over v, which is one word or a list of them, in each
@@ -68,8 +68,8 @@ func (c *commandChecker) read(readers []argv.Reader, v origin.Value, depth int) 
 	var after []argv.Reader
 	for _, form := range v.Alternatives() {
 		next := readers
-		if isWordList(form) && depth < commandDepth && c.fuel > 0 {
-			c.fuel--
+		if isWordList(form) && depth < commandDepth && c.stepsLeft > 0 {
+			c.stepsLeft--
 			for i := range form.Expr.Args {
 				next = c.read(next, form.Arg(i), depth+1)
 			}
@@ -150,7 +150,7 @@ func union(a, b []argv.Reader) []argv.Reader {
 }
 
 func (c *commandChecker) checkScript(v origin.Value, written *ir.Expr, r argv.Reader) {
-	trail, found := c.foreign.From(v)
+	trace, found := c.untrusted.From(v)
 	if !found {
 		return
 	}
@@ -158,19 +158,19 @@ func (c *commandChecker) checkScript(v origin.Value, written *ir.Expr, r argv.Re
 	if r.Interpreter() != "a shell" {
 		fix = "keep the script constant, and have it read the value from env or from a later argument"
 	}
-	c.report(c.along(trail, v, written, "%s is run as code: it is part of the script that %s gives to %s", nameOf(trail.Origin), c.node, r.Interpreter()).WithFix("%s", fix))
+	c.report(c.diagnosticFor(trace, v, written, "%s is run as code: it is part of the script that %s gives to %s", nameOf(trace.Origin), c.node, r.Interpreter()).WithFix("%s", fix))
 }
 
 func (c *commandChecker) checkProgram(v origin.Value, written *ir.Expr) {
-	if trail, found := c.results.From(v); found {
-		c.report(c.along(trail, v, written, "%s chooses the program that %s runs", nameOf(trail.Origin), c.node).
+	if trace, found := c.results.From(v); found {
+		c.report(c.diagnosticFor(trace, v, written, "%s chooses the program that %s runs", nameOf(trace.Origin), c.node).
 			WithFix("name the program in the plan, or let the stage choose among a few with an enum(...) output"))
 	}
 }
 
-// along starts a diagnostic for a trace from v, which is one alternative of the expression
+// diagnosticFor starts a diagnostic for a trace from v, which is one alternative of the expression
 // written in the command.
-func (c *commandChecker) along(t origin.Trail, v origin.Value, written *ir.Expr, format string, args ...any) diag.Diagnostic {
+func (c *commandChecker) diagnosticFor(t origin.Trace, v origin.Value, written *ir.Expr, format string, args ...any) diag.Diagnostic {
 	for written != nil && written.Op == ir.OpConvert {
 		written = written.Args[0]
 	}

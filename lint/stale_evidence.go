@@ -29,10 +29,10 @@ func (p *pass) checkFresh(n *facts.Node, condition facts.Source, now facts.Momen
 	if p.has(condition.Expr.Range) {
 		return
 	}
-	for _, on := range r.Reliances(condition) {
-		for in := range r.Intruders(on.Verdict, now, on.Verdict.Covers()) {
-			stale := r.And(context, in.Ran, r.Rests(r.Truth(condition), on))
-			if stale == logic.False || r.RestsOnFault(stale) {
+	for _, on := range r.VerdictReads(condition) {
+		for in := range r.InterveningWrites(on.Verdict, now, on.Verdict.Covers()) {
+			stale := r.And(context, in.Ran, r.TrueBecauseOf(r.Truth(condition), on))
+			if stale == logic.False || r.DependsOnError(stale) {
 				continue
 			}
 			p.report(p.at(condition.Expr.Range, "%s relies on %s, but %s may change what that covers afterwards", n, on.Verdict, in.Writer).

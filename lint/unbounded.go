@@ -19,8 +19,8 @@ var unbounded = &rule{
 				p.report(p.at(n.Range, "%s has no `max`, so it could repeat for ever", n).
 					WithFix("set `max` to the most rounds that are worth paying for"))
 			case lacksMaxItems(n):
-				if need, ok := p.awaitsRun(n, kind.AttrOver); ok {
-					p.report(blame(p.at(n.Range, "%s has no `max_items`, and only the run can tell how long `over` is", n), need).
+				if cause, ok := p.knownOnlyAtRunTime(n, kind.AttrOver); ok {
+					p.report(withCause(p.at(n.Range, "%s has no `max_items`, and only the run can tell how long `over` is", n), cause).
 						WithFix("set `max_items`; with more than that, the fanout fails before any item starts"))
 				}
 			}
@@ -51,8 +51,8 @@ func counts(n *facts.Node) []string {
 func (p *pass) checkCount(n *facts.Node, attr string) {
 	e := n.Attrs[attr]
 	value, err := n.Scope.Eval(e)
-	if need, ok := p.awaitsRun(n, attr); ok {
-		p.report(blame(p.at(e.Range, "the `%s` of %s is not known until the run, so it bounds nothing", attr, n), need).
+	if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
+		p.report(withCause(p.at(e.Range, "the `%s` of %s is not known until the run, so it bounds nothing", attr, n), cause).
 			WithFix("use a number, an input or a local"))
 	} else if err != nil {
 		p.report(p.at(e.Range, "the `%s` of %s has no value: %v", attr, n, err))

@@ -24,9 +24,9 @@ var unreachable = &rule{
 			}
 			seen[n.Stage] = true
 			switch {
-			case r.Turn(n) == logic.False:
+			case r.WhenEvaluated(n) == logic.False:
 			case r.Reach(n) == logic.False:
-				p.reportDead(r, n)
+				p.reportNeverRuns(r, n)
 			case n.IsFanout():
 				p.checkItems(r, n)
 			}
@@ -34,7 +34,7 @@ var unreachable = &rule{
 	},
 }
 
-func (p *pass) reportDead(r *facts.Reasoner, n *facts.Node) {
+func (p *pass) reportNeverRuns(r *facts.Reasoner, n *facts.Node) {
 	when := n.Attrs[kind.AttrWhen]
 	if when == nil {
 		return

@@ -52,11 +52,11 @@ func checkUnused(p *pass, plan *ir.Plan) {
 		}
 	}
 	account(declaration{})
-	for _, inRing := range []bool{false, true} { // states can read each other, so an unused chain may be a cycle
+	for _, inCycle := range []bool{false, true} { // states can read each other, so an unused chain may be a cycle
 		for _, d := range declared {
 			at := d.at
 			d.at = (diag.Range{})
-			if !accounted[d] && (!isRead[d] || inRing && d.op == ir.OpState) {
+			if !accounted[d] && (!isRead[d] || inCycle && d.op == ir.OpState) {
 				p.report(p.at(at, "%s.%s is never used", d.op, d.name).WithFix("use it or remove it"))
 				account(d)
 			}

@@ -15,32 +15,32 @@ var writeConflict = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			if !n.IsWorkspace() && !p.has(n.Range) {
-				p.checkClaim(n, p.given.Writes(n), false)
+				p.checkConcurrentWriters(n, p.given.Writes(n), false)
 			}
 			if n.Traits.Judges && !p.has(n.Range) {
-				p.checkClaim(n, n.Covers(), true)
+				p.checkConcurrentWriters(n, n.Covers(), true)
 			}
 		}
 	},
 }
 
-// checkClaim looks for a writer that may run at the same time as n, on the paths that n writes
+// checkConcurrentWriters looks for a writer that may run at the same time as n, on the paths that n writes
 // or judges.
-func (p *pass) checkClaim(n *facts.Node, paths facts.Paths, judges bool) {
+func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges bool) {
 	r, tree := p.given, n.Scope.Tree
 	paths.Unknown = false // the run checks the paths that only it can know
 	if paths.None() {
 		return
 	}
-	for other, crowd := range r.Beside(n, r.Touching(tree, paths), tree) {
+	for other, foldedFanout := range r.Concurrent(n, r.PossibleWriters(tree, paths), tree) {
 		if !judges && other.ID > n.ID {
 			break // two writers are reported at the later
 		}
 		mine, theirs, overlap := paths.Overlap(r.Writes(other))
-		if !overlap || r.RestsOnFault(r.And(r.Reach(n), r.Reach(other))) {
+		if !overlap || r.DependsOnError(r.And(r.Reach(n), r.Reach(other))) {
 			continue
 		}
-		first, second := sideBySide(n, other, crowd)
+		first, second := distinctNames(n, other, foldedFanout)
 		d := p.at(n.Range, "%s and %s may run together, and write %s and %s", first, second, quoted(mine), quoted(theirs))
 		if judges {
 			d = p.at(n.Range, "%s covers %s and may run while %s writes %s", first, quoted(mine), second, quoted(theirs))
@@ -48,7 +48,7 @@ func (p *pass) checkClaim(n *facts.Node, paths facts.Paths, judges bool) {
 		if other.Stage != n.Stage {
 			d = d.WithRelated(other.Range, "nothing orders it with %s", other)
 		}
-		if crowd != nil || other.Stage == n.Stage {
+		if foldedFanout != nil || other.Stage == n.Stage {
 			p.report(d.WithFix("give each item its own paths or its own workspace, or set `parallel = 1`"))
 		} else {
 			p.report(d.WithFix("order them with `after` or `wait_for`, give them separate paths, or put each in a workspace"))
@@ -57,11 +57,11 @@ func (p *pass) checkClaim(n *facts.Node, paths facts.Paths, judges bool) {
 	}
 }
 
-// sideBySide names two stages so that two instances of one can be told apart.
-func sideBySide(a, b, crowd *facts.Node) (string, string) {
+// distinctNames names two stages so that two instances of one can be told apart.
+func distinctNames(a, b, foldedFanout *facts.Node) (string, string) {
 	switch {
-	case crowd != nil:
-		return a.String(), fmt.Sprintf("%s in another item of %s", b, crowd)
+	case foldedFanout != nil:
+		return a.String(), fmt.Sprintf("%s in another item of %s", b, foldedFanout)
 	case a.String() == b.String():
 		return string(a.Address()), string(b.Address())
 	}

@@ -25,12 +25,12 @@ type diagram struct {
 
 // A node is a stage, however many instances it has.
 type node struct {
-	id    string
-	stage *ir.Stage
-	path  ir.Address // its address without rounds or items
-	notes []string
-	paint paint
-	bad   bool // it lies on the path that breaks an invariant
+	id       string
+	stage    *ir.Stage
+	path     ir.Address // its address without rounds or items
+	notes    []string
+	paint    paint
+	onBreach bool // it lies on the path that breaks an invariant
 
 	inside   []*node
 	incoming []*edge
@@ -40,7 +40,7 @@ func newDiagram(program *ir.Program, options Options) *diagram {
 	plan := program.Plan
 	report := lint.Check(program, options.Lint)
 	view := options.Run
-	d := &diagram{title: safetext.Line(plan.Name), description: clip(plan.Description, 160), byPath: map[ir.Address]*node{}}
+	d := &diagram{title: safetext.Line(plan.Name), description: truncate(plan.Description, 160), byPath: map[ir.Address]*node{}}
 	d.nodes = d.block(plan.Body, "", "", inputsOf(plan, options.Lint.Inputs))
 	d.showRoutes(report.Dispatches, view == nil)
 	if view != nil {
@@ -100,7 +100,7 @@ func (n *node) name() string { return safetext.Line(n.stage.Name) }
 
 func (n *node) heading() string { return string(n.stage.Kind) + " " + n.name() }
 
-func (n *node) description() string { return clip(n.stage.Text(kind.AttrDescription), 300) }
+func (n *node) description() string { return truncate(n.stage.Text(kind.AttrDescription), 300) }
 
 // notesOf returns the few facts about a stage that a diagram has room for.
 func notesOf(s *ir.Stage, known inputs) []string {
@@ -110,7 +110,7 @@ func notesOf(s *ir.Stage, known inputs) []string {
 			if !isCondition(attr) {
 				e = known.fold(e)
 			}
-			notes = append(notes, fmt.Sprintf(format, phrase(e)))
+			notes = append(notes, fmt.Sprintf(format, summarize(e)))
 		}
 	}
 	traits := kind.Of(s.Kind)
@@ -139,18 +139,18 @@ func notesOf(s *ir.Stage, known inputs) []string {
 		if over := known.fold(s.Attrs[kind.AttrOver]); over.Op == ir.OpConst && over.Value.CanIterateElements() {
 			notes = append(notes, fmt.Sprint(over.Value.LengthInt(), " items"))
 		} else {
-			notes = append(notes, "for each of "+clip(over.String(), noteWidth))
+			notes = append(notes, "for each of "+truncate(over.String(), noteWidth))
 		}
 		note("at most %s items", kind.AttrMaxItems)
 		parallel := known.fold(s.Attrs[kind.AttrParallel])
 		join := known.fold(s.Attrs[kind.AttrJoin])
-		notes = append(notes, fmt.Sprintf("%s at a time, join %s", phrase(parallel), phrase(join)))
+		notes = append(notes, fmt.Sprintf("%s at a time, join %s", summarize(parallel), summarize(join)))
 	case kind.Callee:
 		note("%s", kind.AttrSource)
 	}
 	note("writes %s", kind.AttrWrites)
 	if b := s.Budget; b != nil && b.Calls != nil {
-		notes = append(notes, fmt.Sprintf("budget %s calls", phrase(known.fold(b.Calls))))
+		notes = append(notes, fmt.Sprintf("budget %s calls", summarize(known.fold(b.Calls))))
 	}
 	if s.Flag(kind.AttrAllowFailure) {
 		notes = append(notes, "may fail")
@@ -185,7 +185,7 @@ func (d *diagram) showRoutes(dispatches []lint.Dispatch, byFamily bool) {
 		if routes[n] == nil {
 			return
 		}
-		n.notes = slices.Insert(n.notes, 0, clip(strings.Join(routes[n], ", "), noteWidth))
+		n.notes = slices.Insert(n.notes, 0, truncate(strings.Join(routes[n], ", "), noteWidth))
 		if byFamily {
 			n.paint = palette.of(families[n])
 		}
@@ -200,7 +200,7 @@ func routesOf(d lint.Dispatch, s *ir.Stage) (text, family string) {
 	case d.Automatic:
 		return "any backend", ""
 	case len(d.Routes) == 0:
-		return phrase(s.Attrs[kind.AttrModel]), ""
+		return summarize(s.Attrs[kind.AttrModel]), ""
 	}
 	names := make([]string, len(d.Routes))
 	for i, r := range d.Routes {
@@ -241,12 +241,12 @@ func (d *diagram) showBreach(breach lint.Breach) {
 		if n == nil || n == last {
 			continue
 		}
-		n.bad = true
+		n.onBreach = true
 		names = append(names, n.name())
 		if last != nil && !last.path.Contains(n.path) && !n.path.Contains(last.path) {
-			d.edge(last, n).bad = true
+			d.edge(last, n).onBreach = true
 		}
 		last = n
 	}
-	d.broken = append(d.broken, clip(fmt.Sprintf("invariant %s is broken: %s", breach.Invariant, strings.Join(names, " → ")), 200))
+	d.broken = append(d.broken, truncate(fmt.Sprintf("invariant %s is broken: %s", breach.Invariant, strings.Join(names, " → ")), 200))
 }

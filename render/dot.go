@@ -17,9 +17,9 @@ import (
 func (d *diagram) dot() []byte {
 	var b bytes.Buffer
 	const font = `fontname="Helvetica,Arial,sans-serif"`
-	fmt.Fprintf(&b, "digraph plan {\n  graph [compound=true newrank=true nodesep=0.35 ranksep=0.4 pad=0.2 labelloc=t tooltip=\" \" %s fontcolor=%q]\n", font, ink)
-	fmt.Fprintf(&b, "  node [style=filled fontsize=12 margin=\"0.15,0.07\" %s color=%q fontcolor=%q]\n", font, faint, ink)
-	fmt.Fprintf(&b, "  edge [fontsize=10 arrowsize=0.7 %s color=%q fontcolor=%[2]q]\n", font, faint)
+	fmt.Fprintf(&b, "digraph plan {\n  graph [compound=true newrank=true nodesep=0.35 ranksep=0.4 pad=0.2 labelloc=t tooltip=\" \" %s fontcolor=%q]\n", font, textColour)
+	fmt.Fprintf(&b, "  node [style=filled fontsize=12 margin=\"0.15,0.07\" %s color=%q fontcolor=%q]\n", font, mutedColour, textColour)
+	fmt.Fprintf(&b, "  edge [fontsize=10 arrowsize=0.7 %s color=%q fontcolor=%[2]q]\n", font, mutedColour)
 	fmt.Fprintf(&b, "  label=<%s>\n", d.dotHeader())
 	dotNodes(&b, d.nodes, "  ")
 	for _, e := range d.edges {
@@ -34,9 +34,9 @@ func (d *diagram) dotHeader() string {
 	row := func(colour string, size int, text string) string {
 		return fmt.Sprintf(`<tr><td><font color="%s" point-size="%d">%s</font></td></tr>`, colour, size, text)
 	}
-	rows := row(ink, 16, "<b>"+dotText(d.title)+"</b>")
+	rows := row(textColour, 16, "<b>"+dotText(d.title)+"</b>")
 	if d.description != "" {
-		rows += row(faint, 11, dotText(clip(d.description, 2*noteWidth)))
+		rows += row(mutedColour, 11, dotText(truncate(d.description, 2*noteWidth)))
 	}
 	if len(d.legend) > 0 {
 		rows += `<tr><td><table border="0" cellborder="0" cellspacing="4" cellpadding="3"><tr>`
@@ -46,7 +46,7 @@ func (d *diagram) dotHeader() string {
 		rows += "</tr></table></td></tr>"
 	}
 	for _, line := range d.broken {
-		rows += row(alarm, 11, dotText(line))
+		rows += row(errorColour, 11, dotText(line))
 	}
 	return `<table border="0">` + rows + "</table>"
 }
@@ -58,16 +58,16 @@ func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 		if group {
 			lineEnd = `<br align="left"/>`
 		}
-		label := fmt.Sprintf(`<font color="%s">%s&nbsp;</font><b>%s</b>%s`, faint, n.stage.Kind, dotText(n.name()), lineEnd)
+		label := fmt.Sprintf(`<font color="%s">%s&nbsp;</font><b>%s</b>%s`, mutedColour, n.stage.Kind, dotText(n.name()), lineEnd)
 		for _, note := range n.notes {
 			label += fmt.Sprintf(`<font point-size="10">%s</font>%s`, dotText(note), lineEnd)
 		}
 		attrs := fmt.Sprintf(`label=<%s> tooltip="%s"`, label, dotText(cmp.Or(n.description(), n.heading())))
-		if n.bad {
-			attrs += fmt.Sprintf(" color=%q penwidth=2.5", alarm)
+		if n.onBreach {
+			attrs += fmt.Sprintf(" color=%q penwidth=2.5", errorColour)
 		}
 		if !group {
-			fmt.Fprintf(b, "%s%s [%s fillcolor=%q %s]\n", margin, n.id, shapeOf(n.stage.Kind).dot, cmp.Or(n.paint.fill, paper), attrs)
+			fmt.Fprintf(b, "%s%s [%s fillcolor=%q %s]\n", margin, n.id, shapeOf(n.stage.Kind).dot, cmp.Or(n.paint.fill, background), attrs)
 			continue
 		}
 		style := "filled,rounded"
@@ -105,10 +105,10 @@ func dotEdge(b *bytes.Buffer, e *edge) {
 		attrs = append(attrs, "label=<&nbsp;"+dotText(label)+"&nbsp;>")
 	}
 	if e.reviews {
-		attrs = append(attrs, fmt.Sprintf("style=dashed color=%q fontcolor=%[1]q", reviewInk))
+		attrs = append(attrs, fmt.Sprintf("style=dashed color=%q fontcolor=%[1]q", reviewColour))
 	}
-	if e.bad {
-		attrs = append(attrs, fmt.Sprintf("color=%q penwidth=2.5", alarm))
+	if e.onBreach {
+		attrs = append(attrs, fmt.Sprintf("color=%q penwidth=2.5", errorColour))
 	}
 	fmt.Fprintf(b, "  %s -> %s [%s]\n", from.id, to.id, strings.Join(attrs, " "))
 }
@@ -145,7 +145,7 @@ func graphviz(ctx context.Context, graph []byte, format Format) ([]byte, error) 
 			"install it (`apt install graphviz`, `brew install graphviz`), or use text, mermaid or dot")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("running Graphviz's dot: %w: %s", err, clip(stderr.String(), 500))
+		return nil, fmt.Errorf("running Graphviz's dot: %w: %s", err, truncate(stderr.String(), 500))
 	}
 	return picture, nil
 }

@@ -14,7 +14,7 @@ type edge struct {
 	from, to   *node
 	conditions []string
 	reviews    bool // `to` is a review of `from`
-	bad        bool // it lies on the path that breaks an invariant
+	onBreach   bool // it lies on the path that breaks an invariant
 }
 
 func (e *edge) label() string {
@@ -102,17 +102,17 @@ func showWhen(n *node) {
 	if when == nil {
 		return
 	}
-	text := "if " + clip(when.String(), noteWidth)
+	text := "if " + truncate(when.String(), noteWidth)
 	if len(n.incoming) == 0 {
 		n.notes = append(n.notes, text)
 		return
 	}
-	carrier := n.incoming[0]
+	labelled := n.incoming[0]
 	when.Walk(func(e *ir.Expr) bool {
 		if i := slices.IndexFunc(n.incoming, func(in *edge) bool { return in.from.stage.Name == e.Name }); e.Op == ir.OpStage && i >= 0 {
-			carrier = n.incoming[i]
+			labelled = n.incoming[i]
 		}
 		return true
 	})
-	carrier.conditions = append(carrier.conditions, text)
+	labelled.conditions = append(labelled.conditions, text)
 }

@@ -21,19 +21,19 @@ func (d *diagram) mermaid() []byte {
 			arrow += `|"` + mermaidText(label) + `"|`
 		}
 		fmt.Fprintf(&b, "  %s %s %s\n", e.from.id, arrow, e.to.id)
-		if e.bad {
-			fmt.Fprintf(&b, "  linkStyle %d stroke:%s,stroke-width:3px\n", i, alarm)
+		if e.onBreach {
+			fmt.Fprintf(&b, "  linkStyle %d stroke:%s,stroke-width:3px\n", i, errorColour)
 		}
 	}
 	if len(d.legend)+len(d.broken) > 0 {
 		b.WriteString("  subgraph legend [\"legend\"]\n    direction LR\n")
 		for i, p := range d.legend {
-			fmt.Fprintf(&b, "    key%d[\"%s\"]\n    style key%[1]d fill:%[3]s,stroke:%[4]s,color:%[5]s\n", i, mermaidText(p.meaning), p.fill, faint, ink)
+			fmt.Fprintf(&b, "    key%d[\"%s\"]\n    style key%[1]d fill:%[3]s,stroke:%[4]s,color:%[5]s\n", i, mermaidText(p.meaning), p.fill, mutedColour, textColour)
 		}
 		for i, line := range d.broken {
-			fmt.Fprintf(&b, "    bad%d[\"%s\"]\n    style bad%[1]d fill:%[3]s,stroke:%[4]s,color:%[4]s\n", i, mermaidText(line), paper, alarm)
+			fmt.Fprintf(&b, "    bad%d[\"%s\"]\n    style bad%[1]d fill:%[3]s,stroke:%[4]s,color:%[4]s\n", i, mermaidText(line), background, errorColour)
 		}
-		fmt.Fprintf(&b, "  end\n  style legend fill:%s,stroke:%s,color:%s\n", paper, faint, ink)
+		fmt.Fprintf(&b, "  end\n  style legend fill:%s,stroke:%s,color:%s\n", background, mutedColour, textColour)
 	}
 	return b.Bytes()
 }
@@ -44,7 +44,7 @@ func mermaidNodes(b *bytes.Buffer, nodes []*node, margin string) {
 		for _, note := range n.notes {
 			lines = append(lines, mermaidText(note))
 		}
-		fill := cmp.Or(n.paint.fill, paper)
+		fill := cmp.Or(n.paint.fill, background)
 		if len(n.inside) > 0 {
 			// Mermaid leaves room for only one line of a group's title.
 			fmt.Fprintf(b, "%ssubgraph %s [\"%s\"]\n", margin, n.id, strings.Join(lines, " · "))
@@ -55,11 +55,11 @@ func mermaidNodes(b *bytes.Buffer, nodes []*node, margin string) {
 			s := shapeOf(n.stage.Kind)
 			fmt.Fprintf(b, "%s%s%s\"%s\"%s\n", margin, n.id, s.open, strings.Join(lines, "<br/>"), s.close)
 		}
-		stroke := faint
-		if n.bad {
-			stroke = alarm + ",stroke-width:3px"
+		stroke := mutedColour
+		if n.onBreach {
+			stroke = errorColour + ",stroke-width:3px"
 		}
-		fmt.Fprintf(b, "%sstyle %s fill:%s,color:%s,stroke:%s\n", margin, n.id, fill, ink, stroke)
+		fmt.Fprintf(b, "%sstyle %s fill:%s,color:%s,stroke:%s\n", margin, n.id, fill, textColour, stroke)
 	}
 }
 

@@ -35,7 +35,7 @@ func (d *diagram) page(ctx context.Context) ([]byte, error) {
 	walk(d.nodes, func(n *node) {
 		b.WriteString("<tr>")
 		for _, cell := range []string{string(n.path), string(n.stage.Kind), strings.Join(n.notes, "; "), n.description(), n.stage.Range.String()} {
-			b.WriteString("<td>" + html.EscapeString(clip(cell, 400)))
+			b.WriteString("<td>" + html.EscapeString(truncate(cell, 400)))
 		}
 		b.WriteByte('\n')
 	})

@@ -24,8 +24,8 @@ import (
 
 func compile(t *testing.T, name string) *ir.Program {
 	t.Helper()
-	program, faults := compiler.Compile("testdata/"+name+".plan.hcl", compiler.Options{})
-	require.Empty(t, faults)
+	program, diags := compiler.Compile("testdata/"+name+".plan.hcl", compiler.Options{})
+	require.Empty(t, diags)
 	return program
 }
 

@@ -17,13 +17,13 @@ type paint struct {
 }
 
 const (
-	ink       = "#1f2933"
-	faint     = "#52606d"
-	paper     = "#ffffff"
-	groupFill = "#f7f9fb"
-	reviewInk = "#6b46c1"
-	alarm     = "#d7191c"
-	alarmANSI = 196
+	textColour   = "#1f2933"
+	mutedColour  = "#52606d"
+	background   = "#ffffff"
+	groupFill    = "#f7f9fb"
+	reviewColour = "#6b46c1"
+	errorColour  = "#d7191c"
+	errorANSI    = 196
 )
 
 // A palette gives each family a colour of its own.
@@ -69,7 +69,7 @@ func outcomePaint(states []run.State) paint {
 			return o.paint
 		}
 	}
-	return paint{"not reached", paper, 240}
+	return paint{"not reached", background, 240}
 }
 
 // A shape is how each format draws one kind of stage.

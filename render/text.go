@@ -15,12 +15,12 @@ func (d *diagram) text(colour bool) []byte {
 	if len(d.legend) > 0 && colour {
 		t.WriteByte('\n')
 		for _, p := range d.legend {
-			fmt.Fprintf(t, "%s  ", t.tint(p.ansi, "● "+p.meaning))
+			fmt.Fprintf(t, "%s  ", t.colourize(p.ansi, "● "+p.meaning))
 		}
 		t.WriteByte('\n')
 	}
 	for _, line := range d.broken {
-		fmt.Fprintf(t, "\n%s\n", t.tint(alarmANSI, "✗ "+line))
+		fmt.Fprintf(t, "\n%s\n", t.colourize(errorANSI, "✗ "+line))
 	}
 	return t.Bytes()
 }
@@ -30,7 +30,7 @@ type outline struct {
 	colour bool
 }
 
-func (t *outline) tint(ansi int, text string) string {
+func (t *outline) colourize(ansi int, text string) string {
 	if !t.colour || ansi == 0 {
 		return text
 	}
@@ -49,15 +49,15 @@ func (t *outline) block(nodes []*node, margin string) {
 		}
 		glyph := shapeOf(n.stage.Kind).glyph
 		ansi := n.paint.ansi
-		if n.bad {
-			glyph, ansi = "✗", alarmANSI
+		if n.onBreach {
+			glyph, ansi = "✗", errorANSI
 		}
 		notes := strings.Join(n.notes, "; ")
 		if n.paint.meaning != "" {
 			notes = strings.TrimSpace("[" + n.paint.meaning + "] " + notes)
 		}
 		gap := strings.Repeat(" ", max(width-utf8.RuneCountInString(n.heading()), 0)+2)
-		fmt.Fprintln(t, strings.TrimRight(margin+branch+t.tint(ansi, glyph+" "+n.heading())+gap+notes, " "))
+		fmt.Fprintln(t, strings.TrimRight(margin+branch+t.colourize(ansi, glyph+" "+n.heading())+gap+notes, " "))
 		if len(n.incoming) > 0 {
 			under := "  "
 			if len(n.inside) > 0 {
@@ -79,8 +79,8 @@ func (t *outline) sources(n *node) string {
 		if len(e.conditions) > 0 {
 			sources[i] += " (" + strings.Join(e.conditions, ", ") + ")"
 		}
-		if e.bad {
-			sources[i] = t.tint(alarmANSI, sources[i])
+		if e.onBreach {
+			sources[i] = t.colourize(errorANSI, sources[i])
 		}
 	}
 	return strings.Join(sources, ", ")

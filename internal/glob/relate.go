@@ -27,7 +27,7 @@ func Overlap(a, b []string) bool {
 	if !okX || !okY {
 		return true
 	}
-	return !rootedApart(x, y) && mayFind(x, y, true)
+	return !disjointPrefixes(x, y) && mayFind(x, y, true)
 }
 
 // Covers reports whether outer surely selects every path that inner does.
@@ -49,9 +49,9 @@ func parseAll(patterns []string) ([]rule, bool) {
 	return rules, true
 }
 
-// rootedApart decides the most common case without a search: patterns that start in different
+// disjointPrefixes decides the most common case without a search: patterns that start in different
 // directories. A fanout asks this for each pair of its items.
-func rootedApart(a, b []rule) bool {
+func disjointPrefixes(a, b []rule) bool {
 	for _, x := range a {
 		for _, y := range b {
 			for _, p := range x.alternatives {

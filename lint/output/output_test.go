@@ -57,7 +57,7 @@ func TestColour(t *testing.T) {
 	assert.Contains(t, got, "\x1b[1;31m^^^^\x1b[0m")
 }
 
-func TestCredentialCutShortIsStruckOut(t *testing.T) {
+func TestTruncatedCredentialIsRedacted(t *testing.T) {
 	token := "ghp_" + "Zx81kQ0vB7mN3pL5sT9wY2cD4fG6hJ8aE1rU"
 	got := write(t, output.Options{Format: output.Text}, "x = "+token, diag.Errorf("schema", span(1, 1, 2), "%s... is odd", token[:20]))
 	assert.Contains(t, got, "error: ***... is odd")

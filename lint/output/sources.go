@@ -44,8 +44,8 @@ func (s *sources) load(name string) source {
 	if err != nil {
 		return source{}
 	}
-	text, faults := lang.Text(name, data)
-	if faults != nil {
+	text, diags := lang.Text(name, data)
+	if diags != nil {
 		return source{}
 	}
 	var src source
@@ -85,11 +85,11 @@ func (s *sources) withoutCredentials(diags diag.List) diag.List {
 		for _, related := range d.Related {
 			credentials = append(credentials, s.file(related.Range.File).credentials...)
 		}
-		d.Message = strike(d.Message, credentials)
-		d.Fix = strike(d.Fix, credentials)
+		d.Message = redact(d.Message, credentials)
+		d.Fix = redact(d.Fix, credentials)
 		d.Related = slices.Clone(d.Related)
 		for r := range d.Related {
-			d.Related[r].Message = strike(d.Related[r].Message, credentials)
+			d.Related[r].Message = redact(d.Related[r].Message, credentials)
 		}
 		clean[i] = d
 	}
@@ -121,16 +121,16 @@ func looksRandom(word string) bool {
 	return mixedCase || strings.ContainsAny(word, "0123456789")
 }
 
-// strike replaces each credential in text, even one that has been cut short.
-func strike(text string, credentials []string) string {
-	const telling = 8 // fewer characters than this may be a word
+// redact replaces each credential in text, even one that has been cut short.
+func redact(text string, credentials []string) string {
+	const minLength = 8 // fewer characters than this may be a word
 	for _, credential := range credentials {
-		if len(credential) < telling {
+		if len(credential) < minLength {
 			continue
 		}
-		pieces := strings.Split(text, credential[:telling])
+		pieces := strings.Split(text, credential[:minLength])
 		for i := 1; i < len(pieces); i++ {
-			for rest := credential[telling:]; rest != "" && pieces[i] != "" && rest[0] == pieces[i][0]; {
+			for rest := credential[minLength:]; rest != "" && pieces[i] != "" && rest[0] == pieces[i][0]; {
 				rest = rest[1:]
 				pieces[i] = pieces[i][1:]
 			}

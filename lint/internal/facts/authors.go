@@ -38,36 +38,36 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 		covers := review.Covers()
 		// yieldAll yields the agents of a set that may have run and, with mustTouch, written to
 		// covers.
-		offer := func(set Set, as Author, mustTouch bool) bool {
-			for agent := range r.graph.Each(set.Intersect(agents)) {
+		yieldAll := func(set Set, as Author, mustTouch bool) bool {
+			for agent := range r.graph.LatestFirst(set.Intersect(agents)) {
 				as.Agent = agent
 				within := Common(review.Scope, as.Agent.Scope).Tree
 				if as.Named && as.Patch == nil {
 					within = Common(review.Scope, as.Agent.Scope)
 				}
 				as.Later = review.After().Has(as.Agent)
-				if (!mustTouch || r.Writes(as.Agent).MayOverlap(covers)) && r.Together(review, as.Agent, within) && !yield(as) {
+				if (!mustTouch || r.Writes(as.Agent).MayOverlap(covers)) && r.MayBothRun(review, as.Agent, within) && !yield(as) {
 					return false
 				}
 			}
 			return true
 		}
 		for _, named := range review.Of() {
-			if !offer(named.Whole(), Author{Named: true}, false) {
+			if !yieldAll(named.Whole(), Author{Named: true}, false) {
 				return
 			}
 			for _, inner := range r.graph.Nodes[named.ID:named.end] {
-				if inner.Lands() && !offer(r.contributorsTo(inner), Author{Patch: inner}, false) {
+				if inner.WritesPatches() && !yieldAll(r.contributorsTo(inner), Author{Patch: inner}, false) {
 					return
 				}
 			}
 		}
 		for tree := range review.subjectTrees() {
-			if !offer(review.window(tree, r.Touching(tree, covers).Intersect(agents)), Author{}, true) {
+			if !yieldAll(review.writersInDiff(tree, r.PossibleWriters(tree, covers).Intersect(agents)), Author{}, true) {
 				return
 			}
-			for lander := range r.graph.Each(review.window(tree, r.indexOf(tree).landers)) {
-				if r.Together(review, lander, tree) && !offer(r.contributorsTo(lander), Author{Patch: lander}, true) {
+			for applier := range r.graph.LatestFirst(review.writersInDiff(tree, r.indexOf(tree).appliers)) {
+				if r.MayBothRun(review, applier, tree) && !yieldAll(r.contributorsTo(applier), Author{Patch: applier}, true) {
 					return
 				}
 			}
@@ -85,15 +85,15 @@ func (n *Node) subjectTrees() iter.Seq[*Scope] {
 	if n.hasSince() {
 		oldest = n.Scope.Graph.Root
 	}
-	return n.Scope.lineage(oldest)
+	return n.Scope.treeAncestry(oldest)
 }
 
 func (n *Node) hasSince() bool {
 	return n.Attrs[kind.AttrSince] != nil && !n.Attr(kind.AttrSince).IsNull()
 }
 
-// lineage yields the scope's tree and each that it was forked from, up to the oldest.
-func (s *Scope) lineage(oldest *Scope) iter.Seq[*Scope] {
+// treeAncestry yields the scope's tree and each that it was forked from, up to the oldest.
+func (s *Scope) treeAncestry(oldest *Scope) iter.Seq[*Scope] {
 	return func(yield func(*Scope) bool) {
 		for tree := s.Tree; yield(tree) && tree != oldest && tree.Owner != nil; {
 			tree = tree.Parent().Tree
@@ -101,20 +101,20 @@ func (s *Scope) lineage(oldest *Scope) iter.Seq[*Scope] {
 	}
 }
 
-// window returns those of a tree's writers that may run between the start of a
+// writersInDiff returns those of a tree's writers that may run between the start of a
 // review's diff and the review.
-func (n *Node) window(tree *Scope, writers Set) Set {
+func (n *Node) writersInDiff(tree *Scope, writers Set) Set {
 	if len(writers) == 0 {
 		return nil
 	}
-	writers = writers.Minus(n.After().Minus(n.Scope.repeater(tree, nil)))
+	writers = writers.Minus(n.After().Minus(n.Scope.repeatingContainer(tree, nil)))
 	if len(n.Stage.Of) == 0 || n.hasSince() {
 		return writers
 	}
 	earlier := writers
 	for _, named := range n.Of() {
 		// The diff begins in the first round, but anew for each item.
-		again := named.Scope.repeater(tree, func(c *Node) bool { return c.IsLoop() || !c.serial })
+		again := named.Scope.repeatingContainer(tree, func(c *Node) bool { return c.IsLoop() || !c.serial })
 		earlier = earlier.Intersect(named.Before()).Minus(again)
 	}
 	return writers.Minus(earlier)
@@ -127,10 +127,10 @@ func (r *Reasoner) SureAuthor(review *Node, family string) *Node {
 		n := a.Agent
 		mayBeOther := slices.ContainsFunc(n.Routing().All, func(route ir.Route) bool { return !slices.Contains(route.Families(), family) })
 		mayNotWrite := !a.Named && (!n.Flag(kind.AttrMustWrite) || !review.Covers().Contain(r.Writes(n)))
-		mayNotLand := a.Patch != nil && !slices.ContainsFunc(r.cargoOf(a.Patch).fixed, func(p parcel) bool {
+		mayNotBeApplied := a.Patch != nil && !slices.ContainsFunc(r.patchesOf(a.Patch).fixed, func(p patchRef) bool {
 			return p.workspace.Contains(n) && r.Proves(r.Reach(review), r.And(p.included, r.Reach(a.Patch)))
 		})
-		if !mayBeOther && !mayNotWrite && !mayNotLand && review.Before().Has(n) && r.Proves(r.Reach(review), r.Passed(n, review.Scope)) {
+		if !mayBeOther && !mayNotWrite && !mayNotBeApplied && review.Before().Has(n) && r.Proves(r.Reach(review), r.Passed(n, review.Scope)) {
 			return n
 		}
 	}

@@ -122,8 +122,8 @@ func (m *Meter) stage(n *Node) Amount {
 	return amount
 }
 
-// A share is what the stages that start under one condition spend.
-type share struct {
+// A conditionalCost is what the stages that start under one condition spend.
+type conditionalCost struct {
 	starts logic.Formula
 	Amount
 }
@@ -131,21 +131,21 @@ type share struct {
 // Block returns what one run of a block spends.
 func (m *Meter) Block(s *Scope) Amount {
 	return memo(m.blocks, s, Amount{}, func() Amount {
-		shares := []share{{starts: logic.True}}
+		costs := []conditionalCost{{starts: logic.True}}
 		index := map[logic.Formula]int{logic.True: 0}
 		for _, n := range s.Nodes {
 			if amount := m.stage(n); amount.Max > 0 && m.r.Reach(n) != logic.False {
 				i := memo(index, m.r.Starts(n), 0, func() int {
-					shares = append(shares, share{starts: m.r.Starts(n)})
-					return len(shares) - 1
+					costs = append(costs, conditionalCost{starts: m.r.Starts(n)})
+					return len(costs) - 1
 				})
-				shares[i].Amount = shares[i].Plus(amount)
+				costs[i].Amount = costs[i].Plus(amount)
 			}
 		}
-		if len(shares) == 1 {
-			return shares[0].Amount
+		if len(costs) == 1 {
+			return costs[0].Amount
 		}
-		return Amount{m.extreme(shares, m.completes(s), false), m.extreme(shares, m.r.Entered(s), true)}
+		return Amount{m.extremeSum(costs, m.completes(s), false), m.extremeSum(costs, m.r.Entered(s), true)}
 	})
 }
 
@@ -168,14 +168,14 @@ func (m *Meter) completes(s *Scope) logic.Formula {
 // maxCases limits the combinations of conditions that are tried for one block.
 const maxCases = 1 << 10
 
-// extreme returns the largest or smallest sum of the costs, by trying each combination of
+// extremeSum returns the largest or smallest sum of the costs, by trying each combination of
 // their conditions. So `when = x` and `when = !x` are never both counted. Past maxCases, each
 // remaining cost counts in the worst case and not in the best.
-func (m *Meter) extreme(shares []share, context logic.Formula, most bool) float64 {
+func (m *Meter) extremeSum(costs []conditionalCost, context logic.Formula, most bool) float64 {
 	r, cases := m.r, 1
-	var from func(shares []share, context logic.Formula) float64
-	from = func(shares []share, context logic.Formula) (sum float64) {
-		for i, s := range shares {
+	var from func(costs []conditionalCost, context logic.Formula) float64
+	from = func(costs []conditionalCost, context logic.Formula) (sum float64) {
+		for i, s := range costs {
 			amount := s.Min
 			if most {
 				amount = s.Max
@@ -184,10 +184,10 @@ func (m *Meter) extreme(shares []share, context logic.Formula, most bool) float6
 			case amount == 0 || !r.Compatible(context, s.starts):
 			case r.Proves(context, s.starts):
 				sum += amount
-			case cases < maxCases && len(shares) < maxCases/16:
+			case cases < maxCases && len(costs) < maxCases/16:
 				cases++
-				with := amount + from(shares[i+1:], r.And(context, s.starts))
-				without := from(shares[i+1:], r.And(context, logic.Not(s.starts)))
+				with := amount + from(costs[i+1:], r.And(context, s.starts))
+				without := from(costs[i+1:], r.And(context, logic.Not(s.starts)))
 				if most {
 					return sum + max(with, without)
 				}
@@ -198,7 +198,7 @@ func (m *Meter) extreme(shares []share, context logic.Formula, most bool) float6
 		}
 		return sum
 	}
-	return from(shares, context)
+	return from(costs, context)
 }
 
 // Instances returns how often a stage runs in one run of a scope around it.

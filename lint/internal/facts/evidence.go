@@ -17,20 +17,20 @@ import (
 )
 
 // A MissReason says why a stage is not evidence. A higher one is closer to being evidence.
-type Fault int
+type MissReason int
 
 // The reasons.
 const (
-	Absent     Fault = iota + 1 // no such stage comes first
-	Uncarried                   // a patch that Stage applies carries no evidence
-	Optional                    // nothing requires Stage to be ok
-	Unreviewed                  // Writer's change is in the subject of no passed review
-	Stale                       // Writer may have run since Stage
+	Absent     MissReason = iota + 1 // no such stage comes first
+	NotInPatch                       // a patch that Stage applies carries no evidence
+	Optional                         // nothing requires Stage to be ok
+	Unreviewed                       // Writer's change is in the subject of no passed review
+	Stale                            // Writer may have run since Stage
 )
 
 // A Miss is the closest that a search came to finding evidence.
-type Flaw struct {
-	Fault  Fault
+type Miss struct {
+	Reason MissReason
 	Stage  *Node
 	Writer *Node
 }
@@ -41,32 +41,32 @@ type Search struct {
 	wanted Set
 	fresh  bool
 
-	reviews *Search // for any fresh review, which a patch may carry
-	landers Set
-	sealed  map[*Node]warrant // by workspace
-	cleared clearance
+	reviews     *Search // for any fresh review, which a patch may carry
+	appliers    Set
+	byWorkspace map[*Node]evidence // by workspace
+	reviewed    reviewedCache
 }
 
 // evidence is the condition under which a wanted stage has passed, and the paths that it
 // covers.
-type warrant struct {
+type evidence struct {
 	holds  logic.Formula
 	covers Paths
 	review bool // it may come from a review
-	flaw   Flaw // if it may not hold
+	miss   Miss // if it may not hold
 }
 
-func (w *warrant) note(flaw Flaw) {
+func (w *evidence) note(miss Miss) {
 	// Unreviewed and Stale both mean that the stage passed. Keep the first of those: the search
 	// goes backwards, so it is the latest stage.
-	if flaw.Fault > w.flaw.Fault && w.flaw.Fault < Unreviewed {
-		w.flaw = flaw
+	if miss.Reason > w.miss.Reason && w.miss.Reason < Unreviewed {
+		w.miss = miss
 	}
 }
 
-// absorb merges everything but the formula from other into w.
-func (w *warrant) absorb(other warrant) {
-	w.note(other.flaw)
+// merge merges everything but the formula from other into w.
+func (w *evidence) merge(other evidence) {
+	w.note(other.miss)
 	if other.holds != logic.False {
 		w.covers = w.covers.Union(other.covers)
 		w.review = w.review || other.review
@@ -75,11 +75,11 @@ func (w *warrant) absorb(other warrant) {
 
 // Search returns a search for any of the wanted stages.
 func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
-	s := &Search{Reasoner: r, wanted: wanted, fresh: fresh, landers: r.graph.Root.Select((*Node).Lands), sealed: map[*Node]warrant{}}
+	s := &Search{Reasoner: r, wanted: wanted, fresh: fresh, appliers: r.graph.Root.Select((*Node).WritesPatches), byWorkspace: map[*Node]evidence{}}
 	if fresh {
 		all := *s
 		all.wanted = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Reviews() })
-		all.sealed = map[*Node]warrant{}
+		all.byWorkspace = map[*Node]evidence{}
 		s.reviews = &all
 		all.reviews = &all
 	}
@@ -87,27 +87,27 @@ func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
 }
 
 // Before reports whether evidence surely precedes a stage, or else why not.
-func (s *Search) Before(n *Node) (Flaw, bool) {
+func (s *Search) Before(n *Node) (Miss, bool) {
 	context := s.Reach(n)
-	var carried warrant
+	var carried evidence
 	if n.Traits.AppliesPatches {
 		carried = s.carried(n)
 	}
 	found := s.at(n.Start(), s.graph.Root, s.And(context, logic.Not(carried.holds)))
-	carried.note(found.flaw)
-	return carried.flaw, s.Proves(context, s.Or(carried.holds, found.holds))
+	carried.note(found.miss)
+	return carried.miss, s.Proves(context, s.Or(carried.holds, found.holds))
 }
 
 // at collects the evidence that is available at a moment, from the moment's tree and its
 // ancestors up to oldest. It stops once context implies that the evidence holds.
-func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) warrant {
-	found := warrant{flaw: Flaw{Fault: Absent}}
-	trees := slices.Collect(now.Scope.lineage(oldest))
+func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) evidence {
+	found := evidence{miss: Miss{Reason: Absent}}
+	trees := slices.Collect(now.Scope.treeAncestry(oldest))
 	past := now.Past
 	if oldest.Owner != nil {
 		past = past.Intersect(oldest.Owner.Whole())
 	}
-	for n := range s.graph.Each(past.Intersect(s.wanted).Union(past.Intersect(s.landers))) {
+	for n := range s.graph.LatestFirst(past.Intersect(s.wanted).Union(past.Intersect(s.appliers))) {
 		if s.Proves(context, found.holds) {
 			break
 		}
@@ -116,41 +116,41 @@ func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) warrant {
 		if n.Traits.Judges {
 			counts = slices.Contains(trees, n.Scope.Tree)
 		}
-		var offers []warrant
-		if counts && s.wanted.Has(n) && !n.holds(now.Scope) {
-			offers = append(offers, s.passed(n, now, context))
+		var candidates []evidence
+		if counts && s.wanted.Has(n) && !n.containsScope(now.Scope) {
+			candidates = append(candidates, s.passed(n, now, context))
 		}
-		if s.landers.Has(n) && slices.Contains(trees, n.Target()) {
-			offers = append(offers, s.landed(n, now))
+		if s.appliers.Has(n) && slices.Contains(trees, n.Target()) {
+			candidates = append(candidates, s.applied(n, now))
 		}
-		for _, offer := range offers {
+		for _, candidate := range candidates {
 			if s.fresh {
-				s.keepFresh(&offer, n, now, oldest, context)
+				s.keepFresh(&candidate, n, now, oldest, context)
 			}
-			found.holds = s.Or(found.holds, offer.holds)
-			found.absorb(offer)
+			found.holds = s.Or(found.holds, candidate.holds)
+			found.merge(candidate)
 		}
 	}
 	return found
 }
 
-func (s *Search) passed(n *Node, now Moment, context logic.Formula) warrant {
-	w := warrant{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Traits.Reviews()}
+func (s *Search) passed(n *Node, now Moment, context logic.Formula) evidence {
+	w := evidence{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Traits.Reviews()}
 	if !s.Proves(context, w.holds) {
-		w.note(Flaw{Fault: Optional, Stage: n})
+		w.note(Miss{Reason: Optional, Stage: n})
 	}
 	return w
 }
 
-// landed is the evidence that an apply or `from` has brought into its tree.
-func (s *Search) landed(n *Node, now Moment) warrant {
+// applied is the evidence that an apply or `from` has brought into its tree.
+func (s *Search) applied(n *Node, now Moment) evidence {
 	w := s.carried(n)
-	workspaces := s.cargoOf(n).workspaces()
-	if w.flaw.Fault == Uncarried || len(workspaces) == 0 {
-		w.flaw = Flaw{} // not worth reporting: the patch may not be meant as evidence
+	workspaces := s.patchesOf(n).workspaces()
+	if w.miss.Reason == NotInPatch || len(workspaces) == 0 {
+		w.miss = Miss{} // not worth reporting: the patch may not be meant as evidence
 		w.holds = s.And(w.holds, logic.Bool(len(workspaces) > 0))
 	}
-	if !n.holds(now.Scope) {
+	if !n.containsScope(now.Scope) {
 		w.holds = s.And(w.holds, s.Passed(n, now.Scope))
 	}
 	if !s.fresh || w.holds == logic.False {
@@ -158,44 +158,44 @@ func (s *Search) landed(n *Node, now Moment) warrant {
 	}
 	// The verdict did not see what was written to this tree after its workspace forked.
 	tree := n.Scope.Tree
-	writers := s.Touching(tree, w.covers).Minus(n.After()).Minus(n.Whole())
+	writers := s.PossibleWriters(tree, w.covers).Minus(n.After()).Minus(n.Whole())
 	beforeForks := writers
 	for _, workspace := range workspaces {
 		beforeForks = beforeForks.Intersect(workspace.Before())
 	}
-	for writer := range s.graph.Each(writers.Minus(beforeForks)) {
-		ran := s.Sometime(writer, tree)
-		if writer.Lands() {
+	for writer := range s.graph.LatestFirst(writers.Minus(beforeForks)) {
+		ran := s.ReachInAnyRound(writer, tree)
+		if writer.WritesPatches() {
 			ran = s.And(ran, logic.Not(s.carried(writer).holds))
 		}
 		if s.Writes(writer).MayOverlap(w.covers) && s.Compatible(s.Reach(n), ran) {
 			w.holds = s.And(w.holds, logic.Not(ran))
-			w.note(Flaw{Stale, workspaces[0], writer})
+			w.note(Miss{Stale, workspaces[0], writer})
 		}
 	}
 	return w
 }
 
 // carried returns the evidence that all the patches of an apply or `from` carry.
-func (s *Search) carried(lander *Node) warrant {
-	var all warrant
+func (s *Search) carried(applier *Node) evidence {
+	var all evidence
 	var each []logic.Formula
-	take := func(w warrant) {
-		all.absorb(w)
+	take := func(w evidence) {
+		all.merge(w)
 		if w.holds != logic.True {
-			all.note(Flaw{Fault: Uncarried, Stage: lander})
+			all.note(Miss{Reason: NotInPatch, Stage: applier})
 		}
 	}
-	load := s.cargoOf(lander)
-	for _, p := range load.fixed {
-		w := s.seal(p.workspace)
+	patches := s.patchesOf(applier)
+	for _, p := range patches.fixed {
+		w := s.ofWorkspace(p.workspace)
 		take(w)
 		each = append(each, s.If(p.included, w.holds))
 	}
-	for _, candidates := range load.chosen {
+	for _, candidates := range patches.chosen {
 		could := false
 		for _, workspace := range candidates {
-			w := s.seal(workspace)
+			w := s.ofWorkspace(workspace)
 			take(w)
 			could = could || s.Compatible(s.Ended(workspace.Target()), w.holds)
 		}
@@ -205,14 +205,14 @@ func (s *Search) carried(lander *Node) warrant {
 	return all
 }
 
-// seal is the evidence that a workspace's patch carries.
-func (s *Search) seal(workspace *Node) warrant {
-	return memo(s.sealed, workspace, warrant{}, func() warrant {
+// ofWorkspace is the evidence that a workspace's patch carries.
+func (s *Search) ofWorkspace(workspace *Node) evidence {
+	return memo(s.byWorkspace, workspace, evidence{}, func() evidence {
 		body := workspace.Target()
 		w := s.at(body.End(), body, s.Ended(body))
 		if s.Proves(s.Ended(body), w.holds) {
 			w.holds = logic.True
-			w.flaw = Flaw{}
+			w.miss = Miss{}
 		}
 		return w
 	})
@@ -220,14 +220,14 @@ func (s *Search) seal(workspace *Node) warrant {
 
 // keepFresh restricts evidence from the stage `since` to the runs in which nothing that it
 // covers was written between that stage and now.
-func (s *Search) keepFresh(w *warrant, since *Node, now Moment, oldest *Scope, context logic.Formula) {
-	for in := range s.Intruders(since, now, w.covers) {
+func (s *Search) keepFresh(w *evidence, since *Node, now Moment, oldest *Scope, context logic.Formula) {
+	for in := range s.InterveningWrites(since, now, w.covers) {
 		if !s.Compatible(context, w.holds) {
 			return
 		}
 		if s.Compatible(context, s.And(w.holds, in.Ran)) {
 			w.holds = s.And(w.holds, logic.Not(in.Ran))
-			w.note(Flaw{Stale, since, in.Writer})
+			w.note(Miss{Stale, since, in.Writer})
 		}
 	}
 	if w.review && s.Compatible(context, w.holds) {

@@ -65,13 +65,13 @@ func (g *Graph) layout(b *ir.Block) *layout {
 
 // fill creates the nodes of a scope. Unrolling may add up to spareNodes beyond the layout's
 // size; fill returns how many of those are left.
-func (g *Graph) fill(s *Scope, room int) int {
+func (g *Graph) fill(s *Scope, spareNodes int) int {
 	g.Scopes = append(g.Scopes, s)
 	s.first = len(g.Nodes)
 	s.end = len(g.Nodes)
 	s.layout = g.layout(s.Block)
 	if s.Block == nil {
-		return room
+		return spareNodes
 	}
 	s.Nodes = make([]*Node, 0, len(s.Block.Stages))
 	for i, stage := range s.Block.Stages {
@@ -80,15 +80,15 @@ func (g *Graph) fill(s *Scope, room int) int {
 		s.Nodes = append(s.Nodes, n)
 		switch {
 		case n.IsFanout():
-			room = g.fanOut(n, room)
+			spareNodes = g.fanOut(n, spareNodes)
 		case stage.Inner() != nil:
 			n.repeats = n.IsLoop() && !n.isOne(kind.AttrMax)
-			room = g.fill(n.addBody(false), room)
+			spareNodes = g.fill(n.addBody(false), spareNodes)
 		}
 		n.end = len(g.Nodes)
 		s.end = len(g.Nodes)
 	}
-	return room
+	return spareNodes
 }
 
 func (n *Node) isOne(attr string) bool {
@@ -114,7 +114,7 @@ func (n *Node) addBody(folded bool) *Scope {
 	return s
 }
 
-func (g *Graph) fanOut(n *Node, room int) int {
+func (g *Graph) fanOut(n *Node, spareNodes int) int {
 	over := n.Attr(kind.AttrOver)
 	n.Items = -1
 	n.serial = n.isOne(kind.AttrParallel)
@@ -122,18 +122,18 @@ func (g *Graph) fanOut(n *Node, room int) int {
 		n.Items = over.LengthInt()
 	}
 	extra := (n.Items - 1) * max(g.layout(n.Body).size, 1)
-	if n.Items <= 0 || extra > max(room, 0) || n.Items > fewItems && !steeredByItem(n.Stage) {
+	if n.Items <= 0 || extra > max(spareNodes, 0) || n.Items > fewItems && !itemAffectsSettings(n.Stage) {
 		n.repeats = n.Items != 0 && !n.isOne(kind.AttrMaxItems)
-		return g.fill(n.addBody(true), room)
+		return g.fill(n.addBody(true), spareNodes)
 	}
-	room -= extra
+	spareNodes -= extra
 	for it := over.ElementIterator(); it.Next(); {
-		share := room / (n.Items - len(n.Bodies))
+		share := spareNodes / (n.Items - len(n.Bodies))
 		body := n.addBody(false)
 		body.key, body.value = it.Element()
-		room -= share - g.fill(body, share)
+		spareNodes -= share - g.fill(body, share)
 	}
-	return room
+	return spareNodes
 }
 
 // countable reports whether v is a collection whose keys are known.
@@ -141,14 +141,14 @@ func countable(v cty.Value) bool {
 	return v.IsKnown() && !v.IsNull() && v.CanIterateElements() && (!v.Type().IsSetType() || v.IsWhollyKnown())
 }
 
-// steeredByItem reports whether `each` may reach a setting of a stage in the fanout, and not
+// itemAffectsSettings reports whether `each` may reach a setting of a stage in the fanout, and not
 // only content such as a prompt. If it does not, all items look the same to every rule.
-func steeredByItem(fanout *ir.Stage) bool {
-	steered := false
+func itemAffectsSettings(fanout *ir.Stage) bool {
+	affected := false
 	look := func(e *ir.Expr) {
 		e.Walk(func(e *ir.Expr) bool {
-			steered = steered || (e.Op == ir.OpEachKey || e.Op == ir.OpEachValue) && e.Scope == fanout.Name
-			return !steered
+			affected = affected || (e.Op == ir.OpEachKey || e.Op == ir.OpEachValue) && e.Scope == fanout.Name
+			return !affected
 		})
 	}
 	var visit func(*ir.Block)
@@ -169,5 +169,5 @@ func steeredByItem(fanout *ir.Stage) bool {
 		}
 	}
 	visit(fanout.Body)
-	return steered
+	return affected
 }

@@ -145,13 +145,13 @@ func (s *Scope) Stage(name string) *Node {
 // Contains reports whether other is n or lies inside it.
 func (n *Node) Contains(other *Node) bool { return n.ID <= other.ID && other.ID < n.end }
 
-func (n *Node) lostCallee() bool {
+func (n *Node) calleeIsBroken() bool {
 	return n.Scope.Graph.Program.Partial && n.Callee != nil && n.Callee.Range.File == ""
 }
 
 // Incomplete reports whether a call in the scope has a callee that did not compile.
 func (s *Scope) Incomplete() bool {
-	return s.Graph.Program.Partial && len(s.Select((*Node).lostCallee)) > 0
+	return s.Graph.Program.Partial && len(s.Select((*Node).calleeIsBroken)) > 0
 }
 
 // IsLoop reports whether the stage runs its body round after round.

@@ -221,7 +221,7 @@ func (in interpreter) referent(ref *ir.Expr, to Referent, unknown *symbol) *symb
 		}
 		return in.list(results)
 	case Outputs:
-		unknown.broken = to.Stage.lostCallee()
+		unknown.broken = to.Stage.calleeIsBroken()
 		if !unknown.broken && len(to.Stage.Bodies) == 1 {
 			outputs := map[string]*symbol{}
 			for _, output := range to.Sources() {
@@ -287,10 +287,10 @@ func (in interpreter) field(n *Node, name string, unknown *symbol) *symbol {
 		return in.boolean(in.OK(n), unknown)
 	case name == kind.FieldSkipped:
 		return in.boolean(logic.Not(in.Starts(n)), unknown)
-	case name == kind.FieldAnswer && n.Decides():
-		return in.boolean(in.chance(n, factYes), unknown)
+	case name == kind.FieldAnswer && n.MaySayNo():
+		return in.boolean(in.freeVar(n, factYes), unknown)
 	case name == kind.FieldExitCode && n.Traits.Checks():
-		yes := in.chance(n, factYes)
+		yes := in.freeVar(n, factYes)
 		unknown.literals = &options{is: map[*symbol]logic.Formula{in.constant(cty.Zero): yes}, other: logic.Not(yes)}
 	case field.Type == nil: // the stage declares the type
 		unknown.typ = n.Type

@@ -10,32 +10,32 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A Gap is a read of a stage's field that may have no value.
-type Gap struct {
+// A MissingRead is a read of a stage's field that may have no value.
+type MissingRead struct {
 	Read    *ir.Expr
 	Stage   *Node
 	Through *ir.Expr // the local through which the expression reads it, or nil
 	Skipped bool     // it may have been skipped; else it ran and produced no value
 }
 
-// Gaps returns the reads that may find nothing when an expression is evaluated
+// MissingReads returns the reads that may find nothing when an expression is evaluated
 // at a moment where context holds.
-func (r *Reasoner) Gaps(src Source, context func() logic.Formula) []Gap {
+func (r *Reasoner) MissingReads(src Source, context func() logic.Formula) []MissingRead {
 	in := r.in(src.Scope)
 	if in.misses(src.Expr) == logic.False {
 		return nil
 	}
-	search := gapSearch{seen: map[boundKey]bool{}}
+	search := missingReadSearch{seen: map[boundKey]bool{}}
 	search.descend(in, src.Expr, context(), nil)
 	return search.found
 }
 
-type gapSearch struct {
-	found []Gap
+type missingReadSearch struct {
+	found []MissingRead
 	seen  map[boundKey]bool // locals
 }
 
-func (s *gapSearch) descend(in interpreter, e *ir.Expr, context logic.Formula, through *ir.Expr) {
+func (s *missingReadSearch) descend(in interpreter, e *ir.Expr, context logic.Formula, through *ir.Expr) {
 	if !in.Compatible(context, in.misses(e)) {
 		return
 	}
@@ -43,8 +43,8 @@ func (s *gapSearch) descend(in interpreter, e *ir.Expr, context logic.Formula, t
 	case to.Stage != nil:
 		n := to.Stage
 		context = in.And(context, in.misses(e))
-		if !in.RestsOnFault(context) {
-			s.found = append(s.found, Gap{e, n, through, !in.Proves(context, in.Starts(n))})
+		if !in.DependsOnError(context) {
+			s.found = append(s.found, MissingRead{e, n, through, !in.Proves(context, in.Starts(n))})
 		}
 	case to.Kind == Local:
 		if key := (boundKey{to.Scope, e.Op, e.Name, ""}); !s.seen[key] {
@@ -83,7 +83,7 @@ func (in interpreter) misses(e *ir.Expr) logic.Formula {
 func (in interpreter) referenceMisses(ref *ir.Expr) logic.Formula {
 	switch to := in.scope.Resolve(ref); {
 	case to.Stage != nil:
-		return logic.Not(in.Gives(to.Stage, ref.Field))
+		return logic.Not(in.HasValue(to.Stage, ref.Field))
 	case to.Kind == Local:
 		return memo(in.missing, boundKey{to.Scope, ref.Op, ref.Name, ""}, logic.False, func() logic.Formula {
 			return in.in(to.Scope).misses(to.Source().Expr)
@@ -170,20 +170,20 @@ func (in interpreter) infallible(e *ir.Expr) bool {
 }
 
 // An UnknownCause says why an expression has no value before the run.
-type Need struct {
+type UnknownCause struct {
 	Input  *ir.Input // one that has no default and was not given
 	Result Source    // else a reference that only the run can resolve, if there is one
 	Broken bool      // or it did not compile
 }
 
-// Need explains an expression whose value is unknown. A reference that only the run can
+// UnknownCause explains an expression whose value is unknown. A reference that only the run can
 // resolve takes priority over a missing input, since giving the input would not help.
-func (g *Graph) Need(src Source) Need {
-	var need Need
+func (g *Graph) UnknownCause(src Source) UnknownCause {
+	var need UnknownCause
 	for s := range g.Reasoner(Defaults).symbolOf(src).walk(nil) {
 		switch ref := s.origin.Expr; {
 		case s.broken:
-			return Need{Broken: true}
+			return UnknownCause{Broken: true}
 		case ref == nil:
 		case ref.Op == ir.OpInput:
 			need.Input = cmp.Or(need.Input, s.origin.Scope.Resolve(ref).Input)

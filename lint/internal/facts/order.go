@@ -78,31 +78,31 @@ func (s *Scope) after() Set {
 	}
 }
 
-// Beside yields, earliest first, the stages of `among` that may run at the same time as n
+// Concurrent yields, earliest first, the stages of `among` that may run at the same time as n
 // within one run of a scope. If a stage does so in another item of a folded fanout, as n
 // itself can, the second value is that fanout.
-func (r *Reasoner) Beside(n *Node, among Set, within *Scope) iter.Seq2[*Node, *Node] {
-	return func(yield func(other, crowd *Node) bool) {
-		var crowd *Node
-		var crowded Set
+func (r *Reasoner) Concurrent(n *Node, among Set, within *Scope) iter.Seq2[*Node, *Node] {
+	return func(yield func(other, foldedFanout *Node) bool) {
+		var foldedFanout *Node
+		var otherItems Set
 		for s := n.Scope; s != within; s = s.Parent() {
 			if s.Folded && s.Owner.repeats && !s.Owner.serial {
-				crowd = s.Owner
-				crowded = s.Owner.Whole().Minus(span(s.Owner.ID, s.first))
+				foldedFanout = s.Owner
+				otherItems = s.Owner.Whole().Minus(span(s.Owner.ID, s.first))
 			}
 		}
 		if len(among) == 0 || r.Reach(n) == logic.False {
 			return
 		}
 		ordered := n.Before().Union(n.Whole()).Union(n.After())
-		for other := range r.graph.InOrder(among.Minus(ordered.Minus(crowded))) {
+		for other := range r.graph.InOrder(among.Minus(ordered.Minus(otherItems))) {
 			switch {
-			case !ordered.Has(other) && r.Together(n, other, Common(n.Scope, other.Scope)):
+			case !ordered.Has(other) && r.MayBothRun(n, other, Common(n.Scope, other.Scope)):
 				if !yield(other, nil) {
 					return
 				}
-			case crowded.Has(other) && r.Together(n, other, crowd.Scope):
-				if !yield(other, crowd) {
+			case otherItems.Has(other) && r.MayBothRun(n, other, foldedFanout.Scope):
+				if !yield(other, foldedFanout) {
 					return
 				}
 			}
@@ -110,9 +110,9 @@ func (r *Reasoner) Beside(n *Node, among Set, within *Scope) iter.Seq2[*Node, *N
 	}
 }
 
-// repeater returns the outermost container around s that runs its body more than once on the
+// repeatingContainer returns the outermost container around s that runs its body more than once on the
 // same tree, with all the nodes inside it. If test is not nil, the container must pass it.
-func (s *Scope) repeater(tree *Scope, test func(*Node) bool) Set {
+func (s *Scope) repeatingContainer(tree *Scope, test func(*Node) bool) Set {
 	var whole Set
 	for ; s.Owner != nil && s != tree; s = s.Parent() {
 		if c := s.Owner; c.repeats && c.Scope.Tree == tree && (test == nil || test(c)) {
@@ -130,8 +130,8 @@ func (s *Scope) Encloses(t *Scope) bool {
 	return s == t
 }
 
-// holds reports whether the scope is a body of n or lies inside one.
-func (n *Node) holds(s *Scope) bool { return s.Owner != nil && n.Contains(s.Owner) }
+// containsScope reports whether the scope is a body of n or lies inside one.
+func (n *Node) containsScope(s *Scope) bool { return s.Owner != nil && n.Contains(s.Owner) }
 
 // Common returns the innermost scope that encloses both.
 func Common(a, b *Scope) *Scope {

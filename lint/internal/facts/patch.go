@@ -8,38 +8,38 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A cargo is the patches that an apply or a workspace's `from` applies.
-type cargo struct {
-	fixed  []parcel  // named in the plan
-	chosen [][]*Node // for each choice that the run makes, the candidate workspaces
+// A patchSet is the patches that an apply or a workspace's `from` applies.
+type patchSet struct {
+	fixed  []patchRef // named in the plan
+	chosen [][]*Node  // for each choice that the run makes, the candidate workspaces
 }
 
-// A parcel is a workspace's patch, and the condition under which it is in the set.
-type parcel struct {
+// A patchRef is a workspace's patch, and the condition under which it is in the set.
+type patchRef struct {
 	workspace *Node
 	included  logic.Formula
 }
 
-func (r *Reasoner) cargoOf(n *Node) *cargo {
-	return memo(r.patches, n, nil, func() *cargo {
+func (r *Reasoner) patchesOf(n *Node) *patchSet {
+	return memo(r.patches, n, nil, func() *patchSet {
 		attr := kind.AttrPatch
 		if n.IsWorkspace() {
 			attr = kind.AttrFrom
 		}
-		c := &cargo{}
-		r.load(c, r.symbolOf(Source{n.Attrs[attr], n.Scope}), logic.True)
+		c := &patchSet{}
+		r.collectPatches(c, r.symbolOf(Source{n.Attrs[attr], n.Scope}), logic.True)
 		return c
 	})
 }
 
-func (r *Reasoner) load(c *cargo, s *symbol, included logic.Formula) {
+func (r *Reasoner) collectPatches(c *patchSet, s *symbol, included logic.Formula) {
 	switch {
 	case s.shape == constant:
 	case s.shape == patch:
-		c.fixed = append(c.fixed, parcel{s.node, included})
+		c.fixed = append(c.fixed, patchRef{s.node, included})
 	case s.shape == list && len(s.filters) == 0:
 		for i, part := range s.parts {
-			r.load(c, part, r.And(included, s.guards[i]))
+			r.collectPatches(c, part, r.And(included, s.guards[i]))
 		}
 	default:
 		var candidates []*Node
@@ -63,7 +63,7 @@ func (r *Reasoner) earlierRounds(s *symbol) []*symbol {
 	return values
 }
 
-func (c *cargo) workspaces() []*Node {
+func (c *patchSet) workspaces() []*Node {
 	all := slices.Concat(c.chosen...)
 	for _, p := range c.fixed {
 		all = append(all, p.workspace)
@@ -73,15 +73,15 @@ func (c *cargo) workspaces() []*Node {
 
 // contributorsTo returns every writer whose work may be in the patches that a stage applies,
 // directly or through other patches.
-func (r *Reasoner) contributorsTo(lander *Node) Set {
-	return memo(r.contributors, lander, nil, func() (all Set) {
+func (r *Reasoner) contributorsTo(applier *Node) Set {
+	return memo(r.contributors, applier, nil, func() (all Set) {
 		seen := map[*Node]bool{}
-		for queue := []*Node{lander}; len(queue) > 0; queue = queue[1:] {
+		for queue := []*Node{applier}; len(queue) > 0; queue = queue[1:] {
 			if known := r.contributors[queue[0]]; known != nil {
 				all = all.Union(known)
 				continue
 			}
-			workspaces := r.cargoOf(queue[0]).workspaces()
+			workspaces := r.patchesOf(queue[0]).workspaces()
 			var writers []Set
 			for _, workspace := range workspaces {
 				if !seen[workspace] {
@@ -90,8 +90,8 @@ func (r *Reasoner) contributorsTo(lander *Node) Set {
 				}
 			}
 			found := unionOf(writers)
-			for w := range r.graph.Each(found) {
-				if w.Lands() && w != lander {
+			for w := range r.graph.LatestFirst(found) {
+				if w.WritesPatches() && w != applier {
 					queue = append(queue, w)
 				}
 			}

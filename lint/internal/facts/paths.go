@@ -31,7 +31,7 @@ func (n *Node) paths(attr string) Paths {
 	if !known {
 		g := n.Scope.Graph
 		src := Source{n.Attrs[attr], n.Scope}
-		return Paths{Unknown: true, Dynamic: g.Need(src).Input == nil, source: g.Reasoner(Defaults).symbolOf(src)}
+		return Paths{Unknown: true, Dynamic: g.UnknownCause(src).Input == nil, source: g.Reasoner(Defaults).symbolOf(src)}
 	}
 	if len(globs) == 0 {
 		return Paths{}
@@ -116,9 +116,9 @@ func (p Paths) Outcomes(ofPatch bool) [][]string {
 	return outcomes
 }
 
-// Lands reports whether the stage writes patches into a tree: it is an apply that changes
+// WritesPatches reports whether the stage writes patches into a tree: it is an apply that changes
 // files, or a workspace with `from`.
-func (n *Node) Lands() bool {
+func (n *Node) WritesPatches() bool {
 	return n.Traits.AppliesPatches && n.Text(kind.AttrMode) != "branch" ||
 		n.IsWorkspace() && n.Attrs[kind.AttrFrom] != nil && len(n.Bodies) > 0
 }
@@ -137,36 +137,36 @@ type trees struct {
 	writes       map[*Node]Paths
 	writers      map[*Scope]Set
 	indexes      map[*Scope]*pathIndex
-	patches      map[*Node]*cargo
+	patches      map[*Node]*patchSet
 	contributors map[*Node]Set
 }
 
 func newTrees() trees {
 	return trees{
 		writes: map[*Node]Paths{}, indexes: map[*Scope]*pathIndex{},
-		patches: map[*Node]*cargo{}, contributors: map[*Node]Set{},
+		patches: map[*Node]*patchSet{}, contributors: map[*Node]Set{},
 	}
 }
 
 // Writes returns the paths that a stage may change. For a patch, these are the paths of every
 // stage that may have written it.
 func (r *Reasoner) Writes(n *Node) Paths {
-	if n.Attrs[kind.AttrWrites] == nil && !n.Lands() {
+	if n.Attrs[kind.AttrWrites] == nil && !n.WritesPatches() {
 		return Paths{}
 	}
 	return memo(r.writes, n, Paths{}, func() Paths {
-		if !n.Lands() {
+		if !n.WritesPatches() {
 			return n.paths(kind.AttrWrites)
 		}
 		var all Paths
-		load := r.cargoOf(n)
-		for _, p := range load.fixed {
-			for w := range r.graph.Each(r.writersOf(p.workspace.Target())) {
+		patches := r.patchesOf(n)
+		for _, p := range patches.fixed {
+			for w := range r.graph.LatestFirst(r.writersOf(p.workspace.Target())) {
 				all = all.Union(r.Writes(w))
 			}
 		}
-		if len(load.chosen) > 0 { // which may lead back here, through a loop's state
-			for w := range r.graph.Each(r.contributorsTo(n)) {
+		if len(patches.chosen) > 0 { // which may lead back here, through a loop's state
+			for w := range r.graph.LatestFirst(r.contributorsTo(n)) {
 				all = all.Union(w.paths(kind.AttrWrites))
 				if all.isEverything() {
 					break
@@ -182,7 +182,7 @@ func (r *Reasoner) writersOf(tree *Scope) Set {
 	if r.writers == nil {
 		r.writers = map[*Scope]Set{}
 		for _, n := range r.graph.Nodes {
-			if n.Lands() || !n.paths(kind.AttrWrites).None() {
+			if n.WritesPatches() || !n.paths(kind.AttrWrites).None() {
 				r.writers[n.Target()] = r.writers[n.Target()].with(n.ID)
 			}
 		}
@@ -193,29 +193,29 @@ func (r *Reasoner) writersOf(tree *Scope) Set {
 // A pathIndex finds a tree's writers by the literal prefixes of their globs. Two globs can
 // share a path only if one's prefix begins with the other's.
 type pathIndex struct {
-	stems   []string // sorted
-	writers map[string]Set
-	under   map[string]Set // cache: the writers of all prefixes that begin with the key
-	unknown Set
-	landers Set
+	prefixes []string // sorted
+	writers  map[string]Set
+	under    map[string]Set // cache: the writers of all prefixes that begin with the key
+	unknown  Set
+	appliers Set
 }
 
-func stems(p Paths) []string {
-	var stems []string
+func prefixes(p Paths) []string {
+	var prefixes []string
 	for _, pattern := range slices.Concat(p.Lists...) {
 		for strings.HasPrefix(pattern, "./") {
 			pattern = pattern[2:]
 		}
-		stem := pattern[:strings.IndexAny(pattern+"*", `*?[{\`)]
+		prefix := pattern[:strings.IndexAny(pattern+"*", `*?[{\`)]
 		switch {
 		case strings.HasPrefix(pattern, "!"):
-		case strings.Contains(stem, "//") || strings.Contains(stem+"/", "./"):
-			stems = append(stems, "") // not in its shortest form
+		case strings.Contains(prefix, "//") || strings.Contains(prefix+"/", "./"):
+			prefixes = append(prefixes, "") // not in its shortest form
 		default:
-			stems = append(stems, strings.TrimSuffix(stem, "/"))
+			prefixes = append(prefixes, strings.TrimSuffix(prefix, "/"))
 		}
 	}
-	return stems
+	return prefixes
 }
 
 func (r *Reasoner) indexOf(tree *Scope) *pathIndex {
@@ -223,40 +223,40 @@ func (r *Reasoner) indexOf(tree *Scope) *pathIndex {
 		index := &pathIndex{writers: map[string]Set{}, under: map[string]Set{}}
 		for w := range r.graph.InOrder(r.writersOf(tree)) {
 			writes := r.Writes(w)
-			for _, stem := range stems(writes) {
-				index.writers[stem] = index.writers[stem].with(w.ID)
+			for _, prefix := range prefixes(writes) {
+				index.writers[prefix] = index.writers[prefix].with(w.ID)
 			}
 			if writes.Unknown {
 				index.unknown = index.unknown.with(w.ID)
 			}
-			if w.Lands() {
-				index.landers = index.landers.with(w.ID)
+			if w.WritesPatches() {
+				index.appliers = index.appliers.with(w.ID)
 			}
 		}
-		index.stems = slices.Sorted(maps.Keys(index.writers))
+		index.prefixes = slices.Sorted(maps.Keys(index.writers))
 		return index
 	})
 }
 
-// Touching returns a superset of the writers of a tree that may change some of the paths. It
+// PossibleWriters returns a superset of the writers of a tree that may change some of the paths. It
 // is a fast first filter.
-func (r *Reasoner) Touching(tree *Scope, p Paths) Set {
+func (r *Reasoner) PossibleWriters(tree *Scope, p Paths) Set {
 	if p.Unknown || len(r.writersOf(tree)) == 0 {
 		return r.writersOf(tree)
 	}
 	index := r.indexOf(tree)
 	found := index.unknown
-	for _, stem := range stems(p) {
-		if stem == "" {
+	for _, prefix := range prefixes(p) {
+		if prefix == "" {
 			return r.writersOf(tree)
 		}
-		for end := range len(stem) {
-			found = found.Union(index.writers[stem[:end]])
+		for end := range len(prefix) {
+			found = found.Union(index.writers[prefix[:end]])
 		}
-		found = found.Union(memo(index.under, stem, nil, func() (under Set) {
-			i, _ := slices.BinarySearch(index.stems, stem)
-			for ; i < len(index.stems) && strings.HasPrefix(index.stems[i], stem); i++ {
-				under = under.Union(index.writers[index.stems[i]])
+		found = found.Union(memo(index.under, prefix, nil, func() (under Set) {
+			i, _ := slices.BinarySearch(index.prefixes, prefix)
+			for ; i < len(index.prefixes) && strings.HasPrefix(index.prefixes[i], prefix); i++ {
+				under = under.Union(index.writers[index.prefixes[i]])
 			}
 			return under
 		}))

@@ -51,7 +51,7 @@ const (
 	factYes
 	factRanOut
 	factOK
-	factWaited
+	factDepsDone
 	factDone
 	factReach
 	factSucceeds
@@ -85,13 +85,13 @@ func (r *Reasoner) about(n *Node, f fact, compute func() logic.Formula) logic.Fo
 	return memo(r.stages, stageFact{n, f}, logic.True, compute)
 }
 
-// chance returns the variable for something that may or may not happen to n.
-func (r *Reasoner) chance(n *Node, f fact) logic.Formula {
+// freeVar returns the variable for something that may or may not happen to n.
+func (r *Reasoner) freeVar(n *Node, f fact) logic.Formula {
 	return r.about(n, f, func() logic.Formula { return r.Variable(n.Scope.repeats) })
 }
 
-// Invited holds where every stage in n's `after` is ok.
-func (r *Reasoner) Invited(n *Node) logic.Formula {
+// AfterOK holds where every stage in n's `after` is ok.
+func (r *Reasoner) AfterOK(n *Node) logic.Formula {
 	var all []logic.Formula
 	for _, ref := range n.Stage.After {
 		if other := n.Scope.Stage(ref.Name); other != nil {
@@ -107,13 +107,13 @@ func (r *Reasoner) Starts(n *Node) logic.Formula {
 		return logic.True
 	}
 	return r.about(n, factStarts, func() logic.Formula {
-		return r.And(r.Invited(n), r.Truth(Source{n.Attrs[kind.AttrWhen], n.Scope}))
+		return r.And(r.AfterOK(n), r.Truth(Source{n.Attrs[kind.AttrWhen], n.Scope}))
 	})
 }
 
 // MaySkip reports whether n may be skipped once all it waits for has ended.
 func (r *Reasoner) MaySkip(n *Node) bool {
-	return r.Starts(n) != logic.True && !r.Proves(r.And(r.Entered(n.Scope), r.Waited(n)), r.Starts(n))
+	return r.Starts(n) != logic.True && !r.Proves(r.And(r.Entered(n.Scope), r.DepsDone(n)), r.Starts(n))
 }
 
 // answered holds where n was neither skipped nor failed.
@@ -121,24 +121,24 @@ func (r *Reasoner) answered(n *Node) logic.Formula {
 	if !n.Flag(kind.AttrAllowFailure) {
 		return r.Starts(n)
 	}
-	return r.And(r.Starts(n), r.chance(n, factSurvives))
+	return r.And(r.Starts(n), r.freeVar(n, factSurvives))
 }
 
-// Decides reports whether the stage may finish without failing and still not be ok.
-func (n *Node) Decides() bool {
+// MaySayNo reports whether the stage may finish without failing and still not be ok.
+func (n *Node) MaySayNo() bool {
 	return n.Traits.Judges || n.Traits.AsksPerson && (n.Type == nil || n.Type.Kind == types.KindBool)
 }
 
 // OK holds where the stage's `ok` is true.
 func (r *Reasoner) OK(n *Node) logic.Formula {
-	if !n.Decides() {
+	if !n.MaySayNo() {
 		return r.answered(n)
 	}
-	return r.about(n, factOK, func() logic.Formula { return r.And(r.answered(n), r.chance(n, factYes)) })
+	return r.about(n, factOK, func() logic.Formula { return r.And(r.answered(n), r.freeVar(n, factYes)) })
 }
 
-// Gives holds where a field of n has a value.
-func (r *Reasoner) Gives(n *Node, name string) logic.Formula {
+// HasValue holds where a field of n has a value.
+func (r *Reasoner) HasValue(n *Node, name string) logic.Formula {
 	field := n.Definition().Field(name)
 	if field == nil {
 		return logic.True
@@ -162,7 +162,7 @@ func (r *Reasoner) finished(n *Node) logic.Formula {
 	if !n.IsLoop() || !n.Flag(kind.AttrAllowFailure) {
 		return r.answered(n)
 	}
-	return r.Or(r.answered(n), r.And(r.Starts(n), r.chance(n, factRanOut)))
+	return r.Or(r.answered(n), r.And(r.Starts(n), r.freeVar(n, factRanOut)))
 }
 
 // succeeds holds where a body completed, given that its container finished.
@@ -191,10 +191,10 @@ func (r *Reasoner) empty(n *Node) bool {
 // done is what is known once n has ended and its block goes on.
 func (r *Reasoner) done(n *Node) logic.Formula {
 	return r.about(n, factDone, func() logic.Formula {
-		known := []logic.Formula{r.Waited(n)}
+		known := []logic.Formula{r.DepsDone(n)}
 		var successes []logic.Formula
 		for _, body := range n.Bodies {
-			known = append(known, r.If(r.completed(body), r.Settled(body)))
+			known = append(known, r.If(r.completed(body), r.AllDone(body)))
 			successes = append(successes, r.succeeds(body))
 		}
 		switch {
@@ -218,9 +218,9 @@ func (r *Reasoner) completed(body *Scope) logic.Formula {
 	return r.And(r.finished(body.Owner), r.succeeds(body))
 }
 
-// Settled is what is known once all of a block has ended, beyond what was known
+// AllDone is what is known once all of a block has ended, beyond what was known
 // when it began.
-func (r *Reasoner) Settled(s *Scope) logic.Formula {
+func (r *Reasoner) AllDone(s *Scope) logic.Formula {
 	return memo(r.scopes, scopeFact{s, factDone}, logic.True, func() logic.Formula {
 		var known []logic.Formula
 		for _, n := range s.Nodes {
@@ -232,14 +232,14 @@ func (r *Reasoner) Settled(s *Scope) logic.Formula {
 	})
 }
 
-// Waited is what is known once all that n waits for has ended, beyond what was known when its
+// DepsDone is what is known once all that n waits for has ended, beyond what was known when its
 // block began.
-func (r *Reasoner) Waited(n *Node) logic.Formula {
+func (r *Reasoner) DepsDone(n *Node) logic.Formula {
 	needs := n.Scope.layout.needs[n.index]
 	if len(needs) == 0 {
 		return logic.True
 	}
-	return r.about(n, factWaited, func() logic.Formula {
+	return r.about(n, factDepsDone, func() logic.Formula {
 		known := make([]logic.Formula, len(needs))
 		for i, need := range needs {
 			known[i] = r.done(n.Scope.Nodes[need])
@@ -260,20 +260,20 @@ func (r *Reasoner) Entered(s *Scope) logic.Formula {
 }
 
 // Ended holds where the block has completed, as its `until`, `result` or outputs see it.
-func (r *Reasoner) Ended(s *Scope) logic.Formula { return r.And(r.Entered(s), r.Settled(s)) }
+func (r *Reasoner) Ended(s *Scope) logic.Formula { return r.And(r.Entered(s), r.AllDone(s)) }
 
-// Turn holds where n's `when` is evaluated.
-func (r *Reasoner) Turn(n *Node) logic.Formula {
-	return r.And(r.Entered(n.Scope), r.Waited(n), r.Invited(n))
+// WhenEvaluated holds where n's `when` is evaluated.
+func (r *Reasoner) WhenEvaluated(n *Node) logic.Formula {
+	return r.And(r.Entered(n.Scope), r.DepsDone(n), r.AfterOK(n))
 }
 
 // Reach holds where n starts.
 func (r *Reasoner) Reach(n *Node) logic.Formula {
-	return r.about(n, factReach, func() logic.Formula { return r.And(r.Entered(n.Scope), r.Waited(n), r.Starts(n)) })
+	return r.about(n, factReach, func() logic.Formula { return r.And(r.Entered(n.Scope), r.DepsDone(n), r.Starts(n)) })
 }
 
-// Sometime holds where n starts in any round or item within one run of a scope.
-func (r *Reasoner) Sometime(n *Node, within *Scope) logic.Formula {
+// ReachInAnyRound holds where n starts in any round or item within one run of a scope.
+func (r *Reasoner) ReachInAnyRound(n *Node, within *Scope) logic.Formula {
 	if n.Scope.repeats <= within.repeats {
 		return r.Reach(n)
 	}
@@ -282,12 +282,12 @@ func (r *Reasoner) Sometime(n *Node, within *Scope) logic.Formula {
 
 // Passed holds where n was ok, as seen from a later point in scope s.
 func (r *Reasoner) Passed(n *Node, s *Scope) logic.Formula {
-	if n.holds(s) {
+	if n.containsScope(s) {
 		return logic.False
 	}
 	passed := r.OK(n)
 	for body := n.Scope; !body.Encloses(s); body = body.Parent() {
-		if body.Owner.holds(s) {
+		if body.Owner.containsScope(s) {
 			return logic.False // an earlier item, which may have failed
 		}
 		passed = r.And(passed, r.completed(body))
@@ -295,7 +295,7 @@ func (r *Reasoner) Passed(n *Node, s *Scope) logic.Formula {
 	return passed
 }
 
-// Together reports whether two stages may both start within one run of a scope.
-func (r *Reasoner) Together(a, b *Node, within *Scope) bool {
-	return r.Compatible(r.Reach(a), r.Sometime(b, within))
+// MayBothRun reports whether two stages may both start within one run of a scope.
+func (r *Reasoner) MayBothRun(a, b *Node, within *Scope) bool {
+	return r.Compatible(r.Reach(a), r.ReachInAnyRound(b, within))
 }

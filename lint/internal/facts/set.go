@@ -10,10 +10,10 @@ import (
 // A Set holds the IDs of nodes. It is a run-length encoded bitmap, so a long range of IDs,
 // such as all the stages before the last of a chain, takes constant space. Sets are immutable,
 // so they are shared freely.
-type Set []stretch
+type Set []wordRun
 
-// A stretch is the words from `from` up to `to`, each equal to bits, which is not 0.
-type stretch struct {
+// A wordRun is the words from `from` up to `to`, each equal to bits, which is not 0.
+type wordRun struct {
 	from, to int32
 	bits     uint64
 }
@@ -56,7 +56,7 @@ func (s Set) append(from, to int32, bits uint64) Set {
 		s[last].to = to
 		return s
 	}
-	return append(s, stretch{from, to, bits})
+	return append(s, wordRun{from, to, bits})
 }
 
 // Has reports whether the node is in s.
@@ -79,16 +79,16 @@ func (s Set) Union(t Set) Set {
 
 // Intersect returns the nodes in both sets.
 func (s Set) Intersect(t Set) Set {
-	return combine(s.near(t), t.near(s), func(a, b uint64) uint64 { return a & b })
+	return combine(s.trimTo(t), t.trimTo(s), func(a, b uint64) uint64 { return a & b })
 }
 
 // Minus returns the nodes of s that are not in t.
 func (s Set) Minus(t Set) Set {
-	return combine(s, t.near(s), func(a, b uint64) uint64 { return a &^ b })
+	return combine(s, t.trimTo(s), func(a, b uint64) uint64 { return a &^ b })
 }
 
-// near drops the runs of s that lie wholly before or after t.
-func (s Set) near(t Set) Set {
+// trimTo drops the runs of s that lie wholly before or after t.
+func (s Set) trimTo(t Set) Set {
 	if len(t) == 0 {
 		return nil
 	}
@@ -126,8 +126,8 @@ func (s Set) wordAt(at int32) (bits uint64, until int32) {
 	return s[0].bits, s[0].to
 }
 
-// Each yields the nodes of a set, the latest first.
-func (g *Graph) Each(s Set) iter.Seq[*Node] {
+// LatestFirst yields the nodes of a set, the latest first.
+func (g *Graph) LatestFirst(s Set) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for i := len(s) - 1; i >= 0; i-- {
 			for word := s[i].to - 1; word >= s[i].from; word-- {
@@ -146,9 +146,9 @@ func (g *Graph) Each(s Set) iter.Seq[*Node] {
 // InOrder yields the nodes of a set, the earliest first.
 func (g *Graph) InOrder(s Set) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		for _, stretch := range s {
-			for word := stretch.from; word < stretch.to; word++ {
-				for left := stretch.bits; left != 0; left &= left - 1 {
+		for _, run := range s {
+			for word := run.from; word < run.to; word++ {
+				for left := run.bits; left != 0; left &= left - 1 {
 					if !yield(g.Nodes[int(word)*64+bits.TrailingZeros64(left)]) {
 						return
 					}

@@ -36,7 +36,7 @@ func TestSetAgreesWithAList(t *testing.T) {
 			}
 			assert.True(t, slices.Equal(want, slices.Collect(g.InOrder(got))))
 			slices.Reverse(want)
-			assert.True(t, slices.Equal(want, slices.Collect(g.Each(got))))
+			assert.True(t, slices.Equal(want, slices.Collect(g.LatestFirst(got))))
 		}
 		check(a.Union(b), func(id int) bool { return inA[id] || inB[id] })
 		check(a.Intersect(b), func(id int) bool { return inA[id] && inB[id] })

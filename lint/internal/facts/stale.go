@@ -8,66 +8,66 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// An Intruder is a writer that may run between a stage and a later moment.
-type Intruder struct {
+// An InterveningWrite is a writer that may run between a stage and a later moment.
+type InterveningWrite struct {
 	Writer *Node
 	Ran    logic.Formula // where it does
 }
 
-// intruders yields those of a tree's writers that may run after a stage starts
+// writesBetween yields those of a tree's writers that may run after a stage starts
 // and before a moment that waits for it.
-func (r *Reasoner) intruders(since *Node, until Moment, tree *Scope, writers Set) iter.Seq[Intruder] {
-	return func(yield func(Intruder) bool) {
+func (r *Reasoner) writesBetween(since *Node, until Moment, tree *Scope, writers Set) iter.Seq[InterveningWrite] {
+	return func(yield func(InterveningWrite) bool) {
 		if len(writers) == 0 {
 			return
 		}
 		// In a folded fanout, what is before or after is so only within one item.
-		otherItems := since.Scope.repeater(tree, func(c *Node) bool {
-			return c.IsFanout() && (!c.serial || !c.holds(until.Scope))
+		otherItems := since.Scope.repeatingContainer(tree, func(c *Node) bool {
+			return c.IsFanout() && (!c.serial || !c.containsScope(until.Scope))
 		})
-		earlierRounds := until.Scope.repeater(tree, func(c *Node) bool { return !c.Contains(since) })
+		earlierRounds := until.Scope.repeatingContainer(tree, func(c *Node) bool { return !c.Contains(since) })
 		outside := since.Before().Union(span(since.ID, since.ID+1)).Union(until.Ahead.Minus(earlierRounds))
-		if !since.holds(until.Scope) {
+		if !since.containsScope(until.Scope) {
 			outside = outside.Union(since.Whole())
 		}
 		for w := range r.graph.InOrder(writers.Minus(outside.Minus(otherItems))) {
 			within := Common(since.Scope, w.Scope)
-			if since.holds(w.Scope) {
+			if since.containsScope(w.Scope) {
 				within = since.Target()
 			} else if otherItems.Has(w) {
 				within = tree
 			}
-			if !yield(Intruder{w, r.Sometime(w, within)}) {
+			if !yield(InterveningWrite{w, r.ReachInAnyRound(w, within)}) {
 				return
 			}
 		}
 	}
 }
 
-// Intruders yields the writers that may change some of the paths between a stage and a moment
+// InterveningWrites yields the writers that may change some of the paths between a stage and a moment
 // that waits for it. It looks in the stage's tree and in each tree between that and the
 // moment's.
 //
 // If either side's paths are unknown, only a writer that surely comes later counts. The run
 // keeps overlapping stages from running together, and such paths usually differ from item to
 // item.
-func (r *Reasoner) Intruders(since *Node, until Moment, paths Paths) iter.Seq[Intruder] {
+func (r *Reasoner) InterveningWrites(since *Node, until Moment, paths Paths) iter.Seq[InterveningWrite] {
 	trees := []*Scope{since.Scope.Tree}
-	if since.holds(until.Scope) {
+	if since.containsScope(until.Scope) {
 		trees[0] = since.Target()
 	}
 	if !since.Traits.Judges && !trees[0].Encloses(until.Scope) {
 		trees[0] = Common(since.Scope, until.Scope).Tree
 	}
 	if trees[0].Encloses(until.Scope) {
-		trees = slices.Collect(until.Scope.lineage(trees[0]))
+		trees = slices.Collect(until.Scope.treeAncestry(trees[0]))
 	}
-	return func(yield func(Intruder) bool) {
+	return func(yield func(InterveningWrite) bool) {
 		for _, tree := range trees {
-			for in := range r.intruders(since, until, tree, r.Touching(tree, paths)) {
+			for in := range r.writesBetween(since, until, tree, r.PossibleWriters(tree, paths)) {
 				writes := r.Writes(in.Writer)
 				_, _, overlap := writes.Overlap(paths)
-				later := since.After().Has(in.Writer) || since.holds(in.Writer.Scope)
+				later := since.After().Has(in.Writer) || since.containsScope(in.Writer.Scope)
 				if (overlap || later && writes.MayOverlap(paths)) && !yield(in) {
 					return
 				}
@@ -76,31 +76,31 @@ func (r *Reasoner) Intruders(since *Node, until Moment, paths Paths) iter.Seq[In
 	}
 }
 
-// A Reliance is a check or review whose verdict a condition reads.
-type Reliance struct {
+// A VerdictRead is a check or review whose verdict a condition reads.
+type VerdictRead struct {
 	Verdict *Node
 	byGrade bool
 }
 
-// Reliances returns the checks and reviews whose outcome a condition reads,
+// VerdictReads returns the checks and reviews whose outcome a condition reads,
 // directly or through locals, results and outputs.
-func (r *Reasoner) Reliances(condition Source) []Reliance {
-	var found []Reliance
+func (r *Reasoner) VerdictReads(condition Source) []VerdictRead {
+	var found []VerdictRead
 	for s := range r.symbolOf(condition).walk(nil) {
 		if s.node != nil && s.node.Traits.Judges {
 			if field := s.origin.Expr.Field; field == kind.FieldOK || field == kind.FieldExitCode || field == kind.FieldGrade {
-				found = append(found, Reliance{s.node, field == kind.FieldGrade})
+				found = append(found, VerdictRead{s.node, field == kind.FieldGrade})
 			}
 		}
 	}
 	return found
 }
 
-// Rests holds where a condition is true, but would be false if the verdict had said no.
-func (r *Reasoner) Rests(condition logic.Formula, on Reliance) logic.Formula {
+// TrueBecauseOf holds where a condition is true, but would be false if the verdict had said no.
+func (r *Reasoner) TrueBecauseOf(condition logic.Formula, on VerdictRead) logic.Formula {
 	if on.byGrade {
 		return r.And(condition, r.answered(on.Verdict))
 	}
-	no := logic.Not(r.chance(on.Verdict, factYes))
+	no := logic.Not(r.freeVar(on.Verdict, factYes))
 	return r.And(condition, r.OK(on.Verdict), logic.Not(r.Assume(condition, no)))
 }

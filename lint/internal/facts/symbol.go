@@ -60,13 +60,13 @@ const (
 )
 
 type symbols struct {
-	interned map[string]*symbol
-	bound    map[boundKey]*symbol
-	missing  map[boundKey]logic.Formula
-	works    map[Source]logic.Formula // where an expression under try does not fail
-	faults   []logic.Formula          // the variables of broken symbols
-	count    int
-	elements int
+	interned  map[string]*symbol
+	bound     map[boundKey]*symbol
+	missing   map[boundKey]logic.Formula
+	works     map[Source]logic.Formula // where an expression under try does not fail
+	errorVars []logic.Formula          // the variables of broken symbols
+	count     int
+	elements  int
 }
 
 // A boundKey names a reference by the scope that binds it.
@@ -151,14 +151,14 @@ func (t *symbols) list(s symbol) *symbol {
 }
 
 // choose returns `cond ? a : b`. The symbols that cond was computed from become further parts.
-func (t *symbols) choose(cond logic.Formula, a, b *symbol, behind ...*symbol) *symbol {
+func (t *symbols) choose(cond logic.Formula, a, b *symbol, sources ...*symbol) *symbol {
 	switch cond {
 	case logic.True:
 		return a
 	case logic.False:
 		return b
 	}
-	s := symbol{shape: choice, formula: cond, parts: append([]*symbol{a, b}, behind...), leaves: max(a.leaves, 1) + max(b.leaves, 1)}
+	s := symbol{shape: choice, formula: cond, parts: append([]*symbol{a, b}, sources...), leaves: max(a.leaves, 1) + max(b.leaves, 1)}
 	if s.leaves > maxLeaves {
 		s.shape = opaque
 		s.leaves = 0
@@ -166,8 +166,8 @@ func (t *symbols) choose(cond logic.Formula, a, b *symbol, behind ...*symbol) *s
 	return t.intern("", s)
 }
 
-// within applies f to each outcome of a choice.
-func (t *symbols) within(s *symbol, f func(*symbol) *symbol) *symbol {
+// mapChoice applies f to each outcome of a choice.
+func (t *symbols) mapChoice(s *symbol, f func(*symbol) *symbol) *symbol {
 	return t.choose(s.formula, f(s.parts[0]), f(s.parts[1]), s.parts[2:]...)
 }
 
@@ -175,7 +175,7 @@ func (t *symbols) within(s *symbol, f func(*symbol) *symbol) *symbol {
 func (t *symbols) attr(s *symbol, name string) *symbol {
 	switch s.shape {
 	case choice:
-		return t.within(s, func(s *symbol) *symbol { return t.attr(s, name) })
+		return t.mapChoice(s, func(s *symbol) *symbol { return t.attr(s, name) })
 	case object:
 		if i, ok := slices.BinarySearch(s.names, name); ok {
 			return s.parts[i]
@@ -202,14 +202,14 @@ func (t *symbols) index(s, key *symbol) *symbol {
 			return t.attr(s, key.value.AsString())
 		}
 		i, _ := Number(key.value)
-		if s.shape == list && !s.sampled && 0 <= i && i < float64(len(s.parts)) && !slices.ContainsFunc(s.guards[:int(i)+1], isUnsure) {
+		if s.shape == list && !s.sampled && 0 <= i && i < float64(len(s.parts)) && !slices.ContainsFunc(s.guards[:int(i)+1], isConditional) {
 			return s.parts[int(i)]
 		}
 	}
 	return t.opaque("[]", s.elementType(), s, key)
 }
 
-func isUnsure(f logic.Formula) bool { return f != logic.True }
+func isConditional(f logic.Formula) bool { return f != logic.True }
 
 func (s *symbol) elementType() *types.Type {
 	if s.typ == nil {
@@ -220,7 +220,7 @@ func (s *symbol) elementType() *types.Type {
 
 // asList returns s with the shape of a list, if its elements are known.
 func (t *symbols) asList(s *symbol) (*symbol, bool) {
-	if s.shape == constant && countable(s.value) && !s.value.Type().IsObjectType() && !s.value.Type().IsMapType() && t.afford(s.value.LengthInt()) {
+	if s.shape == constant && countable(s.value) && !s.value.Type().IsObjectType() && !s.value.Type().IsMapType() && t.reserve(s.value.LengthInt()) {
 		var l symbol
 		for _, v := range s.value.AsValueSlice() {
 			l.parts = append(l.parts, t.constant(v))
@@ -228,11 +228,11 @@ func (t *symbols) asList(s *symbol) (*symbol, bool) {
 		}
 		return t.list(l), true
 	}
-	return s, s.shape == list && t.afford(len(s.parts))
+	return s, s.shape == list && t.reserve(len(s.parts))
 }
 
-// afford counts elements against maxElements, and reports whether they fit.
-func (t *symbols) afford(elements int) bool {
+// reserve counts elements against maxElements, and reports whether they fit.
+func (t *symbols) reserve(elements int) bool {
 	if t.elements+elements > maxElements {
 		return false
 	}
@@ -254,7 +254,7 @@ func (t *symbols) convert(s *symbol, to *types.Type) *symbol {
 			return t.constant(v)
 		}
 	case s.shape == choice:
-		return t.within(s, func(s *symbol) *symbol { return t.convert(s, to) })
+		return t.mapChoice(s, func(s *symbol) *symbol { return t.convert(s, to) })
 	case s.shape == list && to.Kind == types.KindList:
 		l := symbol{guards: s.guards, filters: s.filters, sampled: s.sampled, depth: s.depth}
 		for _, part := range s.parts {

@@ -78,17 +78,17 @@ func (r *Reasoner) is(s, literal *symbol) logic.Formula {
 		this := r.Variable(s.depth)
 		rest := o.other
 		if s.broken {
-			r.faults = append(r.faults, this)
+			r.errorVars = append(r.errorVars, this)
 		}
 		o.other = r.And(rest, logic.Not(this))
 		return r.And(rest, this)
 	})
 }
 
-// RestsOnFault reports whether a formula depends on something that did not compile. A
+// DependsOnError reports whether a formula depends on something that did not compile. A
 // diagnostic based on it may only repeat that error.
-func (r *Reasoner) RestsOnFault(f logic.Formula) bool {
-	return slices.ContainsFunc(r.faults, func(v logic.Formula) bool { return r.Assume(f, v) != f })
+func (r *Reasoner) DependsOnError(f logic.Formula) bool {
+	return slices.ContainsFunc(r.errorVars, func(v logic.Formula) bool { return r.Assume(f, v) != f })
 }
 
 // closedValues returns all the values of a type that has few.

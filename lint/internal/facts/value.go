@@ -101,11 +101,11 @@ func (v env) Lookup(ref *ir.Expr) (cty.Value, error) {
 	key := valueKey{ref.Op, ref.Name, v.knowledge}
 	switch to.Kind {
 	case Local:
-		return to.Scope.remember(key, func() (cty.Value, error) { return v.evalSource(to.Source()) })
+		return to.Scope.cached(key, func() (cty.Value, error) { return v.evalSource(to.Source()) })
 	case RunInput:
 		return v.runInput(to.Input), nil
 	case Argument:
-		return to.Scope.remember(key, func() (cty.Value, error) { return v.argument(to) })
+		return to.Scope.cached(key, func() (cty.Value, error) { return v.argument(to) })
 	case ItemKey:
 		if to.Scope.isItem() {
 			return to.Scope.key, nil
@@ -124,7 +124,7 @@ func (v env) evalSource(d Definition) (cty.Value, error) {
 	return env{d.Scope, v.knowledge}.eval(d.Expr)
 }
 
-func (s *Scope) remember(key valueKey, compute func() (cty.Value, error)) (cty.Value, error) {
+func (s *Scope) cached(key valueKey, compute func() (cty.Value, error)) (cty.Value, error) {
 	o, ok := s.values[key]
 	if !ok {
 		if s.values == nil {

@@ -70,13 +70,13 @@ type Store struct {
 	cache  []answer // direct-mapped; a collision costs only time
 	depths []int    // by variable
 
-	allowance int // steps for one operation, plus a few for each variable
-	fuel      int // what is left of them
+	stepLimit int // steps for one operation, plus a few for each variable
+	stepsLeft int // what is left of them
 }
 
 // NewStore returns an empty Store.
 func NewStore() *Store {
-	return &Store{nodes: []node{{variable: -1}}, unique: map[node]Formula{}, cache: make([]answer, 1<<8), allowance: 1 << 18}
+	return &Store{nodes: []node{{variable: -1}}, unique: map[node]Formula{}, cache: make([]answer, 1<<8), stepLimit: 1 << 18}
 }
 
 // Variable returns a new variable. Its depth is for [Store.Forget].
@@ -92,7 +92,7 @@ func (s *Store) And(fs ...Formula) Formula {
 	}
 	all := True
 	for _, f := range fs {
-		s.refuel()
+		s.resetSteps()
 		all = s.and(all, f)
 		if s.exhausted() {
 			all = s.Variable(math.MaxInt)
@@ -120,7 +120,7 @@ func (s *Store) Choose(cond, a, b Formula) Formula {
 
 // Compatible reports whether a and b may hold together.
 func (s *Store) Compatible(a, b Formula) bool {
-	s.refuel()
+	s.resetSteps()
 	return s.compatible(a, b) == True || s.exhausted()
 }
 
@@ -130,7 +130,7 @@ func (s *Store) Proves(a, b Formula) bool { return !s.Compatible(a, Not(b)) }
 // Forget returns what f says about the variables up to a depth, whatever values
 // the deeper ones have: it quantifies those existentially.
 func (s *Store) Forget(f Formula, depth int) Formula {
-	s.refuel()
+	s.resetSteps()
 	f = s.forget(f, depth)
 	if s.exhausted() {
 		return True
@@ -140,7 +140,7 @@ func (s *Store) Forget(f Formula, depth int) Formula {
 
 // Assume returns f with a variable, or a negated one, taken to be true.
 func (s *Store) Assume(f, literal Formula) Formula {
-	s.refuel()
+	s.resetSteps()
 	f = s.cofactor(f, literal)
 	if s.exhausted() {
 		return s.Variable(math.MaxInt)
@@ -148,15 +148,15 @@ func (s *Store) Assume(f, literal Formula) Formula {
 	return f
 }
 
-func (s *Store) refuel() { s.fuel = s.allowance + 8*len(s.depths) }
+func (s *Store) resetSteps() { s.stepsLeft = s.stepLimit + 8*len(s.depths) }
 
 // exhausted reports whether the last operation hit its limit. A plan that does so once will do
 // so again, so the limit is then halved.
 func (s *Store) exhausted() bool {
-	if s.fuel < 0 {
-		s.allowance = max(s.allowance/2, 1<<10)
+	if s.stepsLeft < 0 {
+		s.stepLimit = max(s.stepLimit/2, 1<<10)
 	}
-	return s.fuel < 0
+	return s.stepsLeft < 0
 }
 
 func (s *Store) and(a, b Formula) Formula {
@@ -229,12 +229,12 @@ func (s *Store) cached(q question, compute func() Formula) Formula {
 	if known := s.slot(q); known.question == q {
 		return known.result
 	}
-	s.fuel--
-	if s.fuel < 0 {
+	s.stepsLeft--
+	if s.stepsLeft < 0 {
 		return False
 	}
 	result := compute()
-	if s.fuel >= 0 {
+	if s.stepsLeft >= 0 {
 		*s.slot(q) = answer{q, result}
 	}
 	return result

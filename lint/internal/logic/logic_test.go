@@ -49,7 +49,7 @@ func TestGivesUpOnTheSafeSide(t *testing.T) {
 	// In this order of variables, (x1 or y1) and (x2 or y2)... has 2^n nodes.
 	const n = 40
 	s := NewStore()
-	s.allowance = 1 << 10
+	s.stepLimit = 1 << 10
 	var variables, pairs []Formula
 	for range 2 * n {
 		variables = append(variables, s.Variable(0))

@@ -75,16 +75,16 @@ func (p path) within(t *types.Type) *types.Type {
 	return rest.within(t.Elem)
 }
 
-// Inert reports whether v's type holds only numbers, bools and enums, so that nobody but the
+// HasSafeType reports whether v's type holds only numbers, bools and enums, so that nobody but the
 // plan's author can choose its text.
-func (v Value) Inert() bool { return isInert(v.path.within(v.declaredType())) }
+func (v Value) HasSafeType() bool { return isSafeType(v.path.within(v.declaredType())) }
 
-func isInert(t *types.Type) bool {
+func isSafeType(t *types.Type) bool {
 	switch t.Kind {
 	case types.KindNumber, types.KindBool, types.KindEnum, types.KindNull:
 		return true
 	case types.KindList, types.KindSet, types.KindTuple, types.KindObject:
-		return !slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return !isInert(part) })
+		return !slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return !isSafeType(part) })
 	}
 	return false
 }

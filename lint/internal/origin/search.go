@@ -12,24 +12,24 @@ type Search struct {
 	Wanted func(Value) bool
 	Opaque func(Value) bool // neither wanted nor looked into
 
-	barren map[Value]bool
+	noMatch map[Value]bool
 }
 
-// A Trail leads from a value to an origin of it.
-type Trail struct {
+// A Trace leads from a value to an origin of it.
+type Trace struct {
 	Entry  *ir.Expr // the first reference on the way
 	Origin Value
 }
 
 // From returns the trail to the nearest wanted value that v is made from.
-func (s *Search) From(v Value) (Trail, bool) {
+func (s *Search) From(v Value) (Trace, bool) {
 	if v.Expr == nil {
-		return Trail{}, false
+		return Trace{}, false
 	}
 	seen := map[Value]bool{}
-	for queue := []Trail{{Origin: v}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []Trace{{Origin: v}}; len(queue) > 0; queue = queue[1:] {
 		t := queue[0]
-		if s.barren[t.Origin] || seen[t.Origin] || s.Opaque(t.Origin) {
+		if s.noMatch[t.Origin] || seen[t.Origin] || s.Opaque(t.Origin) {
 			continue
 		}
 		seen[t.Origin] = true
@@ -41,12 +41,12 @@ func (s *Search) From(v Value) (Trail, bool) {
 		}
 		from, _ := t.Origin.back()
 		for _, next := range from {
-			queue = append(queue, Trail{t.Entry, next})
+			queue = append(queue, Trace{t.Entry, next})
 		}
 	}
-	if s.barren == nil {
-		s.barren = map[Value]bool{}
+	if s.noMatch == nil {
+		s.noMatch = map[Value]bool{}
 	}
-	maps.Copy(s.barren, seen)
-	return Trail{}, false
+	maps.Copy(s.noMatch, seen)
+	return Trace{}, false
 }

@@ -7,25 +7,25 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// need explains an attribute whose value is not known yet.
-func (p *pass) need(n *facts.Node, attr string) (need facts.Need, unknown bool) {
+// unknownCause explains an attribute whose value is not known yet.
+func (p *pass) unknownCause(n *facts.Node, attr string) (cause facts.UnknownCause, unknown bool) {
 	value, err := n.Scope.Eval(n.Attrs[attr])
 	if err != nil || value.IsWhollyKnown() || n.InEmptyFanout() {
-		return need, false
+		return cause, false
 	}
-	need = p.Need(facts.Source{Expr: n.Attrs[attr], Scope: n.Scope})
-	return need, !need.Broken
+	cause = p.UnknownCause(facts.Source{Expr: n.Attrs[attr], Scope: n.Scope})
+	return cause, !cause.Broken
 }
 
-// awaitsRun reports whether an attribute stays unknown whatever inputs are given.
-func (p *pass) awaitsRun(n *facts.Node, attr string) (facts.Need, bool) {
-	need, unknown := p.need(n, attr)
-	return need, unknown && need.Input == nil
+// knownOnlyAtRunTime reports whether an attribute stays unknown whatever inputs are given.
+func (p *pass) knownOnlyAtRunTime(n *facts.Node, attr string) (facts.UnknownCause, bool) {
+	cause, unknown := p.unknownCause(n, attr)
+	return cause, unknown && cause.Input == nil
 }
 
-// blame adds a note that names the reference that makes a value unknown.
-func blame(d diag.Diagnostic, need facts.Need) diag.Diagnostic {
-	ref := need.Result
+// withCause adds a note that names the reference that makes a value unknown.
+func withCause(d diag.Diagnostic, cause facts.UnknownCause) diag.Diagnostic {
+	ref := cause.Result
 	switch {
 	case ref.Expr == nil || ref.Expr.Range == d.Range && !ref.Scope.Folded:
 		return d

@@ -12,9 +12,9 @@ import (
 // noteWidth is the most characters in one line of a label.
 const noteWidth = 44
 
-// phrase is an expression as short prose: texts without their quotes, and the
+// summarize is an expression as short prose: texts without their quotes, and the
 // elements of a list side by side.
-func phrase(e *ir.Expr) string { return clip(strings.Join(words(e), " "), noteWidth) }
+func summarize(e *ir.Expr) string { return truncate(strings.Join(words(e), " "), noteWidth) }
 
 func words(e *ir.Expr) []string {
 	var all []string
@@ -40,8 +40,8 @@ func words(e *ir.Expr) []string {
 	return all
 }
 
-// clip makes a text one line, without control characters, of at most width characters.
-func clip(text string, width int) string {
+// truncate makes a text one line, without control characters, of at most width characters.
+func truncate(text string, width int) string {
 	line := []rune(safetext.Line(strings.Join(strings.Fields(text), " ")))
 	if len(line) > width {
 		return string(line[:width-1]) + "…"

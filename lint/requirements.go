@@ -12,8 +12,8 @@ import (
 	"dzplan/lint/internal/facts"
 )
 
-// survey lists what a host must have ready before it runs the plan.
-func (p *pass) survey() {
+// listRequirements lists what a host must have ready before it runs the plan.
+func (p *pass) listRequirements() {
 	report := p.result
 	for _, n := range p.Nodes {
 		switch {
@@ -34,7 +34,7 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 	d := Dispatch{
 		Address: n.Address(), Name: n.QualifiedName(), Kind: n.Kind, Range: n.Range,
 		Routes: n.Routing().All, Automatic: n.Routing().Automatic,
-		Debt: n.Traits.Reviews() && p.mayOwe(n), Never: !p.mayRun(n),
+		Debt: n.Traits.Reviews() && p.allowsSameFamily(n), Never: !p.mayRun(n),
 	}
 	if n.Traits.Reviews() && d.Automatic && !d.Debt {
 		d.Routes = p.reviewersLeft(n) // an author's family cannot serve, installed or not
