@@ -33,7 +33,10 @@ func usdOf(n *facts.Node) facts.Amount {
 func (p *pass) cost() Cost {
 	usd := p.bound.Meter(usdOf, func(b *ir.Budget) *ir.Expr { return b.USD })
 	clock := p.bound.Clock(cmp.Or(p.options.StageTimeout, limits.Timeout))
-	cost := Cost{Spend: spend(p.calls.Block(p.Root), clock.Block(p.Root), usd.Block(p.Root).Max), Budget: p.budget(), Stages: []StageCost{}}
+	cost := Cost{
+		Spend: spend(p.calls.Block(p.Root), clock.Block(p.Root), usd.Block(p.Root).Max), Budget: p.budget(),
+		Stages: []StageCost{},
+	}
 
 	type sums struct{ instances, calls, seconds, usd facts.Amount }
 	var totals []sums

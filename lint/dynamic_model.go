@@ -14,7 +14,8 @@ var dynamicModel = &rule{
 		for _, n := range p.Nodes {
 			for _, attr := range routing(n) {
 				if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
-					p.report(withCause(p.at(n.Attrs[attr].Range, "the `%s` of %s is not known until the run, so no review can be shown to be independent", attr, n), cause).
+					const format = "the `%s` of %s is not known until the run, so no review can be shown to be independent"
+					p.report(withCause(p.at(n.Attrs[attr].Range, format, attr, n), cause).
 						WithFix("write one stage for each model and choose between them with `when`"))
 				}
 			}

@@ -19,7 +19,8 @@ var inconclusive = &rule{
 			}
 			for _, attr := range attrs {
 				if cause, unknown := p.unknownCause(n, attr); unknown && cause.Input != nil {
-					p.report(p.at(n.Attrs[attr].Range, "the `%s` of %s cannot be checked without input %q", attr, n, cause.Input.Name).
+					at := n.Attrs[attr].Range
+					p.report(p.at(at, "the `%s` of %s cannot be checked without input %q", attr, n, cause.Input.Name).
 						WithRelated(cause.Input.Range, "it has no default").
 						WithFix("pass --arg %s=VALUE, or give the input a default", cause.Input.Name))
 				}

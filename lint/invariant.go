@@ -77,7 +77,8 @@ func (t *invariantCheck) test() func(*facts.Node) {
 		return func(n *facts.Node) { t.independent(n, objects, byFamily) }
 	default:
 		return func(n *facts.Node) {
-			t.breach(n, fmt.Sprintf("%s may run", n), "remove the stage, or change it so that the selector does not match it", steps(facts.Path(nil, n))...)
+			t.breach(n, fmt.Sprintf("%s may run", n),
+				"remove the stage, or change it so that the selector does not match it", steps(facts.Path(nil, n))...)
 		}
 	}
 }

@@ -36,10 +36,12 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 			note(steps(facts.Path(writer, n)), writer, "writes outside the subject of every passed review")...)
 	case facts.NotInPatch:
 		t.breach(n, fmt.Sprintf("%s may land a patch in whose workspace no %s has passed", n, t.Object),
-			fmt.Sprintf("put a %s in each workspace, and require it to be ok", t.Object.Kind), steps(facts.Path(nil, n))...)
+			fmt.Sprintf("put a %s in each workspace, and require it to be ok", t.Object.Kind),
+			steps(facts.Path(nil, n))...)
 	default:
 		t.breach(n, fmt.Sprintf("%s may run before any %s has passed", n, t.Object),
-			fmt.Sprintf("put a %s in its `after`, or require one to be ok by a gate or `until` that it waits for", t.Object), steps(facts.Path(nil, n))...)
+			fmt.Sprintf("put a %s in its `after`, or require one to be ok by a gate or `until` that it waits for",
+				t.Object), steps(facts.Path(nil, n))...)
 	}
 }
 
@@ -51,7 +53,8 @@ func (t *invariantCheck) hasUnknownRoute() bool {
 func (t *invariantCheck) beside(n *facts.Node, objects facts.Set) {
 	for other, foldedFanout := range t.given.Concurrent(n, objects, t.scope) {
 		first, second := distinctNames(n, other, foldedFanout)
-		t.breach(n, fmt.Sprintf("%s may run beside %s", first, second), "order them with `after` or `wait_for`; in a fanout, set `parallel = 1`",
+		t.breach(n, fmt.Sprintf("%s may run beside %s", first, second),
+			"order them with `after` or `wait_for`; in a fanout, set `parallel = 1`",
 			step{other, "may be running"}, step{n, "starts"})
 		return
 	}
@@ -76,7 +79,8 @@ func (t *invariantCheck) atMost(subjects facts.Set) {
 			path = append(path, step{n, fmt.Sprintf("may run %.0f times", count)})
 		}
 	}
-	t.breach(path[len(path)-1].node, fmt.Sprintf("%s may run %.0f times", t.Subject, most), "lower a `max` or `max_items`, or remove a stage", path...)
+	t.breach(path[len(path)-1].node, fmt.Sprintf("%s may run %.0f times", t.Subject, most),
+		"lower a `max` or `max_items`, or remove a stage", path...)
 }
 
 // independent tests that n shares no model family with any of the objects.
@@ -95,7 +99,8 @@ func (t *invariantCheck) independent(n *facts.Node, objects facts.Set, byFamily 
 			}
 			first, second := distinctNames(n, other, nil)
 			t.breach(n, fmt.Sprintf("%s and %s may both be answered by family %s", first, second, family),
-				"name models of different families for them, fallbacks included", step{other, "may use " + family}, step{n, "may use " + family})
+				"name models of different families for them, fallbacks included", step{other, "may use " + family},
+				step{n, "may use " + family})
 			return
 		}
 	}

@@ -22,7 +22,8 @@ var maybeMissing = &rule{
 				continue
 			}
 			for _, output := range s.Plan.Outputs {
-				p.reportMissingReads(facts.Source{Expr: output.Value, Scope: s}, func() logic.Formula { return p.given.Ended(s) })
+				src := facts.Source{Expr: output.Value, Scope: s}
+				p.reportMissingReads(src, func() logic.Formula { return p.given.Ended(s) })
 			}
 		}
 	},

@@ -52,6 +52,7 @@ func checkGlobs(p *pass, n *facts.Node, attr string, e *ir.Expr) {
 
 func reportPath(p *pass, n *facts.Node, attr string, e *ir.Expr, err error) {
 	if errors.Is(err, glob.ErrEscapes) {
-		p.report(p.at(e.Range, "%s of %s: %v", attr, n, err).WithFix(`write it from the top of the workspace, without ".."`))
+		p.report(p.at(e.Range, "%s of %s: %v", attr, n, err).
+			WithFix(`write it from the top of the workspace, without ".."`))
 	}
 }

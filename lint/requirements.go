@@ -20,7 +20,8 @@ func (p *pass) listRequirements() {
 		case n.Traits.CallsModel:
 			report.Dispatches = append(report.Dispatches, p.dispatch(n))
 		case n.Traits.AsksPerson:
-			report.Pauses = append(report.Pauses, Pause{n.Address(), n.QualifiedName(), cmp.Or(n.Type, types.Bool), n.Range})
+			report.Pauses = append(report.Pauses,
+				Pause{n.Address(), n.QualifiedName(), cmp.Or(n.Type, types.Bool), n.Range})
 		case n.IsWorkspace(), n.Traits.AppliesPatches:
 			report.NeedsGit = report.NeedsGit || p.mayRun(n)
 		}
@@ -66,5 +67,6 @@ func (p *pass) checkOverride(o ir.Override) error {
 	if slices.Sort(names); len(names) == 0 {
 		return &OverrideError{o.Stage, errors.New("the plan has no agent or review")}
 	}
-	return fmt.Errorf("no agent or review is called %q; %s", o.Stage, spell.Hint(string(o.Stage), slices.Compact(names)))
+	return fmt.Errorf("no agent or review is called %q; %s", o.Stage,
+		spell.Hint(string(o.Stage), slices.Compact(names)))
 }

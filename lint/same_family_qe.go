@@ -42,16 +42,19 @@ func modelRange(n *facts.Node) diag.Range {
 }
 
 func (p *pass) checkNamedReviewer(review *facts.Node) {
-	const fix = "give the review a model of another family, leave `model` out so that the run picks one, or set same_family = \"debt\""
+	const fix = "give the review a model of another family, leave `model` out so that the run picks one, " +
+		"or set same_family = \"debt\""
 	declared, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	for _, route := range review.Routing().Named {
 		for _, family := range route.Families() {
 			if slices.Contains(declared, family) {
-				p.report(p.at(modelRange(review), "%s on %s is of family %s, which its `authors` names", review, route, family).WithFix(fix))
+				p.report(p.at(modelRange(review), "%s on %s is of family %s, which its `authors` names", review, route,
+					family).WithFix(fix))
 			}
 			for author := range p.given.Authors(review, p.Agents(family)) {
 				theirs, _ := author.Agent.Routing().RouteOf(family)
-				d := p.at(modelRange(review), "%s on %s may review the work of %s on %s; both are of family %s", review, route, author.Agent, theirs, family).
+				d := p.at(modelRange(review), "%s on %s may review the work of %s on %s; both are of family %s", review,
+					route, author.Agent, theirs, family).
 					WithRelated(modelRange(author.Agent), "%s", authorship(author, theirs))
 				if author.Patch != nil {
 					d = d.WithRelated(author.Patch.Range, "its patch arrives by %s", author.Patch)

@@ -113,7 +113,8 @@ func (c *secretChecker) encodesSecret(v origin.Value) bool {
 
 func (c *secretChecker) checkSink(v origin.Value, sink string) {
 	if trace, found := c.secret.From(v); found {
-		c.reportSecret(trace, "reaches "+sink, `a secret may go only to a command's env or stdin, as in env = { TOKEN = input.`+trace.Origin.Expr.Name+` }`)
+		c.reportSecret(trace, "reaches "+sink,
+			`a secret may go only to a command's env or stdin, as in env = { TOKEN = input.`+trace.Origin.Expr.Name+` }`)
 	}
 	c.checkOperations(v)
 }
@@ -129,7 +130,8 @@ func (c *secretChecker) checkOperations(v origin.Value) {
 			continue
 		}
 		if trace, found := c.secret.From(arg); found {
-			c.reportSecret(trace, useOf(v.Expr)+", but a plan cannot look inside a secret", "pass it whole in a command's env or stdin, and work on it there")
+			c.reportSecret(trace, useOf(v.Expr)+", but a plan cannot look inside a secret",
+				"pass it whole in a command's env or stdin, and work on it there")
 		}
 	}
 	if c.encodesSecret(v) {

@@ -26,7 +26,7 @@ func checkShellInjection(p *pass) {
 	c := commandChecker{
 		pass:      p,
 		results:   origin.Search{Wanted: isResult, Opaque: origin.Value.HasSafeType},
-		untrusted: origin.Search{Wanted: func(v origin.Value) bool { return isResult(v) || isRunInput(v) }, Opaque: origin.Value.HasSafeType},
+		untrusted: origin.Search{Wanted: isUntrusted, Opaque: origin.Value.HasSafeType},
 	}
 	for _, n := range p.Nodes {
 		c.node = n
@@ -46,7 +46,7 @@ func checkShellInjection(p *pass) {
 // passed on.
 func isResult(v origin.Value) bool { return v.Referent().Kind == facts.StageField }
 
-func isRunInput(v origin.Value) bool { return v.Referent().Kind == facts.RunInput }
+func isUntrusted(v origin.Value) bool { return isResult(v) || v.Referent().Kind == facts.RunInput }
 
 // A loop's state can make a list that holds itself, and locals can double one
 // again and again. Past these limits a list is read as one unknown word.
@@ -85,7 +85,8 @@ func (c *commandChecker) read(readers []argv.Reader, v origin.Value, depth int) 
 }
 
 func isWordList(v origin.Value) bool {
-	joinsLists := v.Expr.Op == ir.OpCall && slices.Contains([]string{"concat", "flatten", "compact", "distinct", "tolist"}, v.Expr.Name)
+	joinsLists := v.Expr.Op == ir.OpCall &&
+		slices.Contains([]string{"concat", "flatten", "compact", "distinct", "tolist"}, v.Expr.Name)
 	return v.Whole() && (v.Expr.Op == ir.OpTuple || joinsLists)
 }
 
@@ -158,19 +159,23 @@ func (c *commandChecker) checkScript(v origin.Value, written *ir.Expr, r argv.Re
 	if r.Interpreter() != "a shell" {
 		fix = "keep the script constant, and have it read the value from env or from a later argument"
 	}
-	c.report(c.diagnosticFor(trace, v, written, "%s is run as code: it is part of the script that %s gives to %s", nameOf(trace.Origin), c.node, r.Interpreter()).WithFix("%s", fix))
+	c.report(c.diagnosticFor(trace, v, written, "%s is run as code: it is part of the script that %s gives to %s",
+		nameOf(trace.Origin), c.node, r.Interpreter()).WithFix("%s", fix))
 }
 
 func (c *commandChecker) checkProgram(v origin.Value, written *ir.Expr) {
 	if trace, found := c.results.From(v); found {
-		c.report(c.diagnosticFor(trace, v, written, "%s chooses the program that %s runs", nameOf(trace.Origin), c.node).
+		name := nameOf(trace.Origin)
+		c.report(c.diagnosticFor(trace, v, written, "%s chooses the program that %s runs", name, c.node).
 			WithFix("name the program in the plan, or let the stage choose among a few with an enum(...) output"))
 	}
 }
 
 // diagnosticFor starts a diagnostic for a trace from v, which is one alternative of the expression
 // written in the command.
-func (c *commandChecker) diagnosticFor(t origin.Trace, v origin.Value, written *ir.Expr, format string, args ...any) diag.Diagnostic {
+func (c *commandChecker) diagnosticFor(
+	t origin.Trace, v origin.Value, written *ir.Expr, format string, args ...any,
+) diag.Diagnostic {
 	for written != nil && written.Op == ir.OpConvert {
 		written = written.Args[0]
 	}
@@ -178,7 +183,8 @@ func (c *commandChecker) diagnosticFor(t origin.Trace, v origin.Value, written *
 		t.Entry = written
 	}
 	d := c.at(t.Entry.Range, format, args...)
-	if from := t.Origin.Expr; from.Range.File != t.Entry.Range.File || from.Range.Start.Line != t.Entry.Range.Start.Line {
+	if from := t.Origin.Expr; from.Range.File != t.Entry.Range.File ||
+		from.Range.Start.Line != t.Entry.Range.Start.Line {
 		d = d.WithRelated(from.Range, "it comes from here")
 	}
 	return d

@@ -30,15 +30,17 @@ func (p *pass) checkFresh(n *facts.Node, condition facts.Source, now facts.Momen
 		return
 	}
 	for _, on := range r.VerdictReads(condition) {
-		for in := range r.InterveningWrites(on.Verdict, now, on.Verdict.Covers()) {
-			stale := r.And(context, in.Ran, r.TrueBecauseOf(r.Truth(condition), on))
+		for write := range r.InterveningWrites(on.Verdict, now, on.Verdict.Covers()) {
+			stale := r.And(context, write.Ran, r.TrueBecauseOf(r.Truth(condition), on))
 			if stale == logic.False || r.DependsOnError(stale) {
 				continue
 			}
-			p.report(p.at(condition.Expr.Range, "%s relies on %s, but %s may change what that covers afterwards", n, on.Verdict, in.Writer).
+			p.report(p.at(condition.Expr.Range, "%s relies on %s, but %s may change what that covers afterwards", n,
+				on.Verdict, write.Writer).
 				WithRelated(on.Verdict.Range, "the verdict is given here").
-				WithRelated(in.Writer.Range, "and this may write after it").
-				WithFix("run %s after %s, narrow its `covers`, or let the writer run only `when = !%s.%s.ok`", on.Verdict, in.Writer, on.Verdict.Kind, on.Verdict.Name))
+				WithRelated(write.Writer.Range, "and this may write after it").
+				WithFix("run %s after %s, narrow its `covers`, or let the writer run only `when = !%s.%s.ok`",
+					on.Verdict, write.Writer, on.Verdict.Kind, on.Verdict.Name))
 			return
 		}
 	}

@@ -20,7 +20,8 @@ var unbounded = &rule{
 					WithFix("set `max` to the most rounds that are worth paying for"))
 			case lacksMaxItems(n):
 				if cause, ok := p.knownOnlyAtRunTime(n, kind.AttrOver); ok {
-					p.report(withCause(p.at(n.Range, "%s has no `max_items`, and only the run can tell how long `over` is", n), cause).
+					d := p.at(n.Range, "%s has no `max_items`, and only the run can tell how long `over` is", n)
+					p.report(withCause(d, cause).
 						WithFix("set `max_items`; with more than that, the fanout fails before any item starts"))
 				}
 			}
@@ -52,8 +53,8 @@ func (p *pass) checkCount(n *facts.Node, attr string) {
 	e := n.Attrs[attr]
 	value, err := n.Scope.Eval(e)
 	if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
-		p.report(withCause(p.at(e.Range, "the `%s` of %s is not known until the run, so it bounds nothing", attr, n), cause).
-			WithFix("use a number, an input or a local"))
+		d := p.at(e.Range, "the `%s` of %s is not known until the run, so it bounds nothing", attr, n)
+		p.report(withCause(d, cause).WithFix("use a number, an input or a local"))
 	} else if err != nil {
 		p.report(p.at(e.Range, "the `%s` of %s has no value: %v", attr, n, err))
 	} else if count, ok := facts.Number(value); ok && (count < 1 || count != math.Trunc(count)) && p.mayRun(n) {

@@ -30,7 +30,8 @@ func withCause(d diag.Diagnostic, cause facts.UnknownCause) diag.Diagnostic {
 	case ref.Expr == nil || ref.Expr.Range == d.Range && !ref.Scope.Folded:
 		return d
 	case ref.Scope.Folded && ref.Scope.Owner.Items > 0:
-		return d.WithRelated(ref.Scope.Owner.Range, "the plan is too large to check each of this fanout's %d items by itself", ref.Scope.Owner.Items)
+		return d.WithRelated(ref.Scope.Owner.Range,
+			"the plan is too large to check each of this fanout's %d items by itself", ref.Scope.Owner.Items)
 	case ref.Expr.Op == ir.OpStage:
 		return d.WithRelated(ref.Expr.Range, "it depends on %s.%s", ref.Scope.Resolve(ref.Expr).Stage, ref.Expr.Field)
 	}

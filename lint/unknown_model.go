@@ -39,7 +39,8 @@ func (p *pass) checkAuthors(review *facts.Node) {
 	authors, _ := facts.Strings(review.Attr(kind.AttrAuthors))
 	for _, author := range authors {
 		if family := familyMeantBy(p.Program, author); family != "" {
-			p.report(p.at(review.Attrs[kind.AttrAuthors].Range, "%s: the author %q is not a model family, so %s could review its own work", review, author, family).
+			p.report(p.at(review.Attrs[kind.AttrAuthors].Range,
+				"%s: the author %q is not a model family, so %s could review its own work", review, author, family).
 				WithFix("write %q", family))
 		}
 	}
@@ -54,7 +55,8 @@ func (p *pass) checkSelectors(invariants []*ir.Invariant) {
 				continue
 			}
 			if family := familyMeantBy(p.Program, test.Value); family != "" {
-				p.report(p.at(inv.Range, "invariant %q: %q is not a model family", inv.Name, test.Value).WithFix("write %q", family))
+				p.report(p.at(inv.Range, "invariant %q: %q is not a model family", inv.Name, test.Value).
+					WithFix("write %q", family))
 			}
 		}
 	}

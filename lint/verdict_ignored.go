@@ -28,8 +28,10 @@ var verdictIgnored = &rule{
 		for _, n := range p.Nodes {
 			// What did not compile may well have been meant to read it.
 			if n.Traits.Judges && !reads.stages[n.Stage] && !reads.broken[n.Scope.Plan] {
-				p.report(p.at(n.Range, "nothing reads the verdict of %s.%s, so the run succeeds even if it says no", n.Kind, n.Name).
-					WithFix("use %s.%s.ok in a gate's `require`, a loop's `until`, a `when` or an output; `after` alone only skips what follows", n.Kind, n.Name))
+				p.report(p.at(n.Range, "nothing reads the verdict of %s.%s, so the run succeeds even if it says no",
+					n.Kind, n.Name).
+					WithFix("use %s.%s.ok in a gate's `require`, a loop's `until`, a `when` or an output; "+
+						"`after` alone only skips what follows", n.Kind, n.Name))
 			}
 		}
 	},

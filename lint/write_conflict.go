@@ -41,9 +41,11 @@ func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges b
 			continue
 		}
 		first, second := distinctNames(n, other, foldedFanout)
-		d := p.at(n.Range, "%s and %s may run together, and write %s and %s", first, second, quoted(mine), quoted(theirs))
+		d := p.at(n.Range, "%s and %s may run together, and write %s and %s", first, second, quoted(mine),
+			quoted(theirs))
 		if judges {
-			d = p.at(n.Range, "%s covers %s and may run while %s writes %s", first, quoted(mine), second, quoted(theirs))
+			d = p.at(n.Range, "%s covers %s and may run while %s writes %s", first, quoted(mine), second,
+				quoted(theirs))
 		}
 		if other.Stage != n.Stage {
 			d = d.WithRelated(other.Range, "nothing orders it with %s", other)

@@ -40,7 +40,9 @@ func newDiagram(program *ir.Program, options Options) *diagram {
 	plan := program.Plan
 	report := lint.Check(program, options.Lint)
 	view := options.Run
-	d := &diagram{title: safetext.Line(plan.Name), description: truncate(plan.Description, 160), byPath: map[ir.Address]*node{}}
+	d := &diagram{
+		title: safetext.Line(plan.Name), description: truncate(plan.Description, 160), byPath: map[ir.Address]*node{},
+	}
 	d.nodes = d.block(plan.Body, "", "", inputsOf(plan, options.Lint.Inputs))
 	d.showRoutes(report.Dispatches, view == nil)
 	if view != nil {
@@ -248,5 +250,6 @@ func (d *diagram) showBreach(breach lint.Breach) {
 		}
 		last = n
 	}
-	d.broken = append(d.broken, truncate(fmt.Sprintf("invariant %s is broken: %s", breach.Invariant, strings.Join(names, " → ")), 200))
+	d.broken = append(d.broken,
+		truncate(fmt.Sprintf("invariant %s is broken: %s", breach.Invariant, strings.Join(names, " → ")), 200))
 }

@@ -17,8 +17,10 @@ import (
 func (d *diagram) dot() []byte {
 	var b bytes.Buffer
 	const font = `fontname="Helvetica,Arial,sans-serif"`
-	fmt.Fprintf(&b, "digraph plan {\n  graph [compound=true newrank=true nodesep=0.35 ranksep=0.4 pad=0.2 labelloc=t tooltip=\" \" %s fontcolor=%q]\n", font, textColour)
-	fmt.Fprintf(&b, "  node [style=filled fontsize=12 margin=\"0.15,0.07\" %s color=%q fontcolor=%q]\n", font, mutedColour, textColour)
+	fmt.Fprintf(&b, "digraph plan {\n  graph [compound=true newrank=true nodesep=0.35 ranksep=0.4 pad=0.2 "+
+		"labelloc=t tooltip=\" \" %s fontcolor=%q]\n", font, textColour)
+	fmt.Fprintf(&b, "  node [style=filled fontsize=12 margin=\"0.15,0.07\" %s color=%q fontcolor=%q]\n", font,
+		mutedColour, textColour)
 	fmt.Fprintf(&b, "  edge [fontsize=10 arrowsize=0.7 %s color=%q fontcolor=%[2]q]\n", font, mutedColour)
 	fmt.Fprintf(&b, "  label=<%s>\n", d.dotHeader())
 	dotNodes(&b, d.nodes, "  ")
@@ -58,7 +60,8 @@ func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 		if group {
 			lineEnd = `<br align="left"/>`
 		}
-		label := fmt.Sprintf(`<font color="%s">%s&nbsp;</font><b>%s</b>%s`, mutedColour, n.stage.Kind, dotText(n.name()), lineEnd)
+		label := fmt.Sprintf(`<font color="%s">%s&nbsp;</font><b>%s</b>%s`, mutedColour, n.stage.Kind,
+			dotText(n.name()), lineEnd)
 		for _, note := range n.notes {
 			label += fmt.Sprintf(`<font point-size="10">%s</font>%s`, dotText(note), lineEnd)
 		}
@@ -67,7 +70,8 @@ func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 			attrs += fmt.Sprintf(" color=%q penwidth=2.5", errorColour)
 		}
 		if !group {
-			fmt.Fprintf(b, "%s%s [%s fillcolor=%q %s]\n", margin, n.id, shapeOf(n.stage.Kind).dot, cmp.Or(n.paint.fill, background), attrs)
+			fmt.Fprintf(b, "%s%s [%s fillcolor=%q %s]\n", margin, n.id, shapeOf(n.stage.Kind).dot,
+				cmp.Or(n.paint.fill, background), attrs)
 			continue
 		}
 		style := "filled,rounded"
@@ -75,7 +79,8 @@ func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 			style += ",dashed"
 		}
 		fmt.Fprintf(b, "%ssubgraph cluster_%s {\n", margin, n.id)
-		fmt.Fprintf(b, "%s  graph [style=%q fillcolor=%q color=\"#9aa5b1\" penwidth=1 fontsize=12 labeljust=l margin=12 %s]\n", margin, style, groupFill, attrs)
+		fmt.Fprintf(b, "%s  graph [style=%q fillcolor=%q color=\"#9aa5b1\" penwidth=1 "+
+			"fontsize=12 labeljust=l margin=12 %s]\n", margin, style, groupFill, attrs)
 		dotNodes(b, n.inside, margin+"  ")
 		fmt.Fprintf(b, "%s}\n", margin)
 	}

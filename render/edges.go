@@ -109,7 +109,8 @@ func showWhen(n *node) {
 	}
 	labelled := n.incoming[0]
 	when.Walk(func(e *ir.Expr) bool {
-		if i := slices.IndexFunc(n.incoming, func(in *edge) bool { return in.from.stage.Name == e.Name }); e.Op == ir.OpStage && i >= 0 {
+		i := slices.IndexFunc(n.incoming, func(in *edge) bool { return in.from.stage.Name == e.Name })
+		if e.Op == ir.OpStage && i >= 0 {
 			labelled = n.incoming[i]
 		}
 		return true

@@ -28,10 +28,12 @@ func (d *diagram) mermaid() []byte {
 	if len(d.legend)+len(d.broken) > 0 {
 		b.WriteString("  subgraph legend [\"legend\"]\n    direction LR\n")
 		for i, p := range d.legend {
-			fmt.Fprintf(&b, "    key%d[\"%s\"]\n    style key%[1]d fill:%[3]s,stroke:%[4]s,color:%[5]s\n", i, mermaidText(p.meaning), p.fill, mutedColour, textColour)
+			fmt.Fprintf(&b, "    key%d[\"%s\"]\n    style key%[1]d fill:%[3]s,stroke:%[4]s,color:%[5]s\n", i,
+				mermaidText(p.meaning), p.fill, mutedColour, textColour)
 		}
 		for i, line := range d.broken {
-			fmt.Fprintf(&b, "    bad%d[\"%s\"]\n    style bad%[1]d fill:%[3]s,stroke:%[4]s,color:%[4]s\n", i, mermaidText(line), background, errorColour)
+			fmt.Fprintf(&b, "    bad%d[\"%s\"]\n    style bad%[1]d fill:%[3]s,stroke:%[4]s,color:%[4]s\n", i,
+				mermaidText(line), background, errorColour)
 		}
 		fmt.Fprintf(&b, "  end\n  style legend fill:%s,stroke:%s,color:%s\n", background, mutedColour, textColour)
 	}

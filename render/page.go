@@ -34,7 +34,9 @@ func (d *diagram) page(ctx context.Context) ([]byte, error) {
 	b.WriteString("<table>\n<tr><th>Stage<th>Kind<th>Details<th>Description<th>Source\n")
 	walk(d.nodes, func(n *node) {
 		b.WriteString("<tr>")
-		for _, cell := range []string{string(n.path), string(n.stage.Kind), strings.Join(n.notes, "; "), n.description(), n.stage.Range.String()} {
+		notes := strings.Join(n.notes, "; ")
+		cells := []string{string(n.path), string(n.stage.Kind), notes, n.description(), n.stage.Range.String()}
+		for _, cell := range cells {
 			b.WriteString("<td>" + html.EscapeString(truncate(cell, 400)))
 		}
 		b.WriteByte('\n')

@@ -43,7 +43,8 @@ func (p palette) of(families []string) paint {
 		return paint{family, known.Fill, known.ANSI}
 	}
 	if _, ok := p[family]; !ok {
-		spare := []paint{{"", "#fdf0b2", 178}, {"", "#ddd3f7", 141}, {"", "#bfeef2", 44}, {"", "#dcebb5", 106}, {"", "#e6d5c3", 137}}
+		spare := []paint{{"", "#fdf0b2", 178}, {"", "#ddd3f7", 141}, {"", "#bfeef2", 44}, {"", "#dcebb5", 106},
+			{"", "#e6d5c3", 137}}
 		next := spare[len(p)%len(spare)]
 		next.meaning = family
 		p[family] = next

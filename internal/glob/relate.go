@@ -202,7 +202,9 @@ func (m machine) step(from []int, r rune) []int {
 	slash := r == '/'
 	for _, i := range from {
 		switch s := m[i]; {
-		case s.kind == takeOne && !slash && s.class.has(r), s.kind == takeSlash && slash, s.kind == takeSegments && !slash:
+		case s.kind == takeOne && !slash && s.class.has(r),
+			s.kind == takeSlash && slash,
+			s.kind == takeSegments && !slash:
 			to = m.enter(to, i+1)
 		case s.kind == takeMany && !slash, s.kind == finishSegment && !slash:
 			to = m.enter(to, i)

@@ -12,7 +12,8 @@ func HasWindowsSeparator(pattern string) bool {
 		if term[0] != '\\' {
 			continue
 		}
-		if char, _ := character(term); unicode.IsLetter(char) || unicode.IsDigit(char) || strings.HasPrefix(pattern[at+1:], globstar) {
+		char, _ := character(term)
+		if unicode.IsLetter(char) || unicode.IsDigit(char) || strings.HasPrefix(pattern[at+1:], globstar) {
 			return true
 		}
 	}

@@ -24,7 +24,8 @@ func writeGitHub(w io.Writer, diags diag.List, root string) error {
 		}
 		at := positioned(d.Range)
 		file, _ := fromRoot(root, at.File)
-		fmt.Fprintf(out, "::%s file=%s,line=%d,endLine=%d", command, escapeProperty.Replace(safetext.Line(file)), at.Start.Line, at.End.Line)
+		fmt.Fprintf(out, "::%s file=%s,line=%d,endLine=%d", command, escapeProperty.Replace(safetext.Line(file)),
+			at.Start.Line, at.End.Line)
 		if at.Start.Line == at.End.Line { // GitHub refuses columns otherwise
 			fmt.Fprintf(out, ",col=%d,endColumn=%d", at.Start.Column, at.End.Column)
 		}

@@ -27,7 +27,9 @@ type jsonPlace struct {
 func jsonReportOf(diags diag.List) jsonReport {
 	report := jsonReport{Schema: "dzplan-lint/1", Diagnostics: []jsonDiagnostic{}}
 	for _, d := range diags {
-		entry := jsonDiagnostic{Rule: d.Rule, Severity: d.Severity, jsonPlace: jsonPlaceOf(d.Message, d.Range), Fix: d.Fix}
+		entry := jsonDiagnostic{
+			Rule: d.Rule, Severity: d.Severity, jsonPlace: jsonPlaceOf(d.Message, d.Range), Fix: d.Fix,
+		}
 		for _, related := range d.Related {
 			entry.Related = append(entry.Related, jsonPlaceOf(related.Message, related.Range))
 		}

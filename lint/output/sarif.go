@@ -84,7 +84,9 @@ func sarifLogOf(diags diag.List, files *sources, opts Options) sarifLog {
 	driver.Version = opts.Version
 	for _, r := range lint.Rules() {
 		doc := sarifMessage{r.Doc}
-		rule := sarifRule{ID: r.ID, Short: doc, Full: doc, Help: sarifMessage{r.Doc + " See " + r.ID + " in dzplan's docs/rules.md."}}
+		rule := sarifRule{
+			ID: r.ID, Short: doc, Full: doc, Help: sarifMessage{r.Doc + " See " + r.ID + " in dzplan's docs/rules.md."},
+		}
 		rule.Defaults.Level = sarifLevel(r.Severity)
 		driver.Rules = append(driver.Rules, rule)
 	}
@@ -97,7 +99,8 @@ func sarifLogOf(diags diag.List, files *sources, opts Options) sarifLog {
 			Locations: []sarifLocation{{Physical: sarifPlace(d.Range, files, opts.Root)}},
 		}
 		for i, related := range d.Related {
-			result.Related = append(result.Related, sarifLocation{i + 1, sarifPlace(related.Range, files, opts.Root), sarifText(related.Message)})
+			result.Related = append(result.Related,
+				sarifLocation{i + 1, sarifPlace(related.Range, files, opts.Root), sarifText(related.Message)})
 		}
 		run.Results = append(run.Results, result)
 	}

@@ -104,7 +104,8 @@ func (s *sources) hideTokens(at diag.Range) {
 	for n := max(at.Start.Line, 1); n <= min(at.End.Line, len(src.lines)); n++ {
 		for word := range strings.FieldsFuncSeq(src.lines[n-1], isDelimiter) {
 			if looksRandom(word) {
-				src.lines[n-1] = strings.ReplaceAll(src.lines[n-1], word, strings.Repeat("*", utf8.RuneCountInString(word)))
+				src.lines[n-1] = strings.ReplaceAll(src.lines[n-1], word,
+					strings.Repeat("*", utf8.RuneCountInString(word)))
 				src.credentials = append(src.credentials, word)
 			}
 		}

@@ -67,7 +67,8 @@ func (t textWriter) diagnostic(d diag.Diagnostic) {
 		t.excerpt(related.Range, digits, cyan, "-")
 	}
 	if d.Fix != "" {
-		fmt.Fprintf(t, "  %s %s\n", t.paint(green, "fix:"), strings.ReplaceAll(safetext.Block(d.Fix), "\n", "\n       "))
+		fmt.Fprintf(t, "  %s %s\n", t.paint(green, "fix:"),
+			strings.ReplaceAll(safetext.Block(d.Fix), "\n", "\n       "))
 	}
 }
 
@@ -87,7 +88,8 @@ func (t textWriter) excerpt(at diag.Range, digits int, accent style, mark string
 	before, marked, after := cut(line, at)
 	indent := strings.Repeat(" ", uniseg.StringWidth(before))
 	underline := strings.Repeat(mark, max(uniseg.StringWidth(marked), 1))
-	fmt.Fprintf(t, "  %s%s\n", t.paint(faint, fmt.Sprintf("%*d |", digits, at.Start.Line)), strings.TrimRight(" "+before+marked+after, " "))
+	fmt.Fprintf(t, "  %s%s\n", t.paint(faint, fmt.Sprintf("%*d |", digits, at.Start.Line)),
+		strings.TrimRight(" "+before+marked+after, " "))
 	fmt.Fprintf(t, "  %s %s%s\n", t.paint(faint, fmt.Sprintf("%*s |", digits, "")), indent, t.paint(accent, underline))
 }
 

@@ -53,10 +53,16 @@ type interpreter struct {
 var splitString = interpreter{name: "env -S"}
 
 var interpreters = []interpreter{
-	{name: "a shell", aliases: "sh bash zsh dash ksh ash mksh csh tcsh", script: "-c", valued: "-o +o -O +O --rcfile --init-file", stdin: true, shell: true},
+	{
+		name: "a shell", aliases: "sh bash zsh dash ksh ash mksh csh tcsh", script: "-c",
+		valued: "-o +o -O +O --rcfile --init-file", stdin: true, shell: true,
+	},
 	{name: "fish", script: "-c --command -C --init-command", stdin: true, repeats: true},
 	{name: "python", aliases: "pypy py", script: "-c", valued: "-W -X", file: "-m", stdin: true},
-	{name: "node", aliases: "nodejs bun", script: "-e --eval -p --print -pe", valued: "-r --require --import --loader --input-type", file: "--test", stdin: true, repeats: true},
+	{
+		name: "node", aliases: "nodejs bun", script: "-e --eval -p --print -pe",
+		valued: "-r --require --import --loader --input-type", file: "--test", stdin: true, repeats: true,
+	},
 	{name: "deno", script: "eval"},
 	{name: "perl", script: "-e -E", valued: "-I -M -m", stdin: true, repeats: true},
 	{name: "ruby", script: "-e", valued: "-I -r -C", stdin: true, repeats: true},
@@ -65,8 +71,14 @@ var interpreters = []interpreter{
 	{name: "awk", aliases: "gawk mawk", valued: "-F -v", file: "-f", operandIsScript: true},
 	{name: "su", aliases: "runuser", script: "-c --command", valued: "-s -g -l -u"},
 	{name: "ssh", valued: "-b -c -D -E -e -F -i -J -L -l -m -o -p -R -S -W"},
-	{name: "pwsh", script: "-command -encodedcommand -ec", valued: "-executionpolicy -ep -workingdirectory -wd", file: "-file", stdin: true, joinsRest: true, windows: true},
-	{name: "powershell", script: "-command -encodedcommand -ec", valued: "-executionpolicy -ep", file: "-file", stdin: true, joinsRest: true, windows: true, operandIsScript: true},
+	{
+		name: "pwsh", script: "-command -encodedcommand -ec", valued: "-executionpolicy -ep -workingdirectory -wd",
+		file: "-file", stdin: true, joinsRest: true, windows: true,
+	},
+	{
+		name: "powershell", script: "-command -encodedcommand -ec", valued: "-executionpolicy -ep", file: "-file",
+		stdin: true, joinsRest: true, windows: true, operandIsScript: true,
+	},
 	{name: "cmd", script: "/c /k", stdin: true, joinsRest: true, windows: true},
 }
 
@@ -117,7 +129,8 @@ func (in *interpreter) classify(w Word) (kind wordKind, joined bool) {
 	if _, ok := cluster(w.Text, "-s"); ok && in.shell {
 		return stdinOption, false
 	}
-	if strings.HasPrefix(w.Text, "-") || in.shell && strings.HasPrefix(w.Text, "+") || in.name == "cmd" && strings.HasPrefix(w.Text, "/") {
+	if strings.HasPrefix(w.Text, "-") || in.shell && strings.HasPrefix(w.Text, "+") ||
+		in.name == "cmd" && strings.HasPrefix(w.Text, "/") {
 		return plainOption, false
 	}
 	return operand, false

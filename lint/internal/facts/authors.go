@@ -46,7 +46,8 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 					within = Common(review.Scope, as.Agent.Scope)
 				}
 				as.Later = review.After().Has(as.Agent)
-				if (!mustTouch || r.Writes(as.Agent).MayOverlap(covers)) && r.MayBothRun(review, as.Agent, within) && !yield(as) {
+				mayHaveWritten := !mustTouch || r.Writes(agent).MayOverlap(covers)
+				if mayHaveWritten && r.MayBothRun(review, agent, within) && !yield(as) {
 					return false
 				}
 			}
@@ -63,11 +64,13 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 			}
 		}
 		for tree := range review.subjectTrees() {
-			if !yieldAll(review.writersInDiff(tree, r.PossibleWriters(tree, covers).Intersect(agents)), Author{}, true) {
+			writers := r.PossibleWriters(tree, covers).Intersect(agents)
+			if !yieldAll(review.writersInDiff(tree, writers), Author{}, true) {
 				return
 			}
 			for applier := range r.graph.LatestFirst(review.writersInDiff(tree, r.indexOf(tree).appliers)) {
-				if r.MayBothRun(review, applier, tree) && !yieldAll(r.contributorsTo(applier), Author{Patch: applier}, true) {
+				if r.MayBothRun(review, applier, tree) &&
+					!yieldAll(r.contributorsTo(applier), Author{Patch: applier}, true) {
 					return
 				}
 			}
@@ -125,12 +128,15 @@ func (n *Node) writersInDiff(tree *Scope, writers Set) Set {
 func (r *Reasoner) SureAuthor(review *Node, family string) *Node {
 	for a := range r.Authors(review, r.graph.Agents(family)) {
 		n := a.Agent
-		mayBeOther := slices.ContainsFunc(n.Routing().All, func(route ir.Route) bool { return !slices.Contains(route.Families(), family) })
+		mayBeOther := slices.ContainsFunc(n.Routing().All, func(route ir.Route) bool {
+			return !slices.Contains(route.Families(), family)
+		})
 		mayNotWrite := !a.Named && (!n.Flag(kind.AttrMustWrite) || !review.Covers().Contain(r.Writes(n)))
 		mayNotBeApplied := a.Patch != nil && !slices.ContainsFunc(r.patchesOf(a.Patch).fixed, func(p patchRef) bool {
 			return p.workspace.Contains(n) && r.Proves(r.Reach(review), r.And(p.included, r.Reach(a.Patch)))
 		})
-		if !mayBeOther && !mayNotWrite && !mayNotBeApplied && review.Before().Has(n) && r.Proves(r.Reach(review), r.Passed(n, review.Scope)) {
+		if !mayBeOther && !mayNotWrite && !mayNotBeApplied && review.Before().Has(n) &&
+			r.Proves(r.Reach(review), r.Passed(n, review.Scope)) {
 			return n
 		}
 	}

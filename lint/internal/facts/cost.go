@@ -208,7 +208,8 @@ func (m *Meter) Instances(n *Node, within *Scope) Amount {
 	}
 	count := Amount{1, 1}
 	for ; n != within.Owner; n = n.Scope.Owner {
-		if starts := m.r.Starts(n); !m.sure.Has(n) || starts != logic.True && !m.r.Proves(m.completes(n.Scope), starts) {
+		starts := m.r.Starts(n)
+		if !m.sure.Has(n) || starts != logic.True && !m.r.Proves(m.completes(n.Scope), starts) {
 			count.Min = 0
 		}
 		if owner := n.Scope.Owner; owner != within.Owner {

@@ -56,26 +56,29 @@ type evidence struct {
 	miss   Miss // if it may not hold
 }
 
-func (w *evidence) note(miss Miss) {
+func (ev *evidence) note(miss Miss) {
 	// Unreviewed and Stale both mean that the stage passed. Keep the first of those: the search
 	// goes backwards, so it is the latest stage.
-	if miss.Reason > w.miss.Reason && w.miss.Reason < Unreviewed {
-		w.miss = miss
+	if miss.Reason > ev.miss.Reason && ev.miss.Reason < Unreviewed {
+		ev.miss = miss
 	}
 }
 
-// merge merges everything but the formula from other into w.
-func (w *evidence) merge(other evidence) {
-	w.note(other.miss)
+// merge adds everything from other to ev, except the formula.
+func (ev *evidence) merge(other evidence) {
+	ev.note(other.miss)
 	if other.holds != logic.False {
-		w.covers = w.covers.Union(other.covers)
-		w.review = w.review || other.review
+		ev.covers = ev.covers.Union(other.covers)
+		ev.review = ev.review || other.review
 	}
 }
 
 // Search returns a search for any of the wanted stages.
 func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
-	s := &Search{Reasoner: r, wanted: wanted, fresh: fresh, appliers: r.graph.Root.Select((*Node).WritesPatches), byWorkspace: map[*Node]evidence{}}
+	s := &Search{
+		Reasoner: r, wanted: wanted, fresh: fresh, appliers: r.graph.Root.Select((*Node).WritesPatches),
+		byWorkspace: map[*Node]evidence{},
+	}
 	if fresh {
 		all := *s
 		all.wanted = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Reviews() })
@@ -135,30 +138,30 @@ func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) evidence {
 }
 
 func (s *Search) passed(n *Node, now Moment, context logic.Formula) evidence {
-	w := evidence{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Traits.Reviews()}
-	if !s.Proves(context, w.holds) {
-		w.note(Miss{Reason: Optional, Stage: n})
+	ev := evidence{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Traits.Reviews()}
+	if !s.Proves(context, ev.holds) {
+		ev.note(Miss{Reason: Optional, Stage: n})
 	}
-	return w
+	return ev
 }
 
 // applied is the evidence that an apply or `from` has brought into its tree.
 func (s *Search) applied(n *Node, now Moment) evidence {
-	w := s.carried(n)
+	ev := s.carried(n)
 	workspaces := s.patchesOf(n).workspaces()
-	if w.miss.Reason == NotInPatch || len(workspaces) == 0 {
-		w.miss = Miss{} // not worth reporting: the patch may not be meant as evidence
-		w.holds = s.And(w.holds, logic.Bool(len(workspaces) > 0))
+	if ev.miss.Reason == NotInPatch || len(workspaces) == 0 {
+		ev.miss = Miss{} // not worth reporting: the patch may not be meant as evidence
+		ev.holds = s.And(ev.holds, logic.Bool(len(workspaces) > 0))
 	}
 	if !n.containsScope(now.Scope) {
-		w.holds = s.And(w.holds, s.Passed(n, now.Scope))
+		ev.holds = s.And(ev.holds, s.Passed(n, now.Scope))
 	}
-	if !s.fresh || w.holds == logic.False {
-		return w
+	if !s.fresh || ev.holds == logic.False {
+		return ev
 	}
 	// The verdict did not see what was written to this tree after its workspace forked.
 	tree := n.Scope.Tree
-	writers := s.PossibleWriters(tree, w.covers).Minus(n.After()).Minus(n.Whole())
+	writers := s.PossibleWriters(tree, ev.covers).Minus(n.After()).Minus(n.Whole())
 	beforeForks := writers
 	for _, workspace := range workspaces {
 		beforeForks = beforeForks.Intersect(workspace.Before())
@@ -168,36 +171,36 @@ func (s *Search) applied(n *Node, now Moment) evidence {
 		if writer.WritesPatches() {
 			ran = s.And(ran, logic.Not(s.carried(writer).holds))
 		}
-		if s.Writes(writer).MayOverlap(w.covers) && s.Compatible(s.Reach(n), ran) {
-			w.holds = s.And(w.holds, logic.Not(ran))
-			w.note(Miss{Stale, workspaces[0], writer})
+		if s.Writes(writer).MayOverlap(ev.covers) && s.Compatible(s.Reach(n), ran) {
+			ev.holds = s.And(ev.holds, logic.Not(ran))
+			ev.note(Miss{Stale, workspaces[0], writer})
 		}
 	}
-	return w
+	return ev
 }
 
 // carried returns the evidence that all the patches of an apply or `from` carry.
 func (s *Search) carried(applier *Node) evidence {
 	var all evidence
 	var each []logic.Formula
-	take := func(w evidence) {
-		all.merge(w)
-		if w.holds != logic.True {
+	take := func(ev evidence) {
+		all.merge(ev)
+		if ev.holds != logic.True {
 			all.note(Miss{Reason: NotInPatch, Stage: applier})
 		}
 	}
 	patches := s.patchesOf(applier)
 	for _, p := range patches.fixed {
-		w := s.ofWorkspace(p.workspace)
-		take(w)
-		each = append(each, s.If(p.included, w.holds))
+		ev := s.ofWorkspace(p.workspace)
+		take(ev)
+		each = append(each, s.If(p.included, ev.holds))
 	}
 	for _, candidates := range patches.chosen {
 		could := false
 		for _, workspace := range candidates {
-			w := s.ofWorkspace(workspace)
-			take(w)
-			could = could || s.Compatible(s.Ended(workspace.Target()), w.holds)
+			ev := s.ofWorkspace(workspace)
+			take(ev)
+			could = could || s.Compatible(s.Ended(workspace.Target()), ev.holds)
 		}
 		each = append(each, logic.Bool(could))
 	}
@@ -209,28 +212,28 @@ func (s *Search) carried(applier *Node) evidence {
 func (s *Search) ofWorkspace(workspace *Node) evidence {
 	return memo(s.byWorkspace, workspace, evidence{}, func() evidence {
 		body := workspace.Target()
-		w := s.at(body.End(), body, s.Ended(body))
-		if s.Proves(s.Ended(body), w.holds) {
-			w.holds = logic.True
-			w.miss = Miss{}
+		ev := s.at(body.End(), body, s.Ended(body))
+		if s.Proves(s.Ended(body), ev.holds) {
+			ev.holds = logic.True
+			ev.miss = Miss{}
 		}
-		return w
+		return ev
 	})
 }
 
 // keepFresh restricts evidence from the stage `since` to the runs in which nothing that it
 // covers was written between that stage and now.
-func (s *Search) keepFresh(w *evidence, since *Node, now Moment, oldest *Scope, context logic.Formula) {
-	for in := range s.InterveningWrites(since, now, w.covers) {
-		if !s.Compatible(context, w.holds) {
+func (s *Search) keepFresh(ev *evidence, since *Node, now Moment, oldest *Scope, context logic.Formula) {
+	for write := range s.InterveningWrites(since, now, ev.covers) {
+		if !s.Compatible(context, ev.holds) {
 			return
 		}
-		if s.Compatible(context, s.And(w.holds, in.Ran)) {
-			w.holds = s.And(w.holds, logic.Not(in.Ran))
-			w.note(Miss{Stale, since, in.Writer})
+		if s.Compatible(context, s.And(ev.holds, write.Ran)) {
+			ev.holds = s.And(ev.holds, logic.Not(write.Ran))
+			ev.note(Miss{Stale, since, write.Writer})
 		}
 	}
-	if w.review && s.Compatible(context, w.holds) {
-		s.requireReviewed(w, since, now, oldest, context)
+	if ev.review && s.Compatible(context, ev.holds) {
+		s.requireReviewed(ev, since, now, oldest, context)
 	}
 }

@@ -143,7 +143,8 @@ func (in interpreter) bind(e *ir.Expr, key, element *symbol) interpreter {
 // anyElement binds a comprehension's variables to an arbitrary element.
 func (in interpreter) anyElement(e *ir.Expr, collection *symbol) interpreter {
 	level := strconv.Itoa(len(in.vars))
-	return in.bind(e, in.opaque("key "+level, nil, collection), in.opaque("element "+level, collection.elementType(), collection))
+	return in.bind(e, in.opaque("key "+level, nil, collection),
+		in.opaque("element "+level, collection.elementType(), collection))
 }
 
 func (in interpreter) comprehension(e *ir.Expr) *symbol {
@@ -163,7 +164,8 @@ func (in interpreter) comprehension(e *ir.Expr) *symbol {
 				out.guards = append(out.guards, in.And(l.guards[i], in.truth(filter)))
 				out.filters = append(out.filters, filter)
 			}
-			out.filters = append(slices.DeleteFunc(out.filters, func(s *symbol) bool { return s.shape == constant }), l.filters...)
+			out.filters = slices.DeleteFunc(out.filters, func(s *symbol) bool { return s.shape == constant })
+			out.filters = append(out.filters, l.filters...)
 			return in.list(out)
 		}
 	}
@@ -275,7 +277,8 @@ func (in interpreter) input(ref *ir.Expr, to Referent, unknown *symbol) *symbol 
 }
 
 func (s *symbol) mayBeNull() bool {
-	return s.nullable || s.shape == constant && s.value.IsNull() || s.shape == choice && slices.ContainsFunc(s.parts[:2], (*symbol).mayBeNull)
+	return s.nullable || s.shape == constant && s.value.IsNull() ||
+		s.shape == choice && slices.ContainsFunc(s.parts[:2], (*symbol).mayBeNull)
 }
 
 // field returns the symbol for a field that the stage itself produces.

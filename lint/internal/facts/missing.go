@@ -148,17 +148,20 @@ func (in interpreter) has(e *ir.Expr) logic.Formula {
 	if len(in.vars) > 0 {
 		return in.And(present, in.Variable(in.scope.repeats))
 	}
-	return in.And(present, memo(in.works, key, logic.True, func() logic.Formula { return in.Variable(in.scope.repeats) }))
+	works := memo(in.works, key, logic.True, func() logic.Formula { return in.Variable(in.scope.repeats) })
+	return in.And(present, works)
 }
 
 // infallible reports whether e can fail only by reading what is missing.
 func (in interpreter) infallible(e *ir.Expr) bool {
 	switch e.Op {
-	case ir.OpConst, ir.OpInput, ir.OpStage, ir.OpState, ir.OpEachKey, ir.OpEachValue, ir.OpRound, ir.OpRunID, ir.OpRunModels, ir.OpVar:
+	case ir.OpConst, ir.OpInput, ir.OpStage, ir.OpState, ir.OpEachKey, ir.OpEachValue, ir.OpRound, ir.OpRunID,
+		ir.OpRunModels, ir.OpVar:
 		return true
 	case ir.OpConvert:
 		s := in.eval(e.Args[0])
-		converts := s.typ != nil && typing.Assignable(s.typ, e.Type) && s.typ.Kind != types.KindAny && e.Type.Kind != types.KindEnum
+		converts := s.typ != nil && typing.Assignable(s.typ, e.Type) && s.typ.Kind != types.KindAny &&
+			e.Type.Kind != types.KindEnum
 		return (s.shape == patch || converts) && in.infallible(e.Args[0])
 	case ir.OpAttr:
 		of := in.eval(e.Args[0])
@@ -187,7 +190,8 @@ func (g *Graph) UnknownCause(src Source) UnknownCause {
 		case ref == nil:
 		case ref.Op == ir.OpInput:
 			need.Input = cmp.Or(need.Input, s.origin.Scope.Resolve(ref).Input)
-		case len(s.parts) > 0 && s.origin.Scope.Owner.Items <= 0: // each.key or each.value: the cause is in `over`, which comes next
+		// each.key or each.value: the cause is in `over`, which comes next
+		case len(s.parts) > 0 && s.origin.Scope.Owner.Items <= 0:
 		case need.Result.Expr == nil:
 			need.Result = s.origin
 		}

@@ -8,7 +8,7 @@ import (
 	"dzplan/lint/internal/logic"
 )
 
-// A patchSet is the patches that an apply or a workspace's `from` applies.
+// A patchSet holds the patches that an apply or a workspace's `from` applies.
 type patchSet struct {
 	fixed  []patchRef // named in the plan
 	chosen [][]*Node  // for each choice that the run makes, the candidate workspaces

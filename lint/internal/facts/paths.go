@@ -31,7 +31,9 @@ func (n *Node) paths(attr string) Paths {
 	if !known {
 		g := n.Scope.Graph
 		src := Source{n.Attrs[attr], n.Scope}
-		return Paths{Unknown: true, Dynamic: g.UnknownCause(src).Input == nil, source: g.Reasoner(Defaults).symbolOf(src)}
+		return Paths{
+			Unknown: true, Dynamic: g.UnknownCause(src).Input == nil, source: g.Reasoner(Defaults).symbolOf(src),
+		}
 	}
 	if len(globs) == 0 {
 		return Paths{}

@@ -20,45 +20,48 @@ type reviewedCache struct {
 // its covers is in the subject of some review that passed. A writer is accounted for if a
 // passed review saw it, if it never ran, or if it only applied patches that were reviewed in
 // their own workspaces.
-func (s *Search) requireReviewed(w *evidence, since *Node, now Moment, oldest *Scope, context logic.Formula) {
-	given := s.And(context, w.holds)
+func (s *Search) requireReviewed(ev *evidence, since *Node, now Moment, oldest *Scope, context logic.Formula) {
+	given := s.And(context, ev.holds)
 	trees := slices.Collect(now.Scope.treeAncestry(oldest))
 	reviews := s.reviews.wanted.Intersect(now.Past)
 	var reviewed Set
 	if c := s.reviewed; c.tree == now.Scope.Tree && now.Scope.repeats == 0 &&
-		len(c.past.Minus(now.Past)) == 0 && c.covers.Contain(w.covers) && s.Proves(given, c.given) {
+		len(c.past.Minus(now.Past)) == 0 && c.covers.Contain(ev.covers) && s.Proves(given, c.given) {
 		reviewed = c.writers
 	}
 	var newly []Set
 	for _, tree := range trees {
-		writers := s.PossibleWriters(tree, w.covers).Minus(now.Ahead.Minus(now.Scope.repeatingContainer(tree, nil))).Minus(reviewed)
+		notYetRun := now.Ahead.Minus(now.Scope.repeatingContainer(tree, nil))
+		writers := s.PossibleWriters(tree, ev.covers).Minus(notYetRun).Minus(reviewed)
 		for writer := range s.graph.LatestFirst(writers) {
-			accountedFor := logic.Bool(!s.Writes(writer).MayOverlap(w.covers))
+			accountedFor := logic.Bool(!s.Writes(writer).MayOverlap(ev.covers))
 			addCase := func(f logic.Formula) bool {
 				accountedFor = s.Or(accountedFor, f)
 				return s.Proves(given, accountedFor)
 			}
-			proved := addCase(s.reviewedBy(since, writer, now, w.covers)) ||
-				addCase(logic.Not(s.ReachInAnyRound(writer, tree))) || addCase(s.reviewedInWorkspace(writer, w.covers))
+			proved := addCase(s.reviewedBy(since, writer, now, ev.covers)) ||
+				addCase(logic.Not(s.ReachInAnyRound(writer, tree))) || addCase(s.reviewedInWorkspace(writer, ev.covers))
 			for review := range s.graph.InOrder(reviews.Minus(writer.Before())) {
 				if proved {
 					break
 				}
-				proved = slices.Contains(trees, review.Scope.Tree) && addCase(s.reviewedBy(review, writer, now, w.covers))
+				proved = slices.Contains(trees, review.Scope.Tree) &&
+					addCase(s.reviewedBy(review, writer, now, ev.covers))
 			}
 			if proved {
 				newly = append(newly, span(writer.ID, writer.ID+1))
 				continue
 			}
-			w.holds = s.And(w.holds, accountedFor)
-			w.note(Miss{Unreviewed, since, writer})
-			if !s.Compatible(context, w.holds) {
+			ev.holds = s.And(ev.holds, accountedFor)
+			ev.note(Miss{Unreviewed, since, writer})
+			if !s.Compatible(context, ev.holds) {
 				return
 			}
 		}
 	}
 	if now.Scope.repeats == 0 {
-		s.reviewed = reviewedCache{given, now.Scope.Tree, w.covers, now.Past, reviewed.Union(unionOf(newly).Intersect(now.Past))}
+		reviewed = reviewed.Union(unionOf(newly).Intersect(now.Past))
+		s.reviewed = reviewedCache{given, now.Scope.Tree, ev.covers, now.Past, reviewed}
 	}
 }
 
@@ -68,10 +71,10 @@ func (s *Search) reviewedInWorkspace(writer *Node, covers Paths) logic.Formula {
 	if !writer.WritesPatches() {
 		return logic.False
 	}
-	w := s.reviews.carried(writer)
+	ev := s.reviews.carried(writer)
 	once := len(writer.Scope.repeatingContainer(writer.Target(), nil)) == 0
-	if (once || w.holds == logic.True) && (w.covers.Contain(covers) || w.covers.Contain(s.Writes(writer))) {
-		return w.holds
+	if (once || ev.holds == logic.True) && (ev.covers.Contain(covers) || ev.covers.Contain(s.Writes(writer))) {
+		return ev.holds
 	}
 	return logic.False
 }
@@ -86,8 +89,8 @@ func (r *Reasoner) reviewedBy(review, writer *Node, now Moment, paths Paths) log
 		return logic.False
 	}
 	seen := r.Passed(review, now.Scope)
-	for in := range r.writesBetween(review, now, writer.Target(), span(writer.ID, writer.ID+1)) {
-		seen = r.And(seen, logic.Not(in.Ran))
+	for write := range r.writesBetween(review, now, writer.Target(), span(writer.ID, writer.ID+1)) {
+		seen = r.And(seen, logic.Not(write.Ran))
 	}
 	return seen
 }
@@ -106,6 +109,7 @@ func (r *Reasoner) diffStartsBefore(review, writer *Node) bool {
 		if named.Scope.repeatingContainer(tree, func(c *Node) bool { return c.IsFanout() }).Has(writer) {
 			return false
 		}
-		return named.Contains(writer) || writer.Before().Has(named) && r.Proves(r.Reach(writer), r.Passed(named, writer.Scope))
+		return named.Contains(writer) ||
+			writer.Before().Has(named) && r.Proves(r.Reach(writer), r.Passed(named, writer.Scope))
 	})
 }

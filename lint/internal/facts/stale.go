@@ -64,11 +64,11 @@ func (r *Reasoner) InterveningWrites(since *Node, until Moment, paths Paths) ite
 	}
 	return func(yield func(InterveningWrite) bool) {
 		for _, tree := range trees {
-			for in := range r.writesBetween(since, until, tree, r.PossibleWriters(tree, paths)) {
-				writes := r.Writes(in.Writer)
+			for write := range r.writesBetween(since, until, tree, r.PossibleWriters(tree, paths)) {
+				writes := r.Writes(write.Writer)
 				_, _, overlap := writes.Overlap(paths)
-				later := since.After().Has(in.Writer) || since.containsScope(in.Writer.Scope)
-				if (overlap || later && writes.MayOverlap(paths)) && !yield(in) {
+				later := since.After().Has(write.Writer) || since.containsScope(write.Writer.Scope)
+				if (overlap || later && writes.MayOverlap(paths)) && !yield(write) {
 					return
 				}
 			}
@@ -88,7 +88,8 @@ func (r *Reasoner) VerdictReads(condition Source) []VerdictRead {
 	var found []VerdictRead
 	for s := range r.symbolOf(condition).walk(nil) {
 		if s.node != nil && s.node.Traits.Judges {
-			if field := s.origin.Expr.Field; field == kind.FieldOK || field == kind.FieldExitCode || field == kind.FieldGrade {
+			field := s.origin.Expr.Field
+			if field == kind.FieldOK || field == kind.FieldExitCode || field == kind.FieldGrade {
 				found = append(found, VerdictRead{s.node, field == kind.FieldGrade})
 			}
 		}

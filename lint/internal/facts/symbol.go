@@ -77,7 +77,10 @@ type boundKey struct {
 }
 
 func newSymbols() symbols {
-	return symbols{interned: map[string]*symbol{}, bound: map[boundKey]*symbol{}, missing: map[boundKey]logic.Formula{}, works: map[Source]logic.Formula{}}
+	return symbols{
+		interned: map[string]*symbol{}, bound: map[boundKey]*symbol{}, missing: map[boundKey]logic.Formula{},
+		works: map[Source]logic.Formula{},
+	}
 }
 
 // fresh returns a symbol that equals no other.
@@ -158,7 +161,10 @@ func (t *symbols) choose(cond logic.Formula, a, b *symbol, sources ...*symbol) *
 	case logic.False:
 		return b
 	}
-	s := symbol{shape: choice, formula: cond, parts: append([]*symbol{a, b}, sources...), leaves: max(a.leaves, 1) + max(b.leaves, 1)}
+	s := symbol{
+		shape: choice, formula: cond, parts: append([]*symbol{a, b}, sources...),
+		leaves: max(a.leaves, 1) + max(b.leaves, 1),
+	}
 	if s.leaves > maxLeaves {
 		s.shape = opaque
 		s.leaves = 0
@@ -202,7 +208,8 @@ func (t *symbols) index(s, key *symbol) *symbol {
 			return t.attr(s, key.value.AsString())
 		}
 		i, _ := Number(key.value)
-		if s.shape == list && !s.sampled && 0 <= i && i < float64(len(s.parts)) && !slices.ContainsFunc(s.guards[:int(i)+1], isConditional) {
+		if s.shape == list && !s.sampled && 0 <= i && i < float64(len(s.parts)) &&
+			!slices.ContainsFunc(s.guards[:int(i)+1], isConditional) {
 			return s.parts[int(i)]
 		}
 	}
@@ -220,7 +227,8 @@ func (s *symbol) elementType() *types.Type {
 
 // asList returns s with the shape of a list, if its elements are known.
 func (t *symbols) asList(s *symbol) (*symbol, bool) {
-	if s.shape == constant && countable(s.value) && !s.value.Type().IsObjectType() && !s.value.Type().IsMapType() && t.reserve(s.value.LengthInt()) {
+	if s.shape == constant && countable(s.value) && !s.value.Type().IsObjectType() && !s.value.Type().IsMapType() &&
+		t.reserve(s.value.LengthInt()) {
 		var l symbol
 		for _, v := range s.value.AsValueSlice() {
 			l.parts = append(l.parts, t.constant(v))

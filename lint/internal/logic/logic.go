@@ -76,7 +76,9 @@ type Store struct {
 
 // NewStore returns an empty Store.
 func NewStore() *Store {
-	return &Store{nodes: []node{{variable: -1}}, unique: map[node]Formula{}, cache: make([]answer, 1<<8), stepLimit: 1 << 18}
+	return &Store{
+		nodes: []node{{variable: -1}}, unique: map[node]Formula{}, cache: make([]answer, 1<<8), stepLimit: 1 << 18,
+	}
 }
 
 // Variable returns a new variable. Its depth is for [Store.Forget].

@@ -191,6 +191,9 @@ func (v Value) variable() ([]Value, bool) {
 	return nil, false
 }
 
+// listFunctions return a list of the elements of their arguments.
+var listFunctions = []string{"concat", "distinct", "reverse", "slice", "sort_by", "tolist", "toset", "values"}
+
 // arguments is back for a function call. The functions named here move elements without
 // changing them; any other may mix all of its arguments.
 func (v Value) arguments() []Value {
@@ -200,7 +203,7 @@ func (v Value) arguments() []Value {
 	case spread:
 	case name == "merge" || name == "tomap" || name == "coalesce":
 		return v.args(0, v.path)
-	case ok && step != anyKey && slices.Contains([]string{"concat", "distinct", "reverse", "slice", "sort_by", "tolist", "toset", "values"}, name):
+	case ok && step != anyKey && slices.Contains(listFunctions, name):
 		p, _ := rest.push(anyElement) // it fits, having just been popped
 		return v.args(0, p)
 	case (name == "lookup" || name == "element") && len(v.Expr.Args) > 1:

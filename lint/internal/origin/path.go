@@ -101,7 +101,8 @@ func (v Value) declaredType() *types.Type {
 		}
 		return n.Type
 	}
-	if v.Expr.Op == ir.OpCall && slices.Contains([]string{"length", "contains", "tonumber", "tobool", "sum", "index"}, v.Expr.Name) {
+	if v.Expr.Op == ir.OpCall &&
+		slices.Contains([]string{"length", "contains", "tonumber", "tobool", "sum", "index"}, v.Expr.Name) {
 		return types.Number // or a bool, which is just as safe
 	}
 	return v.Expr.Type
