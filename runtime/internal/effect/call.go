@@ -1,0 +1,85 @@
+package effect
+
+import (
+	"time"
+
+	"dzplan/compiler/ir"
+	"dzplan/lang/types"
+	"dzplan/runtime/backend"
+)
+
+// Call asks for one call of a model.
+type Call struct {
+	Route  ir.Route     `json:"route"`
+	Prompt string       `json:"prompt"`
+	Attach []Attachment `json:"attach,omitempty"`
+	Output *types.Type  `json:"output,omitempty"`
+	Tools  []string     `json:"tools,omitzero"` // nil is the default tools, and empty is none
+
+	Correction string `json:"correction,omitempty"` // what was wrong with the last reply
+	Continues  bool   `json:"continues,omitempty"`  // an earlier conversation left work half done
+
+	Subject *Subject `json:"subject,omitempty"` // set for a review
+
+	Writes []string `json:"writes,omitempty"`
+	// Before is the tree from which the change is measured. If it is empty, the
+	// host looks at the tree before it calls.
+	Before Tree `json:"before,omitempty"`
+	// Baseline is the tree from which Landed is measured. While nothing has
+	// landed after a good reply, the host looks again for as long as Landing.
+	Baseline Tree          `json:"baseline,omitempty"`
+	Landing  time.Duration `json:"landing,omitempty"`
+
+	Timeout time.Duration `json:"timeout"`
+	Idle    time.Duration `json:"idle"`
+	MaxUSD  float64       `json:"max_usd,omitempty"`
+}
+
+// CallResult is the result of a Call, whatever became of it.
+type CallResult struct {
+	TreeChange
+	Landed []FileName     `json:"landed,omitempty"` // between Call.Baseline and Tree, within Call.Writes
+	Reply  *backend.Reply `json:"reply,omitempty"`  // nil if the call was never made
+}
+
+// An Attachment is a text, or a patch if Patch is set.
+type Attachment struct {
+	Name  string `json:"name"`
+	Text  string `json:"text,omitempty"`
+	Patch *Patch `json:"patch,omitempty"`
+}
+
+// A Subject is what a review is of: some texts, and the diff within Covers
+// from the tree From, or else the git revision Since, to the tree as it is.
+type Subject struct {
+	From     Tree         `json:"from,omitempty"`
+	Since    string       `json:"since,omitempty"`
+	Covers   []string     `json:"covers"`
+	Texts    []Attachment `json:"texts,omitempty"` // named by stage; a workspace's is its patch
+	Isolated bool         `json:"isolated,omitempty"`
+}
+
+// Trees implements Effect.
+func (c *Call) Trees() []Tree {
+	trees := append(treesOfAttachments(c.Attach), c.Before, c.Baseline)
+	if c.Subject != nil {
+		trees = append(trees, c.Subject.From)
+		trees = append(trees, treesOfAttachments(c.Subject.Texts)...)
+	}
+	return trees
+}
+
+func (*Call) key() string                          { return "call" }
+func (*Call) newResult() Result                    { return &CallResult{} }
+func (*Call) yields(CallResult)                    {}
+func (c *Call) dispatch(h Handler) (Result, error) { return boxed(h.Call(c)) }
+
+func treesOfAttachments(attachments []Attachment) []Tree {
+	var trees []Tree
+	for _, a := range attachments {
+		if a.Patch != nil {
+			trees = append(trees, a.Patch.Base, a.Patch.Tree)
+		}
+	}
+	return trees
+}

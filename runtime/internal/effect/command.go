@@ -1,0 +1,53 @@
+package effect
+
+import (
+	"time"
+)
+
+// MaxValue is the most bytes in one value that an expression reads.
+const MaxValue = 16 << 20
+
+// Command asks for one run of a program. It fails only if the program never
+// started. Env and Stdin may hold a [SecretRef].
+type Command struct {
+	Argv    []string          `json:"argv"`
+	Stdin   string            `json:"stdin,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	PassEnv []string          `json:"pass_env,omitempty"`
+	Dir     string            `json:"dir,omitempty"`
+	Writes  []string          `json:"writes,omitempty"`
+	Timeout time.Duration     `json:"timeout"`
+
+	// Watch asks for the TreeChange too.
+	Watch bool `json:"watch,omitempty"`
+}
+
+// CommandResult is the result of a Command.
+type CommandResult struct {
+	TreeChange
+	Exit *Exit `json:"exit,omitempty"` // nil unless the program ran to its end or its timeout
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Code       int    `json:"code"` // -1 after a timeout or signal
+	TimedOut   bool   `json:"timed_out,omitempty"`
+	Stdout     Stream `json:"stdout,omitzero"`
+	Stderr     Stream `json:"stderr,omitzero"`
+	Log        string `json:"log,omitempty"` // the tail of both
+	StdoutFile string `json:"stdout_file,omitempty"`
+}
+
+// A Stream is a command's output, unless that is over MaxValue.
+type Stream struct {
+	Text     string `json:"text,omitempty"`
+	TooLarge bool   `json:"too_large,omitempty"`
+}
+
+// Trees implements Effect.
+func (*Command) Trees() []Tree { return nil }
+
+func (*Command) key() string                          { return "command" }
+func (*Command) newResult() Result                    { return &CommandResult{} }
+func (*Command) yields(CommandResult)                 {}
+func (c *Command) dispatch(h Handler) (Result, error) { return boxed(h.Command(c)) }

@@ -1,0 +1,69 @@
+package effect
+
+// Fork asks for a new workspace, named Order.Stage, as a copy of
+// Order.Workspace with From applied. It replaces any of that name.
+//
+// With Restore set it instead makes sure that the workspace exists: one that is
+// there is left as it is, and one that is gone is made again from that tree.
+type Fork struct {
+	From    []Patch  `json:"from,omitempty"`
+	Carry   []string `json:"carry,omitempty"`
+	Restore Tree     `json:"restore,omitempty"`
+}
+
+// ForkResult is the result of a Fork.
+type ForkResult struct {
+	Before Tree `json:"before,omitempty"` // what was copied
+	Tree   Tree `json:"tree,omitempty"`   // the new workspace
+}
+
+// Trees implements Effect.
+func (f *Fork) Trees() []Tree { return append(treesOfPatches(f.From), f.Restore) }
+
+// Trees implements Result.
+func (r ForkResult) Trees() []Tree { return []Tree{r.Before, r.Tree} }
+
+func (*Fork) key() string                          { return "fork" }
+func (*Fork) newResult() Result                    { return &ForkResult{} }
+func (*Fork) yields(ForkResult)                    {}
+func (f *Fork) dispatch(h Handler) (Result, error) { return boxed(h.Fork(f)) }
+
+// Capture asks for the change to Order.Workspace since Base, stored durably.
+type Capture struct {
+	Base  Tree   `json:"base"`
+	Since []Tree `json:"since,omitempty"`
+
+	// Without are left out of the patch and its Tree, unless Base has them.
+	Without []FileName `json:"without,omitempty"`
+}
+
+// CaptureResult is the result of a Capture. The snapshot is of the patch's tree.
+type CaptureResult struct {
+	SnapshotResult
+	Patch *Patch `json:"patch,omitempty"`
+}
+
+// Trees implements Effect.
+func (c *Capture) Trees() []Tree { return append([]Tree{c.Base}, c.Since...) }
+
+func (*Capture) key() string                          { return "capture" }
+func (*Capture) newResult() Result                    { return &CaptureResult{} }
+func (*Capture) yields(CaptureResult)                 {}
+func (c *Capture) dispatch(h Handler) (Result, error) { return boxed(h.Capture(c)) }
+
+// Discard asks to remove Order.Workspace, if it is there.
+type Discard struct{}
+
+// DiscardResult is the result of a Discard.
+type DiscardResult struct{}
+
+// Trees implements Effect.
+func (*Discard) Trees() []Tree { return nil }
+
+// Trees implements Result.
+func (DiscardResult) Trees() []Tree { return nil }
+
+func (*Discard) key() string                          { return "discard" }
+func (*Discard) newResult() Result                    { return &DiscardResult{} }
+func (*Discard) yields(DiscardResult)                 {}
+func (d *Discard) dispatch(h Handler) (Result, error) { return boxed(h.Discard(d)) }
