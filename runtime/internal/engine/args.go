@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -19,43 +20,111 @@ import (
 	"dzplan/internal/values"
 	"dzplan/lang/types"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
-// args are a task's attributes, evaluated and checked against their
-// definitions, so that reading one cannot fail. An absent one reads as zero.
-type args map[string]cty.Value
+// attrValues are a task's evaluated attributes, by name. A null one is absent.
+type attrValues map[string]cty.Value
 
-// evaluate works out the task's attributes and its key.
-func (t *task) evaluate() error {
-	if t.stage.Kind == stdlib.Gate {
-		return nil // its message may make sense only if it fails
-	}
-	t.args = args{}
-	for _, attr := range stdlib.Lookup(t.stage.Kind).Attrs {
+// bindArgs evaluates the task's attributes, works out its key, and fills in its
+// kind's struct of arguments.
+//
+// A field tagged `attr:"NAME"` gets that attribute, or stays zero if it is null;
+// use a pointer to tell the two apart. A field of type *ir.Expr gets the
+// attribute unevaluated, for the kind to evaluate when it needs it.
+func (t *task) bindArgs(args reflect.Value) error {
+	fields := argFields(args)
+	t.attrs = attrValues{}
+	for _, attr := range kind.Lookup(t.stage.Kind).Attrs {
 		expr := t.stage.Attrs[attr.Name]
-		if expr == nil || attr.Phase == stdlib.Inside || saysNothingOfTheWork(attr.Name) {
+		field, bound := fields[attr.Name]
+		if expr == nil || !kind.InKey(&attr) {
 			continue
 		}
-		v, err := t.frame.attribute(attr, expr)
+		if bound && field.Type() == reflect.TypeFor[*ir.Expr]() {
+			field.Set(reflect.ValueOf(expr))
+			continue
+		}
+		v, err := t.frame.evalAttr(attr, expr)
 		if err != nil {
 			return err
 		}
-		if !v.IsNull() {
-			t.args[attr.Name] = v
+		if v.IsNull() {
+			continue
+		}
+		t.attrs[attr.Name] = v
+		if bound {
+			setArg(field, v)
 		}
 	}
-	t.key = t.digest(func(string) bool { return true })
+	if v, ok := t.attrs[kind.AttrTimeout]; ok {
+		t.timeout = asDuration(v)
+	}
+	t.key = t.digest(slices.Collect(maps.Keys(t.attrs))...)
 	return nil
 }
 
-// digest sums the chosen attributes, with the stage's kind, edges and type.
+// argFields returns the tagged fields of a struct of arguments, by attribute.
+func argFields(args reflect.Value) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	for _, f := range reflect.VisibleFields(args.Type()) {
+		if name, ok := f.Tag.Lookup("attr"); ok {
+			fields[name] = args.FieldByIndex(f.Index)
+		}
+	}
+	return fields
+}
+
+// setArg stores a value that has its attribute's type and is not null.
+func setArg(field reflect.Value, v cty.Value) {
+	if field.Kind() == reflect.Pointer {
+		field.Set(reflect.New(field.Type().Elem()))
+		field = field.Elem()
+	}
+	switch arg := field.Addr().Interface().(type) {
+	case *cty.Value:
+		*arg = v
+	case *[]cty.Value:
+		*arg = v.AsValueSlice()
+	case *string:
+		*arg = v.AsString()
+	case *bool:
+		*arg = v.True()
+	case *float64:
+		*arg = asFloat(v)
+	case *int:
+		*arg = int(min(asFloat(v), math.MaxInt32))
+	case *time.Duration:
+		*arg = asDuration(v)
+	case *[]string:
+		*arg = []string{} // so that only an absent list is nil
+		for _, elem := range v.AsValueSlice() {
+			*arg = append(*arg, elem.AsString())
+		}
+	case *map[string]string:
+		*arg = map[string]string{}
+		for key, elem := range v.AsValueMap() {
+			(*arg)[key] = elem.AsString()
+		}
+	}
+}
+
+func asFloat(v cty.Value) float64 {
+	n, _ := v.AsBigFloat().Float64()
+	return n
+}
+
+func asDuration(v cty.Value) time.Duration {
+	d, _ := time.ParseDuration(v.AsString()) // evalAttr has checked it
+	return d
+}
+
+// digest sums the named attributes, with the stage's kind, edges and type.
 // It is stored, so a change here makes resumed runs repeat their stages.
-func (t *task) digest(chosen func(attr string) bool) string {
+func (t *task) digest(names ...string) string {
 	text := fmt.Appendln(nil, t.stage.Kind)
-	for _, name := range slices.Sorted(maps.Keys(t.args)) {
-		if chosen(name) {
-			encoded, _ := values.Encode(t.args[name]) // an infinity, which alone has no JSON, sums as nothing
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if v, ok := t.attrs[name]; ok {
+			encoded, _ := values.Encode(v) // only an infinity has no JSON, and it sums as nothing
 			text = fmt.Appendf(text, "%s=%s\n", name, encoded)
 		}
 	}
@@ -73,12 +142,9 @@ func (t *task) digest(chosen func(attr string) bool) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func saysNothingOfTheWork(attr string) bool {
-	return attr == "when" || attr == "description" || attr == "tags" || attr == "allow_failure"
-}
-
-// attribute evaluates one attribute. Null stands for its default.
-func (f *frame) attribute(attr stdlib.Attr, expr *ir.Expr) (cty.Value, error) {
+// evalAttr evaluates one attribute and checks it against its definition. Null
+// stands for its default.
+func (f *frame) evalAttr(attr kind.Attr, expr *ir.Expr) (cty.Value, error) {
 	v, err := f.eval(expr)
 	if err != nil {
 		return v, err
@@ -86,16 +152,17 @@ func (f *frame) attribute(attr stdlib.Attr, expr *ir.Expr) (cty.Value, error) {
 	if v.IsNull() && attr.Default != cty.NilVal {
 		v = attr.Default
 	}
-	if v, err = conform(attr, v); err != nil {
-		if _, named := errors.AsType[*run.Failure](err); !named {
-			err = fmt.Errorf("`%s`: %w", attr.Name, err)
-		}
-		return v, &ir.EvalError{Range: expr.Range, Err: err}
+	v, err = conform(attr, v)
+	if err == nil {
+		return v, nil
 	}
-	return v, nil
+	if _, hasReason := errors.AsType[*run.Failure](err); !hasReason {
+		err = fmt.Errorf("`%s`: %w", attr.Name, err)
+	}
+	return v, &ir.EvalError{Range: expr.Range, Err: err}
 }
 
-func conform(attr stdlib.Attr, v cty.Value) (cty.Value, error) {
+func conform(attr kind.Attr, v cty.Value) (cty.Value, error) {
 	if v.IsNull() {
 		if attr.Required {
 			return v, errors.New("it is null")
@@ -104,7 +171,8 @@ func conform(attr stdlib.Attr, v cty.Value) (cty.Value, error) {
 	}
 	want := attr.Type
 	if attr.OneOrMany {
-		if want = types.List(want); !v.CanIterateElements() {
+		want = types.List(want)
+		if !v.CanIterateElements() {
 			v = cty.TupleVal([]cty.Value{v})
 		}
 	}
@@ -112,23 +180,19 @@ func conform(attr stdlib.Attr, v cty.Value) (cty.Value, error) {
 	if err != nil {
 		return v, err
 	}
-	if want.Elem != nil {
-		for _, elem := range v.AsValueSlice() {
-			if elem.IsNull() {
-				return v, errors.New("it holds a null")
-			}
-		}
+	if want.Elem != nil && slices.ContainsFunc(v.AsValueSlice(), cty.Value.IsNull) {
+		return v, errors.New("it holds a null")
 	}
-	return v, checkForm(attr, v)
+	return v, checkConstraints(attr, v)
 }
 
-func checkForm(attr stdlib.Attr, v cty.Value) error {
-	if check := kind.ValidatorOf(&attr); check != nil {
-		if faults := check(v); len(faults) > 0 {
-			return run.Failf(run.BadValue, "`%s` %s; %s", attr.Name, faults[0].Problem, faults[0].Fix)
+func checkConstraints(attr kind.Attr, v cty.Value) error {
+	if validate := kind.ValidatorOf(&attr); validate != nil {
+		if violations := validate(v); len(violations) > 0 {
+			return run.Failf(run.BadValue, "`%s` %s; %s", attr.Name, violations[0].Problem, violations[0].Fix)
 		}
 	}
-	if attr.Form == stdlib.Globs {
+	if attr.Form == kind.Globs {
 		for _, pattern := range v.AsValueSlice() {
 			if err := glob.Check(pattern.AsString()); err != nil {
 				return run.Failf(run.PathEscape, "`%s`: %v", attr.Name, err)
@@ -136,67 +200,4 @@ func checkForm(attr stdlib.Attr, v cty.Value) error {
 		}
 	}
 	return nil
-}
-
-func number(v cty.Value) float64 {
-	n, _ := v.AsBigFloat().Float64()
-	return n
-}
-
-func (a args) has(name string) bool {
-	_, ok := a[name]
-	return ok
-}
-
-func (a args) flag(name string) bool { return a.has(name) && a[name].True() }
-
-func (a args) number(name string) float64 {
-	if !a.has(name) {
-		return 0
-	}
-	return number(a[name])
-}
-
-func (a args) count(name string) int { return int(min(a.number(name), math.MaxInt32)) }
-
-func (a args) text(name string) string {
-	if !a.has(name) {
-		return ""
-	}
-	return a[name].AsString()
-}
-
-func (a args) duration(name string) time.Duration {
-	d, _ := time.ParseDuration(a.text(name))
-	return d
-}
-
-func (a args) list(name string) []cty.Value {
-	if !a.has(name) {
-		return nil
-	}
-	return a[name].AsValueSlice()
-}
-
-// texts is nil only if the attribute is absent.
-func (a args) texts(name string) []string {
-	if !a.has(name) {
-		return nil
-	}
-	texts := []string{}
-	for _, v := range a.list(name) {
-		texts = append(texts, v.AsString())
-	}
-	return texts
-}
-
-func (a args) textMap(name string) map[string]string {
-	if !a.has(name) {
-		return nil
-	}
-	texts := map[string]string{}
-	for key, v := range a[name].AsValueMap() {
-		texts[key] = v.AsString()
-	}
-	return texts
 }

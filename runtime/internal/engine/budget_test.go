@@ -103,8 +103,8 @@ func TestParallelCallsHoldAnEstimate(t *testing.T) {
 	tr := try(t, budgeted("usd = 0.12", fourCalls), script{"a": {taking(time.Minute, costing(0.01, says("ok")))}})
 	assert.Equal(t, "completed", ending(tr.run()))
 	assert.Equal(t, []time.Duration{0, time.Minute}, []time.Duration{tr.at(1), tr.at(2)})
-	assert.InDelta(t, 0.12, tr.orders[0].Call.MaxUSD, 1e-9)
-	assert.InDelta(t, 0.07, tr.orders[1].Call.MaxUSD, 1e-9)
+	assert.InDelta(t, 0.12, callOf(tr.orders[0]).MaxUSD, 1e-9)
+	assert.InDelta(t, 0.07, callOf(tr.orders[1]).MaxUSD, 1e-9)
 }
 
 func TestOneUnpricedCallAtATimeUnderADollarCap(t *testing.T) {
@@ -146,5 +146,5 @@ func TestMaxUSDCapsAStagesCallsTogether(t *testing.T) {
 		}`, script{"a": {costing(0.75, says(""))}})
 	assert.Equal(t, "failed budget-exhausted at a", ending(tr.run()))
 	require.Len(t, tr.orders, 2)
-	assert.InDelta(t, 0.25, tr.orders[1].Call.MaxUSD, 1e-9)
+	assert.InDelta(t, 0.25, callOf(tr.orders[1]).MaxUSD, 1e-9)
 }

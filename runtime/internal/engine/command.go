@@ -1,89 +1,134 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
-// command runs an exec or a check.
-func (e *Engine) command(t *task) {
-	// Whether it ran is unknown even if its definition has changed since.
-	if in := e.instance(t); in != nil && in.StartSeq > 0 && in.Ended == nil && t.unrepeatable() {
-		e.queue(t, t.outcomeUnknown)
+// commandArgs are the attributes that exec and check share.
+type commandArgs struct {
+	Argv       []string          `attr:"command"`
+	Stdin      string            `attr:"stdin"`
+	Env        map[string]string `attr:"env"`
+	PassEnv    []string          `attr:"pass_env"`
+	Dir        string            `attr:"dir"`
+	Writes     []string          `attr:"writes"`
+	Idempotent bool              `attr:"idempotent"`
+}
+
+var commandFields = fieldFuncs{
+	kind.FieldExitCode: func(t *task) (cty.Value, error) {
+		return cty.NumberIntVal(int64(t.ended.Exit.Code)), nil
+	},
+	kind.FieldStdout: func(t *task) (cty.Value, error) {
+		return streamValue(t, kind.FieldStdout, t.ended.Exit.Stdout)
+	},
+	kind.FieldStderr: func(t *task) (cty.Value, error) {
+		return streamValue(t, kind.FieldStderr, t.ended.Exit.Stderr)
+	},
+	kind.FieldLog:        stringField(func(e *history.Ended) string { return e.Exit.Log }),
+	kind.FieldStdoutFile: stringField(func(e *history.Ended) string { return e.Exit.StdoutFile }),
+	kind.FieldOutput:     decodedStdout,
+}
+
+func decodedStdout(t *task) (cty.Value, error) {
+	v, err := values.Decode(t.stage.Type, []byte(t.ended.Exit.Stdout.Text))
+	if err != nil { // only an accepted command ends ok without one
+		return null, fmt.Errorf("%s was interrupted and then accepted, so it has no `output`: %w", t.addr, ir.ErrMissing)
+	}
+	return v, nil
+}
+
+// A command is a stage that runs one program.
+type command struct {
+	task  *task
+	args  commandArgs
+	watch bool // the host reports what it changed
+}
+
+func (c *command) run() {
+	t := c.task
+	t.claim.writes = c.args.Writes
+	t.unrepeatable = !c.args.Idempotent
+	if t.replay() {
 		return
 	}
-	order := effect.Order{Command: &effect.Command{
-		Argv: t.args.texts("command"), Stdin: t.args.text("stdin"), Env: t.args.textMap("env"), PassEnv: t.args.texts("pass_env"),
-		Dir: t.args.text("dir"), Writes: t.claim.writes, Timeout: e.timeout(t),
-		Watch: t.stage.Kind == stdlib.Check && (e.anyFreshRule || t.frame.space.owner != nil),
-	}}
-	var launch func() *wait
-	launch = func() *wait {
-		if w := e.timeLeft(t); w != nil {
-			return w
-		}
-		e.start(t, 0)
-		e.order(t, order, func(out effect.Outcome) {
-			switch {
-			case out.Interrupted && t.unrepeatable():
-				e.queue(t, t.outcomeUnknown)
-			case out.Interrupted:
-				e.queue(t, launch)
-			case out.Failure != nil:
-				e.fail(t, out.Failure)
-			default:
-				e.end(t, e.exited(t, out))
-			}
-		})
-		return nil
+	// Whether it ran is unknown even if its definition has changed since.
+	if in := t.instance(); in != nil && in.StartSeq > 0 && in.Ended == nil && t.unrepeatable {
+		t.await(c.outcomeUnknown)
+		return
 	}
-	e.admit(t, launch)
+	t.admit(c.launch)
 }
 
-// unrepeatable reports whether t may be run again only on a person's word.
-func (t *task) unrepeatable() bool { return t.args.has("idempotent") && !t.args.flag("idempotent") }
-
-func (t *task) outcomeUnknown() *wait {
-	return &wait{hold: t.hold(run.OutcomeUnknown, "`"+strings.Join(t.args.texts("command"), " ")+"` was interrupted, and may or may not have done its work")}
-}
-
-func (e *Engine) exited(t *task, out effect.Outcome) history.Ended {
-	exit := out.Exit
-	ended := history.Ended{State: history.Failed, Exit: exit, Tree: out.Tree, Added: glob.Outside(t.claim.writes, out.Added)}
-	program := t.args.texts("command")[0]
-	switch passed := exit.Code == 0 && !exit.TimedOut; {
-	case !passed && t.stage.Kind == stdlib.Check:
-		ended.State = history.No
-	case exit.TimedOut:
-		ended.Failure = run.Failf(run.Timeout, "%s did not end within %v", program, e.timeout(t))
-	case !passed:
-		ended.Failure = run.Failf(run.CommandFailed, "%s exited with %d%s", program, exit.Code, lastLines(exit.Log))
-	case t.stage.Type != nil && exit.Stdout.TooLarge:
-		ended.Failure = run.Failf(run.ValueTooLarge, "the output of %s is over 16 MiB; pass its stdout_file on instead", program)
-	default:
-		if t.stage.Type != nil {
-			if _, err := values.Decode(t.stage.Type, []byte(exit.Stdout.Text)); err != nil {
-				ended.Failure = run.Failf(run.InvalidOutput, "the output of %s does not fit its type: %v", program, err)
-				break
-			}
+func (c *command) launch() *wait {
+	t := c.task
+	if w := t.outOfTime(); w != nil {
+		return w
+	}
+	t.start()
+	program := &effect.Command{
+		Argv: c.args.Argv, Stdin: c.args.Stdin, Env: c.args.Env, PassEnv: c.args.PassEnv,
+		Dir: c.args.Dir, Writes: c.args.Writes, Timeout: t.attemptTimeout(), Watch: c.watch,
+	}
+	order(t, program, func(status effect.Status, result effect.CommandResult) {
+		switch {
+		case status.Interrupted && t.unrepeatable:
+			t.await(c.outcomeUnknown)
+		case status.Interrupted:
+			t.await(c.launch)
+		case status.Failure != nil:
+			t.fail(status.Failure)
+		default:
+			t.end(c.resultOf(result))
 		}
-		ended.State = history.OK
+	})
+	return nil
+}
+
+func (c *command) outcomeUnknown() *wait {
+	detail := "`" + strings.Join(c.args.Argv, " ") + "` was interrupted, and may or may not have done its work"
+	return &wait{hold: c.task.hold(run.OutcomeUnknown, detail)}
+}
+
+func (c *command) resultOf(r effect.CommandResult) history.Ended {
+	ended := history.Ended{State: history.OK, Exit: r.Exit, Tree: r.Tree, Added: glob.Outside(c.args.Writes, r.Added)}
+	if passed := r.Exit.Code == 0 && !r.Exit.TimedOut; !passed && c.task.traits().Judges {
+		ended.State = history.No
+		return ended
+	}
+	ended.Failure = c.failureOf(r.Exit)
+	if ended.Failure != nil {
+		ended.State = history.Failed
 	}
 	return ended
 }
 
-// lastLines is the end of a log, to follow a message.
-func lastLines(log string) string {
-	const mostLines, mostBytes = 5, 1000
-	if log = strings.TrimSpace(log); log == "" {
-		return ""
+func (c *command) failureOf(exit *effect.Exit) *run.Failure {
+	program := c.args.Argv[0]
+	outputType := c.task.stage.Type
+	switch {
+	case exit.TimedOut:
+		return run.Failf(run.Timeout, "%s did not end within %v", program, c.task.attemptTimeout())
+	case exit.Code != 0:
+		return run.Failf(run.CommandFailed, "%s exited with %d%s", program, exit.Code, lastLines(exit.Log))
+	case outputType == nil:
+		return nil
+	case exit.Stdout.TooLarge:
+		return run.Failf(run.ValueTooLarge, "the output of %s is over 16 MiB; pass its stdout_file on instead", program)
 	}
-	lines := strings.Split(strings.ToValidUTF8(log[max(len(log)-mostBytes, 0):], ""), "\n")
-	return ":\n" + strings.Join(lines[max(len(lines)-mostLines, 0):], "\n")
+	if _, err := values.Decode(outputType, []byte(exit.Stdout.Text)); err != nil {
+		return run.Failf(run.InvalidOutput, "the output of %s does not fit its type: %v", program, err)
+	}
+	return nil
 }

@@ -1,147 +1,140 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/internal/values"
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
 
-// container starts a loop, fanout or call under its budget, and runs body.
-func (e *Engine) container(t *task, limits caps, total int, body func()) {
-	if !e.budget(t, &limits) {
+// A container is the part of a task that only a stage with a body has.
+type container struct {
+	frames       []*frame
+	accounts     []*budget.Account // those of its frames
+	halt         *run.Failure      // why nothing more may start in it
+	failedStages []ir.Address
+
+	// hasOwnResult says that it does work after its body, so what follows
+	// depends on its own end, and not only on the stages inside it.
+	hasOwnResult bool
+}
+
+// newFrame returns a frame for the container's block, at the address of a round or item.
+func (t *task) newFrame(addr, lineage ir.Address) *frame {
+	outer := t.frame
+	f := &frame{
+		engine: t.engine, plan: outer.plan, block: t.stage.Inner(), owner: t, outer: outer,
+		addr: addr, lineage: lineage, calls: outer.calls,
+		workspace: outer.workspace, accounts: t.container.accounts, rules: outer.rules,
+		item: outer.item, inputs: outer.inputs,
+		frameResult: frameResult{depSeq: t.depSeq},
+	}
+	t.container.frames = append(t.container.frames, f)
+	return f
+}
+
+// runContainer starts a container under its budget, and then runs body. Total
+// is its number of items or most rounds.
+func (t *task) runContainer(caps budget.Caps, total int, body func()) {
+	caps, err := t.openAccount(caps)
+	if err != nil {
+		t.fail(failureOf(err))
 		return
 	}
-	proceed := func() {
-		e.restoreLimits(t, limits)
-		body()
-	}
-	if t.resumed = e.stands(t); t.resumed {
-		proceed()
-		return
-	}
+	t.resumed = t.recordIsCurrent()
 	begin := func() *wait {
-		e.start(t, total)
-		proceed()
+		if !t.resumed {
+			t.startWith(history.Started{Total: total})
+		}
+		t.applyLimits(caps)
+		body()
 		return nil
 	}
 	// One that an earlier invocation began holds results, which must be taken
 	// before anything else starts.
-	if in := e.instance(t); in != nil && in.Kind == t.stage.Kind && in.Key != "" {
+	in := t.instance()
+	if t.resumed || in != nil && in.Kind == t.stage.Kind && in.Key != "" {
 		begin()
 		return
 	}
-	e.admit(t, begin)
+	t.admit(begin)
 }
 
-// budget adds the container's own budget to limits and opens its account.
-func (e *Engine) budget(t *task, limits *caps) (ok bool) {
-	var err error
-	if *limits, err = t.frame.tighten(*limits, t.stage.Budget); err != nil {
-		e.fail(t, failureOf(err))
-		return false
+// openAccount lowers caps to the container's own budget, and opens an account with them.
+func (t *task) openAccount(caps budget.Caps) (budget.Caps, error) {
+	caps, err := t.frame.tighten(caps, t.stage.Budget)
+	if err != nil {
+		return caps, err
 	}
-	if t.accounts = t.frame.accounts; *limits != uncapped {
-		t.accounts = append(slices.Clip(t.accounts), &account{caps: *limits, owner: t})
-		t.key += fmt.Sprintf("/%v/%v/%v/%d", limits.calls, limits.usd, limits.tokens, limits.time)
+	accounts := t.frame.accounts
+	if caps != budget.Uncapped {
+		accounts = append(slices.Clip(accounts), &budget.Account{Caps: caps, Owner: t.addr})
+		t.key += caps.KeySuffix()
 	}
-	return true
+	t.container.accounts = accounts
+	return caps, nil
 }
 
-// restoreLimits sets a started container's deadline. One that an earlier invocation
-// halted stays halted, since what followed has relied on that.
-func (e *Engine) restoreLimits(t *task, limits caps) {
-	if ended := e.instance(t).Ended; ended != nil && ended.By == t.addr {
-		t.halt = ended.Failure
+// applyLimits sets a started container's deadline. One that an earlier
+// invocation halted stays halted, since what followed has relied on that.
+func (t *task) applyLimits(caps budget.Caps) {
+	if ended := t.instance().Ended; ended != nil && ended.By == t.addr {
+		t.container.halt = ended.Failure
 	}
-	e.limitTime(t, limits.time)
+	t.setDeadline(caps.Time)
 }
 
-// broke reports whether a container's body did not complete, and if so ends the
-// container accordingly.
-func (e *Engine) broke(t *task, o outcome, ended history.Ended) bool {
-	t.stamp = max(t.stamp, o.stamp)
+// haltContainer makes a container fail once all that runs in it has ended.
+func (t *task) haltContainer(failure *run.Failure) {
+	if t.container.halt == nil {
+		t.container.halt = failure
+		t.engine.scheduler.dirty = true
+	}
+}
+
+// reopen records that a container which had ended is at work again.
+func (t *task) reopen() {
+	if in := t.instance(); in.Ended != nil {
+		t.startWith(history.Started{Total: in.Total})
+	}
+}
+
+// endIfIncomplete reports whether a container's body did not complete, and if
+// so ends the container accordingly.
+func (t *task) endIfIncomplete(body frameResult, ended history.Ended) bool {
+	t.depSeq = max(t.depSeq, body.depSeq)
 	switch {
-	case o.complete():
+	case body.complete():
 		return false
-	case o.failure == nil && t.halt == nil:
-		e.abandon(t)
+	case body.failure == nil && t.container.halt == nil:
+		t.abandon()
 	default:
-		e.end(t, t.failed(o, ended))
+		t.end(t.failedBy(body, ended))
 	}
 	return true
 }
 
-// failed completes the result of a container whose body failed or was halted.
-func (t *task) failed(o outcome, ended history.Ended) history.Ended {
-	ended.State, ended.Failure, t.culprits = history.Failed, o.failure, o.culprits
-	if t.halt != nil {
-		ended.Failure, ended.By = t.halt, t.addr
+// failedBy completes the result of a container whose body failed or was halted.
+func (t *task) failedBy(body frameResult, ended history.Ended) history.Ended {
+	t.container.failedStages = body.failedStages
+	ended.State = history.Failed
+	ended.Failure = body.failure
+	if halt := t.container.halt; halt != nil {
+		ended.Failure = halt
+		ended.By = t.addr
 	}
 	return ended
 }
 
-// result evaluates a container's `result` in a frame that has completed.
-func (f *frame) result() (cty.Value, *run.Failure) {
-	v, err := f.eval(f.owner.stage.Attrs["result"])
+// evalResult evaluates a container's `result` in a frame that has completed.
+func (f *frame) evalResult(result *ir.Expr) (cty.Value, *run.Failure) {
+	v, err := f.eval(result)
 	if err != nil {
 		return null, failureOf(err)
 	}
 	return v, nil
-}
-
-func (e *Engine) call(t *task) {
-	callee := t.stage.Callee
-	f := t.body(t.addr, t.lineage)
-	f.plan, f.outer, f.calls = callee, nil, t.name+"."
-	f.rules = slices.Concat(f.rules, rulesOf(callee.Invariants, f.calls))
-
-	var given map[string]cty.Value
-	if t.args.has("inputs") && values.IsMapping(t.args["inputs"]) {
-		given = t.args["inputs"].AsValueMap()
-	}
-	err := f.bind(given)
-	limits := uncapped
-	if err == nil {
-		limits, err = f.tighten(limits, callee.Budget)
-	}
-	if err != nil {
-		t.frames = nil
-		e.fail(t, failureOf(err))
-		return
-	}
-	e.container(t, limits, 0, func() {
-		f.accounts = t.accounts
-		e.enter(f, func(o outcome) {
-			if e.broke(t, o, history.Ended{}) {
-				return
-			}
-			outputs, err := f.outputs()
-			if err != nil {
-				e.fail(t, failureOf(err))
-				return
-			}
-			t.give("outputs", cty.ObjectVal(outputs), nil)
-			e.end(t, history.Ended{State: history.OK})
-		})
-	})
-}
-
-// outputs evaluates the outputs of the frame's plan.
-func (f *frame) outputs() (map[string]cty.Value, error) {
-	outputs := make(map[string]cty.Value, len(f.plan.Outputs))
-	for _, out := range f.plan.Outputs {
-		v, err := out.Value.Eval(f)
-		if err != nil && f.engine.stopped == "" {
-			return nil, err
-		}
-		if outputs[out.Name] = v; err != nil {
-			outputs[out.Name] = null // a gate stopped the run before it was reached
-		}
-	}
-	return outputs, nil
 }

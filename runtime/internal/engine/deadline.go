@@ -1,83 +1,99 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"dzplan/internal/limits"
+	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
-// A deadline is a moment in the run's working time, which stands still while
-// the run is parked or asleep.
-type deadline struct {
-	at      time.Duration
-	failure *run.Failure // nil if there is no deadline
+// deadlines are moments in the run's working time, which stands still while the
+// run is parked or asleep.
+type deadlines struct {
+	run        time.Duration
+	containers []deadline
 }
 
-// limitTime gives a started container the earlier of its two deadlines.
-func (e *Engine) limitTime(t *task, budget time.Duration) {
-	limit, failure := budget, run.Failf(run.BudgetExhausted, "its %v are spent", budget)
-	if timeout := t.args.duration("timeout"); timeout > 0 && timeout < budget {
-		limit, failure = timeout, run.Failf(run.Timeout, "it did not end within %v", timeout)
+type deadline struct {
+	task    *task
+	at      time.Duration
+	failure *run.Failure
+}
+
+// expire removes and returns the deadlines of running containers that have passed.
+func (d *deadlines) expire(elapsed time.Duration) []deadline {
+	var expired []deadline
+	d.containers = slices.DeleteFunc(d.containers, func(c deadline) bool {
+		if c.task.ended == nil && elapsed >= c.at {
+			expired = append(expired, c)
+		}
+		return c.task.ended != nil || elapsed >= c.at
+	})
+	return expired
+}
+
+// pending returns the deadlines that still apply.
+func (d *deadlines) pending() []time.Duration {
+	var pending []time.Duration
+	if d.run != budget.NoTimeLimit {
+		pending = append(pending, d.run)
 	}
-	if limit == never {
+	for _, c := range d.containers {
+		if c.task.ended == nil {
+			pending = append(pending, c.at)
+		}
+	}
+	return pending
+}
+
+// setDeadline gives a started container the earlier of its time budget and its timeout.
+func (t *task) setDeadline(limit time.Duration) {
+	failure := run.Failf(run.BudgetExhausted, "its %v are spent", limit)
+	if t.timeout > 0 && t.timeout < limit {
+		limit = t.timeout
+		failure = run.Failf(run.Timeout, "it did not end within %v", limit)
+	}
+	if limit == budget.NoTimeLimit {
 		return
 	}
-	start := e.instance(t).StartElapsed
-	t.deadline = deadline{at: start + min(limit, never-start), failure: failure}
-	if e.history.Elapsed >= t.deadline.at && e.instance(t).Ended == nil {
-		t.halt = failure
+	e := t.engine
+	in := t.instance()
+	at := in.StartElapsed + min(limit, budget.NoTimeLimit-in.StartElapsed)
+	if e.history.Elapsed >= at && in.Ended == nil {
+		t.container.halt = failure
 	}
-	e.timed = append(e.timed, t)
-}
-
-// haltContainer makes a container fail once all that runs in it has ended.
-func (e *Engine) haltContainer(t *task, failure *run.Failure) {
-	if t.halt == nil {
-		t.halt, e.stirred = failure, true
-	}
+	e.deadlines.containers = append(e.deadlines.containers, deadline{task: t, at: at, failure: failure})
 }
 
 func (e *Engine) enforceDeadlines() {
-	e.timed = slices.DeleteFunc(e.timed, func(t *task) bool {
-		if t.ended == nil && e.history.Elapsed >= t.deadline.at {
-			e.haltContainer(t, t.deadline.failure)
-			e.cancel(func(inner *task) bool { return inner != t && t.addr.Contains(inner.addr) && inner.cancellable() })
-			return true
-		}
-		return t.ended != nil
-	})
-	if e.outOfTime() {
+	for _, d := range e.deadlines.expire(e.history.Elapsed) {
+		d.task.haltContainer(d.failure)
+		e.orders.cancel(func(t *task) bool { return d.task.addr.Contains(t.addr) && t.cancellable() })
+	}
+	if e.history.Elapsed >= e.deadlines.run {
 		// The run will pause, so it stops only what a resume can do again unasked.
-		e.cancel(func(t *task) bool { return t.cancellable() && !t.unrepeatable() })
+		e.orders.cancel(func(t *task) bool { return t.cancellable() && !t.unrepeatable })
 	}
 }
 
-// cancellable reports whether t's orders may be long, and can stop half way.
-func (t *task) cancellable() bool { return !t.isContainer() && t.stage.Kind != stdlib.Apply }
+// cancellable reports whether the task's orders may be long, and can stop half way.
+func (t *task) cancellable() bool { return t.container == nil && !t.traits().AppliesPatches }
 
-func (e *Engine) outOfTime() bool {
-	return len(e.root.accounts) > 0 && e.history.Elapsed >= e.root.accounts[0].time
-}
-
-// timeLeft returns the wait of a task for which the run has no time.
-func (e *Engine) timeLeft(t *task) *wait {
-	if !e.outOfTime() {
+// outOfTime returns the wait of a task for which the run has no time, or nil.
+func (t *task) outOfTime() *wait {
+	elapsed := t.engine.history.Elapsed
+	limit := t.engine.deadlines.run
+	if elapsed < limit {
 		return nil
 	}
-	spent := e.history.Elapsed.Round(time.Second / 10)
-	return t.overBudget(run.LimitTime, fmt.Sprintf("%v of %v are spent", spent, e.root.accounts[0].time))
+	return t.holdForBudget(run.LimitTime, fmt.Sprintf("%v of %v are spent", elapsed.Round(time.Second/10), limit))
 }
 
-func (e *Engine) wakeForDeadlines() {
-	if limit := e.root.accounts[0].time; limit != never {
-		e.wakeAt(e.now.Add(limit - e.history.Elapsed))
-	}
-	for _, t := range e.timed {
-		if t.ended == nil {
-			e.wakeAt(e.now.Add(t.deadline.at - e.history.Elapsed))
-		}
-	}
+// attemptTimeout is how long one call or command of the task may take.
+func (t *task) attemptTimeout() time.Duration {
+	return cmp.Or(t.timeout, t.engine.history.Settings.StageTimeout, limits.Timeout)
 }

@@ -66,8 +66,8 @@ func TestATypedReplyIsAskedForAgain(t *testing.T) {
 		}
 		output "n" { value = agent.a.output.n }`, script{"a": {says(`{"n": "one"}`), says(`{"n": 1}`)}})
 	assert.JSONEq(t, `{"n": 1}`, outputs(t, tr.run()))
-	assert.Empty(t, tr.orders[0].Call.Correction)
-	assert.Contains(t, tr.orders[1].Call.Correction, "does not fit")
+	assert.Empty(t, callOf(tr.orders[0]).Correction)
+	assert.Contains(t, callOf(tr.orders[1]).Correction, "does not fit")
 }
 
 func limitedUntil(at time.Time) sim.Act {

@@ -11,14 +11,13 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // Lint proves `every S after [fresh] V` as far as the plan shows. Two things it
 // cannot see: which patch a run picks, and what somebody does to the tree while
 // the run is parked. So each such rule is tested again just before S.
 //
-// A check or review is about a tree. It counts in its own space, in those forked
+// A check or review is about a tree. It counts in its own workspace, in those forked
 // from it, and wherever its workspace's patch lands. Any other stage that came
 // out ok counts everywhere.
 
@@ -47,8 +46,6 @@ func (r *rule) selects(s ir.Selector, t *task) bool {
 	return s.Matches(ir.Traits{Stage: t.stage, Name: strings.TrimPrefix(t.name, r.calls), Families: t.families, Writes: t.claim.writes})
 }
 
-func (t *task) isVerdict() bool { return t.stage.Kind == stdlib.Check || t.stage.Kind == stdlib.Review }
-
 // provesFresh reports whether a `fresh` rule may come to rest on t.
 func (t *task) provesFresh() bool {
 	return slices.ContainsFunc(t.frame.rules, func(r *rule) bool { return r.Fresh && r.selects(r.Object, t) })
@@ -56,32 +53,32 @@ func (t *task) provesFresh() bool {
 
 // covers returns the paths that t's passing says something about.
 func (t *task) covers() []string {
-	if t.isVerdict() {
+	if t.traits().Judges {
 		return t.claim.reads
 	}
 	return []string{"**"}
 }
 
-// An arrival is patches landing together, by `from` or an apply.
-type arrival struct {
+// appliedPatches are patches that landed together, by `from` or an apply.
+type appliedPatches struct {
 	patches []history.Patch
 	tree    effect.Tree
 	seq     history.Seq
 }
 
-// witness notes what a task that has ended is evidence of.
-func (e *Engine) witness(t *task) {
-	if in := e.instance(t); t.ended.Route != "" && len(in.Calls) > 0 {
+// recordEvidence notes what a task that has ended is evidence of.
+func (e *Engine) recordEvidence(t *task) {
+	if in := t.instance(); t.ended.Route != "" && len(in.Calls) > 0 {
 		t.families = in.Calls[len(in.Calls)-1].Called.Families
 	}
 	if t.ended.State != history.OK {
 		return
 	}
-	s := t.frame.space
-	if applied := t.ended.Applied; applied != nil && applied.Mode != "branch" {
-		s.arrivals = append(s.arrivals, arrival{applied.Patches, t.ended.Tree, t.stamp})
+	s := t.frame.workspace
+	if applied := t.ended.Applied; applied != nil && applied.Mode != history.ModeBranch {
+		s.applied = append(s.applied, appliedPatches{applied.Patches, t.ended.Tree, t.depSeq})
 	}
-	if t.isVerdict() {
+	if t.traits().Judges {
 		s.verdicts = append(s.verdicts, t)
 		return
 	}
@@ -123,27 +120,27 @@ func (e *Engine) carried(r *rule, patches []history.Patch) []*task {
 
 // proofs returns all that satisfies r for t, the latest first.
 func (e *Engine) proofs(r *rule, t *task) []proof {
-	if t.stage.Kind == stdlib.Apply {
-		patches := e.patchesOf(t, "patch")
+	if t.traits().AppliesPatches {
+		patches := t.patches
 		if stages := e.carried(r, patches); stages != nil || len(patches) == 0 {
 			return []proof{{stages: stages}}
 		}
 	}
 	var proofs []proof
 	for _, other := range r.passed {
-		p := proof{stages: []*task{other}, seq: other.stamp}
-		if other.frame.space == t.frame.space && !other.isContainer() && (other.ended.Tree != "" || len(other.claim.writes) == 0) {
-			p.tree = cmp.Or(other.ended.Tree, e.instance(other).Before)
+		p := proof{stages: []*task{other}, seq: other.depSeq}
+		if other.frame.workspace == t.frame.workspace && other.container == nil && (other.ended.Tree != "" || len(other.claim.writes) == 0) {
+			p.tree = cmp.Or(other.ended.Tree, other.instance().Before)
 		}
 		proofs = append(proofs, p)
 	}
-	for s := t.frame.space; ; s = s.owner.frame.space {
+	for s := t.frame.workspace; ; s = s.owner.frame.workspace {
 		for _, v := range s.verdicts {
 			if r.selects(r.Object, v) {
-				proofs = append(proofs, proof{stages: []*task{v}, tree: v.ended.Tree, seq: v.stamp})
+				proofs = append(proofs, proof{stages: []*task{v}, tree: v.ended.Tree, seq: v.depSeq})
 			}
 		}
-		for _, a := range s.arrivals {
+		for _, a := range s.applied {
 			if stages := e.carried(r, a.patches); stages != nil {
 				proofs = append(proofs, proof{stages: stages, tree: a.tree, seq: a.seq, travelled: true})
 			}
@@ -159,12 +156,12 @@ func (e *Engine) proofs(r *rule, t *task) []proof {
 // A guard is what must be so before a task starts.
 type guard struct {
 	broken *run.Failure
-	fresh  []doubt
+	fresh  []freshnessCheck
 	trees  []effect.Tree // to compare the tree with
 }
 
-// A doubt is a `fresh` rule that holds if one of its proofs still does.
-type doubt struct {
+// A freshnessCheck is a `fresh` rule to check: it holds if the files of any of its proofs are unchanged.
+type freshnessCheck struct {
 	rule   *rule
 	proofs []proof
 }
@@ -177,14 +174,14 @@ func (e *Engine) guard(t *task) guard {
 		}
 		proofs := e.proofs(r, t)
 		if len(proofs) == 0 {
-			g.broken = run.Failf(run.InvariantBroken, "invariant %q: no %s that it asks for has passed on what this stage would act on", r.Name, r.Object.Kind)
+			g.broken = run.Failf(run.InvariantBroken, "invariant %q: no matching %s has passed on the files or patches of this stage", r.Name, r.Object.Kind)
 			return g
 		}
 		// A writer that is being continued has changed the tree itself.
 		if !r.Fresh || t.resumed && len(t.claim.writes) > 0 || slices.ContainsFunc(proofs, func(p proof) bool { return p.tree == "" }) {
 			continue
 		}
-		g.fresh = append(g.fresh, doubt{r, proofs})
+		g.fresh = append(g.fresh, freshnessCheck{r, proofs})
 		for _, p := range proofs {
 			if !slices.Contains(g.trees, p.tree) {
 				g.trees = append(g.trees, p.tree)
@@ -197,7 +194,7 @@ func (e *Engine) guard(t *task) guard {
 // stale returns the hold of a task whose evidence the tree has moved on from.
 func (e *Engine) stale(t *task, g guard, diffs [][]effect.FileName) *run.Hold {
 	changed := func(p proof) []effect.FileName {
-		return e.changedUnder(t.frame.space, p.stages, diffs[slices.Index(g.trees, p.tree)])
+		return e.changedUnder(t.frame.workspace, p.stages, diffs[slices.Index(g.trees, p.tree)])
 	}
 	for _, d := range g.fresh {
 		if slices.ContainsFunc(d.proofs, func(p proof) bool { return len(changed(p)) == 0 }) {
@@ -208,7 +205,7 @@ func (e *Engine) stale(t *task, g guard, diffs [][]effect.FileName) *run.Hold {
 		for _, stage := range latest.stages {
 			redo = append(redo, stage.addr)
 		}
-		hold := t.hold(run.StaleEvidence, fmt.Sprintf("invariant %q: %s changed after %s passed", d.rule.Name, some(changed(latest)), some(redo)))
+		hold := t.hold(run.StaleEvidence, fmt.Sprintf("invariant %q: %s changed after %s passed", d.rule.Name, shortList(changed(latest)), shortList(redo)))
 		if latest.travelled {
 			hold.Detail += "; a verdict given in a workspace cannot cover that, so undo or stash the change"
 		} else {
@@ -221,14 +218,14 @@ func (e *Engine) stale(t *task, g guard, diffs [][]effect.FileName) *run.Hold {
 
 // changedUnder returns the files of a diff that any of the stages covers, aside
 // from new files that a check left behind.
-func (e *Engine) changedUnder(s *space, stages []*task, diff []effect.FileName) []effect.FileName {
+func (e *Engine) changedUnder(s *workspaceState, stages []*task, diff []effect.FileName) []effect.FileName {
 	var changed []effect.FileName
 	for _, stage := range stages {
 		changed = append(changed, glob.Within(stage.covers(), diff)...)
 	}
 	slices.Sort(changed)
 	changed = slices.Compact(changed)
-	for ; len(changed) > 0; s = s.owner.frame.space {
+	for ; len(changed) > 0; s = s.owner.frame.workspace {
 		for _, a := range e.history.Workspace(s.addr).Activity {
 			if a.Result != nil {
 				changed = slices.DeleteFunc(changed, func(f effect.FileName) bool { return slices.Contains(a.Result.Added, f) })

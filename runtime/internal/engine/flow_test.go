@@ -59,8 +59,8 @@ func TestFixRepairsPausesAndShips(t *testing.T) {
 		"repair[1].code claude:opus", "repair[1].tests", "repair[1].qe codex",
 		"repair[2].code claude:opus", "repair[2].tests", "repair[2].qe codex",
 	}, tr.ran())
-	assert.Equal(t, "fix it the log\nGrade D: so it is", tr.orders[3].Call.Prompt)
-	assert.Equal(t, sim.Files{"README": "hello\n"}, tr.Tree(tr.orders[5].Call.Subject.From), "round 2 reviews round 1's change too")
+	assert.Equal(t, "fix it the log\nGrade D: so it is", callOf(tr.orders[3]).Prompt)
+	assert.Equal(t, sim.Files{"README": "hello\n"}, tr.Tree(callOf(tr.orders[5]).Subject.From), "round 2 reviews round 1's change too")
 
 	result := tr.resume(run.Changes{Answers: answer("approve", "yes")})
 	assert.JSONEq(t, `{"rounds": 2}`, outputs(t, result))
@@ -85,7 +85,7 @@ func TestStagesRunInParallelUntilTheyDepend(t *testing.T) {
 		script{"a": {taking(time.Second, prints("x"))}, "b": {taking(time.Minute, exits(0))}})
 	assert.Equal(t, "completed", ending(tr.run()))
 	assert.Equal(t, []time.Duration{0, time.Second}, []time.Duration{tr.at(1), tr.at(2)})
-	assert.Equal(t, []string{"c", "x"}, tr.orders[2].Command.Argv)
+	assert.Equal(t, []string{"c", "x"}, commandOf(tr.orders[2]).Argv)
 }
 
 func TestANoNeverLetsTheNextStepThrough(t *testing.T) {
@@ -349,8 +349,8 @@ func TestASecretNeverEntersTheEngine(t *testing.T) {
 		}`, nil)
 	assert.Equal(t, "completed", ending(tr.run()))
 	reveal := effect.Revealer("", map[string]string{"token": `a"b`})
-	assert.Equal(t, `Bearer a"b`, reveal.Replace(tr.orders[0].Command.Env["AUTH"]))
-	assert.JSONEq(t, `{"token": "a\"b"}`, reveal.Replace(tr.orders[0].Command.Stdin))
+	assert.Equal(t, `Bearer a"b`, reveal.Replace(commandOf(tr.orders[0]).Env["AUTH"]))
+	assert.JSONEq(t, `{"token": "a\"b"}`, reveal.Replace(commandOf(tr.orders[0]).Stdin))
 }
 
 func TestAnAnswerGivenInAdvanceOnResumeLastsUntilItsPause(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -22,10 +24,10 @@ type frame struct {
 	addr, lineage ir.Address
 	calls         string // the prefix of qualified names, such as "impl."
 
-	space    *space
-	accounts []*account // the budgets that apply, outermost first
-	rules    []*rule
-	item     *item // the nearest fanout item
+	workspace *workspaceState
+	accounts  []*budget.Account // the budgets that apply, outermost first
+	rules     []*rule
+	item      *item // the nearest fanout item
 
 	inputs map[string]cty.Value
 	states map[string]cty.Value
@@ -34,116 +36,96 @@ type frame struct {
 
 	tasks  map[string]*task
 	active int // tasks that are due to open, or have opened and not ended
-	outcome
-	then func(outcome)
+	frameResult
+	then func(frameResult)
 }
 
-// An outcome is how a frame ended, or how it stands so far.
-type outcome struct {
-	failure  *run.Failure // the first that the plan does not tolerate
-	culprits []ir.Address // all such, and the containers that they failed
-	cutShort bool         // a stage was abandoned, so the block has no result
-	stamp    history.Seq  // the latest fact that the frame rests on
+// A frameResult is how a frame ended, or how it stands so far.
+type frameResult struct {
+	failure      *run.Failure // the first that the plan does not tolerate
+	failedStages []ir.Address // all such, and the containers that they failed
+	cutShort     bool         // a stage was abandoned, so the block has no result
+	depSeq       history.Seq  // the latest fact that the frame depends on
 }
 
-func (o outcome) complete() bool { return o.failure == nil && !o.cutShort }
-
-// body returns a frame for t's block, at the address of a round or item.
-func (t *task) body(addr, lineage ir.Address) *frame {
-	outer := t.frame
-	f := &frame{
-		engine: outer.engine, plan: outer.plan, block: t.stage.Inner(), owner: t, outer: outer,
-		addr: addr, lineage: lineage, calls: outer.calls,
-		space: outer.space, accounts: t.accounts, rules: outer.rules, item: outer.item, inputs: outer.inputs,
-		outcome: outcome{stamp: t.stamp},
-	}
-	t.frames = append(t.frames, f)
-	return f
-}
+func (r frameResult) complete() bool { return r.failure == nil && !r.cutShort }
 
 // enter starts the frame's stages, and calls then when no more of them can run.
-func (e *Engine) enter(f *frame, then func(outcome)) {
+func (f *frame) enter(then func(frameResult)) {
 	f.then = then
 	f.tasks = make(map[string]*task, len(f.block.Stages))
 	for _, s := range f.block.Stages {
 		t := &task{
-			stage: s, frame: f, addr: f.addr.Child(s.Name), lineage: f.lineage.Child(s.Name), name: f.calls + s.Name,
-			needs: len(s.Needs), stamp: f.stamp,
+			engine: f.engine, stage: s, frame: f,
+			addr: f.addr.Child(s.Name), lineage: f.lineage.Child(s.Name), name: f.calls + s.Name,
+			needs: len(s.Needs), depSeq: f.depSeq,
 		}
-		f.tasks[s.Name], e.tasks[t.addr] = t, t
+		if s.Inner() != nil {
+			t.container = &container{}
+		}
+		f.tasks[s.Name] = t
+		f.engine.tasks[t.addr] = t
 		for _, name := range s.Needs {
 			f.tasks[name].dependents = append(f.tasks[name].dependents, t)
 		}
 		if t.needs == 0 {
-			e.schedule(t)
+			f.schedule(t)
 		}
 	}
-	if f.active == 0 {
-		e.later(func() { then(f.outcome) })
-	}
+	f.endIfIdle()
 }
 
-func (e *Engine) schedule(t *task) {
-	t.frame.active++
-	e.later(func() { e.open(t) })
+func (f *frame) schedule(t *task) {
+	f.active++
+	f.engine.scheduler.enqueue(t.open)
 }
 
-// proceed tells t's frame and dependents that t has ended.
-func (e *Engine) proceed(t *task) {
-	f, ended := t.frame, t.ended
-	f.stamp = max(f.stamp, t.stamp)
-	switch {
+// taskEnded takes in a task's result, and schedules the tasks that waited for it.
+func (f *frame) taskEnded(t *task) {
+	f.depSeq = max(f.depSeq, t.depSeq)
+	switch ended := t.ended; {
 	case ended.By != "" && ended.By != t.addr:
 		f.cutShort = true // it is the halted container that fails
-	case ended.State == history.Failed && !t.stage.Flag("allow_failure"):
+	case ended.State == history.Failed && !t.stage.Flag(kind.AttrAllowFailure):
 		f.failure = cmp.Or(f.failure, ended.Failure)
-		f.culprits = append(append(f.culprits, t.addr), t.culprits...)
+		f.failedStages = append(f.failedStages, t.addr)
+		if t.container != nil {
+			f.failedStages = append(f.failedStages, t.container.failedStages...)
+		}
 	default:
 		for _, d := range t.dependents {
-			d.stamp = max(d.stamp, t.stamp)
-			if d.needs--; d.needs == 0 {
-				e.schedule(d)
+			d.depSeq = max(d.depSeq, t.depSeq)
+			d.needs--
+			if d.needs == 0 {
+				f.schedule(d)
 			}
 		}
 	}
-	e.leave(t)
+	f.remove(t)
 }
 
-// abandon drops a task that will not get to its end in this invocation.
-func (e *Engine) abandon(t *task) {
-	// A question that no longer stands must not be answerable.
-	if in := e.instance(t); in != nil && isAsking(in) {
-		e.forget(in, history.Forgot{})
-	}
-	t.frame.cutShort = true
-	e.leave(t)
+// remove stops counting a task as active.
+func (f *frame) remove(t *task) {
+	f.workspace.release(t)
+	f.active--
+	f.endIfIdle()
 }
 
-func (e *Engine) leave(t *task) {
-	f := t.frame
-	f.space.release(t)
-	if f.active--; f.active == 0 {
-		e.later(func() { f.then(f.outcome) })
+func (f *frame) endIfIdle() {
+	if f.active == 0 {
+		f.engine.scheduler.enqueue(func() { f.then(f.frameResult) })
 	}
 }
 
-// enclosing returns the frame in which f's container stands, through calls.
-func (f *frame) enclosing() *frame {
-	if f.owner == nil {
-		return nil
-	}
-	return f.owner.frame
+// failedHereOrAbove reports whether the frame or one around it has failed.
+func (f *frame) failedHereOrAbove() bool {
+	return f.failure != nil || f.owner != nil && f.owner.frame.failedHereOrAbove()
 }
 
-// doomed reports whether f or a frame around it has failed.
-func (f *frame) doomed() bool {
-	return f != nil && (f.failure != nil || f.enclosing().doomed())
-}
-
-// halted returns the container around f that has run out of budget or time.
+// halted returns the container around the frame that has run out of budget or time, or nil.
 func (f *frame) halted() *task {
 	for ; f.owner != nil; f = f.owner.frame {
-		if f.owner.halt != nil {
+		if f.owner.container.halt != nil {
 			return f.owner
 		}
 	}

@@ -76,13 +76,24 @@ func (tr *trial) act(o effect.Order, _ sim.Files) sim.Act {
 			return acts[min(tr.played[key], len(acts))-1]
 		}
 	}
-	if o.Call != nil && o.Call.Subject != nil {
+	if call := callOf(o); call != nil && call.Subject != nil {
 		return grades("A")
 	}
 	return says("done")
 }
 
-func (tr *trial) sit(begin engine.Begin) (run.Result, error) {
+// callOf returns the order's effect if that is a call, and commandOf if it is a command.
+func callOf(o effect.Order) *effect.Call {
+	call, _ := o.Effect.(*effect.Call)
+	return call
+}
+
+func commandOf(o effect.Order) *effect.Command {
+	command, _ := o.Effect.(*effect.Command)
+	return command
+}
+
+func (tr *trial) invoke(begin engine.Begin) (run.Result, error) {
 	tr.orders, tr.started = nil, nil
 	begin.Settings.ID, begin.Backends = cmp.Or(begin.Settings.ID, "r1"), tr.backends
 	return tr.Sit(tr.program, begin)
@@ -90,7 +101,7 @@ func (tr *trial) sit(begin engine.Begin) (run.Result, error) {
 
 func (tr *trial) start(settings run.Settings) run.Result {
 	tr.t.Helper()
-	result, err := tr.sit(engine.Begin{Settings: settings})
+	result, err := tr.invoke(engine.Begin{Settings: settings})
 	require.NoError(tr.t, err)
 	return result
 }
@@ -102,7 +113,7 @@ func (tr *trial) run() run.Result {
 
 func (tr *trial) resume(changes run.Changes) run.Result {
 	tr.t.Helper()
-	result, err := tr.sit(engine.Begin{Changes: changes})
+	result, err := tr.invoke(engine.Begin{Changes: changes})
 	require.NoError(tr.t, err)
 	return result
 }
@@ -112,7 +123,7 @@ func (tr *trial) killAfter(stage ir.Address) {
 	tr.t.Helper()
 	tr.Watch = func(step engine.Step) bool {
 		for _, o := range step.Orders {
-			if o.Stage == stage && (o.Call != nil || o.Command != nil) {
+			if o.Stage == stage && (callOf(o) != nil || commandOf(o) != nil) {
 				for path, content := range tr.act(o, nil).Writes {
 					tr.Files(o.Workspace)[path] = content
 				}
@@ -121,7 +132,7 @@ func (tr *trial) killAfter(stage ir.Address) {
 		}
 		return true
 	}
-	_, err := tr.sit(engine.Begin{})
+	_, err := tr.invoke(engine.Begin{})
 	require.ErrorIs(tr.t, err, sim.ErrKilled)
 	tr.Watch = nil
 }
@@ -130,8 +141,8 @@ func (tr *trial) killAfter(stage ir.Address) {
 func (tr *trial) ran() []string {
 	ran := []string{}
 	for _, o := range tr.orders {
-		if o.Call != nil {
-			ran = append(ran, fmt.Sprintf("%s %s", o.Stage, o.Call.Route))
+		if call := callOf(o); call != nil {
+			ran = append(ran, fmt.Sprintf("%s %s", o.Stage, call.Route))
 		} else {
 			ran = append(ran, string(o.Stage))
 		}

@@ -10,7 +10,6 @@ import (
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
-	"dzplan/stdlib"
 )
 
 // patchOf returns the patch that a value stands for, or nil if it is no patch.
@@ -22,9 +21,9 @@ func (e *Engine) patchOf(v cty.Value) *history.Patch {
 	return e.tasks[ir.Address(workspace)].ended.Patch
 }
 
-func (e *Engine) patchesOf(t *task, attr string) []history.Patch {
+func (e *Engine) patchesOf(patchValues []cty.Value) []history.Patch {
 	var patches []history.Patch
-	for _, v := range t.args.list(attr) {
+	for _, v := range patchValues {
 		patches = append(patches, *e.patchOf(v))
 	}
 	return patches
@@ -38,23 +37,23 @@ func contents(patches []history.Patch) []effect.Patch {
 	return contents
 }
 
-// judgedTrees returns the trees that the space's evidence is about.
-func (s *space) judgedTrees() []effect.Tree {
+// judgedTrees returns the trees that the workspace's evidence is about.
+func (s *workspaceState) judgedTrees() []effect.Tree {
 	var trees []effect.Tree
 	for _, v := range s.verdicts {
 		trees = append(trees, v.ended.Tree)
 	}
-	for _, a := range s.arrivals {
+	for _, a := range s.applied {
 		trees = append(trees, a.tree)
 	}
 	slices.Sort(trees)
 	return slices.DeleteFunc(slices.Compact(trees), func(t effect.Tree) bool { return t == "" })
 }
 
-// litter returns the new files that checks left in a space and no writer has
+// checkArtifacts returns the new files that checks left in a workspace and no writer has
 // since made its own. They are no part of its change.
-func (e *Engine) litter(s *space) []effect.FileName {
-	var litter []effect.FileName
+func (e *Engine) checkArtifacts(s *workspaceState) []effect.FileName {
+	var artifacts []effect.FileName
 	for _, a := range e.history.Workspace(s.addr).Activity {
 		if a.Result == nil {
 			continue
@@ -62,14 +61,14 @@ func (e *Engine) litter(s *space) []effect.FileName {
 		written := func(f effect.FileName) bool {
 			return slices.Contains(a.Result.Files, f) || a.Result.Exit != nil && glob.Match(a.Writes, string(f))
 		}
-		litter = append(slices.DeleteFunc(litter, written), a.Result.Added...)
+		artifacts = append(slices.DeleteFunc(artifacts, written), a.Result.Added...)
 	}
-	return litter
+	return artifacts
 }
 
-// seal adds to a captured patch who wrote it and which verdicts travel with it.
+// annotatePatch adds to a captured patch who wrote it and which verdicts travel with it.
 // The outcome's Diffs are from judgedTrees.
-func (e *Engine) seal(s *space, out effect.Outcome) *history.Patch {
+func (e *Engine) annotatePatch(s *workspaceState, out effect.CaptureResult) *history.Patch {
 	patch := &history.Patch{Patch: *out.Patch}
 	_, forked := e.origin(s)
 	writes := e.writes(s, forked)
@@ -84,14 +83,14 @@ func (e *Engine) seal(s *space, out effect.Outcome) *history.Patch {
 		patch.Passed = append(patch.Passed, v.addr)
 		i := slices.Index(trees, judged)
 		if fresh && i >= 0 && len(e.changedUnder(s, []*task{v}, out.Diffs[i])) == 0 &&
-			(v.stage.Kind != stdlib.Review || e.allReviewed(s, writes, v.covers())) {
+			(!v.traits().Reviews() || e.allReviewed(s, writes, v.covers())) {
 			patch.Fresh = append(patch.Fresh, v.addr)
 		}
 	}
 	for _, v := range s.verdicts {
 		carry(v, v.ended.Tree, true)
 	}
-	for _, a := range s.arrivals {
+	for _, a := range s.applied {
 		for _, addr := range a.patches[0].Passed {
 			// Patches that came together carry only what each of them does.
 			if v := e.tasks[addr]; v != nil && e.eachHas(a.patches, v, func(p history.Patch) []ir.Address { return p.Passed }) {
@@ -114,17 +113,17 @@ func (e *Engine) eachHas(patches []history.Patch, v *task, list func(history.Pat
 
 // allReviewed reports whether every write within covers lay in the subject of a
 // review that passed, here or where its patch was made.
-func (e *Engine) allReviewed(s *space, writes []write, covers []string) bool {
+func (e *Engine) allReviewed(s *workspaceState, writes []write, covers []string) bool {
 	for _, w := range writes {
 		var seen [][]string // the covers of the reviews that saw it
 		for _, v := range s.verdicts {
-			if v.stage.Kind == stdlib.Review && v.subject <= w.seq && w.seq < v.stamp {
+			if v.traits().Reviews() && v.subject <= w.seq && w.seq < v.depSeq {
 				seen = append(seen, v.covers())
 			}
 		}
 		if w.patch != nil {
 			for _, addr := range w.patch.Fresh {
-				if v := e.tasks[addr]; v != nil && v.stage.Kind == stdlib.Review {
+				if v := e.tasks[addr]; v != nil && v.traits().Reviews() {
 					seen = append(seen, v.covers())
 				}
 			}

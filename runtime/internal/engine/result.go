@@ -16,9 +16,9 @@ import (
 
 // closeFinished ends a run whose plan has come to its end, well or badly.
 func (e *Engine) closeFinished() {
-	result := run.Result{Status: run.Failed, Failure: e.outcome.failure}
+	result := run.Result{Status: run.Failed, Failure: e.result.failure}
 	if result.Failure != nil {
-		e.close(result, e.outcome.culprits)
+		e.close(result, e.result.failedStages)
 		return
 	}
 	outputs, err := e.encodeOutputs()
@@ -31,20 +31,21 @@ func (e *Engine) closeFinished() {
 	// part of how the run went.
 	for _, in := range e.history.Order {
 		if t := e.tasks[in.Address]; (t == nil || t.ended == nil) && !in.Unreached {
-			e.forget(in, history.Forgot{Unreached: true})
+			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Unreached: true}})
 		}
 	}
 	e.close(run.Result{Status: run.Completed, Outputs: outputs, Stopped: e.stopped}, nil)
 }
 
 func (e *Engine) encodeOutputs() (map[string]json.RawMessage, error) {
-	outputs, err := e.root.outputs()
+	outputs, err := e.root.evalOutputs()
 	if err != nil {
 		return nil, err
 	}
 	encoded := make(map[string]json.RawMessage, len(outputs))
 	for _, out := range e.root.plan.Outputs {
-		if encoded[out.Name], err = values.Encode(outputs[out.Name]); err != nil {
+		encoded[out.Name], err = values.Encode(outputs[out.Name])
+		if err != nil {
 			return nil, &ir.EvalError{Range: out.Range, Err: err}
 		}
 	}
@@ -53,8 +54,10 @@ func (e *Engine) encodeOutputs() (map[string]json.RawMessage, error) {
 
 // close ends the invocation. Its lists are sorted, so that a result does not show
 // in which order parallel stages ended, or how often the run was resumed.
-func (e *Engine) close(r run.Result, culprits []ir.Address) {
-	r.ID, r.Mocked, r.Spent = e.history.Settings.ID, e.history.Settings.Mocked, e.history.Spent[""]
+func (e *Engine) close(r run.Result, failedStages []ir.Address) {
+	r.ID = e.history.Settings.ID
+	r.Mocked = e.history.Settings.Mocked
+	r.Spent = e.history.Spent[""]
 	routes := map[string]map[string]bool{}
 	for _, t := range e.finished {
 		ended := t.ended
@@ -77,6 +80,8 @@ func (e *Engine) close(r run.Result, culprits []ir.Address) {
 	for name, used := range routes {
 		r.Models[name] = strings.Join(slices.Sorted(maps.Keys(used)), ",")
 	}
-	e.state(history.Fact{Closed: &history.Closed{Result: r, Culprits: culprits}})
-	e.closed, e.step.Result, e.step.Wake = true, &r, time.Time{}
+	e.record(history.Fact{Closed: &history.Closed{Result: r, FailedStages: failedStages}})
+	e.closed = true
+	e.step.Result = &r
+	e.step.Wake = time.Time{}
 }

@@ -56,7 +56,7 @@ func TestChangesThatNameNothingAreRefused(t *testing.T) {
 		"no such pause is waiting": {Answers: answer("ship", "yes")},
 		"--arg approve: ":          {Answers: answer("approve", "perhaps")},
 	} {
-		_, err := tr.sit(engine.Begin{Changes: changes})
+		_, err := tr.invoke(engine.Begin{Changes: changes})
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -126,7 +126,7 @@ func TestInterruptAndDrain(t *testing.T) {
 		assert.Len(t, step.Cancel, c.cancels)
 		assert.Nil(t, step.Result)
 
-		step = e.Step(tr.Now, engine.Done{Outcome: effect.Outcome{ID: order.ID, Exit: &effect.Exit{}}})
+		step = e.Step(tr.Now, engine.Done{Outcome: effect.Outcome{Status: effect.Status{ID: order.ID}, Result: &effect.CommandResult{Exit: &effect.Exit{}}}})
 		assert.Empty(t, step.Orders)
 		assert.Equal(t, run.Interrupted, step.Result.Status)
 		assert.NotNil(t, h.Instances["build"].Ended, "a result that comes late is kept")
@@ -179,7 +179,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 	for fatal := 1; ; fatal++ {
 		tr, steps := try(t, plan, s, callee), 0
 		tr.Watch = func(engine.Step) bool { steps++; return steps != fatal }
-		result, err := tr.sit(engine.Begin{})
+		result, err := tr.invoke(engine.Begin{})
 		if killed := err != nil; killed {
 			before, err := tr.History()
 			require.NoError(t, err)

@@ -28,7 +28,7 @@ func TestAFamilyThatWroteHalfAChangeIsAnAuthor(t *testing.T) {
 	tr := try(t, reviewed, script{"code": {half, writes("a.go", "whole")}})
 	result := tr.run()
 	assert.Equal(t, []string{"code claude:opus", "code codex", "qe gemini"}, tr.ran())
-	assert.True(t, tr.orders[1].Call.Continues)
+	assert.True(t, callOf(tr.orders[1]).Continues)
 	assert.Equal(t, 3, result.Spent.Calls)
 }
 

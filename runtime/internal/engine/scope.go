@@ -10,7 +10,6 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/values"
-	"dzplan/runtime/run"
 )
 
 var null = cty.NullVal(cty.DynamicPseudoType)
@@ -26,7 +25,7 @@ func (f *frame) Lookup(ref *ir.Expr) (cty.Value, error) {
 		return cty.StringVal(f.engine.history.Settings.ID), nil
 	}
 	if ref.Op == ir.OpRunModels {
-		return f.engine.firstOverrides(), nil
+		return modelsValue(f.engine.history.Opened.Settings.Models), nil
 	}
 	for f.outer != nil && f.owner.stage.Name != ref.Scope {
 		f = f.outer
@@ -49,11 +48,11 @@ func (f *frame) Lookup(ref *ir.Expr) (cty.Value, error) {
 	}
 }
 
-// firstOverrides is run.models. A resume's flags are left out: a value that
+// modelsValue is run.models. A resume's flags are left out: a value that
 // changed would make every stage that has read it run again.
-func (e *Engine) firstOverrides() cty.Value {
+func modelsValue(overrides []ir.Override) cty.Value {
 	byStage := map[string]cty.Value{}
-	for _, o := range e.history.Opened.Settings.Models {
+	for _, o := range overrides {
 		routes := make([]cty.Value, len(o.Routes))
 		for i, route := range o.Routes {
 			routes[i] = cty.StringVal(route)
@@ -93,8 +92,8 @@ func (f *frame) eval(e *ir.Expr) (cty.Value, error) {
 	return e.Eval(f)
 }
 
-// holds evaluates a condition.
-func (f *frame) holds(e *ir.Expr) (bool, error) {
+// evalBool evaluates a condition.
+func (f *frame) evalBool(e *ir.Expr) (bool, error) {
 	v, err := e.Eval(f)
 	if err != nil {
 		return false, err
@@ -105,8 +104,8 @@ func (f *frame) holds(e *ir.Expr) (bool, error) {
 	return v.True(), nil
 }
 
-// bind gives the frame of a plan its inputs.
-func (f *frame) bind(given map[string]cty.Value) error {
+// bindInputs gives the frame of a plan its inputs.
+func (f *frame) bindInputs(given map[string]cty.Value) error {
 	f.inputs = make(map[string]cty.Value, len(f.plan.Inputs))
 	for _, in := range f.plan.Inputs {
 		v, ok := given[in.Name]
@@ -124,22 +123,19 @@ func (f *frame) bind(given map[string]cty.Value) error {
 	return nil
 }
 
-// failureOf names the reason for an error met in evaluating.
-func failureOf(err error) *run.Failure {
-	failure := run.Failure{Reason: run.BadValue, Detail: err.Error()}
-	at, placed := errors.AsType[*ir.EvalError](err)
-	if placed {
-		failure.Detail = at.Err.Error()
+// evalOutputs evaluates the outputs of the frame's plan.
+func (f *frame) evalOutputs() (map[string]cty.Value, error) {
+	outputs := make(map[string]cty.Value, len(f.plan.Outputs))
+	for _, out := range f.plan.Outputs {
+		v, err := out.Value.Eval(f)
+		switch {
+		case err == nil:
+			outputs[out.Name] = v
+		case f.engine.stopped != "":
+			outputs[out.Name] = null // a gate stopped the run before it was reached
+		default:
+			return nil, err
+		}
 	}
-	if named, ok := errors.AsType[*run.Failure](err); ok {
-		failure = *named
-	} else if errors.Is(err, ir.ErrMissing) {
-		failure.Reason = run.MissingValue
-	} else if errors.Is(err, ir.ErrTooLarge) {
-		failure.Reason = run.ValueTooLarge
-	}
-	if placed {
-		failure.Range = at.Range
-	}
-	return &failure
+	return outputs, nil
 }

@@ -9,17 +9,17 @@ import (
 	"time"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // Seq numbers a run's facts from 1. It is the run's only notion of "before".
 type Seq int
 
-// A History is the sum of a run's records. The zero value is a run not begun.
-// Only Add and Apply change it.
+// A History is the state that results from a run's records. The zero value is a run not begun.
+// Only its methods change it.
 type History struct {
 	Opened   Opened
 	OpenedAt time.Time
@@ -50,7 +50,14 @@ type Workspace struct {
 }
 
 // Workspace returns the record of a workspace; "" is the project itself.
-func (h *History) Workspace(addr ir.Address) *Workspace {
+func (h *History) Workspace(addr ir.Address) Workspace {
+	if w := h.workspaces[addr]; w != nil {
+		return *w
+	}
+	return Workspace{}
+}
+
+func (h *History) ensureWorkspace(addr ir.Address) *Workspace {
 	w := h.workspaces[addr]
 	if w == nil {
 		w = &Workspace{First: map[ir.Address]First{}}
@@ -85,7 +92,7 @@ type Instance struct {
 	activity *Activity
 }
 
-// A Call is one dispatch.
+// A Call is one call of a model.
 type Call struct {
 	Calling
 	Called             *Called // nil while it is open
@@ -110,9 +117,16 @@ type Activity struct {
 // Begun reports whether the run has a first record.
 func (h *History) Begun() bool { return h.Seq > 0 }
 
+// Advance sets the time of the facts that follow, and adds to the working time.
+func (h *History) Advance(now time.Time, worked time.Duration) {
+	h.At = now.UTC().Round(0)
+	h.Elapsed += worked
+}
+
 // Add takes in a stored record.
 func (h *History) Add(r Record) error {
-	h.At, h.Elapsed = r.At, r.Elapsed
+	h.At = r.At
+	h.Elapsed = r.Elapsed
 	for _, f := range r.Facts {
 		if err := h.check(f); err != nil {
 			return err
@@ -122,7 +136,7 @@ func (h *History) Add(r Record) error {
 	return nil
 }
 
-// check refuses a stored fact that no engine could have stated.
+// check refuses a stored fact that no engine could have recorded.
 func (h *History) check(f Fact) error {
 	switch in := h.Instances[f.Stage]; {
 	case (f.Opened != nil) == h.Begun():
@@ -150,9 +164,9 @@ func (h *History) Apply(f Fact) {
 	case f.Started != nil:
 		h.start(h.instance(f.Stage), f.Started)
 	case f.Calling != nil:
-		h.reserve(h.instance(f.Stage), f.Calling)
+		h.beginCall(h.instance(f.Stage), f.Calling)
 	case f.Called != nil:
-		h.settle(h.instance(f.Stage), f.Called)
+		h.endCall(h.instance(f.Stage), f.Called)
 	case f.Held != nil:
 		h.instance(f.Stage).Hold = f.Held
 	case f.Forked != nil:
@@ -167,7 +181,10 @@ func (h *History) Apply(f Fact) {
 }
 
 func (h *History) open(o *Opened) {
-	h.Opened, h.OpenedAt, h.Digest, h.Settings = *o, h.At, o.Digest, o.Settings
+	h.Opened = *o
+	h.OpenedAt = h.At
+	h.Digest = o.Digest
+	h.Settings = o.Settings
 	h.Instances = map[ir.Address]*Instance{}
 	h.Finished = map[ir.Address]int{}
 	h.Spent = map[ir.Address]run.Spend{}
@@ -177,7 +194,8 @@ func (h *History) open(o *Opened) {
 
 func (h *History) resume(r *Resumed) {
 	c := r.Changes
-	h.Digest, h.Closed = r.Digest, nil
+	h.Digest = r.Digest
+	h.Closed = nil
 	if len(c.Inputs) > 0 {
 		inputs := map[string]json.RawMessage{}
 		maps.Copy(inputs, h.Settings.Inputs)
@@ -210,18 +228,23 @@ func (h *History) instance(addr ir.Address) *Instance {
 }
 
 func (h *History) start(in *Instance, s *Started) {
-	h.rest(in, nil)
+	h.endActivity(in, nil)
 	in.Started = *s
 	in.Lineage = cmp.Or(s.Lineage, in.Address)
-	in.StartSeq, in.StartedAt, in.StartElapsed = h.Seq, h.At, h.Elapsed
-	in.EndSeq, in.Ended, in.Hold, in.Unreached = 0, nil, nil, false
+	in.StartSeq = h.Seq
+	in.StartedAt = h.At
+	in.StartElapsed = h.Elapsed
+	in.EndSeq = 0
+	in.Ended = nil
+	in.Hold = nil
+	in.Unreached = false
 
-	w := h.Workspace(s.Workspace)
+	w := h.ensureWorkspace(s.Workspace)
 	if _, ok := w.First[in.Lineage]; !ok && s.Before != "" {
 		w.First[in.Lineage] = First{Seq: h.Seq, Before: s.Before}
 	}
 
-	isCommand := s.Kind == stdlib.Exec || s.Kind == stdlib.Check || s.Kind == stdlib.Barrier
+	isCommand := kind.Of(s.Kind).RunsCommand
 	if isCommand {
 		in.Tries++
 	}
@@ -236,7 +259,9 @@ func (h *History) fork(in *Instance, f *Forked) {
 	if f.Base == "" {
 		return
 	}
-	in.Forked, in.ForkSeq, in.Left = f, h.Seq, f.Tree
+	in.Forked = f
+	in.ForkSeq = h.Seq
+	in.Left = f.Tree
 	// What was done to the workspace's former files no longer counts.
 	for _, a := range h.Workspace(in.Address).Activity {
 		a.Unchecked = ""
@@ -245,20 +270,27 @@ func (h *History) fork(in *Instance, f *Forked) {
 }
 
 func (h *History) forget(in *Instance, f *Forgot) {
-	h.rest(in, nil)
-	in.StartSeq, in.EndSeq, in.Ended, in.Hold, in.Unreached = 0, 0, nil, nil, f.Unreached
+	h.endActivity(in, nil)
+	in.StartSeq = 0
+	in.EndSeq = 0
+	in.Ended = nil
+	in.Hold = nil
+	in.Unreached = f.Unreached
 	if f.Redo {
-		in.RedoSeq, in.Forked = h.Seq, nil
+		in.RedoSeq = h.Seq
+		in.Forked = nil
 	}
 	if f.Accepted {
 		in.Unchecked = ""
 	}
 }
 
-// rest ends the instance's activity, if it has one.
-func (h *History) rest(in *Instance, result *Ended) {
+// endActivity ends the instance's activity, if it has one.
+func (h *History) endActivity(in *Instance, result *Ended) {
 	if in.activity != nil {
-		in.activity.To, in.activity.Result, in.activity = h.Seq, result, nil
+		in.activity.To = h.Seq
+		in.activity.Result = result
+		in.activity = nil
 	}
 }
 
@@ -270,16 +302,17 @@ func (in *Instance) OpenCall() *Call {
 	return nil
 }
 
-func (h *History) reserve(in *Instance, c *Calling) {
+func (h *History) beginCall(in *Instance, c *Calling) {
 	in.Tries++
 	in.Hold = nil
 	in.Calls = append(in.Calls, &Call{Calling: *c, Seq: h.Seq, StartedAt: h.At})
 	h.charge(c, run.Spend{Calls: 1})
 }
 
-func (h *History) settle(in *Instance, c *Called) {
+func (h *History) endCall(in *Instance, c *Called) {
 	call := in.OpenCall()
-	call.Called, call.EndedAt = c, h.At
+	call.Called = c
+	call.EndedAt = h.At
 	h.charge(&call.Calling, c.Spend.Plus(run.Spend{Calls: -1})) // the reservation comes back
 	if !c.Interrupted {
 		h.Finished[in.Lineage]++
@@ -302,11 +335,19 @@ func (h *History) charge(c *Calling, s run.Spend) {
 }
 
 func (h *History) end(in *Instance, e *Ended) {
-	h.rest(in, e)
+	h.endActivity(in, e)
 	if e.Kind != "" {
-		in.Kind, in.Name, in.StartSeq, in.StartedAt = e.Kind, e.Name, 0, h.At
+		in.Kind = e.Kind
+		in.Name = e.Name
+		in.StartSeq = 0
+		in.StartedAt = h.At
 	}
-	in.Ended, in.EndSeq, in.EndedAt, in.Hold, in.Unreached, in.Unchecked = e, h.Seq, h.At, nil, false, ""
+	in.Ended = e
+	in.EndSeq = h.Seq
+	in.EndedAt = h.At
+	in.Hold = nil
+	in.Unreached = false
+	in.Unchecked = ""
 	if e.Exit != nil {
 		h.Finished[in.Lineage]++
 	}
@@ -314,7 +355,7 @@ func (h *History) end(in *Instance, e *Ended) {
 		in.Left = e.Patch.Tree
 	}
 	if e.Failure != nil && e.Failure.Reason == run.UndeclaredWrite {
-		in.Unchecked = e.Before // another try must not launder the stray files
+		in.Unchecked = e.Before // another try must not pass over the undeclared files
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package history is what a run remembers. The engine states facts; a host
-// stores them, a record at a time; and [History] is their sum.
+// Package history is what a run remembers. The engine records facts; a host
+// stores them, a record at a time; and [History] is the state that they add up to.
 //
 // Facts are about stage instances, by address. They say what happened, not how
 // the engine got there, so a later engine or a changed plan can take a run up
@@ -65,9 +65,9 @@ type Resumed struct {
 type Closed struct {
 	Result run.Result `json:"result"`
 
-	// Culprits are the instances whose failure became the run's. They, unlike
+	// FailedStages are the instances whose failure became the run's. They, unlike
 	// failures that the plan tolerated, start afresh on resume.
-	Culprits []ir.Address `json:"culprits,omitempty"`
+	FailedStages []ir.Address `json:"culprits,omitempty"`
 }
 
 // Cooling says that a backend refuses work, or with Fault.OneModel that one of
@@ -104,7 +104,7 @@ type Calling struct {
 	Budgets []ir.Address `json:"budgets,omitempty"` // the containers that it is also charged to
 }
 
-// Called settles the instance's open call.
+// Called closes the instance's open call.
 type Called struct {
 	Spend    run.Spend         `json:"spend,omitzero"`  // Calls is 0 if it was refused before any work
 	Input    int64             `json:"input,omitempty"` // of Spend's tokens, those that were read
@@ -133,7 +133,7 @@ type Removed struct{}
 // and wrote is remembered.
 type Forgot struct {
 	Redo      bool `json:"redo,omitempty"`      // all that depends on it runs again too
-	Accepted  bool `json:"accepted,omitempty"`  // its stray files are no longer held against it
+	Accepted  bool `json:"accepted,omitempty"`  // a person has accepted its undeclared files
 	Unreached bool `json:"unreached,omitempty"` // the run completed without coming to it again
 }
 
@@ -209,6 +209,9 @@ type Patch struct {
 	Passed []ir.Address `json:"passed,omitempty"`
 	Fresh  []ir.Address `json:"fresh,omitempty"`
 }
+
+// ModeBranch is the mode of an apply that leaves the files alone.
+const ModeBranch = "branch"
 
 // Applied is what an apply landed. With Ended.Before and Ended.Tree it is all
 // that a revert needs.

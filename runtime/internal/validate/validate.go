@@ -46,7 +46,8 @@ func isAlphanumeric(r rune) bool {
 // NewID makes up an id for a run of a plan, with so many random bytes.
 func NewID(plan string, random int) string {
 	name := strings.Join(strings.FieldsFunc(plan, func(r rune) bool { return !isAlphanumeric(r) && r != '_' }), "-")
-	if name = strings.TrimLeft(name, "_-"); name == "" {
+	name = strings.TrimLeft(name, "_-")
+	if name == "" {
 		name = "run"
 	}
 	suffix := make([]byte, random)
@@ -73,16 +74,17 @@ func Program(p *ir.Program, source *run.Script) (*mock.Script, error) {
 	case source == nil:
 		return nil, nil
 	}
-	script, faults := mock.Parse(source.Name, source.Source)
-	if !faults.Has(diag.Error) {
-		faults = script.Check(p)
+	script, problems := mock.Parse(source.Name, source.Source)
+	if !problems.Has(diag.Error) {
+		problems = script.Check(p)
 	}
-	if !faults.Has(diag.Error) {
+	if !problems.Has(diag.Error) {
 		return script, nil
 	}
 	detail := "the scripted replies cannot be used"
-	for _, d := range faults.Sorted() {
-		if detail += "\n" + d.String(); d.Fix != "" {
+	for _, d := range problems.Sorted() {
+		detail += "\n" + d.String()
+		if d.Fix != "" {
 			detail += "\n  " + d.Fix
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Events returns the news in a record, which must be the last that h took in.
+// Events returns the events of a record, which must be the last that h took in.
 func Events(h *history.History, r history.Record) []run.Event {
 	var events []run.Event
 	seq := h.Seq - history.Seq(len(r.Facts))
@@ -19,25 +19,30 @@ func Events(h *history.History, r history.Record) []run.Event {
 		case f.Resumed != nil:
 			e.Kind = run.RunResumed
 		case f.Closed != nil:
-			e.Kind, e.Result = run.RunEnded, &f.Closed.Result
+			e.Kind = run.RunEnded
+			e.Result = &f.Closed.Result
 		case f.Started != nil:
 			e.Kind, e.Stage = run.StageStarted, &run.Stage{
 				Address: f.Stage, Name: f.Started.Name, Kind: f.Started.Kind, Total: f.Started.Total,
 				State: run.StageRunning, StartedAt: r.At,
 			}
 		case f.Held != nil:
-			e.Kind, e.Hold = run.StageHeld, f.Held
+			e.Kind = run.StageHeld
+			e.Hold = f.Held
 		case f.Ended != nil:
-			e.Kind, e.Stage = run.StageEnded, stageOf(in)
+			e.Kind = run.StageEnded
+			e.Stage = stageOf(in)
 			if in.Ended != f.Ended { // withdrawn again within the record
 				addEnding(e.Stage, f.Ended)
 			}
 		case f.Forgot != nil:
 			e.Kind = run.StageReset
 		case f.Calling != nil:
-			e.Kind, e.Attempt = run.CallStarted, attemptAt(in, seq)
+			e.Kind = run.CallStarted
+			e.Attempt = attemptAt(in, seq)
 		case f.Called != nil:
-			e.Kind, e.Attempt = run.CallEnded, attemptAt(in, seq)
+			e.Kind = run.CallEnded
+			e.Attempt = attemptAt(in, seq)
 		default:
 			continue
 		}

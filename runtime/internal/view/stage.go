@@ -15,16 +15,19 @@ func stageOf(in *history.Instance) *run.Stage {
 	}
 	for _, c := range in.Calls {
 		s.Spent = s.Spent.Plus(spendOf(c))
-		s.Model, s.Family = c.Route.String(), c.Route.Family
+		s.Model = c.Route.String()
+		s.Family = c.Route.Family
 	}
 	if in.StartSeq > 0 {
-		s.State, s.StartedAt = run.StageRunning, in.StartedAt
+		s.State = run.StageRunning
+		s.StartedAt = in.StartedAt
 	}
 	if in.Hold != nil {
 		s.State = run.StageWaiting
 	}
 	if in.Ended != nil {
-		if s.EndedAt = in.EndedAt; in.StartSeq == 0 && in.Ended.State != history.Skipped {
+		s.EndedAt = in.EndedAt
+		if in.StartSeq == 0 && in.Ended.State != history.Skipped {
 			s.StartedAt = in.EndedAt // it took no time, as a gate does
 		}
 		addEnding(s, in.Ended)
@@ -33,13 +36,19 @@ func stageOf(in *history.Instance) *run.Stage {
 }
 
 func addEnding(s *run.Stage, e *history.Ended) {
-	s.State, s.Failure, s.Why, s.Text, s.Count = run.State(e.State), e.Failure, e.Why, e.Text, e.Count
+	s.State = run.State(e.State)
+	s.Failure = e.Failure
+	s.Why = e.Why
+	s.Text = e.Text
+	s.Count = e.Count
 	if e.Route != "" {
-		s.Model, s.Family = e.Route, e.Family
+		s.Model = e.Route
+		s.Family = e.Family
 	}
 	files := e.Files
 	if e.Patch != nil {
-		s.Patch, files = e.Patch.Path, e.Patch.Files
+		s.Patch = e.Patch.Path
+		files = e.Patch.Files
 	}
 	for _, f := range files {
 		s.Files = append(s.Files, string(f))
@@ -49,13 +58,16 @@ func addEnding(s *run.Stage, e *history.Ended) {
 		if json.Unmarshal([]byte(e.Text), s.Verdict) != nil {
 			s.Verdict = &run.Verdict{Summary: e.Text}
 		}
-		s.Verdict.Grade, s.Verdict.Authors, s.Verdict.Debt = r.Grade, r.Authors, r.Debt
+		s.Verdict.Grade = r.Grade
+		s.Verdict.Authors = r.Authors
+		s.Verdict.Debt = r.Debt
 	}
 	if x := e.Exit; x != nil {
 		s.Exit = &run.Exit{Code: x.Code, TimedOut: x.TimedOut, Log: x.Log}
 	}
 	if a := e.Applied; a != nil {
-		s.Commit, s.Branch = a.Commit, a.Branch
+		s.Commit = a.Commit
+		s.Branch = a.Branch
 	}
 }
 
@@ -63,7 +75,10 @@ func attemptOf(in *history.Instance, i int) run.Attempt {
 	c := in.Calls[i]
 	a := run.Attempt{Try: i + 1, Route: c.Route.String(), StartedAt: c.StartedAt, EndedAt: c.EndedAt, Spent: spendOf(c)}
 	if done := c.Called; done != nil {
-		a.Model, a.Families, a.Fault, a.Interrupted = done.Model, done.Families, done.Fault, done.Interrupted
+		a.Model = done.Model
+		a.Families = done.Families
+		a.Fault = done.Fault
+		a.Interrupted = done.Interrupted
 		a.InputTokens = done.Input
 	}
 	return a

@@ -1,5 +1,5 @@
-// Package view turns a run's history into what people are shown: a picture of
-// the whole, and news of each record.
+// Package view turns a run's history into what people are shown: a view of
+// the whole, and events for each record.
 package view
 
 import (
@@ -8,13 +8,13 @@ import (
 	"strconv"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
-// Of returns the picture of a run that has begun. Alive says whether a host is
+// Of returns the view of a run that has begun. Alive says whether a host is
 // working on it, which the history cannot know.
 //
 // The program gives the tree its shape, so that stages yet to start are in it,
@@ -28,7 +28,9 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 	switch {
 	case h.Closed != nil:
 		result := h.Closed.Result
-		v.Status, v.Result, v.Holds = result.Status, &result, result.Holds
+		v.Status = result.Status
+		v.Result = &result
+		v.Holds = result.Holds
 	case alive:
 		v.Status = run.Running
 	}
@@ -61,10 +63,14 @@ func keysOf(h *history.History) map[ir.Address][]string {
 		var addr ir.Address
 		for _, s := range segments {
 			container := addr.Child(s.Name)
-			if addr = container; s.HasKey {
-				if addr = container.At(s.Key); !seen[addr] {
-					seen[addr], keys[container] = true, append(keys[container], s.Key)
-				}
+			addr = container
+			if !s.HasKey {
+				continue
+			}
+			addr = container.At(s.Key)
+			if !seen[addr] {
+				seen[addr] = true
+				keys[container] = append(keys[container], s.Key)
 			}
 		}
 	}
@@ -89,34 +95,39 @@ func (b builder) block(block *ir.Block, scope, calls ir.Address) []*run.Stage {
 	for i, def := range block.Stages {
 		addr, name := scope.Child(def.Name), calls.Child(def.Name)
 		s := b.node(addr)
-		s.Name, s.Kind, s.Description, s.Range = string(name), def.Kind, def.Text("description"), def.Range
-		switch {
+		s.Name = string(name)
+		s.Kind = def.Kind
+		s.Description = def.Text(kind.AttrDescription)
+		s.Range = def.Range
+		switch body := kind.Of(def.Kind).Body; {
 		case s.State == run.StageSkipped:
-		case def.Kind == stdlib.Loop:
+		case body == kind.Repeated:
 			s.Stages = b.parts(def, run.Round, addr, calls)
-		case def.Kind == stdlib.Fanout:
+		case body == kind.PerItem:
 			s.Stages = b.parts(def, run.Item, addr, calls)
-		case def.Kind == stdlib.Call:
+		case body == kind.Callee:
 			s.Stages = b.block(def.Inner(), addr, name)
 		default:
 			s.Stages = b.block(def.Inner(), addr, calls)
 		}
-		gather(s)
+		sumUp(s)
 		stages[i] = s
 	}
 	return stages
 }
 
 // parts returns the rounds or items of the container at addr.
-func (b builder) parts(def *ir.Stage, kind stdlib.Kind, addr, calls ir.Address) []*run.Stage {
+func (b builder) parts(def *ir.Stage, partKind kind.Name, addr, calls ir.Address) []*run.Stage {
 	var parts []*run.Stage
 	for _, key := range b.keys[addr] {
 		s := b.node(addr.At(key))
-		s.Name, s.Kind, s.Stages = key, kind, b.block(def.Body, s.Address, calls)
+		s.Name = key
+		s.Kind = partKind
+		s.Stages = b.block(def.Body, s.Address, calls)
 		if !s.State.Final() {
-			infer(s, def.Body, b.active())
+			inferState(s, def.Body, b.active())
 		}
-		gather(s)
+		sumUp(s)
 		parts = append(parts, s)
 	}
 	return parts
@@ -147,8 +158,8 @@ func (b builder) node(addr ir.Address) *run.Stage {
 	return s
 }
 
-// infer gives a round or item the state and times that its stages imply.
-func infer(part *run.Stage, body *ir.Block, active run.State) {
+// inferState gives a round or item the state and times that its stages imply.
+func inferState(part *run.Stage, body *ir.Block, active run.State) {
 	part.State = run.StageOK
 	failed, busy := false, false
 	for i, s := range part.Stages {
@@ -159,7 +170,7 @@ func infer(part *run.Stage, body *ir.Block, active run.State) {
 			part.State = active
 		}
 		busy = busy || s.State == run.StageRunning
-		failed = failed || s.State == run.StageFailed && !body.Stages[i].Flag("allow_failure")
+		failed = failed || s.State == run.StageFailed && !body.Stages[i].Flag(kind.AttrAllowFailure)
 	}
 	if failed && !busy {
 		part.State = run.StageFailed
@@ -171,8 +182,8 @@ func infer(part *run.Stage, body *ir.Block, active run.State) {
 	}
 }
 
-// gather adds to a container the spend and the waiting of what is inside it.
-func gather(container *run.Stage) {
+// sumUp adds to a container the spend and the waiting of what is inside it.
+func sumUp(container *run.Stage) {
 	waiting, busy := false, false
 	for _, s := range container.Stages {
 		container.Spent = container.Spent.Plus(s.Spent)

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/internal/glob"
+	"dzplan/internal/kind"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/history"
+)
+
+type applyArgs struct {
+	Patches []cty.Value `attr:"patch"`
+	Mode    string      `attr:"mode"`
+	Message string      `attr:"message"`
+	Protect []string    `attr:"protect"`
+}
+
+func init() {
+	register(kind.Apply, runApply, fieldFuncs{
+		kind.FieldFiles:  filesField,
+		kind.FieldCommit: stringField(func(e *history.Ended) string { return e.Applied.Commit }),
+		kind.FieldBranch: stringField(func(e *history.Ended) string { return e.Applied.Branch }),
+	})
+}
+
+func runApply(t *task, args applyArgs) {
+	patches := t.engine.patchesOf(args.Patches)
+	t.patches = patches
+	if args.Mode != history.ModeBranch {
+		for _, p := range patches {
+			for _, file := range p.Files {
+				t.claim.writes = append(t.claim.writes, glob.Literal(string(file)))
+			}
+		}
+	}
+	apply := &effect.Apply{Patches: contents(patches), Mode: args.Mode, Message: args.Message, Protect: args.Protect}
+	runEffect(t, history.Started{Writes: t.claim.writes}, apply, func(r effect.ApplyResult) history.Ended {
+		return history.Ended{
+			Files: r.Changed, Before: r.Before, Tree: r.Tree,
+			Applied: &history.Applied{Patches: patches, Mode: args.Mode, Commit: r.Commit, Branch: r.Branch},
+		}
+	})
+}

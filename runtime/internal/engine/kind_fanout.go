@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/internal/limits"
+	"dzplan/runtime/internal/budget"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/run"
+)
+
+type fanoutArgs struct {
+	Over     cty.Value `attr:"over"`
+	MaxItems int       `attr:"max_items"`
+	Parallel int       `attr:"parallel"`
+	Join     string    `attr:"join"`
+	Result   *ir.Expr  `attr:"result"`
+}
+
+func init() {
+	register(kind.Fanout, runFanout, fieldFuncs{
+		kind.FieldResults:  setByBody(kind.FieldResults),
+		kind.FieldFailures: setByBody(kind.FieldFailures),
+	})
+}
+
+type fanout struct {
+	task   *task
+	args   fanoutArgs
+	items  []*item
+	need   int         // how many must succeed
+	all    bool        // the join is "all"
+	depSeq history.Seq // of every item
+
+	begun, ended int
+	lost         int // items that have failed, or are about to
+}
+
+// An item is one element of a fanout's collection, and what became of it.
+type item struct {
+	fanout     *fanout
+	label      string // its key in addresses
+	key, value cty.Value
+
+	lost   bool
+	result cty.Value
+	frameResult
+}
+
+func runFanout(t *task, args fanoutArgs) {
+	o := &fanout{task: t, args: args}
+	if failure := o.listItems(); failure != nil {
+		t.fail(failure)
+		return
+	}
+	t.runContainer(budget.Uncapped, len(o.items), func() {
+		o.depSeq = t.depSeq
+		for range min(args.Parallel, len(o.items)) {
+			o.beginItem()
+		}
+		if len(o.items) == 0 {
+			o.join()
+		}
+	})
+}
+
+// listItems works out the items and the join, before any item starts.
+func (o *fanout) listItems() *run.Failure {
+	over := o.args.Over
+	if !over.CanIterateElements() {
+		return run.Failf(run.BadValue, "`over` is not a list, set or map")
+	}
+	most := limits.Items
+	if o.args.MaxItems > 0 {
+		most = min(most, o.args.MaxItems)
+	}
+	if n := over.LengthInt(); n > most {
+		return run.Failf(run.TooManyItems, "it has %d items and may have %d", n, most)
+	}
+	for key, value := range over.Elements() {
+		label := strconv.Itoa(len(o.items))
+		if !key.IsNull() && key.Type() == cty.String {
+			label = key.AsString()
+		}
+		o.items = append(o.items, &item{fanout: o, label: label, key: key, value: value})
+	}
+
+	o.need, o.all, _ = kind.Quorum(o.args.Join)
+	if o.all {
+		o.need = len(o.items)
+	}
+	if o.need > len(o.items) {
+		return run.Failf(run.JoinUnmet, "it has %d items and the join needs %d, so none was started", len(o.items), o.need)
+	}
+	return nil
+}
+
+func (o *fanout) beginItem() {
+	t := o.task
+	it := o.items[o.begun]
+	o.begun++
+	f := t.newFrame(t.addr.At(it.label), t.lineage.At(it.label))
+	f.item = it
+	f.depSeq = o.depSeq
+	f.enter(func(body frameResult) {
+		it.frameResult = body
+		if body.complete() {
+			it.result, it.failure = f.evalResult(o.args.Result)
+		}
+		if it.failure != nil {
+			it.markLost()
+		}
+		o.ended++
+		switch {
+		case o.begun < len(o.items):
+			o.beginItem()
+		case o.ended == len(o.items):
+			o.join()
+		}
+	})
+}
+
+func (it *item) markLost() {
+	if !it.lost {
+		it.lost = true
+		it.fanout.lost++
+	}
+}
+
+// tolerateLoss reports whether the item may fail for want of a route, where the
+// run would otherwise pause, and if so counts it as lost. If its own fanout cannot
+// do without it, one further out may be able to do without that whole fanout.
+func (it *item) tolerateLoss() bool {
+	if it == nil {
+		return false
+	}
+	o := it.fanout
+	tolerated := !o.all && (it.lost || len(o.items)-o.lost-1 >= o.need)
+	if !tolerated && !o.task.frame.item.tolerateLoss() {
+		return false
+	}
+	it.markLost()
+	return true
+}
+
+func (o *fanout) join() {
+	var joined frameResult
+	var results, failures []cty.Value
+	var why []string
+	for _, it := range o.items {
+		joined.depSeq = max(joined.depSeq, it.depSeq)
+		switch {
+		case it.failure != nil:
+			joined.failedStages = append(joined.failedStages, it.failedStages...)
+			why = append(why, fmt.Sprintf("[%s] %s: %s", it.label, it.failure.Reason, it.failure.Detail))
+			failures = append(failures, cty.ObjectVal(map[string]cty.Value{
+				"key":    cty.StringVal(it.label),
+				"reason": cty.StringVal(string(it.failure.Reason)),
+				"detail": cty.StringVal(it.failure.Detail),
+			}))
+		case it.cutShort:
+			joined.cutShort = true
+		default:
+			results = append(results, it.result)
+		}
+	}
+	if len(o.items)-len(failures) < o.need {
+		joined.failure = run.Failf(run.JoinUnmet,
+			"%d of %d items succeeded and the join needs %d", len(results), len(o.items), o.need)
+		if len(why) > 0 {
+			joined.failure.Detail += ": " + shortList(why)
+		}
+	}
+	t := o.task
+	ended := history.Ended{State: history.OK, Count: len(results)}
+	if !t.endIfIncomplete(joined, ended) {
+		t.setField(kind.FieldResults, sequence(results))
+		t.setField(kind.FieldFailures, sequence(failures))
+		t.end(ended)
+	}
+}

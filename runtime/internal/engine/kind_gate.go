@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"cmp"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/run"
+)
+
+type gateArgs struct {
+	Require *ir.Expr `attr:"require"`
+	Message *ir.Expr `attr:"message"` // it may make sense only if the gate fails
+	Stop    string   `attr:"stop"`
+}
+
+func init() { register(kind.Gate, runGate, nil) }
+
+func runGate(t *task, args gateArgs) {
+	passes, err := t.frame.evalBool(args.Require)
+	switch {
+	case err != nil:
+		t.fail(failureOf(err))
+	case passes:
+		t.end(history.Ended{State: history.OK})
+	case args.Stop != "":
+		t.engine.stopped = cmp.Or(t.engine.stopped, args.Stop)
+		t.end(history.Ended{State: history.No, Why: gateMessage(t, args)})
+	default:
+		t.fail(run.Failf(run.GateFailed, "%s", gateMessage(t, args)))
+	}
+}
+
+// gateMessage falls back on the condition: a gate fails even if its message cannot be evaluated.
+func gateMessage(t *task, args gateArgs) string {
+	v, err := t.frame.evalAttr(*kind.Lookup(t.stage.Kind).Attr(kind.AttrMessage), args.Message)
+	if err != nil || v.IsNull() {
+		return "`" + args.Require.String() + "` is false"
+	}
+	return v.AsString()
+}

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"strconv"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/internal/values"
+	"dzplan/runtime/internal/budget"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/run"
+)
+
+type loopArgs struct {
+	Max    int      `attr:"max"`
+	Until  *ir.Expr `attr:"until"`
+	Stall  *ir.Expr `attr:"stall"`
+	Result *ir.Expr `attr:"result"`
+}
+
+func init() {
+	register(kind.Loop, runLoop, fieldFuncs{
+		kind.FieldRounds: countField,
+		kind.FieldResult: setByBody(kind.FieldResult),
+	})
+}
+
+type loop struct {
+	task  *task
+	args  loopArgs
+	round int
+	stall cty.Value // as of the round before
+}
+
+func runLoop(t *task, args loopArgs) {
+	if args.Max == 0 {
+		t.fail(run.Failf(run.BadValue, "the loop has no `max`"))
+		return
+	}
+	l := &loop{task: t, args: args}
+	t.runContainer(budget.Uncapped, args.Max, func() {
+		l.beginRound(t.frame, func(s *ir.State) *ir.Expr { return s.Initial })
+	})
+}
+
+// beginRound starts a round, with its state evaluated in env.
+func (l *loop) beginRound(env *frame, value func(*ir.State) *ir.Expr) {
+	t := l.task
+	states := make(map[string]cty.Value, len(t.stage.States))
+	for _, s := range t.stage.States {
+		v, err := value(s).Eval(env)
+		if err != nil {
+			l.end(failureOf(err))
+			return
+		}
+		states[s.Name] = v
+	}
+	l.round++
+	f := t.newFrame(t.addr.At(strconv.Itoa(l.round)), t.lineage)
+	f.round = l.round
+	f.states = states
+	f.enter(func(body frameResult) {
+		if !t.endIfIncomplete(body, history.Ended{Count: l.round}) {
+			l.endRound(f)
+		}
+	})
+}
+
+// endRound ends the loop after a completed round, or begins another.
+func (l *loop) endRound(f *frame) {
+	last := l.round == l.args.Max
+	done := last
+	var err error
+	if l.args.Until != nil {
+		done, err = f.evalBool(l.args.Until)
+	}
+	stall := null
+	if err == nil && !done {
+		stall, err = f.eval(l.args.Stall)
+	}
+	switch {
+	case err != nil:
+		l.end(failureOf(err))
+	case done:
+		l.end(l.keepResult(f))
+	case l.task.engine.stopped != "": // it has not run out: the run is ending under it
+		l.task.abandon()
+	case l.args.Stall != nil && l.round > 1 && values.Same(stall, l.stall):
+		l.giveUp(f, run.Failf(run.NoProgress, "round %d ended just as round %d did", l.round, l.round-1))
+	case last:
+		l.giveUp(f, run.Failf(run.NotConverged, "`%s` was still false after %d of %[2]d rounds", l.args.Until, l.round))
+	default:
+		l.stall = stall
+		l.beginRound(f, func(s *ir.State) *ir.Expr { return s.Next })
+	}
+}
+
+func (l *loop) keepResult(f *frame) *run.Failure {
+	result, failure := f.evalResult(l.args.Result)
+	if failure == nil {
+		l.task.setField(kind.FieldResult, result)
+	}
+	return failure
+}
+
+// giveUp fails the loop but keeps its last result, if it has one, for a plan that allows the failure.
+func (l *loop) giveUp(f *frame, failure *run.Failure) {
+	_ = l.keepResult(f)
+	l.end(failure)
+}
+
+func (l *loop) end(failure *run.Failure) {
+	ended := history.Ended{State: history.OK, Count: l.round, Failure: failure}
+	if failure != nil {
+		ended.State = history.Failed
+	}
+	l.task.end(ended)
+}

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/internal/kind"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/run"
+)
+
+type teachArgs struct {
+	Lessons []cty.Value `attr:"lessons"`
+}
+
+func init() { register(kind.Teach, runTeach, fieldFuncs{kind.FieldStored: countField}) }
+
+func runTeach(t *task, args teachArgs) {
+	teach := &effect.Teach{}
+	for _, lesson := range args.Lessons {
+		text := lesson.GetAttr("text")
+		if text.IsNull() {
+			t.fail(run.Failf(run.BadValue, "a lesson's text is null"))
+			return
+		}
+		teach.Lessons = append(teach.Lessons, effect.Lesson{
+			Text:   text.AsString(),
+			Reward: asFloat(lesson.GetAttr("reward")),
+			Domain: lesson.GetAttr("domain").AsString(),
+		})
+	}
+	runEffect(t, history.Started{}, teach, func(r effect.TeachResult) history.Ended {
+		return history.Ended{Count: r.Stored}
+	})
+}

@@ -1,0 +1,325 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
+	"dzplan/internal/kind"
+	"dzplan/internal/values"
+	"dzplan/lang/types"
+	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/budget"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/retry"
+	"dzplan/runtime/run"
+)
+
+// modelArgs are the attributes of every kind that calls a model.
+type modelArgs struct {
+	Model       []string      `attr:"model"`
+	Prompt      string        `attr:"prompt"`
+	Attach      *cty.Value    `attr:"attach"`
+	Attempts    int           `attr:"attempts"`
+	RetryOn     []string      `attr:"retry_on"`
+	IdleTimeout time.Duration `attr:"idle_timeout"`
+	MaxUSD      *float64      `attr:"max_usd"`
+}
+
+// withModelFields adds the fields of every kind that calls a model.
+func withModelFields(fields fieldFuncs) fieldFuncs {
+	fields[kind.FieldModel] = stringField(func(e *history.Ended) string { return e.Route })
+	fields[kind.FieldFamily] = stringField(func(e *history.Ended) string { return e.Family })
+	return fields
+}
+
+// A caller makes the calls that a stage needs in one invocation to get one good
+// reply: retries, re-asks and fallbacks.
+type caller struct {
+	task   *task
+	policy retry.Policy
+	named  []ir.Route // by the plan or --model; empty if the run chooses
+	maxUSD *float64
+
+	call    effect.Call // all but what differs from call to call
+	noRoute string      // what to say if no route is open
+
+	// landing is how long a writer's change may take to appear.
+	landing func(ir.Route) time.Duration
+
+	// accept turns a reply of the right type into the stage's result, or says
+	// why this route cannot give one.
+	accept func(reply) (history.Ended, *run.Failure)
+
+	earlierCalls int // the instance's, before this invocation
+}
+
+// A reply is a call that came back with an answer.
+type reply struct {
+	effect.CallResult
+	families []string
+}
+
+func newCaller(t *task, args modelArgs) (*caller, error) {
+	attached, err := t.engine.attachments(args.Attach)
+	if err != nil {
+		return nil, err
+	}
+	named, err := t.namedRoutes(args.Model)
+	if err != nil {
+		return nil, err
+	}
+	c := &caller{
+		task: t, named: named, maxUSD: args.MaxUSD, noRoute: "no route is open",
+		call: effect.Call{Prompt: args.Prompt, Attach: attached, Timeout: t.attemptTimeout(), Idle: args.IdleTimeout},
+		policy: retry.Policy{
+			Attempts: args.Attempts, RetryOn: args.RetryOn, Seed: string(t.addr) + t.engine.history.Settings.ID,
+		},
+	}
+	if in := t.instance(); in != nil {
+		c.earlierCalls = len(in.Calls)
+	}
+	return c, nil
+}
+
+func (e *Engine) attachments(attach *cty.Value) ([]effect.Attachment, error) {
+	if attach == nil {
+		return nil, nil
+	}
+	if !values.IsMapping(*attach) {
+		return nil, errors.New("`attach` must map names to texts or patches")
+	}
+	var attached []effect.Attachment
+	byName := attach.AsValueMap()
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		v := byName[name]
+		if v.IsNull() {
+			continue
+		}
+		if patch := e.patchOf(v); patch != nil {
+			attached = append(attached, effect.Attachment{Name: name, Patch: &patch.Patch})
+			continue
+		}
+		text, err := values.Convert(v, types.String)
+		if err != nil || text.Type() != cty.String {
+			return nil, fmt.Errorf("attachment %q is neither a text nor a patch; use jsonencode", name)
+		}
+		attached = append(attached, effect.Attachment{Name: name, Text: text.AsString()})
+	}
+	return attached, nil
+}
+
+// next makes the next call, if there is to be one and it can be made now.
+func (c *caller) next() *wait {
+	t := c.task
+	e := t.engine
+	candidate := c.policy.Next(e.availability())
+	if candidate == nil {
+		return c.giveUp()
+	}
+	status := e.backends[candidate.Backend]
+	allowance := math.Inf(1)
+	if c.maxUSD != nil && status.Metered {
+		spent, _ := budget.Total(c.calls()).Cash()
+		allowance = *c.maxUSD - spent
+		if allowance <= 0 {
+			t.fail(run.Failf(run.BudgetExhausted, "its calls cost $%.2f and its max_usd is $%.2f", spent, *c.maxUSD))
+			return nil
+		}
+	}
+	if w := cmp.Or(t.outOfTime(), t.outOfBudget(status.Metered)); w != nil {
+		return w
+	}
+	if e.now.Before(candidate.NotBefore) {
+		return &wait{until: candidate.NotBefore}
+	}
+	if !t.started {
+		t.start()
+	}
+	lease := e.ledger.Quote(t.frame.accounts, candidate.Route, e.program.Backend(candidate.Backend), status)
+	if lease == nil {
+		return &wait{}
+	}
+	c.send(candidate, lease, min(allowance, lease.Headroom))
+	return nil
+}
+
+// calls returns the stage's calls in this invocation.
+func (c *caller) calls() []*history.Call {
+	if in := c.task.instance(); in != nil {
+		return in.Calls[c.earlierCalls:]
+	}
+	return nil
+}
+
+// giveUp ends the stage, or holds it if a later invocation could do better.
+func (c *caller) giveUp() *wait {
+	t := c.task
+	if c.policy.Class == backend.OverCap {
+		if w := t.outOfBudget(true); w != nil {
+			return w
+		}
+	}
+	availability := t.engine.availability()
+	if c.policy.Final(availability) {
+		t.fail(c.policy.Failure)
+		return nil
+	}
+	hold := t.hold(run.RouteUnavailable, c.noRoute)
+	reasons, opensAt := availability.Explain(c.policy.Candidates)
+	hold.ResetsAt = opensAt
+	if len(reasons) > 0 {
+		hold.Detail += " (" + strings.Join(reasons, "; ") + ")"
+	}
+	if t.frame.item.tolerateLoss() {
+		t.fail(run.Failf(run.RouteUnavailable, "%s", hold.Detail))
+		return nil
+	}
+	// Only a resume gives fresh attempts.
+	sleeps := t.engine.history.Settings.Wait && !opensAt.IsZero() && !c.policy.Exhausted()
+	return &wait{hold: hold, until: opensAt, sleeps: sleeps}
+}
+
+func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD float64) {
+	t := c.task
+	e := t.engine
+	e.ledger.Reserve(lease)
+	t.record(history.Fact{Calling: &lease.Calling})
+	c.policy.Count()
+
+	call := c.call
+	call.Route = candidate.Route
+	call.Correction = c.policy.Correction
+	if !math.IsInf(maxUSD, 1) {
+		call.MaxUSD = maxUSD
+	}
+	in := t.instance()
+	since := e.history.Seq // the stages that ran from here on ran beside this call
+	switch {
+	case in.Unchecked != "":
+		call.Before = in.Unchecked
+		since = min(t.depSeq, in.Calls[0].Seq)
+	case t.before.tree != "" && t.before.step == e.steps && len(c.calls()) == 1:
+		call.Before = t.before.tree
+		since = t.before.seq
+	}
+	if len(call.Writes) > 0 {
+		call.Baseline = e.history.Workspace(t.frame.workspace.addr).First[t.lineage].Before
+		call.Landing = c.landing(candidate.Route)
+		call.Continues = c.policy.ContextFull || slices.ContainsFunc(in.Calls, leftHalfDone)
+	}
+	order(t, &call, func(status effect.Status, result effect.CallResult) {
+		if result.Reply == nil {
+			result.Reply = &backend.Reply{}
+		}
+		families := c.settle(lease, status, result)
+		c.receive(candidate, status, reply{result, families}, since)
+	})
+}
+
+func leftHalfDone(call *history.Call) bool {
+	c := call.Called
+	return c != nil && (c.Lost || len(c.Wrote) > 0 && (c.Fault != nil || c.Interrupted))
+}
+
+// settle records what a call spent and wrote, and returns the families that it counts as.
+func (c *caller) settle(lease *budget.Lease, status effect.Status, result effect.CallResult) []string {
+	e := c.task.engine
+	r := result.Reply
+	called := &history.Called{
+		Spend:       budget.Price(r.Usage, e.program.Backend(lease.Route.Backend).Price, lease.Metered),
+		Input:       r.Usage.Input,
+		Model:       r.Model,
+		Families:    answeredBy(lease.Route, r.Model),
+		Fault:       r.Fault,
+		Wrote:       glob.Within(c.call.Writes, result.Changed),
+		Tree:        result.Tree,
+		Interrupted: status.Interrupted,
+		Lost:        result.Tree == "" && (status.Interrupted || status.Failure != nil),
+	}
+	usd, _ := called.Spend.Cash()
+	didNothing := called.Spend.Tokens == 0 && usd == 0 && len(called.Wrote) == 0
+	if didNothing && r.Fault != nil && retry.ClosesRoute(r.Fault.Class) {
+		called.Spend = run.Spend{}
+	}
+	e.ledger.Release(lease, called.Spend)
+	c.task.record(history.Fact{Called: called})
+	if called.Spend.Calls == 0 || status.Interrupted {
+		c.policy.Refund()
+	}
+	return called.Families
+}
+
+// receive ends the stage after a call, or queues another.
+func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r reply, since history.Seq) {
+	t := c.task
+	e := t.engine
+	var ended history.Ended
+	switch fault := r.Reply.Fault; {
+	case status.Interrupted:
+	case status.Failure != nil:
+		ended = history.Ended{State: history.Failed, Failure: status.Failure}
+	case fault != nil:
+		if retry.ClosesRoute(fault.Class) {
+			e.record(history.Fact{Cooling: retry.Cooldown(candidate.Route, *fault, e.history.At)})
+		}
+		c.policy.Failed(candidate, *fault, e.now)
+	default:
+		ended = c.resultOf(candidate, r)
+	}
+	if files := t.undeclaredWrites(r.Changed, since); len(files) > 0 {
+		if ended.State != history.Failed {
+			ended.IfAccepted = ended.State
+		}
+		ended.State = history.Failed
+		ended.Before = r.Before
+		ended.Failure = undeclaredWriteFailure(t.claim.writes, files)
+	}
+	if ended.State == "" {
+		t.await(c.next)
+		return
+	}
+	t.end(ended)
+}
+
+// resultOf returns the stage's result for a reply, or a zero one if another call is needed.
+func (c *caller) resultOf(candidate *retry.Candidate, r reply) history.Ended {
+	if problem := c.problemWith(r.Reply.Text); problem != "" {
+		c.policy.Failed(candidate, backend.Fault{Class: backend.BadOutput, Detail: problem}, c.task.engine.now)
+		return history.Ended{}
+	}
+	ended, failure := c.accept(r)
+	if failure != nil {
+		c.policy.Reject(candidate, failure)
+		return history.Ended{}
+	}
+	ended.Text = r.Reply.Text
+	ended.Route = candidate.String()
+	ended.Family = r.families[0]
+	return ended
+}
+
+// problemWith says what is wrong with a reply, whatever the backend claims for it.
+func (c *caller) problemWith(text string) string {
+	blank := strings.TrimSpace(text) == ""
+	switch {
+	case blank && (c.call.Output != nil || len(c.call.Writes) == 0):
+		return "the reply was empty" // a writer's work may speak for it
+	case c.call.Output == nil:
+		return ""
+	}
+	if _, err := values.Decode(c.call.Output, []byte(text)); err != nil {
+		return "the reply does not fit its schema: " + err.Error()
+	}
+	return ""
+}
