@@ -115,9 +115,10 @@ func (o *oracle) enter(order effect.Order, files sim.Files) *instance {
 func (o *oracle) act(order effect.Order, files sim.Files) sim.Act {
 	in := o.enter(order, files)
 	act := sim.Act{Takes: time.Duration(o.random.IntN(100)) * time.Second, Writes: sim.Files{}}
-	if order.Call != nil {
+	call, isCall := order.Effect.(*effect.Call)
+	if isCall {
 		o.calls++
-		in.family = order.Call.Route.Family
+		in.family = call.Route.Family
 	}
 	for _, dir := range [][]string{{"a/"}, {"b/"}, {"a/", "b/"}}[o.random.IntN(3)] {
 		if !glob.Match(in.writes, dir+"file") && len(in.writes) > 0 {
@@ -131,7 +132,7 @@ func (o *oracle) act(order effect.Order, files sim.Files) sim.Act {
 	case "agent":
 		act.Reply.Text = []string{`"low"`, `"high"`}[o.random.IntN(2)]
 	case "review":
-		o.judgeReviewer(in, order.Call.Subject)
+		o.judgeReviewer(in, call.Subject)
 		act.Reply.Text = fmt.Sprintf(`{"grade": %q, "summary": "", "findings": []}`, "AAF"[o.random.IntN(3):][:1])
 	case "check":
 		in.subject = added(nil, files, in.covers)
@@ -218,12 +219,13 @@ func (o *oracle) watch(step engine.Step) bool {
 		}
 	}
 	for _, order := range step.Orders {
-		if order.Apply == nil {
+		apply, isApply := order.Effect.(*effect.Apply)
+		if !isApply {
 			continue
 		}
 		o.seen["apply"]++
 		in := o.enter(order, nil)
-		for _, patch := range order.Apply.Patches {
+		for _, patch := range apply.Patches {
 			files := added(o.world.Tree(patch.Base), o.world.Tree(patch.Tree), []string{"**"})
 			if in.writes = append(in.writes, files...); strings.HasPrefix(o.invariant, "every apply") && o.restsOnPatch(in) {
 				o.judgeEvidence(in, files)
