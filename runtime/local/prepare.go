@@ -50,13 +50,14 @@ func base(ctx context.Context, p *perform.Performer, plan *ir.Plan) (effect.Tree
 	if findStage(plan, looks) == nil {
 		return "", nil
 	}
-	switch out := p.Do(ctx, effect.Order{Snapshot: &effect.Snapshot{}}); {
+	snapshot := &effect.Snapshot{}
+	switch out := p.Do(ctx, effect.Order{Effect: snapshot}); {
 	case out.Interrupted:
 		return "", run.Failf(run.Signalled, "stopped before any stage began")
 	case out.Failure != nil:
 		return "", out.Failure
 	default:
-		return out.Tree, nil
+		return effect.ResultOf(snapshot, out).Tree, nil
 	}
 }
 

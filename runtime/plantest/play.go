@@ -77,7 +77,7 @@ func play(t *Test, program *ir.Program, start Start, answers []run.Answer, secre
 		p.loops[site.Addr] = site.Kind == stdlib.Loop
 	}
 	initial := overlay(p.committed, t.uncommitted)
-	w := sim.New(initial, p.act)
+	w := sim.NewScripted(initial, p)
 	p.world, p.began, w.Answer = w, w.Now, p.answer
 	steps := 0
 	w.Watch = func(engine.Step) bool {
@@ -148,32 +148,23 @@ func (p *player) answer(h run.Hold) (text string, ok bool) {
 	return text, ok
 }
 
-func (p *player) act(o effect.Order, files sim.Files) sim.Act {
-	switch {
-	case o.Call != nil:
-		return p.call(o, files)
-	case o.Command != nil && strings.HasSuffix(o.Name, stubStage):
-		return p.stub(o)
-	case o.Command != nil:
-		return p.command(o, o.Command, files)
-	case o.Barrier != nil:
-		return p.barrier(o, files)
-	case o.Recall != nil:
-		return sim.Act{Lessons: p.test.lessons[:min(len(p.test.lessons), o.Recall.Limit)]}
-	case o.Teach != nil:
-		for _, lesson := range o.Teach.Lessons {
-			p.see(o.Stage, o.Name, facetLesson, valueOf(lesson))
-		}
+func (p *player) Recall(_ effect.Header, r *effect.Recall, _ sim.Files) sim.Act {
+	return sim.Act{Lessons: p.test.lessons[:min(len(p.test.lessons), r.Limit)]}
+}
+
+func (p *player) Teach(o effect.Header, t *effect.Teach, _ sim.Files) sim.Act {
+	for _, lesson := range t.Lessons {
+		p.see(o.Stage, o.Name, facetLesson, valueOf(lesson))
 	}
 	return sim.Act{}
 }
 
-func (p *player) call(o effect.Order, files sim.Files) sim.Act {
-	text, attached, failure := p.prompt(o.Call, files)
+func (p *player) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act {
+	text, attached, failure := p.prompt(c, files)
 	if failure != nil {
 		return sim.Act{Failure: failure}
 	}
-	p.see(o.Stage, o.Name, facetRoute, valueOf(o.Call.Route.String()))
+	p.see(o.Stage, o.Name, facetRoute, valueOf(c.Route.String()))
 	p.see(o.Stage, o.Name, facetPrompt, valueOf(text))
 	p.see(o.Stage, o.Name, facetAttach, valueOf(attached))
 
@@ -181,16 +172,19 @@ func (p *player) call(o effect.Order, files sim.Files) sim.Act {
 	if err != nil {
 		return p.fail(p.test.Range, `add mock "`+o.Name+`" { reply { ... } } with text, output or verdict`, "%s calls a model, and no reply is scripted", o.Stage)
 	}
-	takes, fault := reply.Silence(o.Call.Idle)
+	takes, fault := reply.Silence(c.Idle)
 	if fault != nil {
 		return sim.Act{Takes: takes, Reply: backend.Reply{Fault: fault}}
 	}
 	act := p.changing(files, reply.Changes, takes)
-	act.Reply = reply.AnswerFrom(p.program.Backend(o.Call.Route.Backend), p.world.Now.Add(takes))
+	act.Reply = reply.AnswerFrom(p.program.Backend(c.Route.Backend), p.world.Now.Add(takes))
 	return act
 }
 
-func (p *player) command(o effect.Order, c *effect.Command, files sim.Files) sim.Act {
+func (p *player) Command(o effect.Header, c *effect.Command, files sim.Files) sim.Act {
+	if strings.HasSuffix(o.Name, stubStage) {
+		return p.stub(o, c)
+	}
 	env := map[string]string{}
 	for name, value := range c.Env {
 		env[name] = p.reveal.Replace(value)
@@ -217,7 +211,7 @@ func (p *player) command(o effect.Order, c *effect.Command, files sim.Files) sim
 
 // nth counts the runs of a command through the rounds of the loops around it.
 // The order's own count leaves out barriers, and commands that never started.
-func (p *player) nth(o effect.Order) int {
+func (p *player) nth(o effect.Header) int {
 	segments, _ := o.Stage.Segments() // the engine made it
 	var lineage, plain ir.Address
 	for _, s := range segments {
@@ -230,10 +224,9 @@ func (p *player) nth(o effect.Order) int {
 	return p.runs[lineage]
 }
 
-// barrier waits for its files to be written. One that has a script is met, after
+// Barrier waits for its files to be written. One that has a script is met, after
 // the script's delay, if its command succeeds or the script leaves its files.
-func (p *player) barrier(o effect.Order, files sim.Files) sim.Act {
-	b := o.Barrier
+func (p *player) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) sim.Act {
 	look := func(files sim.Files) (found []effect.FileName, met bool) {
 		for _, path := range slices.Sorted(maps.Keys(files)) {
 			if glob.Match(b.Files, path) {
@@ -246,7 +239,7 @@ func (p *player) barrier(o effect.Order, files sim.Files) sim.Act {
 	}
 	var act sim.Act
 	if len(b.Argv) > 0 {
-		act = p.command(o, &effect.Command{Argv: b.Argv}, files)
+		act = p.Command(o, &effect.Command{Argv: b.Argv}, files)
 	} else if r := find(p.test.commands, o.Stage, o.Name, p.nth(o)); r != nil {
 		act = p.changing(files, r.changes, r.delay)
 	} else {
@@ -259,9 +252,9 @@ func (p *player) barrier(o effect.Order, files sim.Files) sim.Act {
 	return act
 }
 
-func (p *player) stub(o effect.Order) sim.Act {
+func (p *player) stub(o effect.Header, c *effect.Command) sim.Act {
 	call, name := ir.Address(strings.TrimSuffix(string(o.Stage), "."+stubStage)), strings.TrimSuffix(o.Name, "."+stubStage)
-	p.see(call, name, facetInput, valueOf(json.RawMessage(p.reveal.Replace(o.Command.Stdin))))
+	p.see(call, name, facetInput, valueOf(json.RawMessage(p.reveal.Replace(c.Stdin))))
 	r := find(p.test.stubs, call, name, p.nth(o))
 	if r == nil {
 		return p.fail(p.test.Range, `add stub "`+name+`" { outputs = { ... } } before the others`, "%s is stubbed for other rounds or items, but not for this one", call)

@@ -16,42 +16,38 @@ import (
 	"dzplan/runtime/run"
 )
 
-func (p *Performer) barrier(ctx context.Context, o effect.Order, out *effect.Outcome) error {
-	b := o.Barrier
-	workspace, err := p.trees.Dir(o.Workspace)
+func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error) {
+	workspace, err := h.trees.Dir(h.Workspace)
 	if err != nil {
-		return err
+		return out, err
 	}
-	ctx, cancel := withTimeout(ctx, b.Timeout)
+	ctx, cancel := withTimeout(h.ctx, b.Timeout)
 	defer cancel()
-	var why string // the barrier is still closed
+	var lack string // why the barrier is still closed
 	for {
-		var found []effect.FileName
-		var lack string
 		if len(b.Argv) > 0 {
-			lack, err = p.pollCommand(ctx, o, workspace, why)
+			lack, err = h.pollCommand(ctx, b.Argv, workspace, lack)
 		} else {
-			found, lack, err = pollFiles(workspace, b.Files)
+			out.Matches, lack, err = pollFiles(workspace, b.Files)
 		}
-		if why = lack; why == "" || err != nil {
-			out.Changed = found
-			return err
+		if lack == "" || err != nil {
+			return out, err
 		}
 		if !sleep.For(ctx, cmp.Or(b.Interval, time.Second)) {
 			break
 		}
 	}
 	if !timedOut(ctx) {
-		return errInterrupted
+		return out, errInterrupted
 	}
-	return run.Failf(run.BarrierTimeout, "after %s, %s", b.Timeout, why)
+	return out, run.Failf(run.BarrierTimeout, "after %s, %s", b.Timeout, lack)
 }
 
 // pollCommand says what is lacking, or "" if the command succeeds. A try that
 // the barrier's own timeout cuts short leaves the earlier answer standing.
-func (p *Performer) pollCommand(ctx context.Context, o effect.Order, workspace, earlier string) (lack string, err error) {
-	program := o.Barrier.Argv[0]
-	exit, err := p.execute(ctx, o, &effect.Command{Argv: o.Barrier.Argv}, workspace)
+func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, earlier string) (lack string, err error) {
+	program := argv[0]
+	exit, err := h.execute(ctx, &effect.Command{Argv: argv}, workspace)
 	switch {
 	case err != nil || exit.Code == 0:
 		return "", err

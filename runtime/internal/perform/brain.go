@@ -1,7 +1,6 @@
 package perform
 
 import (
-	"context"
 	"errors"
 
 	"dzplan/internal/brain"
@@ -9,22 +8,22 @@ import (
 	"dzplan/runtime/run"
 )
 
-func (p *Performer) recall(ctx context.Context, r *effect.Recall, out *effect.Outcome) error {
-	lessons, err := brain.At(p.cfg.Root, p.cfg.Brain).Recall(ctx, r.Query, r.Limit)
+func (h *handler) Recall(r *effect.Recall) (out effect.RecallResult, _ error) {
+	lessons, err := brain.At(h.cfg.Root, h.cfg.Brain).Recall(h.ctx, r.Query, r.Limit)
 	for _, l := range lessons {
-		out.Lessons = append(out.Lessons, effect.Lesson{Text: p.clean(l.Text), Reward: l.Reward, Domain: p.clean(l.Domain)})
+		out.Lessons = append(out.Lessons, effect.Lesson{Text: h.clean(l.Text), Reward: l.Reward, Domain: h.clean(l.Domain)})
 	}
-	return err
+	return out, err
 }
 
-func (p *Performer) teach(ctx context.Context, t *effect.Teach, out *effect.Outcome) (err error) {
+func (h *handler) Teach(t *effect.Teach) (out effect.TeachResult, err error) {
 	lessons := make([]brain.Lesson, len(t.Lessons))
 	for i, l := range t.Lessons {
 		lessons[i] = brain.Lesson(l)
 	}
-	out.Stored, err = brain.At(p.cfg.Root, p.cfg.Brain).Teach(ctx, lessons)
+	out.Stored, err = brain.At(h.cfg.Root, h.cfg.Brain).Teach(h.ctx, lessons)
 	if errors.Is(err, brain.ErrBadLesson) {
-		return run.Failf(run.BadValue, "%v", err)
+		return out, run.Failf(run.BadValue, "%v", err)
 	}
-	return err
+	return out, err
 }

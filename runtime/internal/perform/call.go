@@ -21,15 +21,17 @@ const fileClockLag = 10 * time.Millisecond
 
 const landingInterval = 250 * time.Millisecond
 
-func (p *Performer) call(ctx context.Context, o effect.Order, out *effect.Outcome) error {
-	c := o.Call
-	req, err := p.request(o)
+func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
+	ctx := h.ctx
+	req, err := h.request(c)
 	if err != nil {
-		return err
+		return out, err
 	}
-	if out.Before = c.Before; out.Before == "" {
-		if out.Before, err = p.trees.Snapshot(ctx, o.Workspace); err != nil {
-			return err
+	out.Before = c.Before
+	if out.Before == "" {
+		out.Before, err = h.trees.Snapshot(ctx, h.Workspace)
+		if err != nil {
+			return out, err
 		}
 	}
 	// A change that lands late may be the work of a process that the backend
@@ -41,35 +43,43 @@ func (p *Performer) call(ctx context.Context, o effect.Order, out *effect.Outcom
 	defer sweep()
 
 	began := time.Now().Add(-fileClockLag)
-	out.Reply, err = p.converse(ctx, o, req)
-	look := func() error { return p.measure(ctx, o, began, out) }
+	out.Reply, err = h.converse(ctx, c, req)
 	if err != nil || out.Reply.Fault != nil || len(c.Writes) == 0 {
 		sweep()
-		return cmp.Or(err, look())
+		err = cmp.Or(err, h.measure(c, began, &out))
+		return out, err
 	}
-	for deadline := time.Now().Add(c.Landing); ; {
-		if err = look(); err != nil || len(out.Landed) > 0 || !time.Now().Before(deadline) {
-			break
-		}
-		if !sleep.For(ctx, min(landingInterval, time.Until(deadline))) {
-			err = errInterrupted
-			break
-		}
-	}
+	err = h.awaitLanding(c, began, &out)
 	if sweep() {
-		return cmp.Or(err, look())
+		err = cmp.Or(err, h.measure(c, began, &out))
 	}
-	return err
+	return out, err
+}
+
+// awaitLanding measures until a change has landed, or c.Landing has passed.
+func (h *handler) awaitLanding(c *effect.Call, began time.Time, out *effect.CallResult) error {
+	deadline := time.Now().Add(c.Landing)
+	for {
+		if err := h.measure(c, began, out); err != nil {
+			return err
+		}
+		if len(out.Landed) > 0 || !time.Now().Before(deadline) {
+			return nil
+		}
+		if !sleep.For(h.ctx, min(landingInterval, time.Until(deadline))) {
+			return errInterrupted
+		}
+	}
 }
 
 // measure records what a call has changed so far.
-func (p *Performer) measure(ctx context.Context, o effect.Order, began time.Time, out *effect.Outcome) error {
-	c := o.Call
-	if err := p.lookAfter(ctx, o.Workspace, out); err != nil {
+func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResult) error {
+	ctx := context.WithoutCancel(h.ctx)
+	if err := h.lookAfter(&out.TreeChange); err != nil {
 		return err
 	}
 	if len(c.Writes) == 0 {
-		if !p.InGit() { // the few paths tracked are other stages' business
+		if !h.InGit() { // the few paths tracked are other stages' business
 			out.Changed, out.Added = nil, nil
 		}
 		return nil
@@ -77,33 +87,32 @@ func (p *Performer) measure(ctx context.Context, o effect.Order, began time.Time
 	landed := out.Changed
 	if c.Baseline != "" && c.Baseline != out.Before {
 		var err error
-		if landed, _, err = p.changes(context.WithoutCancel(ctx), c.Baseline, out.Tree); err != nil {
+		if landed, _, err = h.changes(ctx, c.Baseline, out.Tree); err != nil {
 			return named(err)
 		}
 	}
 	out.Landed = glob.Within(c.Writes, landed)
-	if o.Workspace != "" { // a patch would not carry an ignored file
+	if h.Workspace != "" { // a patch would not carry an ignored file
 		return nil
 	}
-	unseen, err := p.trees.IgnoredWrites(context.WithoutCancel(ctx), c.Writes, began)
+	unseen, err := h.trees.IgnoredWrites(ctx, c.Writes, began)
 	out.Landed, out.Changed = append(out.Landed, unseen...), append(out.Changed, unseen...)
 	return err
 }
 
 // request returns the part of a call's request that needs no files.
-func (p *Performer) request(o effect.Order) (backend.Request, error) {
-	c := o.Call
-	b := p.cfg.Program.Backend(c.Route.Backend)
+func (h *handler) request(c *effect.Call) (backend.Request, error) {
+	b := h.cfg.Program.Backend(c.Route.Backend)
 	if b == nil {
 		return backend.Request{}, fmt.Errorf("the plan has no backend %q", c.Route.Backend)
 	}
 	req := backend.Request{
-		Setup: p.cfg.setup(b), Stage: o.Stage, Model: c.Route.Model, Effort: c.Route.Effort,
+		Setup: h.cfg.setup(b), Stage: h.Stage, Model: c.Route.Model, Effort: c.Route.Effort,
 		Output: c.Output, Writes: c.Writes, Tools: c.Tools, MaxUSD: c.MaxUSD, Idle: c.Idle,
-		Scratch: p.logPath(o, "scratch"),
+		Scratch: h.logPath("scratch"),
 		Progress: func(action string) {
-			if p.cfg.Progress != nil {
-				p.cfg.Progress(o.Stage, p.clean(action))
+			if h.cfg.Progress != nil {
+				h.cfg.Progress(h.Stage, h.clean(action))
 			}
 		},
 	}
@@ -116,7 +125,7 @@ func (p *Performer) request(o effect.Order) (backend.Request, error) {
 		req.Access = backend.Write
 	}
 	var err error
-	if req.Dir, err = p.trees.Dir(o.Workspace); err != nil {
+	if req.Dir, err = h.trees.Dir(h.Workspace); err != nil {
 		return req, err
 	}
 	return req, confineGlobs(req.Dir, c.Writes)
@@ -124,49 +133,49 @@ func (p *Performer) request(o effect.Order) (backend.Request, error) {
 
 // converse prepares the call's files, makes the call, and logs it. The reply is
 // nil if the call was never made.
-func (p *Performer) converse(ctx context.Context, o effect.Order, req backend.Request) (*backend.Reply, error) {
-	papers := &papers{p: p, workspace: o.Workspace}
+func (h *handler) converse(ctx context.Context, c *effect.Call, req backend.Request) (*backend.Reply, error) {
+	papers := &papers{p: h.Performer, workspace: h.Workspace}
 	defer papers.remove()
-	if err := papers.prepare(ctx, o.Call, &req); err != nil {
+	if err := papers.prepare(ctx, c, &req); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.record(o, promptLog, req.Prompt), storageFailed(cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)))); err != nil {
+	if err := cmp.Or(h.record(promptLog, req.Prompt), storageFailed(cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)))); err != nil {
 		return nil, err
 	}
 	defer os.Remove(req.Scratch) // it stays if the driver used it
 
-	ctx, cancel := withTimeout(ctx, o.Call.Timeout)
+	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
-	stream := newLog(p.logPath(o, streamLog), p.secrets)
+	stream := newLog(h.logPath(streamLog), h.secrets)
 	req.Log, req.ErrLog, stream.failed = stream, asideLog{stream}, cancel
-	reply, err := p.ask(ctx, o, req)
+	reply, err := h.ask(ctx, req)
 	switch {
 	case reply.Fault == nil: // a reply stands, whatever came after it
 	case diskIsFull(reply.Fault.Cause):
 		err = storageFailed(reply.Fault.Cause)
 	case timedOut(ctx):
-		reply.Fault = &backend.Fault{Class: backend.Timeout, Detail: fmt.Sprintf("no reply within %s, the stage's timeout", o.Call.Timeout)}
+		reply.Fault = &backend.Fault{Class: backend.Timeout, Detail: fmt.Sprintf("no reply within %s, the stage's timeout", c.Timeout)}
 	case ctx.Err() != nil:
 		err = errInterrupted
 	}
-	err = cmp.Or(stream.Close(), p.record(o, replyLog, reply.Text), err)
+	err = cmp.Or(stream.Close(), h.record(replyLog, reply.Text), err)
 
-	if reply = p.cleanReply(reply); len(reply.Text) > effect.MaxValue {
+	if reply = h.cleanReply(reply); len(reply.Text) > effect.MaxValue {
 		reply.Text = ""
-		err = cmp.Or[error](err, run.Failf(run.ValueTooLarge, "the reply is over the limit of %d MiB; it is in %s", effect.MaxValue>>20, p.logPath(o, replyLog)))
+		err = cmp.Or[error](err, run.Failf(run.ValueTooLarge, "the reply is over the limit of %d MiB; it is in %s", effect.MaxValue>>20, h.logPath(replyLog)))
 	}
 	return &reply, err
 }
 
-func (p *Performer) ask(ctx context.Context, o effect.Order, req backend.Request) (backend.Reply, error) {
-	if p.cfg.Mock != nil {
-		reply, err := p.cfg.Mock.Play(ctx, req, o.Name, o.Nth)
+func (h *handler) ask(ctx context.Context, req backend.Request) (backend.Reply, error) {
+	if h.cfg.Mock != nil {
+		reply, err := h.cfg.Mock.Play(ctx, req, h.Name, h.Nth)
 		if err != nil {
 			return reply, run.Failf(run.CallFailed, "%v", err)
 		}
 		return reply, nil
 	}
-	driver := p.cfg.driver(req.Backend)
+	driver := h.cfg.driver(req.Backend)
 	if driver == nil {
 		return backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: noDriver(req.Backend)}}, nil
 	}

@@ -27,10 +27,11 @@ import (
 	"dzplan/test/testenv"
 )
 
-// call returns the order for a call that m is to answer.
-func (r *rig) call(c effect.Call, m model) effect.Order {
-	r.Drivers["claude"], c.Route = m, ir.Route{Backend: "claude", Model: "opus"}
-	return effect.Order{Call: &c}
+// call returns a call that m is to answer.
+func (r *rig) call(c effect.Call, m model) *effect.Call {
+	r.Drivers["claude"] = m
+	c.Route = ir.Route{Backend: "claude", Model: "opus"}
+	return &c
 }
 
 // writes is a model that makes files.
@@ -51,7 +52,7 @@ func hangs(ctx context.Context, _ backend.Request) backend.Reply {
 func TestCallIsLoggedWithoutSecrets(t *testing.T) {
 	var action string
 	r := newRig(t, func(cfg *perform.Config) { cfg.Progress = func(_ ir.Address, a string) { action = a } })
-	out := r.do(r.call(effect.Call{Prompt: "/say hi "}, func(_ context.Context, req backend.Request) backend.Reply {
+	out := do(r, r.call(effect.Call{Prompt: "/say hi "}, func(_ context.Context, req backend.Request) backend.Reply {
 		assert.Equal(t, "/say hi ", req.Prompt)
 		assert.Equal(t, backend.ReadOnly, req.Access)
 		assert.DirExists(t, req.Scratch)
@@ -76,21 +77,21 @@ func TestCallIsLoggedWithoutSecrets(t *testing.T) {
 
 func TestWhatLanded(t *testing.T) {
 	r := newRig(t)
-	first := r.do(r.call(effect.Call{Writes: []string{"src/**"}}, r.writes("src/a.go", "stray.txt")))
+	first := do(r, r.call(effect.Call{Writes: []string{"src/**"}}, r.writes("src/a.go", "stray.txt")))
 	assert.Equal(t, files("src/a.go", "stray.txt"), first.Changed)
 	assert.Equal(t, files("src/a.go"), first.Landed)
 
-	again := r.do(r.call(effect.Call{Writes: []string{"src/**"}, Baseline: first.Before, Landing: time.Hour}, r.writes()))
+	again := do(r, r.call(effect.Call{Writes: []string{"src/**"}, Baseline: first.Before, Landing: time.Hour}, r.writes()))
 	assert.Empty(t, again.Changed)
 	assert.Equal(t, files("src/a.go"), again.Landed)
 
-	none := r.do(r.call(effect.Call{Writes: []string{"**"}, Landing: 10 * time.Millisecond}, r.writes(".git/note", ".dzplan/note", "sub/.dzplan/note")))
+	none := do(r, r.call(effect.Call{Writes: []string{"**"}, Landing: 10 * time.Millisecond}, r.writes(".git/note", ".dzplan/note", "sub/.dzplan/note")))
 	assert.Empty(t, none.Landed)
 }
 
 func TestLateWriteByALeftoverProcessLands(t *testing.T) {
 	r := newRig(t)
-	out := r.do(r.call(effect.Call{Writes: []string{"late"}, Landing: time.Minute}, func(ctx context.Context, req backend.Request) backend.Reply {
+	out := do(r, r.call(effect.Call{Writes: []string{"late"}, Landing: time.Minute}, func(ctx context.Context, req backend.Request) backend.Reply {
 		script := `(sleep 0.2; echo noise; touch late; exec sleep 600) &`
 		_, err := proc.Run(ctx, proc.Cmd{Argv: []string{"sh", "-c", script}, Dir: req.Dir, Stdout: req.Log})
 		assert.NoError(t, err)
@@ -101,46 +102,46 @@ func TestLateWriteByALeftoverProcessLands(t *testing.T) {
 
 func TestCallEndings(t *testing.T) {
 	r := newRig(t)
-	out := r.do(r.call(effect.Call{Timeout: time.Millisecond}, hangs))
+	out := do(r, r.call(effect.Call{Timeout: time.Millisecond}, hangs))
 	assert.Equal(t, &backend.Fault{Class: backend.Timeout, Detail: "no reply within 1ms, the stage's timeout"}, out.Reply.Fault)
 
-	out = r.try(r.cancelAt("half"), r.call(effect.Call{Writes: []string{"**"}}, func(ctx context.Context, req backend.Request) backend.Reply {
+	out, status := try(r.cancelAt("half"), r, r.call(effect.Call{Writes: []string{"**"}}, func(ctx context.Context, req backend.Request) backend.Reply {
 		r.write("half", "")
 		return hangs(ctx, req)
 	}))
-	assert.True(t, out.Interrupted)
+	assert.True(t, status.Interrupted)
 	assert.Equal(t, files("half"), out.Changed)
 	assert.EqualValues(t, 7, out.Reply.Usage.Input)
 
 	// A reply that has come stands, unless its change is still awaited.
 	for _, written := range [][]string{{"whole"}, nil} {
 		ctx, cancel := context.WithCancel(t.Context())
-		out = r.try(ctx, r.call(effect.Call{Writes: []string{"**"}, Landing: time.Hour}, func(ctx context.Context, req backend.Request) backend.Reply {
+		out, status = try(ctx, r, r.call(effect.Call{Writes: []string{"**"}, Landing: time.Hour}, func(ctx context.Context, req backend.Request) backend.Reply {
 			cancel()
 			return r.writes(written...)(ctx, req)
 		}))
-		assert.Equal(t, written == nil, out.Interrupted)
+		assert.Equal(t, written == nil, status.Interrupted)
 		assert.Len(t, out.Landed, len(written))
 		assert.Equal(t, "done", out.Reply.Text)
 	}
 
-	out = r.fails(r.call(effect.Call{}, func(context.Context, backend.Request) backend.Reply {
+	out = fails(r, r.call(effect.Call{}, func(context.Context, backend.Request) backend.Reply {
 		return backend.Reply{Text: strings.Repeat("x", effect.MaxValue+1), Usage: backend.Usage{Output: 9}}
 	}), run.ValueTooLarge, "1.reply")
 	assert.Equal(t, &backend.Reply{Usage: backend.Usage{Output: 9}}, out.Reply)
 
-	r.fails(r.call(effect.Call{}, func(context.Context, backend.Request) backend.Reply {
+	fails(r, r.call(effect.Call{}, func(context.Context, backend.Request) backend.Reply {
 		return backend.Reply{Fault: &backend.Fault{Class: backend.Failed, Cause: os.NewSyscallError("write", syscall.ENOSPC)}}
 	}), run.StorageFailed, "no space")
 
 	assert.False(t, r.Statuses()["codex"].Installed)
-	assert.Equal(t, backend.NotInstalled, r.do(effect.Order{Call: &effect.Call{Route: ir.Route{Backend: "codex"}}}).Reply.Fault.Class)
+	assert.Equal(t, backend.NotInstalled, do(r, &effect.Call{Route: ir.Route{Backend: "codex"}}).Reply.Fault.Class)
 }
 
 func TestAttachmentsAreReadOnlyFilesOutsideTheTree(t *testing.T) {
 	r := newRig(t)
 	var directory string
-	r.do(r.call(effect.Call{Attach: []effect.Attachment{{Name: "../spec.md", Text: "the spec"}}}, func(_ context.Context, req backend.Request) backend.Reply {
+	do(r, r.call(effect.Call{Attach: []effect.Attachment{{Name: "../spec.md", Text: "the spec"}}}, func(_ context.Context, req backend.Request) backend.Reply {
 		directory = req.Files
 		path := filepath.Join(directory, "_spec.md")
 		assert.Contains(t, req.Prompt, path)
@@ -155,11 +156,11 @@ func TestAttachmentsAreReadOnlyFilesOutsideTheTree(t *testing.T) {
 
 func TestReviewSubject(t *testing.T) {
 	r := newRig(t)
-	from := r.do(effect.Order{Snapshot: &effect.Snapshot{}}).Tree
+	from := do(r, &effect.Snapshot{}).Tree
 	r.write("src/a.go", "covered "+pin+"\n")
 	r.write("notes.txt", "uncovered\n")
 	subject := effect.Subject{Since: "HEAD", Covers: []string{"src/**"}, Texts: []effect.Attachment{{Name: "code", Text: "I did it"}}, Isolated: true}
-	r.do(r.call(effect.Call{Subject: &subject}, func(_ context.Context, req backend.Request) backend.Reply {
+	do(r, r.call(effect.Call{Subject: &subject}, func(_ context.Context, req backend.Request) backend.Reply {
 		assert.Equal(t, backend.Isolated, req.Access)
 		entries, err := os.ReadDir(req.Dir)
 		assert.NoError(t, err)
@@ -172,9 +173,9 @@ func TestReviewSubject(t *testing.T) {
 
 	r.write("src/big.go", strings.Repeat("0123456\n", prompt.MaxInline/8)+"the very end\n")
 	subject.From, subject.Since = from, ""
-	r.fails(r.call(effect.Call{Subject: &subject}, nil), run.SubjectTooLarge, "narrow its covers")
+	fails(r, r.call(effect.Call{Subject: &subject}, nil), run.SubjectTooLarge, "narrow its covers")
 	subject.Isolated = false
-	r.do(r.call(effect.Call{Subject: &subject}, func(_ context.Context, req backend.Request) backend.Reply {
+	do(r, r.call(effect.Call{Subject: &subject}, func(_ context.Context, req backend.Request) backend.Reply {
 		path := filepath.Join(req.Files, "changes.diff")
 		assert.Equal(t, backend.Review, req.Access)
 		assert.Contains(t, req.Prompt, path)
@@ -191,10 +192,10 @@ func TestOutsideGitOnlyDeclaredPathsAreTracked(t *testing.T) {
 		cfg.Program.Plan.Body.Stages = []*ir.Stage{{Attrs: map[string]*ir.Expr{"writes": {Op: ir.OpTuple, Args: []*ir.Expr{text("a.md"), perItem}}}}}
 	})
 	require.False(t, r.InGit())
-	out := r.do(r.call(effect.Call{Writes: []string{"out/part-1"}}, r.writes("out/part-1", "elsewhere.txt")))
+	out := do(r, r.call(effect.Call{Writes: []string{"out/part-1"}}, r.writes("out/part-1", "elsewhere.txt")))
 	assert.Equal(t, files("out/part-1"), out.Changed)
 	assert.Equal(t, files("out/part-1"), out.Landed)
-	assert.Empty(t, r.do(r.call(effect.Call{}, r.writes("a.md"))).Changed)
+	assert.Empty(t, do(r, r.call(effect.Call{}, r.writes("a.md"))).Changed)
 }
 
 func TestMockTakesTheDriversPlace(t *testing.T) {
@@ -208,11 +209,11 @@ func TestMockTakesTheDriversPlace(t *testing.T) {
 	r := newRig(t, func(cfg *perform.Config) { cfg.Mock = script })
 	assert.True(t, r.Statuses()["gemini"].Installed)
 	o := r.call(effect.Call{Writes: []string{"**"}}, nil)
-	out := r.do(o)
+	out := do(r, o)
 	assert.Equal(t, "scripted", out.Reply.Text)
 	assert.Equal(t, files("a.txt"), out.Landed)
 	assert.Equal(t, "?? a.txt", testenv.Git(t, r.Root, "status", "--porcelain"))
 
-	o.Stage, o.Name = "repair[1].qe", "qe"
-	r.fails(o, run.CallFailed, `replies.hcl has no reply for repair[1].qe; add a block mock "qe"`)
+	qe := r.at(effect.Header{Stage: "repair[1].qe", Name: "qe", Try: 1, Nth: 1})
+	fails(qe, o, run.CallFailed, `replies.hcl has no reply for repair[1].qe; add a block mock "qe"`)
 }

@@ -19,37 +19,37 @@ import (
 // and small enough to put in a prompt.
 const maxTail = 16 << 10
 
-func (p *Performer) command(ctx context.Context, o effect.Order, out *effect.Outcome) error {
-	c := o.Command
-	workspace, err := p.trees.Dir(o.Workspace)
+func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error) {
+	workspace, err := h.trees.Dir(h.Workspace)
 	if err != nil {
-		return err
+		return out, err
 	}
 	if err := cmp.Or(confineDir(workspace, c.Dir), confineGlobs(workspace, c.Writes)); err != nil {
-		return err
+		return out, err
 	}
 	if c.Watch {
-		if out.Before, err = p.trees.Snapshot(ctx, o.Workspace); err != nil {
-			return err
+		out.Before, err = h.trees.Snapshot(h.ctx, h.Workspace)
+		if err != nil {
+			return out, err
 		}
 	}
-	out.Exit, err = p.execute(ctx, o, c, filepath.Join(workspace, c.Dir))
+	out.Exit, err = h.execute(h.ctx, c, filepath.Join(workspace, c.Dir))
 	if c.Watch {
-		return cmp.Or(err, p.lookAfter(ctx, o.Workspace, out))
+		err = cmp.Or(err, h.lookAfter(&out.TreeChange))
 	}
-	return err
+	return out, err
 }
 
 // execute runs a program in dir, with its output going to the order's logs.
-func (p *Performer) execute(ctx context.Context, o effect.Order, c *effect.Command, dir string) (*effect.Exit, error) {
-	secrets := p.secrets
+func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*effect.Exit, error) {
+	secrets := h.secrets
 	if len(c.PassEnv) > 0 {
-		secrets = secrets.With(credentials(proc.BaseEnv(p.cfg.Environ, c.PassEnv...))...)
+		secrets = secrets.With(credentials(proc.BaseEnv(h.cfg.Environ, c.PassEnv...))...)
 	}
-	stdout, stderr := newLog(p.logPath(o, stdoutLog), secrets), newLog(p.logPath(o, stderrLog), secrets)
-	cmd := proc.Cmd{Argv: c.Argv, Dir: dir, Env: p.commandEnv(o, c), Stdout: stdout, Stderr: stderr}
+	stdout, stderr := newLog(h.logPath(stdoutLog), secrets), newLog(h.logPath(stderrLog), secrets)
+	cmd := proc.Cmd{Argv: c.Argv, Dir: dir, Env: h.commandEnv(c), Stdout: stdout, Stderr: stderr}
 	if c.Stdin != "" {
-		cmd.Stdin = strings.NewReader(p.revealer.Replace(c.Stdin))
+		cmd.Stdin = strings.NewReader(h.revealer.Replace(c.Stdin))
 	}
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
@@ -71,29 +71,29 @@ func (p *Performer) execute(ctx context.Context, o effect.Order, c *effect.Comma
 	case ended.Signal != 0:
 		note = fmt.Sprintf("[ended by %s]\n", ended)
 	}
-	if err := p.readOutput(exit, &stdout.file, &stderr.file); err != nil {
+	if err := h.readOutput(exit, &stdout.file, &stderr.file); err != nil {
 		return nil, err
 	}
 	exit.Log = joinLines(exit.Log, note)
 	return exit, nil
 }
 
-func (p *Performer) commandEnv(o effect.Order, c *effect.Command) []string {
-	env := slices.Clone(p.toolEnv)
+func (h *handler) commandEnv(c *effect.Command) []string {
+	env := slices.Clone(h.toolEnv)
 	if len(c.PassEnv) > 0 {
-		env = proc.ToolEnv(p.cfg.Environ, c.PassEnv...)
+		env = proc.ToolEnv(h.cfg.Environ, c.PassEnv...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		env = append(env, name+"="+p.revealer.Replace(c.Env[name]))
+		env = append(env, name+"="+h.revealer.Replace(c.Env[name]))
 	}
-	return append(env, "DZPLAN_STAGE="+string(o.Stage), "DZPLAN_RUN_ID="+p.cfg.RunID)
+	return append(env, "DZPLAN_STAGE="+string(h.Stage), "DZPLAN_RUN_ID="+h.cfg.RunID)
 }
 
 // readOutput takes the values from the logs, so that output too large to be a
 // value is never in memory.
-func (p *Performer) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error {
+func (h *handler) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error {
 	if exit.StdoutFile = stdout.path; stdout.size == 0 {
-		exit.StdoutFile = filepath.Join(p.cfg.RunDir, logsDirectory, emptyLog)
+		exit.StdoutFile = filepath.Join(h.cfg.RunDir, logsDirectory, emptyLog)
 	}
 	var errs [4]error
 	var tails [2]string

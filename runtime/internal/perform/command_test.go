@@ -19,17 +19,17 @@ import (
 	"dzplan/runtime/run"
 )
 
-func shell(script string, adjust ...func(*effect.Command)) effect.Order {
+func shell(script string, adjust ...func(*effect.Command)) *effect.Command {
 	c := &effect.Command{Argv: []string{"sh", "-c", script}}
 	for _, f := range adjust {
 		f(c)
 	}
-	return effect.Order{Command: c}
+	return c
 }
 
 func TestCommandOutput(t *testing.T) {
 	r := newRig(t)
-	exit := r.do(shell(`echo oops >&2; printf 'a\377b'; exit 3`)).Exit
+	exit := do(r, shell(`echo oops >&2; printf 'a\377b'; exit 3`)).Exit
 	assert.Equal(t, "a\xffb", r.read(exit.StdoutFile))
 	assert.Equal(t, &effect.Exit{
 		Code: 3, Stdout: effect.Stream{Text: "a\uFFFDb"}, Stderr: effect.Stream{Text: "oops\n"},
@@ -37,19 +37,19 @@ func TestCommandOutput(t *testing.T) {
 	}, exit)
 
 	big := strings.Repeat("a line\n", 300_000)
-	exit = r.do(shell("cat; echo why >&2", func(c *effect.Command) { c.Stdin = big })).Exit
+	exit = do(r, shell("cat; echo why >&2", func(c *effect.Command) { c.Stdin = big })).Exit
 	assert.True(t, exit.Stdout.Text == big)
 	assert.Regexp(t, `^\[earlier output left out\]\n(a line\n)+why\n$`, exit.Log)
 	assert.InDelta(t, 16<<10, len(exit.Log), 40)
 
-	exit = r.do(shell("kill -KILL $$")).Exit
+	exit = do(r, shell("kill -KILL $$")).Exit
 	assert.Equal(t, -1, exit.Code)
 	assert.Equal(t, "[ended by signal: killed]\n", exit.Log)
 }
 
 func TestSilentCommandLeavesNoLog(t *testing.T) {
 	r := newRig(t)
-	assert.Empty(t, r.read(r.do(shell(":")).Exit.StdoutFile))
+	assert.Empty(t, r.read(do(r, shell(":")).Exit.StdoutFile))
 	assert.NoDirExists(t, filepath.Join(r.RunDir, "logs", "repair[1].code"))
 }
 
@@ -57,7 +57,7 @@ func TestHugeLineIsNeverInMemory(t *testing.T) {
 	r := newRig(t)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	exit := r.do(shell("head -c 100000000 /dev/zero")).Exit
+	exit := do(r, shell("head -c 100000000 /dev/zero")).Exit
 	runtime.ReadMemStats(&after)
 	assert.Equal(t, effect.Stream{TooLarge: true}, exit.Stdout)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(10<<20))
@@ -71,7 +71,7 @@ func TestCommandEnvironmentAndSecrets(t *testing.T) {
 	ref := effect.SecretRef(r.Salt, "pin")
 	script := `echo "$DZPLAN_STAGE $DZPLAN_RUN_ID $GOFLAGS <$ANTHROPIC_API_KEY> $DEPLOY_TOKEN"
 		printf '%s ' "$PIN" | tee seen; cat | tee -a seen >&2`
-	exit := r.do(shell(script, func(c *effect.Command) {
+	exit := do(r, shell(script, func(c *effect.Command) {
 		c.Env, c.Stdin, c.PassEnv = map[string]string{"PIN": ref}, ref, []string{"DEPLOY_TOKEN"}
 	})).Exit
 	assert.Equal(t, pin+" "+pin, r.read(r.path("seen")))
@@ -81,17 +81,17 @@ func TestCommandEnvironmentAndSecrets(t *testing.T) {
 
 func TestCommandEndings(t *testing.T) {
 	r := newRig(t)
-	r.fails(effect.Order{Command: &effect.Command{Argv: []string{"no-such-program"}}}, run.CommandFailed, "install it")
-	r.fails(shell(":", func(c *effect.Command) { c.Dir = "gone" }), run.CommandFailed, "no directory")
+	fails(r, &effect.Command{Argv: []string{"no-such-program"}}, run.CommandFailed, "install it")
+	fails(r, shell(":", func(c *effect.Command) { c.Dir = "gone" }), run.CommandFailed, "no directory")
 
 	for _, limit := range []time.Duration{time.Nanosecond, 50 * time.Millisecond} {
-		exit := r.do(shell("trap 'exit 0' TERM; sleep 600 & wait", func(c *effect.Command) { c.Timeout = limit })).Exit
+		exit := do(r, shell("trap 'exit 0' TERM; sleep 600 & wait", func(c *effect.Command) { c.Timeout = limit })).Exit
 		assert.True(t, exit.TimedOut)
 		assert.Equal(t, -1, exit.Code)
 	}
 
-	out := r.try(r.cancelAt("half"), shell("touch half; exec sleep 600", func(c *effect.Command) { c.Watch = true }))
-	assert.True(t, out.Interrupted)
+	out, status := try(r.cancelAt("half"), r, shell("touch half; exec sleep 600", func(c *effect.Command) { c.Watch = true }))
+	assert.True(t, status.Interrupted)
 	assert.Nil(t, out.Exit)
 	assert.Equal(t, files("half"), out.Added)
 }
@@ -99,8 +99,8 @@ func TestCommandEndings(t *testing.T) {
 func TestUnwritableLogIsAStorageFailure(t *testing.T) {
 	r := newRig(t)
 	require.NoError(t, os.WriteFile(filepath.Join(r.RunDir, "logs", "repair[1].code"), nil, 0o600))
-	r.fails(shell("echo hello; exec sleep 600"), run.StorageFailed, "repair[1].code")
-	r.fails(r.call(effect.Call{Prompt: "hello"}, nil), run.StorageFailed, "repair[1].code")
+	fails(r, shell("echo hello; exec sleep 600"), run.StorageFailed, "repair[1].code")
+	fails(r, r.call(effect.Call{Prompt: "hello"}, nil), run.StorageFailed, "repair[1].code")
 }
 
 func TestEveryAddressHasLogsOfItsOwn(t *testing.T) {
@@ -110,8 +110,7 @@ func TestEveryAddressHasLogsOfItsOwn(t *testing.T) {
 	for _, key := range keys {
 		for _, try := range []int{10, 2} {
 			o := shell("cat", func(c *effect.Command) { c.Stdin = key })
-			o.Stage, o.Try = ir.Address("scan").At(key).Child("read"), try
-			r.do(o)
+			do(r.at(effect.Header{Stage: ir.Address("scan").At(key).Child("read"), Try: try}), o)
 		}
 	}
 	for _, key := range keys {
@@ -133,44 +132,45 @@ func TestPathsCannotLeaveThroughLinks(t *testing.T) {
 	} {
 		require.NoError(t, os.Symlink(target, r.path(link)))
 	}
-	in := func(dir string) effect.Order { return shell(":", func(c *effect.Command) { c.Dir = dir }) }
-	writing := func(globs ...string) effect.Order { return shell(":", func(c *effect.Command) { c.Writes = globs }) }
+	in := func(dir string) *effect.Command { return shell(":", func(c *effect.Command) { c.Dir = dir }) }
+	writing := func(globs ...string) *effect.Command { return shell(":", func(c *effect.Command) { c.Writes = globs }) }
 
 	for _, dir := range []string{"out", "src/up", "../x", outside} {
-		r.fails(in(dir), run.PathEscape, dir)
+		fails(r, in(dir), run.PathEscape, dir)
 	}
 	for _, glob := range []string{"out/**", "out/", "./out/new/file", "{src,out}/x", "dangling.md", "*.md", "*/x", "in/up/**", "../x", "/etc/**"} {
-		r.fails(writing(glob), run.PathEscape, "workspace")
+		fails(r, writing(glob), run.PathEscape, "workspace")
 	}
-	r.fails(writing("[a"), run.BadValue, "not a glob")
-	r.fails(r.call(effect.Call{Writes: []string{"out/**"}}, nil), run.PathEscape, `"out"`)
-	r.fails(effect.Order{Barrier: &effect.Barrier{Files: []string{"out/done"}}}, run.PathEscape, `"out"`)
-	r.fails(effect.Order{Barrier: &effect.Barrier{Files: []string{"**/far"}}}, run.PathEscape, `"src/far"`)
+	fails(r, writing("[a"), run.BadValue, "not a glob")
+	fails(r, r.call(effect.Call{Writes: []string{"out/**"}}, nil), run.PathEscape, `"out"`)
+	fails(r, &effect.Barrier{Files: []string{"out/done"}}, run.PathEscape, `"out"`)
+	fails(r, &effect.Barrier{Files: []string{"**/far"}}, run.PathEscape, `"src/far"`)
 
-	r.do(in("in"))
-	r.do(writing("**"))
-	r.do(writing("in/*.go", "new/directory/**"))
-	r.do(writing("*/x", "!out/**", "!dangling.md/**"))
+	do(r, in("in"))
+	do(r, writing("**"))
+	do(r, writing("in/*.go", "new/directory/**"))
+	do(r, writing("*/x", "!out/**", "!dangling.md/**"))
 }
 
 func TestBarrier(t *testing.T) {
 	r := newRig(t)
-	wait := func(timeout time.Duration, globs ...string) effect.Order {
-		return effect.Order{Barrier: &effect.Barrier{Files: globs, Interval: time.Millisecond, Timeout: timeout}}
+	wait := func(timeout time.Duration, globs ...string) *effect.Barrier {
+		return &effect.Barrier{Files: globs, Interval: time.Millisecond, Timeout: timeout}
 	}
 	r.write("out/a.txt", "")
 	r.write("out/skip.txt", "")
-	r.fails(wait(5*time.Millisecond, "out/", "*.done"), run.BarrierTimeout, `no file matches "*.done"`)
-	r.fails(wait(5*time.Millisecond, "**/HEAD"), run.BarrierTimeout, "HEAD")
-	r.fails(wait(5*time.Millisecond, "**/.gitignore"), run.BarrierTimeout, ".gitignore")
+	fails(r, wait(5*time.Millisecond, "out/", "*.done"), run.BarrierTimeout, `no file matches "*.done"`)
+	fails(r, wait(5*time.Millisecond, "**/HEAD"), run.BarrierTimeout, "HEAD")
+	fails(r, wait(5*time.Millisecond, "**/.gitignore"), run.BarrierTimeout, ".gitignore")
 
 	time.AfterFunc(20*time.Millisecond, func() { r.write("b.done", "") })
-	assert.Equal(t, files("b.done", "out/a.txt"), r.do(wait(time.Minute, "out/", "./*.done", "out/*", "!**/skip.txt")).Changed)
+	assert.Equal(t, files("b.done", "out/a.txt"), do(r, wait(time.Minute, "out/", "./*.done", "out/*", "!**/skip.txt")).Matches)
 
-	poll := func(timeout time.Duration, script string) effect.Order {
-		return effect.Order{Barrier: &effect.Barrier{Argv: []string{"sh", "-c", script}, Interval: time.Millisecond, Timeout: timeout}}
+	poll := func(timeout time.Duration, script string) *effect.Barrier {
+		return &effect.Barrier{Argv: []string{"sh", "-c", script}, Interval: time.Millisecond, Timeout: timeout}
 	}
-	r.do(poll(time.Minute, `printf x >> count; test "$(cat count)" = xxx`))
-	r.fails(poll(20*time.Millisecond, "exec sleep 600"), run.BarrierTimeout, `after 20ms, "sh" had not ended`)
-	assert.True(t, r.try(r.cancelAt("polled"), poll(time.Minute, "touch polled; false")).Interrupted)
+	do(r, poll(time.Minute, `printf x >> count; test "$(cat count)" = xxx`))
+	fails(r, poll(20*time.Millisecond, "exec sleep 600"), run.BarrierTimeout, `after 20ms, "sh" had not ended`)
+	_, status := try(r.cancelAt("polled"), r, poll(time.Minute, "touch polled; false"))
+	assert.True(t, status.Interrupted)
 }

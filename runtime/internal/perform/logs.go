@@ -16,7 +16,6 @@ import (
 	"sync"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/run"
 )
@@ -79,8 +78,8 @@ func logDir(runDir string, stage ir.Address) string {
 	return filepath.Join(runDir, logsDirectory, name)
 }
 
-func (p *Performer) logPath(o effect.Order, kind string) string {
-	return filepath.Join(logDir(p.cfg.RunDir, o.Stage), fmt.Sprintf("%d.%s", o.Try, kind))
+func (h *handler) logPath(kind string) string {
+	return filepath.Join(logDir(h.cfg.RunDir, h.Stage), fmt.Sprintf("%d.%s", h.Try, kind))
 }
 
 func prepareLogs(runDir string) error {
@@ -151,8 +150,8 @@ func (l *logFile) Close() error {
 }
 
 // record writes a whole log.
-func (p *Performer) record(o effect.Order, kind, text string) error {
-	log := newLog(p.logPath(o, kind), p.secrets)
+func (h *handler) record(kind, text string) error {
+	log := newLog(h.logPath(kind), h.secrets)
 	_, _ = io.WriteString(log, text) // Close reports a failure
 	return log.Close()
 }

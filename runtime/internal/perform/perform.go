@@ -129,18 +129,27 @@ func noDriver(b *ir.Backend) string {
 // errInterrupted is the error of an effect that was cut short from outside.
 var errInterrupted = errors.New("interrupted")
 
+// A handler carries out one order.
+type handler struct {
+	*Performer
+	effect.Header
+	ctx context.Context
+}
+
 // Do carries out an order. If ctx ends first, it stops all that it started and
 // the outcome is Interrupted; what has already ended keeps its result.
 func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
-	out := effect.Outcome{ID: order.ID}
+	out := effect.Outcome{Status: effect.Status{ID: order.ID}}
 	err := ctx.Err()
 	if err == nil {
-		err = p.dispatch(p.children.Context(ctx), order, &out)
+		h := &handler{Performer: p, Header: order.Header, ctx: p.children.Context(ctx)}
+		out.Result, err = effect.Dispatch(h, order.Effect)
 	}
 	if err == nil {
 		return out
 	}
-	if _, isFailure := errors.AsType[*run.Failure](err); !isFailure && (errors.Is(err, errInterrupted) || ctx.Err() != nil) {
+	_, isFailure := errors.AsType[*run.Failure](err)
+	if !isFailure && (errors.Is(err, errInterrupted) || ctx.Err() != nil) {
 		out.Interrupted = true
 		return out
 	}
@@ -162,34 +171,6 @@ func named(err error) *run.Failure {
 
 func diskIsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
-}
-
-// dispatch fills in as much of the outcome as it can, even when it fails.
-func (p *Performer) dispatch(ctx context.Context, o effect.Order, out *effect.Outcome) (err error) {
-	switch {
-	case o.Call != nil:
-		return p.call(ctx, o, out)
-	case o.Command != nil:
-		return p.command(ctx, o, out)
-	case o.Barrier != nil:
-		return p.barrier(ctx, o, out)
-	case o.Snapshot != nil:
-		return p.snapshot(ctx, o, out)
-	case o.Fork != nil:
-		out.Before, out.Tree, err = p.trees.Fork(ctx, o.Workspace, o.Stage, *o.Fork)
-		return err
-	case o.Capture != nil:
-		return p.capture(ctx, o, out)
-	case o.Discard != nil:
-		return p.trees.Discard(ctx, o.Workspace)
-	case o.Apply != nil:
-		return p.apply(ctx, o, out)
-	case o.Recall != nil:
-		return p.recall(ctx, o.Recall, out)
-	case o.Teach != nil:
-		return p.teach(ctx, o.Teach, out)
-	}
-	return errors.New("the order asks for nothing that this version can do")
 }
 
 // clean makes a text fit for an outcome.

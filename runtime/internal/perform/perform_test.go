@@ -40,7 +40,8 @@ func (m model) Call(ctx context.Context, req backend.Request) backend.Reply { re
 type rig struct {
 	*perform.Performer
 	perform.Config
-	t *testing.T
+	t      *testing.T
+	header effect.Header
 }
 
 func newRig(t *testing.T, adjust ...func(*perform.Config)) *rig {
@@ -62,7 +63,7 @@ func newRig(t *testing.T, adjust ...func(*perform.Config)) *rig {
 	p, err := perform.New(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, p.Close()) })
-	return &rig{p, cfg, t}
+	return &rig{p, cfg, t, effect.Header{Stage: "repair[1].code", Name: "code", Try: 1, Nth: 1}}
 }
 
 func (r *rig) path(name string) string    { return filepath.Join(r.Root, name) }
@@ -74,29 +75,35 @@ func (r *rig) read(path string) string {
 	return string(data)
 }
 
-func (r *rig) try(ctx context.Context, o effect.Order) effect.Outcome {
-	if o.Stage == "" {
-		o.Stage, o.Name, o.Try, o.Nth = "repair[1].code", "code", 1, 1
-	}
-	return r.Do(ctx, o)
+// at returns the rig for orders with another header.
+func (r *rig) at(header effect.Header) *rig {
+	moved := *r
+	moved.header = header
+	return &moved
 }
 
-// do carries out an order that must not fail.
-func (r *rig) do(o effect.Order) effect.Outcome {
-	r.t.Helper()
-	out := r.try(r.t.Context(), o)
-	require.Nil(r.t, out.Failure)
-	require.False(r.t, out.Interrupted)
-	return out
+// try carries out an effect, however that goes.
+func try[R any](ctx context.Context, r *rig, e effect.Yielding[R]) (R, effect.Status) {
+	out := r.Do(ctx, effect.Order{Header: r.header, Effect: e})
+	return effect.ResultOf(e, out), out.Status
 }
 
-func (r *rig) fails(o effect.Order, reason run.Reason, detail string) effect.Outcome {
+// do carries out an effect that must not fail.
+func do[R any](r *rig, e effect.Yielding[R]) R {
 	r.t.Helper()
-	out := r.try(r.t.Context(), o)
-	require.NotNil(r.t, out.Failure)
-	assert.Equal(r.t, reason, out.Failure.Reason)
-	assert.Contains(r.t, out.Failure.Detail, detail)
-	return out
+	result, status := try(r.t.Context(), r, e)
+	require.Nil(r.t, status.Failure)
+	require.False(r.t, status.Interrupted)
+	return result
+}
+
+func fails[R any](r *rig, e effect.Yielding[R], reason run.Reason, detail string) R {
+	r.t.Helper()
+	result, status := try(r.t.Context(), r, e)
+	require.NotNil(r.t, status.Failure)
+	assert.Equal(r.t, reason, status.Failure.Reason)
+	assert.Contains(r.t, status.Failure.Detail, detail)
+	return result
 }
 
 // cancelAt returns a context that ends when a file of the project appears.
@@ -128,36 +135,35 @@ func files(names ...effect.FileName) []effect.FileName { return names }
 
 func TestWorkspaceFromForkToApply(t *testing.T) {
 	r := newRig(t)
-	start := r.do(effect.Order{Snapshot: &effect.Snapshot{}}).Tree
-	fork := r.do(effect.Order{Stage: "try", Fork: &effect.Fork{}})
-	edit := shell("echo new > made.txt")
-	edit.Workspace = "try"
-	r.do(edit)
+	start := do(r, &effect.Snapshot{}).Tree
+	fork := do(r.at(effect.Header{Stage: "try"}), &effect.Fork{})
+	inside := r.at(effect.Header{Stage: "try.edit", Workspace: "try"})
+	do(inside, shell("echo new > made.txt"))
 	assert.NoFileExists(t, r.path("made.txt"))
 
-	captured := r.do(effect.Order{Workspace: "try", Capture: &effect.Capture{Base: fork.Before, Since: []effect.Tree{fork.Tree}}})
+	captured := do(inside, &effect.Capture{Base: fork.Before, Since: []effect.Tree{fork.Tree}})
 	assert.Equal(t, [][]effect.FileName{files("made.txt")}, captured.Diffs)
-	r.do(effect.Order{Workspace: "try", Discard: &effect.Discard{}})
-	r.do(r.call(effect.Call{Attach: []effect.Attachment{{Name: "a.patch", Patch: captured.Patch}}}, func(_ context.Context, req backend.Request) backend.Reply {
+	do(inside, &effect.Discard{})
+	do(r, r.call(effect.Call{Attach: []effect.Attachment{{Name: "a.patch", Patch: captured.Patch}}}, func(_ context.Context, req backend.Request) backend.Reply {
 		assert.Contains(t, r.read(filepath.Join(req.Files, "a.patch")), "+new")
 		return backend.Reply{}
 	}))
 
-	r.fails(effect.Order{Apply: &effect.Apply{Patches: []effect.Patch{*captured.Patch}, Mode: "tree", Protect: []string{"*.txt"}}}, run.ProtectedPath, "made.txt")
-	applied := r.do(effect.Order{Apply: &effect.Apply{Patches: []effect.Patch{*captured.Patch}, Mode: "tree"}})
+	fails(r, &effect.Apply{Patches: []effect.Patch{*captured.Patch}, Mode: "tree", Protect: []string{"*.txt"}}, run.ProtectedPath, "made.txt")
+	applied := do(r, &effect.Apply{Patches: []effect.Patch{*captured.Patch}, Mode: "tree"})
 	assert.Equal(t, files("made.txt"), applied.Changed)
-	now := r.do(effect.Order{Snapshot: &effect.Snapshot{Since: []effect.Tree{applied.Tree, start}}})
+	now := do(r, &effect.Snapshot{Since: []effect.Tree{applied.Tree, start}})
 	assert.Equal(t, [][]effect.FileName{nil, files("made.txt")}, now.Diffs)
 }
 
 func TestBrainIsTheProjectsInEveryWorkspace(t *testing.T) {
 	r := newRig(t)
 	lessons := []effect.Lesson{{Text: "mind the gap", Reward: 1, Domain: "rail"}}
-	assert.Equal(t, 1, r.do(effect.Order{Workspace: "try", Teach: &effect.Teach{Lessons: lessons}}).Stored)
+	assert.Equal(t, 1, do(r.at(effect.Header{Workspace: "try"}), &effect.Teach{Lessons: lessons}).Stored)
 	assert.FileExists(t, r.path(".dzplan/brain.db"))
-	assert.Equal(t, lessons, r.do(effect.Order{Recall: &effect.Recall{Query: "gaps", Limit: 5}}).Lessons)
-	r.fails(effect.Order{Teach: &effect.Teach{Lessons: []effect.Lesson{{Text: "x", Reward: 2}}}}, run.BadValue, "from 0 to 1")
+	assert.Equal(t, lessons, do(r, &effect.Recall{Query: "gaps", Limit: 5}).Lessons)
+	fails(r, &effect.Teach{Lessons: []effect.Lesson{{Text: "x", Reward: 2}}}, run.BadValue, "from 0 to 1")
 
 	pinned := newRig(t, func(cfg *perform.Config) { cfg.Brain = r.path(".dzplan/brain.db") })
-	assert.Zero(t, pinned.do(effect.Order{Teach: &effect.Teach{Lessons: lessons}}).Stored)
+	assert.Zero(t, do(pinned, &effect.Teach{Lessons: lessons}).Stored)
 }

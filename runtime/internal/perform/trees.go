@@ -14,38 +14,49 @@ import (
 	"dzplan/runtime/internal/effect"
 )
 
-func (p *Performer) snapshot(ctx context.Context, o effect.Order, out *effect.Outcome) (err error) {
-	if out.Tree, err = p.trees.Snapshot(ctx, o.Workspace); err != nil {
-		return err
-	}
-	return p.diffs(ctx, o.Snapshot.Since, out)
-}
-
-func (p *Performer) capture(ctx context.Context, o effect.Order, out *effect.Outcome) error {
-	patch, err := p.trees.Capture(ctx, o.Workspace, o.Capture.Base, o.Capture.Without...)
+func (h *handler) Snapshot(s *effect.Snapshot) (effect.SnapshotResult, error) {
+	now, err := h.trees.Snapshot(h.ctx, h.Workspace)
 	if err != nil {
-		return err
+		return effect.SnapshotResult{}, err
 	}
-	out.Patch, out.Tree = &patch, patch.Tree
-	return p.diffs(ctx, o.Capture.Since, out)
+	return h.compare(now, s.Since)
 }
 
-func (p *Performer) apply(ctx context.Context, o effect.Order, out *effect.Outcome) error {
-	applied, err := deliver.New(p.trees).Apply(ctx, o.Workspace, o.Stage, *o.Apply)
-	out.Before, out.Tree, out.Changed = applied.Before, applied.Tree, applied.Changed
-	out.Commit, out.Branch = applied.Commit, applied.Branch
-	return err
+func (h *handler) Fork(f *effect.Fork) (effect.ForkResult, error) {
+	before, forked, err := h.trees.Fork(h.ctx, h.Workspace, h.Stage, *f)
+	return effect.ForkResult{Before: before, Tree: forked}, err
 }
 
-func (p *Performer) diffs(ctx context.Context, since []effect.Tree, out *effect.Outcome) error {
-	for _, from := range since {
-		changed, _, err := p.changes(ctx, from, out.Tree)
+func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
+	patch, err := h.trees.Capture(h.ctx, h.Workspace, c.Base, c.Without...)
+	if err != nil {
+		return effect.CaptureResult{}, err
+	}
+	snapshot, err := h.compare(patch.Tree, c.Since)
+	return effect.CaptureResult{SnapshotResult: snapshot, Patch: &patch}, err
+}
+
+func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
+	return effect.DiscardResult{}, h.trees.Discard(h.ctx, h.Workspace)
+}
+
+func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
+	applied, err := deliver.New(h.trees).Apply(h.ctx, h.Workspace, h.Stage, *a)
+	change := effect.TreeChange{Before: applied.Before, Tree: applied.Tree, Changed: applied.Changed}
+	return effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}, err
+}
+
+// compare lists the files in which now differs from each earlier tree.
+func (h *handler) compare(now effect.Tree, earlier []effect.Tree) (effect.SnapshotResult, error) {
+	out := effect.SnapshotResult{Tree: now}
+	for _, from := range earlier {
+		changed, _, err := h.changes(h.ctx, from, now)
 		if err != nil {
-			return err
+			return out, err
 		}
 		out.Diffs = append(out.Diffs, changed)
 	}
-	return nil
+	return out, nil
 }
 
 // changes leaves out what belongs to git and to dzplan, even if somebody has
@@ -60,10 +71,11 @@ func (p *Performer) changes(ctx context.Context, from, to effect.Tree) (changed,
 
 // lookAfter records what an effect did to its workspace. It ignores
 // cancellation, since the work of an interrupted effect has an author too.
-func (p *Performer) lookAfter(ctx context.Context, workspace ir.Address, out *effect.Outcome) (err error) {
-	ctx = context.WithoutCancel(ctx)
-	if out.Tree, err = p.trees.Snapshot(ctx, workspace); err == nil {
-		out.Changed, out.Added, err = p.changes(ctx, out.Before, out.Tree)
+func (h *handler) lookAfter(out *effect.TreeChange) (err error) {
+	ctx := context.WithoutCancel(h.ctx)
+	out.Tree, err = h.trees.Snapshot(ctx, h.Workspace)
+	if err == nil {
+		out.Changed, out.Added, err = h.changes(ctx, out.Before, out.Tree)
 	}
 	if err != nil {
 		return named(err) // so that it is not taken for an interruption

@@ -96,38 +96,68 @@ func (w *World) diff(from, to effect.Tree) []effect.FileName {
 	return w.trees[from].Changed(w.trees[to])
 }
 
-// moveTrees carries out the orders that need no actor.
-func (w *World) moveTrees(o effect.Order) (out effect.Outcome, done bool) {
-	restoring := o.Fork != nil && o.Fork.Restore != ""
-	switch {
-	case o.Discard != nil:
-		delete(w.spaces, o.Workspace)
-	case restoring:
-		if w.spaces[o.Stage] == nil {
-			w.spaces[o.Stage] = w.trees[o.Fork.Restore].clone()
-		}
-	case w.spaces[o.Workspace] == nil:
-		out.Failure = &run.Failure{Reason: run.HostFailed, Detail: "no workspace " + string(o.Workspace)}
-	case o.Snapshot != nil:
-		out = w.compare(o.Workspace, o.Snapshot.Since)
-	case o.Capture != nil:
-		for _, file := range o.Capture.Without {
-			delete(w.spaces[o.Workspace], string(file))
-		}
-		out = w.compare(o.Workspace, o.Capture.Since)
-		out.Patch = w.patch(o.Workspace, o.Capture.Base, out.Tree)
-	case o.Fork != nil:
-		out = w.land(o.Workspace, o.Stage, o.Fork.From)
-	case o.Apply != nil:
-		out = w.apply(o)
-	default:
-		return out, false
+func (h *handler) Snapshot(s *effect.Snapshot) (effect.SnapshotResult, error) {
+	if _, err := h.files(); err != nil {
+		return effect.SnapshotResult{}, err
 	}
-	return out, true
+	return h.compare(h.Workspace, s.Since), nil
 }
 
-func (w *World) compare(workspace ir.Address, since []effect.Tree) effect.Outcome {
-	out := effect.Outcome{Tree: w.snapshot(workspace)}
+func (h *handler) Fork(f *effect.Fork) (effect.ForkResult, error) {
+	if f.Restore != "" {
+		if h.spaces[h.Stage] == nil {
+			h.spaces[h.Stage] = h.trees[f.Restore].clone()
+		}
+		return effect.ForkResult{}, nil
+	}
+	if _, err := h.files(); err != nil {
+		return effect.ForkResult{}, err
+	}
+	change, err := h.land(h.Workspace, h.Stage, f.From)
+	return effect.ForkResult{Before: change.Before, Tree: change.Tree}, err
+}
+
+func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
+	files, err := h.files()
+	if err != nil {
+		return effect.CaptureResult{}, err
+	}
+	for _, file := range c.Without {
+		delete(files, string(file))
+	}
+	snapshot := h.compare(h.Workspace, c.Since)
+	return effect.CaptureResult{SnapshotResult: snapshot, Patch: h.patch(h.Workspace, c.Base, snapshot.Tree)}, nil
+}
+
+func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
+	delete(h.spaces, h.Workspace)
+	return effect.DiscardResult{}, nil
+}
+
+func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
+	if _, err := h.files(); err != nil {
+		return out, err
+	}
+	for _, p := range a.Patches {
+		if hit := glob.Within(a.Protect, p.Files); len(hit) > 0 {
+			return out, run.Failf(run.ProtectedPath, "the patch of %s touches %s", p.Workspace, hit[0])
+		}
+	}
+	out.TreeChange, err = h.land(h.Workspace, h.Workspace, a.Patches)
+	if err != nil || a.Mode == "tree" {
+		return out, err
+	}
+	out.Commit = "commit-" + string(out.Tree)
+	if a.Mode == "branch" {
+		out.Branch = "dzplan/" + string(h.Stage)
+		out.Tree = out.Before
+		h.spaces[h.Workspace] = h.trees[out.Before].clone()
+	}
+	return out, nil
+}
+
+func (w *World) compare(workspace ir.Address, since []effect.Tree) effect.SnapshotResult {
+	out := effect.SnapshotResult{Tree: w.snapshot(workspace)}
 	for _, tree := range since {
 		out.Diffs = append(out.Diffs, w.diff(tree, out.Tree))
 	}
@@ -144,15 +174,15 @@ func (w *World) patch(workspace ir.Address, base, tree effect.Tree) *effect.Patc
 }
 
 // land makes target a copy of source with the patches applied, whole files at a time.
-func (w *World) land(source, target ir.Address, patches []effect.Patch) effect.Outcome {
-	out := effect.Outcome{Before: w.snapshot(source)}
+func (w *World) land(source, target ir.Address, patches []effect.Patch) (effect.TreeChange, error) {
+	out := effect.TreeChange{Before: w.snapshot(source)}
 	files := w.spaces[source].clone()
 	for _, p := range patches {
 		base, result := w.trees[p.Base], w.trees[p.Tree]
 		for _, file := range p.Files {
 			path := string(file)
 			if !files.same(base, path) && !files.same(result, path) {
-				return effect.Outcome{Failure: run.Failf(run.PatchConflict, "the patch of %s does not apply to %s", p.Workspace, path)}
+				return effect.TreeChange{}, run.Failf(run.PatchConflict, "the patch of %s does not apply to %s", p.Workspace, path)
 			}
 			if files[path] = result[path]; !result.has(path) {
 				delete(files, path)
@@ -163,22 +193,5 @@ func (w *World) land(source, target ir.Address, patches []effect.Patch) effect.O
 	slices.Sort(out.Changed)
 	w.spaces[target] = files
 	out.Changed, out.Tree = slices.Compact(out.Changed), w.snapshot(target)
-	return out
-}
-
-func (w *World) apply(o effect.Order) effect.Outcome {
-	for _, p := range o.Apply.Patches {
-		if hit := glob.Within(o.Apply.Protect, p.Files); len(hit) > 0 {
-			return effect.Outcome{Failure: run.Failf(run.ProtectedPath, "the patch of %s touches %s", p.Workspace, hit[0])}
-		}
-	}
-	out := w.land(o.Workspace, o.Workspace, o.Apply.Patches)
-	if out.Failure == nil && o.Apply.Mode != "tree" {
-		out.Commit = "commit-" + string(out.Tree)
-	}
-	if out.Failure == nil && o.Apply.Mode == "branch" {
-		out.Branch, out.Tree = "dzplan/"+string(o.Stage), out.Before
-		w.spaces[o.Workspace] = w.trees[out.Before].clone()
-	}
-	return out
+	return out, nil
 }
