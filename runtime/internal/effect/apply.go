@@ -18,6 +18,13 @@ type ApplyResult struct {
 // Trees implements Effect.
 func (a *Apply) Trees() []Tree { return treesOfPatches(a.Patches) }
 
+// ReplaceText implements Effect.
+func (a *Apply) ReplaceText(replace func(string) string) {
+	a.Message = replace(a.Message)
+	replaceInLists(replace, a.Protect)
+	replaceInPatches(replace, a.Patches)
+}
+
 func (*Apply) key() string                          { return "apply" }
 func (*Apply) newResult() Result                    { return &ApplyResult{} }
 func (*Apply) yields(ApplyResult)                   {}

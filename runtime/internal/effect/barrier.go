@@ -24,6 +24,11 @@ func (*Barrier) Trees() []Tree { return nil }
 // Trees implements Result.
 func (BarrierResult) Trees() []Tree { return nil }
 
+// ReplaceText implements Effect.
+func (b *Barrier) ReplaceText(replace func(string) string) {
+	replaceInLists(replace, b.Files, b.Argv)
+}
+
 func (*Barrier) key() string                          { return "barrier" }
 func (*Barrier) newResult() Result                    { return &BarrierResult{} }
 func (*Barrier) yields(BarrierResult)                 {}

@@ -24,6 +24,11 @@ func (*Recall) Trees() []Tree { return nil }
 // Trees implements Result.
 func (RecallResult) Trees() []Tree { return nil }
 
+// ReplaceText implements Effect.
+func (r *Recall) ReplaceText(replace func(string) string) {
+	r.Query = replace(r.Query)
+}
+
 func (*Recall) key() string                          { return "recall" }
 func (*Recall) newResult() Result                    { return &RecallResult{} }
 func (*Recall) yields(RecallResult)                  {}
@@ -44,6 +49,15 @@ func (*Teach) Trees() []Tree { return nil }
 
 // Trees implements Result.
 func (TeachResult) Trees() []Tree { return nil }
+
+// ReplaceText implements Effect.
+func (t *Teach) ReplaceText(replace func(string) string) {
+	for i := range t.Lessons {
+		lesson := &t.Lessons[i]
+		lesson.Text = replace(lesson.Text)
+		lesson.Domain = replace(lesson.Domain)
+	}
+}
 
 func (*Teach) key() string                          { return "teach" }
 func (*Teach) newResult() Result                    { return &TeachResult{} }

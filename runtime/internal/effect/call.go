@@ -69,6 +69,18 @@ func (c *Call) Trees() []Tree {
 	return trees
 }
 
+// ReplaceText implements Effect.
+func (c *Call) ReplaceText(replace func(string) string) {
+	c.Prompt = replace(c.Prompt)
+	c.Correction = replace(c.Correction)
+	replaceInLists(replace, c.Writes)
+	replaceInAttachments(replace, c.Attach)
+	if c.Subject != nil {
+		replaceInLists(replace, c.Subject.Covers)
+		replaceInAttachments(replace, c.Subject.Texts)
+	}
+}
+
 func (*Call) key() string                          { return "call" }
 func (*Call) newResult() Result                    { return &CallResult{} }
 func (*Call) yields(CallResult)                    {}

@@ -47,6 +47,16 @@ type Stream struct {
 // Trees implements Effect.
 func (*Command) Trees() []Tree { return nil }
 
+// ReplaceText implements Effect.
+func (c *Command) ReplaceText(replace func(string) string) {
+	c.Stdin = replace(c.Stdin)
+	c.Dir = replace(c.Dir)
+	replaceInLists(replace, c.Argv, c.Writes)
+	for name, value := range c.Env {
+		c.Env[name] = replace(value)
+	}
+}
+
 func (*Command) key() string                          { return "command" }
 func (*Command) newResult() Result                    { return &CommandResult{} }
 func (*Command) yields(CommandResult)                 {}

@@ -65,6 +65,9 @@ type Effect interface {
 	// Trees returns the trees that a host needs in order to carry the effect out.
 	Trees() []Tree
 
+	// ReplaceText changes, in place, each text that a plan's values can reach.
+	ReplaceText(replace func(string) string)
+
 	key() string // in an order's JSON
 	newResult() Result
 	dispatch(Handler) (Result, error)

@@ -17,6 +17,9 @@ func (s *Snapshot) Trees() []Tree { return s.Since }
 // Trees implements Result.
 func (r SnapshotResult) Trees() []Tree { return []Tree{r.Tree} }
 
+// ReplaceText implements Effect.
+func (*Snapshot) ReplaceText(func(string) string) {}
+
 func (*Snapshot) key() string                          { return "snapshot" }
 func (*Snapshot) newResult() Result                    { return &SnapshotResult{} }
 func (*Snapshot) yields(SnapshotResult)                {}

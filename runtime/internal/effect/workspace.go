@@ -23,6 +23,12 @@ func (f *Fork) Trees() []Tree { return append(treesOfPatches(f.From), f.Restore)
 // Trees implements Result.
 func (r ForkResult) Trees() []Tree { return []Tree{r.Before, r.Tree} }
 
+// ReplaceText implements Effect.
+func (f *Fork) ReplaceText(replace func(string) string) {
+	replaceInLists(replace, f.Carry)
+	replaceInPatches(replace, f.From)
+}
+
 func (*Fork) key() string                          { return "fork" }
 func (*Fork) newResult() Result                    { return &ForkResult{} }
 func (*Fork) yields(ForkResult)                    {}
@@ -46,6 +52,9 @@ type CaptureResult struct {
 // Trees implements Effect.
 func (c *Capture) Trees() []Tree { return append([]Tree{c.Base}, c.Since...) }
 
+// ReplaceText implements Effect.
+func (*Capture) ReplaceText(func(string) string) {}
+
 func (*Capture) key() string                          { return "capture" }
 func (*Capture) newResult() Result                    { return &CaptureResult{} }
 func (*Capture) yields(CaptureResult)                 {}
@@ -62,6 +71,9 @@ func (*Discard) Trees() []Tree { return nil }
 
 // Trees implements Result.
 func (DiscardResult) Trees() []Tree { return nil }
+
+// ReplaceText implements Effect.
+func (*Discard) ReplaceText(func(string) string) {}
 
 func (*Discard) key() string                          { return "discard" }
 func (*Discard) newResult() Result                    { return &DiscardResult{} }

@@ -9,7 +9,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dzplan/compiler/ir"
-	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
 )
@@ -29,18 +28,17 @@ const (
 var once = &temporal.RetryPolicy{MaximumAttempts: 1} // the engine owns retries, and pays for them
 
 // perform has a worker do a job, at most once.
-func (s *invocation) perform(ctx workflow.Context, job Job) Report {
+func (s *invocation) perform(ctx workflow.Context, f *flight, job Job) Report {
 	options := workflow.ActivityOptions{
 		TaskQueue: s.queues.Commands(), Summary: string(job.Order.Stage), RetryPolicy: once,
 		StartToCloseTimeout: forever, HeartbeatTimeout: HeartbeatTimeout, WaitForCancellation: true,
 	}
-	var b *ir.Backend
-	if call := job.Order.Call; call != nil && job.Kit.Mock == "" {
-		b = s.program.Backend(call.Route.Backend)
+	b := f.backend
+	if b != nil {
 		options.TaskQueue, options.ScheduleToStartTimeout = s.queues.Calls(b), firstPatience
 	}
-	for s.load.admit(ctx, weigh(s.flights[job.Order.ID].size)) == nil {
-		var report Report
+	for s.load.admit(ctx, weigh(f.size)) == nil {
+		report := Report{Outcome: job.Order.NewOutcome()}
 		err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), Perform, job).Get(ctx, &report)
 		timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
 		switch failure := report.Outcome.Failure; {
@@ -50,46 +48,24 @@ func (s *invocation) perform(ctx workflow.Context, job Job) Report {
 				report.Outcome.Failure, report.Outcome.Interrupted = nil, true
 				return report
 			}
-			return Report{Outcome: s.unbegun(job.Order)}
+			return Report{Outcome: f.unbegun()}
 		case report.Unbegun: // its worker was shutting down
 		case err == nil:
 			return report
 		case temporal.IsCanceledError(err): // in its queue: a worker always reports
 		case timedOut && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
 			if !s.present(ctx, b) {
-				return Report{Outcome: refused(job.Order, s.queues.Absent(b))}
+				return Report{Outcome: effect.Outcome{Result: refusedCall(s.queues.Absent(b))}}
 			}
 			options.ScheduleToStartTimeout *= patienceGrowth
 		default:
 			if !timedOut { // the report could not be stored
 				s.stumble(err)
 			}
-			return Report{Outcome: effect.Outcome{Interrupted: true}}
+			return Report{Outcome: effect.Outcome{Status: effect.Status{Interrupted: true}}}
 		}
 	}
-	return Report{Outcome: s.unbegun(job.Order)}
-}
-
-// refused is the outcome of a call that no backend took, which costs nothing.
-func refused(o effect.Order, why string) effect.Outcome {
-	return effect.Outcome{ID: o.ID, Reply: &backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: why}}}
-}
-
-// unbegun returns the outcome of an order that was cancelled before any worker
-// began it.
-func (s *invocation) unbegun(o effect.Order) effect.Outcome {
-	out := effect.Outcome{ID: o.ID}
-	switch {
-	case o.Call != nil && s.disowned:
-		s.refund(o)
-	case o.Call != nil:
-		out = refused(o, "no worker had begun the call")
-		out.Tree = s.Spaces[o.Workspace].Tree
-	case o.Command != nil && s.interrupted:
-		s.Unbegun = append(s.Unbegun, ir.Pattern(o.Stage))
-	}
-	out.Interrupted = true
-	return out
+	return Report{Outcome: f.unbegun()}
 }
 
 // present tells a backend whose workers are busy from one that has none.

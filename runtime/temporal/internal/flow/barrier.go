@@ -16,14 +16,16 @@ const glance = time.Millisecond
 // barrier waits. A worker's checkout does not see what other stages write, so
 // the barrier begins again whenever the workspace changes. One that waits for
 // files takes up no worker in between.
-func (s *invocation) barrier(ctx workflow.Context, o effect.Order) effect.Outcome {
-	space, deadline := s.Spaces[o.Workspace], workflow.Now(ctx).Add(o.Barrier.Timeout)
+func (s *invocation) barrier(ctx workflow.Context, f *flight, e *effect.Barrier) effect.Outcome {
+	space, deadline := s.Spaces[f.Workspace], workflow.Now(ctx).Add(e.Timeout)
 	left := func() time.Duration { return max(deadline.Sub(workflow.Now(ctx)), glance) }
 	for {
-		job, look := s.job(o), *o.Barrier
-		if job.Order.Barrier, look.Timeout = &look, glance; len(look.Argv) > 0 {
+		look := *e
+		look.Timeout = glance
+		if len(look.Argv) > 0 {
 			look.Timeout = left()
 		}
+		job := s.job(f.Header, &look)
 		moved := func() bool { return space.Tree != job.At.Tree }
 
 		watching, stop := workflow.WithCancel(ctx)
@@ -32,7 +34,7 @@ func (s *invocation) barrier(ctx workflow.Context, o effect.Order) effect.Outcom
 				stop()
 			}
 		})
-		report := s.perform(watching, job)
+		report := s.perform(watching, f, job)
 		stop()
 
 		out := report.Outcome
@@ -43,13 +45,13 @@ func (s *invocation) barrier(ctx workflow.Context, o effect.Order) effect.Outcom
 			return out
 		case !moved() && left() > glance:
 			if changed, err := workflow.AwaitWithTimeout(ctx, left(), moved); err != nil {
-				return effect.Outcome{Interrupted: true}
+				return effect.Outcome{Status: effect.Status{Interrupted: true}}
 			} else if changed {
 				continue
 			}
 			fallthrough
 		case !moved():
-			out.Failure.Detail = strings.Replace(out.Failure.Detail, look.Timeout.String(), o.Barrier.Timeout.String(), 1)
+			out.Failure.Detail = strings.Replace(out.Failure.Detail, look.Timeout.String(), e.Timeout.String(), 1)
 			return out
 		}
 	}

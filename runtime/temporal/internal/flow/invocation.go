@@ -14,7 +14,6 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
-	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/gitremote"
@@ -31,7 +30,7 @@ type invocation struct {
 
 	salt, brain string // as the run began
 
-	held    []storedOrder // for want of room, oldest first
+	held    []*flight // for want of room, oldest first
 	flights map[effect.ID]*flight
 	locks   map[lockKey]workflow.Mutex
 	pings   map[string]workflow.Future // under way, by backend
@@ -49,9 +48,9 @@ type invocation struct {
 }
 
 type flight struct {
-	cancel workflow.CancelFunc
-	size   int  // of its order
-	idles  bool // it only waits, and can begin again at no cost
+	storedOrder
+	handling
+	cancel workflow.CancelFunc // nil while it is held
 }
 
 func (x *execution) open() (*invocation, error) {
@@ -116,21 +115,13 @@ func (s *invocation) sit(outer workflow.Context, o Opening) *run.Result {
 // their outcomes go on no record, so the next invocation finds the run as if killed.
 func (s *invocation) abandon(ctx workflow.Context) {
 	s.disowned, s.interrupted = true, true
-	for _, order := range s.held {
-		s.unbegun(order.Order)
+	for _, f := range s.held {
+		f.unbegun()
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.flights)) {
 		s.flights[id].cancel()
 	}
 	_ = workflow.Await(ctx, func() bool { return len(s.flights) == 0 }) // ctx never ends
-}
-
-// refund settles, in an engine's stead, a call that no worker began.
-func (s *invocation) refund(o effect.Order) {
-	last := s.Records[len(s.Records)-1]
-	s.Records = append(s.Records, history.Record{At: last.At, Elapsed: last.Elapsed, Facts: []history.Fact{
-		{Stage: o.Stage, Called: &history.Called{Families: o.Call.Route.Families(), Interrupted: true}},
-	}})
 }
 
 func (s *invocation) done(out effect.Outcome) { s.events = append(s.events, engine.Done{Outcome: out}) }
@@ -156,10 +147,10 @@ func storageFailure(err error) *run.Failure {
 
 func (s *invocation) dispatch(ctx workflow.Context, step step) {
 	for _, order := range step.Orders {
-		if out, ok := s.answer(order.Order); ok {
-			s.done(out)
+		if h := s.handlingOf(order.Order); h.immediate != nil {
+			s.done(effect.Outcome{Status: effect.Status{ID: order.ID}, Result: h.immediate()})
 		} else {
-			s.held = append(s.held, order)
+			s.held = append(s.held, &flight{storedOrder: order, handling: h})
 		}
 	}
 	for _, id := range step.Cancel { // the engine gives them in order
@@ -167,10 +158,10 @@ func (s *invocation) dispatch(ctx workflow.Context, step step) {
 			f.cancel()
 		}
 	}
-	s.held = slices.DeleteFunc(s.held, func(order storedOrder) bool {
-		_, cancelled := slices.BinarySearch(step.Cancel, order.ID)
+	s.held = slices.DeleteFunc(s.held, func(f *flight) bool {
+		_, cancelled := slices.BinarySearch(step.Cancel, f.ID)
 		if cancelled {
-			s.done(s.unbegun(order.Order))
+			s.done(f.unbegun())
 		}
 		return cancelled
 	})
@@ -181,14 +172,15 @@ func (s *invocation) dispatch(ctx workflow.Context, step step) {
 	}
 }
 
-func (s *invocation) launch(ctx workflow.Context, order storedOrder) {
-	flying, cancel := workflow.WithCancel(ctx)
-	s.flights[order.ID] = &flight{cancel: cancel, size: order.size, idles: order.Barrier != nil}
-	workflow.Go(flying, func(ctx workflow.Context) {
-		defer cancel()
-		out := s.carryOut(ctx, order.Order)
-		out.ID, s.landed = order.ID, true
-		delete(s.flights, order.ID)
+func (s *invocation) launch(ctx workflow.Context, f *flight) {
+	ctx, f.cancel = workflow.WithCancel(ctx)
+	s.flights[f.ID] = f
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		defer f.cancel()
+		out := f.run(ctx, f)
+		out.ID = f.ID
+		s.landed = true
+		delete(s.flights, f.ID)
 		s.done(out)
 	})
 }

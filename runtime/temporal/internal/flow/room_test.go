@@ -94,7 +94,7 @@ fanout "all" {
 			defer mu.Unlock()
 			assert.False(t, ran[job.Order.Stage], "%s ran twice", job.Order.Stage)
 			ran[job.Order.Stage] = true
-			return flow.Report{Outcome: effect.Outcome{Exit: &effect.Exit{}}}, nil
+			return flow.Report{Outcome: effect.Outcome{Result: &effect.CommandResult{Exit: &effect.Exit{}}}}, nil
 		})
 		env.SetContinueAsNewSuggested(true)
 		env.ExecuteWorkflow(flow.Workflow, state, opening)

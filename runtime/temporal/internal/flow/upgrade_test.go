@@ -54,12 +54,16 @@ agent "queued" {
 			for close(deploying); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 				activity.RecordHeartbeat(ctx)
 			}
-			return flow.Report{Outcome: effect.Outcome{Interrupted: true}}, nil
+			return flow.Report{Outcome: effect.Outcome{Status: effect.Status{Interrupted: true}}}, nil
 		case "test1":
 			<-deploying
 			release.Store("2")
 		}
-		return flow.Report{Outcome: effect.Outcome{Exit: &effect.Exit{}, Reply: &backend.Reply{Text: "Yes."}}}, nil
+		var result effect.Result = &effect.CommandResult{Exit: &effect.Exit{}}
+		if _, isCall := job.Order.Effect.(*effect.Call); isCall {
+			result = &effect.CallResult{Reply: &backend.Reply{Text: "Yes."}}
+		}
+		return flow.Report{Outcome: effect.Outcome{Result: result}}, nil
 	}
 	worker.SetStickyWorkflowCacheSize(0) // so every task is a replay, as on a worker that has just started
 	serve := func(queue string) {

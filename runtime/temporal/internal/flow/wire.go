@@ -163,7 +163,8 @@ type Job struct {
 	AutoCRLF string `json:"autocrlf,omitempty"` // as in gitremote.Start
 }
 
-// A Report is what came of a job. All that it names is on the remote.
+// A Report is what came of a job. All that it names is on the remote. To decode
+// one, first set its Outcome with [effect.Order.NewOutcome].
 type Report struct {
 	Outcome effect.Outcome     `json:"outcome"`
 	Left    gitremote.Position `json:"left,omitzero"`     // the parts that changed

@@ -15,6 +15,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/brain"
+	"dzplan/internal/kind"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/snapshot"
@@ -111,7 +112,7 @@ func (b *bench) prepare(ctx context.Context, job flow.Job) (order effect.Order, 
 		}
 	}
 	b.workspace = &job.Order.Workspace
-	if c := job.Order.Call; c != nil && c.Subject != nil && c.Subject.Since != "" && c.Subject.Since != "HEAD" {
+	if needsBranches(job.Order.Effect) {
 		if err := b.checkout.FetchBranches(ctx); err != nil {
 			return order, err
 		}
@@ -124,31 +125,13 @@ func (b *bench) prepare(ctx context.Context, job flow.Job) (order effect.Order, 
 
 // treesIn returns every tree that a job names.
 func treesIn(job flow.Job) []effect.Tree {
-	trees := []effect.Tree{job.At.Tree}
-	attached := func(all []effect.Attachment) {
-		for _, a := range all {
-			if a.Patch != nil {
-				trees = append(trees, a.Patch.Base, a.Patch.Tree)
-			}
-		}
-	}
-	switch o := job.Order; {
-	case o.Snapshot != nil:
-		trees = append(trees, o.Snapshot.Since...)
-	case o.Capture != nil:
-		trees = append(append(trees, o.Capture.Base), o.Capture.Since...)
-	case o.Apply != nil:
-		for _, p := range o.Apply.Patches {
-			trees = append(trees, p.Base, p.Tree)
-		}
-	case o.Call != nil:
-		trees = append(trees, o.Call.Before, o.Call.Baseline)
-		if attached(o.Call.Attach); o.Call.Subject != nil {
-			trees = append(trees, o.Call.Subject.From)
-			attached(o.Call.Subject.Texts)
-		}
-	}
-	return trees
+	return append([]effect.Tree{job.At.Tree}, job.Order.Effect.Trees()...)
+}
+
+// needsBranches reports whether an effect may name a branch of the remote.
+func needsBranches(e effect.Effect) bool {
+	c, ok := e.(*effect.Call)
+	return ok && c.Subject != nil && c.Subject.Since != "" && c.Subject.Since != "HEAD"
 }
 
 // engage gives the bench a performer for the job's run.
@@ -177,7 +160,8 @@ func (b *bench) engage(ctx context.Context, job flow.Job) error {
 	}
 	program.Backends = b.furnish(program.Backends)
 	config.Secrets, b.missing = validate.Secrets(program.Plan, b.Environ)
-	b.screen, b.keeps = config.Screen(), bytes.Contains(source.Bytes(), []byte(`"stdout_file"`))
+	b.screen = config.Screen()
+	b.keeps = readsField(program.Plan, kind.FieldStdoutFile)
 
 	logs := filepath.Join(b.Dir, "logs", job.Run) // they outlast the bench's use
 	if err := errors.Join(os.RemoveAll(config.RunDir), os.MkdirAll(config.RunDir, 0o700), os.MkdirAll(logs, 0o700), os.Symlink(logs, filepath.Join(config.RunDir, "logs"))); err != nil {
@@ -208,8 +192,8 @@ func (b *bench) dismiss() (err error) {
 
 // requireSecrets refuses a command that is to be given a secret which is not here.
 func (b *bench) requireSecrets(job flow.Job) error {
-	c := job.Order.Command
-	if c == nil {
+	c, ok := job.Order.Effect.(*effect.Command)
+	if !ok {
 		return nil
 	}
 	for _, input := range b.missing {

@@ -7,11 +7,11 @@ package work
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"dzplan/internal/atomicfile"
 	"dzplan/runtime/internal/effect"
@@ -21,30 +21,32 @@ import (
 
 // localize returns a job's order for the bench's checkout, and with its files here.
 func (b *bench) localize(ctx context.Context, job flow.Job) (order effect.Order, err error) {
-	job.Order.Workspace = ""
-	encoded, err := json.Marshal(job.Order)
-	if err != nil {
-		return order, err
-	}
 	prefix := b.shelf.FileRef("")
-	encoded = regexp.MustCompile(regexp.QuoteMeta(prefix)+"[0-9a-f]{40}").ReplaceAllFunc(encoded, func(ref []byte) []byte {
-		id := string(ref[len(prefix):])
+	refs := regexp.MustCompile(regexp.QuoteMeta(prefix) + "[0-9a-f]{40}")
+	download := func(ref string) string {
+		id := strings.TrimPrefix(ref, prefix)
 		path := filepath.Join(b.dir, "run", "files", id)
 		if _, absent := os.Stat(path); absent != nil && err == nil {
 			err = atomicfile.Create(path, func(f *os.File) error { return b.shelf.Read(ctx, f, id) })
 		}
-		quoted, _ := json.Marshal(path) // a string always encodes
-		return quoted[1 : len(quoted)-1]
-	})
-	return order, cmp.Or(err, json.Unmarshal(encoded, &order))
+		return path
+	}
+	order = job.Order
+	order.Workspace = ""
+	order.Effect.ReplaceText(func(text string) string { return refs.ReplaceAllStringFunc(text, download) })
+	return order, err
 }
 
 // deliver sends all that a report names, and what else the order changed. It
 // sends nothing if there is a secret in that.
 func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
-	ctx, out := p.heard, &report.Outcome
+	ctx, result := p.heard, report.Outcome.Result
+	applied, ok := result.(*effect.ApplyResult)
+	if !ok {
+		applied = &effect.ApplyResult{}
+	}
 	b.checkout.SetTree("")
-	left, err := b.look(ctx, job.Order, out)
+	left, err := b.look(ctx, result)
 	if err != nil {
 		return err
 	}
@@ -57,8 +59,11 @@ func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 	if err := b.Remote.CheckSecrets(ctx, b.screen, gitremote.Step{From: job.At.Tree, To: left}); err != nil {
 		return err
 	}
-	parcel := gitremote.ObjectSet{Trees: []effect.Tree{left, out.Before, out.Tree}, Commits: []string{report.Left.Head}}
-	if commit := cmp.Or(report.Left.Head, out.Commit); commit != "" {
+	parcel := gitremote.ObjectSet{Trees: []effect.Tree{left}, Commits: []string{report.Left.Head}}
+	if result != nil {
+		parcel.Trees = append(parcel.Trees, result.Trees()...)
+	}
+	if commit := cmp.Or(report.Left.Head, applied.Commit); commit != "" {
 		if err := b.checkout.Export(ctx, b.screen, commit); err != nil {
 			return err
 		}
@@ -66,16 +71,7 @@ func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 	known := treesIn(job)
 	parcel.Trees = slices.DeleteFunc(parcel.Trees, func(t effect.Tree) bool { return slices.Contains(known, t) })
 
-	switch {
-	case out.Patch != nil:
-		out.Patch.Workspace = job.Order.Workspace
-		err = b.enclose(ctx, &parcel, &out.Patch.Path)
-	case out.Exit != nil && (b.keeps || out.Exit.Stdout.TooLarge):
-		err = b.enclose(ctx, &parcel, &out.Exit.StdoutFile)
-	case out.Exit != nil:
-		out.Exit.StdoutFile = b.shelf.FileRef(gitremote.EmptyFile) // the outcome has its text, and the plan wants no more
-	}
-	if err != nil {
+	if err := b.encloseFiles(ctx, &parcel, job, result); err != nil {
 		return err
 	}
 	tell := func(trouble string) {
@@ -83,8 +79,8 @@ func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 		b.Say(trouble)
 	}
 	return persist(ctx, longPatience, tell, func() (err error) {
-		if out.Branch != "" {
-			out.Branch, err = b.shelf.PushCommitBranch(ctx, out.Commit)
+		if applied.Branch != "" {
+			applied.Branch, err = b.shelf.PushCommitBranch(ctx, applied.Commit)
 		}
 		if err == nil {
 			err = b.shelf.Push(ctx, job.At.Tree, parcel)
@@ -94,15 +90,60 @@ func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
 }
 
 // look returns the checkout's tree after an order.
-func (b *bench) look(ctx context.Context, o effect.Order, out *effect.Outcome) (effect.Tree, error) {
-	if out.Tree != "" && o.Capture == nil && o.Apply == nil { // those two give a tree that they worked out
-		return out.Tree, nil
+func (b *bench) look(ctx context.Context, result effect.Result) (effect.Tree, error) {
+	var seen effect.Tree
+	switch r := result.(type) { // the tree in any other result may not be the checkout's
+	case *effect.SnapshotResult:
+		seen = r.Tree
+	case *effect.CallResult:
+		seen = r.Tree
+	case *effect.CommandResult:
+		seen = r.Tree
 	}
-	seen := b.performer.Do(ctx, effect.Order{Snapshot: &effect.Snapshot{}})
-	if seen.Failure != nil {
-		return "", seen.Failure
+	if seen != "" {
+		return seen, nil
 	}
-	return seen.Tree, ctx.Err()
+	snapshot := &effect.Snapshot{}
+	out := b.performer.Do(ctx, effect.Order{Effect: snapshot})
+	if out.Failure != nil {
+		return "", out.Failure
+	}
+	return effect.ResultOf(snapshot, out).Tree, ctx.Err()
+}
+
+// encloseFiles adds the files that a result names to a parcel.
+func (b *bench) encloseFiles(ctx context.Context, parcel *gitremote.ObjectSet, job flow.Job, result effect.Result) error {
+	switch r := result.(type) {
+	case *effect.CaptureResult:
+		if r.Patch != nil {
+			r.Patch.Workspace = job.Order.Workspace
+			return b.enclose(ctx, parcel, &r.Patch.Path)
+		}
+	case *effect.CommandResult:
+		if r.Exit == nil {
+			return nil
+		}
+		if b.keeps || r.Exit.Stdout.TooLarge {
+			return b.enclose(ctx, parcel, &r.Exit.StdoutFile)
+		}
+		r.Exit.StdoutFile = b.shelf.FileRef(gitremote.EmptyFile) // the result has the text, and the plan needs no more
+	}
+	return nil
+}
+
+// undelivered returns what remains of a result whose files could not be sent:
+// the workspace is as it was, but a call's cost counts.
+func undelivered(result effect.Result, before effect.Tree) effect.Result {
+	unchanged := effect.TreeChange{Before: before, Tree: before}
+	switch r := result.(type) {
+	case *effect.CallResult:
+		return &effect.CallResult{TreeChange: unchanged, Reply: r.Reply}
+	case *effect.CommandResult:
+		return &effect.CommandResult{TreeChange: unchanged}
+	case *effect.ApplyResult:
+		return &effect.ApplyResult{TreeChange: unchanged}
+	}
+	return nil
 }
 
 // enclose adds a file to a parcel, and turns its path into its ref.

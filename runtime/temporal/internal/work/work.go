@@ -90,16 +90,20 @@ func (w *Worker) Perform(ctx context.Context, job flow.Job) (flow.Report, error)
 	case p.wanted.Err() != nil:
 		return flow.Report{Unbegun: true}, nil
 	case err != nil:
-		return flow.Report{Unbegun: isStorage(err), Outcome: effect.Outcome{Failure: validate.AsFailure(run.StorageFailed, err)}}, nil
+		return flow.Report{Unbegun: isStorage(err), Outcome: failed(err, nil)}, nil
 	}
 	w.Say(job.Run + " " + string(order.Stage))
 	b.pulse.Store(p)
 	report := flow.Report{Outcome: b.performer.Do(p.wanted, order)}
 	if err := b.deliver(p, job, &report); err != nil {
-		out := report.Outcome // its spend counts, though its files stay here
-		report = flow.Report{Outcome: effect.Outcome{Failure: validate.AsFailure(run.StorageFailed, err), Reply: out.Reply, Before: job.At.Tree, Tree: job.At.Tree}}
+		report = flow.Report{Outcome: failed(err, undelivered(report.Outcome.Result, job.At.Tree))}
 	}
 	return report, nil
+}
+
+// failed returns the outcome of an error. One with no reason of its own is a storage failure.
+func failed(err error, result effect.Result) effect.Outcome {
+	return effect.Outcome{Status: effect.Status{Failure: validate.AsFailure(run.StorageFailed, err)}, Result: result}
 }
 
 func isStorage(err error) bool {
