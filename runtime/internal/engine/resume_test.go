@@ -52,7 +52,7 @@ func TestChangesThatNameNothingAreRefused(t *testing.T) {
 	tr.run()
 	for want, changes := range map[string]run.Changes{
 		`did you mean "code"?`:     {Redo: []ir.Pattern{"cod"}},
-		"no interrupted command":   {Accept: []ir.Pattern{"tests"}},
+		"only an interrupted command":   {Accept: []ir.Pattern{"tests"}},
 		"no such pause is waiting": {Answers: answer("ship", "yes")},
 		"--arg approve: ":          {Answers: answer("approve", "perhaps")},
 	} {
