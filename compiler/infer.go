@@ -143,7 +143,7 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 		}
 	}
 	if e.Op == ir.OpNeg && out.Args[0].Op == ir.OpConst {
-		negative, _ := c.evaluate(out) // CUE has negative literals, and HCL does not
+		negative, _ := c.consts.evaluate(out) // CUE has negative literals, and HCL does not
 		out = constant(negative, e.Range)
 	}
 	return typed{out, result}
@@ -175,7 +175,7 @@ func (c *checker) comparable(a, b typed, at diag.Range) bool {
 
 // inEnum reports a constant string that is outside t, if t is an enum.
 func (c *checker) inEnum(e *ir.Expr, t *types.Type) bool {
-	text, ok := c.constantText(e)
+	text, ok := c.consts.text(e)
 	if !ok || t.Kind != types.KindEnum || slices.Contains(t.Values, text) {
 		return true
 	}
@@ -189,18 +189,6 @@ func enumHint(text string, choices []string) string {
 		return "choose from " + strings.Join(choices, ", ")
 	}
 	return hint(text, choices, "")
-}
-
-// constantText returns a string that is written out, here or in a local.
-func (c *checker) constantText(e *ir.Expr) (string, bool) {
-	if e.Op == ir.OpLocal {
-		v, _ := c.Lookup(e)
-		if !v.IsKnown() {
-			return "", false
-		}
-		e = constant(v, e.Range)
-	}
-	return textOf(e)
 }
 
 // alternatives appends to out the choices of which one will be its value: the
@@ -236,7 +224,7 @@ func (c *checker) alternatives(out *ir.Expr, choices []*ir.Expr, want wanted) ty
 func (c *checker) commonType(choices []typed) (*types.Type, *typed) {
 	common := types.Null
 	for i, t := range choices {
-		if text, ok := c.constantText(t.Expr); ok {
+		if text, ok := c.consts.text(t.Expr); ok {
 			if j := slices.IndexFunc(choices, func(other typed) bool { return slices.Contains(other.typ.Values, text) }); j >= 0 {
 				t.typ = choices[j].typ
 			}

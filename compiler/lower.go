@@ -15,17 +15,20 @@ import (
 	"dzplan/stdlib"
 )
 
+// A lowerer builds the IR of a plan that has been checked.
+type lowerer struct{ *unit }
+
 // lower puts the checked parts together, each list in an order that does not
 // depend on how the file was laid out.
-func (c *checker) lower(invariants []*ir.Invariant) *ir.Plan {
-	p := &ir.Plan{Body: c.lowerScope(c.root), Invariants: invariants, Range: c.start()}
-	if c.header != nil {
-		p.Name, p.Description, p.Budget = c.header.name, c.header.text("description"), lowerBudget(c.header)
+func (l lowerer) lower(invariants []*ir.Invariant) *ir.Plan {
+	p := &ir.Plan{Body: l.lowerScope(l.root), Invariants: invariants, Range: l.start()}
+	if l.header != nil {
+		p.Name, p.Description, p.Budget = l.header.name, l.header.text("description"), lowerBudget(l.header)
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.inputs)) {
-		p.Inputs = append(p.Inputs, c.inputs[name].checked)
+	for _, name := range slices.Sorted(maps.Keys(l.inputs)) {
+		p.Inputs = append(p.Inputs, l.inputs[name].checked)
 	}
-	for _, b := range slices.SortedFunc(slices.Values(c.outputs), byName) {
+	for _, b := range slices.SortedFunc(slices.Values(l.outputs), byName) {
 		p.Outputs = append(p.Outputs, &ir.Binding{Name: b.name, Description: b.text("description"), Value: b.expr("value"), Range: b.at})
 	}
 	return p
@@ -39,20 +42,20 @@ func (b *block) expr(name string) *ir.Expr {
 	return bad(b.at)
 }
 
-func (c *checker) lowerScope(s *scope) *ir.Block {
+func (l lowerer) lowerScope(s *scope) *ir.Block {
 	out := &ir.Block{}
 	for _, n := range s.nodes {
 		if n.local != nil {
 			out.Locals = append(out.Locals, &ir.Binding{Name: n.name, Value: n.local.checked.Expr, Range: n.at})
 		} else {
-			out.Stages = append(out.Stages, c.lowerStage(n))
+			out.Stages = append(out.Stages, l.lowerStage(n))
 		}
 	}
 	slices.SortFunc(out.Locals, func(a, b *ir.Binding) int { return cmp.Compare(a.Name, b.Name) })
 	return out
 }
 
-func (c *checker) lowerStage(n *node) *ir.Stage {
+func (l lowerer) lowerStage(n *node) *ir.Stage {
 	b := n.stage
 	s := &ir.Stage{
 		Kind: n.definition().Kind, Name: n.name, Attrs: map[string]*ir.Expr{},
@@ -60,13 +63,13 @@ func (c *checker) lowerStage(n *node) *ir.Stage {
 		Type: n.declared, Budget: lowerBudget(b), Range: n.at,
 	}
 	for i := range b.spec.Attrs {
-		if e := c.lowerAttr(b, &b.spec.Attrs[i]); e != nil {
+		if e := l.lowerAttr(b, &b.spec.Attrs[i]); e != nil {
 			s.Attrs[b.spec.Attrs[i].Name] = e
 		}
 	}
 	switch {
 	case n.inner != nil:
-		s.Body = c.lowerScope(n.inner)
+		s.Body = l.lowerScope(n.inner)
 		for _, st := range n.inner.sortedStates() {
 			s.States = append(s.States, &ir.State{Name: st.name, Initial: st.expr("initial"), Next: st.expr("next"), Range: st.at})
 		}
@@ -87,7 +90,7 @@ func (b *block) refs(name string) []ir.Ref {
 
 // lowerAttr returns a stage's attribute with its default filled in, or nil if
 // it has neither. An optional attribute that is null counts as not set.
-func (c *checker) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
+func (l lowerer) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
 	a, hasDefault := b.attr(spec.Name), spec.Default != cty.NilVal
 	switch {
 	case spec.Form == stdlib.Stages || spec.Form == stdlib.TypeExpr:
@@ -97,7 +100,7 @@ func (c *checker) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
 	case hasDefault && a == nil:
 		return literal(spec.Default, diag.Range{})
 	case hasDefault:
-		return c.orDefault(a.checked.Expr, spec.Default)
+		return l.orDefault(a.checked.Expr, spec.Default)
 	case a == nil || isNull(a.checked.Expr):
 		return nil
 	}
@@ -107,9 +110,9 @@ func (c *checker) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
 func isNull(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Value.IsNull() }
 
 // orDefault returns an expression that gives fallback where e gives null.
-func (c *checker) orDefault(e *ir.Expr, fallback cty.Value) *ir.Expr {
+func (u *unit) orDefault(e *ir.Expr, fallback cty.Value) *ir.Expr {
 	switch {
-	case fallback.IsNull() || !c.nullable(e):
+	case fallback.IsNull() || !u.nullable(e):
 		return e
 	case isNull(e):
 		return defaultExpr(fallback)

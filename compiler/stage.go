@@ -8,10 +8,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
-	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
-	"dzplan/internal/typing"
-	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
 	"dzplan/lang/types"
@@ -28,7 +25,7 @@ func (c *checker) prepare(n *node) {
 	for _, a := range n.stage.attrs {
 		switch {
 		case a.spec.Form == stdlib.TypeExpr:
-			if n.declared = c.typeExpr(a.source); containsKind(n.declared, types.KindPatch) {
+			if n.declared = c.typeReader().read(a.source); containsKind(n.declared, types.KindPatch) {
 				c.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()), "%s cannot hold a patch, which only a workspace gives", a.spec.Name).WithFix("run the stage in a workspace, and read that workspace's .patch"))
 			}
 		case traits.CallsModel && a.spec.Name == kind.AttrAttach:
@@ -107,92 +104,6 @@ func (c *checker) fieldType(n *node, field string) *types.Type {
 		return types.Object(fields...)
 	}
 	return n.declared
-}
-
-// outputDefinition returns where a callee declares of.name, if that is one of its outputs.
-func (c *checker) outputDefinition(of *ir.Expr, name string) diag.Range {
-	if of.Op == ir.OpStage && of.Field == kind.FieldOutputs && c.stages[of.Name].callee != nil {
-		for _, b := range c.stages[of.Name].callee.outputs {
-			if b.name == name {
-				return b.at
-			}
-		}
-	}
-	return diag.Range{}
-}
-
-// calleeOf compiles the plan that a call runs. It is nil if there is none to be had.
-func (c *checker) calleeOf(n *node) *unit {
-	source := n.stage.attr(kind.AttrSource)
-	if n.loaded || source == nil {
-		return n.callee
-	}
-	n.loaded = true
-	at := c.attr(source).Range
-	if _, ok := n.stage.constant(kind.AttrSource); !ok {
-		return nil
-	}
-	if callee := c.loader.callee(c.where, n.stage.text(kind.AttrSource), at); callee != nil {
-		c.size = min(c.size+callee.size, limits.Stages+1)
-		if callee.plan != nil {
-			n.callee = callee
-		} else if callee.size > limits.Stages {
-			c.malformed = true // and the callee has said why
-		}
-	}
-	return n.callee
-}
-
-// arguments checks a call's inputs against those that the callee declares.
-func (c *checker) arguments(n *node, e *ir.Expr) typed {
-	callee := c.calleeOf(n)
-	if callee == nil {
-		return c.infer(e, wanted{})
-	}
-	c.uses = append(c.uses, Use{Range: n.stage.attr(kind.AttrSource).checked.Range, Definition: callee.plan.Range})
-	var fields []types.Field
-	for _, in := range callee.plan.Inputs {
-		fields = append(fields, types.Field{Name: in.Name, Type: in.Type, Optional: in.Default != nil})
-	}
-	want := wanted{types.Object(fields...), "the inputs of " + n.stage.text(kind.AttrSource)}
-	if e.Op != ir.OpObject {
-		return c.computedArguments(c.infer(e, wanted{}), want, callee.plan)
-	}
-	t := c.infer(e, want)
-	if t.typ.Kind != types.KindObject {
-		return c.computedArguments(t, want, callee.plan)
-	}
-	if !typing.Assignable(t.typ, want.typ) {
-		return typed{c.fail(mismatch(t, want).WithRelated(callee.plan.Range, "the plan is here"), t.Expr), want.typ}
-	}
-	for _, in := range callee.plan.Inputs {
-		for i := 0; i < len(t.Args); i += 2 {
-			if name, _ := textOf(t.Args[i]); name == in.Name && in.Default != nil && in.Default.Op == ir.OpConst {
-				t.Args[i+1] = c.orDefault(t.Args[i+1], in.Default.Value)
-			}
-		}
-	}
-	return t
-}
-
-// computedArguments checks inputs that are not written out name by name. They
-// are converted as a whole, which also fills in the defaults.
-func (c *checker) computedArguments(t typed, want wanted, callee *ir.Plan) typed {
-	for _, f := range t.typ.Fields {
-		if _, ok := want.typ.Field(f.Name); !ok {
-			d := diag.Errorf(ruleid.TypeMismatch, t.Range, "there is no %q in %s", f.Name, want.what)
-			return typed{c.fail(d.WithFix("%s", hint(f.Name, fieldNames(want.typ), "remove it")), t.Expr), want.typ}
-		}
-	}
-	for i, in := range callee.Inputs { // sorted by name, as the fields are
-		if in.Default != nil && in.Default.Op == ir.OpConst && !in.Default.Value.IsNull() {
-			want.typ.Fields[i].Default, _ = values.Encode(in.Default.Value) // a constant always has a JSON form
-		}
-	}
-	if t.typ.Kind == types.KindMap {
-		t.typ = types.Any // its keys are known only in the run
-	}
-	return typed{c.required(t, want), want.typ}
 }
 
 // items checks what a fanout runs over.

@@ -37,7 +37,7 @@ func (c *checker) stateType(st *state) *types.Type {
 				st.typ = both
 			}
 		}
-		st.typ = c.limitSize(loosen(st.typ))
+		st.typ = c.sizes.limit(loosen(st.typ))
 	}
 	c.markChecked(&st.progress)
 	return st.typ

@@ -14,10 +14,6 @@ import (
 	"dzplan/lang/types"
 )
 
-// maxExpansion limits the nodes that templatefile may copy into one plan. A
-// template that reads a variable twice doubles it, and such calls can nest.
-const maxExpansion = 1 << 20
-
 // textOf returns the value of a constant string.
 func textOf(e *ir.Expr) (string, bool) {
 	if e.Op != ir.OpConst || e.Value.IsNull() || e.Value.Type() != cty.String {
@@ -85,7 +81,7 @@ func (c *checker) template(e *ir.Expr) typed {
 // readText reads the file that the first argument of a call names.
 func (c *checker) readText(call *ir.Expr) (name, text string, ok bool) {
 	arg := c.expect(call.Args[0], wanted{types.String, "the path"})
-	v, valid := c.evaluate(arg)
+	v, valid := c.consts.evaluate(arg)
 	switch {
 	case !valid || c.readsOf(arg).broken:
 		return "", "", false
@@ -97,7 +93,7 @@ func (c *checker) readText(call *ir.Expr) (name, text string, ok bool) {
 		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range, "%q is an absolute path", v.AsString()).WithFix("write a path relative to this plan"))
 		return "", "", false
 	}
-	c.fold(arg)
+	c.consts.fold(arg)
 	src, problem := c.loader.open(c.where.resolve(v.AsString()), arg.Range)
 	if problem != nil {
 		c.report(*problem)
@@ -138,7 +134,7 @@ func (c *checker) templateFile(call *ir.Expr) typed {
 	if given.typ.Kind != types.KindObject && given.Op != ir.OpBad {
 		c.report(diag.Errorf(ruleid.TypeMismatch, given.Range, "a template's variables must be an object, not %s", describe(given.typ)).WithFix("write `{ name = value }`"))
 	}
-	if !ok || given.typ.Kind != types.KindObject || c.expanded > maxExpansion {
+	if !ok || given.typ.Kind != types.KindObject || c.expander.overLimit() {
 		return failed
 	}
 	source, diags := lang.ParseTemplate(text, name, diag.Pos{Line: 1, Column: 1})
@@ -162,8 +158,8 @@ func (c *checker) templateFile(call *ir.Expr) typed {
 		c.diags[reported+i] = d.WithRelated(call.Range, "the template is used here")
 	}
 
-	out := *c.substitute(body.Expr, values)
-	if c.expanded > maxExpansion {
+	out := *c.expander.substitute(body.Expr, values)
+	if c.expander.overLimit() {
 		c.report(diag.Errorf(ruleid.Syntax, call.Range, "templates expand past the limit of %d terms", maxExpansion).WithFix("name the variables' values in locals, and pass those"))
 		return failed
 	}
@@ -179,23 +175,4 @@ func fieldOf(object *ir.Expr, name string) *ir.Expr {
 		}
 	}
 	return &ir.Expr{Op: ir.OpAttr, Name: name, Args: []*ir.Expr{object}, Range: object.Range}
-}
-
-func (c *checker) substitute(e *ir.Expr, values map[string]*ir.Expr) *ir.Expr {
-	if value := values[e.Name]; e.Op == ir.OpVar && value != nil {
-		value.Walk(func(part *ir.Expr) bool {
-			text, _ := textOf(part)
-			c.expanded += 1 + len(text)/64
-			return c.expanded <= maxExpansion
-		})
-		return value
-	}
-	out := withoutArgs(e)
-	for _, arg := range e.Args {
-		out.Args = append(out.Args, c.substitute(arg, values))
-	}
-	if out.Op == ir.OpTemplate && c.expanded <= maxExpansion {
-		return normalizeTemplate(out)
-	}
-	return out
 }

@@ -59,7 +59,7 @@ func (u *unit) compilePlan() {
 	u.loader.declared = append(u.loader.declared, c.backends(top)...)
 	invariants := c.invariants(top)
 	if !u.tooLarge() && !u.malformed {
-		u.plan = c.lower(invariants)
+		u.plan = lowerer{u}.lower(invariants)
 	}
 	u.loader.silenced = append(u.loader.silenced, u.silences()...)
 	u.loader.analysis.Symbols = append(u.loader.analysis.Symbols, c.symbols()...)
