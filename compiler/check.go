@@ -110,17 +110,22 @@ func (c *checker) attr(a *attr) typed {
 	case checking: // a cycle, which the order pass has reported
 		return typed{bad(a.at), types.Any}
 	}
-	a.progress, a.value = checking, cty.DynamicVal
+	a.progress = checking
+	a.value = cty.DynamicVal
 	outer, inTemplate := c.variables, c.inTemplate
-	c.variables, c.inTemplate = nil, false
+	c.variables = nil
+	c.inTemplate = false
 	t := c.attrValue(a)
-	c.variables, c.inTemplate = outer, inTemplate
+	c.variables = outer
+	c.inTemplate = inTemplate
 
 	var valid bool
 	a.value, valid = c.consts.evaluate(t.Expr)
 	a.reads = c.readsOf(t.Expr)
 	if !valid || !a.validate(c.unit, t.Expr) {
-		t.Expr, a.value, a.reads.broken = bad(t.Range, t.Expr), cty.DynamicVal, true
+		t.Expr = bad(t.Range, t.Expr)
+		a.value = cty.DynamicVal
+		a.reads.broken = true
 	} else if a.spec.Phase == stdlib.Constant {
 		c.consts.fold(t.Expr)
 		t.Expr = constant(a.value, t.Range)
@@ -149,7 +154,9 @@ func (c *checker) attrValue(a *attr) typed {
 	case a.spec.Form == stdlib.Duration:
 		t := c.infer(a.tree, want)
 		if t.typ.Kind == types.KindNumber {
-			t.Expr = c.fail(diag.Errorf(ruleid.TypeMismatch, t.Range, "%s must be a duration, not a number", want.what).WithFix(kind.DurationFix), t.Expr)
+			d := diag.Errorf(ruleid.TypeMismatch, t.Range, "%s must be a duration, not a number", want.what).
+				WithFix(kind.DurationFix)
+			t.Expr = c.fail(d, t.Expr)
 		}
 		return typed{c.convert(t, want), want.typ}
 	}

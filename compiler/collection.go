@@ -17,14 +17,16 @@ import (
 )
 
 func (c *checker) tuple(e *ir.Expr, want wanted) typed {
-	out, elems := withoutArgs(e), make([]*types.Type, len(e.Args))
+	out := withoutArgs(e)
+	elems := make([]*types.Type, len(e.Args))
 	each := want.element(types.KindList, types.KindSet)
 	for i, arg := range e.Args {
 		if want.is(types.KindTuple) && len(want.typ.Elems) == len(elems) {
 			each = wanted{want.typ.Elems[i], "an element of " + want.what}
 		}
 		t := c.part(arg, each)
-		out.Args, elems[i] = append(out.Args, t.Expr), t.typ
+		out.Args = append(out.Args, t.Expr)
+		elems[i] = t.typ
 	}
 	return typed{out, types.Tuple(elems...)}
 }
@@ -52,7 +54,8 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 		name, isName := textOf(key)
 		each := want.element(types.KindMap)
 		if first, repeated := seen[name]; isName && repeated {
-			c.report(diag.Errorf(ruleid.Schema, key.Range, "the key %q is set twice", name).WithRelated(first, "it is first set here").WithFix("remove one of them"))
+			c.report(diag.Errorf(ruleid.Schema, key.Range, "the key %q is set twice", name).
+				WithRelated(first, "it is first set here").WithFix("remove one of them"))
 			valid = false
 		} else if isName {
 			seen[name] = key.Range
@@ -61,7 +64,8 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 			if f, ok := want.typ.Field(name); ok {
 				each = wanted{f.Type, name + " in " + want.what}
 			} else {
-				c.report(diag.Errorf(ruleid.TypeMismatch, key.Range, "there is no %q in %s", name, want.what).WithFix("%s", hint(name, fieldNames(want.typ), "remove it")))
+				c.report(diag.Errorf(ruleid.TypeMismatch, key.Range, "there is no %q in %s", name, want.what).
+					WithFix("%s", hint(name, fieldNames(want.typ), "remove it")))
 				valid = false
 			}
 		}
@@ -71,7 +75,8 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 	if named {
 		slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.name, b.name) })
 	}
-	out, fields := withoutArgs(e), make([]types.Field, len(entries))
+	out := withoutArgs(e)
+	fields := make([]types.Field, len(entries))
 	for i, entry := range entries {
 		out.Args = append(out.Args, entry.key, entry.value.Expr)
 		fields[i] = types.Field{Name: entry.name, Type: entry.value.typ}
@@ -145,7 +150,9 @@ func (c *checker) field(e *ir.Expr, of typed, name string) typed {
 
 func (c *checker) noField(of typed, name string, at diag.Range) diag.Diagnostic {
 	if of.typ.Kind == types.KindObject {
-		return diag.Errorf(ruleid.UnknownReference, at, "%s has no field %q", cmp.Or(c.path(of.Expr), "the object"), name).WithFix("%s", hint(name, fieldNames(of.typ), "it has no fields at all"))
+		object := cmp.Or(c.path(of.Expr), "the object")
+		return diag.Errorf(ruleid.UnknownReference, at, "%s has no field %q", object, name).
+			WithFix("%s", hint(name, fieldNames(of.typ), "it has no fields at all"))
 	}
 	d := diag.Errorf(ruleid.TypeMismatch, at, "%s has no fields, so .%s cannot be read", describe(of.typ), name)
 	switch {
@@ -188,20 +195,27 @@ func (c *checker) index(e *ir.Expr) typed {
 	case of.typ.IsMapping():
 		key.Expr = c.required(key, wanted{types.String, "a key"})
 	case of.typ.Kind == types.KindSet:
-		return typed{c.fail(diag.Errorf(ruleid.TypeMismatch, e.Range, "a set has no order, so it cannot be indexed").WithFix("use tolist(...) or sort(...) first"), of.Expr, key.Expr), t}
+		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "a set has no order, so it cannot be indexed").
+			WithFix("use tolist(...) or sort(...) first")
+		return typed{c.fail(d, of.Expr, key.Expr), t}
 	case of.typ.IsSequence():
-		if key.Expr = c.required(key, wanted{types.Number, "an index"}); key.Op != ir.OpConst {
+		key.Expr = c.required(key, wanted{types.Number, "an index"})
+		if key.Op != ir.OpConst {
 			break
 		}
 		i, err := values.Int(key.Value)
 		if err != nil || i < 0 {
-			return typed{c.fail(diag.Errorf(ruleid.TypeMismatch, key.Range, "an index must be a whole number from 0").WithFix("for the last element, write list[length(list) - 1]"), of.Expr), t}
+			d := diag.Errorf(ruleid.TypeMismatch, key.Range, "an index must be a whole number from 0").
+				WithFix("for the last element, write list[length(list) - 1]")
+			return typed{c.fail(d, of.Expr), t}
 		}
 		if elems := of.typ.Elems; i < len(elems) {
 			t = elems[i] // past the end is left to evaluation, since try may be waiting for it
 		}
 	default:
-		return typed{c.fail(diag.Errorf(ruleid.TypeMismatch, e.Range, "%s cannot be indexed", describe(of.typ)).WithFix("only lists, maps and objects can; for part of a string use substr(...)"), of.Expr, key.Expr), types.Any}
+		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "%s cannot be indexed", describe(of.typ)).
+			WithFix("only lists, maps and objects can; for part of a string use substr(...)")
+		return typed{c.fail(d, of.Expr, key.Expr), types.Any}
 	}
 	return typed{&ir.Expr{Op: ir.OpIndex, Args: []*ir.Expr{of.Expr, key.Expr}, Range: e.Range}, t}
 }
@@ -214,7 +228,9 @@ func (c *checker) comprehension(e *ir.Expr, want wanted) typed {
 		out.Op = ir.OpFor
 		if !over.typ.IsSequence() && over.typ.Kind != types.KindAny {
 			d := diag.Errorf(ruleid.TypeMismatch, over.Range, "[*] needs a list, not %s", describe(over.typ))
-			over.Expr, element = c.fail(d.WithFix("read the field without [*], or use values(...) to go through a map"), over.Expr), types.Any
+			d = d.WithFix("read the field without [*], or use values(...) to go through a map")
+			over.Expr = c.fail(d, over.Expr)
+			element = types.Any
 		}
 	} else if !ok {
 		d := diag.Errorf(ruleid.TypeMismatch, over.Range, "for needs a list, set or map, not %s", describe(over.typ))
@@ -278,7 +294,8 @@ func (c *checker) oneOrMany(e *ir.Expr, one wanted) *ir.Expr {
 	}
 	list := &ir.Expr{Op: ir.OpTuple, Args: []*ir.Expr{t.Expr}, Range: e.Range}
 	if t.typ.Kind == types.KindAny {
-		list = c.convert(typed{&ir.Expr{Op: ir.OpCall, Name: "flatten", Args: []*ir.Expr{list}, Range: e.Range}, types.Any}, many)
+		flat := &ir.Expr{Op: ir.OpCall, Name: "flatten", Args: []*ir.Expr{list}, Range: e.Range}
+		list = c.convert(typed{flat, types.Any}, many)
 	} else {
 		list.Args[0] = c.convert(t, one)
 	}

@@ -84,7 +84,8 @@ func Analyze(path string, opts Options) *Analysis {
 	if main == nil || main.plan == nil {
 		return a
 	}
-	program.Plan, program.Partial = main.plan, a.Diagnostics.Has(diag.Error)
+	program.Plan = main.plan
+	program.Partial = a.Diagnostics.Has(diag.Error)
 	program.Imported = (*ir.Imported)(main.file.Imported)
 	if !program.Partial {
 		program.Digest = program.Sum()

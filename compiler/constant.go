@@ -25,7 +25,8 @@ func (c constEvaluator) evaluate(e *ir.Expr) (v cty.Value, valid bool) {
 	if placed, ok := errors.AsType[*ir.EvalError](err); ok && placed.Range != (diag.Range{}) {
 		at = placed.Range
 	}
-	c.report(diag.Errorf(ruleid.TypeMismatch, at, "%v", err).WithFix("this is computed from constants, so it would fail in every run"))
+	c.report(diag.Errorf(ruleid.TypeMismatch, at, "%v", err).
+		WithFix("this is computed from constants, so it would fail in every run"))
 	return cty.DynamicVal, false
 }
 

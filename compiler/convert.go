@@ -128,12 +128,15 @@ func needsConversion(from, to *types.Type) bool {
 			return have.Name == want.Name && len(want.Default) == 0 && !needsConversion(have.Type, want.Type)
 		}) && !typing.Equal(from, to)
 	}
-	return !slices.EqualFunc(from.Elems, to.Elems, func(have, want *types.Type) bool { return !needsConversion(have, want) })
+	return !slices.EqualFunc(from.Elems, to.Elems, func(have, want *types.Type) bool {
+		return !needsConversion(have, want)
+	})
 }
 
 // mismatch explains why t is not what is wanted.
 func mismatch(t typed, want wanted) diag.Diagnostic {
-	from, to := t.typ, want.typ
+	from := t.typ
+	to := want.typ
 	if from.Kind == types.KindObject && to.Kind == types.KindObject {
 		for _, f := range to.Fields {
 			have, ok := from.Field(f.Name)
@@ -143,19 +146,27 @@ func mismatch(t typed, want wanted) diag.Diagnostic {
 			if ok {
 				continue
 			}
-			if typo := spell.Closest(f.Name, slices.DeleteFunc(fieldNames(from), func(name string) bool { _, ok := to.Field(name); return ok })); typo != "" {
-				return diag.Errorf(ruleid.TypeMismatch, t.Range, "there is no %q in %s", typo, want.what).WithFix("did you mean %q?", f.Name)
+			isWanted := func(name string) bool {
+				_, ok := to.Field(name)
+				return ok
+			}
+			if typo := spell.Closest(f.Name, slices.DeleteFunc(fieldNames(from), isWanted)); typo != "" {
+				return diag.Errorf(ruleid.TypeMismatch, t.Range, "there is no %q in %s", typo, want.what).
+					WithFix("did you mean %q?", f.Name)
 			}
 			if !f.Optional {
-				return diag.Errorf(ruleid.TypeMismatch, t.Range, "%q is missing from %s", f.Name, want.what).WithFix("add `%s = ...`, %s", f.Name, describe(f.Type))
+				return diag.Errorf(ruleid.TypeMismatch, t.Range, "%q is missing from %s", f.Name, want.what).
+					WithFix("add `%s = ...`, %s", f.Name, describe(f.Type))
 			}
 		}
 	}
-	return diag.Errorf(ruleid.TypeMismatch, t.Range, "%s must be %s, not %s", want.what, describe(to), describe(from)).WithFix("%s", conversionFix(t, want))
+	return diag.Errorf(ruleid.TypeMismatch, t.Range, "%s must be %s, not %s", want.what, describe(to), describe(from)).
+		WithFix("%s", conversionFix(t, want))
 }
 
 func conversionFix(t typed, want wanted) string {
-	from, to := t.typ, want.typ
+	from := t.typ
+	to := want.typ
 	_, isStage := from.Field(kind.FieldSkipped)
 	switch {
 	case isStage && to.Kind == types.KindBool:
@@ -233,7 +244,8 @@ func widen(t *types.Type) *types.Type {
 // loosen is the type of a literal that stands for a type, such as a default:
 // where the literal shows nothing, anything goes.
 func loosen(t *types.Type) *types.Type {
-	switch t = widen(t); {
+	t = widen(t)
+	switch {
 	case t.Kind == types.KindNull:
 		return types.Any
 	case t.Kind == types.KindTuple && len(t.Elems) == 0:

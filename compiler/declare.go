@@ -100,7 +100,8 @@ type state struct {
 }
 
 func (u *unit) declare(top *block) {
-	if u.header = top.first("plan"); u.header == nil {
+	u.header = top.first("plan")
+	if u.header == nil {
 		u.report(diag.Errorf(ruleid.Schema, u.start(), "the file has no plan block").WithFix("add `plan \"NAME\" {}`"))
 	}
 	for _, b := range u.distinct(top, "input") {
@@ -134,7 +135,9 @@ func (u *unit) redeclared(what, name string, at, first diag.Range) {
 }
 
 func (u *unit) declareScope(parent *scope, owner *node, body *block) *scope {
-	s := &scope{parent: parent, owner: owner, extent: body.extent, locals: map[string]*node{}, states: map[string]*state{}}
+	s := &scope{
+		parent: parent, owner: owner, extent: body.extent, locals: map[string]*node{}, states: map[string]*state{},
+	}
 	for _, b := range u.distinct(body, "state") {
 		s.states[b.name] = &state{block: b}
 	}
@@ -157,7 +160,8 @@ func (u *unit) declareStage(s *scope, b *block) {
 		return
 	}
 	if in := u.inputs[b.name]; in != nil && kind.Of(b.spec.Stage.Kind).AsksPerson {
-		u.report(diag.Errorf(ruleid.Schema, b.at, "a pause and an input are both called %q, so --arg could not answer the pause", b.name).
+		u.report(diag.Errorf(ruleid.Schema, b.at,
+			"a pause and an input are both called %q, so --arg could not answer the pause", b.name).
 			WithRelated(in.at, "the input is declared here").WithFix("rename one of them"))
 	}
 	n := &node{name: b.name, scope: s, at: b.at, stage: b}

@@ -40,7 +40,9 @@ func (r *resolver) expr(e hclsyntax.Expression) *ir.Expr {
 	case *hclsyntax.TemplateExpr:
 		return normalizeTemplate(r.operation(ir.OpTemplate, at, e.Parts...))
 	case *hclsyntax.TemplateJoinExpr:
-		return &ir.Expr{Op: ir.OpCall, Name: "join", Args: []*ir.Expr{constant(cty.StringVal(""), at), r.expr(e.Tuple)}, Range: at}
+		return &ir.Expr{
+			Op: ir.OpCall, Name: "join", Args: []*ir.Expr{constant(cty.StringVal(""), at), r.expr(e.Tuple)}, Range: at,
+		}
 	case *hclsyntax.TupleConsExpr:
 		return r.operation(ir.OpTuple, at, e.Exprs...)
 	case *hclsyntax.ObjectConsExpr:
@@ -50,7 +52,9 @@ func (r *resolver) expr(e hclsyntax.Expression) *ir.Expr {
 			return constant(cty.StringVal(word), at)
 		}
 		if _, dotted := e.Wrapped.(*hclsyntax.ScopeTraversalExpr); dotted && !e.ForceNonLiteral {
-			return r.fail(diag.Errorf(ruleid.Syntax, at, "this key could be a name or a reference").WithFix("put it in quotes if it is a name, or in parentheses to use its value"))
+			d := diag.Errorf(ruleid.Syntax, at, "this key could be a name or a reference").
+				WithFix("put it in quotes if it is a name, or in parentheses to use its value")
+			return r.fail(d)
 		}
 		return r.expr(e.Wrapped)
 	case *hclsyntax.ConditionalExpr:
@@ -68,7 +72,8 @@ func (r *resolver) expr(e hclsyntax.Expression) *ir.Expr {
 	case *hclsyntax.AnonSymbolExpr:
 		return &ir.Expr{Op: ir.OpVar, Name: r.items[e], Range: at}
 	}
-	return r.fail(diag.Errorf(ruleid.Syntax, at, "this form of expression is not supported").WithFix("write it another way"))
+	d := diag.Errorf(ruleid.Syntax, at, "this form of expression is not supported").WithFix("write it another way")
+	return r.fail(d)
 }
 
 func (r *resolver) operation(op ir.Op, at diag.Range, operands ...hclsyntax.Expression) *ir.Expr {
@@ -121,7 +126,9 @@ func traverse(e *ir.Expr, path hcl.Traversal) *ir.Expr {
 		case hcl.TraverseAttr:
 			e = &ir.Expr{Op: ir.OpAttr, Name: step.Name, Args: []*ir.Expr{e}, Range: at}
 		case hcl.TraverseIndex:
-			e = &ir.Expr{Op: ir.OpIndex, Args: []*ir.Expr{e, constant(step.Key, syntax.Range(step.SrcRange))}, Range: at}
+			e = &ir.Expr{
+				Op: ir.OpIndex, Args: []*ir.Expr{e, constant(step.Key, syntax.Range(step.SrcRange))}, Range: at,
+			}
 		}
 	}
 	return e
@@ -148,17 +155,21 @@ func (r *resolver) call(e *hclsyntax.FunctionCallExpr, at diag.Range) *ir.Expr {
 func (r *resolver) comprehension(e *hclsyntax.ForExpr, at diag.Range) *ir.Expr {
 	out := r.operation(ir.OpFor, at, e.CollExpr)
 	if e.KeyVar == e.ValVar {
-		return r.fail(diag.Errorf(ruleid.Syntax, at, "the key and the element are both called %q", e.KeyVar).WithFix("rename one of them"), out.Args...)
+		d := diag.Errorf(ruleid.Syntax, at, "the key and the element are both called %q", e.KeyVar).
+			WithFix("rename one of them")
+		return r.fail(d, out.Args...)
 	}
 	outer := len(r.variables)
-	out.Field, out.Name = r.bind(e.KeyVar), r.bind(e.ValVar)
+	out.Field = r.bind(e.KeyVar)
+	out.Name = r.bind(e.ValVar)
 	condition := constant(cty.True, diag.Range{})
 	if e.CondExpr != nil {
 		condition = r.expr(e.CondExpr)
 	}
 	out.Args = append(out.Args, condition, r.expr(e.ValExpr))
 	if e.KeyExpr != nil {
-		out.Op, out.Args = ir.OpForMap, append(out.Args, r.expr(e.KeyExpr))
+		out.Op = ir.OpForMap
+		out.Args = append(out.Args, r.expr(e.KeyExpr))
 	}
 	if e.Group {
 		out.Op = ir.OpForGroup

@@ -24,7 +24,8 @@ func (c *checker) call(e *ir.Expr, want wanted) typed {
 		if !c.arity(e, 1, 1, "can(value)") {
 			return typed{bad(e.Range), types.Bool}
 		}
-		return typed{&ir.Expr{Op: ir.OpCan, Args: []*ir.Expr{c.infer(e.Args[0], wanted{}).Expr}, Range: e.Range}, types.Bool}
+		arg := c.infer(e.Args[0], wanted{})
+		return typed{&ir.Expr{Op: ir.OpCan, Args: []*ir.Expr{arg.Expr}, Range: e.Range}, types.Bool}
 	case "file":
 		return c.file(e)
 	case "templatefile":
@@ -37,7 +38,8 @@ func (c *checker) call(e *ir.Expr, want wanted) typed {
 	for _, f := range stdlib.Functions() {
 		names = append(names, f.Name)
 	}
-	d := diag.Errorf(ruleid.UnknownReference, e.Range, "there is no function %q", e.Name).WithFix("functions are pure and have Terraform's names; for anything else, use an exec stage")
+	d := diag.Errorf(ruleid.UnknownReference, e.Range, "there is no function %q", e.Name).
+		WithFix("functions are pure and have Terraform's names; for anything else, use an exec stage")
 	if e.Name == "len" {
 		d = d.WithFix(`did you mean "length"?`)
 	} else if near := spell.Closest(e.Name, names); near != "" {
@@ -60,9 +62,11 @@ func (c *checker) arity(call *ir.Expr, least, most int, form string) bool {
 	n := len(call.Args)
 	switch {
 	case n < least || n > most:
-		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "wrong number of arguments to %s: %d", call.Name, n).WithFix("write %s", form))
+		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "wrong number of arguments to %s: %d", call.Name, n).
+			WithFix("write %s", form))
 	case call.Args[n-1].Op == ir.OpSpread:
-		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "%s cannot take its arguments from a list", call.Name).WithFix("write each of them out"))
+		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "%s cannot take its arguments from a list", call.Name).
+			WithFix("write each of them out"))
 	default:
 		return true
 	}
@@ -70,17 +74,20 @@ func (c *checker) arity(call *ir.Expr, least, most int, form string) bool {
 }
 
 func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
-	out, spread := withoutArgs(e), false
+	out := withoutArgs(e)
+	spread := false
 	args := make([]*types.Type, len(e.Args))
 	for i, arg := range e.Args {
-		if spread = arg.Op == ir.OpSpread; spread {
+		spread = arg.Op == ir.OpSpread
+		if spread {
 			arg = arg.Args[0]
 		}
 		t := c.infer(arg, wanted{})
 		if spread {
 			t.Expr = &ir.Expr{Op: ir.OpSpread, Args: []*ir.Expr{t.Expr}, Range: t.Range}
 		}
-		out.Args, args[i] = append(out.Args, t.Expr), t.typ
+		out.Args = append(out.Args, t.Expr)
+		args[i] = t.typ
 	}
 	result, err := f.Check(args, spread)
 	if err != nil {
@@ -88,9 +95,11 @@ func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
 		if problem, ok := errors.AsType[*stdlib.ArgError](err); ok && problem.Index < len(e.Args) {
 			at = e.Args[problem.Index].Range
 		}
-		return typed{c.fail(diag.Errorf(ruleid.TypeMismatch, at, "%v", err).WithFix("write %s", f.Signature()), out.Args...), types.Any}
+		d := diag.Errorf(ruleid.TypeMismatch, at, "%v", err).WithFix("write %s", f.Signature())
+		return typed{c.fail(d, out.Args...), types.Any}
 	}
-	if (f.Name == "contains" || f.Name == "index") && !spread && !c.checkSearch(typed{out.Args[0], args[0]}, typed{out.Args[1], args[1]}) {
+	if (f.Name == "contains" || f.Name == "index") && !spread &&
+		!c.checkSearch(typed{out.Args[0], args[0]}, typed{out.Args[1], args[1]}) {
 		out = bad(e.Range, out.Args...)
 	}
 	return typed{out, result}
@@ -105,7 +114,8 @@ func (c *checker) checkSearch(list, sought typed) bool {
 	}
 	valid := c.inEnum(sought.Expr, elementType(list.typ))
 	if list.Op == ir.OpTuple {
-		valid = !slices.ContainsFunc(list.Args, func(element *ir.Expr) bool { return !c.inEnum(element, sought.typ) }) && valid
+		outsideEnum := func(element *ir.Expr) bool { return !c.inEnum(element, sought.typ) }
+		valid = !slices.ContainsFunc(list.Args, outsideEnum) && valid
 	}
 	if valid && list.typ.IsSequence() {
 		valid = c.comparable(typed{bad(list.Range), elementType(list.typ)}, sought, sought.Range)

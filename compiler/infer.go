@@ -22,7 +22,9 @@ const maxDepth = 20_000
 // caller must still convert the whole.
 func (c *checker) infer(e *ir.Expr, want wanted) typed {
 	if c.depth >= maxDepth {
-		return typed{c.fail(diag.Errorf(ruleid.Syntax, e.Range, "nesting through locals is deeper than the limit of %d levels", maxDepth).WithFix("shorten the chain of locals")), types.Any}
+		d := diag.Errorf(ruleid.Syntax, e.Range, "nesting through locals is deeper than the limit of %d levels",
+			maxDepth).WithFix("shorten the chain of locals")
+		return typed{c.fail(d), types.Any}
 	}
 	c.depth++
 	defer func() { c.depth-- }()
@@ -86,7 +88,8 @@ func (c *checker) literal(e *ir.Expr) typed {
 		return typed{e, values.Of(e.Value)}
 	}
 	if _, err := values.NumberVal(e.Value.AsBigFloat()); err != nil {
-		return typed{c.fail(diag.Errorf(ruleid.TypeMismatch, e.Range, "%v", err).WithFix("write it as a string")), types.Number}
+		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "%v", err).WithFix("write it as a string")
+		return typed{c.fail(d), types.Number}
 	}
 	return typed{e, types.Number}
 }
@@ -96,23 +99,30 @@ func (c *checker) ref(e *ir.Expr) typed {
 	switch e.Op {
 	case ir.OpInput:
 		in := c.inputs[e.Name]
-		use.Type, use.Definition = in.checked.Type, in.at
+		use.Type = in.checked.Type
+		use.Definition = in.at
 	case ir.OpLocal:
 		a := c.localAttr(e)
-		use.Type, use.Definition = c.attr(a).typ, a.at
+		use.Type = c.attr(a).typ
+		use.Definition = a.at
 	case ir.OpStage:
 		n := c.stages[e.Name]
-		use.Type, use.Definition = c.fieldType(n, e.Field), n.at
+		use.Type = c.fieldType(n, e.Field)
+		use.Definition = n.at
 	case ir.OpState:
 		st := c.scopeNamed(e.Scope).states[e.Name]
-		use.Type, use.Definition = c.stateType(st), st.at
+		use.Type = c.stateType(st)
+		use.Definition = st.at
 	case ir.OpRunModels:
 		use.Type = runModels()
 	case ir.OpRound:
-		use.Type, use.Definition = types.Number, c.stages[e.Scope].at
+		use.Type = types.Number
+		use.Definition = c.stages[e.Scope].at
 	case ir.OpEachKey, ir.OpEachValue:
 		key, value := c.itemTypes(c.stages[e.Scope])
-		if use.Type, use.Definition = value, c.stages[e.Scope].at; e.Op == ir.OpEachKey {
+		use.Type = value
+		use.Definition = c.stages[e.Scope].at
+		if e.Op == ir.OpEachKey {
 			use.Type = key
 		}
 	}
@@ -131,13 +141,17 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 		want := wanted{operand, "an operand of " + symbol}
 		switch {
 		case e.Op == ir.OpAdd && t.typ.Kind == types.KindString:
-			t.Expr = c.fail(mismatch(t, want).WithFix(`join text with a template, "${a}${b}", or read a number with tonumber(...)`), t.Expr)
+			d := mismatch(t, want).WithFix(`join text with a template, "${a}${b}", or read a number with tonumber(...)`)
+			t.Expr = c.fail(d, t.Expr)
 		case result == types.Bool && operand == types.Number && t.typ.Kind == types.KindEnum:
-			t.Expr = c.fail(mismatch(t, want).WithFix("an enum has no order; list the values that you accept, with contains([...], value)"), t.Expr)
+			d := mismatch(t, want).
+				WithFix("an enum has no order; list the values that you accept, with contains([...], value)")
+			t.Expr = c.fail(d, t.Expr)
 		default:
 			t.Expr = c.required(t, want)
 		}
-		if out.Args = append(out.Args, t.Expr); t.Op == ir.OpBad && arg.Op != ir.OpBad && operand == types.Number {
+		out.Args = append(out.Args, t.Expr)
+		if t.Op == ir.OpBad && arg.Op != ir.OpBad && operand == types.Number {
 			rest := c.inferInvalid(&ir.Expr{Args: e.Args[len(out.Args):]}) // one complaint is enough for "a" + "b"
 			return typed{bad(e.Range, append(out.Args, rest.Args...)...), types.Any}
 		}
@@ -163,11 +177,14 @@ func (c *checker) equality(e *ir.Expr) typed {
 func (c *checker) comparable(a, b typed, at diag.Range) bool {
 	if !typing.Comparable(a.typ, b.typ) {
 		c.report(diag.Errorf(ruleid.TypeMismatch, at, "%s and %s are never equal", describe(a.typ), describe(b.typ)).
-			WithFix("comparison converts nothing; compare values of one type, with tostring(...) or tonumber(...) if need be"))
+			WithFix("comparison converts nothing; compare values of one type, " +
+				"with tostring(...) or tonumber(...) if need be"))
 		return false
 	}
-	if a.typ.Kind == types.KindEnum && b.typ.Kind == types.KindEnum && !slices.ContainsFunc(a.typ.Values, func(v string) bool { return slices.Contains(b.typ.Values, v) }) {
-		c.report(diag.Errorf(ruleid.TypeMismatch, at, "%s and %s have no value in common", a.typ, b.typ).WithFix("compare values of one enum"))
+	if a.typ.Kind == types.KindEnum && b.typ.Kind == types.KindEnum &&
+		!slices.ContainsFunc(a.typ.Values, func(v string) bool { return slices.Contains(b.typ.Values, v) }) {
+		c.report(diag.Errorf(ruleid.TypeMismatch, at, "%s and %s have no value in common", a.typ, b.typ).
+			WithFix("compare values of one enum"))
 		return false
 	}
 	return c.inEnum(a.Expr, b.typ) && c.inEnum(b.Expr, a.typ)
@@ -179,13 +196,15 @@ func (c *checker) inEnum(e *ir.Expr, t *types.Type) bool {
 	if !ok || t.Kind != types.KindEnum || slices.Contains(t.Values, text) {
 		return true
 	}
-	c.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%q is not a value of %s", text, t).WithFix("%s", enumHint(text, t.Values)))
+	c.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%q is not a value of %s", text, t).
+		WithFix("%s", enumHint(text, t.Values)))
 	return false
 }
 
 func enumHint(text string, choices []string) string {
 	const shortest = 3 // any shorter text is close to any other
-	if len(text) < shortest && !slices.ContainsFunc(choices, func(v string) bool { return strings.EqualFold(v, text) }) {
+	differsInCase := func(v string) bool { return strings.EqualFold(v, text) }
+	if len(text) < shortest && !slices.ContainsFunc(choices, differsInCase) {
 		return "choose from " + strings.Join(choices, ", ")
 	}
 	return hint(text, choices, "")
@@ -212,7 +231,8 @@ func (c *checker) alternatives(out *ir.Expr, choices []*ir.Expr, want wanted) ty
 		out.Args = append(out.Args, t.Expr)
 	}
 	if clash != nil {
-		d := diag.Errorf(ruleid.TypeMismatch, clash.Range, "this is %s, but the other result is %s", describe(clash.typ), describe(common))
+		d := diag.Errorf(ruleid.TypeMismatch, clash.Range, "this is %s, but the other result is %s",
+			describe(clash.typ), describe(common))
 		c.report(d.WithFix("give the results one type; null fits any"))
 		return typed{bad(out.Range, out.Args...), types.Any}
 	}
@@ -225,7 +245,8 @@ func (c *checker) commonType(choices []typed) (*types.Type, *typed) {
 	common := types.Null
 	for i, t := range choices {
 		if text, ok := c.consts.text(t.Expr); ok {
-			if j := slices.IndexFunc(choices, func(other typed) bool { return slices.Contains(other.typ.Values, text) }); j >= 0 {
+			hasText := func(other typed) bool { return slices.Contains(other.typ.Values, text) }
+			if j := slices.IndexFunc(choices, hasText); j >= 0 {
 				t.typ = choices[j].typ
 			}
 		}

@@ -48,10 +48,13 @@ func (c *checker) input(b *block) *ir.Input {
 	rest.attrs = slices.DeleteFunc(slices.Clone(b.attrs), func(a *attr) bool { return a == fallback })
 	c.constants(&rest)
 	secret, ok := b.constant("secret")
-	in.Description, in.Secret = b.text("description"), ok && secret.True()
+	in.Description = b.text("description")
+	in.Secret = ok && secret.True()
 	switch {
 	case in.Secret && fallback != nil:
-		c.report(diag.Errorf(ruleid.Schema, fallback.at, "a secret input cannot have a default, which would be stored with the plan").WithFix("remove it; the value comes from the environment"))
+		c.report(diag.Errorf(ruleid.Schema, fallback.at,
+			"a secret input cannot have a default, which would be stored with the plan").
+			WithFix("remove it; the value comes from the environment"))
 	case in.Secret && in.Type.Kind != types.KindString:
 		c.typeReader().invalid(declared.source, "write `type = string`", "a secret input must be a string")
 	}

@@ -71,7 +71,8 @@ var ruleParser = sync.OnceValue(func() *participle.Parser[ruleSyntaxTree] {
 	return participle.MustBuild[ruleSyntaxTree](participle.Lexer(tokens), participle.UseLookahead(0))
 })
 
-const ruleForms = "write `every S after [fresh] S`, `no S [beside S]`, `at most N S` or `S independent of S`, where S is like exec[tag=ship]"
+const ruleForms = "write `every S after [fresh] S`, `no S [beside S]`, `at most N S` or `S independent of S`, " +
+	"where S is like exec[tag=ship]"
 
 func (c *checker) invariants(top *block) []*ir.Invariant {
 	var invariants []*ir.Invariant
@@ -83,7 +84,8 @@ func (c *checker) invariants(top *block) []*ir.Invariant {
 		reported := len(c.diags)
 		reader := ruleReader{unit: c.unit, text: b.text("rule"), attr: b.attr("rule")}
 		if inv := reader.read(); len(c.diags) == reported {
-			inv.Name, inv.Range = b.name, b.at
+			inv.Name = b.name
+			inv.Range = b.at
 			invariants = append(invariants, inv)
 		}
 	}
@@ -100,7 +102,8 @@ type ruleReader struct {
 func (r ruleReader) read() *ir.Invariant {
 	const longest = 4096
 	if len(r.text) > longest {
-		r.report(diag.Errorf(ruleid.Syntax, r.attr.tree.Range, "the rule is longer than the limit of %d bytes", longest).WithFix("split it into several invariants"))
+		r.report(diag.Errorf(ruleid.Syntax, r.attr.tree.Range, "the rule is longer than the limit of %d bytes",
+			longest).WithFix("split it into several invariants"))
 		return nil
 	}
 	tree, err := ruleParser().ParseString("", r.text)
@@ -109,19 +112,29 @@ func (r ruleReader) read() *ir.Invariant {
 		r.reportSyntax(err)
 		return nil
 	case tree.Every != nil:
-		return &ir.Invariant{Form: ir.FormAfter, Subject: r.selector(tree.Every.Subject), Object: r.selector(tree.Every.Object), Fresh: tree.Every.Fresh}
+		return &ir.Invariant{
+			Form: ir.FormAfter, Subject: r.selector(tree.Every.Subject), Object: r.selector(tree.Every.Object),
+			Fresh: tree.Every.Fresh,
+		}
 	case tree.No != nil && tree.No.Object != nil:
-		return &ir.Invariant{Form: ir.FormBeside, Subject: r.selector(tree.No.Subject), Object: r.selector(*tree.No.Object)}
+		return &ir.Invariant{
+			Form: ir.FormBeside, Subject: r.selector(tree.No.Subject), Object: r.selector(*tree.No.Object),
+		}
 	case tree.No != nil:
 		return &ir.Invariant{Form: ir.FormNo, Subject: r.selector(tree.No.Subject)}
 	case tree.AtMost != nil:
 		limit, err := strconv.Atoi(tree.AtMost.Limit.Text)
 		if err != nil {
-			r.report(diag.Errorf(ruleid.Syntax, r.at(tree.AtMost.Limit), "the rule has %s where a whole number should be", tree.AtMost.Limit.Text).WithFix("write it as in `at most 3 agent`"))
+			r.report(diag.Errorf(ruleid.Syntax, r.at(tree.AtMost.Limit),
+				"the rule has %s where a whole number should be", tree.AtMost.Limit.Text).
+				WithFix("write it as in `at most 3 agent`"))
 		}
 		return &ir.Invariant{Form: ir.FormAtMost, Limit: limit, Subject: r.selector(tree.AtMost.Subject)}
 	}
-	return &ir.Invariant{Form: ir.FormIndependent, Subject: r.selector(tree.Independent.Subject), Object: r.selector(tree.Independent.Object)}
+	return &ir.Invariant{
+		Form: ir.FormIndependent, Subject: r.selector(tree.Independent.Subject),
+		Object: r.selector(tree.Independent.Object),
+	}
 }
 
 func (r ruleReader) reportSyntax(err error) {
@@ -131,14 +144,16 @@ func (r ruleReader) reportSyntax(err error) {
 	}
 	keywords := []string{"every", "no", "at", "most", "after", "fresh", "beside", "independent", "of"}
 	tokens, _ := ruleParser().Lex("", strings.NewReader(r.text)) // every character is some token
-	found, end := word{}, len(strings.TrimRight(r.text, " \t\n"))
+	found := word{}
+	end := len(strings.TrimRight(r.text, " \t\n"))
 	found.Pos.Offset = end
 	for i, t := range tokens {
 		if t.EOF() || t.Pos.Offset < offset {
 			continue
 		}
 		// A misspelt `every` or `fresh` passes for a kind, and the word after it takes the blame.
-		if i > 0 && !slices.Contains(keywords, tokens[i-1].Value) && spell.Closest(tokens[i-1].Value, []string{"every", "fresh"}) != "" {
+		if i > 0 && !slices.Contains(keywords, tokens[i-1].Value) &&
+			spell.Closest(tokens[i-1].Value, []string{"every", "fresh"}) != "" {
 			t = tokens[i-1]
 		}
 		found = word{t.Pos, t.Value}
@@ -170,8 +185,10 @@ func (r ruleReader) selector(s selector) ir.Selector {
 		value := strings.Trim(t.Value.Text, `'`)
 		if value != "" && t.Value.Text[0] == '"' {
 			var err error
-			if value, err = strconv.Unquote(value); err != nil {
-				r.report(diag.Errorf(ruleid.Syntax, r.at(t.Value), "the string has a faulty escape").WithFix(`write \\ for a backslash`))
+			value, err = strconv.Unquote(value)
+			if err != nil {
+				r.report(diag.Errorf(ruleid.Syntax, r.at(t.Value), "the string has a faulty escape").
+					WithFix(`write \\ for a backslash`))
 				continue
 			}
 		}
@@ -179,7 +196,8 @@ func (r ruleReader) selector(s selector) ir.Selector {
 			value = strings.ToLower(value)
 		}
 		if err := glob.Check(value); t.Key.Text == "writes" && err != nil {
-			r.report(diag.Errorf(ruleid.TypeMismatch, r.at(t.Value), "%v", err).WithFix(`write a pattern inside the workspace, such as "src/**"`))
+			r.report(diag.Errorf(ruleid.TypeMismatch, r.at(t.Value), "%v", err).
+				WithFix(`write a pattern inside the workspace, such as "src/**"`))
 		}
 		out.Tests = append(out.Tests, ir.Test{Key: t.Key.Text, Negated: t.Operator == "!=", Value: value})
 	}
@@ -188,7 +206,8 @@ func (r ruleReader) selector(s selector) ir.Selector {
 
 func (r ruleReader) oneOf(w word, what string, known []string) {
 	if !slices.Contains(known, w.Text) {
-		r.report(diag.Errorf(ruleid.UnknownReference, r.at(w), "%q is not a %s", w.Text, what).WithFix("%s", spell.Hint(w.Text, known)))
+		r.report(diag.Errorf(ruleid.UnknownReference, r.at(w), "%q is not a %s", w.Text, what).
+			WithFix("%s", spell.Hint(w.Text, known)))
 	}
 }
 
@@ -203,7 +222,9 @@ func (r ruleReader) at(w word) diag.Range {
 	}
 	src, _ := r.loader.source(r.where)
 	text, _ := lang.Text(r.file.Name, src.source.Text) // it has parsed
-	at, pos, matched := diag.Range{File: literal.File}, diag.Pos{Line: 1, Column: 1}, 0
+	at := diag.Range{File: literal.File}
+	pos := diag.Pos{Line: 1, Column: 1}
+	matched := 0
 	for _, char := range string(text) {
 		if comparePos(pos, whole.End) > 0 {
 			break
@@ -211,7 +232,8 @@ func (r ruleReader) at(w word) diag.Range {
 		next, size := utf8.DecodeRuneInString(r.text[matched:])
 		if comparePos(pos, literal.Start) >= 0 {
 			if matched == w.Pos.Offset+len(w.Text) {
-				if at.End = pos; w.Text == "" {
+				at.End = pos
+				if w.Text == "" {
 					at.Start = pos
 				}
 				return at
@@ -223,7 +245,8 @@ func (r ruleReader) at(w word) diag.Range {
 				matched += size
 			}
 		}
-		if pos.Column++; char == '\n' {
+		pos.Column++
+		if char == '\n' {
 			pos = diag.Pos{Line: pos.Line + 1, Column: 1}
 		}
 	}

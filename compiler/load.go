@@ -50,7 +50,8 @@ func (l *loader) callee(from location, source string, at diag.Range) *unit {
 	case strings.HasPrefix(source, stdlib.PlanPrefix):
 		return l.builtinPlan(source, at)
 	case isAbsolute(source):
-		l.report(diag.Errorf(ruleid.Schema, at, "source %q is an absolute path", source).WithFix("write a path relative to this plan, or std/NAME"))
+		l.report(diag.Errorf(ruleid.Schema, at, "source %q is an absolute path", source).
+			WithFix("write a path relative to this plan, or std/NAME"))
 		return nil
 	}
 	return l.plan(from.resolve(source), at)
@@ -80,7 +81,8 @@ func (l *loader) plan(where location, at diag.Range) *unit {
 		return u
 	}
 	if len(l.calls) > syntax.MaxNesting {
-		l.report(diag.Errorf(ruleid.Syntax, at, "nesting of calls is deeper than the limit of %d levels", syntax.MaxNesting).WithFix("call plans side by side instead"))
+		l.report(diag.Errorf(ruleid.Syntax, at, "nesting of calls is deeper than the limit of %d levels",
+			syntax.MaxNesting).WithFix("call plans side by side instead"))
 		return nil
 	}
 	src, problem := l.open(where, at)
@@ -89,11 +91,13 @@ func (l *loader) plan(where location, at diag.Range) *unit {
 		return nil
 	}
 	u := l.parse(where, src)
-	if l.units[id] = u; u == nil {
+	l.units[id] = u
+	if u == nil {
 		return nil
 	}
 	l.calls = append(l.calls, at)
-	u.compiling, u.callDepth = true, len(l.calls)
+	u.compiling = true
+	u.callDepth = len(l.calls)
 	u.compilePlan()
 	u.compiling = false
 	l.calls = l.calls[:len(l.calls)-1]
@@ -107,7 +111,8 @@ func (l *loader) reportCallCycle(callee *unit, at diag.Range) {
 		names = append(names, call.File)
 	}
 	names = append(names, callee.where.name)
-	d := diag.Errorf(ruleid.Cycle, at, "plans call each other in a cycle: %s", formatChain(names)).WithFix("a plan cannot call itself; repeat work with a loop")
+	d := diag.Errorf(ruleid.Cycle, at, "plans call each other in a cycle: %s", formatChain(names)).
+		WithFix("a plan cannot call itself; repeat work with a loop")
 	for i, call := range chain[:len(chain)-1] {
 		d = d.WithRelated(call, "%s calls %s", names[i], names[i+1])
 	}
@@ -123,9 +128,11 @@ func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagn
 	if r.err == nil {
 		return r.source, nil
 	}
-	d := diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", where.name, r.err).WithFix("name a file that you can read")
+	d := diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", where.name, r.err).
+		WithFix("name a file that you can read")
 	if errors.Is(r.err, fs.ErrNotExist) {
-		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).WithFix("check the path; in a plan it starts from the plan's own directory")
+		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).
+			WithFix("check the path; in a plan it starts from the plan's own directory")
 		if near := spell.Closest(filepath.Base(where.name), l.siblingNames(where)); near != "" {
 			d = d.WithFix("did you mean %q?", near)
 		}
@@ -138,14 +145,18 @@ func (l *loader) parse(where location, src syntax.Source) *unit {
 		src.ReadFile = func(path string) ([]byte, error) {
 			text, err := l.opts.ReadFile(path)
 			if err == nil {
-				relative := relativeTo(realPath(filepath.Dir(src.Path)), filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
-				l.analysis.Files = append(l.analysis.Files, syntax.Source{Name: where.resolve(relative).name, Path: path, Text: text})
+				relative := relativeTo(realPath(filepath.Dir(src.Path)),
+					filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
+				l.analysis.Files = append(l.analysis.Files, syntax.Source{
+					Name: where.resolve(relative).name, Path: path, Text: text,
+				})
 			}
 			return text, err
 		}
 	}
 	file, diags := lang.Parse(src)
-	if l.report(diags...); file == nil {
+	l.report(diags...)
+	if file == nil {
 		return nil
 	}
 	return newUnit(l, where, file)

@@ -23,13 +23,17 @@ type lowerer struct{ *unit }
 func (l lowerer) lower(invariants []*ir.Invariant) *ir.Plan {
 	p := &ir.Plan{Body: l.lowerScope(l.root), Invariants: invariants, Range: l.start()}
 	if l.header != nil {
-		p.Name, p.Description, p.Budget = l.header.name, l.header.text("description"), lowerBudget(l.header)
+		p.Name = l.header.name
+		p.Description = l.header.text("description")
+		p.Budget = lowerBudget(l.header)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.inputs)) {
 		p.Inputs = append(p.Inputs, l.inputs[name].checked)
 	}
 	for _, b := range slices.SortedFunc(slices.Values(l.outputs), byName) {
-		p.Outputs = append(p.Outputs, &ir.Binding{Name: b.name, Description: b.text("description"), Value: b.expr("value"), Range: b.at})
+		p.Outputs = append(p.Outputs, &ir.Binding{
+			Name: b.name, Description: b.text("description"), Value: b.expr("value"), Range: b.at,
+		})
 	}
 	return p
 }
@@ -71,7 +75,9 @@ func (l lowerer) lowerStage(n *node) *ir.Stage {
 	case n.inner != nil:
 		s.Body = l.lowerScope(n.inner)
 		for _, st := range n.inner.sortedStates() {
-			s.States = append(s.States, &ir.State{Name: st.name, Initial: st.expr("initial"), Next: st.expr("next"), Range: st.at})
+			s.States = append(s.States, &ir.State{
+				Name: st.name, Initial: st.expr("initial"), Next: st.expr("next"), Range: st.at,
+			})
 		}
 	case n.callee != nil:
 		s.Callee = n.callee.plan
@@ -91,7 +97,8 @@ func (b *block) refs(name string) []ir.Ref {
 // lowerAttr returns a stage's attribute with its default filled in, or nil if
 // it has neither. An optional attribute that is null counts as not set.
 func (l lowerer) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
-	a, hasDefault := b.attr(spec.Name), spec.Default != cty.NilVal
+	a := b.attr(spec.Name)
+	hasDefault := spec.Default != cty.NilVal
 	switch {
 	case spec.Form == stdlib.Stages || spec.Form == stdlib.TypeExpr:
 		return nil
@@ -140,5 +147,7 @@ func lowerBudget(container *block) *ir.Budget {
 		}
 		return nil
 	}
-	return &ir.Budget{Calls: limit("calls"), USD: limit("usd"), Tokens: limit("tokens"), Time: limit("time"), Range: b.at}
+	return &ir.Budget{
+		Calls: limit("calls"), USD: limit("usd"), Tokens: limit("tokens"), Time: limit("time"), Range: b.at,
+	}
 }

@@ -19,7 +19,8 @@ func (u *unit) order(s *scope) {
 		if n.inner != nil {
 			u.order(n.inner)
 		}
-		if waiting[n] = len(n.edges); len(n.edges) == 0 {
+		waiting[n] = len(n.edges)
+		if len(n.edges) == 0 {
 			heap.Push(&ready, n)
 		}
 		for _, e := range n.edges {
@@ -32,7 +33,8 @@ func (u *unit) order(s *scope) {
 		n.needs = stagesReached(n.edges)
 		sorted = append(sorted, n)
 		for _, waiter := range waiters[n] {
-			if waiting[waiter]--; waiting[waiter] == 0 {
+			waiting[waiter]--
+			if waiting[waiter] == 0 {
 				heap.Push(&ready, waiter)
 			}
 		}
@@ -72,7 +74,9 @@ func (u *unit) reportCycles(stuck []*node, waiting map[*node]int) {
 		for !visited[n] {
 			visited[n] = true
 			e := n.edges[slices.IndexFunc(n.edges, func(e edge) bool { return waiting[e.to] > 0 })]
-			walked, taken, n = append(walked, n), append(taken, e), e.to
+			walked = append(walked, n)
+			taken = append(taken, e)
+			n = e.to
 		}
 		if i := slices.Index(walked, n); i >= 0 {
 			u.reportCycle(walked[i:], taken[i:])
@@ -88,7 +92,8 @@ func (u *unit) reportCycle(nodes []*node, edges []edge) {
 	for _, n := range nodes {
 		names = append(names, n.String())
 	}
-	d := diag.Errorf(ruleid.Cycle, edges[0].at, "these wait for each other in a cycle: %s", formatChain(append(names, names[0]))).
+	d := diag.Errorf(ruleid.Cycle, edges[0].at, "these wait for each other in a cycle: %s",
+		formatChain(append(names, names[0]))).
 		WithFix("remove one of the references; to feed a result back, use a loop with `state`")
 	const maxRelated = 16
 	for i := 1; i < min(len(edges), maxRelated); i++ {

@@ -21,12 +21,15 @@ func (l *loader) project() *ir.Program {
 		return p
 	}
 	defer u.finish()
-	c, top := newChecker(u), u.schema(stdlib.ProjectFile())
+	c := newChecker(u)
+	top := u.schema(stdlib.ProjectFile())
 	c.constants(top)
 	if top.text("same_family") == "debt" {
 		p.SameFamily = "debt"
 	}
-	p.Backends, p.Invariants, p.Silenced = c.backends(top), c.invariants(top), u.silences()
+	p.Backends = c.backends(top)
+	p.Invariants = c.invariants(top)
+	p.Silenced = u.silences()
 	if b := top.first("secrets"); b != nil {
 		c.constants(b)
 		p.AllowSecrets = b.texts("allow")

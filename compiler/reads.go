@@ -34,7 +34,8 @@ func (u *unit) readsOf(e *ir.Expr) reads {
 				more = over.reads
 			}
 		}
-		r.runtimeRef, r.broken = cmp.Or(r.runtimeRef, more.runtimeRef), r.broken || more.broken
+		r.runtimeRef = cmp.Or(r.runtimeRef, more.runtimeRef)
+		r.broken = r.broken || more.broken
 		return true
 	})
 	return r

@@ -56,14 +56,18 @@ func (r *resolver) reference(path hcl.Traversal) (*ir.Expr, int) {
 	}
 	if r.scope == nil {
 		at := span(path, len(path))
-		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "this value must be a constant, so it cannot read %s", root).WithFix("write the value out")), len(path)
+		d := diag.Errorf(ruleid.UnknownReference, at, "this value must be a constant, so it cannot read %s", root).
+			WithFix("write the value out")
+		return r.fail(d), len(path)
 	}
 	if root == "round" {
 		return r.enclosing(ir.OpRound, kind.Repeated, span(path, 1)), 1
 	}
 	name, ok := stepName(path, 1)
 	if !ok {
-		return r.fail(diag.Errorf(ruleid.UnknownReference, span(path, 1), "%q is not a value by itself", root).WithFix("write %s.NAME", root)), len(path)
+		d := diag.Errorf(ruleid.UnknownReference, span(path, 1), "%q is not a value by itself", root).
+			WithFix("write %s.NAME", root)
+		return r.fail(d), len(path)
 	}
 	if isStage {
 		return r.stageValue(path, name)
@@ -83,7 +87,8 @@ func bad(at diag.Range, parts ...*ir.Expr) *ir.Expr {
 }
 
 func (r *resolver) unknownRoot(path hcl.Traversal) *ir.Expr {
-	root, at := path.RootName(), span(path, 1)
+	root := path.RootName()
+	at := span(path, 1)
 	var known []string
 	for _, v := range r.variables {
 		known = append(known, v.written)
@@ -91,7 +96,8 @@ func (r *resolver) unknownRoot(path hcl.Traversal) *ir.Expr {
 	d := diag.Errorf(ruleid.UnknownReference, at, "unknown name %q", root)
 	switch {
 	case r.template:
-		return r.fail(d.WithFix("%s", hint(root, known, "a template sees only the variables that templatefile gives it")))
+		return r.fail(d.WithFix("%s",
+			hint(root, known, "a template sees only the variables that templatefile gives it")))
 	case r.scope == nil:
 		return r.fail(d.WithFix("if it is text, put it in quotes"))
 	case r.stages[root] != nil:
@@ -126,7 +132,9 @@ func (r *resolver) enclosing(op ir.Op, body kind.Body, at diag.Range) *ir.Expr {
 		return &ir.Expr{Op: op, Scope: s.name(), Range: at}
 	}
 	container := kind.Where(func(t kind.Traits) bool { return t.Body == body })[0]
-	return r.fail(diag.Errorf(ruleid.UnknownReference, at, "%s has a value only in the body of a %s", op, container).WithFix("read it from a stage or local inside one"))
+	d := diag.Errorf(ruleid.UnknownReference, at, "%s has a value only in the body of a %s", op, container).
+		WithFix("read it from a stage or local inside one")
+	return r.fail(d)
 }
 
 func (r *resolver) local(name string) *node {
@@ -169,18 +177,22 @@ func (r *resolver) named(root, name string, at diag.Range) *ir.Expr {
 		}
 		known = r.suggestions(func(s *scope) []string { return slices.Collect(maps.Keys(s.states)) })
 	case "each":
-		if known = []string{"key", "value"}; slices.Contains(known, name) {
+		known = []string{"key", "value"}
+		if slices.Contains(known, name) {
 			return r.enclosing(ir.Op("each."+name), kind.PerItem, at)
 		}
 	case "run":
-		if known = []string{"id", "models"}; slices.Contains(known, name) {
+		known = []string{"id", "models"}
+		if slices.Contains(known, name) {
 			return &ir.Expr{Op: ir.Op("run." + name), Range: at}
 		}
 	}
 	if r.dropped[name] {
 		return bad(at)
 	}
-	return r.fail(diag.Errorf(ruleid.UnknownReference, at, "there is no %s.%s", root, name).WithFix("%s", hint(name, known, "declare it in this block or one around it")))
+	d := diag.Errorf(ruleid.UnknownReference, at, "there is no %s.%s", root, name).
+		WithFix("%s", hint(name, known, "declare it in this block or one around it"))
+	return r.fail(d)
 }
 
 // stageValue resolves kind.name.field, or kind.name as an object of its fields.
@@ -203,7 +215,8 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 	if n.hasField(field) {
 		return read(field, span(path, 3)), 3
 	}
-	d := diag.Errorf(ruleid.UnknownReference, syntax.Range(path[2].SourceRange()), "%s has no field %q", n, field).WithRelated(n.at, "it is declared here")
+	d := diag.Errorf(ruleid.UnknownReference, syntax.Range(path[2].SourceRange()), "%s has no field %q", n, field).
+		WithRelated(n.at, "it is declared here")
 	switch {
 	case n.definition().Field(field) == nil:
 		d = d.WithFix("%s", spell.Hint(field, n.fields()))

@@ -114,11 +114,13 @@ func (r *resolver) stageList(a *attr) []ir.Ref {
 	if list, ok := literalItems(a.source); ok {
 		written = list
 	} else {
-		r.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()), "%s must be a list of stages, written out", a.spec.Name).WithFix("write `%s = [KIND.NAME]`", a.spec.Name))
+		r.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()),
+			"%s must be a list of stages, written out", a.spec.Name).WithFix("write `%s = [KIND.NAME]`", a.spec.Name))
 		if _, ok := a.source.(*hclsyntax.ScopeTraversalExpr); !ok {
 			return nil
 		}
-		defer func(reported int) { r.diags = r.diags[:reported] }(len(r.diags)) // still order by it if it can be understood
+		// If the value names a stage, still wait for it, and report nothing more.
+		defer func(reported int) { r.diags = r.diags[:reported] }(len(r.diags))
 	}
 	var refs []ir.Ref
 	for _, item := range written {
@@ -138,7 +140,8 @@ func (r *resolver) listedStage(list string, item hclsyntax.Expression) *node {
 	if traversal, ok := unquoted(item).(*hclsyntax.ScopeTraversalExpr); ok {
 		path = traversal.Traversal
 	}
-	d := diag.Errorf(ruleid.TypeMismatch, at, "%s lists stages, and this is not one", list).WithFix("write KIND.NAME, such as agent.code")
+	d := diag.Errorf(ruleid.TypeMismatch, at, "%s lists stages, and this is not one", list).
+		WithFix("write KIND.NAME, such as agent.code")
 	if len(path) == 0 {
 		r.report(d)
 		return nil
@@ -147,7 +150,8 @@ func (r *resolver) listedStage(list string, item hclsyntax.Expression) *node {
 	name, named := stepName(path, 1)
 	switch n := r.stages[keyword]; {
 	case !named && n != nil:
-		r.report(diag.Errorf(ruleid.UnknownReference, at, "%q names a stage without its kind", keyword).WithFix("did you mean %q?", n))
+		r.report(diag.Errorf(ruleid.UnknownReference, at, "%q names a stage without its kind", keyword).
+			WithFix("did you mean %q?", n))
 		return r.guessStage(n, at)
 	case !named || slices.Contains(valueRoots(), keyword):
 		r.report(d)
@@ -188,7 +192,8 @@ func (r *resolver) stage(keyword, name string, at diag.Range) (n *node, exact bo
 		}
 		return names
 	})
-	if n = r.stages[spell.Closest(name, names)]; n != nil {
+	n = r.stages[spell.Closest(name, names)]
+	if n != nil {
 		r.report(d.WithFix("did you mean %q?", n))
 		return r.guessStage(n, at), false
 	}
@@ -229,7 +234,8 @@ func (r *resolver) outOfScope(n *node, at diag.Range) diag.Diagnostic {
 	for !r.inScope(container) {
 		container = container.scope.owner
 	}
-	d := diag.Errorf(ruleid.UnknownReference, at, "%s stands inside %s and cannot be seen from here", n, container).WithRelated(n.at, "it is declared here")
+	d := diag.Errorf(ruleid.UnknownReference, at, "%s stands inside %s and cannot be seen from here", n, container).
+		WithRelated(n.at, "it is declared here")
 	switch {
 	case container == r.from:
 		return d.WithFix("this attribute is read before the body runs")
@@ -253,10 +259,12 @@ func (r *resolver) waitFor(target *node, at diag.Range, guessed bool) bool {
 	case guessed:
 		return false
 	case waiter == r.from:
-		r.report(diag.Errorf(ruleid.Cycle, at, "%s depends on itself: %[1]s -> %[1]s", target).WithFix("to read a value from the round before, carry it in a loop's `state`"))
+		r.report(diag.Errorf(ruleid.Cycle, at, "%s depends on itself: %[1]s -> %[1]s", target).
+			WithFix("to read a value from the round before, carry it in a loop's `state`"))
 		return false
 	default:
-		d := diag.Errorf(ruleid.Cycle, at, "%s is needed inside itself, but it ends only after its body", target).WithRelated(target.at, "the container is here")
+		d := diag.Errorf(ruleid.Cycle, at, "%s is needed inside itself, but it ends only after its body", target).
+			WithRelated(target.at, "the container is here")
 		r.report(d.WithFix("refer to the stages inside it; in a loop, `round` and `state` tell of earlier rounds"))
 		return false
 	}

@@ -87,7 +87,8 @@ func (u *unit) schemaBody(b *block, body *syntax.Body) {
 		spec := &b.spec.Attrs[i]
 		writtenAsBlock := func(s *syntax.Block) bool { return s.Type == spec.Name }
 		if spec.Required && b.attr(spec.Name) == nil && !slices.ContainsFunc(body.Blocks, writtenAsBlock) {
-			u.report(diag.Errorf(ruleid.Schema, b.at, "%s is missing the attribute %q", b, spec.Name).WithFix("add `%s = ...`. %s", spec.Name, strings.TrimSuffix(spec.Doc, ".")))
+			u.report(diag.Errorf(ruleid.Schema, b.at, "%s is missing the attribute %q", b, spec.Name).
+				WithFix("add `%s = ...`. %s", spec.Name, strings.TrimSuffix(spec.Doc, ".")))
 		}
 	}
 }
@@ -112,7 +113,8 @@ func (u *unit) attrSpec(b *block, body *syntax.Body, a *syntax.Attr) *stdlib.Att
 	}
 	near := intendedKeyword(a.Name, unset)
 	if near == "" {
-		u.report(d.WithFix("%s", hint(a.Name, slices.Concat(unset, nearKeyword(a.Name, b.spec)), "remove it, or name the value in a locals block")))
+		known := slices.Concat(unset, nearKeyword(a.Name, b.spec))
+		u.report(d.WithFix("%s", hint(a.Name, known, "remove it, or name the value in a locals block")))
 		return nil
 	}
 	u.report(d.WithFix("did you mean %q?", near))
@@ -175,7 +177,8 @@ func blockSyntax(spec *stdlib.Block) string {
 func (u *unit) schemaBlock(outer *block, s *syntax.Block) *block {
 	spec := outer.spec.Block(s.Type)
 	if spec == nil {
-		if spec = u.unknownBlock(outer, s); spec == nil {
+		spec = u.unknownBlock(outer, s)
+		if spec == nil {
 			return nil
 		}
 	}
@@ -242,11 +245,13 @@ func (u *unit) label(b *block, s *syntax.Block) bool {
 	}
 	switch {
 	case len(s.Labels) < wanted:
-		u.report(diag.Errorf(ruleid.Schema, s.Header, "the %s block has no name", b.spec.Type).WithFix("write `%s`", blockSyntax(b.spec)))
+		u.report(diag.Errorf(ruleid.Schema, s.Header, "the %s block has no name", b.spec.Type).
+			WithFix("write `%s`", blockSyntax(b.spec)))
 		return b.spec.Single // nothing refers to the plan by name
 	case len(s.Labels) > wanted:
 		extra := s.Labels[wanted]
-		u.report(diag.Errorf(ruleid.Schema, extra.Range, "the %s block has a label too many, %q", b.spec.Type, extra.Name).WithFix("write `%s`", blockSyntax(b.spec)))
+		u.report(diag.Errorf(ruleid.Schema, extra.Range, "the %s block has a label too many, %q", b.spec.Type,
+			extra.Name).WithFix("write `%s`", blockSyntax(b.spec)))
 	}
 	if wanted == 0 {
 		return true
@@ -254,10 +259,12 @@ func (u *unit) label(b *block, s *syntax.Block) bool {
 	b.name = s.Labels[0].Name
 	valid := isName(b.name)
 	if b.spec.Type == "plan" || b.spec.Type == "invariant" {
-		valid = b.name != "" && b.name[0] != '-' && isName("_"+strings.ReplaceAll(b.name, ".", "_")) // never part of an expression
+		// These names never appear in an expression, so they may have dots and start with a digit.
+		valid = b.name != "" && b.name[0] != '-' && isName("_"+strings.ReplaceAll(b.name, ".", "_"))
 	}
 	if !valid {
-		u.report(diag.Errorf(ruleid.Schema, s.Labels[0].Range, "%q is not a valid name", b.name).WithFix("use letters, digits, _ and -, and start with a letter"))
+		u.report(diag.Errorf(ruleid.Schema, s.Labels[0].Range, "%q is not a valid name", b.name).
+			WithFix("use letters, digits, _ and -, and start with a letter"))
 	}
 	return valid || b.spec.Single
 }

@@ -22,7 +22,9 @@ func (u *unit) silences() []ir.Silence {
 		list, _, _ := strings.Cut(d.Text, " -- ") // a reason may follow
 		words := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		if len(words) < 2 || words[0] != "ignore" {
-			u.report(diag.Errorf(ruleid.Syntax, d.Range, "this comment is addressed to dzplan, which does not understand it").WithFix("write `dzplan:ignore RULE[,RULE] [-- REASON]`"))
+			u.report(diag.Errorf(ruleid.Syntax, d.Range,
+				"this comment is addressed to dzplan, which does not understand it").
+				WithFix("write `dzplan:ignore RULE[,RULE] [-- REASON]`"))
 			continue
 		}
 		line := d.Range.Start.Line
@@ -31,10 +33,14 @@ func (u *unit) silences() []ir.Silence {
 			marks, ok := marksIn[d.Range.File]
 			if !ok {
 				marks = boundaries(nil, &u.file.Body, d.Range.File)
-				slices.SortFunc(marks, func(a, b boundary) int { return cmp.Or(comparePos(a.at, b.at), comparePos(b.reach, a.reach)) })
+				slices.SortFunc(marks, func(a, b boundary) int {
+					return cmp.Or(comparePos(a.at, b.at), comparePos(b.reach, a.reach))
+				})
 				marksIn[d.Range.File] = marks
 			}
-			i, _ := slices.BinarySearchFunc(marks, d.Range.End, func(m boundary, p diag.Pos) int { return comparePos(m.at, p) })
+			i, _ := slices.BinarySearchFunc(marks, d.Range.End, func(m boundary, p diag.Pos) int {
+				return comparePos(m.at, p)
+			})
 			if i < len(marks) && marks[i].reach.Line > 0 {
 				covered.End = marks[i].reach
 			}
@@ -73,9 +79,11 @@ func (u *unit) silenceable(rule string, at diag.Range) bool {
 	case slices.Contains(ruleid.Warnings(), rule):
 		return true
 	case spell.Closest(rule, ruleid.Warnings()) == "":
-		u.report(diag.Errorf(ruleid.Schema, at, "%q is not a warning, so it cannot be switched off", rule).WithFix("fix what it reports; the warnings are %s", strings.Join(ruleid.Warnings(), ", ")))
+		u.report(diag.Errorf(ruleid.Schema, at, "%q is not a warning, so it cannot be switched off", rule).
+			WithFix("fix what it reports; the warnings are %s", strings.Join(ruleid.Warnings(), ", ")))
 	default:
-		u.report(diag.Errorf(ruleid.UnknownReference, at, "there is no warning %q", rule).WithFix("%s", hint(rule, ruleid.Warnings(), "")))
+		u.report(diag.Errorf(ruleid.UnknownReference, at, "there is no warning %q", rule).
+			WithFix("%s", hint(rule, ruleid.Warnings(), "")))
 	}
 	return false
 }

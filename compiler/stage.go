@@ -25,8 +25,11 @@ func (c *checker) prepare(n *node) {
 	for _, a := range n.stage.attrs {
 		switch {
 		case a.spec.Form == stdlib.TypeExpr:
-			if n.declared = c.typeReader().read(a.source); containsKind(n.declared, types.KindPatch) {
-				c.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()), "%s cannot hold a patch, which only a workspace gives", a.spec.Name).WithFix("run the stage in a workspace, and read that workspace's .patch"))
+			n.declared = c.typeReader().read(a.source)
+			if containsKind(n.declared, types.KindPatch) {
+				c.report(diag.Errorf(ruleid.TypeMismatch, syntax.Range(a.source.Range()),
+					"%s cannot hold a patch, which only a workspace gives", a.spec.Name).
+					WithFix("run the stage in a workspace, and read that workspace's .patch"))
 			}
 		case traits.CallsModel && a.spec.Name == kind.AttrAttach:
 			a.customCheck = c.attachments
@@ -60,12 +63,14 @@ func (c *checker) checkStage(n *node) {
 	}
 	switch traits := n.traits(); {
 	case traits.Body == kind.Callee:
-		if c.calleeOf(n); n.stage.attr(kind.AttrInputs) == nil {
+		c.calleeOf(n)
+		if n.stage.attr(kind.AttrInputs) == nil {
 			c.arguments(n, &ir.Expr{Op: ir.OpObject, Range: n.at})
 		}
 	case traits.Polls:
 		if n.stage.isSet(kind.AttrFiles) == n.stage.isSet(kind.AttrCommand) {
-			c.report(diag.Errorf(ruleid.Schema, n.at, "%s needs either \"files\" or \"command\", and not both", n.stage).WithFix("set one of them"))
+			c.report(diag.Errorf(ruleid.Schema, n.at, "%s needs either \"files\" or \"command\", and not both",
+				n.stage).WithFix("set one of them"))
 		}
 	}
 }
@@ -132,7 +137,8 @@ func (c *checker) attachments(e *ir.Expr) typed {
 		return t
 	}
 	if !t.typ.IsMapping() {
-		d := diag.Errorf(ruleid.TypeMismatch, t.Range, "attach must map file names to texts or patches, not be %s", describe(t.typ))
+		d := diag.Errorf(ruleid.TypeMismatch, t.Range, "attach must map file names to texts or patches, not be %s",
+			describe(t.typ))
 		return typed{c.fail(d.WithFix(`write attach = { "notes.md" = VALUE }`), t.Expr), types.Any}
 	}
 	want := wanted{what: kind.AttrAttach, typ: mapParts(t.typ, func(part *types.Type) *types.Type {
@@ -145,7 +151,8 @@ func (c *checker) attachments(e *ir.Expr) typed {
 		return typed{c.convert(t, want), want.typ}
 	}
 	for i, f := range t.typ.Fields {
-		t.Args[2*i+1] = c.convert(typed{t.Args[2*i+1], f.Type}, wanted{want.typ.Fields[i].Type, "an attachment that is not a patch"})
+		t.Args[2*i+1] = c.convert(typed{t.Args[2*i+1], f.Type},
+			wanted{want.typ.Fields[i].Type, "an attachment that is not a patch"})
 	}
 	return typed{t.Expr, want.typ}
 }

@@ -28,7 +28,8 @@ func (c *checker) stateType(st *state) *types.Type {
 	if st.progress != unchecked {
 		return st.typ
 	}
-	st.progress, st.typ = checking, types.Any
+	st.progress = checking
+	st.typ = types.Any
 	if initial, next := st.attr("initial"), st.attr("next"); initial != nil && next != nil {
 		st.typ = widen(c.trial(initial.tree))
 		// A number or bool stays one, and a next value that is not is a mistake.
@@ -48,14 +49,18 @@ func (c *checker) trial(e *ir.Expr) *types.Type {
 	if c.trials == maxTrials {
 		return types.Any
 	}
-	before, diags, uses := *c, len(c.diags), len(c.uses)
-	c.variables, c.inTemplate = nil, false
+	before := *c
+	diags := len(c.diags)
+	uses := len(c.uses)
+	c.variables = nil
+	c.inTemplate = false
 	c.trials++
 	t := c.infer(e, wanted{}).typ
 	for _, p := range c.checkedInTrial[len(before.checkedInTrial):] {
 		*p = unchecked
 	}
 	*c = before
-	c.diags, c.uses = c.diags[:diags], c.uses[:uses]
+	c.diags = c.diags[:diags]
+	c.uses = c.uses[:uses]
 	return t
 }

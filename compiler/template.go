@@ -62,7 +62,8 @@ func (c *checker) template(e *ir.Expr) typed {
 	for _, arg := range e.Args {
 		part := c.infer(arg, wanted{})
 		d := func() diag.Diagnostic {
-			return diag.Errorf(ruleid.TypeMismatch, arg.Range, "%s cannot stand in a template, which takes strings, numbers and bools", describe(part.typ))
+			return diag.Errorf(ruleid.TypeMismatch, arg.Range,
+				"%s cannot stand in a template, which takes strings, numbers and bools", describe(part.typ))
 		}
 		switch part.typ.Kind {
 		case types.KindString, types.KindEnum, types.KindNumber, types.KindBool, types.KindAny:
@@ -86,11 +87,13 @@ func (c *checker) readText(call *ir.Expr) (name, text string, ok bool) {
 	case !valid || c.readsOf(arg).broken:
 		return "", "", false
 	case !v.IsKnown() || v.IsNull():
-		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range, "%s reads its file at compile time, so the path must be a constant", call.Name).
+		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range,
+			"%s reads its file at compile time, so the path must be a constant", call.Name).
 			WithFix("write the path out; to read a file during the run, use an exec stage"))
 		return "", "", false
 	case isAbsolute(v.AsString()):
-		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range, "%q is an absolute path", v.AsString()).WithFix("write a path relative to this plan"))
+		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range, "%q is an absolute path", v.AsString()).
+			WithFix("write a path relative to this plan"))
 		return "", "", false
 	}
 	c.consts.fold(arg)
@@ -127,24 +130,30 @@ func (c *checker) templateFile(call *ir.Expr) typed {
 	given := c.infer(call.Args[1], wanted{})
 	failed := typed{bad(call.Range, given.Expr), types.String}
 	if c.inTemplate {
-		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "a template cannot call templatefile").WithFix("call it in the plan, and pass the text in as a variable"))
+		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "a template cannot call templatefile").
+			WithFix("call it in the plan, and pass the text in as a variable"))
 		return failed
 	}
 	name, text, ok := c.readText(call)
 	if given.typ.Kind != types.KindObject && given.Op != ir.OpBad {
-		c.report(diag.Errorf(ruleid.TypeMismatch, given.Range, "a template's variables must be an object, not %s", describe(given.typ)).WithFix("write `{ name = value }`"))
+		c.report(diag.Errorf(ruleid.TypeMismatch, given.Range, "a template's variables must be an object, not %s",
+			describe(given.typ)).WithFix("write `{ name = value }`"))
 	}
 	if !ok || given.typ.Kind != types.KindObject || c.expander.overLimit() {
 		return failed
 	}
 	source, diags := lang.ParseTemplate(text, name, diag.Pos{Line: 1, Column: 1})
-	if c.report(diags...); diags != nil {
+	c.report(diags...)
+	if diags != nil {
 		return failed
 	}
 
-	r, outer, reported := resolver{unit: c.unit, template: true}, c.variables, len(c.diags)
+	r := resolver{unit: c.unit, template: true}
+	outer := c.variables
+	reported := len(c.diags)
 	values := map[string]*ir.Expr{}
-	c.variables, c.inTemplate = nil, true
+	c.variables = nil
+	c.inTemplate = true
 	for _, f := range given.typ.Fields {
 		values[f.Name] = fieldOf(given.Expr, f.Name)
 		c.variables = append(c.variables, typedVariable{f.Name, f.Type})
@@ -153,14 +162,16 @@ func (c *checker) templateFile(call *ir.Expr) typed {
 		r.variables = append(r.variables, variable{written: name, bound: name})
 	}
 	body := c.template(&ir.Expr{Op: ir.OpTemplate, Args: []*ir.Expr{r.expr(source)}})
-	c.variables, c.inTemplate = outer, false
+	c.variables = outer
+	c.inTemplate = false
 	for i, d := range c.diags[reported:] {
 		c.diags[reported+i] = d.WithRelated(call.Range, "the template is used here")
 	}
 
 	out := *c.expander.substitute(body.Expr, values)
 	if c.expander.overLimit() {
-		c.report(diag.Errorf(ruleid.Syntax, call.Range, "templates expand past the limit of %d terms", maxExpansion).WithFix("name the variables' values in locals, and pass those"))
+		c.report(diag.Errorf(ruleid.Syntax, call.Range, "templates expand past the limit of %d terms", maxExpansion).
+			WithFix("name the variables' values in locals, and pass those"))
 		return failed
 	}
 	out.Range = call.Range

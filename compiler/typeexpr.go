@@ -41,7 +41,8 @@ func typeForm(word string) string {
 func (r typeReader) read(e hclsyntax.Expression) *types.Type {
 	if text, at, ok := literalText(e); ok {
 		parsed, diags := lang.ParseExpression(text, at.File, at.Start)
-		if r.report(diags...); diags != nil {
+		r.report(diags...)
+		if diags != nil {
 			return types.Any
 		}
 		e = parsed
@@ -95,7 +96,8 @@ func (r typeReader) unknownType(e hclsyntax.Expression, word string) *types.Type
 		near = "list"
 	}
 	known := keywordNames(stdlib.TypeWords())
-	r.report(diag.Errorf(ruleid.UnknownReference, syntax.Range(e.Range()), "there is no type %q", word).WithFix("%s", hint(near, known, "")))
+	r.report(diag.Errorf(ruleid.UnknownReference, syntax.Range(e.Range()), "there is no type %q", word).
+		WithFix("%s", hint(near, known, "")))
 	return types.Any
 }
 
@@ -104,7 +106,8 @@ func (r typeReader) compoundType(e *hclsyntax.FunctionCallExpr) *types.Type {
 	malformed := func() *types.Type { return r.invalid(e, "write it as in "+form, "this %s type is malformed", e.Name) }
 	switch {
 	case e.Name == "optional":
-		return r.invalid(e, "use it as in object({ name = optional(string) })", "only an object's field can be optional")
+		return r.invalid(e, "use it as in object({ name = optional(string) })",
+			"only an object's field can be optional")
 	case form == "":
 		return r.unknownType(e, e.Name)
 	case len(e.Args) == 0 || e.ExpandFinal || len(e.Args) > 1 && e.Name != "enum":
@@ -147,11 +150,13 @@ func (r typeReader) objectType(e *hclsyntax.ObjectConsExpr) *types.Type {
 	fields := make([]types.Field, 0, len(e.Items))
 	seen := map[string]bool{}
 	for _, item := range e.Items {
-		name, ok := hcl.ExprAsKeyword(item.KeyExpr), true
+		name := hcl.ExprAsKeyword(item.KeyExpr)
+		ok := true
 		if key, isKey := item.KeyExpr.(*hclsyntax.ObjectConsKeyExpr); isKey && name == "" {
 			name, _, ok = literalText(key.Wrapped)
 		}
-		switch name = cty.NormalizeString(name); {
+		name = cty.NormalizeString(name)
+		switch {
 		case !ok:
 			return r.invalid(item.KeyExpr, "write the name out", "a field's name must be a word or a string")
 		case seen[name]:
@@ -173,7 +178,8 @@ func (r typeReader) objectField(name string, e hclsyntax.Expression) types.Field
 		f.Type = r.invalid(e, "write optional(TYPE) or optional(TYPE, DEFAULT)", "this optional field is malformed")
 		return f
 	}
-	if f.Type = r.typeOf(optional.Args[0]); len(optional.Args) == 2 {
+	f.Type = r.typeOf(optional.Args[0])
+	if len(optional.Args) == 2 {
 		fallback := r.defaultValue("the default of "+name, optional.Args[1], f.Type)
 		if fallback.Op == ir.OpConst && !fallback.Value.IsNull() {
 			f.Default, _ = values.Encode(fallback.Value) // a constant always has a JSON form

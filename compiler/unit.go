@@ -69,7 +69,8 @@ func (u *unit) tooLarge() bool {
 	if u.size <= limits.Stages || u.malformed {
 		return false
 	}
-	u.report(diag.Errorf(ruleid.Syntax, u.start(), "the plan has more than the limit of 50,000 stages, counting those of each call").
+	u.report(diag.Errorf(ruleid.Syntax, u.start(),
+		"the plan has more than the limit of 50,000 stages, counting those of each call").
 		WithFix("use a fanout or loop for repeated work"))
 	return true
 }
@@ -103,7 +104,8 @@ func (u *unit) finish() {
 
 // contains reports whether inner starts within outer.
 func contains(outer, inner diag.Range) bool {
-	return outer.File == inner.File && comparePos(outer.Start, inner.Start) <= 0 && comparePos(inner.Start, outer.End) < 0
+	return outer.File == inner.File && comparePos(outer.Start, inner.Start) <= 0 &&
+		comparePos(inner.Start, outer.End) < 0
 }
 
 func compareStart(a, b diag.Range) int {

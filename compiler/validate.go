@@ -16,16 +16,19 @@ import (
 // attribute's constraints. E is the checked expression.
 func (a *attr) validate(u *unit, e *ir.Expr) bool {
 	reported := len(u.diags)
-	v, name := a.value, a.spec.Name
+	v := a.value
+	name := a.spec.Name
 	runtimeRef := a.reads.runtimeRef
 	switch {
 	case a.spec.Phase == stdlib.Constant && !v.IsWhollyKnown():
 		if !a.reads.broken {
-			u.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be a constant", name).WithFix("it is needed at compile time, so it cannot read inputs or stages"))
+			u.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be a constant", name).
+				WithFix("it is needed at compile time, so it cannot read inputs or stages"))
 		}
 		return false
 	case a.spec.Phase == stdlib.Bound && runtimeRef != nil && !v.IsWhollyKnown() && !kind.HasLintRule(a.spec):
-		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be known before the run, but it reads %s", name, u.path(runtimeRef))
+		d := diag.Errorf(ruleid.TypeMismatch, e.Range, "%s must be known before the run, but it reads %s", name,
+			u.path(runtimeRef))
 		if !contains(e.Range, runtimeRef.Range) {
 			d = d.WithRelated(runtimeRef.Range, "it is read here")
 		}
@@ -33,7 +36,8 @@ func (a *attr) validate(u *unit, e *ir.Expr) bool {
 	case !v.IsKnown():
 	case v.IsNull():
 		if a.spec.Required && a.spec.Type.Kind != types.KindAny && !a.spec.OneOrMany {
-			u.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%s is required, so it cannot be null", name).WithFix("give it a value"))
+			u.report(diag.Errorf(ruleid.TypeMismatch, e.Range, "%s is required, so it cannot be null", name).
+				WithFix("give it a value"))
 		}
 	case !a.isDefault:
 		for _, found := range violations(a.spec, v) {

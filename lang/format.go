@@ -25,7 +25,8 @@ func Format(name string, data []byte) ([]byte, diag.List) {
 	case ".cue":
 		format = cuefront.Format
 	default:
-		return nil, diag.List{diag.Errorf(ruleid.Syntax, diag.Range{File: name}, "only HCL and CUE can be formatted").WithFix("name a .hcl or .cue file")}
+		d := diag.Errorf(ruleid.Syntax, diag.Range{File: name}, "only HCL and CUE can be formatted")
+		return nil, diag.List{d.WithFix("name a .hcl or .cue file")}
 	}
 	text, diags := sourcetext.ForParser(name, data)
 	if diags != nil {
@@ -39,7 +40,8 @@ func Format(name string, data []byte) ([]byte, diag.List) {
 		return data, nil
 	}
 	if _, diags := format(syntax.Source{Name: name, Text: formatted}); diags != nil {
-		d := diag.Errorf(ruleid.Syntax, diag.Range{File: name}, "the file would not parse once formatted: %s", diags[0].Message)
+		d := diag.Errorf(ruleid.Syntax, diag.Range{File: name}, "the file would not parse once formatted: %s",
+			diags[0].Message)
 		return nil, diag.List{d.WithFix("lay it out yourself")}
 	}
 	if first, _, _ := bytes.Cut(data, []byte("\n")); bytes.HasSuffix(first, []byte("\r")) {

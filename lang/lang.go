@@ -16,11 +16,13 @@ import (
 func Parse(src syntax.Source) (*syntax.File, diag.List) {
 	parse := frontEnd(sourcetext.Ext(src.Name))
 	if parse == nil {
-		d := diag.Errorf(ruleid.Syntax, diag.Range{File: src.Name}, "the file's name does not say which syntax it is in")
+		d := diag.Errorf(ruleid.Syntax, diag.Range{File: src.Name},
+			"the file's name does not say which syntax it is in")
 		return nil, diag.List{d.WithFix("end the name with .plan.hcl, .plan.cue or .plan.json")}
 	}
 	var diags diag.List
-	if src.Text, diags = sourcetext.ForParser(src.Name, src.Text); diags != nil {
+	src.Text, diags = sourcetext.ForParser(src.Name, src.Text)
+	if diags != nil {
 		return nil, diags
 	}
 	file, diags := parse(src)

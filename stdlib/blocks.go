@@ -54,13 +54,19 @@ func ProjectFile() *Block { return projectFile() }
 
 var planFile = sync.OnceValue(func() *Block {
 	budget := budgetBlock()
-	locals := &Block{Type: "locals", Open: true, Doc: "Names for expressions, read as `local.NAME` here and in the containers inside."}
+	locals := &Block{
+		Type: "locals", Open: true,
+		Doc: "Names for expressions, read as `local.NAME` here and in the containers inside.",
+	}
 	state := &Block{
 		Type: "state", Named: true,
 		Doc: "A value that a loop carries from round to round, read as `state.NAME`.",
 		Attrs: []Attr{
 			{Name: "initial", Type: types.Any, Required: true, Doc: "The value in the first round."},
-			{Name: "next", Type: types.Any, Phase: Inside, Required: true, Doc: "The value in the next round, from this round's stages."},
+			{
+				Name: "next", Type: types.Any, Phase: Inside, Required: true,
+				Doc: "The value in the next round, from this round's stages.",
+			},
 		},
 	}
 	stages := make([]*Block, len(Kinds()))
@@ -89,9 +95,15 @@ var planFile = sync.OnceValue(func() *Block {
 		Doc: "A value that the caller gives, read as `input.NAME`.",
 		Attrs: []Attr{
 			{Name: "type", Form: TypeExpr, Doc: "The input's type. Without it, the default's type, or else string."},
-			{Name: "default", Type: types.Any, Phase: Constant, Doc: "The value if none is given. Without it the input is required."},
+			{
+				Name: "default", Type: types.Any, Phase: Constant,
+				Doc: "The value if none is given. Without it the input is required.",
+			},
 			description("What to give."),
-			{Name: "secret", Type: types.Bool, Phase: Constant, Doc: "If true, the value is a string from DZPLAN_INPUT_<NAME> that is never stored or shown."},
+			{
+				Name: "secret", Type: types.Bool, Phase: Constant,
+				Doc: "If true, the value is a string from DZPLAN_INPUT_<NAME> that is never stored or shown.",
+			},
 		},
 	}
 	output := &Block{
@@ -102,24 +114,34 @@ var planFile = sync.OnceValue(func() *Block {
 			description("What the value means."),
 		},
 	}
-	return &Block{Blocks: slices.Concat([]*Block{plan, input, locals, output, invariantBlock(), backendBlock()}, stages)}
+	return &Block{
+		Blocks: slices.Concat([]*Block{plan, input, locals, output, invariantBlock(), backendBlock()}, stages),
+	}
 })
 
 var projectFile = sync.OnceValue(func() *Block {
 	return &Block{
 		Attrs: []Attr{
-			{Name: "same_family", Type: types.Enum("refuse", "debt"), Phase: Constant, Doc: "With \"debt\", every review may fall back on an author's family and record a debt."},
+			{
+				Name: "same_family", Type: types.Enum("refuse", "debt"), Phase: Constant,
+				Doc: "With \"debt\", every review may fall back on an author's family and record a debt.",
+			},
 		},
 		Blocks: []*Block{
 			backendBlock(),
 			invariantBlock(),
 			{
 				Type: "lint", Single: true, Doc: "Settings for lint.",
-				Attrs: []Attr{{Name: "disable", Type: texts, Phase: Constant, Doc: "Warnings to switch off. Errors cannot be."}},
+				Attrs: []Attr{{
+					Name: "disable", Type: texts, Phase: Constant, Doc: "Warnings to switch off. Errors cannot be.",
+				}},
 			},
 			{
 				Type: "secrets", Single: true, Doc: "Settings for the scan of patches for credentials.",
-				Attrs: []Attr{{Name: "allow", Form: Globs, Type: texts, Phase: Constant, Doc: "Files that may hold credentials, such as test fixtures."}},
+				Attrs: []Attr{{
+					Name: "allow", Form: Globs, Type: texts, Phase: Constant,
+					Doc: "Files that may hold credentials, such as test fixtures.",
+				}},
 			},
 		},
 	}
@@ -132,7 +154,8 @@ func description(doc string) Attr {
 func budgetBlock() *Block {
 	return &Block{
 		Type: "budget", Single: true,
-		Doc: "Caps what a plan or container may spend. Reaching the plan's cap pauses the run; reaching a container's fails it.",
+		Doc: "Caps what a plan or container may spend. Reaching the plan's cap pauses the run; " +
+			"reaching a container's fails it.",
 		Attrs: []Attr{
 			{Name: "calls", Form: Count, Type: types.Number, Phase: Bound, Doc: "The most model calls."},
 			kind.Amount.On(Attr{
@@ -140,7 +163,10 @@ func budgetBlock() *Block {
 				Doc: "The most money, in US dollars.",
 			}),
 			{Name: "tokens", Form: Count, Type: types.Number, Phase: Bound, Doc: "The most tokens."},
-			{Name: "time", Form: Duration, Type: types.String, Phase: Bound, Doc: "The most elapsed time. Time spent parked does not count."},
+			{
+				Name: "time", Form: Duration, Type: types.String, Phase: Bound,
+				Doc: "The most elapsed time. Time spent parked does not count.",
+			},
 		},
 	}
 }
@@ -150,18 +176,25 @@ func invariantBlock() *Block {
 		Type: "invariant", Named: true,
 		Doc: "A rule that every run must keep, proved before the run starts.",
 		Attrs: []Attr{
-			{Name: "rule", Type: types.String, Phase: Constant, Required: true, Doc: "The rule, such as \"every exec[tag=ship] after fresh review\"."},
+			{
+				Name: "rule", Type: types.String, Phase: Constant, Required: true,
+				Doc: "The rule, such as \"every exec[tag=ship] after fresh review\".",
+			},
 			description("Why the rule is there."),
 		},
 	}
 }
 
 func backendBlock() *Block {
-	price := types.Object(types.Field{Name: "input", Type: types.Number}, types.Field{Name: "output", Type: types.Number})
+	price := types.Object(
+		types.Field{Name: "input", Type: types.Number},
+		types.Field{Name: "output", Type: types.Number},
+	)
 	attrs := []Attr{
 		{
-			Name: "protocol", Type: types.Enum(vendors.ProtocolNames()...), Default: cty.StringVal(vendors.DefaultProtocol),
-			Doc: "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver.",
+			Name: "protocol", Type: types.Enum(vendors.ProtocolNames()...),
+			Default: cty.StringVal(vendors.DefaultProtocol),
+			Doc:     "How to talk to the backend. With \"custom\", a Go program that embeds dzplan brings the driver.",
 		},
 		kind.NotEmpty.On(Attr{
 			Name: "family", Type: types.String,
@@ -173,7 +206,10 @@ func backendBlock() *Block {
 		}),
 		{Name: "url", Type: types.String, Doc: "The API's address, for protocol \"openai\"."},
 		{Name: "model", Type: types.String, Doc: "The model for a route that names none."},
-		{Name: "config_dir", Type: types.String, Doc: "The CLI's configuration directory, which makes this backend one account."},
+		{
+			Name: "config_dir", Type: types.String,
+			Doc: "The CLI's configuration directory, which makes this backend one account.",
+		},
 		{Name: "key_env", Type: types.String, Doc: "The variable that holds the API key."},
 		kind.Variables.On(Attr{
 			Name: "env", Type: types.Map(types.String),
@@ -187,7 +223,10 @@ func backendBlock() *Block {
 			Name: "drop_env", Type: texts,
 			Doc: "Variables to withhold, such as a stray API key.",
 		}),
-		{Name: "billing", Type: types.Enum("metered", "subscription"), Doc: "Whether calls cost cash. Without it, the credential decides."},
+		{
+			Name: "billing", Type: types.Enum("metered", "subscription"),
+			Doc: "Whether calls cost cash. Without it, the credential decides.",
+		},
 		kind.Prices.On(Attr{
 			Name: "price", Type: price,
 			Doc: "US dollars per million tokens, for a backend that reports no cost.",
@@ -197,5 +236,8 @@ func backendBlock() *Block {
 	for i := range attrs {
 		attrs[i].Phase = Constant
 	}
-	return &Block{Type: "backend", Named: true, Doc: "Declares a backend, or adjusts the built-in one of that name.", Attrs: attrs}
+	return &Block{
+		Type: "backend", Named: true, Doc: "Declares a backend, or adjusts the built-in one of that name.",
+		Attrs: attrs,
+	}
 }

@@ -65,7 +65,9 @@ func Functions() []*Function { return functions() }
 
 // Func returns the function of that name, or nil.
 func Func(name string) *Function {
-	i, ok := slices.BinarySearchFunc(functions(), name, func(f *Function, name string) int { return strings.Compare(f.Name, name) })
+	i, ok := slices.BinarySearchFunc(functions(), name, func(f *Function, name string) int {
+		return strings.Compare(f.Name, name)
+	})
 	if !ok {
 		return nil
 	}
@@ -143,7 +145,8 @@ func (f *Function) Call(args []cty.Value) (cty.Value, error) {
 	converted := make([]cty.Value, len(args))
 	for i, arg := range args {
 		var err error
-		if converted[i], err = f.param(i).convert(arg); err != nil {
+		converted[i], err = f.param(i).convert(arg)
+		if err != nil {
 			return cty.NilVal, f.wrapError(&ArgError{i, err}, i)
 		}
 	}
@@ -163,7 +166,8 @@ func (p Param) convert(v cty.Value) (cty.Value, error) {
 		return v, nil
 	}
 	v, err := values.Convert(v, p.Type)
-	if err == nil && !p.nullable && p.Type.Elem != nil && p.Type.Elem != types.Any && slices.ContainsFunc(v.AsValueSlice(), cty.Value.IsNull) {
+	if err == nil && !p.nullable && p.Type.Elem != nil && p.Type.Elem != types.Any &&
+		slices.ContainsFunc(v.AsValueSlice(), cty.Value.IsNull) {
 		return cty.NilVal, errors.New("must not hold null")
 	}
 	return v, err

@@ -14,8 +14,14 @@ func conversionFuncs() []*Function {
 			Name: "tostring", Doc: "A string, number or bool as a string.", Params: text, returns: types.String,
 			impl: func(args []cty.Value) (cty.Value, error) { return args[0], nil },
 		},
-		{Name: "tonumber", Doc: "A number, or the number that a string spells.", Params: text, returns: types.Number, resultType: except(types.Bool, types.Number), impl: toNumber},
-		{Name: "tobool", Doc: "A bool, or the bool that \"true\" or \"false\" spells.", Params: text, returns: types.Bool, resultType: except(types.Number, types.Bool), impl: toBool},
+		{
+			Name: "tonumber", Doc: "A number, or the number that a string spells.",
+			Params: text, returns: types.Number, resultType: except(types.Bool, types.Number), impl: toNumber,
+		},
+		{
+			Name: "tobool", Doc: "A bool, or the bool that \"true\" or \"false\" spells.",
+			Params: text, returns: types.Bool, resultType: except(types.Number, types.Bool), impl: toBool,
+		},
 		collectionFunc("tolist", "A list or set as a list whose elements have one type.", anyList, types.List),
 		collectionFunc("toset", "A list as a set: sorted, and without repeats.", anyList, types.Set),
 		collectionFunc("tomap", "An object as a map whose values have one type.", anyMap, types.Map),
@@ -56,7 +62,8 @@ func toBool(args []cty.Value) (cty.Value, error) {
 
 func collectionFunc(name, doc string, from *types.Type, collect func(elem *types.Type) *types.Type) *Function {
 	return &Function{
-		Name: name, Doc: doc, Params: []Param{param("value", from).orNull()}, returns: collect(types.Any), impl: unifying(collect),
+		Name: name, Doc: doc,
+		Params: []Param{param("value", from).orNull()}, returns: collect(types.Any), impl: unifying(collect),
 		resultType: func(args []*types.Type) (*types.Type, error) {
 			elem, err := unifiedElem(args[0])
 			return collect(elem), err

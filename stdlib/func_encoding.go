@@ -25,17 +25,33 @@ func encodingFuncs() []*Function {
 	text := []Param{textParam("string")}
 	one := []Param{param("value", types.Any).orNull()}
 	return []*Function{
-		{Name: "jsonencode", Doc: "The value as JSON on one line. A patch is written as its file's path.", Params: one, returns: types.String, impl: jsonEncode},
+		{
+			Name: "jsonencode", Doc: "The value as JSON on one line. A patch is written as its file's path.",
+			Params: one, returns: types.String, impl: jsonEncode,
+		},
 		{
 			Name: "jsondecode", Doc: "The value that a JSON text spells.", Params: text, returns: types.Any,
-			impl: func(args []cty.Value) (cty.Value, error) { return values.Decode(types.Any, []byte(args[0].AsString())) },
+			impl: func(args []cty.Value) (cty.Value, error) {
+				return values.Decode(types.Any, []byte(args[0].AsString()))
+			},
 		},
 		{Name: "yamlencode", Doc: "The value as YAML.", Params: one, returns: types.String, impl: yamlEncode},
-		{Name: "yamldecode", Doc: "The value that one YAML 1.2 document spells.", Params: text, returns: types.Any, impl: yamlDecode},
-		{Name: "csvdecode", Doc: "The rows of a CSV text, keyed by its first line.", Params: text, returns: types.List(types.Any), impl: csvDecode},
+		{
+			Name: "yamldecode", Doc: "The value that one YAML 1.2 document spells.",
+			Params: text, returns: types.Any, impl: yamlDecode,
+		},
+		{
+			Name: "csvdecode", Doc: "The rows of a CSV text, keyed by its first line.",
+			Params: text, returns: types.List(types.Any), impl: csvDecode,
+		},
 		textFunc("urlencode", "The string escaped for a URL's query.", url.QueryEscape),
-		textFunc("base64encode", "The string's UTF-8 bytes in Base64.", func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
-		{Name: "base64decode", Doc: "The UTF-8 text that a Base64 string holds.", Params: text, returns: types.String, impl: base64Decode},
+		textFunc("base64encode", "The string's UTF-8 bytes in Base64.", func(s string) string {
+			return base64.StdEncoding.EncodeToString([]byte(s))
+		}),
+		{
+			Name: "base64decode", Doc: "The UTF-8 text that a Base64 string holds.",
+			Params: text, returns: types.String, impl: base64Decode,
+		},
 	}
 }
 

@@ -18,11 +18,13 @@ func listFuncs() []*Function {
 	return []*Function{
 		{
 			Name: "length", Doc: "The number of elements in a collection, or of characters in a string.",
-			Params: []Param{param("value", types.Any)}, returns: types.Number, resultType: lengthType, impl: length, shallow: true,
+			Params: []Param{param("value", types.Any)}, returns: types.Number, resultType: lengthType, impl: length,
+			shallow: true,
 		},
 		{
 			Name: "element", Doc: "The element at an index, which wraps around at both ends.",
-			Params: []Param{list, numberParam("index")}, returns: types.Any, resultType: elemOfFirst, impl: element, shallow: true,
+			Params: []Param{list, numberParam("index")}, returns: types.Any, resultType: elemOfFirst, impl: element,
+			shallow: true,
 		},
 		{
 			Name: "one", Doc: "The only element of a list, or null if it is empty.",
@@ -30,7 +32,8 @@ func listFuncs() []*Function {
 		},
 		{
 			Name: "slice", Doc: "The elements from a start up to an end, which is left out.",
-			Params: []Param{list, numberParam("start"), numberParam("end")}, returns: anyList, resultType: listOfFirst, impl: slice, shallow: true,
+			Params: []Param{list, numberParam("start"), numberParam("end")}, returns: anyList, resultType: listOfFirst,
+			impl: slice, shallow: true,
 		},
 		{
 			Name: "reverse", Doc: "The list in reverse order.",
@@ -38,18 +41,25 @@ func listFuncs() []*Function {
 		},
 		{
 			Name: "concat", Doc: "The lists, one after another.",
-			Params: []Param{param("lists", anyList).variadic()}, returns: anyList, resultType: concatType, impl: concat, shallow: true,
+			Params: []Param{param("lists", anyList).variadic()}, returns: anyList, resultType: concatType, impl: concat,
+			shallow: true,
 		},
 		{
 			Name: "chunklist", Doc: "The list in pieces of a size; the last may be shorter.",
 			Params: []Param{list, numberParam("size")}, returns: types.List(anyList), impl: chunk, shallow: true,
-			resultType: func(args []*types.Type) (*types.Type, error) { return types.List(types.List(elemOf(args[0]))), nil },
+			resultType: func(args []*types.Type) (*types.Type, error) {
+				return types.List(types.List(elemOf(args[0]))), nil
+			},
 		},
 		{
 			Name: "flatten", Doc: "The list with every list inside it replaced by its elements.",
 			Params: []Param{list}, returns: anyList,
-			resultType: func(args []*types.Type) (*types.Type, error) { return types.List(common(leafTypes(args[0])...)), nil },
-			impl:       func(args []cty.Value) (cty.Value, error) { return cty.TupleVal(appendLeaves(nil, args[0])), nil },
+			resultType: func(args []*types.Type) (*types.Type, error) {
+				return types.List(common(leafTypes(args[0])...)), nil
+			},
+			impl: func(args []cty.Value) (cty.Value, error) {
+				return cty.TupleVal(appendLeaves(nil, args[0])), nil
+			},
 		},
 		{
 			Name: "compact", Doc: "The list without nulls and empty strings.",
@@ -135,7 +145,8 @@ func concatType(args []*types.Type) (*types.Type, error) {
 	}
 	var elems []*types.Type
 	for _, t := range args {
-		if elems = append(elems, t.Elems...); len(elems) > 1000 { // doubling would soon fill memory
+		elems = append(elems, t.Elems...)
+		if len(elems) > 1000 { // doubling would soon fill memory
 			return types.List(elemOf(args...)), nil
 		}
 	}

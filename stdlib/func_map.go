@@ -18,7 +18,8 @@ func mapFuncs() []*Function {
 			impl: func(args []cty.Value) (cty.Value, error) { return stringsVal(values.Keys(args[0])), nil },
 		},
 		{
-			Name: "values", Doc: "The map's values, in the order of their keys.", Params: []Param{m}, returns: anyList, resultType: listOfFirst, shallow: true,
+			Name: "values", Doc: "The map's values, in the order of their keys.",
+			Params: []Param{m}, returns: anyList, resultType: listOfFirst, shallow: true,
 			impl: func(args []cty.Value) (cty.Value, error) { return cty.TupleVal(args[0].AsValueSlice()), nil },
 		},
 		{
@@ -28,7 +29,8 @@ func mapFuncs() []*Function {
 		},
 		{
 			Name: "merge", Doc: "The maps as one. Of two values under one key, the later holds.",
-			Params: []Param{param("maps", anyMap).variadic().optional().orNull()}, returns: anyMap, resultType: mergeType, impl: merge, shallow: true,
+			Params: []Param{param("maps", anyMap).variadic().optional().orNull()}, returns: anyMap,
+			resultType: mergeType, impl: merge, shallow: true,
 		},
 		{
 			Name: "zipmap", Doc: "A map from a list of keys and a list of values.",
@@ -87,7 +89,8 @@ func merge(args []cty.Value) (cty.Value, error) {
 }
 
 func zipMap(args []cty.Value) (cty.Value, error) {
-	keys, elems := stringsOf(args[0]), args[1].AsValueSlice()
+	keys := stringsOf(args[0])
+	elems := args[1].AsValueSlice()
 	if len(keys) != len(elems) {
 		return cty.NilVal, argErrorf(1, "want %d values, one for each key, got %d", len(keys), len(elems))
 	}

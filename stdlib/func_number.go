@@ -18,11 +18,20 @@ func numberFuncs() []*Function {
 	one := []Param{numberParam("number")}
 	many := []Param{numberParam("numbers").variadic()}
 	return []*Function{
-		{Name: "abs", Doc: "The number without its sign.", Params: one, returns: types.Number, impl: ctylib.AbsoluteFunc.Call},
+		{
+			Name: "abs", Doc: "The number without its sign.",
+			Params: one, returns: types.Number, impl: ctylib.AbsoluteFunc.Call,
+		},
 		{Name: "ceil", Doc: "The number rounded up.", Params: one, returns: types.Number, impl: ctylib.CeilFunc.Call},
-		{Name: "floor", Doc: "The number rounded down.", Params: one, returns: types.Number, impl: ctylib.FloorFunc.Call},
+		{
+			Name: "floor", Doc: "The number rounded down.",
+			Params: one, returns: types.Number, impl: ctylib.FloorFunc.Call,
+		},
 		{Name: "signum", Doc: "The number's sign: -1, 0 or 1.", Params: one, returns: types.Number, impl: signum},
-		{Name: "max", Doc: "The greatest of the numbers.", Params: many, returns: types.Number, impl: ctylib.MaxFunc.Call},
+		{
+			Name: "max", Doc: "The greatest of the numbers.",
+			Params: many, returns: types.Number, impl: ctylib.MaxFunc.Call,
+		},
 		{Name: "min", Doc: "The least of the numbers.", Params: many, returns: types.Number, impl: ctylib.MinFunc.Call},
 		{
 			Name: "log", Doc: "The logarithm of a number to a base.",
@@ -31,7 +40,8 @@ func numberFuncs() []*Function {
 		},
 		{
 			Name: "pow", Doc: "A number raised to a power.",
-			Params: []Param{numberParam("number"), numberParam("power")}, returns: types.Number, impl: onFloats(math.Pow),
+			Params: []Param{numberParam("number"), numberParam("power")}, returns: types.Number,
+			impl: onFloats(math.Pow),
 		},
 		{
 			Name: "parseint", Doc: "The whole number that a string spells in a base from 2 to 62.",
@@ -42,7 +52,9 @@ func numberFuncs() []*Function {
 			Params: []Param{param("list", types.List(types.Number))}, returns: types.Number, impl: sum,
 		},
 		{
-			Name: "range", Doc: "The numbers from a start (0) by a step (1) up to a limit, which is left out. A single argument is the limit.",
+			Name: "range",
+			Doc: "The numbers from a start (0) by a step (1) up to a limit, which is left out. " +
+				"A single argument is the limit.",
 			Params:  []Param{numberParam("start"), numberParam("limit").optional(), numberParam("step").optional()},
 			returns: types.List(types.Number), impl: numberRange,
 		},
@@ -96,9 +108,11 @@ func numberRange(args []cty.Value) (cty.Value, error) {
 	direction := limit.Cmp(start)
 	step := big.NewFloat(float64(direction))
 	if len(args) == 3 {
-		if step = values.Float(args[2]); step.Sign() == 0 {
+		step = values.Float(args[2])
+		if step.Sign() == 0 {
 			return cty.NilVal, argErrorf(2, "must not be zero")
-		} else if step.Sign() == -direction {
+		}
+		if step.Sign() == -direction {
 			return cty.NilVal, argErrorf(2, "leads away from the limit")
 		}
 	}

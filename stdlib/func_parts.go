@@ -25,9 +25,20 @@ func param(name string, t *types.Type) Param { return Param{Name: name, Type: t}
 func textParam(name string) Param            { return param(name, types.String) }
 func numberParam(name string) Param          { return param(name, types.Number) }
 
-func (p Param) optional() Param { p.Optional = true; return p }
-func (p Param) variadic() Param { p.Variadic = true; return p }
-func (p Param) orNull() Param   { p.nullable = true; return p }
+func (p Param) optional() Param {
+	p.Optional = true
+	return p
+}
+
+func (p Param) variadic() Param {
+	p.Variadic = true
+	return p
+}
+
+func (p Param) orNull() Param {
+	p.nullable = true
+	return p
+}
 
 // common returns the type that values of all these types have without being
 // converted, which is Any if there is no other.

@@ -23,16 +23,31 @@ func patternFuncs() []*Function {
 	formatting := []Param{textParam("format"), param("values", types.Any).variadic().optional().orNull()}
 	return []*Function{
 		{
-			Name: "regex", Doc: "The first match of a pattern: its text, a list of its groups, or an object of its named groups. No match is an error.",
+			Name: "regex",
+			Doc: "The first match of a pattern: its text, a list of its groups, " +
+				"or an object of its named groups. No match is an error.",
 			Params: matching, returns: types.Any, impl: ctylib.RegexFunc.Call,
 		},
-		{Name: "regexall", Doc: "Every match of a pattern, each as `regex` gives it.", Params: matching, returns: anyList, impl: regexAll},
 		{
-			Name: "replace", Doc: "The string with every occurrence replaced. A search between slashes is a regular expression, whose groups are $1, $2 and so on.",
-			Params: []Param{textParam("string"), textParam("search"), textParam("replacement")}, returns: types.String, impl: replace,
+			Name: "regexall", Doc: "Every match of a pattern, each as `regex` gives it.",
+			Params: matching, returns: anyList, impl: regexAll,
 		},
-		{Name: "format", Doc: "The values as a format lays them out, with verbs such as %s, %d, %.2f, %q and %v.", Params: formatting, returns: types.String, impl: format},
-		{Name: "formatlist", Doc: "`format` for each position of the lists among the values, which must be equally long.", Params: formatting, returns: texts, impl: formatList},
+		{
+			Name: "replace",
+			Doc: "The string with every occurrence replaced. A search between slashes is a regular expression, " +
+				"whose groups are $1, $2 and so on.",
+			Params: []Param{textParam("string"), textParam("search"), textParam("replacement")}, returns: types.String,
+			impl: replace,
+		},
+		{
+			Name: "format", Doc: "The values as a format lays them out, with verbs such as %s, %d, %.2f, %q and %v.",
+			Params: formatting, returns: types.String, impl: format,
+		},
+		{
+			Name:   "formatlist",
+			Doc:    "`format` for each position of the lists among the values, which must be equally long.",
+			Params: formatting, returns: texts, impl: formatList,
+		},
 	}
 }
 
@@ -60,7 +75,9 @@ func regexAll(args []cty.Value) (cty.Value, error) {
 }
 
 func replace(args []cty.Value) (cty.Value, error) {
-	s, search, replacement := args[0].AsString(), args[1].AsString(), args[2].AsString()
+	s := args[0].AsString()
+	search := args[1].AsString()
+	replacement := args[2].AsString()
 	if len(search) < 2 || search[0] != '/' || search[len(search)-1] != '/' {
 		if err := checkSize(len(s), strings.Count(s, search), len(replacement)-len(search)); err != nil {
 			return cty.NilVal, err
@@ -76,7 +93,8 @@ func replace(args []cty.Value) (cty.Value, error) {
 		return cty.NilVal, err
 	}
 	var out []byte
-	done, groups := 0, strings.Count(replacement, "$")
+	done := 0
+	groups := strings.Count(replacement, "$")
 	for _, m := range found {
 		if err := checkSize(len(out), groups, m[1]-m[0]); err != nil {
 			return cty.NilVal, err
@@ -111,7 +129,8 @@ func format(args []cty.Value) (cty.Value, error) {
 		}
 		width, _ := strconv.ParseInt(verb[1], 10, 30) // these saturate
 		precision, _ := strconv.ParseInt(verb[2], 10, 30)
-		if size += int(width+precision) + values.Size(args[next]); size > values.MaxSize {
+		size += int(width+precision) + values.Size(args[next])
+		if size > values.MaxSize {
 			return cty.NilVal, values.ErrTooLarge
 		}
 		next++
@@ -120,7 +139,8 @@ func format(args []cty.Value) (cty.Value, error) {
 	for i, arg := range args {
 		if !arg.Type().IsPrimitiveType() {
 			var err error
-			if args[i], err = withoutPatches(arg); err != nil {
+			args[i], err = withoutPatches(arg)
+			if err != nil {
 				return cty.NilVal, &ArgError{i, err}
 			}
 		}
@@ -141,7 +161,8 @@ func withoutPatches(v cty.Value) (cty.Value, error) {
 }
 
 func formatList(args []cty.Value) (cty.Value, error) {
-	lists, rows := map[int][]cty.Value{}, 1
+	lists := map[int][]cty.Value{}
+	rows := 1
 	for i, arg := range args {
 		if !values.IsSequence(arg) {
 			continue
@@ -149,18 +170,22 @@ func formatList(args []cty.Value) (cty.Value, error) {
 		if len(lists) > 0 && arg.LengthInt() != rows {
 			return cty.NilVal, &ArgError{i, errors.New("the lists differ in length")}
 		}
-		lists[i], rows = arg.AsValueSlice(), arg.LengthInt()
+		lists[i] = arg.AsValueSlice()
+		rows = arg.LengthInt()
 	}
-	lines, size := make([]cty.Value, rows), 0
+	lines := make([]cty.Value, rows)
+	size := 0
 	for row := range lines {
 		for i, list := range lists {
 			args[i] = list[row]
 		}
 		var err error
-		if lines[row], err = format(args); err != nil {
+		lines[row], err = format(args)
+		if err != nil {
 			return cty.NilVal, err
 		}
-		if size += values.Size(lines[row]); size > values.MaxSize {
+		size += values.Size(lines[row])
+		if size > values.MaxSize {
 			return cty.NilVal, values.ErrTooLarge
 		}
 	}

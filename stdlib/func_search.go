@@ -29,7 +29,8 @@ func searchFuncs() []*Function {
 			Params: needle, returns: types.Number, resultType: findable(types.Number), impl: index,
 		},
 		{
-			Name: "alltrue", Doc: "Whether every element is true, as it is of an empty list.", Params: bools, returns: types.Bool,
+			Name: "alltrue", Doc: "Whether every element is true, as it is of an empty list.",
+			Params: bools, returns: types.Bool,
 			impl: byTrueCount(func(trues, all int) bool { return trues == all }),
 		},
 		{
@@ -38,11 +39,13 @@ func searchFuncs() []*Function {
 		},
 		{
 			Name: "coalesce", Doc: "The first value that is neither null nor an empty string.",
-			Params: []Param{param("values", types.Any).variadic().orNull()}, returns: types.Any, resultType: coalesceType, impl: coalesce,
+			Params: []Param{param("values", types.Any).variadic().orNull()}, returns: types.Any,
+			resultType: coalesceType, impl: coalesce,
 		},
 		{
 			Name: "coalescelist", Doc: "The first list that is not empty.",
-			Params: []Param{param("lists", anyList).variadic().orNull()}, returns: anyList, impl: coalesceList, shallow: true,
+			Params: []Param{param("lists", anyList).variadic().orNull()}, returns: anyList, impl: coalesceList,
+			shallow:    true,
 			resultType: func(args []*types.Type) (*types.Type, error) { return types.List(elemOf(args...)), nil },
 		},
 		{
@@ -57,7 +60,8 @@ func searchFuncs() []*Function {
 func findable(result *types.Type) func([]*types.Type) (*types.Type, error) {
 	return func(args []*types.Type) (*types.Type, error) {
 		parts := args[0].Parts()
-		if len(parts) > 0 && !slices.ContainsFunc(parts, func(t *types.Type) bool { return typing.Comparable(t, args[1]) }) {
+		mayEqual := func(t *types.Type) bool { return typing.Comparable(t, args[1]) }
+		if len(parts) > 0 && !slices.ContainsFunc(parts, mayEqual) {
 			return nil, argErrorf(1, "%s is never an element of %s", args[1], args[0])
 		}
 		return result, nil
@@ -98,7 +102,8 @@ func coalesce(args []cty.Value) (cty.Value, error) {
 	if i < 0 {
 		return cty.NilVal, errors.New("every value is null or an empty string")
 	}
-	if args[i].Type().IsPrimitiveType() && slices.ContainsFunc(args, func(v cty.Value) bool { return v.Type() == cty.String }) {
+	isString := func(v cty.Value) bool { return v.Type() == cty.String }
+	if args[i].Type().IsPrimitiveType() && slices.ContainsFunc(args, isString) {
 		return values.Convert(args[i], types.String)
 	}
 	return args[i], nil

@@ -16,11 +16,13 @@ func setFuncs() []*Function {
 	sets := []Param{param("sets", anyList).variadic()}
 	return []*Function{
 		{
-			Name: "setunion", Doc: "The elements that are in any of the sets.", Params: sets, returns: anySet, resultType: setType,
+			Name: "setunion", Doc: "The elements that are in any of the sets.",
+			Params: sets, returns: anySet, resultType: setType,
 			impl: selecting(func(cty.Value, []valueSet) bool { return true }),
 		},
 		{
-			Name: "setintersection", Doc: "The elements that are in all of the sets.", Params: sets, returns: anySet, resultType: setType,
+			Name: "setintersection", Doc: "The elements that are in all of the sets.",
+			Params: sets, returns: anySet, resultType: setType,
 			impl: selecting(func(v cty.Value, sets []valueSet) bool {
 				return !slices.ContainsFunc(sets, func(s valueSet) bool { return !s.has(v) })
 			}),
@@ -68,25 +70,31 @@ func selecting(keep func(v cty.Value, sets []valueSet) bool) func([]cty.Value) (
 		if err != nil {
 			return cty.NilVal, err
 		}
-		if joined, err = unifying(types.List)([]cty.Value{joined}); err != nil {
+		joined, err = unifying(types.List)([]cty.Value{joined})
+		if err != nil {
 			return cty.NilVal, err
 		}
 		elems := joined.AsValueSlice()
-		sets, rest := make([]valueSet, len(args)), elems
+		sets := make([]valueSet, len(args))
+		rest := elems
 		for i, arg := range args {
-			sets[i], rest = setOf(rest[:arg.LengthInt()]), rest[arg.LengthInt():]
+			sets[i] = setOf(rest[:arg.LengthInt()])
+			rest = rest[arg.LengthInt():]
 		}
-		return values.Convert(cty.TupleVal(slices.DeleteFunc(elems, func(v cty.Value) bool { return !keep(v, sets) })), anySet)
+		kept := slices.DeleteFunc(elems, func(v cty.Value) bool { return !keep(v, sets) })
+		return values.Convert(cty.TupleVal(kept), anySet)
 	}
 }
 
 func productType(args []*types.Type) (*types.Type, error) {
-	elems, collect := make([]*types.Type, len(args)), types.List
+	elems := make([]*types.Type, len(args))
+	collect := types.List
 	for i, t := range args {
 		if !typing.Assignable(t, anyList) {
 			return nil, argErrorf(i, "want a list or set, got %s", t)
 		}
-		if elems[i] = elemOf(t); t.Kind == types.KindSet {
+		elems[i] = elemOf(t)
+		if t.Kind == types.KindSet {
 			collect = types.Set
 		}
 	}
@@ -94,13 +102,15 @@ func productType(args []*types.Type) (*types.Type, error) {
 }
 
 func product(args []cty.Value) (cty.Value, error) {
-	lists, result := make([][]cty.Value, len(args)), anyList
+	lists := make([][]cty.Value, len(args))
+	result := anyList
 	count := 1
 	for i, arg := range args {
 		if !values.IsSequence(arg) {
 			return cty.NilVal, argErrorf(i, "want a list or set, got %s", values.Noun(arg))
 		}
-		if lists[i] = arg.AsValueSlice(); arg.Type().IsSetType() {
+		lists[i] = arg.AsValueSlice()
+		if arg.Type().IsSetType() {
 			result = anySet
 		}
 		count = int(min(int64(count)*int64(len(lists[i])), maxElems))
@@ -112,7 +122,8 @@ func product(args []cty.Value) (cty.Value, error) {
 	for n := range rows {
 		digits := n // in a mixed radix, the last list varying fastest
 		for i, list := range slices.Backward(lists) {
-			row[i], digits = list[digits%len(list)], digits/len(list)
+			row[i] = list[digits%len(list)]
+			digits /= len(list)
 		}
 		rows[n] = cty.TupleVal(row)
 	}

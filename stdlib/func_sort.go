@@ -24,15 +24,18 @@ func sortFuncs() []*Function {
 		},
 		{
 			Name: "sort_by",
-			Doc: "The list in rising order of its keys; equal ones keep their order. `keys` is an attribute's name, or a list with a key " +
-				"for each element. A key is a string, a number, a bool (false first) or a list of these, compared one by one.",
-			Params: []Param{param("list", anyList), param("keys", types.Any)}, returns: anyList, resultType: sortByType, impl: sortBy,
+			Doc: "The list in rising order of its keys; equal ones keep their order. " +
+				"`keys` is an attribute's name, or a list with a key for each element. " +
+				"A key is a string, a number, a bool (false first) or a list of these, compared one by one.",
+			Params: []Param{param("list", anyList), param("keys", types.Any)}, returns: anyList, resultType: sortByType,
+			impl: sortBy,
 		},
 	}
 }
 
 func sortByType(args []*types.Type) (*types.Type, error) {
-	elem, keys := elemOf(args[0]), args[1]
+	elem := elemOf(args[0])
+	keys := args[1]
 	switch {
 	case keys.Kind == types.KindString || keys.Kind == types.KindEnum:
 		if !typing.Assignable(elem, anyMap) {

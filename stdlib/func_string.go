@@ -17,11 +17,19 @@ func stringFuncs() []*Function {
 		textFunc("lower", "The string in lower case.", strings.ToLower),
 		textFunc("upper", "The string in upper case.", strings.ToUpper),
 		textFunc("trimspace", "The string without white space at either end.", strings.TrimSpace),
-		textFunc("chomp", "The string without line ends at its end.", func(s string) string { return strings.TrimRight(s, "\r\n") }),
+		textFunc("chomp", "The string without line ends at its end.", func(s string) string {
+			return strings.TrimRight(s, "\r\n")
+		}),
 		textFunc("basename", "The last part of a slash-separated path.", path.Base),
 		textFunc("dirname", "All but the last part of a slash-separated path.", path.Dir),
-		{Name: "title", Doc: "The string with each word's first letter in upper case.", Params: one, returns: types.String, impl: ctylib.TitleFunc.Call},
-		{Name: "strrev", Doc: "The string's characters in reverse order.", Params: one, returns: types.String, impl: ctylib.ReverseFunc.Call},
+		{
+			Name: "title", Doc: "The string with each word's first letter in upper case.",
+			Params: one, returns: types.String, impl: ctylib.TitleFunc.Call,
+		},
+		{
+			Name: "strrev", Doc: "The string's characters in reverse order.",
+			Params: one, returns: types.String, impl: ctylib.ReverseFunc.Call,
+		},
 		trimFunc("trim", "The string without any of the given characters at either end.", "characters", strings.Trim),
 		trimFunc("trimprefix", "The string without the prefix, if it has it.", "prefix", strings.TrimPrefix),
 		trimFunc("trimsuffix", "The string without the suffix, if it has it.", "suffix", strings.TrimSuffix),
@@ -29,8 +37,11 @@ func stringFuncs() []*Function {
 		testFunc("endswith", "Whether the string ends with the suffix.", "suffix", strings.HasSuffix),
 		testFunc("strcontains", "Whether the string holds the substring.", "substring", strings.Contains),
 		{
-			Name: "substr", Doc: "Part of a string, in characters. A negative offset counts from the end, and a length of -1 takes the rest.",
-			Params: []Param{textParam("string"), numberParam("offset"), numberParam("length")}, returns: types.String, impl: ctylib.SubstrFunc.Call,
+			Name: "substr",
+			Doc: "Part of a string, in characters. A negative offset counts from the end, " +
+				"and a length of -1 takes the rest.",
+			Params: []Param{textParam("string"), numberParam("offset"), numberParam("length")}, returns: types.String,
+			impl: ctylib.SubstrFunc.Call,
 		},
 		{
 			Name: "indent", Doc: "The string with spaces before every line but the first.",
@@ -38,7 +49,8 @@ func stringFuncs() []*Function {
 		},
 		{
 			Name: "join", Doc: "The lists' strings with a separator between them.",
-			Params: []Param{textParam("separator"), param("lists", texts).variadic()}, returns: types.String, impl: join,
+			Params:  []Param{textParam("separator"), param("lists", texts).variadic()},
+			returns: types.String, impl: join,
 		},
 		{
 			Name: "split", Doc: "The pieces of a string between separators.",
@@ -93,7 +105,8 @@ func join(args []cty.Value) (cty.Value, error) {
 	size := 0
 	for _, list := range args[1:] {
 		for _, s := range stringsOf(list) {
-			pieces, size = append(pieces, s), size+len(s)
+			pieces = append(pieces, s)
+			size += len(s)
 		}
 		if err := checkSize(size, len(pieces)-1, len(separator)); err != nil || len(pieces) > maxElems {
 			return cty.NilVal, values.ErrTooLarge

@@ -38,7 +38,8 @@ func yamlNode(v cty.Value) (*yaml.Node, error) {
 			return node, err
 		}
 		err = json.Unmarshal(data, &node.Value)
-		if node.Style = yaml.DoubleQuotedStyle; strings.Contains(node.Value, "\n") {
+		node.Style = yaml.DoubleQuotedStyle
+		if strings.Contains(node.Value, "\n") {
 			node.Style = yaml.LiteralStyle
 		}
 		return node, err
@@ -53,7 +54,9 @@ func yamlNode(v cty.Value) (*yaml.Node, error) {
 			return nil, err
 		}
 		if node.Kind == yaml.MappingNode {
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: key.AsString()})
+			node.Content = append(node.Content, &yaml.Node{
+				Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: key.AsString(),
+			})
 		}
 		node.Content = append(node.Content, child)
 	}

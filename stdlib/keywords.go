@@ -14,7 +14,10 @@ func SpecialForms() []Keyword {
 		{"try", "try(value, fallbacks...)", "The first argument that has a value."},
 		{"can", "can(value)", "Whether the argument has a value."},
 		{"file", "file(path)", "A file's text, read at compile time. The path is relative to the plan."},
-		{"templatefile", "templatefile(path, { name = value })", "A file's text, as a template that sees only the variables given."},
+		{
+			"templatefile", "templatefile(path, { name = value })",
+			"A file's text, as a template that sees only the variables given.",
+		},
 	}
 }
 
@@ -30,7 +33,10 @@ func TypeWords() []Keyword {
 		{"set", "set(string)", "Distinct values of one type."},
 		{"map", "map(string)", "Values of one type, by name."},
 		{"tuple", "tuple([string, number])", "A fixed number of values, each with its own type."},
-		{"object", "object({ name = string })", "Named fields. One that may be absent is written `optional(TYPE, DEFAULT)`."},
+		{
+			"object", "object({ name = string })",
+			"Named fields. One that may be absent is written `optional(TYPE, DEFAULT)`.",
+		},
 		{"enum", `enum("a", "b")`, "One of the strings given."},
 	}
 }

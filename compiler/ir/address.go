@@ -49,13 +49,15 @@ func (a Address) Segments() ([]Segment, error) {
 	for rest := string(a); ; {
 		var s Segment
 		end := strings.IndexAny(rest+".", ".[")
-		s.Name, rest = rest[:end], rest[end:]
+		s.Name = rest[:end]
+		rest = rest[end:]
 		ok := s.Name != ""
 		if ok && strings.HasPrefix(rest, "[") {
 			s.HasKey = true
 			s.Key, rest, ok = cutKey(rest[1:])
 		}
-		if segments = append(segments, s); ok && rest == "" {
+		segments = append(segments, s)
+		if ok && rest == "" {
 			return segments, nil
 		}
 		if !ok || rest[0] != '.' {

@@ -123,7 +123,8 @@ func (d digester) fieldsOf(t reflect.Type) []hashedField {
 		return fields
 	}
 	for f := range t.Fields() {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); f.IsExported() && name != "-" && !excludedFromDigest(t, f.Name) {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.IsExported() && name != "-" && !excludedFromDigest(t, f.Name) {
 			fields = append(fields, hashedField{name, f.Index[0]})
 		}
 	}

@@ -168,7 +168,8 @@ func (ev *evaluator) all(exprs []*Expr) ([]cty.Value, error) {
 	results := make([]cty.Value, len(exprs))
 	for i, e := range exprs {
 		var err error
-		if results[i], err = ev.eval(e); err != nil {
+		results[i], err = ev.eval(e)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -206,7 +207,8 @@ func (ev *evaluator) addWork(work, size int) error {
 	if size > values.MaxSize {
 		return ErrTooLarge
 	}
-	if ev.work += work; ev.work > maxWork {
+	ev.work += work
+	if ev.work > maxWork {
 		return errTooMuchWork{}
 	}
 	return nil
@@ -220,7 +222,8 @@ func (ev *evaluator) template(e *Expr) (cty.Value, error) {
 		if err != nil {
 			return cty.NilVal, err
 		}
-		if known = known && v.IsKnown(); known {
+		known = known && v.IsKnown()
+		if known {
 			if err := ev.addWork(len(v.AsString()), text.Len()+len(v.AsString())); err != nil {
 				return cty.NilVal, err
 			}
@@ -240,7 +243,8 @@ func (ev *evaluator) object(e *Expr) (cty.Value, error) {
 		if err != nil || !key.IsKnown() {
 			return cty.DynamicVal, err
 		}
-		if fields[key.AsString()], err = ev.eval(pair[1]); err != nil {
+		fields[key.AsString()], err = ev.eval(pair[1])
+		if err != nil {
 			return cty.NilVal, err
 		}
 	}
@@ -260,7 +264,8 @@ func (ev *evaluator) cond(e *Expr) (cty.Value, error) {
 
 func (ev *evaluator) try(e *Expr) (v cty.Value, err error) {
 	for _, arg := range e.Args {
-		if v, err = ev.eval(arg); err == nil || !catchable(err) {
+		v, err = ev.eval(arg)
+		if err == nil || !catchable(err) {
 			break
 		}
 	}
@@ -292,7 +297,8 @@ func (ev *evaluator) call(e *Expr) (cty.Value, error) {
 		case !v.IsKnown():
 			return cty.DynamicVal, nil
 		case !values.IsSequence(v):
-			return cty.NilVal, errorAt(arg, fmt.Errorf("only a list can be spread with \"...\", not %s", values.Noun(v)))
+			return cty.NilVal, errorAt(arg,
+				fmt.Errorf("only a list can be spread with \"...\", not %s", values.Noun(v)))
 		default:
 			args = append(args, v.AsValueSlice()...)
 		}

@@ -84,7 +84,8 @@ func (ev *evaluator) comprehension(e *Expr) (cty.Value, error) {
 		return cty.DynamicVal, err
 	}
 	if !values.IsSequence(over) && !values.IsMapping(over) {
-		return cty.NilVal, errorAt(e.Args[0], fmt.Errorf("want a list, set or map to go through, got %s", values.Noun(over)))
+		return cty.NilVal, errorAt(e.Args[0],
+			fmt.Errorf("want a list, set or map to go through, got %s", values.Noun(over)))
 	}
 	outer := len(ev.vars)
 	defer func() { ev.vars = ev.vars[:outer] }()
@@ -99,7 +100,8 @@ func (ev *evaluator) comprehension(e *Expr) (cty.Value, error) {
 		work := values.ElemSize
 		if next != nil {
 			work += len(next.key) + values.Size(next.value)
-			entries, size = append(entries, *next), size+work
+			entries = append(entries, *next)
+			size += work
 		}
 		if err := ev.addWork(work, size); err != nil {
 			return cty.NilVal, err
@@ -132,8 +134,10 @@ func (ev *evaluator) iterate(e *Expr) (next *entry, known bool, err error) {
 func collect(e *Expr, entries []entry) (cty.Value, error) {
 	groups := map[string][]cty.Value{}
 	for _, next := range entries {
-		if groups[next.key] = append(groups[next.key], next.value); e.Op == OpForMap && len(groups[next.key]) > 1 {
-			return cty.NilVal, errorAt(e.Args[3], fmt.Errorf("two elements have the key %.60q; put \"...\" after the value to group them", next.key))
+		groups[next.key] = append(groups[next.key], next.value)
+		if e.Op == OpForMap && len(groups[next.key]) > 1 {
+			return cty.NilVal, errorAt(e.Args[3],
+				fmt.Errorf("two elements have the key %.60q; put \"...\" after the value to group them", next.key))
 		}
 	}
 	if e.Op == OpFor {
@@ -141,7 +145,8 @@ func collect(e *Expr, entries []entry) (cty.Value, error) {
 	}
 	fields := make(map[string]cty.Value, len(groups))
 	for key, group := range groups {
-		if fields[key] = group[0]; e.Op == OpForGroup {
+		fields[key] = group[0]
+		if e.Op == OpForGroup {
 			fields[key] = cty.TupleVal(group)
 		}
 	}

@@ -53,7 +53,9 @@ func (ev *evaluator) operator(e *Expr) (cty.Value, error) {
 	return cty.NilVal, fmt.Errorf("the operation %q has no value here", e.Op)
 }
 
-func (ev *evaluator) onNumbers(e *Expr, result cty.Type, apply func(op Op, a, b cty.Value) (cty.Value, error)) (cty.Value, error) {
+func (ev *evaluator) onNumbers(
+	e *Expr, result cty.Type, apply func(op Op, a, b cty.Value) (cty.Value, error),
+) (cty.Value, error) {
 	a, err := ev.operand(e.Args[0], types.Number)
 	if err != nil {
 		return cty.NilVal, err

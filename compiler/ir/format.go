@@ -213,14 +213,16 @@ func (p *printer) comprehension(e *Expr) {
 	if e.Op == OpFor {
 		open, end = "[", "]"
 	}
-	if p.text(open, "for "); e.Field != "" {
+	p.text(open, "for ")
+	if e.Field != "" {
 		p.text(e.Field, ", ")
 	}
 	p.list(e.Name+" in ", e.Args[:1], " : ")
 	if e.Op != OpFor {
 		p.list("", e.Args[3:], " => ")
 	}
-	if p.expr(e.Args[2], 0); e.Op == OpForGroup {
+	p.expr(e.Args[2], 0)
+	if e.Op == OpForGroup {
 		p.text("...")
 	}
 	if cond := e.Args[1]; cond != nil && (cond.Op != OpConst || !values.Same(cond.Value, cty.True)) {

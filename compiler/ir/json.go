@@ -30,7 +30,8 @@ func Decode(data []byte) (*Program, error) {
 	case p.Schema == "":
 		return nil, errors.New("this is not a compiled plan: it has no \"schema\"")
 	case p.Schema != Schema:
-		return nil, fmt.Errorf("the compiled plan has the format %.40q and this dzplan reads %q; use the dzplan that compiled it", p.Schema, Schema)
+		return nil, fmt.Errorf("the compiled plan has the format %.40q and this dzplan reads %q; "+
+			"use the dzplan that compiled it", p.Schema, Schema)
 	}
 	if err := p.checkShape(); err != nil {
 		return nil, fmt.Errorf("the compiled plan is damaged: %w", err)
@@ -73,13 +74,15 @@ func (e *Expr) stored() (j *exprJSON, err error) {
 	}
 	j = &exprJSON{Op: e.Op, Name: e.Name, Field: e.Field, Scope: e.Scope, Type: e.storedType(), Range: e.Range}
 	if e.Op == OpConst {
-		if j.Value, err = values.Encode(e.Value); err != nil {
+		j.Value, err = values.Encode(e.Value)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", e.Range, err)
 		}
 	}
 	j.Args = make([]*exprJSON, len(e.Args))
 	for i, arg := range e.Args {
-		if j.Args[i], err = arg.stored(); err != nil {
+		j.Args[i], err = arg.stored()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -113,7 +116,8 @@ func setsIn(v cty.Value) *types.Type {
 	)
 	for key, elem := range v.Elements() {
 		t := setsIn(elem)
-		if found = found || t != types.Any; values.IsMapping(v) {
+		found = found || t != types.Any
+		if values.IsMapping(v) {
 			fields = append(fields, types.Field{Name: key.AsString(), Type: t})
 		} else {
 			elems = append(elems, t)
@@ -146,7 +150,8 @@ func (e *Expr) load(j *exprJSON) (err error) {
 	case OpConvert:
 		e.Type = j.Type
 	case OpConst:
-		if e.Value, err = values.Decode(types.Any, j.Value); err == nil && j.Type != nil {
+		e.Value, err = values.Decode(types.Any, j.Value)
+		if err == nil && j.Type != nil {
 			e.Value, err = values.Convert(e.Value, j.Type)
 		}
 		if err != nil {

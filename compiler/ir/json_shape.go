@@ -26,7 +26,8 @@ func (p *Plan) checkShape() error {
 	badInput := func(in *Input) bool {
 		return in == nil || !wellFormed(in.Type) || in.Default != nil && in.Default.Op != OpConst
 	}
-	if p.Body == nil || slices.ContainsFunc(p.Inputs, badInput) || slices.ContainsFunc(p.Outputs, badBinding) || slices.Contains(p.Invariants, nil) {
+	if p.Body == nil || slices.ContainsFunc(p.Inputs, badInput) || slices.ContainsFunc(p.Outputs, badBinding) ||
+		slices.Contains(p.Invariants, nil) {
 		return fmt.Errorf("the plan %q has a malformed body, input, output or invariant", p.Name)
 	}
 	return p.Body.checkShape()
@@ -57,7 +58,9 @@ func (s *Stage) checkShape() error {
 		return fmt.Errorf("there is no kind %.40q", s.Kind)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Attrs)) {
-		if attr, e := def.Attr(name), s.Attrs[name]; attr == nil || e == nil || attr.Phase == stdlib.Constant && !e.isConstOf(attr.Type) {
+		attr := def.Attr(name)
+		e := s.Attrs[name]
+		if attr == nil || e == nil || attr.Phase == stdlib.Constant && !e.isConstOf(attr.Type) {
 			return fmt.Errorf("the attribute %.40q is unknown or malformed", name)
 		}
 	}
@@ -135,8 +138,11 @@ func wellFormed(t *types.Type) bool {
 	case types.KindList, types.KindSet, types.KindMap:
 		return wellFormed(t.Elem)
 	case types.KindTuple, types.KindObject:
-		return t.Elem == nil && !slices.ContainsFunc(t.Parts(), func(part *types.Type) bool { return !wellFormed(part) })
-	case types.KindAny, types.KindNull, types.KindString, types.KindNumber, types.KindBool, types.KindEnum, types.KindPatch:
+		return t.Elem == nil && !slices.ContainsFunc(t.Parts(), func(part *types.Type) bool {
+			return !wellFormed(part)
+		})
+	case types.KindAny, types.KindNull, types.KindString, types.KindNumber, types.KindBool, types.KindEnum,
+		types.KindPatch:
 		return t.Elem == nil
 	}
 	return false

@@ -40,7 +40,9 @@ func (s Selector) Asks(key string) bool {
 }
 
 func (s Selector) allowsFamily(family string) bool {
-	return !slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Key == "family" && (t.Value == family) == t.Negated })
+	return !slices.ContainsFunc(s.Tests, func(t Test) bool {
+		return t.Key == "family" && (t.Value == family) == t.Negated
+	})
 }
 
 func (test Test) matches(t Traits) bool {
@@ -66,7 +68,8 @@ func (s Selector) String() string {
 	}
 	tests := make([]string, len(s.Tests))
 	for i, t := range s.Tests {
-		op, value := "=", t.Value
+		op := "="
+		value := t.Value
 		if t.Negated {
 			op = "!="
 		}

@@ -23,7 +23,8 @@ func Create(path string, fill func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(f), f.Sync(), f.Close()); err == nil {
+	err = errors.Join(fill(f), f.Sync(), f.Close())
+	if err == nil {
 		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
@@ -54,7 +55,8 @@ func MakeDir(dir string) error {
 	parent := filepath.Dir(dir)
 	err := os.Mkdir(dir, 0o700)
 	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = MakeDir(parent); err == nil {
+		err = MakeDir(parent)
+		if err == nil {
 			err = os.Mkdir(dir, 0o700)
 		}
 	}
@@ -73,7 +75,8 @@ func SyncDir(dir string) error {
 		return err
 	}
 	defer d.Close()
-	if err := d.Sync(); runtime.GOOS != "windows" && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+	err = d.Sync()
+	if runtime.GOOS != "windows" && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
 		return err
 	}
 	return nil

@@ -51,11 +51,13 @@ func (b Brain) Teach(ctx context.Context, lessons []Lesson) (stored int, err err
 				continue
 			}
 			var id int64
-			err := tx.QueryRowContext(ctx, `INSERT INTO lessons (text, reward, domain) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`,
+			err := tx.QueryRowContext(ctx,
+				`INSERT INTO lessons (text, reward, domain) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`,
 				l.Text, l.Reward, l.Domain).Scan(&id)
 			if err == nil {
 				stored++
-				_, err = tx.ExecContext(ctx, `INSERT INTO search (rowid, words) VALUES (?, ?)`, id, indexed(l.Text+" "+l.Domain))
+				_, err = tx.ExecContext(ctx, `INSERT INTO search (rowid, words) VALUES (?, ?)`, id,
+					indexed(l.Text+" "+l.Domain))
 			}
 			if err != nil && !errors.Is(err, sql.ErrNoRows) {
 				return err

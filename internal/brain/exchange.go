@@ -34,12 +34,14 @@ func Decode(data []byte) ([]Lesson, error) {
 	var file export[json.RawMessage]
 	var err error
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		file.Schema, err = exportSchema, json.Unmarshal(data, &file.Lessons)
+		file.Schema = exportSchema
+		err = json.Unmarshal(data, &file.Lessons)
 	} else {
 		err = json.Unmarshal(data, &file)
 	}
 	if syntaxErr, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:max(syntaxErr.Offset-1, 0)], []byte("\n")), err)
+		return nil, fmt.Errorf("line %d is not JSON: %w",
+			1+bytes.Count(data[:max(syntaxErr.Offset-1, 0)], []byte("\n")), err)
 	}
 	if err != nil || file.Schema != exportSchema {
 		return nil, fmt.Errorf("it is neither a list of lessons nor an export with the schema %q", exportSchema)

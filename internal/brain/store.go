@@ -77,7 +77,10 @@ func (b Brain) transact(ctx context.Context, lock string, f func(tx *sql.Tx, bla
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return errors.New("it is a directory; name a file, such as brain.db inside it")
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=busy_timeout(60000)&_txlock=" + lock}
+	address := url.URL{
+		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: "_pragma=busy_timeout(60000)&_txlock=" + lock,
+	}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return err
@@ -112,7 +115,8 @@ func identify(ctx context.Context, tx *sql.Tx) (blank bool, err error) {
 	case id != applicationID:
 		return false, errors.New("it is another program's database; name a different file with --brain")
 	case has != version:
-		return false, fmt.Errorf("its format is version %d, and this dzplan reads version %d; upgrade dzplan", has, version)
+		return false, fmt.Errorf("its format is version %d, and this dzplan reads version %d; upgrade dzplan",
+			has, version)
 	}
 	return false, nil
 }

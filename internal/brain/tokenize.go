@@ -23,7 +23,8 @@ func anyOf(text string) string {
 	var terms []string
 	for _, word := range words(text, false) {
 		if !seen[word] && len(terms) < maxQueryWords {
-			seen[word], terms = true, append(terms, `"`+word+`"`)
+			seen[word] = true
+			terms = append(terms, `"`+word+`"`)
 		}
 	}
 	return strings.Join(terms, " OR ")
@@ -69,7 +70,8 @@ func classOf(r rune) class {
 	switch {
 	case !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark):
 		return separator
-	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
+	case r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
+		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar):
 		return unspaced
 	}
 	return spaced

@@ -36,7 +36,8 @@ func (r *Range) UnmarshalText(text []byte) error {
 	s := string(text)
 	colon := strings.LastIndexByte(s, ':')
 	r.File = s[:max(colon, 0)]
-	if _, err := fmt.Sscanf(s[colon+1:], spanFormat, &r.Start.Line, &r.Start.Column, &r.End.Line, &r.End.Column); err != nil {
+	_, err := fmt.Sscanf(s[colon+1:], spanFormat, &r.Start.Line, &r.Start.Column, &r.End.Line, &r.End.Column)
+	if err != nil {
 		return fmt.Errorf("source range %q: %w", s, err)
 	}
 	return nil

@@ -80,7 +80,8 @@ func Scan(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Direct
 	}
 	if f := s.top(); f.mode == inHeredoc { // HCL would blame the end of the file
 		s.i = f.start - len("\n")
-		s.refuse(bytes.LastIndex(text[:s.i], []byte("<<")), "end it with a line that holds only "+string(f.marker), "the heredoc never ends")
+		s.refuse(bytes.LastIndex(text[:s.i], []byte("<<")), "end it with a line that holds only "+string(f.marker),
+			"the heredoc never ends")
 	}
 	for len(s.frames) > 1 && s.problem == nil {
 		s.close()
@@ -94,7 +95,8 @@ func Scan(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Direct
 // refuse ends the survey, blaming the text from start up to where it has come.
 func (s *scanner) refuse(start int, fix, format string, args ...any) {
 	if end := min(s.i, len(s.text)); s.problem == nil {
-		s.problem = new(diag.Errorf(ruleid.Syntax, s.places.span(min(start, end), end), format, args...).WithFix("%s", fix))
+		s.problem = new(diag.Errorf(ruleid.Syntax, s.places.span(min(start, end), end), format, args...).
+			WithFix("%s", fix))
 	}
 }
 
@@ -118,7 +120,8 @@ func (s *scanner) measure() {
 	f.tallest = max(f.tallest, f.operand)
 	f.height = max(f.height, f.operators+f.tallest)
 	if s.unclosed+len(s.frames)-1+f.height > limits.Nesting {
-		s.refuse(s.i-1, "move parts into locals; each bracket, operator, index and directive is a level", "nesting is deeper than the limit of %d levels", limits.Nesting)
+		s.refuse(s.i-1, "move parts into locals; each bracket, operator, index and directive is a level",
+			"nesting is deeper than the limit of %d levels", limits.Nesting)
 	}
 }
 
@@ -126,12 +129,18 @@ func (s *scanner) measure() {
 // A plan of 50,000 ordinary stages has about two million.
 func (s *scanner) count(tokens int) {
 	const most = 2_500_000
-	if s.tokens += tokens; s.tokens > most {
-		s.refuse(s.i, "split it, or put large data in a file and read it with jsondecode(file(...))", "the file has more than the limit of 2,500,000 words, signs and line ends")
+	s.tokens += tokens
+	if s.tokens > most {
+		s.refuse(s.i, "split it, or put large data in a file and read it with jsondecode(file(...))",
+			"the file has more than the limit of 2,500,000 words, signs and line ends")
 	}
 }
 
-func (f *frame) endItem() { f.operators, f.operand, f.tallest = 0, 0, 0 }
+func (f *frame) endItem() {
+	f.operators = 0
+	f.operand = 0
+	f.tallest = 0
+}
 
 // take consumes prefix if it comes next.
 func (s *scanner) take(prefix string) bool {
@@ -144,13 +153,15 @@ func (s *scanner) take(prefix string) bool {
 
 // code consumes one token outside a string.
 func (s *scanner) code(f *frame) {
-	start, c := s.i, s.text[s.i]
+	start := s.i
+	c := s.text[s.i]
 	switch {
 	case c == ' ' || c == '\t' || c == '\r':
 		s.i++
 		return
 	case c == '\n':
-		if s.i++; f.mode == InBody {
+		s.i++
+		if f.mode == InBody {
 			f.endItem()
 		}
 		s.count(1)
@@ -219,7 +230,8 @@ func (s *scanner) punctuation(f *frame, c byte) {
 }
 
 func (s *scanner) operator(f *frame) {
-	f.operators, f.operand = f.operators+1, 0
+	f.operators++
+	f.operand = 0
 	s.measure()
 }
 
@@ -228,7 +240,8 @@ func (s *scanner) operator(f *frame) {
 func (s *scanner) closeBrace() {
 	for len(s.frames) > 1 {
 		closer := s.top().closer
-		if s.close(); closer == '}' {
+		s.close()
+		if closer == '}' {
 			return
 		}
 		s.unclosed++
@@ -279,7 +292,9 @@ func (s *scanner) lineComment(start int) {
 	if text, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte(sourcetext.DirectivePrefix)); ok {
 		before := bytes.TrimRight(s.text[:start], " \t")
 		alone := len(before) == 0 || before[len(before)-1] == '\n'
-		s.directives = append(s.directives, sourcetext.Directive{Text: string(text), Alone: alone, Range: s.places.span(start, s.i)})
+		s.directives = append(s.directives, sourcetext.Directive{
+			Text: string(text), Alone: alone, Range: s.places.span(start, s.i),
+		})
 	}
 }
 
@@ -299,7 +314,8 @@ func (s *scanner) heredoc(start int) {
 	line, _, ended := bytes.Cut(s.text[s.i:], []byte("\n"))
 	marker := bytes.TrimSuffix(line, []byte("\r"))
 	if !ended || len(marker) > longestMarker || !hclsyntax.ValidIdentifier(string(marker)) {
-		s.refuse(start, "write <<EOT or <<-EOT, with nothing after it on its line, not even a space", "a heredoc does not start like this")
+		s.refuse(start, "write <<EOT or <<-EOT, with nothing after it on its line, not even a space",
+			"a heredoc does not start like this")
 		return
 	}
 	s.i += len(line) + 1
@@ -324,7 +340,8 @@ func (s *scanner) template(f *frame) {
 	switch {
 	case s.take("$${") || s.take("%%{"):
 	case s.take("${") || s.take("%{"):
-		f.operand, f.tallest = 0, 0
+		f.operand = 0
+		f.tallest = 0
 		s.open(frame{mode: InBrackets, closer: '}', isDirective: s.text[s.i-2] == '%'})
 		s.take("~")
 	case f.mode == inQuotes && s.take(`"`):
@@ -332,7 +349,8 @@ func (s *scanner) template(f *frame) {
 	case f.mode == inQuotes && s.take(`\`):
 		s.i++
 	default:
-		for s.i++; s.i < len(s.text) && s.text[s.i-1] != '\n' && strings.IndexByte(`$%"\`, s.text[s.i]) < 0; {
+		s.i++
+		for s.i < len(s.text) && s.text[s.i-1] != '\n' && strings.IndexByte(`$%"\`, s.text[s.i]) < 0 {
 			s.i++
 		}
 	}
@@ -347,12 +365,14 @@ func (s *scanner) cut(f *frame, pieces int) {
 	s.count(pieces)
 	cost := int64(pieces) * int64(s.i-f.start+pieceCost*f.pieces)
 	f.copied += cost
-	if s.copied += cost; s.copied <= mostCopied {
+	s.copied += cost
+	if s.copied <= mostCopied {
 		return
 	}
 	what := "the string is longer than"
 	if f.copied < mostCopied*9/10 {
 		what = "the file's long strings together pass"
 	}
-	s.refuse(f.start, "put the text in a file of its own, and read it with file(...)", "%s the limit of about 8,000 lines or $ and %% signs", what)
+	s.refuse(f.start, "put the text in a file of its own, and read it with file(...)",
+		"%s the limit of about 8,000 lines or $ and %% signs", what)
 }

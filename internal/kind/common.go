@@ -55,7 +55,8 @@ var (
 		},
 		{
 			Name: AttrTimeout, Form: Duration, Type: types.String,
-			Doc: "The longest that one model call, command or barrier may take (60m unless set), or that a container or inline pause may.",
+			Doc: "The longest that one model call, command or barrier may take (60m unless set), " +
+				"or that a container or inline pause may.",
 		},
 		{
 			Name: AttrAllowFailure, Type: types.Bool, Phase: Constant, notInKey: true,
@@ -84,7 +85,8 @@ var (
 		},
 		{
 			Name: AttrRetryOn, Type: types.List(errorClass),
-			Doc: "The faults after which the same route is tried again. Unless set, all but \"timeout\" and \"rejected\".",
+			Doc: "The faults after which the same route is tried again. " +
+				"Unless set, all but \"timeout\" and \"rejected\".",
 		},
 		{
 			Name: AttrIdleTimeout, Form: Duration, Type: types.String, Default: cty.StringVal("15m"),

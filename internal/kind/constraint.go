@@ -142,7 +142,9 @@ func command(v cty.Value, required bool) []Violation {
 		return nil
 	}
 	if program := v.AsValueSlice()[0]; program.RawEquals(cty.StringVal("")) {
-		return []Violation{{Problem: "names no program", Fix: "put the program first, and then its arguments", Element: 1}}
+		return []Violation{{
+			Problem: "names no program", Fix: "put the program first, and then its arguments", Element: 1,
+		}}
 	}
 	return nil
 }
@@ -169,7 +171,8 @@ func pattern(text string) []Violation {
 	case err != nil:
 		return violation(`write a pattern such as "src/**/*.go"`, "has a faulty pattern: %v", err)
 	case glob.HasWindowsSeparator(text):
-		return violation("write / between directories, on Windows too", "has a faulty pattern: in %q a backslash is an escape, and parts no directories", text)
+		return violation("write / between directories, on Windows too",
+			"has a faulty pattern: in %q a backslash is an escape, and parts no directories", text)
 	}
 	return nil
 }

@@ -14,7 +14,8 @@ var gateDefinition = Definition{
 		{Name: AttrMessage, Type: types.String, content: true, Doc: "What to say if it does not hold."},
 		{
 			Name: AttrStop, Type: types.String, Phase: Constant, constraint: NotEmpty,
-			Doc: "If set, the run ends as completed under this name instead of failing, and unreached outputs are null.",
+			Doc: "If set, the run ends as completed under this name instead of failing, " +
+				"and unreached outputs are null.",
 		},
 	},
 }

@@ -38,7 +38,8 @@ var reviewDefinition = Definition{
 		},
 		{
 			Name: AttrSince, Type: types.String,
-			Doc: "A git revision from which to review, for work that is older than the run. With nothing to review, the stage fails.",
+			Doc: "A git revision from which to review, for work that is older than the run. " +
+				"With nothing to review, the stage fails.",
 		},
 		{
 			Name: AttrSubject, Type: types.Map(types.String), content: true,

@@ -58,7 +58,8 @@ func colourCodeSize(s string) int {
 	if !ok {
 		return 0
 	}
-	if rest, ok = strings.CutPrefix(strings.TrimLeft(rest, "0123456789;:"), "m"); !ok {
+	rest, ok = strings.CutPrefix(strings.TrimLeft(rest, "0123456789;:"), "m")
+	if !ok {
 		return 0
 	}
 	return len(s) - len(rest)

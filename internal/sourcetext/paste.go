@@ -14,15 +14,19 @@ import (
 // Explain rewrites the first syntax error in the named file if a [PasteError] or the
 // wrong extension caused it, and returns the list.
 func Explain(name string, text []byte, diags diag.List) diag.List {
-	i := slices.IndexFunc(diags, func(d diag.Diagnostic) bool { return d.Rule == ruleid.Syntax && d.Range.File == name })
+	i := slices.IndexFunc(diags, func(d diag.Diagnostic) bool {
+		return d.Rule == ruleid.Syntax && d.Range.File == name
+	})
 	if i < 0 {
 		return diags
 	}
 	d := &diags[i]
 	if cause, fix := PasteError(text, d.Range.Start); cause != "" {
-		d.Message, d.Fix = cause, fix
+		d.Message = cause
+		d.Fix = fix
 	} else if ext := Ext(name); ext != ".json" && ext != ".cue" && bytes.HasPrefix(text, []byte("{")) {
-		d.Message, d.Fix = "the file starts as JSON does, but its name does not end in .json", "rename it, or write it in HCL"
+		d.Message = "the file starts as JSON does, but its name does not end in .json"
+		d.Fix = "rename it, or write it in HCL"
 	}
 	return diags
 }
@@ -43,7 +47,8 @@ func PasteError(text []byte, at diag.Pos) (cause, fix string) {
 	case strings.ContainsRune("“”„‘’", char):
 		return fmt.Sprintf("%c is a curly quote", char), `write a straight one, "`
 	case char > unicode.MaxASCII && unicode.IsSpace(char):
-		return fmt.Sprintf("this space is the special character %U", char), "replace it, and any others like it, with a plain space"
+		return fmt.Sprintf("this space is the special character %U", char),
+			"replace it, and any others like it, with a plain space"
 	case unicode.Is(unicode.Cf, char) || unicode.IsControl(char) && !unicode.IsSpace(char):
 		return fmt.Sprintf("an invisible character, %U, stands here", char), "delete it"
 	}
@@ -52,7 +57,8 @@ func PasteError(text []byte, at diag.Pos) (cause, fix string) {
 
 func lineOf(text []byte, number int) string {
 	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return strings.TrimSuffix(string(line), "\n")
 		}
 	}
@@ -61,7 +67,8 @@ func lineOf(text []byte, number int) string {
 
 func charOf(line string, column int) rune {
 	for _, char := range line {
-		if column--; column == 0 {
+		column--
+		if column == 0 {
 			return char
 		}
 	}

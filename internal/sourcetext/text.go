@@ -18,7 +18,8 @@ func ForParser(name string, data []byte) ([]byte, diag.List) {
 	text, diags := Clean(name, data)
 	if i := bytes.IndexByte(text, '\r'); i >= 0 {
 		at := endOf(text[:i])
-		d := diag.Errorf(ruleid.Syntax, diag.Range{File: name, Start: at, End: at}, "the line ends in a carriage return alone")
+		where := diag.Range{File: name, Start: at, End: at}
+		d := diag.Errorf(ruleid.Syntax, where, "the line ends in a carriage return alone")
 		return nil, diag.List{d.WithFix("save the file with LF or CRLF line ends")}
 	}
 	return text, diags
@@ -27,12 +28,14 @@ func ForParser(name string, data []byte) ([]byte, diag.List) {
 // Clean returns UTF-8 text without a byte order mark, and with each CRLF as LF.
 func Clean(name string, data []byte) ([]byte, diag.List) {
 	refuse := func(at diag.Pos, fix, format string, args ...any) ([]byte, diag.List) {
-		return nil, diag.List{diag.Errorf(ruleid.Syntax, diag.Range{File: name, Start: at, End: at}, format, args...).WithFix("%s", fix)}
+		d := diag.Errorf(ruleid.Syntax, diag.Range{File: name, Start: at, End: at}, format, args...)
+		return nil, diag.List{d.WithFix("%s", fix)}
 	}
 	top := diag.Pos{Line: 1, Column: 1}
 	switch {
 	case len(data) > limits.FileSize:
-		return refuse(top, "split it, or pass large data as an input", "the file is larger than the limit of %d MiB", limits.FileSize>>20)
+		return refuse(top, "split it, or pass large data as an input", "the file is larger than the limit of %d MiB",
+			limits.FileSize>>20)
 	case isUTF16(data):
 		return refuse(top, "save it as UTF-8", "the file is encoded as UTF-16")
 	}
@@ -51,7 +54,8 @@ func isUTF16(data []byte) bool {
 	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
 		return true
 	}
-	return len(data) >= 4 && (data[0] == 0) != (data[1] == 0) && (data[0] == 0) == (data[2] == 0) && (data[1] == 0) == (data[3] == 0)
+	return len(data) >= 4 && (data[0] == 0) != (data[1] == 0) && (data[0] == 0) == (data[2] == 0) &&
+		(data[1] == 0) == (data[3] == 0)
 }
 
 func validPrefix(data []byte) []byte {

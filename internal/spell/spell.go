@@ -11,13 +11,15 @@ import (
 
 // Closest returns the candidate nearest to given, or "" if none is near.
 func Closest(given string, candidates []string) string {
-	best, limit := "", min(len(given)/3+1, 3)
+	best := ""
+	limit := min(len(given)/3+1, 3)
 	for _, c := range slices.Sorted(slices.Values(candidates)) {
 		if len(c) > len(given)+limit || len(given) > len(c)+limit {
 			continue
 		}
 		if d := levenshtein.Distance(strings.ToLower(given), strings.ToLower(c), nil); d <= limit {
-			best, limit = c, d-1
+			best = c
+			limit = d - 1
 		}
 	}
 	return best

@@ -78,7 +78,9 @@ func Object(fields ...Field) *Type {
 
 // Field returns the object's field of that name.
 func (t *Type) Field(name string) (Field, bool) {
-	i, ok := slices.BinarySearchFunc(t.Fields, name, func(f Field, name string) int { return strings.Compare(f.Name, name) })
+	i, ok := slices.BinarySearchFunc(t.Fields, name, func(f Field, name string) int {
+		return strings.Compare(f.Name, name)
+	})
 	if !ok {
 		return Field{}, false
 	}

@@ -32,7 +32,8 @@ func Equal(a, b *types.Type) bool {
 		return a == b
 	}
 	sameField := func(f, g types.Field) bool {
-		return f.Name == g.Name && f.Optional == g.Optional && bytes.Equal(f.Default, g.Default) && Equal(f.Type, g.Type)
+		return f.Name == g.Name && f.Optional == g.Optional && bytes.Equal(f.Default, g.Default) &&
+			Equal(f.Type, g.Type)
 	}
 	return a.Kind == b.Kind && Equal(a.Elem, b.Elem) &&
 		slices.EqualFunc(a.Elems, b.Elems, Equal) &&
@@ -136,7 +137,8 @@ func UnifyAll(ts []*types.Type) (*types.Type, bool) {
 	}
 	for _, t := range ts {
 		var ok bool
-		if unified, ok = Unify(unified, t); !ok {
+		unified, ok = Unify(unified, t)
+		if !ok {
 			return nil, false
 		}
 	}
@@ -172,7 +174,8 @@ func unifyPartwise(a, b *types.Type) (*types.Type, bool) {
 	parts := slices.Clone(a.Parts())
 	for i, other := range b.Parts() {
 		var ok bool
-		if parts[i], ok = Unify(parts[i], other); !ok {
+		parts[i], ok = Unify(parts[i], other)
+		if !ok {
 			return nil, false
 		}
 	}

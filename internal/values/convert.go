@@ -74,7 +74,8 @@ func (c converter) sequence(v cty.Value, t *types.Type) (cty.Value, error) {
 			want = t.Elems[i]
 		}
 		var err error
-		if elems[i], err = c.convert(elems[i], want); err != nil {
+		elems[i], err = c.convert(elems[i], want)
+		if err != nil {
 			return cty.NilVal, atIndex(i, err)
 		}
 	}

@@ -61,7 +61,8 @@ func ParseArg(t *types.Type, text string) (cty.Value, error) {
 		case strings.Contains(syntaxErr.Error(), "max depth"): // the decoder's own limit, far past ours
 			return cty.NilVal, errTooDeep
 		case t.Kind == types.KindAny && looksLikeJSON(word):
-			return cty.NilVal, fmt.Errorf("the text begins as JSON but is not: %w; to take it as text, declare the type string", syntaxErr)
+			return cty.NilVal, fmt.Errorf("the text begins as JSON but is not: %w; "+
+				"to take it as text, declare the type string", syntaxErr)
 		case t.Kind == types.KindAny:
 			return cty.StringVal(text), nil
 		case strings.Contains(word, "\n"): // a file, of which an excerpt would not show the fault
@@ -140,7 +141,8 @@ func (b *builder) build(tree any, depth int) (v cty.Value, err error) {
 		}
 		elems := make([]cty.Value, len(tree))
 		for i, elem := range tree {
-			if elems[i], err = b.build(elem, depth+1); err != nil {
+			elems[i], err = b.build(elem, depth+1)
+			if err != nil {
 				return cty.NilVal, atIndex(i, err)
 			}
 		}
@@ -151,7 +153,8 @@ func (b *builder) build(tree any, depth int) (v cty.Value, err error) {
 			if err := b.grow(ElemSize + len(key)); err != nil {
 				return cty.NilVal, err
 			}
-			if fields[cty.NormalizeString(key)], err = b.build(tree[key], depth+1); err != nil {
+			fields[cty.NormalizeString(key)], err = b.build(tree[key], depth+1)
+			if err != nil {
 				return cty.NilVal, atKey(key, err)
 			}
 		}
@@ -161,7 +164,8 @@ func (b *builder) build(tree any, depth int) (v cty.Value, err error) {
 }
 
 func (b *builder) grow(n int) error {
-	if b.size += n; b.size > MaxSize {
+	b.size += n
+	if b.size > MaxSize {
 		return ErrTooLarge
 	}
 	return nil
@@ -189,7 +193,8 @@ func toTree(v cty.Value) (tree any, err error) {
 	case IsSequence(v):
 		elems := make([]any, v.LengthInt())
 		for i, elem := range v.AsValueSlice() {
-			if elems[i], err = toTree(elem); err != nil {
+			elems[i], err = toTree(elem)
+			if err != nil {
 				return nil, atIndex(i, err)
 			}
 		}
@@ -197,7 +202,8 @@ func toTree(v cty.Value) (tree any, err error) {
 	case IsMapping(v):
 		fields := make(map[string]any, v.LengthInt())
 		for key, elem := range v.Elements() {
-			if fields[key.AsString()], err = toTree(elem); err != nil {
+			fields[key.AsString()], err = toTree(elem)
+			if err != nil {
 				return nil, atKey(key.AsString(), err)
 			}
 		}

@@ -218,7 +218,8 @@ func addSize(size int, v cty.Value) int {
 			if keyed {
 				size += len(key.AsString())
 			}
-			if size = addSize(size+ElemSize, elem); size > MaxSize {
+			size = addSize(size+ElemSize, elem)
+			if size > MaxSize {
 				break
 			}
 		}

@@ -37,7 +37,8 @@ func elementType(t *types.Type) *types.Type {
 	element := parts[0]
 	for _, part := range parts[1:] {
 		var ok bool
-		if element, ok = typing.Unify(element, part); !ok {
+		element, ok = typing.Unify(element, part)
+		if !ok {
 			return types.Any
 		}
 	}
@@ -49,7 +50,8 @@ func lastChain(terms []term) []term {
 	i := len(terms) - 1
 	for i > 0 {
 		this, before := terms[i], terms[i-1]
-		suffix := (this.is("[") || this.is("(")) && (before.Kind == outline.Open || before.Kind == outline.Word && before.End == this.Start)
+		suffix := (this.is("[") || this.is("(")) &&
+			(before.Kind == outline.Open || before.Kind == outline.Word && before.End == this.Start)
 		if !suffix && !this.is(".") && !before.is(".") {
 			break
 		}
@@ -74,11 +76,13 @@ func typeOf(chain []term, names map[string]*types.Type) *types.Type {
 	for t != nil && len(chain) > 0 {
 		switch {
 		case chain[0].is("["):
-			if t = indexedType(t, chain[0].inside); t != nil {
+			t = indexedType(t, chain[0].inside)
+			if t != nil {
 				chain = chain[1:]
 			}
 		case chain[0].is(".") && len(chain) > 1:
-			t, chain = memberType(t, chain[1].Text), chain[2:]
+			t = memberType(t, chain[1].Text)
+			chain = chain[2:]
 		default:
 			return nil
 		}

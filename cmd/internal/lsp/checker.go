@@ -45,14 +45,21 @@ func (c *checker) run(ctx context.Context) error {
 			return ctx.Err()
 		case files := <-c.latest:
 			c.check(files)
-			if err := cli.Guard(func() error { c.publish(files); return nil }); err != nil {
+			err := cli.Guard(func() error {
+				c.publish(files)
+				return nil
+			})
+			if err != nil {
 				c.log("%v", err)
 			}
 		}
 		// The compiler reports CUE that takes this much, but only the end of the process stops it.
 		if liveHeap() > c.heapLimit {
-			err := errors.New("the language server is stopping because a plan takes too much memory; mend the plan, then restart the server")
-			c.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: protocol.MessageTypeError, Message: "dzplan: " + err.Error()})
+			err := errors.New("the language server is stopping because a plan takes too much memory; " +
+				"fix the plan, then restart the server")
+			c.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{
+				Type: protocol.MessageTypeError, Message: "dzplan: " + err.Error(),
+			})
 			return err
 		}
 	}
@@ -102,14 +109,18 @@ func (c *checker) publish(files workspace) {
 				list = appendFoundIn(list, doc, a)
 			}
 		}
-		now[doc.uri] = &protocol.PublishDiagnosticsParams{URI: doc.uri, Version: protocol.NewOptional(doc.version), Diagnostics: list}
+		now[doc.uri] = &protocol.PublishDiagnosticsParams{
+			URI: doc.uri, Version: protocol.NewOptional(doc.version), Diagnostics: list,
+		}
 		if !reflect.DeepEqual(now[doc.uri], c.published[doc.uri]) {
 			c.notify(protocol.MethodTextDocumentPublishDiagnostics, now[doc.uri])
 		}
 	}
 	for u := range c.published {
 		if now[u] == nil {
-			c.notify(protocol.MethodTextDocumentPublishDiagnostics, &protocol.PublishDiagnosticsParams{URI: u, Diagnostics: []protocol.Diagnostic{}})
+			c.notify(protocol.MethodTextDocumentPublishDiagnostics, &protocol.PublishDiagnosticsParams{
+				URI: u, Diagnostics: []protocol.Diagnostic{},
+			})
 		}
 	}
 	c.published = now
@@ -123,7 +134,10 @@ func appendFoundIn(list []protocol.Diagnostic, doc *document, a *analysis) []pro
 			continue
 		}
 		found := a.diagnostic(d)
-		if !slices.ContainsFunc(list, func(old protocol.Diagnostic) bool { return old.Range == found.Range && old.Code == found.Code }) {
+		isSame := func(old protocol.Diagnostic) bool {
+			return old.Range == found.Range && old.Code == found.Code
+		}
+		if !slices.ContainsFunc(list, isSame) {
 			list = append(list, found)
 		}
 	}

@@ -29,7 +29,9 @@ func (c client) notify(method string, params any) {
 
 func (c client) log(format string, args ...any) {
 	message := safetext.Block(fmt.Sprintf(format, args...))
-	c.notify(protocol.MethodWindowLogMessage, &protocol.LogMessageParams{Type: protocol.MessageTypeError, Message: message})
+	c.notify(protocol.MethodWindowLogMessage, &protocol.LogMessageParams{
+		Type: protocol.MessageTypeError, Message: message,
+	})
 }
 
 // pipes are the two halves of a connection, which belong to whoever passed them.

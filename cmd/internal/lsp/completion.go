@@ -41,7 +41,8 @@ func (s *server) completion(p *protocol.CompletionParams) []protocol.CompletionI
 			SortText: protocol.NewOptional(fmt.Sprintf("%05d", i)),
 		}
 		if s.snippets && o.snippet != "" {
-			edit.NewText, item.InsertTextFormat = o.snippet, protocol.InsertTextFormatSnippet
+			edit.NewText = o.snippet
+			item.InsertTextFormat = protocol.InsertTextFormatSnippet
 		}
 		if o.detail != "" {
 			item.Detail = protocol.NewOptional(truncate(o.detail, 100))
@@ -70,7 +71,8 @@ func (c *cursor) candidates() ([]candidate, int) {
 // itemCandidates returns the attributes and blocks that the block at the cursor may still be given.
 func (c *cursor) itemCandidates() []candidate {
 	block := c.block()
-	written, renaming := map[string]bool{}, false
+	written := map[string]bool{}
+	renaming := false
 	for _, item := range block.Items {
 		if item.Name.Touches(c.offset) {
 			renaming = true
@@ -80,7 +82,10 @@ func (c *cursor) itemCandidates() []candidate {
 	}
 	var required, others []candidate
 	for _, a := range block.spec.Attrs {
-		o := candidate{label: a.Name, kind: protocol.CompletionItemKindProperty, detail: attrTypeText(&a), doc: attrDoc(&a), insert: a.Name + " = "}
+		o := candidate{
+			label: a.Name, kind: protocol.CompletionItemKindProperty, detail: attrTypeText(&a), doc: attrDoc(&a),
+			insert: a.Name + " = ",
+		}
 		switch {
 		case written[a.Name]:
 		case a.Required:
@@ -91,13 +96,17 @@ func (c *cursor) itemCandidates() []candidate {
 	}
 	for _, b := range block.spec.Blocks {
 		if !b.Single || !written[b.Type] {
-			others = append(others, candidate{label: b.Type, kind: protocol.CompletionItemKindClass, detail: "block", doc: b.Doc, snippet: blockSnippet(b)})
+			others = append(others, candidate{
+				label: b.Type, kind: protocol.CompletionItemKindClass, detail: "block", doc: b.Doc,
+				snippet: blockSnippet(b),
+			})
 		}
 	}
 	candidates := slices.Concat(required, others)
 	if renaming { // what follows the name is there already
 		for i := range candidates {
-			candidates[i].insert, candidates[i].snippet = "", ""
+			candidates[i].insert = ""
+			candidates[i].snippet = ""
 		}
 	}
 	return candidates

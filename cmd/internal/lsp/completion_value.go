@@ -26,10 +26,12 @@ import (
 // valueCandidates completes an attribute's value, in which a word has been typed from start.
 func (c *cursor) valueCandidates(start int) ([]candidate, int) {
 	e := c.expressionBefore(start)
-	top, form := e.top(), c.attrSpec().Form
+	top := e.top()
+	form := c.attrSpec().Form
 	switch {
 	case top.opener.OpensString():
-		if top.opener.Text != `"` || slices.ContainsFunc(top.terms, func(t term) bool { return t.Kind != outline.Literal }) {
+		isCode := func(t term) bool { return t.Kind != outline.Literal }
+		if top.opener.Text != `"` || slices.ContainsFunc(top.terms, isCode) {
 			return nil, start
 		}
 		return c.stringCandidates(e, c.doc.content[top.opener.End:c.offset]), top.opener.End
@@ -46,11 +48,14 @@ func (c *cursor) valueCandidates(start int) ([]candidate, int) {
 	}
 	var candidates []candidate
 	for _, o := range c.stringCandidates(e, "") {
-		o.label, o.insert = quote(o.label), ""
+		o.label = quote(o.label)
+		o.insert = ""
 		candidates = append(candidates, o)
 	}
 	if t := e.wanted(c.attrType()); t != nil && t.Kind == types.KindBool {
-		candidates = append(candidates, candidate{label: "true", kind: protocol.CompletionItemKindKeyword}, candidate{label: "false", kind: protocol.CompletionItemKindKeyword})
+		candidates = append(candidates,
+			candidate{label: "true", kind: protocol.CompletionItemKindKeyword},
+			candidate{label: "false", kind: protocol.CompletionItemKindKeyword})
 	}
 	return slices.Concat(candidates, c.nameCandidates(e, ""), functionCandidates()), start
 }
@@ -77,7 +82,9 @@ func (c *cursor) stringCandidates(e *expression, typed string) []candidate {
 	var candidates []candidate
 	add := func(itemKind protocol.CompletionItemKind, text, detail, doc string) {
 		quoted := quote(text)
-		candidates = append(candidates, candidate{label: text, insert: quoted[1 : len(quoted)-1], kind: itemKind, detail: detail, doc: doc})
+		candidates = append(candidates, candidate{
+			label: text, insert: quoted[1 : len(quoted)-1], kind: itemKind, detail: detail, doc: doc,
+		})
 	}
 	switch t := e.wanted(c.attrType()); {
 	case t == nil:
@@ -142,13 +149,18 @@ func (c *cursor) plansInDirectory(typed string) []string {
 
 // nameCandidates returns the rest of each name in sight that starts with prefix.
 func (c *cursor) nameCandidates(e *expression, prefix string) []candidate {
-	names, descriptions := e.names(e.frames), c.descriptions()
+	names := e.names(e.frames)
+	descriptions := c.descriptions()
 	var candidates []candidate
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			o := candidate{label: rest, kind: protocol.CompletionItemKindVariable, detail: names[name].String(), doc: descriptions[e.symbols[name].Definition]}
+			o := candidate{
+				label: rest, kind: protocol.CompletionItemKindVariable, detail: names[name].String(),
+				doc: descriptions[e.symbols[name].Definition],
+			}
 			if def := stageKind(name); def != nil {
-				o.kind, o.detail = protocol.CompletionItemKindClass, string(def.Kind)
+				o.kind = protocol.CompletionItemKindClass
+				o.detail = string(def.Kind)
 			}
 			candidates = append(candidates, o)
 		}
@@ -167,7 +179,8 @@ func (c *cursor) memberCandidates(e *expression, chain []term) []candidate {
 	}
 	candidates := keyCandidates(t, nil)
 	for i, o := range candidates {
-		candidates[i].insert, candidates[i].doc = "", fieldDoc(chainText(chain)+"."+o.label)
+		candidates[i].insert = ""
+		candidates[i].doc = fieldDoc(chainText(chain) + "." + o.label)
 	}
 	return candidates
 }
@@ -180,7 +193,9 @@ func keyCandidates(t *types.Type, written []string) []candidate {
 	var candidates []candidate
 	for _, f := range t.Fields {
 		if hclsyntax.ValidIdentifier(f.Name) && !slices.Contains(written, f.Name) {
-			candidates = append(candidates, candidate{label: f.Name, insert: f.Name + " = ", kind: protocol.CompletionItemKindField, detail: f.Type.String()})
+			candidates = append(candidates, candidate{
+				label: f.Name, insert: f.Name + " = ", kind: protocol.CompletionItemKindField, detail: f.Type.String(),
+			})
 		}
 	}
 	return candidates

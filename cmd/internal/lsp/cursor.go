@@ -35,7 +35,8 @@ func (s *server) cursorAt(p protocol.TextDocumentPositionParams) *cursor {
 	if doc == nil || doc.schema() == nil {
 		return nil
 	}
-	file, offset := outline.Read(doc.content), doc.offset(p.Position)
+	file := outline.Read(doc.content)
+	offset := doc.offset(p.Position)
 	if file.InComment(offset) {
 		return nil
 	}
@@ -94,7 +95,9 @@ func (c *cursor) use() (best compiler.Use, at outline.Span, ok bool) {
 		// Where two meet, the cursor is on the one that starts there.
 		span := text.span(use.Range)
 		if span.Touches(offset) && (!ok || span.Start > at.Start || span.Start == at.Start && span.End < at.End) {
-			best, at, ok = use, span, true
+			best = use
+			at = span
+			ok = true
 		}
 	}
 	return best, c.original(best.Range), ok
@@ -102,7 +105,8 @@ func (c *cursor) use() (best compiler.Use, at outline.Span, ok bool) {
 
 // visible returns the names that the attribute at the cursor may read.
 func (c *cursor) visible() map[string]compiler.Symbol {
-	spec, scope := c.attrSpec(), c.scope()
+	spec := c.attrSpec()
+	scope := c.scope()
 	symbols := map[string]compiler.Symbol{}
 	for _, s := range c.Symbols {
 		if s.Scope.File != c.doc.name() || !c.readable(s.Name, spec) {

@@ -37,7 +37,8 @@ func (c *cursor) target() diag.Range {
 	if route, ok := c.route(); ok {
 		return c.routes().Backend(route.Backend).Range
 	}
-	if token := c.token(); c.inStageAttr(kind.AttrSource) && token.Kind == outline.Literal { // a callee that does not compile
+	// A callee that does not compile has no Use, so go by the text of `source`.
+	if token := c.token(); c.inStageAttr(kind.AttrSource) && token.Kind == outline.Literal {
 		return diag.Range{File: filepath.Clean(filepath.FromSlash(token.Text))}
 	}
 	return diag.Range{}

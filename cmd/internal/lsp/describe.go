@@ -136,7 +136,8 @@ func (a *analysis) descriptions() map[diag.Range]string {
 	}
 	note(a.Program.Plan)
 	a.Program.Plan.Body.Walk(func(s *ir.Stage) {
-		if found[s.Range] = escapeMarkdown(s.Text(kind.AttrDescription)); s.Callee != nil {
+		found[s.Range] = escapeMarkdown(s.Text(kind.AttrDescription))
+		if s.Callee != nil {
 			note(s.Callee)
 		}
 	})

@@ -31,7 +31,9 @@ func (a *analysis) diagnostic(d diag.Diagnostic) protocol.Diagnostic {
 	}
 	for _, r := range d.Related {
 		if place, ok := a.locate(r.Range); ok {
-			out.RelatedInformation = append(out.RelatedInformation, protocol.DiagnosticRelatedInformation{Location: place, Message: safetext.Line(r.Message)})
+			out.RelatedInformation = append(out.RelatedInformation, protocol.DiagnosticRelatedInformation{
+				Location: place, Message: safetext.Line(r.Message),
+			})
 		}
 	}
 	return out
@@ -53,7 +55,8 @@ func (a *analysis) moveToDocument(d diag.Diagnostic) diag.Diagnostic {
 }
 
 func (a *analysis) referenceTo(d diag.Diagnostic) diag.Range {
-	home, file := a.doc.name(), d.Range.File
+	home := a.doc.name()
+	file := d.Range.File
 	for _, use := range a.Uses {
 		if use.Range.File == home && use.Definition.File == file && use.Type == nil { // a source, or a file's path
 			return use.Range
@@ -85,7 +88,8 @@ func leadsTo(call *ir.Stage, file string) bool {
 		if s.Callee != nil && s.Callee.Range.File == file {
 			return true
 		}
-		return filepath.Join(filepath.Dir(s.Range.File), filepath.FromSlash(s.Text(kind.AttrSource))) == file // it did not compile
+		// A callee that did not compile is known only by its `source`.
+		return filepath.Join(filepath.Dir(s.Range.File), filepath.FromSlash(s.Text(kind.AttrSource))) == file
 	}
 	found := names(call)
 	call.Inner().Walk(func(s *ir.Stage) { found = found || names(s) })

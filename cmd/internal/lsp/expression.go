@@ -90,7 +90,8 @@ func (e *expression) names(frames []*frame) map[string]*types.Type {
 	}
 	for _, f := range frames {
 		bound := slices.Concat(f.loops...)
-		if colon := slices.IndexFunc(f.terms, func(t term) bool { return t.is(":") }); colon > 0 && f.terms[0].is("for") {
+		colon := slices.IndexFunc(f.terms, func(t term) bool { return t.is(":") })
+		if colon > 0 && f.terms[0].is("for") {
 			bound = bind(f.terms[:colon], names)
 		}
 		for _, v := range bound {
@@ -109,7 +110,8 @@ func bind(clause []term, names map[string]*types.Type) []variable {
 	}
 	key, value := types.Any, types.Any
 	if t := typeOf(clause[in+1:], names); t != nil {
-		key, value = keyType(t), elementType(t)
+		key = keyType(t)
+		value = elementType(t)
 	}
 	if in == 2 {
 		return []variable{{clause[1].Text, value}}

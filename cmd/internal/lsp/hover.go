@@ -42,7 +42,8 @@ func (c *cursor) tooltip() *tooltip {
 	if i < 0 || block.spec == nil {
 		return nil
 	}
-	item, name := block.Items[i], block.Items[i].Name.Text
+	item := block.Items[i]
+	name := item.Name.Text
 	switch t := c.declaredType(item); {
 	case item.IsBlock && block.spec.Block(name) != nil:
 		spec := block.spec.Block(name)
@@ -84,10 +85,13 @@ func (c *cursor) valueTooltip() *tooltip {
 	}
 	token := c.token()
 	if route, ok := c.route(); ok {
-		return &tooltip{token.Span, "route " + route.String(), []string{"Family: " + escapeMarkdown(strings.Join(route.Families(), " and ")) + "."}}
+		families := escapeMarkdown(strings.Join(route.Families(), " and "))
+		return &tooltip{token.Span, "route " + route.String(), []string{"Family: " + families + "."}}
 	}
 	if in := c.calleeInput(); in != nil {
-		return &tooltip{token.Span, "input." + in.Name + ": " + in.Type.String(), []string{escapeMarkdown(in.Description)}}
+		return &tooltip{
+			token.Span, "input." + in.Name + ": " + in.Type.String(), []string{escapeMarkdown(in.Description)},
+		}
 	}
 	if token.Kind != outline.Word || token.Text == "" {
 		return nil
@@ -110,7 +114,8 @@ func (c *cursor) valueTooltip() *tooltip {
 }
 
 func (c *cursor) useTooltip(use compiler.Use, at outline.Span) *tooltip {
-	written, description := strings.Trim(c.doc.slice(at), `."`), c.descriptions()[use.Definition]
+	written := strings.Trim(c.doc.slice(at), `."`)
+	description := c.descriptions()[use.Definition]
 	for _, s := range c.Symbols {
 		if s.Name == written && s.Definition == use.Definition {
 			tooltip := symbolTooltip(at, written, s.Type)

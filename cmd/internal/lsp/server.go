@@ -174,8 +174,10 @@ func (s *server) initialize(p *initializeParams) *protocol.InitializeResult {
 	return &protocol.InitializeResult{
 		ServerInfo: protocol.ServerInfo{Name: "dzplan", Version: protocol.NewOptional(cli.Version())},
 		Capabilities: protocol.ServerCapabilities{
-			PositionEncoding:           protocol.PositionEncodingKindUTF16,
-			TextDocumentSync:           &protocol.TextDocumentSyncOptions{OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindFull), Save: yes},
+			PositionEncoding: protocol.PositionEncodingKindUTF16,
+			TextDocumentSync: &protocol.TextDocumentSyncOptions{
+				OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindFull), Save: yes,
+			},
 			CompletionProvider:         &protocol.CompletionOptions{TriggerCharacters: []string{".", `"`, ":", "/"}},
 			HoverProvider:              yes,
 			DefinitionProvider:         yes,
@@ -190,7 +192,8 @@ func (s *server) watchFiles([]byte) (any, error) {
 	if s.watches {
 		const registration = `{"registrations": [{"id": "plans", "method": "workspace/didChangeWatchedFiles",
 			"registerOptions": {"watchers": [{"globPattern": "**/*.{hcl,cue}"}]}}]}`
-		s.send(jsonrpc2.NewCall(jsonrpc2.NewStringID("watch"), protocol.MethodClientRegisterCapability, []byte(registration)))
+		s.send(jsonrpc2.NewCall(jsonrpc2.NewStringID("watch"), protocol.MethodClientRegisterCapability,
+			[]byte(registration)))
 	}
 	return nil, nil
 }

@@ -27,9 +27,11 @@ func symbolsIn(doc *document, block *outline.Item, spec *stdlib.Block) []protoco
 		case item.IsBlock:
 			inner := innerSpec(spec, item)
 			symbol.Name = safetext.Line(strings.Join(append([]string{item.Name.Text}, item.Labels...), "."))
-			symbol.Kind, symbol.Children = symbolKind(inner), symbolsIn(doc, item, inner)
+			symbol.Kind = symbolKind(inner)
+			symbol.Children = symbolsIn(doc, item, inner)
 		case spec != nil && spec.Open:
-			symbol.Name, symbol.Kind = "local."+item.Name.Text, protocol.SymbolKindVariable
+			symbol.Name = "local." + item.Name.Text
+			symbol.Kind = protocol.SymbolKindVariable
 		default:
 			continue
 		}

@@ -29,7 +29,9 @@ type text struct {
 
 func newText(name, content string) *text {
 	first := len(content) - len(strings.TrimPrefix(content, byteOrderMark))
-	t := &text{content: content, editorLines: []int{0}, compilerLines: []int{first}, hcl: sourcetext.Ext(name) != ".cue"}
+	t := &text{
+		content: content, editorLines: []int{0}, compilerLines: []int{first}, hcl: sourcetext.Ext(name) != ".cue",
+	}
 	for i := range len(content) {
 		if content[i] == '\n' {
 			t.compilerLines = append(t.compilerLines, i+1)
@@ -59,7 +61,8 @@ func (t *text) offset(p protocol.Position) int {
 	start, line := t.line(t.editorLines, int(p.Line))
 	units := 0
 	for i, r := range line {
-		if units += utf16.RuneLen(r); units > int(p.Character) {
+		units += utf16.RuneLen(r)
+		if units > int(p.Character) {
 			return start + i
 		}
 	}
@@ -94,7 +97,8 @@ func (t *text) compilerOffset(p diag.Pos) int {
 		if t.hcl && (rest[0] == '"' || rest[0] == '}') {
 			size = 1 // HCL counts token by token, so a mark that opens a string's text joins nothing
 		}
-		offset, rest = offset+size, rest[size:]
+		offset += size
+		rest = rest[size:]
 	}
 	return offset
 }

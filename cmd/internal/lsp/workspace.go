@@ -79,7 +79,8 @@ func (w workspace) find(real string) *document {
 func (s *server) put(u uri.URI, d *document) {
 	open := map[uri.URI]*document{}
 	maps.Copy(open, s.files.open)
-	if open[u] = d; d == nil {
+	open[u] = d
+	if d == nil {
 		delete(open, u)
 	}
 	s.files.open = open
@@ -91,9 +92,12 @@ func (s *server) didOpen(p *protocol.DidOpenTextDocumentParams) {
 	if !item.URI.IsFile() { // such as an old revision, which must not stand in for the file
 		return
 	}
-	dir, name := filepath.Dir(item.URI.FsPath()), filepath.Base(item.URI.FsPath())
+	dir := filepath.Dir(item.URI.FsPath())
+	name := filepath.Base(item.URI.FsPath())
 	path := filepath.Join(realPath(dir), name)
-	s.put(item.URI, &document{text: newText(name, item.Text), uri: item.URI, version: item.Version, path: path, real: realPath(path)})
+	s.put(item.URI, &document{
+		text: newText(name, item.Text), uri: item.URI, version: item.Version, path: path, real: realPath(path),
+	})
 }
 
 func (s *server) didChange(p *protocol.DidChangeTextDocumentParams) {

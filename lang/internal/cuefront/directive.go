@@ -22,7 +22,8 @@ func attach(directives []syntax.Directive, file *ast.File, t *text) {
 	ast.Walk(file, func(n ast.Node) bool {
 		for len(directives) > 0 && n != file && n.Pos().Offset() >= t.offset(directives[0].Range.End) {
 			if d := &directives[0]; d.Alone {
-				d.Alone, d.Range.End = false, t.pos(n.End().Offset())
+				d.Alone = false
+				d.Range.End = t.pos(n.End().Offset())
 			}
 			directives = directives[1:]
 		}

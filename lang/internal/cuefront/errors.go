@@ -30,13 +30,15 @@ func evaluationRule(message string) (rule, fix string) {
 	case says("builtin package"):
 		return ruleid.UnknownReference, "check the name; a package of your own starts with the module's path"
 	case says("not found", "undefined field"):
-		return ruleid.UnknownReference, "check the name; CUE reads only its own fields, and the plan's values are read inside a string, as \"${input.task}\""
+		return ruleid.UnknownReference, "check the name; CUE reads only its own fields, " +
+			"and the plan's values are read inside a string, as \"${input.task}\""
 	case says("cycle", "cyclic"):
 		return ruleid.Cycle, "a CUE value cannot be made from itself"
 	case says("not allowed"):
 		return ruleid.Schema, "check the field's name against its definition"
 	case says("incomplete", "required", "non-concrete"):
-		return ruleid.Schema, "give it a value or a default (*VALUE | TYPE); a type of the plan's is a string, such as \"string\""
+		return ruleid.Schema, "give it a value or a default (*VALUE | TYPE); " +
+			"a type of the plan's is a string, such as \"string\""
 	}
 	return ruleid.TypeMismatch, "change the value, or what constrains it"
 }

@@ -40,13 +40,16 @@ func withLimits(name string, limit *evalLimits, parse func() (*syntax.File, diag
 	if other := limit.runaway.Load(); other != nil {
 		return nil, blockedByRunaway(top, *other)
 	}
-	ceiling, began, busyBefore := memoryInUse()+limit.memory, time.Now(), processorTime()
+	ceiling := memoryInUse() + limit.memory
+	began := time.Now()
+	busyBefore := processorTime()
 	done, ended := make(chan result, 1), make(chan struct{})
 	go func() {
 		var r result
 		defer func() {
 			if cause := recover(); cause != nil {
-				r.diags = diag.List{diag.Errorf(ruleid.Syntax, top, "CUE failed on this plan: %v", cause).WithFix("see whether `cue eval` can read it")}
+				r.diags = diag.List{diag.Errorf(ruleid.Syntax, top, "CUE failed on this plan: %v", cause).
+					WithFix("see whether `cue eval` can read it")}
 			}
 			done <- r
 			close(ended)
@@ -64,10 +67,13 @@ func withLimits(name string, limit *evalLimits, parse func() (*syntax.File, diag
 		var d diag.Diagnostic
 		switch {
 		case memoryInUse() > ceiling:
-			d = diag.Errorf(ruleid.Syntax, top, "evaluating the CUE takes more than the limit of %d MiB of memory", limit.memory>>20).WithFix(generateLess)
+			d = diag.Errorf(ruleid.Syntax, top, "evaluating the CUE takes more than the limit of %d MiB of memory",
+				limit.memory>>20).WithFix(generateLess)
 		case min(time.Since(began), processorTime()-busyBefore) > limit.time:
-			d = diag.Errorf(ruleid.Syntax, top, "evaluating the CUE takes more than the limit of %v of processor time", limit.time).
-				WithFix("shorten its comprehensions and chains of references; a fanout repeats stages without copying them")
+			d = diag.Errorf(ruleid.Syntax, top,
+				"evaluating the CUE takes more than the limit of %v of processor time", limit.time).
+				WithFix("shorten its comprehensions and chains of references; " +
+					"a fanout repeats stages without copying them")
 		default:
 			continue
 		}
@@ -91,7 +97,8 @@ func (a *evalLimits) abandon(name string, ended <-chan struct{}) (earlier *strin
 }
 
 func blockedByRunaway(at diag.Range, runaway string) diag.List {
-	d := diag.Errorf(ruleid.Syntax, at, "the plan was not checked: CUE passed a limit on %s, and cannot be stopped", runaway)
+	d := diag.Errorf(ruleid.Syntax, at,
+		"the plan was not checked: CUE passed a limit on %s, and cannot be stopped", runaway)
 	return diag.List{d.WithFix("fix that plan; in an editor, then restart the language server")}
 }
 

@@ -49,7 +49,9 @@ func newLoader(src syntax.Source, clean Cleaner) *loader {
 			l.dir = filepath.Join(real, l.dir)
 		}
 	}
-	l.context = build.NewContext(build.Loader(func(_ token.Pos, path string) *build.Instance { return l.packages[path] }))
+	l.context = build.NewContext(build.Loader(func(_ token.Pos, path string) *build.Instance {
+		return l.packages[path]
+	}))
 	l.main = newText(src.Name, string(src.Text))
 	l.texts[src.Name] = l.main
 	return l
@@ -102,7 +104,8 @@ func (l *loader) nameOf(path string) string {
 func (l *loader) parseData(path string, data []byte) *ast.File {
 	name := l.nameOf(path)
 	data, diags := l.clean(name, data)
-	if l.report(diags...); diags != nil {
+	l.report(diags...)
+	if diags != nil {
 		return nil
 	}
 	l.texts[name] = newText(name, string(data))
@@ -111,7 +114,8 @@ func (l *loader) parseData(path string, data []byte) *ast.File {
 
 func (l *loader) parse(t *text) *ast.File {
 	directives, diags := prescan(t)
-	if l.report(diags...); diags != nil {
+	l.report(diags...)
+	if diags != nil {
 		return nil
 	}
 	var options []parser.Option
@@ -155,7 +159,8 @@ func (l *loader) load(spec *ast.ImportSpec) {
 	at := l.rangeOf(spec.Path, l.main.span(0, 0))
 	if i := slices.Index(l.loading, written); i >= 0 {
 		chain := strings.Join(slices.Concat(l.loading[i:], []string{written}), " -> ")
-		l.report(diag.Errorf(ruleid.Cycle, at, "packages import each other in a cycle: %s", chain).WithFix("move what they share into a package of its own"))
+		l.report(diag.Errorf(ruleid.Cycle, at, "packages import each other in a cycle: %s", chain).
+			WithFix("move what they share into a package of its own"))
 		return
 	}
 	path := ast.ParseImportPath(written)
@@ -166,7 +171,8 @@ func (l *loader) load(spec *ast.ImportSpec) {
 	files := l.packageFiles(path, at)
 	if len(files) == 0 {
 		if len(l.diags) == before {
-			l.report(diag.Errorf(ruleid.UnknownReference, at, "cannot find the package %q", written).WithFix("%s", l.importAdvice(path)))
+			l.report(diag.Errorf(ruleid.UnknownReference, at, "cannot find the package %q", written).
+				WithFix("%s", l.importAdvice(path)))
 		}
 		return
 	}

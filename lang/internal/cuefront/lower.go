@@ -73,7 +73,8 @@ func (l *lowering) members(v cue.Value, at diag.Range) iter.Seq2[string, cue.Val
 func (l *lowering) locate(name string, v cue.Value, fallback diag.Range) field {
 	f := field{name, v, fallback, fallback}
 	if decl := l.declaration(v, name); decl != nil {
-		f.label, f.extent = l.rangeOf(decl.Label, fallback), l.rangeOf(decl, fallback)
+		f.label = l.rangeOf(decl.Label, fallback)
+		f.extent = l.rangeOf(decl, fallback)
 	}
 	return f
 }
@@ -81,7 +82,8 @@ func (l *lowering) locate(name string, v cue.Value, fallback diag.Range) field {
 // countElement counts one element with some text, and reports whether the plan is still within its limits.
 func (l *lowering) countElement(text int, at diag.Range) bool {
 	var d diag.Diagnostic
-	switch l.size += values.ElemSize + text; {
+	l.size += values.ElemSize + text
+	switch {
 	case l.overLimit != nil:
 		return false
 	case l.depth > syntax.MaxNesting:
@@ -90,7 +92,8 @@ func (l *lowering) countElement(text int, at diag.Range) bool {
 		d = diag.Errorf(ruleid.Syntax, at, "the CUE yields more data than the limit of %d MiB", maxPlanSize>>20).
 			WithFix(generateLess)
 	case l.size-l.attrStart > values.MaxSize:
-		d = diag.Errorf(ruleid.Syntax, at, "%v", values.ErrTooLarge).WithFix("keep large data in a file that a stage reads")
+		d = diag.Errorf(ruleid.Syntax, at, "%v", values.ErrTooLarge).
+			WithFix("keep large data in a file that a stage reads")
 	default:
 		return true
 	}
@@ -107,12 +110,16 @@ func (l *lowering) body(v cue.Value, spec *stdlib.Block, at diag.Range) (body sy
 		switch inner := blockFor(spec, name, value); {
 		case inner == nil:
 			f := l.locate(name, value, at)
-			body.Attrs = append(body.Attrs, &syntax.Attr{Name: name, NameRange: f.label, Expr: l.expr(value, formOf(spec, name), f.label)})
+			body.Attrs = append(body.Attrs, &syntax.Attr{
+				Name: name, NameRange: f.label, Expr: l.expr(value, formOf(spec, name), f.label),
+			})
 		case inner.Named:
 			body.Blocks = append(body.Blocks, l.namedBlocks(name, value, inner, at)...)
 		default:
 			if f := l.locate(name, value, at); l.isStruct(value, f.label, name, name+": {...}") {
-				body.Blocks = append(body.Blocks, &syntax.Block{Type: name, Body: l.body(value, inner, f.label), Header: f.label, Range: f.extent})
+				body.Blocks = append(body.Blocks, &syntax.Block{
+					Type: name, Body: l.body(value, inner, f.label), Header: f.label, Range: f.extent,
+				})
 			}
 		}
 	}
@@ -142,7 +149,9 @@ func formOf(spec *stdlib.Block, name string) stdlib.Form {
 	return stdlib.Value
 }
 
-func (l *lowering) namedBlocks(keyword string, group cue.Value, spec *stdlib.Block, at diag.Range) (blocks []*syntax.Block) {
+func (l *lowering) namedBlocks(
+	keyword string, group cue.Value, spec *stdlib.Block, at diag.Range,
+) (blocks []*syntax.Block) {
 	shape := spec.Type + ": NAME: {...}"
 	if resolved(group).Kind() != cue.StructKind {
 		l.isStruct(group, l.locate(keyword, group, at).label, keyword, shape)
@@ -154,7 +163,8 @@ func (l *lowering) namedBlocks(keyword string, group cue.Value, spec *stdlib.Blo
 		}
 		blocks = append(blocks, &syntax.Block{
 			Type: keyword, Labels: []syntax.Label{{Name: f.name, Range: f.label}},
-			Body: l.body(f.value, spec, f.label), Header: l.withKeyword(f.label, keyword), Range: l.withKeyword(f.extent, keyword),
+			Body: l.body(f.value, spec, f.label), Header: l.withKeyword(f.label, keyword),
+			Range: l.withKeyword(f.extent, keyword),
 		})
 	}
 	return blocks
@@ -162,7 +172,8 @@ func (l *lowering) namedBlocks(keyword string, group cue.Value, spec *stdlib.Blo
 
 // withKeyword widens a range that starts at the name in `agent: code: {` to the keyword.
 func (l *lowering) withKeyword(r diag.Range, keyword string) diag.Range {
-	t, prefix := l.texts[r.File], keyword+": "
+	t := l.texts[r.File]
+	prefix := keyword + ": "
 	if start := t.offset(r.Start) - len(prefix); start >= 0 && t.content[start:start+len(prefix)] == prefix {
 		r.Start = t.pos(start)
 	}
@@ -172,7 +183,8 @@ func (l *lowering) withKeyword(r diag.Range, keyword string) diag.Range {
 func (l *lowering) isStruct(v cue.Value, at diag.Range, what, shape string) bool {
 	kind := resolved(v).Kind()
 	if kind != cue.StructKind {
-		l.diags = append(l.diags, diag.Errorf(ruleid.Schema, at, "%s must be a struct, but its type is %s", what, kind).WithFix("write `%s`", shape))
+		l.diags = append(l.diags, diag.Errorf(ruleid.Schema, at, "%s must be a struct, but its type is %s", what, kind).
+			WithFix("write `%s`", shape))
 	}
 	return kind == cue.StructKind
 }
@@ -182,7 +194,8 @@ func (l *lowering) expr(v cue.Value, form stdlib.Form, fallback diag.Range) hcls
 	written := sourceExpr(v)
 	at := l.rangeOf(written, fallback)
 	scalar := cty.NullVal(cty.DynamicPseudoType)
-	switch v = resolved(v); v.Kind() {
+	v = resolved(v)
+	switch v.Kind() {
 	case cue.StringKind:
 		if s, _ := v.String(); l.countElement(len(s)-values.ElemSize, at) {
 			return l.stringExpr(s, written, form, at)
@@ -193,11 +206,15 @@ func (l *lowering) expr(v cue.Value, form stdlib.Form, fallback diag.Range) hcls
 	case cue.IntKind, cue.FloatKind:
 		digits, _ := v.MarshalJSON()
 		var err error
-		if scalar, err = values.ParseNumber(string(digits)); err != nil {
-			l.diags = append(l.diags, diag.Errorf(ruleid.TypeMismatch, at, "%v", err).WithFix("write it as a string if it is not for arithmetic"))
+		scalar, err = values.ParseNumber(string(digits))
+		if err != nil {
+			l.diags = append(l.diags, diag.Errorf(ruleid.TypeMismatch, at, "%v", err).
+				WithFix("write it as a string if it is not for arithmetic"))
 		}
 	case cue.BytesKind:
-		l.diags = append(l.diags, diag.Errorf(ruleid.TypeMismatch, at, "a plan has no bytes, which is what single quotes make in CUE").WithFix("use double quotes"))
+		l.diags = append(l.diags,
+			diag.Errorf(ruleid.TypeMismatch, at, "a plan has no bytes, which is what single quotes make in CUE").
+				WithFix("use double quotes"))
 	case cue.ListKind:
 		return l.tuple(v, form, at)
 	case cue.StructKind:
@@ -205,7 +222,9 @@ func (l *lowering) expr(v cue.Value, form stdlib.Form, fallback diag.Range) hcls
 		object := &hclsyntax.ObjectConsExpr{SrcRange: hclRange(at), OpenRange: hclRange(at)}
 		for f := range l.fieldsOf(v, at) {
 			key := l.stringExpr(f.name, nil, stdlib.Value, f.label)
-			object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: key, ValueExpr: l.expr(f.value, stdlib.Value, f.label)})
+			object.Items = append(object.Items, hclsyntax.ObjectConsItem{
+				KeyExpr: key, ValueExpr: l.expr(f.value, stdlib.Value, f.label),
+			})
 		}
 		return object
 	}
@@ -228,7 +247,9 @@ func (l *lowering) refuseBareReference(written ast.Expr, form stdlib.Form, at di
 	if form == stdlib.Stages {
 		quoted = reference
 	}
-	l.diags = append(l.diags, diag.Errorf(ruleid.TypeMismatch, at, "outside a string, %s is a copy of that block", reference).WithFix("write %q", quoted))
+	l.diags = append(l.diags,
+		diag.Errorf(ruleid.TypeMismatch, at, "outside a string, %s is a copy of that block", reference).
+			WithFix("write %q", quoted))
 }
 
 func (l *lowering) tuple(v cue.Value, form stdlib.Form, at diag.Range) hclsyntax.Expression {

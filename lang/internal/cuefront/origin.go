@@ -57,7 +57,8 @@ func (s *sources) declaration(v cue.Value, name string) *ast.Field {
 			best, bestRank = f, rank
 		}
 	}
-	if consider(v); bestRank < perfect {
+	consider(v)
+	if bestRank < perfect {
 		if op, conjuncts := v.Expr(); op == cue.AndOp {
 			for _, c := range conjuncts {
 				consider(c)

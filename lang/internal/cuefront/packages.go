@@ -35,12 +35,14 @@ func (l *loader) packageFiles(path ast.ImportPath, at diag.Range) (files []*ast.
 	dir, own := l.module.inside(path.Path)
 	if !own {
 		for _, subdir := range []string{"gen", "pkg", "usr"} {
-			files = append(files, l.filesIn(filepath.Join(l.module.root, "cue.mod", subdir, filepath.FromSlash(path.Path)), path.Qualifier, at)...)
+			vendored := filepath.Join(l.module.root, "cue.mod", subdir, filepath.FromSlash(path.Path))
+			files = append(files, l.filesIn(vendored, path.Qualifier, at)...)
 		}
 		return files
 	}
 	// A package goes on in the directories above its own.
-	for files = l.filesIn(dir, path.Qualifier, at); len(files) > 0 && dir != l.module.root; {
+	files = l.filesIn(dir, path.Qualifier, at)
+	for len(files) > 0 && dir != l.module.root {
 		dir = filepath.Dir(dir)
 		files = append(files, l.filesIn(dir, path.Qualifier, at)...)
 	}
@@ -58,7 +60,8 @@ func (l *loader) filesIn(dir, pkg string, at diag.Range) (files []*ast.File) {
 		path := filepath.Join(dir, name)
 		data, err := l.src.ReadFile(path)
 		if err != nil {
-			l.report(diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", l.nameOf(path), err).WithFix("make it readable, or move it out of the package's way"))
+			l.report(diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", l.nameOf(path), err).
+				WithFix("make it readable, or move it out of the package's way"))
 			continue
 		}
 		// The faults of another package's file are not this plan's.
@@ -124,7 +127,8 @@ func evalCondition(e ast.Expr) bool {
 	case *ast.UnaryExpr:
 		return e.Op == token.NOT && !evalCondition(e.X)
 	case *ast.BinaryExpr:
-		return e.Op == token.LAND && evalCondition(e.X) && evalCondition(e.Y) || e.Op == token.LOR && (evalCondition(e.X) || evalCondition(e.Y))
+		return e.Op == token.LAND && evalCondition(e.X) && evalCondition(e.Y) ||
+			e.Op == token.LOR && (evalCondition(e.X) || evalCondition(e.Y))
 	}
 	return false
 }

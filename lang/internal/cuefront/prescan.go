@@ -28,10 +28,11 @@ func (f *frame) depth() int { return f.base + f.operators + f.suffixes }
 // prescan refuses a text that nests too deeply or has a malformed token, and gathers its directives.
 func prescan(t *text) (directives []syntax.Directive, diags diag.List) {
 	var s scanner.Scanner
-	s.Init(token.NewFile(t.name, -1, len(t.content)), []byte(t.content), func(pos token.Pos, format string, args []any) {
+	onError := func(pos token.Pos, format string, args []any) {
 		d := diag.Errorf(ruleid.Syntax, t.span(pos.Offset(), pos.Offset()+1), "%s", fmt.Sprintf(format, args...))
 		diags = append(diags, d.WithFix(syntaxFix))
-	}, scanner.ScanComments)
+	}
+	s.Init(token.NewFile(t.name, -1, len(t.content)), []byte(t.content), onError, scanner.ScanComments)
 
 	frames := []frame{{}}
 	for previous := token.COMMA; diags == nil; {
@@ -45,12 +46,14 @@ func prescan(t *text) (directives []syntax.Directive, diags diag.List) {
 			}
 			continue
 		case token.COMMA:
-			f.operators, f.suffixes = 0, 0
+			f.operators = 0
+			f.suffixes = 0
 		case token.PERIOD:
 			f.suffixes++
 		case token.LBRACE, token.LBRACK, token.LPAREN:
 			inner := frame{interpolation: previous == token.INTERPOLATION}
-			if inner.base = f.depth(); inner.interpolation {
+			inner.base = f.depth()
+			if inner.interpolation {
 				inner.base++
 			} else if previous != token.COLON { // `a: {` is one level
 				f.suffixes++
@@ -64,10 +67,12 @@ func prescan(t *text) (directives []syntax.Directive, diags diag.List) {
 			frames = frames[:max(len(frames)-1, 1)]
 		default:
 			if tok.IsOperator() || tok == token.FOR || tok == token.IF || tok == token.LET {
-				f.operators, f.suffixes = f.operators+1, 0
+				f.operators++
+				f.suffixes = 0
 			}
 		}
-		if previous = tok; frames[len(frames)-1].depth() > syntax.MaxNesting {
+		previous = tok
+		if frames[len(frames)-1].depth() > syntax.MaxNesting {
 			return nil, diag.List{tooDeep(t.span(pos.Offset(), pos.Offset()+1))}
 		}
 	}

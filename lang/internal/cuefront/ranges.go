@@ -22,7 +22,8 @@ func (l *loader) refuseHugeRanges(file *ast.File) {
 			end, ok2 := numberIn(call.Args[1])
 			step, ok3 := numberIn(call.Args[2])
 			if ok1 && ok2 && ok3 && step != 0 && (end-start)/step > maxRange {
-				l.report(diag.Errorf(ruleid.Syntax, l.rangeOf(call, l.main.span(0, 0)), "the range is longer than the limit of %d numbers", maxRange).WithFix(generateLess))
+				l.report(diag.Errorf(ruleid.Syntax, l.rangeOf(call, l.main.span(0, 0)),
+					"the range is longer than the limit of %d numbers", maxRange).WithFix(generateLess))
 			}
 		}
 		return true

@@ -47,7 +47,8 @@ func Schema(pkg string) ([]byte, error) {
 	for _, b := range file.Blocks {
 		keywords = append(keywords, b.Type)
 	}
-	w.printf("#Dzplan.#File\n\n// There is no other kind of block. Keep your own data in _hidden fields or #definitions.\n")
+	w.printf("#Dzplan.#File\n\n// There is no other kind of block. " +
+		"Keep your own data in _hidden fields or #definitions.\n")
 	w.printf("[!~\"^(%s)$\"]: error(\"a plan has no such block\")\n\n#Dzplan: {\n", strings.Join(keywords, "|"))
 	w.definitions(file)
 	w.printf("}\n")

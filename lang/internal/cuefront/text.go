@@ -45,7 +45,8 @@ func (t *text) columnsOf(line int) []int {
 		for rest := []byte(content); len(rest) > 0; {
 			size, _, _ := textseg.ScanGraphemeClusters(rest, true)
 			starts = append(starts, offset)
-			offset, rest = offset+size, rest[size:]
+			offset += size
+			rest = rest[size:]
 		}
 		starts = append(starts, offset)
 	}

@@ -50,7 +50,8 @@ func (l *lowering) trace(s string, written ast.Expr, whole diag.Range) locator {
 	}
 	return func(start, end int) diag.Range {
 		first, last := runAt(start), runAt(max(end-1, start))
-		from, to := first.start, last.end
+		from := first.start
+		to := last.end
 		if first.verbatim {
 			from += start - first.offset
 		}
@@ -65,7 +66,8 @@ func (l *lowering) trace(s string, written ast.Expr, whole diag.Range) locator {
 func align(s string, pieces []piece) (runs []run) {
 	done := 0
 	for i, p := range pieces {
-		rest, text := s[done:], string(p.text)
+		rest := s[done:]
+		text := string(p.text)
 		found := strings.Index(rest, text)
 		if i > 0 && p.hole == nil && strings.HasSuffix(rest, text) {
 			found = len(rest) - len(text)
@@ -77,7 +79,8 @@ func align(s string, pieces []piece) (runs []run) {
 			r.offset += done + found
 			runs = append(runs, r)
 		}
-		if done += found + len(text); p.hole != nil {
+		done += found + len(text)
+		if p.hole != nil {
 			runs = append(runs, run{offset: done, start: p.hole.Pos().Offset(), end: p.hole.End().Offset()})
 		}
 	}
@@ -138,7 +141,8 @@ type quoting struct {
 
 // quoted cuts a string, whose parts are literal fragments with expressions between them.
 func (c *splitter) quoted(parts []ast.Expr) {
-	opening, closing := parts[0].(*ast.BasicLit).Value, parts[len(parts)-1].(*ast.BasicLit).Value
+	opening := parts[0].(*ast.BasicLit).Value
+	closing := parts[len(parts)-1].(*ast.BasicLit).Value
 	hashes := len(opening) - len(strings.TrimLeft(opening, "#"))
 	q := quoting{escape: `\` + opening[:hashes]}
 	head, tail := hashes+len(`"`), hashes+len(`"`)
@@ -155,7 +159,8 @@ func (c *splitter) quoted(parts []ast.Expr) {
 			continue
 		}
 		fragment := part.(*ast.BasicLit)
-		from, to := len(")"), len(fragment.Value)-len(q.escape+"(")
+		from := len(")")
+		to := len(fragment.Value) - len(q.escape+"(")
 		if i == 0 {
 			from = head
 		}
@@ -171,13 +176,15 @@ func (c *splitter) quoted(parts []ast.Expr) {
 // fragment cuts text without quotes or holes, which stands at an offset in the file.
 func (c *splitter) fragment(raw string, offset int, q quoting) {
 	for raw != "" {
-		size, text := 1, raw[:1]
+		size := 1
+		text := raw[:1]
 		if code, escaped := strings.CutPrefix(raw, q.escape); escaped && code != "" {
 			code = code[:min(escapeLength(code), len(code))]
 			size = len(q.escape) + len(code)
 			text, _ = literal.Unquote(`"\` + code + `"`) // "" for an escaped line end
 		} else if raw[0] != '\n' {
-			if size = strings.IndexAny(raw[1:], "\\\n") + 1; size == 0 {
+			size = strings.IndexAny(raw[1:], "\\\n") + 1
+			if size == 0 {
 				size = len(raw)
 			}
 			text = raw[:size]
@@ -186,7 +193,8 @@ func (c *splitter) fragment(raw string, offset int, q quoting) {
 		if raw[size-1] == '\n' && strings.HasPrefix(raw[size:], q.indent) {
 			size += len(q.indent)
 		}
-		raw, offset = raw[size:], offset+size
+		raw = raw[size:]
+		offset += size
 	}
 }
 

@@ -48,7 +48,9 @@ func Expression(text []byte, file string, start diag.Pos) (hclsyntax.Expression,
 
 type parseFunc func([]byte, string, hcl.Pos) (hclsyntax.Expression, hcl.Diagnostics)
 
-func fragment(text []byte, file string, start diag.Pos, m hcllimit.Mode, parse parseFunc) (hclsyntax.Expression, diag.List) {
+func fragment(
+	text []byte, file string, start diag.Pos, m hcllimit.Mode, parse parseFunc,
+) (hclsyntax.Expression, diag.List) {
 	at := origin{file, hcl.Pos{Line: start.Line, Column: start.Column}}
 	if _, diags := hcllimit.Scan(text, file, start, m); diags != nil {
 		return nil, diags
@@ -71,9 +73,13 @@ func body(b *hclsyntax.Body) syntax.Body {
 	for _, a := range b.Attributes {
 		out.Attrs = append(out.Attrs, &syntax.Attr{Name: a.Name, Expr: a.Expr, NameRange: syntax.Range(a.NameRange)})
 	}
-	slices.SortFunc(out.Attrs, func(a, b *syntax.Attr) int { return cmp.Compare(a.NameRange.Start.Line, b.NameRange.Start.Line) })
+	slices.SortFunc(out.Attrs, func(a, b *syntax.Attr) int {
+		return cmp.Compare(a.NameRange.Start.Line, b.NameRange.Start.Line)
+	})
 	for _, b := range b.Blocks {
-		block := &syntax.Block{Type: b.Type, Body: body(b.Body), Header: syntax.Range(b.DefRange()), Range: syntax.Range(b.Range())}
+		block := &syntax.Block{
+			Type: b.Type, Body: body(b.Body), Header: syntax.Range(b.DefRange()), Range: syntax.Range(b.Range()),
+		}
 		for i, name := range b.Labels {
 			block.Labels = append(block.Labels, syntax.Label{Name: name, Range: syntax.Range(b.LabelRanges[i])})
 		}

@@ -97,9 +97,11 @@ func (i *Item) Label() string {
 // body reads the items of a block whose header is indented so far.
 func (s *scanner) body(block *Item, indent int) {
 	for s.skipBlank(); s.at < s.end; s.skipBlank() {
-		start, column := s.at, s.indentation()
+		start := s.at
+		column := s.indentation()
 		if block != s.Root && s.peek() == '}' {
-			if block.Inside.End = s.at; s.parses || column < 0 || column >= indent {
+			block.Inside.End = s.at
+			if s.parses || column < 0 || column >= indent {
 				s.at++
 			} else { // the brace is an outer block's
 				block.Inside.End = start - column - 1
@@ -114,7 +116,9 @@ func (s *scanner) body(block *Item, indent int) {
 		case !item.IsBlock:
 			s.value(item, max(column, indent))
 		case !s.parses && column >= 0 && column <= indent: // it follows this block, which was never closed
-			s.at, block.Inside.End, block.End = start, start-column-1, start-column-1
+			s.at = start
+			block.Inside.End = start - column - 1
+			block.End = start - column - 1
 			return
 		case s.depth >= syntax.MaxNesting:
 			continue
@@ -127,7 +131,8 @@ func (s *scanner) body(block *Item, indent int) {
 			block.Items = append(block.Items, item)
 		}
 	}
-	block.Inside.End, block.End = s.end, s.end
+	block.Inside.End = s.end
+	block.End = s.end
 }
 
 // head reads `name =` or `type "label" {`, and returns nil at anything else.

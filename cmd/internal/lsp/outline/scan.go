@@ -113,12 +113,16 @@ func (s *scanner) word() Token {
 }
 
 func (s *scanner) value(attr *Item, indent int) {
-	s.tokens, s.indent, s.cut = nil, indent, false
+	s.tokens = nil
+	s.indent = indent
+	s.cut = false
 	if s.parses {
 		s.indent = -1
 	}
 	s.code(false)
-	attr.Value, attr.Inside.End, attr.End = s.tokens, s.at, attr.Inside.Start
+	attr.Value = s.tokens
+	attr.Inside.End = s.at
+	attr.End = attr.Inside.Start
 	if len(s.tokens) > 0 {
 		attr.End = s.tokens[len(s.tokens)-1].End
 	}
@@ -127,7 +131,8 @@ func (s *scanner) value(attr *Item, indent int) {
 // code reads tokens up to a closing bracket, or to the end of the value.
 func (s *scanner) code(enclosed bool) {
 	for s.skipSpace(); s.at < s.end && !s.cut; s.skipSpace() {
-		start, c := s.at, s.peek()
+		start := s.at
+		c := s.peek()
 		bracket := strings.IndexByte("([{", c)
 		switch {
 		case c == '}', c == '\n' && !enclosed, (c == ')' || c == ']') && enclosed:
@@ -211,11 +216,15 @@ func (s *scanner) heredoc() {
 	s.take("-")
 	end, after := s.heredocEnd(s.word().Text)
 	outerEnd, outerIndent := s.end, s.indent
-	s.end, s.indent = end, -1
+	s.end = end
+	s.indent = -1
 	s.depth++
 	s.template(false)
 	s.depth--
-	s.at, s.end, s.indent, s.cut = after, outerEnd, outerIndent, false
+	s.at = after
+	s.end = outerEnd
+	s.indent = outerIndent
+	s.cut = false
 	s.emit(Close, end)
 }
 
