@@ -25,7 +25,8 @@ func (c *checker) outputDefinition(of *ir.Expr, name string) diag.Range {
 	return diag.Range{}
 }
 
-// calleeOf compiles the plan that a call runs. It is nil if there is none to be had.
+// calleeOf compiles the plan that a call runs. It returns nil if that plan is
+// missing or malformed.
 func (c *checker) calleeOf(n *node) *unit {
 	source := n.stage.attr(kind.AttrSource)
 	if n.loaded || source == nil {

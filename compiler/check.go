@@ -1,11 +1,11 @@
 package compiler
 
-// The check pass gives every expression a type, and writes out each conversion
-// that the run must make. It leaves the resolved trees as they are and builds
-// new ones, so an attribute can be checked again; state.go relies on that.
+// The check pass infers the type of every expression, and makes each conversion
+// explicit. It builds new trees and leaves the resolved ones unchanged, so an
+// attribute can be checked again; state.go relies on that.
 //
-// An attribute is checked when its type is first asked for. The pass asks in
-// dependency order, so the question seldom leads further than one step.
+// Checking is lazy: an attribute is checked when its type is first needed. The
+// pass visits attributes in dependency order, so that seldom recurses deeply.
 
 import (
 	"github.com/zclconf/go-cty/cty"
@@ -18,8 +18,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// typed is a checked expression. Where checking failed, the type is what was
-// wanted, or Any, both of which draw no further complaint.
+// typed is a checked expression. After an error its type is the expected type,
+// or Any, so that the error causes no others.
 type typed struct {
 	*ir.Expr
 	typ *types.Type

@@ -31,7 +31,7 @@ func (c *checker) tuple(e *ir.Expr, want wanted) typed {
 	return typed{out, types.Tuple(elems...)}
 }
 
-// part checks one part of a literal, and converts it if anything is wanted of it.
+// part checks one element of a list or object, and converts it if a type is wanted.
 func (c *checker) part(e *ir.Expr, want wanted) typed {
 	t := c.infer(e, want)
 	if want.given() {
@@ -99,7 +99,8 @@ func fieldNames(t *types.Type) []string {
 	return names
 }
 
-// elementType is the type that a collection's elements have as they are, or Any.
+// elementType returns the type that all of a collection's elements have without
+// conversion, or Any.
 func elementType(t *types.Type) *types.Type {
 	if t.Elem != nil {
 		return t.Elem

@@ -1,21 +1,21 @@
 // Package compiler turns a plan's source into the IR.
 //
-// Each plan file goes through these passes, and each pass finishes its job so
-// that the next never meets that kind of fault:
+// Each plan file goes through these passes, and each pass may rely on what the
+// earlier ones have established:
 //
-//	schema   only known blocks and attributes stand in the file
+//	schema   the file has only known blocks and attributes
 //	declare  every name has one declaration, in a tree of scopes
 //	resolve  every expression is an IR tree whose references are bound
-//	order    the stages and locals of each scope are sorted by what they need
+//	order    the stages and locals of each scope are sorted by their dependencies
 //	check    every expression has a type, and its conversions are explicit
-//	lower    the checked parts are put together as an ir.Plan
+//	lower    the checked parts are assembled into an ir.Plan
 //
-// A pass that finds a fault reports it, fixes the plan as well as it can, and
-// goes on, so that independent mistakes come out together. What could not be
-// fixed becomes ir.OpBad, about which nothing more is said.
+// A pass that finds an error reports it, recovers, and continues, so that
+// independent errors are reported together. An expression with an error becomes
+// ir.OpBad, which causes no further errors.
 //
-// The compiler establishes that a plan means something. Whether that meaning is
-// safe to run is for package lint.
+// The compiler checks that a plan is well formed and well typed. Package lint
+// checks that it is safe to run.
 package compiler
 
 import (
@@ -37,7 +37,7 @@ type Options struct {
 
 // Compile compiles the plan at path, which may be std/NAME, with the plans that
 // it calls and the project's dzplan.hcl. If there are errors, the program is
-// Partial, or nil when not even its structure is sound.
+// Partial, or nil when not even its structure is valid.
 func Compile(path string, opts Options) (*ir.Program, diag.List) {
 	a := Analyze(path, opts)
 	return a.Program, a.Diagnostics

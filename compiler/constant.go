@@ -14,8 +14,8 @@ import (
 // that have been checked so far.
 type constEvaluator struct{ *unit }
 
-// evaluate computes as much of an expression as is constant. What fails now
-// would fail in every run.
+// evaluate computes the constant parts of an expression; the rest are unknown.
+// It reports an error, since the expression would then fail in every run.
 func (c constEvaluator) evaluate(e *ir.Expr) (v cty.Value, valid bool) {
 	v, err := e.Eval(c)
 	if err == nil {
@@ -40,8 +40,8 @@ func (c constEvaluator) Lookup(ref *ir.Expr) (cty.Value, error) {
 	return cty.DynamicVal, nil
 }
 
-// fold notes that e is replaced by its value. The IR will not show that the
-// locals in it are read, so lint must be told not to call them unused.
+// fold records that e is replaced by its value. The IR will then not show that the
+// locals in e are read, so fold silences lint's `unused` warning for them.
 func (c constEvaluator) fold(e *ir.Expr) {
 	e.Walk(func(part *ir.Expr) bool {
 		if part.Op != ir.OpLocal {
@@ -68,7 +68,7 @@ func (c constEvaluator) text(e *ir.Expr) (string, bool) {
 	return textOf(e)
 }
 
-// constant returns a checked attribute's value, if it is set and sound.
+// constant returns a checked attribute's value, if it is set and valid.
 func (b *block) constant(name string) (cty.Value, bool) {
 	a := b.attr(name)
 	if a == nil || a.progress != checked || !a.value.IsWhollyKnown() || a.value.IsNull() {

@@ -16,7 +16,8 @@ import (
 	"dzplan/lang/types"
 )
 
-// wanted is the type that a place takes. The zero value takes anything.
+// wanted is the type that an attribute, argument or operand must have. The zero
+// value accepts any type.
 type wanted struct {
 	typ  *types.Type
 	what string // the place, as a message names it
@@ -45,7 +46,7 @@ func (c *checker) condition(e *ir.Expr) *ir.Expr {
 	return c.required(c.infer(e, want), want)
 }
 
-// required is convert for a place where null means nothing.
+// required is like convert, but also refuses null.
 func (c *checker) required(t typed, want wanted) *ir.Expr {
 	if t.typ.Kind == types.KindNull {
 		return c.fail(mismatch(t, want), t.Expr)
@@ -53,7 +54,7 @@ func (c *checker) required(t typed, want wanted) *ir.Expr {
 	return c.convert(t, want)
 }
 
-// convert returns t as a value of the wanted type, or reports why it is none.
+// convert returns t converted to the wanted type, or reports a type error.
 func (c *checker) convert(t typed, want wanted) *ir.Expr {
 	if t.Op == ir.OpBad {
 		return t.Expr
@@ -76,8 +77,8 @@ func (c *checker) convert(t typed, want wanted) *ir.Expr {
 	return &ir.Expr{Op: ir.OpConvert, Type: want.typ, Args: []*ir.Expr{t.Expr}, Range: t.Range}
 }
 
-// narrowable reports whether t lacks only the proof that its strings are in the
-// enums that are wanted, and is known early enough to be checked before the run.
+// narrowable reports whether t would be assignable if the wanted enums were
+// strings, and is known before the run, when its values can be checked.
 func (c *checker) narrowable(t typed, to *types.Type) bool {
 	if to.Kind == types.KindEnum && t.typ.Kind != types.KindString {
 		return false
@@ -229,8 +230,8 @@ func withArticle(noun string) string {
 	return "a " + noun
 }
 
-// widen turns the tuples in a type into lists where their elements are alike,
-// since a literal that stands for a type says nothing about length.
+// widen turns each tuple whose elements have one type into a list, since the
+// length of an example value, such as a default, is not part of its type.
 func widen(t *types.Type) *types.Type {
 	t = mapParts(t, widen)
 	if t.Kind == types.KindTuple {
@@ -241,8 +242,8 @@ func widen(t *types.Type) *types.Type {
 	return t
 }
 
-// loosen is the type of a literal that stands for a type, such as a default:
-// where the literal shows nothing, anything goes.
+// loosen returns the type to infer from an example value, such as a default:
+// null becomes any, [] becomes list(any), and {} becomes map(any).
 func loosen(t *types.Type) *types.Type {
 	t = widen(t)
 	switch {

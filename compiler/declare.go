@@ -155,7 +155,7 @@ func (u *unit) declareScope(parent *scope, owner *node, body *block) *scope {
 func (u *unit) declareStage(s *scope, b *block) {
 	if first := u.stages[b.name]; first != nil {
 		u.redeclared("stage", b.name, b.at, first.at)
-		u.malformed = true // nobody can say which of them a reference means
+		u.malformed = true // a reference to the name would be ambiguous
 		u.noteDroppedStages(b)
 		return
 	}

@@ -178,8 +178,9 @@ func (r *resolver) comprehension(e *hclsyntax.ForExpr, at diag.Range) *ir.Expr {
 	return out
 }
 
-// bind opens a comprehension's variable. One in a templatefile gets a name that
-// nobody can write, so that it cannot capture the expressions put in later.
+// bind declares a comprehension's variable, and returns its name in the IR. In a
+// templatefile that name ends in ', which cannot be written in a plan, so it cannot
+// capture a variable of the arguments that are substituted later.
 func (r *resolver) bind(name string) string {
 	if name == "" {
 		return ""
@@ -273,8 +274,8 @@ func literalText(e hclsyntax.Expression) (string, diag.Range, bool) {
 	return "", diag.Range{}, false
 }
 
-// unquoted returns the expression that a string spells, since CUE can write a
-// type or a stage in no other way. It returns anything else as it is.
+// unquoted parses the text of a string as an expression, since CUE can write a type
+// or a stage only as a string. It returns any other expression unchanged.
 func unquoted(e hclsyntax.Expression) hclsyntax.Expression {
 	switch e := e.(type) {
 	case *hclsyntax.TemplateWrapExpr:

@@ -65,7 +65,7 @@ func (f *files) path(name string) string {
 }
 
 // identity is the same for all the names of one file. A link to a file keeps
-// its own, because paths in the file start from where the link stands.
+// its own, because paths in the file start from where the link is.
 func (f *files) identity(at location) location {
 	if !at.builtin {
 		dir, base := filepath.Split(f.path(at.name))
@@ -86,7 +86,7 @@ func (f *files) directory(at location) string {
 	return filepath.ToSlash(dir)
 }
 
-// source reads a file. First says that it had not been asked for before.
+// source reads a file, and reports whether this is the first time.
 func (f *files) source(at location) (r readResult, first bool) {
 	if r, ok := f.read[at]; ok {
 		return r, false

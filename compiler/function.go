@@ -57,7 +57,7 @@ func keywordNames(keywords []stdlib.Keyword) []string {
 	return names
 }
 
-// arity checks a call of one of the forms that look like functions.
+// arity checks the number of arguments to try, can, file or templatefile.
 func (c *checker) arity(call *ir.Expr, least, most int, form string) bool {
 	n := len(call.Args)
 	switch {
@@ -105,7 +105,8 @@ func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
 	return typed{out, result}
 }
 
-// checkSearch checks a search of a list as the comparisons that it stands for.
+// checkSearch checks contains or index as if the sought value were compared with
+// each element by ==.
 func (c *checker) checkSearch(list, sought typed) bool {
 	if list.Op == ir.OpLocal {
 		if written := c.localAttr(list.Expr); written.progress == checked {

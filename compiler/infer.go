@@ -14,12 +14,12 @@ import (
 	"dzplan/lang/types"
 )
 
-// maxDepth keeps the checker's recursion, which follows locals, off the end of the stack.
+// maxDepth limits the checker's recursion, which follows locals, to prevent a stack overflow.
 const maxDepth = 20_000
 
-// infer checks an expression. If something is wanted, the parts of a literal
-// are checked against it one by one, so that a fault points at the part; the
-// caller must still convert the whole.
+// infer checks an expression. If a type is wanted, the elements of a list or
+// object are checked against it one by one, so that an error points at the
+// element. The caller must still convert the whole.
 func (c *checker) infer(e *ir.Expr, want wanted) typed {
 	if c.depth >= maxDepth {
 		d := diag.Errorf(ruleid.Syntax, e.Range, "nesting through locals is deeper than the limit of %d levels",
@@ -71,7 +71,7 @@ func (c *checker) infer(e *ir.Expr, want wanted) typed {
 	return c.inferInvalid(e)
 }
 
-// inferInvalid gives up on an expression, but still looks for faults in its parts.
+// inferInvalid returns OpBad for e, but still reports the errors in its operands.
 func (c *checker) inferInvalid(e *ir.Expr) typed {
 	out := bad(e.Range)
 	for _, arg := range e.Args {
@@ -152,7 +152,7 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 		}
 		out.Args = append(out.Args, t.Expr)
 		if t.Op == ir.OpBad && arg.Op != ir.OpBad && operand == types.Number {
-			rest := c.inferInvalid(&ir.Expr{Args: e.Args[len(out.Args):]}) // one complaint is enough for "a" + "b"
+			rest := c.inferInvalid(&ir.Expr{Args: e.Args[len(out.Args):]}) // one error is enough for "a" + "b"
 			return typed{bad(e.Range, append(out.Args, rest.Args...)...), types.Any}
 		}
 	}
@@ -173,7 +173,7 @@ func (c *checker) equality(e *ir.Expr) typed {
 	return typed{out, types.Bool}
 }
 
-// comparable reports a comparison whose answer follows from the types alone.
+// comparable reports whether a and b can ever be equal, and reports an error if not.
 func (c *checker) comparable(a, b typed, at diag.Range) bool {
 	if !typing.Comparable(a.typ, b.typ) {
 		c.report(diag.Errorf(ruleid.TypeMismatch, at, "%s and %s are never equal", describe(a.typ), describe(b.typ)).
@@ -190,7 +190,8 @@ func (c *checker) comparable(a, b typed, at diag.Range) bool {
 	return c.inEnum(a.Expr, b.typ) && c.inEnum(b.Expr, a.typ)
 }
 
-// inEnum reports a constant string that is outside t, if t is an enum.
+// inEnum returns false, and reports an error, if t is an enum and e is a constant
+// string that is not one of its values.
 func (c *checker) inEnum(e *ir.Expr, t *types.Type) bool {
 	text, ok := c.consts.text(e)
 	if !ok || t.Kind != types.KindEnum || slices.Contains(t.Values, text) {
@@ -210,8 +211,8 @@ func enumHint(text string, choices []string) string {
 	return hint(text, choices, "")
 }
 
-// alternatives appends to out the choices of which one will be its value: the
-// results of a conditional, or the arguments of try.
+// alternatives checks the branches of a conditional or the arguments of try,
+// converts them to one type, and appends them to out.
 func (c *checker) alternatives(out *ir.Expr, choices []*ir.Expr, want wanted) typed {
 	if want.given() {
 		for _, choice := range choices {

@@ -151,7 +151,7 @@ func (r ruleReader) reportSyntax(err error) {
 		if t.EOF() || t.Pos.Offset < offset {
 			continue
 		}
-		// A misspelt `every` or `fresh` passes for a kind, and the word after it takes the blame.
+		// A misspelled `every` or `fresh` passes for a kind, and the word after it takes the blame.
 		if i > 0 && !slices.Contains(keywords, tokens[i-1].Value) &&
 			spell.Closest(tokens[i-1].Value, []string{"every", "fresh"}) != "" {
 			t = tokens[i-1]
@@ -159,7 +159,7 @@ func (r ruleReader) reportSyntax(err error) {
 		found = word{t.Pos, t.Value}
 		break
 	}
-	d := diag.Errorf(ruleid.Syntax, r.at(found), "the rule cannot go on with %q", found.Text).WithFix(ruleForms)
+	d := diag.Errorf(ruleid.Syntax, r.at(found), "the rule has an unexpected %q", found.Text).WithFix(ruleForms)
 	switch near := spell.Closest(found.Text, keywords); {
 	case found.Text == "":
 		d.Message = "the rule ends too soon"
@@ -187,7 +187,7 @@ func (r ruleReader) selector(s selector) ir.Selector {
 			var err error
 			value, err = strconv.Unquote(value)
 			if err != nil {
-				r.report(diag.Errorf(ruleid.Syntax, r.at(t.Value), "the string has a faulty escape").
+				r.report(diag.Errorf(ruleid.Syntax, r.at(t.Value), "the string has an invalid escape").
 					WithFix(`write \\ for a backslash`))
 				continue
 			}

@@ -36,7 +36,7 @@ func (l *loader) report(diags ...diag.Diagnostic) {
 }
 
 // mainPlan compiles the plan that the user named. A name with an extension is
-// a file even if it stands in a directory called std.
+// a file even if it is in a directory called std.
 func (l *loader) mainPlan(name string) *unit {
 	if strings.HasPrefix(name, stdlib.PlanPrefix) && filepath.Ext(name) == "" {
 		return l.builtinPlan(name, diag.Range{File: name})
@@ -69,8 +69,8 @@ func (l *loader) builtinPlan(source string, at diag.Range) *unit {
 	return l.plan(location{name: name, builtin: true}, at)
 }
 
-// plan compiles the plan file that is asked for at a place. It returns nil if
-// the file gives nothing to go on.
+// plan compiles the plan file that is named at a place in the source. It returns
+// nil if the file cannot be read or parsed, or calling it would be a cycle.
 func (l *loader) plan(where location, at diag.Range) *unit {
 	id := l.identity(where)
 	if u, seen := l.units[id]; seen {

@@ -116,7 +116,7 @@ func (l lowerer) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
 
 func isNull(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Value.IsNull() }
 
-// orDefault returns an expression that gives fallback where e gives null.
+// orDefault returns an expression that returns fallback where e gives null.
 func (u *unit) orDefault(e *ir.Expr, fallback cty.Value) *ir.Expr {
 	switch {
 	case fallback.IsNull() || !u.nullable(e):
@@ -127,7 +127,8 @@ func (u *unit) orDefault(e *ir.Expr, fallback cty.Value) *ir.Expr {
 	return unlessNull(e, defaultExpr(fallback), e)
 }
 
-// defaultExpr is literal, but for a value with a set in it, which no literal gives.
+// defaultExpr is like literal, but adds a conversion if the value contains a set,
+// for which there is no literal.
 func defaultExpr(v cty.Value) *ir.Expr {
 	e := literal(v, diag.Range{})
 	if t := values.Of(v); containsKind(t, types.KindSet) {

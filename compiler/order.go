@@ -8,9 +8,10 @@ import (
 	"dzplan/lang/diag"
 )
 
-// order sorts the nodes of a scope, and of those inside it, so that each comes
-// after all it waits for and otherwise by name. Locals go as early as they can,
-// so that they do not affect the order of the stages.
+// order sorts the nodes of a scope, and of the scopes inside it, topologically
+// (Kahn's algorithm). Among the nodes that are ready it takes locals first, so
+// that they do not affect the order of the stages, and then goes by name. If stage
+// a waits for c, and b and c wait for nothing, the order is b, c, a.
 func (u *unit) order(s *scope) {
 	waiting := make(map[*node]int, len(s.nodes))
 	waiters := make(map[*node][]*node, len(s.nodes))
@@ -61,9 +62,10 @@ func stagesReached(edges []edge) []string {
 	return slices.Compact(names)
 }
 
-// reportCycles finds the cycles among nodes that could not be sorted. Each of
-// them waits for another such node, so a walk from any of them must come back
-// to its own trail, which is a new cycle, or join that of an earlier walk.
+// reportCycles finds the cycles among the nodes that could not be sorted. Each of
+// them waits for another such node, so a walk along those edges must reach a node
+// that was visited before. If this walk visited it, that is a new cycle: the walk
+// a, b, c, b finds b -> c -> b.
 func (u *unit) reportCycles(stuck []*node, waiting map[*node]int) {
 	visited := map[*node]bool{}
 	for _, start := range stuck {

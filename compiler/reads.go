@@ -10,7 +10,7 @@ import (
 // reads sums up what an expression depends on, through locals too.
 type reads struct {
 	runtimeRef *ir.Expr // a reference that has no value before the run, if there is one
-	broken     bool     // a fault in it has been reported
+	broken     bool     // an error in it has been reported
 	nullable   bool     // its value may be null
 }
 
@@ -41,7 +41,7 @@ func (u *unit) readsOf(e *ir.Expr) reads {
 	return r
 }
 
-// nullable reports whether a checked expression may give null.
+// nullable reports whether a checked expression may return null.
 func (u *unit) nullable(e *ir.Expr) bool {
 	switch e.Op {
 	case ir.OpConst:

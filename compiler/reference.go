@@ -75,8 +75,8 @@ func (r *resolver) reference(path hcl.Traversal) (*ir.Expr, int) {
 	return r.named(root, name, span(path, 2)), 2
 }
 
-// fail reports a fault and returns the expression that stands in for it. The
-// parts are kept so that lint still sees what they read.
+// fail reports an error and returns an OpBad to replace the expression. The parts
+// are kept so that lint still sees what they read.
 func (u *unit) fail(d diag.Diagnostic, parts ...*ir.Expr) *ir.Expr {
 	u.report(d)
 	return bad(d.Range, parts...)

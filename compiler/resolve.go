@@ -1,13 +1,19 @@
 package compiler
 
-// The resolve pass binds each reference to its declaration, and notes who must
-// wait for whom.
+// The resolve pass binds each reference to its declaration, and records the
+// dependencies between stages and locals as edges.
 //
-// An expression sees its own scope and those around it, so what it names is
-// always a sibling of the expression's node or of one of that node's containers.
-// The edge is hoisted to that sibling. Every edge therefore joins two nodes of
-// one scope, each scope can be ordered alone, and a container starts only when
-// all that it reads from outside has ended.
+// An expression can name only what is in its own scope or an enclosing one. A
+// reference to an enclosing scope becomes an edge from the container. In
+//
+//	agent "design" { ... }
+//	loop "repair" {
+//	  agent "code" { prompt = agent.design.text }
+//	}
+//
+// the edge goes from loop.repair, not agent.code, to agent.design. So every edge
+// joins two nodes of one scope, each scope can be sorted separately, and a
+// container starts only after everything that it reads from outside has ended.
 
 import (
 	"cmp"
@@ -30,7 +36,7 @@ import (
 type edge struct {
 	to      *node
 	at      diag.Range
-	guessed bool // from a misspelt reference
+	guessed bool // from a misspelled reference
 }
 
 // A resolver turns the expressions of one place into IR trees.
@@ -201,8 +207,8 @@ func (r *resolver) stage(keyword, name string, at diag.Range) (n *node, exact bo
 	return nil, false
 }
 
-// suggestions gathers names from the scopes in sight. It gives up in a file
-// with very many faults, where comparing each with every name would take long.
+// suggestions collects names from the visible scopes. It returns none in a file
+// with very many errors, where comparing each with every name would be slow.
 func (r *resolver) suggestions(in func(*scope) []string) []string {
 	const maxErrors = 100
 	var names []string
@@ -234,18 +240,18 @@ func (r *resolver) outOfScope(n *node, at diag.Range) diag.Diagnostic {
 	for !r.inScope(container) {
 		container = container.scope.owner
 	}
-	d := diag.Errorf(ruleid.UnknownReference, at, "%s stands inside %s and cannot be seen from here", n, container).
+	d := diag.Errorf(ruleid.UnknownReference, at, "%s is inside %s and is not visible from here", n, container).
 		WithRelated(n.at, "it is declared here")
 	switch {
 	case container == r.from:
 		return d.WithFix("this attribute is read before the body runs")
 	case container.traits().Body == kind.PerItem:
-		return d.WithFix("wait for %s, or hand the value out with `result` and read %[1]s.results", container)
+		return d.WithFix("wait for %s, or return the value with `result` and read %[1]s.results", container)
 	}
-	return d.WithFix("wait for %s, or hand the value out with `result` and read %[1]s.result", container)
+	return d.WithFix("wait for %s, or return the value with `result` and read %[1]s.result", container)
 }
 
-// waitFor adds the edge for a reference to target, which must be in sight.
+// waitFor adds the edge for a reference to target, which must be in scope.
 // It refuses a reference to the node itself or to one of its containers.
 func (r *resolver) waitFor(target *node, at diag.Range, guessed bool) bool {
 	waiter := r.from
@@ -265,7 +271,7 @@ func (r *resolver) waitFor(target *node, at diag.Range, guessed bool) bool {
 	default:
 		d := diag.Errorf(ruleid.Cycle, at, "%s is needed inside itself, but it ends only after its body", target).
 			WithRelated(target.at, "the container is here")
-		r.report(d.WithFix("refer to the stages inside it; in a loop, `round` and `state` tell of earlier rounds"))
+		r.report(d.WithFix("refer to the stages inside it; in a loop, `round` and `state` describe earlier rounds"))
 		return false
 	}
 	return true

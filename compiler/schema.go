@@ -1,9 +1,9 @@
 package compiler
 
-// The schema pass copies the syntax tree into one that holds only what the
-// tables in stdlib allow. A misspelt keyword is reported and then read as what
-// it seems to mean: `aftr = [...]` still orders its stage, so that lint does not
-// go on to report the conflicts that its absence would cause.
+// The schema pass copies the syntax tree, keeping only the blocks and attributes
+// that the tables in stdlib allow. A misspelled keyword is reported and then
+// treated as the keyword that it resembles: `aftr = [...]` still orders its stage,
+// so that lint does not also report the conflicts that a missing `after` would cause.
 
 import (
 	"cmp"
@@ -200,7 +200,7 @@ func (u *unit) schemaBlock(outer *block, s *syntax.Block) *block {
 // unknownBlock reports a block that has no place in outer, and returns what it
 // seems to be, if anything.
 func (u *unit) unknownBlock(outer *block, s *syntax.Block) *stdlib.Block {
-	d := diag.Errorf(ruleid.Schema, s.Header, "a block of type %q cannot stand in %s", s.Type, outer)
+	d := diag.Errorf(ruleid.Schema, s.Header, "a block of type %q is not allowed in %s", s.Type, outer)
 	if home := placementHint(s.Type, outer.spec); home != "" {
 		u.report(d.WithFix("%s", home))
 		return nil
@@ -208,7 +208,7 @@ func (u *unit) unknownBlock(outer *block, s *syntax.Block) *stdlib.Block {
 	d.Message = fmt.Sprintf("unknown block type %q in %s", s.Type, outer)
 	near := intendedKeyword(s.Type, keywords(outer.spec))
 	if near == "" {
-		u.report(d.WithFix("%s", hint(s.Type, keywords(outer.spec), "remove it; only attributes can stand here")))
+		u.report(d.WithFix("%s", hint(s.Type, keywords(outer.spec), "remove it; only attributes are allowed here")))
 		return nil
 	}
 	u.report(d.WithFix("did you mean %q?", near))
@@ -250,7 +250,7 @@ func (u *unit) label(b *block, s *syntax.Block) bool {
 		return b.spec.Single // nothing refers to the plan by name
 	case len(s.Labels) > wanted:
 		extra := s.Labels[wanted]
-		u.report(diag.Errorf(ruleid.Schema, extra.Range, "the %s block has a label too many, %q", b.spec.Type,
+		u.report(diag.Errorf(ruleid.Schema, extra.Range, "the %s block has an extra label, %q", b.spec.Type,
 			extra.Name).WithFix("write `%s`", blockSyntax(b.spec)))
 	}
 	if wanted == 0 {

@@ -23,7 +23,7 @@ func (u *unit) silences() []ir.Silence {
 		words := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		if len(words) < 2 || words[0] != "ignore" {
 			u.report(diag.Errorf(ruleid.Syntax, d.Range,
-				"this comment is addressed to dzplan, which does not understand it").
+				"this comment is not a valid dzplan directive").
 				WithFix("write `dzplan:ignore RULE[,RULE] [-- REASON]`"))
 			continue
 		}
@@ -54,8 +54,9 @@ func (u *unit) silences() []ir.Silence {
 	return silences
 }
 
-// A boundary is where a block or attribute starts or ends. The first one after
-// a comment says how far that comment reaches.
+// A boundary is the start or end of a block or attribute. A comment on a line of
+// its own applies up to the reach of the first boundary after it. The end of a
+// block has no reach, so a comment just before it applies to nothing more.
 type boundary struct{ at, reach diag.Pos }
 
 func boundaries(marks []boundary, body *syntax.Body, file string) []boundary {
@@ -73,7 +74,7 @@ func boundaries(marks []boundary, body *syntax.Body, file string) []boundary {
 	return marks
 }
 
-// silenceable reports an attempt to switch off anything but a warning.
+// silenceable reports whether a rule is a warning, and reports an error if not.
 func (u *unit) silenceable(rule string, at diag.Range) bool {
 	switch {
 	case slices.Contains(ruleid.Warnings(), rule):

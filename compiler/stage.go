@@ -1,7 +1,7 @@
 package compiler
 
-// What the checker must know about kinds of stage beyond their tables: the
-// attributes and fields whose types follow from something else in the plan.
+// This file checks the attributes and fields whose types are not in a kind's
+// definition, because they depend on something else in the plan.
 
 import (
 	"slices"
@@ -15,8 +15,8 @@ import (
 	"dzplan/stdlib"
 )
 
-// prepare reads the type that a stage declares, and says how its unusual
-// attributes are to be checked when their turn comes.
+// prepare reads the type that a stage declares, and installs the custom checks
+// of its attributes.
 func (c *checker) prepare(n *node) {
 	traits := n.traits()
 	if traits.AsksPerson {

@@ -1,10 +1,17 @@
 package compiler
 
-// A state's type must hold both its initial value and its next one. But next may
-// read the state, and initial is often [] or null, which says little. So the
-// checker makes a trial: it supposes that the state has the type of initial,
-// finds the type of next, and unifies the two. Then it forgets all that it
-// concluded in the trial, and checks the loop with the type that it has found.
+// A loop state has no declared type, so this file infers one that fits both its
+// `initial` and its `next`. The difficulty is that next may read the state itself:
+//
+//	state "notes" {
+//	  initial = []
+//	  next    = concat(state.notes, [agent.code.text])
+//	}
+//
+// The checker makes a trial: it assumes that the state has the type of initial (an
+// empty tuple), infers the type of next (a tuple of one string), and unifies the
+// two as list(string). It then discards every result and error of the trial, and
+// checks the loop with that type.
 
 import (
 	"dzplan/compiler/ir"
@@ -32,7 +39,7 @@ func (c *checker) stateType(st *state) *types.Type {
 	st.typ = types.Any
 	if initial, next := st.attr("initial"), st.attr("next"); initial != nil && next != nil {
 		st.typ = widen(c.trial(initial.tree))
-		// A number or bool stays one, and a next value that is not is a mistake.
+		// A number, bool or string keeps its type; a next value that does not fit is an error.
 		if st.typ.Kind != types.KindNumber && st.typ.Kind != types.KindBool && st.typ.Kind != types.KindString {
 			if both, ok := typing.Unify(st.typ, widen(c.trial(next.tree))); ok {
 				st.typ = both
@@ -44,7 +51,7 @@ func (c *checker) stateType(st *state) *types.Type {
 	return st.typ
 }
 
-// trial returns an expression's type, and leaves no trace of having found it.
+// trial returns an expression's type, and restores the checker's state afterwards.
 func (c *checker) trial(e *ir.Expr) *types.Type {
 	if c.trials == maxTrials {
 		return types.Any

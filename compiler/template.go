@@ -22,8 +22,8 @@ func textOf(e *ir.Expr) (string, bool) {
 	return e.Value.AsString(), true
 }
 
-// normalizeTemplate puts a template in the one form that it has however it was quoted:
-// nothing nested, no empty text, and no two texts in a row.
+// normalizeTemplate flattens nested templates, drops empty text and joins adjacent
+// text, so that the IR does not depend on how the template was quoted.
 func normalizeTemplate(template *ir.Expr) *ir.Expr {
 	var parts, run []*ir.Expr
 	flush := func() {
@@ -63,7 +63,7 @@ func (c *checker) template(e *ir.Expr) typed {
 		part := c.infer(arg, wanted{})
 		d := func() diag.Diagnostic {
 			return diag.Errorf(ruleid.TypeMismatch, arg.Range,
-				"%s cannot stand in a template, which takes strings, numbers and bools", describe(part.typ))
+				"%s cannot be used in a template, which takes strings, numbers and bools", describe(part.typ))
 		}
 		switch part.typ.Kind {
 		case types.KindString, types.KindEnum, types.KindNumber, types.KindBool, types.KindAny:

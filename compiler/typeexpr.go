@@ -37,7 +37,7 @@ func typeForm(word string) string {
 	return ""
 }
 
-// read reads a type, or a string that spells one. A faulty part is Any.
+// read reads a type, or a string that spells one. An invalid part is Any.
 func (r typeReader) read(e hclsyntax.Expression) *types.Type {
 	if text, at, ok := literalText(e); ok {
 		parsed, diags := lang.ParseExpression(text, at.File, at.Start)

@@ -14,7 +14,7 @@ import (
 	"dzplan/stdlib"
 )
 
-// A unit is one file on its way through the passes.
+// A unit is the state of compiling one file.
 type unit struct {
 	loader    *loader
 	where     location
@@ -24,7 +24,7 @@ type unit struct {
 
 	diags     diag.List
 	uses      []Use
-	guesses   []diag.Range    // read as what a misspelling seems to mean; faults within are not reported
+	guesses   []diag.Range    // parts read under a corrected misspelling; errors in them are not reported
 	dropped   map[string]bool // names whose declarations were dropped; references to them are not reported
 	malformed bool            // the structure is broken, so there will be no plan
 
@@ -75,7 +75,7 @@ func (u *unit) tooLarge() bool {
 	return true
 }
 
-// start is where a fault of the whole file is reported.
+// start is where an error of the whole file is reported.
 func (u *unit) start() diag.Range {
 	if u.header != nil {
 		return u.header.at
@@ -86,7 +86,7 @@ func (u *unit) start() diag.Range {
 
 func (u *unit) report(diags ...diag.Diagnostic) { u.diags = append(u.diags, diags...) }
 
-// finish hands the unit's findings to the loader.
+// finish passes the unit's diagnostics to the loader, except those inside a guess.
 func (u *unit) finish() {
 	slices.SortFunc(u.guesses, compareStart)
 	slices.SortStableFunc(u.diags, func(a, b diag.Diagnostic) int { return compareStart(a.Range, b.Range) })
@@ -116,7 +116,7 @@ func comparePos(a, b diag.Pos) int {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 }
 
-// hint is the advice for an unknown name, or otherwise if there are no others.
+// hint returns the advice for an unknown name, or otherwise if there are no candidates.
 func hint(given string, candidates []string, otherwise string) string {
 	return cmp.Or(spell.Hint(given, candidates), otherwise)
 }

@@ -23,8 +23,8 @@ func TestInvalidFilesAreRefusedByName(t *testing.T) {
 		"\n# é caf\xe9":          "2:8: error: the file is not valid UTF-8",
 		"# old\ra = 1\r":         "1:6: error: the line ends in a carriage return alone",
 		"a = 1 /* b":             "1:7: error: the comment never ends",
-		"a = <<EOT \nb\nEOT\n":   "1:5: error: a heredoc does not start like this",
-		"a = <<-EOT \nb\nEOT\n":  "1:5: error: a heredoc does not start like this",
+		"a = <<EOT \nb\nEOT\n":   "1:5: error: the start of the heredoc is invalid",
+		"a = <<-EOT \nb\nEOT\n":  "1:5: error: the start of the heredoc is invalid",
 		"a = <<-EOT\nb\nEOF\n":   "1:5: error: the heredoc never ends",
 		"a = (1\n}\nb = [\nc = ": "2:1: error: unbalanced parentheses",
 

@@ -19,10 +19,10 @@ type Block struct {
 	Type   string // the keyword; "" for a file
 	Doc    string
 	Named  bool // it takes one label; otherwise none
-	Single bool // at most one may stand in a body
+	Single bool // at most one is allowed in a body
 	Open   bool // any attribute may be set, as in locals
 	Attrs  []Attr
-	Blocks []*Block    // those that may stand inside; containers make this graph cyclic
+	Blocks []*Block    // those allowed inside; containers make this graph cyclic
 	Stage  *Definition // nil unless the block is a stage
 }
 
@@ -36,7 +36,7 @@ func (b *Block) Attr(name string) *Attr {
 	return nil
 }
 
-// Block returns the type of block that may stand inside b under that keyword, or nil.
+// Block returns the type of block that is allowed inside b under that keyword, or nil.
 func (b *Block) Block(keyword string) *Block {
 	for _, inner := range b.Blocks {
 		if inner.Type == keyword {
@@ -108,7 +108,7 @@ var planFile = sync.OnceValue(func() *Block {
 	}
 	output := &Block{
 		Type: "output", Named: true,
-		Doc: "A value that the plan hands out when it completes.",
+		Doc: "A value that the plan returns when it completes.",
 		Attrs: []Attr{
 			{Name: "value", Type: types.Any, Phase: Inside, Required: true, Doc: "The value."},
 			description("What the value means."),

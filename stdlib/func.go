@@ -23,7 +23,7 @@ type Function struct {
 	Params []Param
 
 	returns    *types.Type                                   // the widest result
-	resultType func(args []*types.Type) (*types.Type, error) // checks more and says more; may be nil
+	resultType func(args []*types.Type) (*types.Type, error) // refines returns, or refuses; may be nil
 	impl       func(args []cty.Value) (cty.Value, error)     // gets arguments converted to Params
 
 	shallow      bool // moves elements without reading them, so they may be unknown
@@ -40,7 +40,7 @@ type Param struct {
 	nullable bool // the argument, or an element of it, may be null
 }
 
-// An ArgError blames one argument of a call.
+// An ArgError is an error in one argument of a call.
 type ArgError struct {
 	Index int // from 0
 	Err   error

@@ -63,7 +63,7 @@ func setType(args []*types.Type) (*types.Type, error) {
 	return types.Set(elem), err
 }
 
-// selecting makes a function that gives those elements of its arguments that keep accepts.
+// selecting makes a function that returns those elements of its arguments that keep accepts.
 func selecting(keep func(v cty.Value, sets []valueSet) bool) func([]cty.Value) (cty.Value, error) {
 	return func(args []cty.Value) (cty.Value, error) {
 		joined, err := concat(args)

@@ -1,10 +1,14 @@
 package ir
 
 // One evaluator serves the run, where every value is known, and the compiler and
-// lint, where some are not. Its rule is that a known result is the one that the
-// run will get, unless the run fails there: an operation on an unknown is
-// unknown, except where the other operand of && or || decides alone. Lists and
-// objects may be known while some of their elements are not.
+// lint, where some are unknown. It guarantees that a known result equals the result
+// in the run, unless the run fails there. So an operation on an unknown is unknown,
+// except where the other operand of && or || decides the result, and a list or
+// object may be known while some of its elements are not. With x unknown:
+//
+//	x + 1           unknown
+//	x && false      false
+//	length([x, x])  2
 
 import (
 	"errors"
@@ -20,7 +24,7 @@ import (
 	"dzplan/stdlib"
 )
 
-// An Env gives the values of references. It may give unknown values.
+// An Env returns the values of references. It may return unknown values.
 type Env interface {
 	Lookup(ref *Expr) (cty.Value, error)
 }
@@ -43,7 +47,7 @@ type EvalError struct {
 func (e *EvalError) Error() string { return e.Err.Error() }
 func (e *EvalError) Unwrap() error { return e.Err }
 
-// An envError is the Env's own trouble, which a plan must not hide.
+// An envError is a failure of the Env itself, which try and can must not catch.
 type envError struct{ error }
 
 func (e envError) Unwrap() error { return e.error }
@@ -83,7 +87,7 @@ type variable struct {
 	value cty.Value
 }
 
-// eval blames the innermost expression that failed.
+// eval attributes an error to the innermost expression that failed.
 func (ev *evaluator) eval(e *Expr) (cty.Value, error) {
 	v, err := ev.dispatch(e)
 	if err != nil {
@@ -157,7 +161,7 @@ func (ev *evaluator) lookup(ref *Expr) (cty.Value, error) {
 		}
 		return cty.NilVal, err
 	}
-	// Only text comes from outside unmeasured; collections were decoded or built.
+	// Only a string can arrive unchecked; a collection was checked when it was decoded or built.
 	if v.Type() == cty.String && values.Size(v) > values.MaxSize {
 		return cty.NilVal, fmt.Errorf("%s: %w", ref, ErrTooLarge)
 	}
@@ -187,7 +191,7 @@ func (ev *evaluator) as(e *Expr, t *types.Type) (cty.Value, error) {
 	return v, nil
 }
 
-// operand is as for a value that must not be null.
+// operand is like the method as, but refuses null.
 func (ev *evaluator) operand(e *Expr, t *types.Type) (cty.Value, error) {
 	v, err := ev.as(e, t)
 	if err == nil && v.IsNull() {
@@ -196,7 +200,7 @@ func (ev *evaluator) operand(e *Expr, t *types.Type) (cty.Value, error) {
 	return v, err
 }
 
-// checkSize holds a new value to the limits.
+// checkSize checks a new value against the limits on size and work.
 func (ev *evaluator) checkSize(v cty.Value) (cty.Value, error) {
 	size := values.Size(v)
 	return v, ev.addWork(size, size)

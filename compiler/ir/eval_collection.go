@@ -44,7 +44,7 @@ func member(from, key cty.Value) (cty.Value, error) {
 	return cty.NilVal, &noKeyError{from, key.AsString()}
 }
 
-// A noKeyError works out its advice late, since try usually drops it.
+// A noKeyError looks for a similar key only when it is printed, since try usually discards it.
 type noKeyError struct {
 	from cty.Value
 	key  string
@@ -72,7 +72,7 @@ func element(from, index cty.Value) (cty.Value, error) {
 	return from.Index(index), nil
 }
 
-// An entry is what one turn of a comprehension yields.
+// An entry is what one iteration of a comprehension yields.
 type entry struct {
 	key   string
 	value cty.Value
@@ -111,7 +111,7 @@ func (ev *evaluator) comprehension(e *Expr) (cty.Value, error) {
 }
 
 // iterate returns the entry for the bound variables, or nil if the condition drops
-// it. Known is false if that or the key is unknown, and so the result's shape.
+// it. Known is false if the condition or the key is unknown.
 func (ev *evaluator) iterate(e *Expr) (next *entry, known bool, err error) {
 	if e.Args[1] != nil {
 		keep, err := ev.operand(e.Args[1], types.Bool)

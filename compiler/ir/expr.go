@@ -28,7 +28,7 @@ type Op string
 const (
 	OpInput     Op = "input"      // input.Name
 	OpLocal     Op = "local"      // local.Name, declared in Scope
-	OpStage     Op = "stage"      // Field of the stage Name, which stands in Scope
+	OpStage     Op = "stage"      // Field of the stage Name, which is declared in Scope
 	OpState     Op = "state"      // state.Name of the loop Scope
 	OpRound     Op = "round"      // of the loop Scope
 	OpEachKey   Op = "each.key"   // of the fanout Scope

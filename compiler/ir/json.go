@@ -101,7 +101,7 @@ func (e *Expr) storedType() *types.Type {
 	return nil
 }
 
-// setsIn returns the vaguest type that says where v has sets: Any if it has none.
+// setsIn returns the most general type that shows where v has sets: Any if it has none.
 func setsIn(v cty.Value) *types.Type {
 	if !values.IsSequence(v) && !values.IsMapping(v) {
 		return types.Any

@@ -34,7 +34,7 @@ type Program struct {
 	Imported *Imported `json:"imported,omitempty"`
 
 	// Partial marks a program compiled with errors. It may hold OpBad and lack
-	// attributes, so it can be linted for further faults but never run.
+	// attributes, so it can be linted for further errors but never run.
 	Partial bool `json:"-"`
 }
 
@@ -82,7 +82,7 @@ type Binding struct {
 }
 
 // A Budget caps what a plan or container may spend. A nil field is no cap.
-// The expressions are evaluated where the container stands.
+// The expressions are evaluated where the container is declared.
 type Budget struct {
 	Calls  *Expr      `json:"calls,omitempty"`
 	USD    *Expr      `json:"usd,omitempty"`

@@ -1,5 +1,5 @@
-// Package atomicfile makes private files and directories that, after any crash, are
-// whole or not there.
+// Package atomicfile creates private files and directories that, after a crash,
+// are either complete or absent.
 package atomicfile
 
 import (
@@ -33,7 +33,7 @@ func Create(path string, fill func(*os.File) error) error {
 	return SyncDir(dir)
 }
 
-// Write is Create for content that is at hand.
+// Write is like Create, for content that is already in memory.
 func Write(path string, data []byte) error {
 	return Create(path, func(f *os.File) error {
 		_, err := f.Write(data)
@@ -41,7 +41,7 @@ func Write(path string, data []byte) error {
 	})
 }
 
-// WriteJSON is Write for a record that a person may want to read.
+// WriteJSON is like Write, and encodes the record as indented JSON.
 func WriteJSON[T any](path string, record T) error {
 	data, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {

@@ -8,7 +8,8 @@ import (
 )
 
 // SQLite finds words by the spaces between them. Text in a script that has
-// none is therefore cut up here, into overlapping pairs of characters.
+// none is therefore cut up here, into overlapping pairs of characters:
+// "日本語" is searched for as "日本" and "本語".
 
 // maxQueryWords bounds the work for a query that is a whole document.
 const maxQueryWords = 2000
@@ -30,7 +31,7 @@ func anyOf(text string) string {
 	return strings.Join(terms, " OR ")
 }
 
-// words cuts up a text. With singles it also gives each unspaced character
+// words cuts up a text. With singles it also returns each unspaced character
 // alone, so that a query of one such character can find it.
 func words(text string, singles bool) []string {
 	var all []string

@@ -1,16 +1,17 @@
-// Package hcllimit guards HCL's parser, wherever dzplan gives it a text.
+// Package hcllimit refuses text that would exhaust HCL's parser.
 //
 // HCL's parser recurses once for each level of nesting, and its lexer keeps
 // about a hundred bytes for each token, so a small hostile file can overflow
-// the stack or fill the memory. The survey walks the tokens first, keeping
-// none, and refuses a text whose tree would be too tall.
+// the stack or fill the memory. [Scan] walks the tokens first, keeping none, and
+// refuses a text whose syntax tree would be too tall.
 //
 // A tree grows in three ways: brackets, strings and template directives enclose
 // one another; operators chain (`!!a`, `a + b + c`, `a ? b : c ? d : e`); and
-// suffixes chain (`a.b[0].c`). The survey keeps a frame for each open
-// enclosure. Within a frame it measures the current item, which a comma or a
-// significant newline ends, as its operators plus its tallest operand. A frame
-// that closes becomes an operand, one taller, of the frame around it.
+// suffixes chain (`a.b[0].c`). The scanner keeps a frame for each open bracket or
+// string. Within a frame, the height of the current item, which a comma or a
+// significant newline ends, is its number of operators plus the height of its
+// tallest operand. A frame that closes becomes an operand, one taller, of the
+// frame around it. So `a.b + c` has the height 2, and `(a.b + c) * d` the height 4.
 package hcllimit
 
 import (
@@ -29,7 +30,7 @@ import (
 // A Mode says what kind of text a frame encloses.
 type Mode int
 
-// The kinds of text. A survey begins in one that is exported.
+// The kinds of text. A scan begins in one that is exported.
 const (
 	InBody     Mode = iota // a file, block or object, where a newline ends an item
 	InBrackets             // any other code
@@ -92,7 +93,7 @@ func Scan(text []byte, file string, start diag.Pos, m Mode) ([]sourcetext.Direct
 	return s.directives, nil
 }
 
-// refuse ends the survey, blaming the text from start up to where it has come.
+// refuse ends the scan with an error about the text from start to the current offset.
 func (s *scanner) refuse(start int, fix, format string, args ...any) {
 	if end := min(s.i, len(s.text)); s.problem == nil {
 		s.problem = new(diag.Errorf(ruleid.Syntax, s.places.span(min(start, end), end), format, args...).
@@ -315,7 +316,7 @@ func (s *scanner) heredoc(start int) {
 	marker := bytes.TrimSuffix(line, []byte("\r"))
 	if !ended || len(marker) > longestMarker || !hclsyntax.ValidIdentifier(string(marker)) {
 		s.refuse(start, "write <<EOT or <<-EOT, with nothing after it on its line, not even a space",
-			"a heredoc does not start like this")
+			"the start of the heredoc is invalid")
 		return
 	}
 	s.i += len(line) + 1

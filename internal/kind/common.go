@@ -85,7 +85,7 @@ var (
 		},
 		{
 			Name: AttrRetryOn, Type: types.List(errorClass),
-			Doc: "The faults after which the same route is tried again. " +
+			Doc: "The errors after which the same route is tried again. " +
 				"Unless set, all but \"timeout\" and \"rejected\".",
 		},
 		{
@@ -112,7 +112,7 @@ var coversAttr = Attr{
 // resultAttr is the attribute of a container whose body is in the same plan.
 var resultAttr = Attr{
 	Name: AttrResult, Type: types.Any, Phase: Inside, content: true,
-	Doc: "What the body hands out.",
+	Doc: "The value that the body returns.",
 }
 
 // The attributes and fields of a kind that runs a command once.

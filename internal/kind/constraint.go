@@ -169,10 +169,10 @@ func pattern(text string) []Violation {
 	switch err := glob.Check(text); {
 	case errors.Is(err, glob.ErrEscapes):
 	case err != nil:
-		return violation(`write a pattern such as "src/**/*.go"`, "has a faulty pattern: %v", err)
+		return violation(`write a pattern such as "src/**/*.go"`, "has an invalid pattern: %v", err)
 	case glob.HasWindowsSeparator(text):
 		return violation("write / between directories, on Windows too",
-			"has a faulty pattern: in %q a backslash is an escape, and parts no directories", text)
+			"has an invalid pattern: in %q a backslash is an escape, not a directory separator", text)
 	}
 	return nil
 }

@@ -31,18 +31,18 @@ func Explain(name string, text []byte, diags diag.List) diag.List {
 	return diags
 }
 
-// PasteError says what pasting or merging left where a parser stopped, or nothing.
-// The parsers call such things an invalid character, which one may not even see.
+// PasteError explains a syntax error that pasting or merging caused, or returns "".
+// Parsers report these as an invalid character, which may not even be visible.
 func PasteError(text []byte, at diag.Pos) (cause, fix string) {
 	line := lineOf(text, at.Line)
 	switch {
 	case strings.HasPrefix(line, "<<<<<<< ") || line == "=======" || strings.HasPrefix(line, ">>>>>>> "):
 		return "the line is a marker of a merge conflict", "resolve the conflict, and remove its markers"
 	case strings.HasPrefix(strings.TrimSpace(line), "```"):
-		return "the line is a Markdown code fence", "keep only what stands between the fences"
+		return "the line is a Markdown code fence", "keep only the text between the fences"
 	}
-	// A parser may count a letter and its accent as one column. Then an earlier
-	// character is looked at here, and as a rule the parser's own words stand.
+	// A parser may count a letter and its accent as one column. This then looks at
+	// an earlier character, and usually the parser's own message is kept.
 	switch char := charOf(line, at.Column); {
 	case strings.ContainsRune("“”„‘’", char):
 		return fmt.Sprintf("%c is a curly quote", char), `write a straight one, "`

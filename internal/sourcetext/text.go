@@ -1,6 +1,6 @@
-// Package sourcetext knows the forms in which people save a source file, be it
-// a plan, a test or scripted replies: its name, its encoding and line ends, and
-// what pasting or merging leaves in it.
+// Package sourcetext prepares a plan, test or mock file for parsing: it normalizes
+// the encoding and line ends, and explains syntax errors that come from pasting or
+// merging, such as curly quotes and conflict markers.
 package sourcetext
 
 import (

@@ -1,6 +1,6 @@
 // Package typing relates types to each other: what may be assigned or compared,
-// and what the branches of a conditional have in common. Whatever it allows,
-// package values can do.
+// and what the branches of a conditional have in common. Package values implements
+// every conversion that it allows.
 package typing
 
 import (
@@ -126,7 +126,7 @@ func Unify(a, b *types.Type) (*types.Type, bool) {
 	return nil, false
 }
 
-// UnifyAll is [Unify] for any number of types. For none it gives Any.
+// UnifyAll is [Unify] for any number of types. For none it returns Any.
 func UnifyAll(ts []*types.Type) (*types.Type, bool) {
 	if len(ts) == 0 {
 		return types.Any, true

@@ -1,5 +1,5 @@
-// Package userfile finds and reads the files that people name, which may be
-// huge, or no files at all.
+// Package userfile finds and reads the files that a user names, which may be huge,
+// or may be directories, pipes or devices.
 package userfile
 
 import (

@@ -18,7 +18,7 @@ import (
 // Convert returns v as a value of type t, by the rules of [typing.Assignable]. It also
 // takes a string to an enum that lists it, and a map to an object whose fields
 // it has. Optional fields that are absent or null get their defaults. Null stays
-// null and unknown stays unknown. An error names the path to the faulty part.
+// null and unknown stays unknown. An error names the path to the invalid part.
 func Convert(v cty.Value, t *types.Type) (cty.Value, error) { return converter{}.convert(v, t) }
 
 // A converter's zero value follows the language's rules.
@@ -165,7 +165,7 @@ func defaultValue(f types.Field) (cty.Value, error) {
 	return converter{}.decode(f.Type, f.Default)
 }
 
-// A pathError is a fault inside a value.
+// A pathError is an error inside a value.
 type pathError struct {
 	path string // such as .findings[0].title
 	err  error
@@ -184,7 +184,7 @@ func atKey(key string, err error) error {
 }
 
 func at(step string, err error) error {
-	if errors.Is(err, ErrTooLarge) || errors.Is(err, errTooDeep) { // faults of the whole
+	if errors.Is(err, ErrTooLarge) || errors.Is(err, errTooDeep) { // errors of the whole
 		return err
 	}
 	if inner, ok := errors.AsType[*pathError](err); ok {

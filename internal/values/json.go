@@ -20,7 +20,7 @@ var errTooDeep = fmt.Errorf("the value nests deeper than the limit of %d", MaxDe
 
 // Decode reads one JSON value of type t, such as a model's reply. It converts
 // nothing, and null fits only Any and an optional field, where it means absent.
-// Unknown keys are dropped. An error names the path to the faulty part.
+// Unknown keys are dropped. An error names the path to the invalid part.
 func Decode(t *types.Type, data []byte) (cty.Value, error) {
 	return converter{noNull: true, reply: true}.decode(t, data)
 }
@@ -65,7 +65,7 @@ func ParseArg(t *types.Type, text string) (cty.Value, error) {
 				"to take it as text, declare the type string", syntaxErr)
 		case t.Kind == types.KindAny:
 			return cty.StringVal(text), nil
-		case strings.Contains(word, "\n"): // a file, of which an excerpt would not show the fault
+		case strings.Contains(word, "\n"): // a file, of which an excerpt would not show the error
 			return cty.NilVal, fmt.Errorf("want %s written as JSON: %w", t, syntaxErr)
 		}
 		example := `["a", "b"]`
@@ -77,7 +77,7 @@ func ParseArg(t *types.Type, text string) (cty.Value, error) {
 	return converter{noNull: true}.decode(t, []byte(text))
 }
 
-// looksLikeJSON tells an object or list with a slip in it from prose, such as "[WIP] Mend it".
+// looksLikeJSON tells an object or list with a typo in it from prose, such as "[WIP] Fix it".
 func looksLikeJSON(text string) bool {
 	rest := strings.TrimLeft(text, "{[ \t\r\n")
 	return len(rest) < len(text) && strings.HasPrefix(rest, `"`)

@@ -1,6 +1,6 @@
 // Package values reads, converts, compares and writes the values of a plan.
 //
-// They are cty values, with one liberty: a list may be held as a cty tuple and
+// They are cty values, with one difference: a list may be held as a cty tuple and
 // a map as a cty object. Nothing in the language tells them apart.
 package values
 

@@ -3,7 +3,7 @@
 // trees, with the positions of the file that the author wrote.
 //
 // A front end checks only that its file parses. Which blocks and attributes
-// may stand where is the compiler's business.
+// are allowed where is checked by the compiler.
 package syntax
 
 import (
@@ -96,7 +96,7 @@ func (b *Body) Attr(name string) *Attr {
 func (a *Attr) Range() diag.Range {
 	r := a.NameRange
 	if value := Range(a.Expr.Range()); value.File == r.File && value.End.Line >= r.End.Line {
-		r.End = value.End // a CUE value may come from a definition that stands elsewhere
+		r.End = value.End // a CUE value may come from a definition that is elsewhere
 	}
 	return r
 }

@@ -37,8 +37,8 @@ type source struct {
 	builtin bool
 }
 
-// analyze compiles content as if it were the document's. It is run from the
-// document's directory, so the nearest dzplan.hcl above that holds.
+// analyze compiles content as if it were the document's. It compiles from the
+// document's directory, so the nearest dzplan.hcl above that applies.
 func analyze(files workspace, doc *document, content string) *analysis {
 	a := &analysis{doc: doc, files: files, sources: map[string]*source{}, read: map[string]*document{}}
 	options := compiler.Options{Dir: filepath.Dir(doc.path), ReadFile: func(path string) ([]byte, error) {
@@ -72,7 +72,7 @@ func (a *analysis) opened(path string) *document {
 	return a.read[real]
 }
 
-// isCurrent reports whether compiling doc among those files would read the same.
+// isCurrent reports whether nothing that the analysis read has changed.
 func (a *analysis) isCurrent(files workspace, doc *document) bool {
 	a.mu.Lock()
 	read := maps.Clone(a.read)

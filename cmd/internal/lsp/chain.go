@@ -1,6 +1,7 @@
 package lsp
 
-// The types of half-typed chains, which the compiler never sees.
+// This file infers the type of a chain of accesses, such as `f(x).a[0].b`, in an
+// expression that is still being typed and so cannot be compiled.
 
 import (
 	"cmp"
@@ -69,7 +70,7 @@ func chainText(chain []term) string {
 	return b.String()
 }
 
-// typeOf follows a chain. After a splat it gives the type of one element, whose
+// typeOf follows a chain. After a splat it returns the type of one element, whose
 // fields are what can be typed next. It returns nil for what it cannot tell.
 func typeOf(chain []term, names map[string]*types.Type) *types.Type {
 	t, chain := headType(chain, names)

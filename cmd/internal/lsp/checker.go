@@ -126,7 +126,7 @@ func (c *checker) publish(files workspace) {
 	c.published = now
 }
 
-// appendFoundIn adds the faults that another file's analysis finds in doc,
+// appendFoundIn adds the errors that another file's analysis finds in doc,
 // unless the list has that rule at that place.
 func appendFoundIn(list []protocol.Diagnostic, doc *document, a *analysis) []protocol.Diagnostic {
 	for _, d := range a.Diagnostics {

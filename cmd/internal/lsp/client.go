@@ -11,7 +11,7 @@ import (
 	"dzplan/internal/safetext"
 )
 
-// A client is the editor, as something to write to. Any goroutine may.
+// A client sends messages to the editor. It is safe for concurrent use.
 type client struct{ stream jsonrpc2.Stream }
 
 func (c client) send(m jsonrpc2.Message) {
@@ -34,7 +34,7 @@ func (c client) log(format string, args ...any) {
 	})
 }
 
-// pipes are the two halves of a connection, which belong to whoever passed them.
+// pipes joins a reader and a writer into a connection. The caller closes them.
 type pipes struct {
 	io.Reader
 	io.Writer

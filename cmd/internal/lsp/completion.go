@@ -13,7 +13,7 @@ import (
 	"dzplan/stdlib"
 )
 
-// An candidate is one completion. The editor narrows them down by what has been typed.
+// A candidate is one completion. The editor filters them by what has been typed.
 type candidate struct {
 	label   string
 	kind    protocol.CompletionItemKind

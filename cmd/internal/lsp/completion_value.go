@@ -147,7 +147,7 @@ func (c *cursor) plansInDirectory(typed string) []string {
 	return sources
 }
 
-// nameCandidates returns the rest of each name in sight that starts with prefix.
+// nameCandidates returns the rest of each name in scope that starts with prefix.
 func (c *cursor) nameCandidates(e *expression, prefix string) []candidate {
 	names := e.names(e.frames)
 	descriptions := c.descriptions()

@@ -14,7 +14,7 @@ import (
 )
 
 // A cursor is a place in an HCL plan or project file, with all that is known
-// around it. The analysis is of the mended text, so it exists while the file
+// around it. The analysis is of the repaired text, so it exists while the file
 // does not parse, and it is never out of date.
 type cursor struct {
 	*analysis
@@ -26,7 +26,7 @@ type cursor struct {
 
 type enclosing struct {
 	*outline.Item
-	spec *stdlib.Block // nil if no such block may stand there
+	spec *stdlib.Block // nil if no such block is allowed there
 }
 
 // cursorAt returns nil in a comment, and in a file of any other kind.

@@ -1,6 +1,6 @@
 package lsp
 
-// The words that hover and completion share.
+// The descriptions that hover and completion share.
 
 import (
 	"fmt"
@@ -21,7 +21,7 @@ func markdown(text string) *protocol.MarkupContent {
 	return &protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: text}
 }
 
-// escapeMarkdown makes a plan's own text mean nothing in Markdown, where it could load an image or hide a link.
+// escapeMarkdown escapes text from a plan, which could otherwise load an image or hide a link.
 func escapeMarkdown(text string) string {
 	var b strings.Builder
 	for _, r := range safetext.Line(text) {

@@ -39,8 +39,8 @@ func (a *analysis) diagnostic(d diag.Diagnostic) protocol.Diagnostic {
 	return out
 }
 
-// moveToDocument moves a fault in another file to the place in the document that
-// leads there, so that no plan looks clean while it cannot run.
+// moveToDocument moves an error in another file to the place in this document that
+// refers to that file, so that a plan that cannot run never looks clean.
 func (a *analysis) moveToDocument(d diag.Diagnostic) diag.Diagnostic {
 	if d.Range.File == a.doc.name() {
 		return d
@@ -49,7 +49,7 @@ func (a *analysis) moveToDocument(d diag.Diagnostic) diag.Diagnostic {
 	d.Range = a.referenceTo(d)
 	if origin.File != "" {
 		d.Message = fmt.Sprintf("%s: %s", origin, d.Message)
-		d.Related = slices.Concat([]diag.Related{{Message: "the fault is here", Range: origin}}, d.Related)
+		d.Related = slices.Concat([]diag.Related{{Message: "the error is here", Range: origin}}, d.Related)
 	}
 	return d
 }

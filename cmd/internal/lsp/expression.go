@@ -82,7 +82,7 @@ func (e *expression) close() {
 	}
 }
 
-// names returns the type of each symbol and variable in sight within frames.
+// names returns the type of each symbol and variable in scope within frames.
 func (e *expression) names(frames []*frame) map[string]*types.Type {
 	names := map[string]*types.Type{}
 	for name, s := range e.symbols {

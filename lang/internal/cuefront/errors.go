@@ -108,8 +108,8 @@ func message(e errors.Error) string {
 	return strings.Join(parts, ": ")
 }
 
-// primaryRange picks the place to fix. CUE gives a conflict several and favours
-// none; the last in the plan's own file is a use rather than a definition.
+// primaryRange picks the place to report. CUE lists several for a conflict, in no
+// order; the last in the plan's own file is likely a use and not a definition.
 func (s *sources) primaryRange(places []diag.Range, path []string) (best diag.Range) {
 	for _, r := range places {
 		later := r.Start.Line > best.Start.Line || r.Start.Line == best.Start.Line && r.Start.Column > best.Start.Column

@@ -12,7 +12,7 @@ import (
 
 const generateLess = "generate less; a fanout repeats stages without copying them"
 
-// An evalLimits is what the evaluation of one plan may take.
+// evalLimits are the memory and time that evaluating one plan may take.
 type evalLimits struct {
 	memory uint64 // live bytes; with its garbage the heap comes to about twice that
 	time   time.Duration
@@ -23,14 +23,16 @@ type evalLimits struct {
 // perPlan is over ten times what a plan of 4,000 generated stages needs.
 var perPlan = &evalLimits{memory: 256 << 20, time: 5 * time.Second}
 
-// withLimits calls parse, and gives up on it if it panics or overruns its allowance.
-// CUE cannot be interrupted, so what is given up on runs until the process ends; a
-// command has time to name the fault and exit before the system kills it without a word.
-// Meanwhile no other plan is evaluated: memory and time are measured for the whole
-// process, so it would take the blame, and an editor would add a runaway with each key.
+// withLimits calls parse, and returns an error if it panics or exceeds the limits.
 //
-// Time must have run out on both the wall's clock and the processor's: the first
-// alone would blame a plan for a busy machine, the second for other goroutines.
+// CUE cannot be interrupted, so an evaluation that exceeds them keeps running. A
+// command then has time to print the error and exit before the system kills it.
+// Until that evaluation ends, no other is started: memory and time are measured for
+// the whole process, so the new one would be blamed, and an editor would start
+// another runaway evaluation with each keystroke.
+//
+// Both elapsed time and processor time must exceed the limit. The first alone would
+// blame a plan for a busy machine, and the second alone for other goroutines.
 func withLimits(name string, limit *evalLimits, parse func() (*syntax.File, diag.List)) (*syntax.File, diag.List) {
 	type result struct {
 		file  *syntax.File

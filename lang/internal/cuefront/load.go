@@ -1,8 +1,8 @@
 package cuefront
 
-// CUE's own loader may fetch modules from a registry, and reads files behind the
-// back of an editor. This one finds packages where that one does, inside the
-// module and under its cue.mod, and has no way to reach the network.
+// CUE's own loader may fetch modules from a registry, and reads from disk even if
+// an editor has unsaved text. This one looks for packages in the same places, inside
+// the module and under its cue.mod, and never uses the network.
 
 import (
 	"os"

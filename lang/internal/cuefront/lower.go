@@ -19,8 +19,8 @@ import (
 // maxPlanSize limits all of a plan's data together, counted as by [values.Size].
 const maxPlanSize = 4 * values.MaxSize
 
-// A lowering turns CUE's data into the syntax model. It passes over values that
-// are faulty or incomplete, which CUE's validation describes better.
+// A lowering turns CUE's data into the syntax model. It skips values that are
+// invalid or incomplete, for which CUE's validation has better messages.
 type lowering struct {
 	*sources
 	depth     int
@@ -127,7 +127,7 @@ func (l *lowering) body(v cue.Value, spec *stdlib.Block, at diag.Range) (body sy
 }
 
 // blockFor returns the type of block that a field stands for, or nil for an
-// attribute. A misspelt keyword stays a block, for the compiler to report as one.
+// attribute. A misspelled keyword stays a block, for the compiler to report as one.
 func blockFor(spec *stdlib.Block, name string, v cue.Value) *stdlib.Block {
 	if inner := spec.Block(name); inner != nil || spec.Attr(name) != nil || resolved(v).Kind() != cue.StructKind {
 		return inner

@@ -1,7 +1,8 @@
 package cuefront
 
 // A value may be unified from many places: a schema, a definition with a default,
-// and the line that someone wrote for this stage. This file picks the last kind.
+// and the line written for this stage. Errors should point at the last of these,
+// and this file finds it.
 
 import (
 	"cmp"
@@ -68,8 +69,8 @@ func (s *sources) declaration(v cue.Value, name string) *ast.Field {
 	return best
 }
 
-// sourceExpr returns the expression that spells v most nearly, or nil. A string is
-// traced through references, defaults and unification, since faults lie inside it.
+// sourceExpr returns the expression in which v was written, or nil. A string is traced
+// through references, defaults and unification, since errors can point inside it.
 func sourceExpr(v cue.Value) ast.Expr {
 	own := expressionOf(v)
 	if resolved(v).Kind() != cue.StringKind {

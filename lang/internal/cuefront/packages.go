@@ -40,7 +40,7 @@ func (l *loader) packageFiles(path ast.ImportPath, at diag.Range) (files []*ast.
 		}
 		return files
 	}
-	// A package goes on in the directories above its own.
+	// A package includes the files with its name in the directories above its own.
 	files = l.filesIn(dir, path.Qualifier, at)
 	for len(files) > 0 && dir != l.module.root {
 		dir = filepath.Dir(dir)
@@ -64,7 +64,7 @@ func (l *loader) filesIn(dir, pkg string, at diag.Range) (files []*ast.File) {
 				WithFix("make it readable, or move it out of the package's way"))
 			continue
 		}
-		// The faults of another package's file are not this plan's.
+		// Ignore the errors in a file of another package.
 		head, err := parser.ParseFile(name, data, parser.PackageClauseOnly)
 		if err == nil && head.PackageName() != pkg {
 			continue

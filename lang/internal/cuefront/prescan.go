@@ -1,9 +1,10 @@
 package cuefront
 
 // CUE's passes recurse over the tree, so a small file such as `a+a+a+...` can
-// overflow the stack, which ends the process. The survey walks the tokens first.
-// Its depth is, over all open brackets, the operators, labels and clauses since
-// the last comma plus the suffixes since the last operator.
+// overflow the stack, which ends the process. prescan therefore estimates the
+// tree's depth from the tokens first. For each open bracket it counts the
+// operators, labels and clauses since the last comma, plus the suffixes since the
+// last operator. So `a + b + c.d` has the depth 3 at d, and a comma resets it.
 
 import (
 	"fmt"

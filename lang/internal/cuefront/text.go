@@ -93,7 +93,7 @@ func (s *sources) place(start, end token.Pos) (diag.Range, bool) {
 	return t.span(start.Offset(), end.Offset()), true
 }
 
-// rangeOf returns where n stands, or else fallback.
+// rangeOf returns where n is, or else fallback.
 func (s *sources) rangeOf(n ast.Node, fallback diag.Range) diag.Range {
 	if n != nil {
 		if r, ok := s.place(n.Pos(), n.End()); ok {

@@ -1,10 +1,18 @@
 package cuefront
 
-// A string's value and its spelling differ by quotes, escapes, the indentation
-// of a multi-line string, and the holes that \(x) or + fill. To trace the one to
-// the other, the spelling is cut into pieces of known text with holes between
-// them. The first piece must begin the value and the last end it; the others are
-// taken where they first fit. What falls into a hole is blamed on the whole hole.
+// This file maps offsets in a string's value back to the CUE source. The two differ
+// by quotes, escapes, the indentation of a multi-line string, and the holes that
+// \(x) or + fill.
+//
+// The source is split into pieces of known text, with holes between them, and the
+// pieces are matched against the value. The first must begin the value and the last
+// must end it; each other one is placed at its first match. For example,
+//
+//	"Fix \(what) in ${input.dir}"
+//
+// has the pieces "Fix " and " in ${input.dir}". In the value "Fix bugs in ${input.dir}",
+// an offset within a piece maps to its exact character, and one within "bugs" maps
+// to the whole hole.
 
 import (
 	"sort"
@@ -173,7 +181,7 @@ func (c *splitter) quoted(parts []ast.Expr) {
 	}
 }
 
-// fragment cuts text without quotes or holes, which stands at an offset in the file.
+// fragment cuts text without quotes or holes, which is at an offset in the file.
 func (c *splitter) fragment(raw string, offset int, q quoting) {
 	for raw != "" {
 		size := 1

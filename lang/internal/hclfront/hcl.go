@@ -88,8 +88,8 @@ func body(b *hclsyntax.Body) syntax.Body {
 	return out
 }
 
-// diagnostics restates HCL's errors. After a fault in the grammar the parser
-// guesses where to go on, so only the first such fault is sure to be real.
+// diagnostics restates HCL's errors. After an error in the grammar the parser
+// guesses where to go on, so only the first such error is sure to be real.
 func diagnostics(errs hcl.Diagnostics, at origin) diag.List {
 	var repeats, others diag.List
 	for _, e := range errs {

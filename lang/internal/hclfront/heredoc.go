@@ -15,7 +15,7 @@ import (
 // newline a `~}` has removed, and a prompt would read as a Markdown code block.
 func unindentAfterTrims(file *hclsyntax.Body, text []byte) {
 	if bytes.Contains(text, []byte("~}")) {
-		hclsyntax.Walk(file, &unindenter{text: text}) //nolint:errcheck // a flusher reports nothing
+		hclsyntax.Walk(file, &unindenter{text: text}) //nolint:errcheck // the walker reports nothing
 	}
 }
 

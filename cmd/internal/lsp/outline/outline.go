@@ -6,7 +6,7 @@
 // matches brackets and quotes, and in a file that does not parse it trusts the
 // indentation over them: a value ends before the next line that is no deeper
 // than its name, and a block before the next header that is no deeper than its
-// own. So a fault stays within its attribute, and [File.Repair] can leave it out.
+// own. So an error stays within its attribute, and [File.Repair] can leave it out.
 //
 // All places are byte offsets into the text as it was given.
 package outline

@@ -5,20 +5,30 @@ import (
 	"strings"
 )
 
-// A Repaired is a text that parses, made of the sound pieces of one that may not.
+// A Repaired is a text that parses, made of the valid pieces of one that may not.
 type Repaired struct {
 	Text   string
 	pieces []piece
 }
 
-// A piece was copied from the original to an offset of the mended text.
+// A piece was copied from the original to an offset of the repaired text.
 type piece struct {
 	from Span
 	to   int
 }
 
-// Repair leaves out what is no item and closes every block. A value that does not
-// parse becomes an unknown name, to which the compiler gives the type any.
+// Repair drops the text that is neither a block nor an attribute, and closes every
+// block. A value that does not parse is replaced by the undefined name _, to which
+// the compiler gives the type any. So
+//
+//	agent "a" {
+//	  prompt = upper(input.
+//
+// becomes
+//
+//	agent "a" {
+//	prompt = _
+//	}
 func (f *File) Repair() *Repaired {
 	if f.parses {
 		return &Repaired{Text: f.text, pieces: []piece{{from: Span{0, len(f.text)}}}}
@@ -60,7 +70,7 @@ func (m *repairer) keep(from Span, suffix, closer string) bool {
 	return true
 }
 
-// Original returns the offset in the original of one in the mended text. What
+// Original returns the offset in the original of one in the repaired text. What
 // was added counts as the end of the piece before it.
 func (m *Repaired) Original(offset int) int {
 	next := sort.Search(len(m.pieces), func(i int) bool { return m.pieces[i].to > offset })
@@ -71,7 +81,7 @@ func (m *Repaired) Original(offset int) int {
 	return min(p.from.Start+offset-p.to, p.from.End)
 }
 
-// Offset returns the offset in the mended text of one in the original, unless that was left out.
+// Offset returns the offset in the repaired text of one in the original, unless that was left out.
 func (m *Repaired) Offset(original int) (int, bool) {
 	for _, p := range m.pieces {
 		if p.from.Touches(original) {
