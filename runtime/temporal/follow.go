@@ -23,27 +23,27 @@ const (
 	lastPoll  = 2 * time.Second
 )
 
-// An attendance is an audience's view of a run. Invocations that follow each other
+// An follower is an audience's view of a run. Invocations that follow each other
 // without a new command, as when the workflow continues as new, look like one.
-type attendance struct {
-	*follower
+type follower struct {
+	*runCopy
 	observer  run.Observer
-	greeted   bool
+	announced bool
 	ending    *run.Event
 	actions   map[ir.Address]string
-	complaint string // the last trouble that was told
+	lastError string // the last trouble that was told
 }
 
-// attend follows an invocation that has been asked for. Questions are put when the
+// wait follows an invocation that has been asked for. Questions are put when the
 // run has parked, so that no run ever depends on this process.
-func (f *follower) attend(ctx context.Context, audience run.Audience) (*run.Result, error) {
+func (f *runCopy) wait(ctx context.Context, audience run.Audience) (*run.Result, error) {
 	if f.detach {
 		if err := f.awaitPoller(ctx, f.TaskQueue, 0); err != nil {
 			f.Notify("The run waits: " + validate.AsFailure(run.HostFailed, err).Detail)
 		}
-		return &run.Result{ID: f.state.ID, Status: run.Running, Spent: f.history.Spent[""], Mocked: f.state.Pin.Kit.Mock != ""}, nil
+		return &run.Result{ID: f.state.ID, Status: run.Running, Spent: f.history.Spent[""], Mocked: f.state.Pin.Files.Mock != ""}, nil
 	}
-	a := &attendance{follower: f, observer: audience.Observer, actions: map[ir.Address]string{}}
+	a := &follower{runCopy: f, observer: audience.Observer, actions: map[ir.Address]string{}}
 	if a.observer != nil {
 		a.observer.Attach(f.view)
 	}
@@ -54,11 +54,11 @@ func (f *follower) attend(ctx context.Context, audience run.Audience) (*run.Resu
 		result := f.history.Closed.Result
 		answer, ok := ask(ctx, audience, result.Holds)
 		if !ok {
-			a.tell(*a.ending)
+			a.emit(*a.ending)
 			return &result, nil
 		}
 		f.open = true
-		if err := f.reopen(ctx, flow.Opening{Changes: run.Changes{Answers: []run.Answer{answer}}}); err != nil {
+		if err := f.beginInvocation(ctx, flow.Request{Changes: run.Changes{Answers: []run.Answer{answer}}}); err != nil {
 			return nil, err
 		}
 	}
@@ -79,8 +79,8 @@ func ask(ctx context.Context, audience run.Audience, holds []run.Hold) (run.Answ
 
 // follow returns when the invocation has ended. It waits out the absence of the
 // server or of workers, and says so. The end of ctx interrupts the run.
-func (a *attendance) follow(ctx context.Context) error {
-	a.setInvocation(true)
+func (a *follower) follow(ctx context.Context) error {
+	a.setActive(true)
 	a.ending = nil
 	for pause, interrupted := firstPoll, false; ; pause = min(pause*3/2, lastPoll) {
 		if !sleep.For(ctx, pause) {
@@ -91,32 +91,32 @@ func (a *attendance) follow(ctx context.Context) error {
 		}
 		known := len(a.state.Records)
 		switch err := a.catchUp(ctx); {
-		case err == nil && !a.invocation && a.ending == nil:
+		case err == nil && !a.active && a.ending == nil:
 			return run.Failf(run.HostFailed, "the workflow of run %s was ended from outside; the run can be resumed", a.state.ID)
-		case err == nil && !a.invocation:
+		case err == nil && !a.active:
 			return nil
 		case err == nil:
-			if a.complaint = ""; len(a.state.Records) > known {
+			if a.lastError = ""; len(a.state.Records) > known {
 				pause = firstPoll
 			}
 		case ctx.Err() != nil:
 		case interrupted || validate.AsFailure(run.HostFailed, err).Reason != run.HostFailed:
 			return err
-		case a.complaint == "":
-			a.complaint = validate.AsFailure(run.HostFailed, err).Detail
-			a.Notify(a.complaint + "\nThe run loses nothing; still waiting.")
+		case a.lastError == "":
+			a.lastError = validate.AsFailure(run.HostFailed, err).Detail
+			a.Notify(a.lastError + "\nThe run loses nothing; still waiting.")
 		}
 	}
 }
 
-func (a *attendance) setInvocation(invocation bool) {
+func (a *follower) setActive(active bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.invocation = invocation
+	a.active = active
 }
 
 // catchUp tells all that has happened since it was last called.
-func (a *attendance) catchUp(ctx context.Context) error {
+func (a *follower) catchUp(ctx context.Context) error {
 	id := a.state.ID
 	d, err := a.describe(ctx, id)
 	if err != nil {
@@ -125,38 +125,38 @@ func (a *attendance) catchUp(ctx context.Context) error {
 	if d.GetWorkflowExecutionInfo().GetCloseTime() != nil {
 		last, err := a.find(ctx, id)
 		if err == nil {
-			err = a.take(last.state.Records[min(len(a.state.Records), len(last.state.Records)):])
-			a.setInvocation(last.invocation)
+			err = a.addRecords(last.state.Records[min(len(a.state.Records), len(last.state.Records)):])
+			a.setActive(last.active)
 		}
 		return err
 	}
 	page := flow.Page{More: true}
 	for page.More {
 		if page, err = query[flow.Page](ctx, a.Host, id, flow.RecordsQuery, len(a.state.Records)); err == nil {
-			err = a.take(page.Records)
+			err = a.addRecords(page.Records)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	a.setInvocation(page.Active)
+	a.setActive(page.Active)
 	for _, activity := range d.GetPendingActivities() {
-		var beat flow.Beat
+		var beat flow.Heartbeat
 		if converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &beat) == nil {
-			a.acted(beat)
+			a.noteAction(beat)
 		}
 	}
 	return nil
 }
 
-func (a *attendance) acted(beat flow.Beat) {
+func (a *follower) noteAction(beat flow.Heartbeat) {
 	if in := a.history.Instances[beat.Stage]; in != nil && in.Ended == nil && beat.Action != "" && a.actions[beat.Stage] != beat.Action {
 		a.actions[beat.Stage] = beat.Action
-		a.tell(run.Event{At: time.Now().UTC(), Kind: run.ModelActed, Run: a.state.ID, Mocked: a.history.Settings.Mocked, Address: beat.Stage, Action: beat.Action})
+		a.emit(run.Event{At: time.Now().UTC(), Kind: run.ModelActed, Run: a.state.ID, Mocked: a.history.Settings.Mocked, Address: beat.Stage, Action: beat.Action})
 	}
 }
 
-func (a *attendance) take(records []history.Record) error {
+func (a *follower) addRecords(records []history.Record) error {
 	for _, r := range records {
 		a.mu.Lock()
 		a.state.Records = append(a.state.Records, r)
@@ -169,18 +169,18 @@ func (a *attendance) take(records []history.Record) error {
 			switch {
 			case e.Kind == run.RunEnded:
 				a.ending = &e
-			case e.Kind == run.RunResumed && a.greeted:
+			case e.Kind == run.RunResumed && a.announced:
 				a.ending = nil
 			default:
-				a.greeted = true
-				a.tell(e)
+				a.announced = true
+				a.emit(e)
 			}
 		}
 	}
 	return nil
 }
 
-func (a *attendance) tell(e run.Event) {
+func (a *follower) emit(e run.Event) {
 	if a.observer != nil {
 		a.observer.Observe(e)
 	}

@@ -32,7 +32,7 @@ const taskTimeout = 25 * time.Second
 // defaults filled in, and no credential; to look at a run is to take on its task
 // queue. It is not safe for concurrent use.
 type Host struct {
-	*link
+	*connection
 	root, scratch string
 	detach        bool
 }
@@ -48,7 +48,7 @@ func Dial(ctx context.Context, root string, opts Options, detach bool) (*Host, e
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
-	return &Host{link: l, root: root, scratch: scratch, detach: detach}, nil
+	return &Host{connection: l, root: root, scratch: scratch, detach: detach}, nil
 }
 
 // Close hangs up. Runs go on.
@@ -64,7 +64,7 @@ func (h *Host) Branch(id string) string { return h.remote.RunRefs(id).Branch() }
 // run has completed, failed or paused, or when ctx has ended and it has stopped.
 func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	id := cmp.Or(req.Settings.ID, validate.NewID(req.Program.Plan.Name, 4)) // a namespace holds more runs than a project
-	shelf := h.remote.RunRefs(id)
+	refs := h.remote.RunRefs(id)
 	script, err := validate.Program(req.Program, req.Mock)
 	if err := cmp.Or(validate.ID(id), err); err != nil {
 		return nil, err
@@ -72,26 +72,26 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	if err := h.requireFree(ctx, id); err != nil {
 		return nil, err
 	}
-	opening := flow.Opening{Settings: req.Settings, Salt: rand.Text()}
-	opening.Settings.ID, opening.Settings.Mocked = id, req.Mock != nil
-	if opening.Backends, err = h.statuses(ctx, req.Program, script); err != nil {
+	request := flow.Request{Settings: req.Settings, Salt: rand.Text()}
+	request.Settings.ID, request.Settings.Mocked = id, req.Mock != nil
+	if request.Backends, err = h.statuses(ctx, req.Program, script); err != nil {
 		return nil, err
 	}
 	state := flow.State{Version: flow.Version, ID: id}
 	if state.Pin, err = h.pin(ctx, req.Program, req.Origin, req.Mock); err == nil {
 		here := perform.Config{Program: req.Program, Environ: h.environ}
 		here.Secrets, _ = validate.Secrets(req.Program.Plan, h.environ)
-		state.Start, err = shelf.Begin(ctx, h.root, here.Screen(), []string{state.Pin.Kit.Program, state.Pin.Kit.Mock})
+		state.Start, err = refs.Begin(ctx, h.root, here.Screen(), []string{state.Pin.Files.Program, state.Pin.Files.Mock})
 	}
 	if err != nil {
 		return nil, remoteFailure(ctx, err)
 	}
-	state.Spaces = map[ir.Address]*flow.Space{"": {Position: state.Start.Position}}
-	f := &follower{Host: h, state: state}
-	if err := cmp.Or(f.load(), h.execute(ctx, state, opening)); err != nil {
+	state.Workspaces = map[ir.Address]*flow.Workspace{"": {Position: state.Start.Position}}
+	f := &runCopy{Host: h, state: state}
+	if err := cmp.Or(f.load(), h.execute(ctx, state, request)); err != nil {
 		return nil, err
 	}
-	return f.attend(ctx, req.Audience)
+	return f.wait(ctx, req.Audience)
 }
 
 func remoteFailure(ctx context.Context, err error) error {
@@ -139,17 +139,17 @@ func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script
 	portable.Digest = portable.Sum()
 	pin = flow.Pin{Digest: p.Digest, Origin: origin}
 	if pin.Program, err = json.Marshal(&portable); err == nil {
-		pin.Kit.Program, err = h.remote.StoreFile(ctx, bytes.NewReader(pin.Program))
+		pin.Files.Program, err = h.remote.StoreFile(ctx, bytes.NewReader(pin.Program))
 	}
 	if err == nil && script != nil {
 		source, _ := json.Marshal(script) // plain data
-		pin.Kit.Mock, err = h.remote.StoreFile(ctx, bytes.NewReader(source))
+		pin.Files.Mock, err = h.remote.StoreFile(ctx, bytes.NewReader(source))
 	}
 	return pin, err
 }
 
 // execute starts an execution of the workflow.
-func (h *Host) execute(ctx context.Context, state flow.State, opening flow.Opening) error {
+func (h *Host) execute(ctx context.Context, state flow.State, request flow.Request) error {
 	options := client.StartWorkflowOptions{
 		ID: state.ID, TaskQueue: h.TaskQueue, WorkflowTaskTimeout: taskTimeout, WorkflowExecutionErrorWhenAlreadyStarted: true,
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
@@ -157,16 +157,16 @@ func (h *Host) execute(ctx context.Context, state flow.State, opening flow.Openi
 	var taken error = run.Failf(run.RunExists, "run %s already exists", state.ID)
 	if len(state.Records) > 0 {
 		options.WorkflowIDReusePolicy = enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
-		taken = overtaken(state.ID)
+		taken = alreadyResumed(state.ID)
 	}
 	// A signal must not leave it unknown whether the run began.
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	_, err := h.client.ExecuteWorkflow(limited, options, flow.Workflow, state, opening)
+	_, err := h.client.ExecuteWorkflow(limited, options, flow.Workflow, state, request)
 	if _, ok := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); ok {
 		return taken
 	} else if err != nil {
-		return h.explain(ctx, err)
+		return h.describeError(ctx, err)
 	}
 	return nil
 }

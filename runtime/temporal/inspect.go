@@ -20,17 +20,17 @@ import (
 	"dzplan/runtime/temporal/internal/flow"
 )
 
-// A follower is this process's copy of a run.
-type follower struct {
+// A runCopy is this process's copy of a run.
+type runCopy struct {
 	*Host
 	open      bool   // its workflow has not closed
 	execution string // the one that was read
 
-	mu         sync.Mutex // held to change what follows, against those who view it
-	state      flow.State
-	program    *ir.Program
-	history    *history.History
-	invocation bool
+	mu      sync.Mutex // held to change what follows, against those who view it
+	state   flow.State
+	program *ir.Program
+	history *history.History
+	active  bool
 }
 
 // Inspect returns a run as it stands. If it is at work, that needs a worker
@@ -53,28 +53,28 @@ func (h *Host) describe(ctx context.Context, id string) (*workflowservice.Descri
 	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || err == nil && d.RawResponse.GetWorkflowExecutionInfo().GetType().GetName() != flow.Workflow {
 		return nil, run.Failf(run.RunNotFound, "there is no run %s in namespace %s at %s", id, h.Namespace, h.Address)
 	} else if err != nil {
-		return nil, h.explain(ctx, err)
+		return nil, h.describeError(ctx, err)
 	}
 	return d.RawResponse, nil
 }
 
-func (h *Host) find(ctx context.Context, id string) (*follower, error) {
+func (h *Host) find(ctx context.Context, id string) (*runCopy, error) {
 	d, err := h.describe(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	info := d.GetWorkflowExecutionInfo()
-	f := &follower{Host: h, execution: info.GetExecution().GetRunId(), open: info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING}
+	f := &runCopy{Host: h, execution: info.GetExecution().GetRunId(), open: info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING}
 	h.TaskQueue = info.GetTaskQueue()
 	if info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED {
 		if err := h.client.GetWorkflow(ctx, id, f.execution).Get(ctx, &f.state); err != nil {
-			return nil, h.explain(ctx, err)
+			return nil, h.describeError(ctx, err)
 		}
 		return f, f.load()
 	}
-	if parked, err := f.readParked(ctx, id); err != nil {
+	if paused, err := f.readPaused(ctx, id); err != nil {
 		return nil, err
-	} else if parked {
+	} else if paused {
 		return f, f.load()
 	}
 	// It is at work, or was terminated; a worker's replay tells how far it came.
@@ -86,7 +86,7 @@ func (h *Host) find(ctx context.Context, id string) (*follower, error) {
 		if page, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(records)); err != nil {
 			return nil, err
 		}
-		records, f.invocation = append(records, page.Records...), page.Active && f.open
+		records, f.active = append(records, page.Records...), page.Active && f.open
 	}
 	if f.state, err = query[flow.State](ctx, h, id, flow.StateQuery); err != nil {
 		return nil, err
@@ -95,15 +95,15 @@ func (h *Host) find(ctx context.Context, id string) (*follower, error) {
 	return f, f.load()
 }
 
-// readParked takes the state from an execution's input, if that execution is a pause.
-func (f *follower) readParked(ctx context.Context, id string) (parked bool, err error) {
+// readPaused takes the state from an execution's input, if that execution is a pause.
+func (f *runCopy) readPaused(ctx context.Context, id string) (paused bool, err error) {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	page, err := f.client.WorkflowService().GetWorkflowExecutionHistory(limited, &workflowservice.GetWorkflowExecutionHistoryRequest{
 		Namespace: f.Namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: id, RunId: f.execution}, MaximumPageSize: 1,
 	})
 	if err != nil {
-		return false, f.explain(ctx, err)
+		return false, f.describeError(ctx, err)
 	}
 	var input []*commonpb.Payload
 	if events := page.GetHistory().GetEvents(); len(events) > 0 {
@@ -112,15 +112,15 @@ func (f *follower) readParked(ctx context.Context, id string) (parked bool, err 
 	if len(input) != 2 {
 		return false, nil
 	}
-	var opening flow.Opening
+	var request flow.Request
 	storage := gitStorage{f.remote}
-	if err = storage.decode(ctx, input[1], &opening); err == nil && opening.Parked {
+	if err = storage.decode(ctx, input[1], &request); err == nil && request.Paused {
 		err = storage.decode(ctx, input[0], &f.state)
 	}
 	if err != nil {
 		return false, validate.AsFailure(run.HostFailed, err)
 	}
-	return opening.Parked, nil
+	return request.Paused, nil
 }
 
 func query[T any](ctx context.Context, h *Host, id, name string, args ...any) (answer T, err error) {
@@ -139,39 +139,39 @@ func query[T any](ctx context.Context, h *Host, id, name string, args ...any) (a
 	_, failed := errors.AsType[*serviceerror.QueryFailed](err)
 	switch {
 	case failing || failed:
-		return answer, h.stuck(id, err.Error())
+		return answer, h.workersFailed(id, err.Error())
 	case late || unpolled || limited.Err() != nil:
-		return answer, h.unanswered(ctx, id)
+		return answer, h.explainSilence(ctx, id)
 	}
-	return answer, h.explain(ctx, err)
+	return answer, h.describeError(ctx, err)
 }
 
-// unanswered says why a run's workflow is silent.
-func (h *Host) unanswered(ctx context.Context, id string) error {
+// explainSilence says why a run's workflow is silent.
+func (h *Host) explainSilence(ctx context.Context, id string) error {
 	d, err := h.describe(ctx, id)
 	if attempt := d.GetPendingWorkflowTask().GetAttempt(); attempt > 1 {
-		return h.stuck(id, fmt.Sprintf("its workflow task has failed %d times", attempt-1))
+		return h.workersFailed(id, fmt.Sprintf("its workflow task has failed %d times", attempt-1))
 	}
 	return cmp.Or(err, h.noWorker())
 }
 
-func (h *Host) stuck(id, why string) error {
+func (h *Host) workersFailed(id, why string) error {
 	return run.Failf(run.HostFailed, "the workers of task queue %q cannot go on with run %s; see their logs, "+
 		"and whether each reaches the same --repo and is no older than the run: %s", h.TaskQueue, id, why)
 }
 
-func (f *follower) load() (err error) {
+func (f *runCopy) load() (err error) {
 	if f.program, f.history, err = f.state.Load(); err != nil {
 		return validate.AsFailure(run.JournalDamaged, err)
 	}
 	return nil
 }
 
-func (f *follower) view() *run.View {
+func (f *runCopy) view() *run.View {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	v := view.Of(f.program, f.history, f.invocation)
-	if v.Origin = f.state.Pin.Origin; f.invocation { // the next invocation has yet to say so
+	v := view.Of(f.program, f.history, f.active)
+	if v.Origin = f.state.Pin.Origin; f.active { // the next invocation has yet to say so
 		v.Status, v.Result = run.Running, nil
 	}
 	return v

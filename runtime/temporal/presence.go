@@ -36,12 +36,12 @@ func identity(status backend.Status) string {
 }
 
 // pollers returns the identities of those who have polled a queue lately.
-func (l *link) pollers(ctx context.Context, queue string) (identities []string, err error) {
+func (l *connection) pollers(ctx context.Context, queue string) (identities []string, err error) {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	description, err := l.client.DescribeTaskQueue(limited, queue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
 	if err != nil {
-		return nil, l.explain(ctx, err)
+		return nil, l.describeError(ctx, err)
 	}
 	for _, p := range description.GetPollers() {
 		identities = append(identities, p.GetIdentity())
@@ -50,7 +50,7 @@ func (l *link) pollers(ctx context.Context, queue string) (identities []string, 
 }
 
 // awaitPoller returns once somebody polls a queue.
-func (l *link) awaitPoller(ctx context.Context, queue string, grace time.Duration) error {
+func (l *connection) awaitPoller(ctx context.Context, queue string, grace time.Duration) error {
 	for deadline := time.Now().Add(grace); ; sleep.For(ctx, 100*time.Millisecond) {
 		if identities, err := l.pollers(ctx, queue); err != nil || len(identities) > 0 {
 			return err
@@ -60,7 +60,7 @@ func (l *link) awaitPoller(ctx context.Context, queue string, grace time.Duratio
 	}
 }
 
-func (l *link) noWorker() error {
+func (l *connection) noWorker() error {
 	return run.Failf(run.HostFailed, "no worker answers on task queue %q at %s; if none is running, start one with `dzplan-temporal worker`", l.TaskQueue, l.Address)
 }
 
@@ -71,9 +71,9 @@ func (h *Host) Backends(ctx context.Context, p *ir.Program) (map[string]backend.
 	if h.detach {
 		grace = 0
 	}
-	unstaffed := h.awaitPoller(ctx, h.TaskQueue, grace)
-	if unstaffed != nil && !h.detach {
-		return nil, unstaffed
+	noWorkers := h.awaitPoller(ctx, h.TaskQueue, grace)
+	if noWorkers != nil && !h.detach {
+		return nil, noWorkers
 	}
 	statuses := map[string]backend.Status{}
 	for _, b := range p.Backends {
@@ -84,10 +84,10 @@ func (h *Host) Backends(ctx context.Context, p *ir.Program) (map[string]backend.
 		switch {
 		case err != nil:
 			return nil, err
-		case unstaffed != nil:
+		case noWorkers != nil:
 			statuses[b.Name] = backend.Status{Installed: true, Metered: b.Billing != "subscription", Priced: b.Price != nil}
 		case len(identities) == 0:
-			statuses[b.Name] = backend.Status{Remedy: h.queues().Absent(b)}
+			statuses[b.Name] = backend.Status{Remedy: h.queues().NoWorkerHint(b)}
 		default:
 			statuses[b.Name] = backend.Status{Installed: true, Credential: "each worker's own credential", Metered: say("metered"), Priced: !say("unpriced")}
 		}

@@ -26,30 +26,30 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	if f.invocation {
+	if f.active {
 		return nil, run.Failf(run.RunLocked, "run %s is at work", req.ID)
 	}
 	if err := validate.Resume(f.history, req); err != nil {
 		return nil, err
 	}
-	opening := flow.Opening{Changes: req.Changes}
+	request := flow.Request{Changes: req.Changes}
 	switch {
 	case req.Program != nil || req.Mock != nil:
-		opening.Pin, opening.Backends, err = f.repin(ctx, req)
+		request.Pin, request.Backends, err = f.repin(ctx, req)
 	case !f.history.Settings.Mocked:
-		opening.Backends, err = h.Backends(ctx, f.program)
+		request.Backends, err = h.Backends(ctx, f.program)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := f.reopen(ctx, opening); err != nil {
+	if err := f.beginInvocation(ctx, request); err != nil {
 		return nil, err
 	}
-	return f.attend(ctx, req.Audience)
+	return f.wait(ctx, req.Audience)
 }
 
 // repin sends a resumed run's new plan or scripted replies.
-func (f *follower) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, statuses map[string]backend.Status, err error) {
+func (f *runCopy) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, statuses map[string]backend.Status, err error) {
 	if f.program = cmp.Or(req.Program, f.program); req.Mock == nil {
 		if req.Mock, err = f.script(ctx); err != nil {
 			return nil, nil, remoteFailure(ctx, err)
@@ -64,7 +64,7 @@ func (f *follower) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, stat
 	}
 	pin, err := f.pin(ctx, f.program, cmp.Or(req.Origin, f.state.Pin.Origin), req.Mock)
 	if err == nil {
-		err = f.remote.RunRefs(req.ID).Push(ctx, "", gitremote.ObjectSet{Files: []string{pin.Kit.Program, pin.Kit.Mock}})
+		err = f.remote.RunRefs(req.ID).Push(ctx, "", gitremote.ObjectSet{Files: []string{pin.Files.Program, pin.Files.Mock}})
 	}
 	if err != nil {
 		return nil, nil, remoteFailure(ctx, err)
@@ -74,26 +74,26 @@ func (f *follower) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, stat
 }
 
 // script returns the run's scripted replies, if it has any.
-func (f *follower) script(ctx context.Context) (script *run.Script, err error) {
-	if file := f.state.Pin.Kit.Mock; file != "" {
+func (f *runCopy) script(ctx context.Context) (script *run.Script, err error) {
+	if file := f.state.Pin.Files.Mock; file != "" {
 		var source bytes.Buffer
 		err = cmp.Or(f.remote.RunRefs(f.state.ID).Read(ctx, &source, file), json.Unmarshal(source.Bytes(), &script))
 	}
 	return script, err
 }
 
-// reopen begins another invocation: by an update if the workflow is open, and else
+// beginInvocation begins another invocation: by an update if the workflow is open, and else
 // by a new execution.
-func (f *follower) reopen(ctx context.Context, opening flow.Opening) error {
-	if opening.After = len(f.state.Records); !f.open {
+func (f *runCopy) beginInvocation(ctx context.Context, request flow.Request) error {
+	if request.After = len(f.state.Records); !f.open {
 		// The server would let an execution follow any that has closed, and so
 		// repeat the stages of one that came and went since the run was read.
 		if d, err := f.describe(ctx, f.state.ID); err != nil {
 			return err
 		} else if d.GetWorkflowExecutionInfo().GetExecution().GetRunId() != f.execution {
-			return overtaken(f.state.ID)
+			return alreadyResumed(f.state.ID)
 		}
-		return f.execute(ctx, f.state, opening)
+		return f.execute(ctx, f.state, request)
 	}
 	if err := f.awaitPoller(ctx, f.TaskQueue, workerGrace); err != nil {
 		return err
@@ -101,7 +101,7 @@ func (f *follower) reopen(ctx context.Context, opening flow.Opening) error {
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	update, err := f.client.UpdateWorkflow(limited, client.UpdateWorkflowOptions{
-		WorkflowID: f.state.ID, UpdateName: flow.ResumeUpdate, Args: []any{opening}, WaitForStage: client.WorkflowUpdateStageCompleted,
+		WorkflowID: f.state.ID, UpdateName: flow.ResumeUpdate, Args: []any{request}, WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
 		err = update.Get(limited, nil)
@@ -109,18 +109,18 @@ func (f *follower) reopen(ctx context.Context, opening flow.Opening) error {
 	if refusal, ok := errors.AsType[*sdk.ApplicationError](err); ok {
 		return run.Failf(run.Reason(refusal.Type()), "%s", refusal.Message())
 	} else if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
-		return overtaken(f.state.ID)
+		return alreadyResumed(f.state.ID)
 	} else if _, late := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err); late {
 		// The server holds an update that it has admitted, though not durably.
-		silence := validate.AsFailure(run.HostFailed, f.unanswered(ctx, f.state.ID))
+		silence := validate.AsFailure(run.HostFailed, f.explainSilence(ctx, f.state.ID))
 		return run.Failf(run.HostFailed, "run %s is not resumed yet, but may be when a worker comes, so `show` it before you try again: %s", f.state.ID, silence.Detail)
 	} else if err != nil {
-		return f.explain(ctx, err)
+		return f.describeError(ctx, err)
 	}
 	return nil
 }
 
-func overtaken(id string) error {
+func alreadyResumed(id string) error {
 	return run.Failf(run.RunLocked, "somebody else has resumed or cancelled run %s", id)
 }
 
@@ -153,7 +153,7 @@ func (h *Host) interrupt(ctx context.Context, id string) error {
 	defer cancel()
 	err := h.client.CancelWorkflow(limited, id, "")
 	if _, ended := errors.AsType[*serviceerror.NotFound](err); err != nil && !ended {
-		return h.explain(ctx, err)
+		return h.describeError(ctx, err)
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func (g gitStorage) Store(ctx converter.StorageDriverStoreContext, payloads []*c
 	if !ok || len(payloads) == 0 {
 		return nil, errors.New("a large payload belongs to no run")
 	}
-	var parcel gitremote.ObjectSet
+	var objects gitremote.ObjectSet
 	var claims []converter.StorageDriverClaim
 	for _, p := range payloads {
 		encoded, marshalErr := p.Marshal()
@@ -34,15 +34,15 @@ func (g gitStorage) Store(ctx converter.StorageDriverStoreContext, payloads []*c
 		if err := cmp.Or(marshalErr, err); err != nil {
 			return nil, err
 		}
-		parcel.Files = append(parcel.Files, id)
+		objects.Files = append(objects.Files, id)
 		claims = append(claims, converter.StorageDriverClaim{ClaimData: map[string]string{"run": target.WorkflowID, "file": id}})
 	}
-	shelf := g.remote.RunRefs(target.WorkflowID)
+	refs := g.remote.RunRefs(target.WorkflowID)
 	return claims, ctx.GetLimiter().Permit(ctx.Context, payloads[0], func() error {
-		if shelf.Push(ctx.Context, "", parcel) == nil {
+		if refs.Push(ctx.Context, "", objects) == nil {
 			return nil
 		}
-		return shelf.Push(ctx.Context, "", parcel) // two who push the same ref at once can fail each other
+		return refs.Push(ctx.Context, "", objects) // two who push the same ref at once can fail each other
 	})
 }
 

@@ -47,8 +47,8 @@ type Options struct {
 	Notify func(string)
 }
 
-// A link is the connections to the server and the remote.
-type link struct {
+// A connection is the connections to the server and the remote.
+type connection struct {
 	Options // with its defaults filled in
 	client  client.Client
 	remote  *gitremote.Remote
@@ -56,7 +56,7 @@ type link struct {
 }
 
 // connect reaches the server, and keeps what it has of the remote under dir.
-func connect(ctx context.Context, opts Options, project, dir string, logger slog.Handler) (*link, error) {
+func connect(ctx context.Context, opts Options, project, dir string, logger slog.Handler) (*connection, error) {
 	settings, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return nil, run.Failf(run.BadUsage, "Temporal's settings cannot be used: %v", err)
@@ -66,7 +66,7 @@ func connect(ctx context.Context, opts Options, project, dir string, logger slog
 	if opts.TaskQueue = cmp.Or(opts.TaskQueue, "dzplan"); opts.Notify == nil {
 		opts.Notify = func(string) {}
 	}
-	l := &link{Options: opts, environ: os.Environ()}
+	l := &connection{Options: opts, environ: os.Environ()}
 	if l.remote, err = gitremote.Open(ctx, filepath.Join(dir, "git"), project, cmp.Or(opts.Repo, "origin"), l.environ); err != nil {
 		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
@@ -78,15 +78,15 @@ func connect(ctx context.Context, opts Options, project, dir string, logger slog
 	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if l.client, err = client.DialContext(dialing, settings); err != nil {
-		return nil, l.explain(ctx, err)
+		return nil, l.describeError(ctx, err)
 	}
 	return l, nil
 }
 
-func (l *link) queues() flow.Queues { return flow.Queues(l.TaskQueue) }
+func (l *connection) queues() flow.Queues { return flow.Queues(l.TaskQueue) }
 
-// explain names the server in one of its errors.
-func (l *link) explain(ctx context.Context, err error) error {
+// describeError names the server in one of its errors.
+func (l *connection) describeError(ctx context.Context, err error) error {
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		return failure
 	}

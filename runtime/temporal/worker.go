@@ -55,16 +55,16 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	if _, err := l.remote.Tip(ctx, "dzplan"); err != nil {
 		return validate.AsFailure(run.HostFailed, err)
 	}
-	hands := &work.Worker{Client: l.client, Remote: l.remote, Dir: dir, Project: w.Project, Backends: w.Backends, Environ: l.environ, Say: l.Notify}
-	defer hands.Close() // a checkout that stays is replaced at the next start
+	activities := &work.Worker{Client: l.client, Remote: l.remote, Dir: dir, Project: w.Project, Backends: w.Backends, Environ: l.environ, Log: l.Notify}
+	defer activities.Close() // a checkout that stays is replaced at the next start
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	c := &crew{link: l, fatal: func(err error) { fail(l.explain(ctx, err)) }}
+	c := &pollerGroup{connection: l, fatal: func(err error) { fail(l.describeError(ctx, err)) }}
 	defer c.stop()
-	names, err := c.start(ctx, hands, max(w.Slots, 1))
+	names, err := c.start(ctx, activities, max(w.Slots, 1))
 	if err != nil {
-		return l.explain(ctx, err)
+		return l.describeError(ctx, err)
 	}
 	l.Notify(fmt.Sprintf("Worker ready on task queue %s at %s, in %s; backends: %s", l.TaskQueue, l.Address, dir, cmp.Or(strings.Join(names, ", "), "none")))
 	<-ctx.Done()
@@ -95,19 +95,19 @@ func claimDirectory(parent string) (dir string, lock *flock.Flock, err error) {
 	return dir, lock, err
 }
 
-// A crew is the pollers of one worker's queues.
-type crew struct {
-	*link
+// A pollerGroup is the pollers of one worker's queues.
+type pollerGroup struct {
+	*connection
 	fatal   func(error)
 	started []worker.Worker
 }
 
 // start returns the backends that it serves. The queue that commands look for
 // comes last, so that whoever sees a worker sees all of its backends.
-func (c *crew) start(ctx context.Context, hands *work.Worker, slots int) (names []string, err error) {
-	jobs := map[string]any{flow.Perform: hands.Perform}
-	statuses := hands.Statuses()
-	for _, b := range hands.Backends {
+func (c *pollerGroup) start(ctx context.Context, activities *work.Worker, slots int) (names []string, err error) {
+	jobs := map[string]any{flow.Perform: activities.Perform}
+	statuses := activities.Statuses()
+	for _, b := range activities.Backends {
 		status := statuses[b.Name]
 		if !status.Installed {
 			continue
@@ -124,12 +124,12 @@ func (c *crew) start(ctx context.Context, hands *work.Worker, slots int) (names 
 	return names, errors.Join(
 		c.poll(c.queues().Commands(), worker.Options{MaxConcurrentActivityExecutionSize: slots}, jobs),
 		c.poll(c.TaskQueue, worker.Options{DeadlockDetectionTimeout: time.Minute}, map[string]any{
-			flow.Merge: hands.Merge, flow.Publish: hands.Publish, flow.Adopt: hands.Adopt,
+			flow.Merge: activities.Merge, flow.Publish: activities.Publish, flow.Adopt: activities.Adopt,
 		}),
 	)
 }
 
-func (c *crew) poll(queue string, options worker.Options, activities map[string]any) error {
+func (c *pollerGroup) poll(queue string, options worker.Options, activities map[string]any) error {
 	options.DisableWorkflowWorker, options.OnFatalError, options.WorkerStopTimeout = queue != c.TaskQueue, c.fatal, time.Minute
 	w := worker.New(c.client, queue, options)
 	if queue == c.TaskQueue {
@@ -145,7 +145,7 @@ func (c *crew) poll(queue string, options worker.Options, activities map[string]
 	return err
 }
 
-func (c *crew) stop() {
+func (c *pollerGroup) stop() {
 	var stopping sync.WaitGroup
 	for _, w := range c.started {
 		stopping.Go(w.Stop)

@@ -20,62 +20,62 @@ const (
 	// A call that waits in its queue asks whether any worker has its backend:
 	// after firstPatience, and then ever more rarely, since each time puts its job
 	// in the history again.
-	firstPatience  = 15 * time.Second
-	patienceGrowth = 16
-	pingTimeout    = 10 * time.Second
+	firstQueueTimeout  = 15 * time.Second
+	queueTimeoutGrowth = 16
+	pingTimeout        = 10 * time.Second
 )
 
-var once = &temporal.RetryPolicy{MaximumAttempts: 1} // the engine owns retries, and pays for them
+var noRetry = &temporal.RetryPolicy{MaximumAttempts: 1} // the engine owns retries, and pays for them
 
 // perform has a worker do a job, at most once.
-func (s *invocation) perform(ctx workflow.Context, f *flight, job Job) Report {
+func (inv *invocation) perform(ctx workflow.Context, f *pendingOrder, job Job) Report {
 	options := workflow.ActivityOptions{
-		TaskQueue: s.queues.Commands(), Summary: string(job.Order.Stage), RetryPolicy: once,
+		TaskQueue: inv.queues.Commands(), Summary: string(job.Order.Stage), RetryPolicy: noRetry,
 		StartToCloseTimeout: forever, HeartbeatTimeout: HeartbeatTimeout, WaitForCancellation: true,
 	}
 	b := f.backend
 	if b != nil {
-		options.TaskQueue, options.ScheduleToStartTimeout = s.queues.Calls(b), firstPatience
+		options.TaskQueue, options.ScheduleToStartTimeout = inv.queues.Calls(b), firstQueueTimeout
 	}
-	for s.load.admit(ctx, weigh(f.size)) == nil {
+	for inv.taskPayload.reserve(ctx, payloadCost(f.size)) == nil {
 		report := Report{Outcome: job.Order.NewOutcome()}
 		err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), Perform, job).Get(ctx, &report)
 		timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
 		switch failure := report.Outcome.Failure; {
 		case failure != nil && failure.Reason == run.StorageFailed:
-			s.stumble(failure)
-			if !report.Unbegun {
+			inv.abort(failure)
+			if !report.NotStarted {
 				report.Outcome.Failure, report.Outcome.Interrupted = nil, true
 				return report
 			}
-			return Report{Outcome: f.unbegun()}
-		case report.Unbegun: // its worker was shutting down
+			return Report{Outcome: f.notStarted()}
+		case report.NotStarted: // its worker was shutting down
 		case err == nil:
 			return report
 		case temporal.IsCanceledError(err): // in its queue: a worker always reports
 		case timedOut && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
-			if !s.present(ctx, b) {
-				return Report{Outcome: effect.Outcome{Result: refusedCall(s.queues.Absent(b))}}
+			if !inv.hasWorker(ctx, b) {
+				return Report{Outcome: effect.Outcome{Result: refusedCall(inv.queues.NoWorkerHint(b))}}
 			}
-			options.ScheduleToStartTimeout *= patienceGrowth
+			options.ScheduleToStartTimeout *= queueTimeoutGrowth
 		default:
 			if !timedOut { // the report could not be stored
-				s.stumble(err)
+				inv.abort(err)
 			}
 			return Report{Outcome: effect.Outcome{Status: effect.Status{Interrupted: true}}}
 		}
 	}
-	return Report{Outcome: f.unbegun()}
+	return Report{Outcome: f.notStarted()}
 }
 
-// present tells a backend whose workers are busy from one that has none.
-func (s *invocation) present(ctx workflow.Context, b *ir.Backend) bool {
-	if ping := s.pings[b.Name]; ping == nil || ping.IsReady() {
+// hasWorker tells a backend whose workers are busy from one that has none.
+func (inv *invocation) hasWorker(ctx workflow.Context, b *ir.Backend) bool {
+	if ping := inv.pings[b.Name]; ping == nil || ping.IsReady() {
 		shared, _ := workflow.NewDisconnectedContext(ctx)
-		s.pings[b.Name] = workflow.ExecuteActivity(workflow.WithActivityOptions(shared, workflow.ActivityOptions{
-			TaskQueue: s.queues.Presence(b), ScheduleToStartTimeout: pingTimeout, StartToCloseTimeout: pingTimeout,
+		inv.pings[b.Name] = workflow.ExecuteActivity(workflow.WithActivityOptions(shared, workflow.ActivityOptions{
+			TaskQueue: inv.queues.Presence(b), ScheduleToStartTimeout: pingTimeout, StartToCloseTimeout: pingTimeout,
 			RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 2},
 		}), Ping)
 	}
-	return s.pings[b.Name].Get(ctx, nil) == nil
+	return inv.pings[b.Name].Get(ctx, nil) == nil
 }

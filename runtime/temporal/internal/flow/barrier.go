@@ -10,23 +10,23 @@ import (
 	"dzplan/runtime/run"
 )
 
-// glance is the timeout of a barrier that looks at its files once.
-const glance = time.Millisecond
+// checkOnce is the timeout of a barrier that looks at its files once.
+const checkOnce = time.Millisecond
 
 // barrier waits. A worker's checkout does not see what other stages write, so
 // the barrier begins again whenever the workspace changes. One that waits for
 // files takes up no worker in between.
-func (s *invocation) barrier(ctx workflow.Context, f *flight, e *effect.Barrier) effect.Outcome {
-	space, deadline := s.Spaces[f.Workspace], workflow.Now(ctx).Add(e.Timeout)
-	left := func() time.Duration { return max(deadline.Sub(workflow.Now(ctx)), glance) }
+func (inv *invocation) barrier(ctx workflow.Context, f *pendingOrder, e *effect.Barrier) effect.Outcome {
+	workspace, deadline := inv.Workspaces[f.Workspace], workflow.Now(ctx).Add(e.Timeout)
+	left := func() time.Duration { return max(deadline.Sub(workflow.Now(ctx)), checkOnce) }
 	for {
 		look := *e
-		look.Timeout = glance
+		look.Timeout = checkOnce
 		if len(look.Argv) > 0 {
 			look.Timeout = left()
 		}
-		job := s.job(f.Header, &look)
-		moved := func() bool { return space.Tree != job.At.Tree }
+		job := inv.job(f.Header, &look)
+		moved := func() bool { return workspace.Tree != job.At.Tree }
 
 		watching, stop := workflow.WithCancel(ctx)
 		workflow.Go(watching, func(ctx workflow.Context) {
@@ -34,16 +34,16 @@ func (s *invocation) barrier(ctx workflow.Context, f *flight, e *effect.Barrier)
 				stop()
 			}
 		})
-		report := s.perform(watching, f, job)
+		report := inv.perform(watching, f, job)
 		stop()
 
 		out := report.Outcome
 		switch closed := out.Failure != nil && out.Failure.Reason == run.BarrierTimeout; {
-		case out.Interrupted && moved() && ctx.Err() == nil && !s.interrupted:
+		case out.Interrupted && moved() && ctx.Err() == nil && !inv.interrupted:
 		case !closed:
-			s.receive(ctx, job, report)
+			inv.applyReport(ctx, job, report)
 			return out
-		case !moved() && left() > glance:
+		case !moved() && left() > checkOnce:
 			if changed, err := workflow.AwaitWithTimeout(ctx, left(), moved); err != nil {
 				return effect.Outcome{Status: effect.Status{Interrupted: true}}
 			} else if changed {

@@ -10,25 +10,25 @@ import (
 	"dzplan/runtime/internal/history"
 )
 
-const MaxFlights, FullBytes = maxFlights, fullBytes
+const MaxRunning, FullBytes = maxRunning, fullBytes
 
-var Remember = remember
+var RecordValue = recordValue
 
 // RunAs returns the workflow on an engine whose orders differ from release to release.
-func RunAs(release func() string) func(workflow.Context, State, Opening) (State, error) {
-	return func(ctx workflow.Context, state State, opening Opening) (State, error) {
-		return runWith(ctx, state, opening, func(p *ir.Program, h *history.History) stepper {
-			return released{engine.New(p, h), release()}
+func RunAs(release func() string) func(workflow.Context, State, Request) (State, error) {
+	return func(ctx workflow.Context, state State, request Request) (State, error) {
+		return runWith(ctx, state, request, func(p *ir.Program, h *history.History) stepper {
+			return versionedEngine{engine.New(p, h), release()}
 		})
 	}
 }
 
-type released struct {
+type versionedEngine struct {
 	*engine.Engine
 	release string
 }
 
-func (e released) Step(now time.Time, events ...engine.Event) engine.Step {
+func (e versionedEngine) Step(now time.Time, events ...engine.Event) engine.Step {
 	s := e.Engine.Step(now, events...)
 	for i := range s.Orders {
 		s.Orders[i].Name += e.release

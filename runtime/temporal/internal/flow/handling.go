@@ -18,22 +18,22 @@ type handling struct {
 	immediate func() effect.Result
 
 	// Otherwise run has workers carry the order out.
-	run     func(workflow.Context, *flight) effect.Outcome
-	backend *ir.Backend // whose queue takes the job; nil for the queue of commands
-	idles   bool        // it only waits, and can begin again at no cost
+	run       func(workflow.Context, *pendingOrder) effect.Outcome
+	backend   *ir.Backend // whose queue takes the job; nil for the queue of commands
+	onlyWaits bool        // it only waits, and can begin again at no cost
 
 	// onUnbegun, which may be nil, is called if the order is cancelled before any
 	// worker begins it. It returns the result, if there is one.
-	onUnbegun func() effect.Result
+	onNotStarted func() effect.Result
 }
 
 // handlingOf is the one place where the workflow tells effects apart. An effect
 // that it does not name goes to a worker as it is.
-func (s *invocation) handlingOf(o effect.Order) handling {
-	h := handling{run: s.onWorker}
+func (inv *invocation) handlingOf(o effect.Order) handling {
+	h := handling{run: inv.onWorker}
 	switch e := o.Effect.(type) {
 	case *effect.Snapshot:
-		now := s.Spaces[o.Workspace].Tree
+		now := inv.Workspaces[o.Workspace].Tree
 		if !slices.ContainsFunc(e.Since, func(t effect.Tree) bool { return t != now }) {
 			h.immediate = func() effect.Result {
 				return &effect.SnapshotResult{Tree: now, Diffs: make([][]effect.FileName, len(e.Since))}
@@ -42,31 +42,31 @@ func (s *invocation) handlingOf(o effect.Order) handling {
 	case *effect.Fork:
 		switch {
 		case e.Restore != "":
-			h.immediate = func() effect.Result { return s.restore(o.Stage, e) }
+			h.immediate = func() effect.Result { return inv.restore(o.Stage, e) }
 		case len(e.From) == 0:
-			h.immediate = func() effect.Result { return s.fork(o.Header, e) }
+			h.immediate = func() effect.Result { return inv.fork(o.Header, e) }
 		default:
-			h.run = func(ctx workflow.Context, f *flight) effect.Outcome { return s.forkWithPatches(ctx, f, e) }
+			h.run = func(ctx workflow.Context, f *pendingOrder) effect.Outcome { return inv.forkWithPatches(ctx, f, e) }
 		}
 	case *effect.Discard:
 		h.immediate = func() effect.Result {
-			delete(s.Spaces, o.Workspace)
+			delete(inv.Workspaces, o.Workspace)
 			return &effect.DiscardResult{}
 		}
 	case *effect.Apply:
-		h.run = s.onWorkerInTurn // each commit must follow the last
+		h.run = inv.onWorkerSerially // each commit must follow the last
 	case *effect.Barrier:
-		h.run = func(ctx workflow.Context, f *flight) effect.Outcome { return s.barrier(ctx, f, e) }
-		h.idles = true
+		h.run = func(ctx workflow.Context, f *pendingOrder) effect.Outcome { return inv.barrier(ctx, f, e) }
+		h.onlyWaits = true
 	case *effect.Call:
-		if s.Pin.Kit.Mock == "" {
-			h.backend = s.program.Backend(e.Route.Backend)
+		if inv.Pin.Files.Mock == "" {
+			h.backend = inv.program.Backend(e.Route.Backend)
 		}
-		h.onUnbegun = func() effect.Result { return s.unbegunCall(o.Header, e) }
+		h.onNotStarted = func() effect.Result { return inv.callNotStarted(o.Header, e) }
 	case *effect.Command:
-		h.onUnbegun = func() effect.Result {
-			if s.interrupted {
-				s.Unbegun = append(s.Unbegun, ir.Pattern(o.Stage))
+		h.onNotStarted = func() effect.Result {
+			if inv.interrupted {
+				inv.NotStarted = append(inv.NotStarted, ir.Pattern(o.Stage))
 			}
 			return nil
 		}
@@ -75,62 +75,62 @@ func (s *invocation) handlingOf(o effect.Order) handling {
 }
 
 // onWorker has a worker carry out an order, and brings its work into the workspace.
-func (s *invocation) onWorker(ctx workflow.Context, f *flight) effect.Outcome {
-	job := s.job(f.Header, f.Effect)
-	report := s.perform(ctx, f, job)
-	s.receive(ctx, job, report)
+func (inv *invocation) onWorker(ctx workflow.Context, f *pendingOrder) effect.Outcome {
+	job := inv.job(f.Header, f.Effect)
+	report := inv.perform(ctx, f, job)
+	inv.applyReport(ctx, job, report)
 	return report.Outcome
 }
 
-// onWorkerInTurn is onWorker for orders of which a workspace takes one at a time.
-func (s *invocation) onWorkerInTurn(ctx workflow.Context, f *flight) effect.Outcome {
-	lock := s.lock(ctx, lockKey{f.Workspace, Perform})
+// onWorkerSerially is onWorker for orders of which a workspace takes one at a time.
+func (inv *invocation) onWorkerSerially(ctx workflow.Context, f *pendingOrder) effect.Outcome {
+	lock := inv.lock(ctx, lockKey{f.Workspace, Perform})
 	if lock.Lock(ctx) != nil {
-		return f.unbegun()
+		return f.notStarted()
 	}
 	defer lock.Unlock()
-	return s.onWorker(ctx, f)
+	return inv.onWorker(ctx, f)
 }
 
 // restore makes sure that a workspace exists.
-func (s *invocation) restore(addr ir.Address, e *effect.Fork) effect.Result {
-	if s.Spaces[addr] == nil {
-		s.Spaces[addr] = &Space{Position: gitremote.Position{Tree: e.Restore, Head: s.Spaces[""].Head}, Carry: e.Carry}
+func (inv *invocation) restore(addr ir.Address, e *effect.Fork) effect.Result {
+	if inv.Workspaces[addr] == nil {
+		inv.Workspaces[addr] = &Workspace{Position: gitremote.Position{Tree: e.Restore, Head: inv.Workspaces[""].Head}, Carry: e.Carry}
 	}
-	return &effect.ForkResult{Before: e.Restore, Tree: s.Spaces[addr].Tree}
+	return &effect.ForkResult{Before: e.Restore, Tree: inv.Workspaces[addr].Tree}
 }
 
 // fork makes a new workspace as a copy of another.
-func (s *invocation) fork(h effect.Header, e *effect.Fork) effect.Result {
-	parent := s.Spaces[h.Workspace].Position
-	s.Spaces[h.Stage] = &Space{Position: parent, Carry: e.Carry}
+func (inv *invocation) fork(h effect.Header, e *effect.Fork) effect.Result {
+	parent := inv.Workspaces[h.Workspace].Position
+	inv.Workspaces[h.Stage] = &Workspace{Position: parent, Carry: e.Carry}
 	return &effect.ForkResult{Before: parent.Tree, Tree: parent.Tree}
 }
 
 // forkWithPatches has a worker apply patches to a copy of a workspace, which is
 // then the new workspace.
-func (s *invocation) forkWithPatches(ctx workflow.Context, f *flight, e *effect.Fork) effect.Outcome {
+func (inv *invocation) forkWithPatches(ctx workflow.Context, f *pendingOrder, e *effect.Fork) effect.Outcome {
 	apply := &effect.Apply{Patches: e.From, Mode: "tree"}
-	job := s.job(f.Header, apply)
-	out := s.perform(ctx, f, job).Outcome
+	job := inv.job(f.Header, apply)
+	out := inv.perform(ctx, f, job).Outcome
 	applied := effect.ResultOf(apply, out)
 	if out.Failure == nil && !out.Interrupted {
-		s.Spaces[f.Stage] = &Space{Position: gitremote.Position{Tree: applied.Tree, Head: job.At.Head}, Carry: e.Carry}
+		inv.Workspaces[f.Stage] = &Workspace{Position: gitremote.Position{Tree: applied.Tree, Head: job.At.Head}, Carry: e.Carry}
 	}
 	out.Result = &effect.ForkResult{Before: applied.Before, Tree: applied.Tree}
 	return out
 }
 
-// unbegunCall sees to it that a call which no worker began is not charged.
-func (s *invocation) unbegunCall(h effect.Header, e *effect.Call) effect.Result {
-	if s.disowned { // no engine will see the result, so record the call here
-		last := s.Records[len(s.Records)-1]
+// callNotStarted sees to it that a call which no worker began is not charged.
+func (inv *invocation) callNotStarted(h effect.Header, e *effect.Call) effect.Result {
+	if inv.diverged { // no engine will see the result, so record the call here
+		last := inv.Records[len(inv.Records)-1]
 		fact := history.Fact{Stage: h.Stage, Called: &history.Called{Families: e.Route.Families(), Interrupted: true}}
-		s.Records = append(s.Records, history.Record{At: last.At, Elapsed: last.Elapsed, Facts: []history.Fact{fact}})
+		inv.Records = append(inv.Records, history.Record{At: last.At, Elapsed: last.Elapsed, Facts: []history.Fact{fact}})
 		return nil
 	}
 	result := refusedCall("no worker had begun the call")
-	result.Tree = s.Spaces[h.Workspace].Tree
+	result.Tree = inv.Workspaces[h.Workspace].Tree
 	return result
 }
 
@@ -139,12 +139,12 @@ func refusedCall(why string) *effect.CallResult {
 	return &effect.CallResult{Reply: &backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: why}}}
 }
 
-// unbegun returns the outcome of an order that was cancelled before any worker
+// notStarted returns the outcome of an order that was cancelled before any worker
 // began it.
-func (f *flight) unbegun() effect.Outcome {
+func (f *pendingOrder) notStarted() effect.Outcome {
 	out := effect.Outcome{Status: effect.Status{ID: f.ID, Interrupted: true}}
-	if f.onUnbegun != nil {
-		out.Result = f.onUnbegun()
+	if f.onNotStarted != nil {
+		out.Result = f.onNotStarted()
 	}
 	return out
 }

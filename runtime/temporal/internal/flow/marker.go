@@ -22,9 +22,9 @@ type marker struct {
 	Parts int             `json:"parts,omitempty"`
 }
 
-// remember is [workflow.SideEffect] for a value of any size. It returns the value
+// recordValue is [workflow.SideEffect] for a value of any size. It returns the value
 // as JSON, and its weight. It never yields, so one workflow task stores all parts.
-func remember(ctx workflow.Context, produce func() any) (value []byte, weight int, err error) {
+func recordValue(ctx workflow.Context, produce func() any) (value []byte, cost int, err error) {
 	var head marker
 	var parts [][]byte
 	err = workflow.SideEffect(ctx, func(workflow.Context) any {
@@ -39,7 +39,7 @@ func remember(ctx workflow.Context, produce func() any) (value []byte, weight in
 		return marker{Parts: len(parts)}
 	}).Get(&head)
 	if err != nil || head.Parts == 0 {
-		return head.Value, weigh(len(head.Value)), err
+		return head.Value, payloadCost(len(head.Value)), err
 	}
 	var packed bytes.Buffer
 	for i := range head.Parts {
@@ -48,13 +48,13 @@ func remember(ctx workflow.Context, produce func() any) (value []byte, weight in
 			return nil, 0, err
 		}
 		packed.Write(part)
-		weight += weigh(len(part))
+		cost += payloadCost(len(part))
 	}
 	r, err := gzip.NewReader(&packed)
 	if err == nil {
 		value, err = io.ReadAll(r)
 	}
-	return value, weight, err
+	return value, cost, err
 }
 
 func compress(value []byte) []byte {

@@ -12,7 +12,7 @@ import (
 	"dzplan/runtime/temporal/internal/flow"
 )
 
-func TestAValueOfAnySizeIsRemembered(t *testing.T) {
+func TestAValueOfAnySizeIsRecorded(t *testing.T) {
 	for _, size := range []int{1, flow.MaxInline, 9 << 17} {
 		noise := make([]byte, size) // which does not compress
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
@@ -21,7 +21,7 @@ func TestAValueOfAnySizeIsRemembered(t *testing.T) {
 
 		env := newEnvironment(func(flow.Job) (flow.Report, error) { return flow.Report{}, nil })
 		env.ExecuteWorkflow(func(ctx workflow.Context) (bool, error) {
-			got, _, err := flow.Remember(ctx, func() any { return noise })
+			got, _, err := flow.RecordValue(ctx, func() any { return noise })
 			return string(got) == string(want), err
 		})
 		var same bool

@@ -25,7 +25,7 @@ import (
 )
 
 // The engine changes under a run that is at work, and again while it is parked.
-func TestARunOutlivesItsEngine(t *testing.T) {
+func TestARunSurvivesAnEngineUpgrade(t *testing.T) {
 	state, program := newState(t, `
 plan "upgrade" {}
 exec "first" { command = ["true"] }
@@ -71,7 +71,7 @@ agent "queued" {
 		w.RegisterWorkflowWithOptions(flow.RunAs(func() string { return release.Load().(string) }), workflow.RegisterOptions{Name: flow.Workflow})
 		w.RegisterActivityWithOptions(perform, activity.RegisterOptions{Name: flow.Perform})
 		w.RegisterActivityWithOptions(publish, activity.RegisterOptions{Name: flow.Publish})
-		w.RegisterActivityWithOptions(func(p flow.Publishing) (gitremote.Publication, error) { return p.Publication, nil }, activity.RegisterOptions{Name: flow.Adopt})
+		w.RegisterActivityWithOptions(func(p flow.BranchRequest) (gitremote.Publication, error) { return p.Publication, nil }, activity.RegisterOptions{Name: flow.Adopt})
 		require.NoError(t, w.Start())
 		t.Cleanup(w.Stop)
 	}
@@ -88,17 +88,17 @@ agent "queued" {
 	queues := flow.Queues("upgrade")
 	serve(string(queues))
 	serve(queues.Commands())
-	opening := flow.Opening{Backends: map[string]backend.Status{"claude": {Installed: true}}}
-	execution, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: state.ID, TaskQueue: string(queues)}, flow.Workflow, state, opening)
+	request := flow.Request{Backends: map[string]backend.Status{"claude": {Installed: true}}}
+	execution, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: state.ID, TaskQueue: string(queues)}, flow.Workflow, state, request)
 	require.NoError(t, err)
 	await(func(f history.Fact) bool { return f.Resumed != nil })
 	serve(queues.Calls(program.Backend("claude")))
-	parked := await(func(f history.Fact) bool { return f.Closed != nil })
+	paused := await(func(f history.Fact) bool { return f.Closed != nil })
 
 	release.Store("3")
 	_, err = c.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 		WorkflowID: state.ID, UpdateName: flow.ResumeUpdate, WaitForStage: client.WorkflowUpdateStageCompleted,
-		Args: []any{flow.Opening{After: len(parked.Records), Changes: run.Changes{Redo: []ir.Pattern{"deploy"}}}},
+		Args: []any{flow.Request{After: len(paused.Records), Changes: run.Changes{Redo: []ir.Pattern{"deploy"}}}},
 	})
 	require.NoError(t, err)
 	require.NoError(t, execution.Get(ctx, &state))

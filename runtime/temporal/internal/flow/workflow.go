@@ -27,41 +27,41 @@ type execution struct {
 	State
 	queues    Queues
 	newEngine func(*ir.Program, *history.History) stepper
-	next      *Opening // of the invocation under way or about to be; nil during a pause
+	next      *Request // of the invocation under way or about to be; nil during a pause
 }
 
 // Run is the workflow.
-func Run(ctx workflow.Context, state State, opening Opening) (State, error) {
-	return runWith(ctx, state, opening, func(p *ir.Program, h *history.History) stepper { return engine.New(p, h) })
+func Run(ctx workflow.Context, state State, request Request) (State, error) {
+	return runWith(ctx, state, request, func(p *ir.Program, h *history.History) stepper { return engine.New(p, h) })
 }
 
-func runWith(ctx workflow.Context, state State, opening Opening, newEngine func(*ir.Program, *history.History) stepper) (State, error) {
-	x := &execution{State: state, queues: Queues(workflow.GetInfo(ctx).TaskQueueName), newEngine: newEngine, next: &opening}
-	if opening.Parked {
+func runWith(ctx workflow.Context, state State, request Request, newEngine func(*ir.Program, *history.History) stepper) (State, error) {
+	x := &execution{State: state, queues: Queues(workflow.GetInfo(ctx).TaskQueueName), newEngine: newEngine, next: &request}
+	if request.Paused {
 		x.next = nil
 	}
-	if err := x.listen(ctx); err != nil {
+	if err := x.setHandlers(ctx); err != nil {
 		return x.State, err
 	}
-	if opening.Parked {
+	if request.Paused {
 		if workflow.Await(ctx, func() bool { return x.next != nil }) == nil && ctx.Err() == nil {
-			return x.handOn(ctx, *x.next)
+			return x.continueAsNew(ctx, *x.next)
 		}
-		x.next = cmp.Or(x.next, &Opening{}) // it is cancelled, and one more invocation records that
+		x.next = cmp.Or(x.next, &Request{}) // it is cancelled, and one more invocation records that
 	}
 	for {
 		s, err := x.open()
 		if err != nil {
 			return x.State, temporal.NewNonRetryableApplicationError(err.Error(), string(run.JournalDamaged), nil)
 		}
-		switch result := s.sit(ctx, *x.next); {
+		switch result := s.run(ctx, *x.next); {
 		case result == nil: // disowned
-			x.next = &Opening{}
-		case s.continues(ctx, result):
-			return x.handOn(ctx, Opening{})
+			x.next = &Request{}
+		case s.continuesAsNew(ctx, result):
+			return x.continueAsNew(ctx, Request{})
 		case result.Status == run.Paused && ctx.Err() == nil:
 			x.next = nil
-			return x.handOn(ctx, Opening{Parked: true})
+			return x.continueAsNew(ctx, Request{Paused: true})
 		default:
 			x.next = nil
 			return x.State, nil
@@ -69,11 +69,11 @@ func runWith(ctx workflow.Context, state State, opening Opening, newEngine func(
 	}
 }
 
-func (x *execution) handOn(ctx workflow.Context, o Opening) (State, error) {
+func (x *execution) continueAsNew(ctx workflow.Context, o Request) (State, error) {
 	return x.State, workflow.NewContinueAsNewError(ctx, Workflow, x.State, o)
 }
 
-func (x *execution) listen(ctx workflow.Context) error {
+func (x *execution) setHandlers(ctx workflow.Context) error {
 	return errors.Join(
 		workflow.SetQueryHandler(ctx, StateQuery, func() (State, error) {
 			state := x.State
@@ -81,7 +81,7 @@ func (x *execution) listen(ctx workflow.Context) error {
 			return state, nil
 		}),
 		workflow.SetQueryHandler(ctx, RecordsQuery, x.page),
-		workflow.SetUpdateHandlerWithOptions(ctx, ResumeUpdate, func(_ workflow.Context, o Opening) error {
+		workflow.SetUpdateHandlerWithOptions(ctx, ResumeUpdate, func(_ workflow.Context, o Request) error {
 			err := x.check(o) // another may have been accepted with it
 			if err == nil {
 				x.next = &o
@@ -102,7 +102,7 @@ func (x *execution) page(skip int) (Page, error) {
 
 // check refuses an opening that was meant for the run as it no longer is. Its
 // sender has checked the changes against those same records.
-func (x *execution) check(o Opening) error {
+func (x *execution) check(o Request) error {
 	if x.next != nil || o.After != len(x.Records) {
 		return temporal.NewApplicationError(fmt.Sprintf("somebody else has resumed run %s", x.ID), string(run.RunLocked))
 	}

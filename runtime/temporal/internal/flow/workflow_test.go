@@ -16,15 +16,15 @@ plan "parked" {}
 pause "approve" { message = "Go on?" }`)
 	idle := func(flow.Job) (flow.Report, error) { return flow.Report{}, nil }
 	env := newEnvironment(idle)
-	env.ExecuteWorkflow(flow.Workflow, state, flow.Opening{})
-	parked, opening := successor(t, env)
-	assert.Equal(t, flow.Opening{Parked: true}, opening)
+	env.ExecuteWorkflow(flow.Workflow, state, flow.Request{})
+	paused, request := successor(t, env)
+	assert.Equal(t, flow.Request{Paused: true}, request)
 
-	answered := flow.Opening{After: len(parked.Records), Changes: run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}}
+	answered := flow.Request{After: len(paused.Records), Changes: run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}}
 	env = newEnvironment(idle)
 	env.RegisterDelayedCallback(func() { env.UpdateWorkflowNoRejection(flow.ResumeUpdate, "answer", t, answered) }, 7*24*time.Hour)
-	env.ExecuteWorkflow(flow.Workflow, parked, opening)
-	state, opening = successor(t, env)
-	assert.Equal(t, parked, state)
-	assert.Equal(t, answered, opening)
+	env.ExecuteWorkflow(flow.Workflow, paused, request)
+	state, request = successor(t, env)
+	assert.Equal(t, paused, state)
+	assert.Equal(t, answered, request)
 }

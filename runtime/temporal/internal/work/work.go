@@ -1,5 +1,5 @@
 // Package work is what a worker does: the activities of package flow. A worker
-// keeps nothing that a run needs. It fetches what a job names, has the performer
+// sendStdout nothing that a run needs. It fetches what a job names, has the performer
 // carry the order out in a checkout, and pushes what came of it.
 package work
 
@@ -29,8 +29,8 @@ import (
 // How long the remote may fail before the run is interrupted: briefly if nothing
 // is at stake, and long if it is a stage's finished work that has to be sent.
 const (
-	shortPatience = 3 * time.Second
-	longPatience  = 15 * time.Minute
+	shortRetryLimit = 3 * time.Second
+	longRetryLimit  = 15 * time.Minute
 )
 
 // A Worker holds the activities. Set its fields before use.
@@ -41,11 +41,11 @@ type Worker struct {
 	Project  string        // the directory of its dzplan.hcl, its brain, and files to carry
 	Backends []*ir.Backend // as that declares them
 	Environ  []string
-	Say      func(string) // takes a line for the worker's log
+	Log      func(string) // takes a line for the worker's log
 
-	mu      sync.Mutex
-	idle    []*bench // least recently used first
-	benches int
+	mu    sync.Mutex
+	idle  []*slot // least recently used first
+	slots int
 }
 
 // Statuses tells how the worker's backends stand, by name.
@@ -56,47 +56,47 @@ func (w *Worker) Statuses() map[string]backend.Status {
 func (w *Worker) drivers() map[string]backend.Driver {
 	all := maps.Clone(drivers.Builtin())
 	for protocol, d := range all {
-		all[protocol] = homeDriver{d, w.Project}
+		all[protocol] = projectDriver{d, w.Project}
 	}
 	return all
 }
 
-// A homeDriver finds a backend's program in the worker's own project, and never
+// A projectDriver finds a backend's program in the worker's own project, and never
 // among the files of a run.
-type homeDriver struct {
+type projectDriver struct {
 	driver backend.Driver
 	root   string
 }
 
-func (d homeDriver) Status(s backend.Setup) backend.Status {
+func (d projectDriver) Status(s backend.Setup) backend.Status {
 	s.Root = d.root
 	return d.driver.Status(s)
 }
 
-func (d homeDriver) Call(ctx context.Context, req backend.Request) backend.Reply {
+func (d projectDriver) Call(ctx context.Context, req backend.Request) backend.Reply {
 	req.Root = d.root
 	return d.driver.Call(ctx, req)
 }
 
 // Perform is the activity [flow.Perform]. Whatever happens, it reports.
 func (w *Worker) Perform(ctx context.Context, job flow.Job) (flow.Report, error) {
-	p := w.startPulse(ctx, job.Order.Stage)
+	p := w.startHeartbeat(ctx, job.Order.Stage)
 	defer p.stop()
-	b := w.take(job)
+	b := w.acquire(job)
 	defer w.release(b)
 
-	order, err := b.prepare(p.wanted, job)
+	order, err := b.prepare(p.workCtx, job)
 	switch {
-	case p.wanted.Err() != nil:
-		return flow.Report{Unbegun: true}, nil
+	case p.workCtx.Err() != nil:
+		return flow.Report{NotStarted: true}, nil
 	case err != nil:
-		return flow.Report{Unbegun: isStorage(err), Outcome: failed(err, nil)}, nil
+		return flow.Report{NotStarted: isStorage(err), Outcome: failed(err, nil)}, nil
 	}
-	w.Say(job.Run + " " + string(order.Stage))
-	b.pulse.Store(p)
-	report := flow.Report{Outcome: b.performer.Do(p.wanted, order)}
-	if err := b.deliver(p, job, &report); err != nil {
-		report = flow.Report{Outcome: failed(err, undelivered(report.Outcome.Result, job.At.Tree))}
+	w.Log(job.Run + " " + string(order.Stage))
+	b.heartbeat.Store(p)
+	report := flow.Report{Outcome: b.performer.Do(p.workCtx, order)}
+	if err := b.upload(p, job, &report); err != nil {
+		report = flow.Report{Outcome: failed(err, withoutFiles(report.Outcome.Result, job.At.Tree))}
 	}
 	return report, nil
 }
@@ -110,9 +110,9 @@ func isStorage(err error) bool {
 	return validate.AsFailure(run.StorageFailed, err).Reason == run.StorageFailed
 }
 
-// persist repeats something that may fail for a passing reason, and tells why it does.
-func persist(ctx context.Context, patience time.Duration, tell func(string), try func() error) error {
-	deadline := time.Now().Add(patience)
+// retry repeats something that may fail for a passing reason, and tells why it does.
+func retry(ctx context.Context, limit time.Duration, tell func(string), try func() error) error {
+	deadline := time.Now().Add(limit)
 	for pause := 200 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
 		err := try()
 		if _, final := errors.AsType[*run.Failure](err); err == nil || final || time.Now().Add(pause).After(deadline) {
@@ -125,32 +125,32 @@ func persist(ctx context.Context, patience time.Duration, tell func(string), try
 }
 
 // Merge is the activity [flow.Merge].
-func (w *Worker) Merge(ctx context.Context, m flow.Merging) (effect.Tree, error) {
-	return chore(ctx, w, m.Run, func(ctx context.Context, s gitremote.RunRefs) (effect.Tree, error) {
+func (w *Worker) Merge(ctx context.Context, m flow.MergeRequest) (effect.Tree, error) {
+	return gitActivity(ctx, w, m.Run, func(ctx context.Context, s gitremote.RunRefs) (effect.Tree, error) {
 		return s.Merge(ctx, m.Tree, m.Steps)
 	})
 }
 
 // Publish is the activity [flow.Publish].
-func (w *Worker) Publish(ctx context.Context, p flow.Publishing) (string, error) {
-	return chore(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (string, error) {
+func (w *Worker) Publish(ctx context.Context, p flow.BranchRequest) (string, error) {
+	return gitActivity(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (string, error) {
 		return s.Publish(ctx, p.Publication, p.Message, p.At)
 	})
 }
 
 // Adopt is the activity [flow.Adopt].
-func (w *Worker) Adopt(ctx context.Context, p flow.Publishing) (gitremote.Publication, error) {
-	return chore(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (gitremote.Publication, error) {
+func (w *Worker) Adopt(ctx context.Context, p flow.BranchRequest) (gitremote.Publication, error) {
+	return gitActivity(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (gitremote.Publication, error) {
 		return s.Adopt(ctx, p.Publication)
 	})
 }
 
-// chore does something with git that Temporal tries again, unless it is refused.
-func chore[T any](ctx context.Context, w *Worker, runID string, do func(context.Context, gitremote.RunRefs) (T, error)) (result T, err error) {
-	p := w.startPulse(ctx, "")
+// gitActivity does something with git that Temporal tries again, unless it is refused.
+func gitActivity[T any](ctx context.Context, w *Worker, runID string, do func(context.Context, gitremote.RunRefs) (T, error)) (result T, err error) {
+	p := w.startHeartbeat(ctx, "")
 	defer p.stop()
 	if err = validate.ID(runID); err == nil {
-		result, err = do(p.heard, w.Remote.RunRefs(runID))
+		result, err = do(p.reportCtx, w.Remote.RunRefs(runID))
 	}
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		err = temporal.NewNonRetryableApplicationError(failure.Detail, string(failure.Reason), nil)
@@ -163,7 +163,7 @@ func (w *Worker) Close() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, b := range w.idle {
-		err = cmp.Or(err, b.dismiss(), b.checkout.Remove())
+		err = cmp.Or(err, b.closePerformer(), b.checkout.Remove())
 	}
 	return err
 }

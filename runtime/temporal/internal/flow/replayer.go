@@ -32,7 +32,7 @@ type step struct {
 	Cancel []effect.ID     `json:"cancel,omitempty"`
 	Wake   time.Time       `json:"wake,omitzero"`
 
-	Disowned bool `json:"disowned,omitempty"` // this engine did not take the steps so far
+	Diverged bool `json:"disowned,omitempty"` // this engine did not take the steps so far
 }
 
 // A storedOrder knows its size in the history. Commands may depend on that, but
@@ -58,24 +58,24 @@ func (s step) result() *run.Result {
 	return nil
 }
 
-// A pilot gives the steps of one invocation. Nothing but a side effect reads its fields.
-type pilot struct {
+// A stepReplayer gives the steps of one invocation. Nothing but a side effect reads its fields.
+type stepReplayer struct {
 	engine stepper
-	missed []turn // replayed, and not yet told to the engine
+	missed []recordedStep // replayed, and not yet told to the engine
 }
 
-type turn struct {
+type recordedStep struct {
 	now    time.Time
 	events []engine.Event
 	stored []byte // the step, as JSON
 }
 
 // next returns the step that follows from some events, and its weight.
-func (p *pilot) next(ctx workflow.Context, events []engine.Event) (s step, weight int) {
-	t, replayed := turn{now: workflow.Now(ctx).UTC(), events: events}, true
-	stored, weight, err := remember(ctx, func() any {
+func (p *stepReplayer) next(ctx workflow.Context, events []engine.Event) (s step, cost int) {
+	t, replayed := recordedStep{now: workflow.Now(ctx).UTC(), events: events}, true
+	stored, cost, err := recordValue(ctx, func() any {
 		if replayed = false; !p.catchUp() {
-			return step{Disowned: true}
+			return step{Diverged: true}
 		}
 		return p.take(t)
 	})
@@ -88,10 +88,10 @@ func (p *pilot) next(ctx workflow.Context, events []engine.Event) (s step, weigh
 	if replayed {
 		p.missed = append(p.missed, t)
 	}
-	return s, weight
+	return s, cost
 }
 
-func (p *pilot) take(t turn) step {
+func (p *stepReplayer) take(t recordedStep) step {
 	s := p.engine.Step(t.now, t.events...)
 	taken := step{Record: s.Record, Cancel: s.Cancel, Wake: s.Wake}
 	for _, o := range s.Orders {
@@ -101,7 +101,7 @@ func (p *pilot) take(t turn) step {
 }
 
 // catchUp reports whether the engine takes the very steps that were replayed.
-func (p *pilot) catchUp() bool {
+func (p *stepReplayer) catchUp() bool {
 	for _, t := range p.missed {
 		if own, err := json.Marshal(p.take(t)); err != nil || !bytes.Equal(own, t.stored) {
 			return false

@@ -20,25 +20,25 @@ const (
 	maxAction    = 400
 )
 
-// A pulse is an activity's heartbeat. It is our own, since the SDK's gives an
+// A heartbeat is an activity's heartbeat. It is our own, since the SDK's gives an
 // activity up at the first beat that fails, and a call should outlive a restart
 // of the server. We give up when the server will have.
-type pulse struct {
-	heard  context.Context // ends when no result will be taken any more
-	wanted context.Context // ends before that if the work should stop and report
-	stop   func()
-	action atomic.Pointer[string]
+type heartbeat struct {
+	reportCtx context.Context // ends when no result will be taken any more
+	workCtx   context.Context // ends before that if the work should stop and report
+	stop      func()
+	action    atomic.Pointer[string]
 }
 
-func (p *pulse) tell(action string) {
+func (p *heartbeat) setAction(action string) {
 	p.action.Store(new(strings.ToValidUTF8(action[:min(len(action), maxAction)], "")))
 }
 
-func (w *Worker) startPulse(ctx context.Context, stage ir.Address) *pulse {
-	heard, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	wanted, interrupt := context.WithCancel(heard)
-	p := &pulse{heard: heard, wanted: wanted}
-	p.tell("")
+func (w *Worker) startHeartbeat(ctx context.Context, stage ir.Address) *heartbeat {
+	reportCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	workCtx, interrupt := context.WithCancel(reportCtx)
+	p := &heartbeat{reportCtx: reportCtx, workCtx: workCtx}
+	p.setAction("")
 	// A server may also send a cancellation straight to the worker, and then
 	// wants a report all the same.
 	context.AfterFunc(ctx, func() {
@@ -49,14 +49,14 @@ func (w *Worker) startPulse(ctx context.Context, stage ir.Address) *pulse {
 
 	token, stopping := activity.GetInfo(ctx).TaskToken, activity.GetWorkerStopChannel(ctx)
 	beat := func() error {
-		ctx, cancel := context.WithTimeout(heard, 2*beatInterval)
+		ctx, cancel := context.WithTimeout(reportCtx, 2*beatInterval)
 		defer cancel()
-		return w.Client.RecordActivityHeartbeat(ctx, token, flow.Beat{Stage: stage, Action: *p.action.Load()})
+		return w.Client.RecordActivityHeartbeat(ctx, token, flow.Heartbeat{Stage: stage, Action: *p.action.Load()})
 	}
 	ended := make(chan struct{})
 	p.stop = func() {
 		close(ended)
-		<-heard.Done()
+		<-reportCtx.Done()
 	}
 	go func() {
 		defer abandon()
@@ -73,7 +73,7 @@ func (w *Worker) startPulse(ctx context.Context, stage ir.Address) *pulse {
 			case <-time.After(beatInterval):
 			}
 			err := beat()
-			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || heard.Err() != nil {
+			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || reportCtx.Err() != nil {
 				return
 			}
 			if temporal.IsCanceledError(err) || errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset) {

@@ -27,17 +27,17 @@ import (
 
 var silent = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
-func publish(flow.Publishing) (string, error) { return "tip", nil }
+func publish(flow.BranchRequest) (string, error) { return "tip", nil }
 
 // newState returns a run of a plan that has not begun.
 func newState(t *testing.T, plan string) (flow.State, *ir.Program) {
 	dir := t.TempDir()
 	testenv.WriteFile(t, filepath.Join(dir, "plan.hcl"), plan)
-	program, faults := compiler.Compile("plan.hcl", compiler.Options{Dir: dir, Project: dir})
-	require.Empty(t, faults)
+	program, problems := compiler.Compile("plan.hcl", compiler.Options{Dir: dir, Project: dir})
+	require.Empty(t, problems)
 	source, err := json.Marshal(program)
 	require.NoError(t, err)
-	return flow.State{Version: flow.Version, ID: "r1", Pin: flow.Pin{Program: source, Digest: program.Digest}, Spaces: map[ir.Address]*flow.Space{"": {}}}, program
+	return flow.State{Version: flow.Version, ID: "r1", Pin: flow.Pin{Program: source, Digest: program.Digest}, Workspaces: map[ir.Address]*flow.Workspace{"": {}}}, program
 }
 
 func newEnvironment(perform func(flow.Job) (flow.Report, error)) *testsuite.TestWorkflowEnvironment {
@@ -51,32 +51,32 @@ func newEnvironment(perform func(flow.Job) (flow.Report, error)) *testsuite.Test
 }
 
 // successor returns what an execution that continued as new gave the next.
-func successor(t *testing.T, env *testsuite.TestWorkflowEnvironment) (state flow.State, opening flow.Opening) {
+func successor(t *testing.T, env *testsuite.TestWorkflowEnvironment) (state flow.State, request flow.Request) {
 	var next *workflow.ContinueAsNewError
 	require.ErrorAs(t, env.GetWorkflowError(), &next)
-	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &state, &opening))
-	return state, opening
+	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &state, &request))
+	return state, request
 }
 
 func TestADrainFitsInAHistory(t *testing.T) {
 	const suggested = 4 << 20 // the size at which a server asks for a new execution
-	assert.Less(t, suggested+flow.MaxFlights*3*flow.MaxInline, flow.FullBytes)
+	assert.Less(t, suggested+flow.MaxRunning*3*flow.MaxInline, flow.FullBytes)
 }
 
-func TestAFullHistoryWaitsForNoFlight(t *testing.T) {
+func TestAFullHistoryDoesNotWaitForOrders(t *testing.T) {
 	state, _ := newState(t, `
 plan "full" {}
 exec "queued" { command = ["true"] }`)
 	env := newEnvironment(func(flow.Job) (flow.Report, error) { return flow.Report{}, activity.ErrResultPending })
 	env.RegisterDelayedCallback(func() { env.SetCurrentHistorySize(flow.FullBytes + 1) }, 10*time.Millisecond)
-	env.ExecuteWorkflow(flow.Workflow, state, flow.Opening{})
+	env.ExecuteWorkflow(flow.Workflow, state, flow.Request{})
 	state, _ = successor(t, env)
-	assert.Equal(t, []ir.Pattern{"queued"}, state.Unbegun)
+	assert.Equal(t, []ir.Pattern{"queued"}, state.NotStarted)
 }
 
 // Commands that are not idempotent wait for room while the history grows too
 // long. They must go to the next execution as what they are: never begun.
-func TestABacklogOutlastsAnExecution(t *testing.T) {
+func TestQueuedOrdersPassToTheNextExecution(t *testing.T) {
 	state, _ := newState(t, `
 plan "wide" {}
 fanout "all" {
@@ -84,7 +84,7 @@ fanout "all" {
   parallel = 400
   exec "work" { command = ["true"] }
 }`)
-	var opening flow.Opening
+	var request flow.Request
 	var mu sync.Mutex
 	ran := map[ir.Address]bool{}
 	var progress []int
@@ -97,13 +97,13 @@ fanout "all" {
 			return flow.Report{Outcome: effect.Outcome{Result: &effect.CommandResult{Exit: &effect.Exit{}}}}, nil
 		})
 		env.SetContinueAsNewSuggested(true)
-		env.ExecuteWorkflow(flow.Workflow, state, opening)
+		env.ExecuteWorkflow(flow.Workflow, state, request)
 		state, progress = flow.State{}, append(progress, len(ran))
 		if env.GetWorkflowError() == nil {
 			require.NoError(t, env.GetWorkflowResult(&state))
 			break
 		}
-		state, opening = successor(t, env)
+		state, request = successor(t, env)
 	}
 	_, history, err := state.Load()
 	require.NoError(t, err)

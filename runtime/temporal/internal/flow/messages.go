@@ -59,8 +59,8 @@ func (q Queues) Calls(b *ir.Backend) string {
 // Presence is polled by every worker that has a backend, however busy it is.
 func (q Queues) Presence(b *ir.Backend) string { return q.Calls(b) + "/presence" }
 
-// Absent says what to do about a backend that no worker has.
-func (q Queues) Absent(b *ir.Backend) string {
+// NoWorkerHint says what to do about a backend that no worker has.
+func (q Queues) NoWorkerHint(b *ir.Backend) string {
 	return fmt.Sprintf("no worker of task queue %q has a backend %q of family %q; start one where it is installed", q, b.Name, b.Family)
 }
 
@@ -73,13 +73,13 @@ type State struct {
 
 	Backends map[string]backend.Status `json:"backends,omitempty"` // as last told
 
-	Start  gitremote.Start       `json:"start"`
-	Spaces map[ir.Address]*Space `json:"spaces"`        // "" is the project
-	Tip    string                `json:"tip,omitempty"` // of the run's branch
+	Start      gitremote.Start           `json:"start"`
+	Workspaces map[ir.Address]*Workspace `json:"spaces"`        // "" is the project
+	Tip        string                    `json:"tip,omitempty"` // of the run's branch
 
 	// Unbegun are the commands that were stopped before any worker began them.
 	// The engine would take them for ones that may have done their work.
-	Unbegun []ir.Pattern `json:"unbegun,omitempty"`
+	NotStarted []ir.Pattern `json:"unbegun,omitempty"`
 }
 
 // A Pin is the plan under which a run goes on.
@@ -87,11 +87,11 @@ type Pin struct {
 	Program json.RawMessage `json:"program"` // without what belongs to the workers
 	Digest  string          `json:"digest"`  // of the program with it
 	Origin  run.Origin      `json:"origin,omitzero"`
-	Kit     Kit             `json:"kit"`
+	Files   RunFiles        `json:"kit"`
 }
 
-// A Kit names the files on the remote that a worker needs for any order.
-type Kit struct {
+// A RunFiles names the files on the remote that a worker needs for any order.
+type RunFiles struct {
 	Program string `json:"program"`
 	Mock    string `json:"mock,omitempty"`
 }
@@ -120,16 +120,16 @@ func (s *State) Load() (*ir.Program, *history.History, error) {
 	return program, h, err
 }
 
-// A Space is a workspace as the workflow knows it. No worker keeps one.
-type Space struct {
+// A Workspace is a workspace as the workflow knows it. No worker keeps one.
+type Workspace struct {
 	gitremote.Position
 	Pending []gitremote.Step `json:"pending,omitempty"` // finished work that is not in Tree yet
 	Carry   []string         `json:"carry,omitempty"`
 }
 
-// An Opening begins an invocation.
-type Opening struct {
-	Parked bool `json:"parked,omitempty"` // none begins until an update brings another opening
+// An Request begins an invocation.
+type Request struct {
+	Paused bool `json:"parked,omitempty"` // none begins until an update brings another opening
 
 	Backends map[string]backend.Status `json:"backends,omitempty"` // nil for the same as before
 
@@ -153,7 +153,7 @@ type Page struct {
 // A Job is an order, with all that a worker needs to carry it out.
 type Job struct {
 	Run   string             `json:"run"`
-	Kit   Kit                `json:"kit"`
+	Files RunFiles           `json:"kit"`
 	Salt  string             `json:"salt"`
 	Brain string             `json:"brain,omitempty"`
 	At    gitremote.Position `json:"at"`
@@ -166,26 +166,26 @@ type Job struct {
 // A Report is what came of a job. All that it names is on the remote. To decode
 // one, first set its Outcome with [effect.Order.NewOutcome].
 type Report struct {
-	Outcome effect.Outcome     `json:"outcome"`
-	Left    gitremote.Position `json:"left,omitzero"`     // the parts that changed
-	Unbegun bool               `json:"unbegun,omitempty"` // the order had no effect at all
+	Outcome    effect.Outcome     `json:"outcome"`
+	After      gitremote.Position `json:"left,omitzero"`     // the parts that changed
+	NotStarted bool               `json:"unbegun,omitempty"` // the order had no effect at all
 }
 
-// A Beat is the detail of a job's heartbeat.
-type Beat struct {
+// A Heartbeat is the detail of a job's heartbeat.
+type Heartbeat struct {
 	Stage  ir.Address `json:"stage"`
 	Action string     `json:"action,omitempty"`
 }
 
-// Merging asks for steps to be made in a tree.
-type Merging struct {
+// MergeRequest asks for steps to be made in a tree.
+type MergeRequest struct {
 	Run   string           `json:"run"`
 	Tree  effect.Tree      `json:"tree"`
 	Steps []gitremote.Step `json:"steps"`
 }
 
-// Publishing asks for a run's branch to be moved, or to be looked at.
-type Publishing struct {
+// BranchRequest asks for a run's branch to be moved, or to be looked at.
+type BranchRequest struct {
 	gitremote.Publication
 	Run     string    `json:"run"`
 	Message string    `json:"message,omitempty"`

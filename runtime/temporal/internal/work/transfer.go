@@ -20,14 +20,14 @@ import (
 )
 
 // localize returns a job's order for the bench's checkout, and with its files here.
-func (b *bench) localize(ctx context.Context, job flow.Job) (order effect.Order, err error) {
-	prefix := b.shelf.FileRef("")
+func (b *slot) localize(ctx context.Context, job flow.Job) (order effect.Order, err error) {
+	prefix := b.refs.FileRef("")
 	refs := regexp.MustCompile(regexp.QuoteMeta(prefix) + "[0-9a-f]{40}")
 	download := func(ref string) string {
 		id := strings.TrimPrefix(ref, prefix)
 		path := filepath.Join(b.dir, "run", "files", id)
 		if _, absent := os.Stat(path); absent != nil && err == nil {
-			err = atomicfile.Create(path, func(f *os.File) error { return b.shelf.Read(ctx, f, id) })
+			err = atomicfile.Create(path, func(f *os.File) error { return b.refs.Read(ctx, f, id) })
 		}
 		return path
 	}
@@ -37,60 +37,60 @@ func (b *bench) localize(ctx context.Context, job flow.Job) (order effect.Order,
 	return order, err
 }
 
-// deliver sends all that a report names, and what else the order changed. It
+// upload sends all that a report names, and what else the order changed. It
 // sends nothing if there is a secret in that.
-func (b *bench) deliver(p *pulse, job flow.Job, report *flow.Report) error {
-	ctx, result := p.heard, report.Outcome.Result
+func (b *slot) upload(p *heartbeat, job flow.Job, report *flow.Report) error {
+	ctx, result := p.reportCtx, report.Outcome.Result
 	applied, ok := result.(*effect.ApplyResult)
 	if !ok {
 		applied = &effect.ApplyResult{}
 	}
 	b.checkout.SetTree("")
-	left, err := b.look(ctx, result)
+	left, err := b.treeAfter(ctx, result)
 	if err != nil {
 		return err
 	}
 	if b.checkout.SetTree(left); left != job.At.Tree {
-		report.Left.Tree = left
+		report.After.Tree = left
 	}
-	if report.Left.Head, err = b.checkout.Committed(ctx); err != nil {
+	if report.After.Head, err = b.checkout.Committed(ctx); err != nil {
 		return err
 	}
-	if err := b.Remote.CheckSecrets(ctx, b.screen, gitremote.Step{From: job.At.Tree, To: left}); err != nil {
+	if err := b.Remote.CheckSecrets(ctx, b.secretFilter, gitremote.Step{From: job.At.Tree, To: left}); err != nil {
 		return err
 	}
-	parcel := gitremote.ObjectSet{Trees: []effect.Tree{left}, Commits: []string{report.Left.Head}}
+	objects := gitremote.ObjectSet{Trees: []effect.Tree{left}, Commits: []string{report.After.Head}}
 	if result != nil {
-		parcel.Trees = append(parcel.Trees, result.Trees()...)
+		objects.Trees = append(objects.Trees, result.Trees()...)
 	}
-	if commit := cmp.Or(report.Left.Head, applied.Commit); commit != "" {
-		if err := b.checkout.Export(ctx, b.screen, commit); err != nil {
+	if commit := cmp.Or(report.After.Head, applied.Commit); commit != "" {
+		if err := b.checkout.Export(ctx, b.secretFilter, commit); err != nil {
 			return err
 		}
 	}
 	known := treesIn(job)
-	parcel.Trees = slices.DeleteFunc(parcel.Trees, func(t effect.Tree) bool { return slices.Contains(known, t) })
+	objects.Trees = slices.DeleteFunc(objects.Trees, func(t effect.Tree) bool { return slices.Contains(known, t) })
 
-	if err := b.encloseFiles(ctx, &parcel, job, result); err != nil {
+	if err := b.attachFiles(ctx, &objects, job, result); err != nil {
 		return err
 	}
-	tell := func(trouble string) {
-		p.tell(trouble)
-		b.Say(trouble)
+	tell := func(problem string) {
+		p.setAction(problem)
+		b.Log(problem)
 	}
-	return persist(ctx, longPatience, tell, func() (err error) {
+	return retry(ctx, longRetryLimit, tell, func() (err error) {
 		if applied.Branch != "" {
-			applied.Branch, err = b.shelf.PushCommitBranch(ctx, applied.Commit)
+			applied.Branch, err = b.refs.PushCommitBranch(ctx, applied.Commit)
 		}
 		if err == nil {
-			err = b.shelf.Push(ctx, job.At.Tree, parcel)
+			err = b.refs.Push(ctx, job.At.Tree, objects)
 		}
 		return err
 	})
 }
 
-// look returns the checkout's tree after an order.
-func (b *bench) look(ctx context.Context, result effect.Result) (effect.Tree, error) {
+// treeAfter returns the checkout's tree after an order.
+func (b *slot) treeAfter(ctx context.Context, result effect.Result) (effect.Tree, error) {
 	var seen effect.Tree
 	switch r := result.(type) { // the tree in any other result may not be the checkout's
 	case *effect.SnapshotResult:
@@ -111,29 +111,29 @@ func (b *bench) look(ctx context.Context, result effect.Result) (effect.Tree, er
 	return effect.ResultOf(snapshot, out).Tree, ctx.Err()
 }
 
-// encloseFiles adds the files that a result names to a parcel.
-func (b *bench) encloseFiles(ctx context.Context, parcel *gitremote.ObjectSet, job flow.Job, result effect.Result) error {
+// attachFiles adds the files that a result names to a parcel.
+func (b *slot) attachFiles(ctx context.Context, objects *gitremote.ObjectSet, job flow.Job, result effect.Result) error {
 	switch r := result.(type) {
 	case *effect.CaptureResult:
 		if r.Patch != nil {
 			r.Patch.Workspace = job.Order.Workspace
-			return b.enclose(ctx, parcel, &r.Patch.Path)
+			return b.attachFile(ctx, objects, &r.Patch.Path)
 		}
 	case *effect.CommandResult:
 		if r.Exit == nil {
 			return nil
 		}
-		if b.keeps || r.Exit.Stdout.TooLarge {
-			return b.enclose(ctx, parcel, &r.Exit.StdoutFile)
+		if b.sendStdout || r.Exit.Stdout.TooLarge {
+			return b.attachFile(ctx, objects, &r.Exit.StdoutFile)
 		}
-		r.Exit.StdoutFile = b.shelf.FileRef(gitremote.EmptyFile) // the result has the text, and the plan needs no more
+		r.Exit.StdoutFile = b.refs.FileRef(gitremote.EmptyFile) // the result has the text, and the plan needs no more
 	}
 	return nil
 }
 
-// undelivered returns what remains of a result whose files could not be sent:
+// withoutFiles returns what remains of a result whose files could not be sent:
 // the workspace is as it was, but a call's cost counts.
-func undelivered(result effect.Result, before effect.Tree) effect.Result {
+func withoutFiles(result effect.Result, before effect.Tree) effect.Result {
 	unchanged := effect.TreeChange{Before: before, Tree: before}
 	switch r := result.(type) {
 	case *effect.CallResult:
@@ -146,14 +146,14 @@ func undelivered(result effect.Result, before effect.Tree) effect.Result {
 	return nil
 }
 
-// enclose adds a file to a parcel, and turns its path into its ref.
-func (b *bench) enclose(ctx context.Context, parcel *gitremote.ObjectSet, path *string) error {
+// attachFile adds a file to a parcel, and turns its path into its ref.
+func (b *slot) attachFile(ctx context.Context, objects *gitremote.ObjectSet, path *string) error {
 	f, err := os.Open(*path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	id, err := b.Remote.StoreFile(ctx, f)
-	parcel.Files, *path = append(parcel.Files, id), b.shelf.FileRef(id)
+	objects.Files, *path = append(objects.Files, id), b.refs.FileRef(id)
 	return err
 }
