@@ -17,54 +17,56 @@ import (
 	"dzplan/runtime/temporal/internal/flow"
 )
 
-// A run is asked for news often while it has some, and more rarely while it has none.
+// The polling interval grows from firstPoll to lastPoll while a run adds no records.
 const (
 	firstPoll = 200 * time.Millisecond
 	lastPoll  = 2 * time.Second
 )
 
-// An follower is an audience's view of a run. Invocations that follow each other
-// without a new command, as when the workflow continues as new, look like one.
+// A follower polls a run and passes its events to an observer. Invocations that
+// follow each other by themselves, as when the workflow continues as new, appear as one.
 type follower struct {
 	*runCopy
 	observer  run.Observer
-	announced bool
-	ending    *run.Event
+	announced bool       // the observer has seen the run start or resume
+	ending    *run.Event // held back, since another invocation may follow
 	actions   map[ir.Address]string
-	lastError string // the last trouble that was told
+	notified  bool // the user has been told that polling fails
 }
 
-// wait follows an invocation that has been asked for. Questions are put when the
-// run has parked, so that no run ever depends on this process.
-func (f *runCopy) wait(ctx context.Context, audience run.Audience) (*run.Result, error) {
-	if f.detach {
-		if err := f.awaitPoller(ctx, f.TaskQueue, 0); err != nil {
-			f.Notify("The run waits: " + validate.AsFailure(run.HostFailed, err).Detail)
+// wait follows an invocation that has been requested, and returns its result. It asks
+// questions only once the run has paused, so that no run depends on this process.
+func (r *runCopy) wait(ctx context.Context, audience run.Audience) (*run.Result, error) {
+	if r.detach {
+		if err := r.awaitPoller(ctx, r.TaskQueue, 0); err != nil {
+			r.Notify("The run is queued: " + hostFailure(err).Detail)
 		}
-		return &run.Result{ID: f.state.ID, Status: run.Running, Spent: f.history.Spent[""], Mocked: f.state.Pin.Files.Mock != ""}, nil
+		mocked := r.state.Pin.Files.Mock != ""
+		return &run.Result{ID: r.state.ID, Status: run.Running, Spent: r.history.Spent[""], Mocked: mocked}, nil
 	}
-	a := &follower{runCopy: f, observer: audience.Observer, actions: map[ir.Address]string{}}
-	if a.observer != nil {
-		a.observer.Attach(f.view)
+	f := &follower{runCopy: r, observer: audience.Observer, actions: map[ir.Address]string{}}
+	if f.observer != nil {
+		f.observer.Attach(r.view)
 	}
 	for {
-		if err := a.follow(ctx); err != nil {
+		if err := f.follow(ctx); err != nil {
 			return nil, err
 		}
-		result := f.history.Closed.Result
+		result := r.history.Closed.Result
 		answer, ok := ask(ctx, audience, result.Holds)
 		if !ok {
-			a.emit(*a.ending)
+			f.emit(*f.ending)
 			return &result, nil
 		}
-		f.open = true
-		if err := f.beginInvocation(ctx, flow.Request{Changes: run.Changes{Answers: []run.Answer{answer}}}); err != nil {
+		r.open = true
+		request := flow.Request{Changes: run.Changes{Answers: []run.Answer{answer}}}
+		if err := r.beginInvocation(ctx, request); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// ask puts the first question among some holds, if anybody is there.
+// ask asks the first question among the holds, if the audience can answer.
 func ask(ctx context.Context, audience run.Audience, holds []run.Hold) (run.Answer, bool) {
 	i := slices.IndexFunc(holds, func(h run.Hold) bool { return h.Reason == run.PlanPause })
 	if i < 0 || audience.Ask == nil || ctx.Err() != nil {
@@ -77,111 +79,125 @@ func ask(ctx context.Context, audience run.Audience, holds []run.Hold) (run.Answ
 	return run.Answer{Pause: ir.Pattern(holds[i].Stage), Text: text}, err == nil
 }
 
-// follow returns when the invocation has ended. It waits out the absence of the
-// server or of workers, and says so. The end of ctx interrupts the run.
-func (a *follower) follow(ctx context.Context) error {
-	a.setActive(true)
-	a.ending = nil
-	for pause, interrupted := firstPoll, false; ; pause = min(pause*3/2, lastPoll) {
+// follow returns when the invocation has ended. While the server or the workers are
+// unavailable it says so and keeps trying. If ctx ends, it interrupts the run.
+func (f *follower) follow(ctx context.Context) error {
+	id := f.state.ID
+	f.setActive(true)
+	f.ending = nil
+	interrupted := false
+	for pause := firstPoll; ; pause = min(pause*3/2, lastPoll) {
 		if !sleep.For(ctx, pause) {
-			ctx, pause, interrupted = context.WithoutCancel(ctx), firstPoll, true
-			if err := a.interrupt(ctx, a.state.ID); err != nil {
-				return run.Failf(run.Signalled, "run %s was not stopped, and goes on: %s", a.state.ID, validate.AsFailure(run.HostFailed, err).Detail)
+			ctx = context.WithoutCancel(ctx)
+			pause = firstPoll
+			interrupted = true
+			if err := f.interrupt(ctx, id); err != nil {
+				return run.Failf(run.Signalled, "run %s could not be stopped, and is still running: %s",
+					id, hostFailure(err).Detail)
 			}
 		}
-		known := len(a.state.Records)
-		switch err := a.catchUp(ctx); {
-		case err == nil && !a.active && a.ending == nil:
-			return run.Failf(run.HostFailed, "the workflow of run %s was ended from outside; the run can be resumed", a.state.ID)
-		case err == nil && !a.active:
+		known := len(f.state.Records)
+		err := f.catchUp(ctx)
+		switch {
+		case err == nil && !f.active && f.ending == nil:
+			return run.Failf(run.HostFailed, "the workflow of run %s was ended from outside; the run can be resumed", id)
+		case err == nil && !f.active:
 			return nil
 		case err == nil:
-			if a.lastError = ""; len(a.state.Records) > known {
+			f.notified = false
+			if len(f.state.Records) > known {
 				pause = firstPoll
 			}
-		case ctx.Err() != nil:
-		case interrupted || validate.AsFailure(run.HostFailed, err).Reason != run.HostFailed:
+		case ctx.Err() != nil: // the next round interrupts the run
+		case interrupted || hostFailure(err).Reason != run.HostFailed:
 			return err
-		case a.lastError == "":
-			a.lastError = validate.AsFailure(run.HostFailed, err).Detail
-			a.Notify(a.lastError + "\nThe run loses nothing; still waiting.")
+		case !f.notified:
+			f.notified = true
+			f.Notify(hostFailure(err).Detail + "\nThe run loses nothing; still waiting.")
 		}
 	}
 }
 
-func (a *follower) setActive(active bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.active = active
+func (f *follower) setActive(active bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.active = active
 }
 
-// catchUp tells all that has happened since it was last called.
-func (a *follower) catchUp(ctx context.Context) error {
-	id := a.state.ID
-	d, err := a.describe(ctx, id)
+// catchUp emits the events since it was last called.
+func (f *follower) catchUp(ctx context.Context) error {
+	id := f.state.ID
+	d, err := f.describe(ctx, id)
 	if err != nil {
 		return err
 	}
 	if d.GetWorkflowExecutionInfo().GetCloseTime() != nil {
-		last, err := a.find(ctx, id)
+		last, err := f.find(ctx, id)
 		if err == nil {
-			err = a.addRecords(last.state.Records[min(len(a.state.Records), len(last.state.Records)):])
-			a.setActive(last.active)
+			err = f.addRecords(last.state.Records[min(len(f.state.Records), len(last.state.Records)):])
+			f.setActive(last.active)
 		}
 		return err
 	}
 	page := flow.Page{More: true}
 	for page.More {
-		if page, err = query[flow.Page](ctx, a.Host, id, flow.RecordsQuery, len(a.state.Records)); err == nil {
-			err = a.addRecords(page.Records)
+		page, err = query[flow.Page](ctx, f.Host, id, flow.RecordsQuery, len(f.state.Records))
+		if err == nil {
+			err = f.addRecords(page.Records)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	a.setActive(page.Active)
+	f.setActive(page.Active)
 	for _, activity := range d.GetPendingActivities() {
 		var beat flow.Heartbeat
 		if converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &beat) == nil {
-			a.noteAction(beat)
+			f.noteAction(beat)
 		}
 	}
 	return nil
 }
 
-func (a *follower) noteAction(beat flow.Heartbeat) {
-	if in := a.history.Instances[beat.Stage]; in != nil && in.Ended == nil && beat.Action != "" && a.actions[beat.Stage] != beat.Action {
-		a.actions[beat.Stage] = beat.Action
-		a.emit(run.Event{At: time.Now().UTC(), Kind: run.ModelActed, Run: a.state.ID, Mocked: a.history.Settings.Mocked, Address: beat.Stage, Action: beat.Action})
+// noteAction emits the action in a running stage's heartbeat, if it is new.
+func (f *follower) noteAction(beat flow.Heartbeat) {
+	in := f.history.Instances[beat.Stage]
+	if in == nil || in.Ended != nil || beat.Action == "" || f.actions[beat.Stage] == beat.Action {
+		return
 	}
+	f.actions[beat.Stage] = beat.Action
+	f.emit(run.Event{
+		At: time.Now().UTC(), Kind: run.ModelActed, Run: f.state.ID, Mocked: f.history.Settings.Mocked,
+		Address: beat.Stage, Action: beat.Action,
+	})
 }
 
-func (a *follower) addRecords(records []history.Record) error {
-	for _, r := range records {
-		a.mu.Lock()
-		a.state.Records = append(a.state.Records, r)
-		err := a.history.Add(r)
-		a.mu.Unlock()
+func (f *follower) addRecords(records []history.Record) error {
+	for _, record := range records {
+		f.mu.Lock()
+		f.state.Records = append(f.state.Records, record)
+		err := f.history.Add(record)
+		f.mu.Unlock()
 		if err != nil {
 			return validate.AsFailure(run.JournalDamaged, err)
 		}
-		for _, e := range view.Events(a.history, r) {
+		for _, e := range view.Events(f.history, record) {
 			switch {
 			case e.Kind == run.RunEnded:
-				a.ending = &e
-			case e.Kind == run.RunResumed && a.announced:
-				a.ending = nil
+				f.ending = &e
+			case e.Kind == run.RunResumed && f.announced:
+				f.ending = nil
 			default:
-				a.announced = true
-				a.emit(e)
+				f.announced = true
+				f.emit(e)
 			}
 		}
 	}
 	return nil
 }
 
-func (a *follower) emit(e run.Event) {
-	if a.observer != nil {
-		a.observer.Observe(e)
+func (f *follower) emit(e run.Event) {
+	if f.observer != nil {
+		f.observer.Observe(e)
 	}
 }

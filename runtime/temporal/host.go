@@ -29,29 +29,29 @@ import (
 const taskTimeout = 25 * time.Second
 
 // A Host starts and watches the runs of one project. Its Options have their
-// defaults filled in, and no credential; to look at a run is to take on its task
-// queue. It is not safe for concurrent use.
+// defaults filled in and contain no credential. Once it has read a run, it uses that
+// run's task queue. It is not safe for concurrent use.
 type Host struct {
 	*connection
 	root, scratch string
 	detach        bool
 }
 
-// Dial returns the host of the project at root. If it is to detach, its Start and
+// Dial returns the host of the project at root. With detach, its Start and
 // Resume return a running result as soon as the server has the request.
 func Dial(ctx context.Context, root string, opts Options, detach bool) (*Host, error) {
 	scratch, err := os.MkdirTemp("", "dzplan-")
 	if err != nil {
 		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
-	l, err := connect(ctx, opts, root, scratch, slog.DiscardHandler)
+	conn, err := connect(ctx, opts, root, scratch, slog.DiscardHandler)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(scratch))
 	}
-	return &Host{connection: l, root: root, scratch: scratch, detach: detach}, nil
+	return &Host{connection: conn, root: root, scratch: scratch, detach: detach}, nil
 }
 
-// Close hangs up. Runs go on.
+// Close closes the connection. Runs continue without it.
 func (h *Host) Close() error {
 	h.client.Close()
 	return os.RemoveAll(h.scratch)
@@ -63,8 +63,8 @@ func (h *Host) Branch(id string) string { return h.remote.RunRefs(id).Branch() }
 // Start begins a run from the project's files as they are. It returns when the
 // run has completed, failed or paused, or when ctx has ended and it has stopped.
 func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
-	id := cmp.Or(req.Settings.ID, validate.NewID(req.Program.Plan.Name, 4)) // a namespace holds more runs than a project
-	refs := h.remote.RunRefs(id)
+	// A namespace holds more runs than a project, so ids are longer than local ones.
+	id := cmp.Or(req.Settings.ID, validate.NewID(req.Program.Plan.Name, 4))
 	script, err := validate.Program(req.Program, req.Mock)
 	if err := cmp.Or(validate.ID(id), err); err != nil {
 		return nil, err
@@ -73,42 +73,60 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 		return nil, err
 	}
 	request := flow.Request{Settings: req.Settings, Salt: rand.Text()}
-	request.Settings.ID, request.Settings.Mocked = id, req.Mock != nil
-	if request.Backends, err = h.statuses(ctx, req.Program, script); err != nil {
+	request.Settings.ID = id
+	request.Settings.Mocked = req.Mock != nil
+	request.Backends, err = h.statuses(ctx, req.Program, script)
+	if err != nil {
 		return nil, err
 	}
-	state := flow.State{Version: flow.Version, ID: id}
-	if state.Pin, err = h.pin(ctx, req.Program, req.Origin, req.Mock); err == nil {
-		here := perform.Config{Program: req.Program, Environ: h.environ}
-		here.Secrets, _ = validate.Secrets(req.Program.Plan, h.environ)
-		state.Start, err = refs.Begin(ctx, h.root, here.Screen(), []string{state.Pin.Files.Program, state.Pin.Files.Mock})
-	}
+	state, err := h.pushStart(ctx, id, req)
 	if err != nil {
 		return nil, remoteFailure(ctx, err)
 	}
-	state.Workspaces = map[ir.Address]*flow.Workspace{"": {Position: state.Start.Position}}
-	f := &runCopy{Host: h, state: state}
-	if err := cmp.Or(f.load(), h.execute(ctx, state, request)); err != nil {
+	r := &runCopy{Host: h, state: state}
+	if err := r.load(); err != nil {
 		return nil, err
 	}
-	return f.wait(ctx, req.Audience)
+	if err := h.execute(ctx, state, request); err != nil {
+		return nil, err
+	}
+	return r.wait(ctx, req.Audience)
+}
+
+// pushStart pushes a new run's plan and the project's files, and returns its first state.
+func (h *Host) pushStart(ctx context.Context, id string, req run.Start) (flow.State, error) {
+	pin, err := h.pin(ctx, req.Program, req.Origin, req.Mock)
+	if err != nil {
+		return flow.State{}, err
+	}
+	local := perform.Config{Program: req.Program, Environ: h.environ}
+	local.Secrets, _ = validate.Secrets(req.Program.Plan, h.environ) // only the workers need them all
+	start, err := h.remote.RunRefs(id).Begin(ctx, h.root, local.Screen(), []string{pin.Files.Program, pin.Files.Mock})
+	if err != nil {
+		return flow.State{}, err
+	}
+	workspaces := map[ir.Address]*flow.Workspace{"": {Position: start.Position}}
+	return flow.State{Version: flow.Version, ID: id, Pin: pin, Start: start, Workspaces: workspaces}, nil
 }
 
 func remoteFailure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return run.Failf(run.Signalled, "stopped before any stage began")
 	}
-	return validate.AsFailure(run.HostFailed, err)
+	return hostFailure(err)
 }
 
 // requireFree refuses an id that the server or the remote knows.
 func (h *Host) requireFree(ctx context.Context, id string) error {
-	if _, err := h.describe(ctx, id); err == nil {
+	_, err := h.describe(ctx, id)
+	if err == nil {
 		return run.Failf(run.RunExists, "run %s already exists", id)
-	} else if validate.AsFailure(run.HostFailed, err).Reason != run.RunNotFound {
+	}
+	if hostFailure(err).Reason != run.RunNotFound {
 		return err
 	}
-	switch tip, err := h.remote.Tip(ctx, h.Branch(id)); {
+	tip, err := h.remote.Tip(ctx, h.Branch(id))
+	switch {
 	case err != nil:
 		return remoteFailure(ctx, err)
 	case tip != "":
@@ -125,9 +143,9 @@ func (h *Host) statuses(ctx context.Context, p *ir.Program, script *mock.Script)
 	return statuses, err
 }
 
-// pin keeps the files of a plan's kit, ready to be sent. Of a backend, only what
-// the engine reasons with leaves this machine.
-func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script *run.Script) (pin flow.Pin, err error) {
+// pin stores a run's plan and scripted replies locally, ready to be pushed. Of each
+// backend it keeps only the settings that the engine needs.
+func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script *run.Script) (flow.Pin, error) {
 	portable := *p
 	portable.Backends = nil
 	for _, b := range p.Backends {
@@ -137,10 +155,12 @@ func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script
 		})
 	}
 	portable.Digest = portable.Sum()
-	pin = flow.Pin{Digest: p.Digest, Origin: origin}
-	if pin.Program, err = json.Marshal(&portable); err == nil {
-		pin.Files.Program, err = h.remote.StoreFile(ctx, bytes.NewReader(pin.Program))
+	encoded, err := json.Marshal(&portable)
+	if err != nil {
+		return flow.Pin{}, err
 	}
+	pin := flow.Pin{Program: encoded, Digest: p.Digest, Origin: origin}
+	pin.Files.Program, err = h.remote.StoreFile(ctx, bytes.NewReader(encoded))
 	if err == nil && script != nil {
 		source, _ := json.Marshal(script) // plain data
 		pin.Files.Mock, err = h.remote.StoreFile(ctx, bytes.NewReader(source))
@@ -151,8 +171,9 @@ func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script
 // execute starts an execution of the workflow.
 func (h *Host) execute(ctx context.Context, state flow.State, request flow.Request) error {
 	options := client.StartWorkflowOptions{
-		ID: state.ID, TaskQueue: h.TaskQueue, WorkflowTaskTimeout: taskTimeout, WorkflowExecutionErrorWhenAlreadyStarted: true,
-		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ID: state.ID, TaskQueue: h.TaskQueue, WorkflowTaskTimeout: taskTimeout,
+		WorkflowExecutionErrorWhenAlreadyStarted: true,
+		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 	}
 	var taken error = run.Failf(run.RunExists, "run %s already exists", state.ID)
 	if len(state.Records) > 0 {
@@ -163,9 +184,10 @@ func (h *Host) execute(ctx context.Context, state flow.State, request flow.Reque
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	_, err := h.client.ExecuteWorkflow(limited, options, flow.Workflow, state, request)
-	if _, ok := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); ok {
+	if hasType[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
 		return taken
-	} else if err != nil {
+	}
+	if err != nil {
 		return h.describeError(ctx, err)
 	}
 	return nil

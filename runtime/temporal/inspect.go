@@ -3,7 +3,6 @@ package temporal
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -24,23 +23,23 @@ import (
 type runCopy struct {
 	*Host
 	open      bool   // its workflow has not closed
-	execution string // the one that was read
+	execution string // the id of the execution that was read
 
-	mu      sync.Mutex // held to change what follows, against those who view it
+	mu      sync.Mutex // guards writes to the fields below against view, which any goroutine may call
 	state   flow.State
 	program *ir.Program
 	history *history.History
-	active  bool
+	active  bool // an invocation is in progress
 }
 
-// Inspect returns a run as it stands. If it is at work, that needs a worker
+// Inspect returns a run as it stands. If the run is active, a worker has
 // to answer.
 func (h *Host) Inspect(ctx context.Context, id string) (*run.View, error) {
-	f, err := h.find(ctx, id)
+	r, err := h.find(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return f.view(), nil
+	return r.view(), nil
 }
 
 func (h *Host) describe(ctx context.Context, id string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
@@ -50,62 +49,86 @@ func (h *Host) describe(ctx context.Context, id string) (*workflowservice.Descri
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	d, err := h.client.DescribeWorkflow(limited, id, "")
-	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || err == nil && d.RawResponse.GetWorkflowExecutionInfo().GetType().GetName() != flow.Workflow {
-		return nil, run.Failf(run.RunNotFound, "there is no run %s in namespace %s at %s", id, h.Namespace, h.Address)
-	} else if err != nil {
+	absent := hasType[*serviceerror.NotFound](err)
+	if err != nil && !absent {
 		return nil, h.describeError(ctx, err)
+	}
+	if absent || d.RawResponse.GetWorkflowExecutionInfo().GetType().GetName() != flow.Workflow {
+		return nil, run.Failf(run.RunNotFound, "there is no run %s in namespace %s at %s", id, h.Namespace, h.Address)
 	}
 	return d.RawResponse, nil
 }
 
+// find reads a run: from the workflow's result if it has completed, from its input
+// if it is paused, and otherwise from a worker.
 func (h *Host) find(ctx context.Context, id string) (*runCopy, error) {
 	d, err := h.describe(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	info := d.GetWorkflowExecutionInfo()
-	f := &runCopy{Host: h, execution: info.GetExecution().GetRunId(), open: info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING}
+	r := &runCopy{
+		Host:      h,
+		execution: info.GetExecution().GetRunId(),
+		open:      info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING,
+	}
 	h.TaskQueue = info.GetTaskQueue()
 	if info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED {
-		if err := h.client.GetWorkflow(ctx, id, f.execution).Get(ctx, &f.state); err != nil {
+		if err := h.client.GetWorkflow(ctx, id, r.execution).Get(ctx, &r.state); err != nil {
 			return nil, h.describeError(ctx, err)
 		}
-		return f, f.load()
+		return r, r.load()
 	}
-	if paused, err := f.readPaused(ctx, id); err != nil {
-		return nil, err
-	} else if paused {
-		return f, f.load()
+	paused, err := r.readPaused(ctx, id)
+	if err == nil && !paused {
+		err = r.readFromWorker(ctx, id)
 	}
-	// It is at work, or was terminated; a worker's replay tells how far it came.
-	if err := h.awaitPoller(ctx, h.TaskQueue, workerGrace); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	var records []history.Record
-	for page := (flow.Page{More: true}); page.More; {
-		if page, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(records)); err != nil {
-			return nil, err
-		}
-		records, f.active = append(records, page.Records...), page.Active && f.open
-	}
-	if f.state, err = query[flow.State](ctx, h, id, flow.StateQuery); err != nil {
-		return nil, err
-	}
-	f.state.Records = records
-	return f, f.load()
+	return r, r.load()
 }
 
-// readPaused takes the state from an execution's input, if that execution is a pause.
-func (f *runCopy) readPaused(ctx context.Context, id string) (paused bool, err error) {
+// readFromWorker queries a run that is active or was terminated.
+func (r *runCopy) readFromWorker(ctx context.Context, id string) error {
+	if err := r.awaitPoller(ctx, r.TaskQueue, workerGrace); err != nil {
+		return err
+	}
+	var records []history.Record
+	for {
+		page, err := query[flow.Page](ctx, r.Host, id, flow.RecordsQuery, len(records))
+		if err != nil {
+			return err
+		}
+		records = append(records, page.Records...)
+		if !page.More {
+			r.active = page.Active && r.open
+			break
+		}
+	}
+	state, err := query[flow.State](ctx, r.Host, id, flow.StateQuery)
+	if err != nil {
+		return err
+	}
+	r.state = state
+	r.state.Records = records
+	return nil
+}
+
+// readPaused takes the state from the execution's input, if that execution is a pause.
+func (r *runCopy) readPaused(ctx context.Context, id string) (paused bool, err error) {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	page, err := f.client.WorkflowService().GetWorkflowExecutionHistory(limited, &workflowservice.GetWorkflowExecutionHistoryRequest{
-		Namespace: f.Namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: id, RunId: f.execution}, MaximumPageSize: 1,
-	})
-	if err != nil {
-		return false, f.describeError(ctx, err)
+	firstEvent := &workflowservice.GetWorkflowExecutionHistoryRequest{
+		Namespace:       r.Namespace,
+		Execution:       &commonpb.WorkflowExecution{WorkflowId: id, RunId: r.execution},
+		MaximumPageSize: 1,
 	}
-	var input []*commonpb.Payload
+	page, err := r.client.WorkflowService().GetWorkflowExecutionHistory(limited, firstEvent)
+	if err != nil {
+		return false, r.describeError(ctx, err)
+	}
+	var input []*commonpb.Payload // a State and a Request
 	if events := page.GetHistory().GetEvents(); len(events) > 0 {
 		input = events[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()
 	}
@@ -113,12 +136,13 @@ func (f *runCopy) readPaused(ctx context.Context, id string) (paused bool, err e
 		return false, nil
 	}
 	var request flow.Request
-	storage := gitStorage{f.remote}
-	if err = storage.decode(ctx, input[1], &request); err == nil && request.Paused {
-		err = storage.decode(ctx, input[0], &f.state)
+	storage := gitStorage{r.remote}
+	err = storage.decode(ctx, input[1], &request)
+	if err == nil && request.Paused {
+		err = storage.decode(ctx, input[0], &r.state)
 	}
 	if err != nil {
-		return false, validate.AsFailure(run.HostFailed, err)
+		return false, hostFailure(err)
 	}
 	return request.Paused, nil
 }
@@ -133,20 +157,18 @@ func query[T any](ctx context.Context, h *Host, id, name string, args ...any) (a
 	if err == nil {
 		return answer, nil
 	}
-	_, unpolled := errors.AsType[*serviceerror.FailedPrecondition](err)
-	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
-	_, failing := errors.AsType[*serviceerror.WorkflowNotReady](err)
-	_, failed := errors.AsType[*serviceerror.QueryFailed](err)
+	noWorker := hasType[*serviceerror.FailedPrecondition](err)
+	late := hasType[*serviceerror.DeadlineExceeded](err) || limited.Err() != nil
 	switch {
-	case failing || failed:
+	case hasType[*serviceerror.WorkflowNotReady](err) || hasType[*serviceerror.QueryFailed](err):
 		return answer, h.workersFailed(id, err.Error())
-	case late || unpolled || limited.Err() != nil:
+	case noWorker || late:
 		return answer, h.explainSilence(ctx, id)
 	}
 	return answer, h.describeError(ctx, err)
 }
 
-// explainSilence says why a run's workflow is silent.
+// explainSilence returns the likely reason why a run's workflow does not answer.
 func (h *Host) explainSilence(ctx context.Context, id string) error {
 	d, err := h.describe(ctx, id)
 	if attempt := d.GetPendingWorkflowTask().GetAttempt(); attempt > 1 {
@@ -156,23 +178,26 @@ func (h *Host) explainSilence(ctx context.Context, id string) error {
 }
 
 func (h *Host) workersFailed(id, why string) error {
-	return run.Failf(run.HostFailed, "the workers of task queue %q cannot go on with run %s; see their logs, "+
-		"and whether each reaches the same --repo and is no older than the run: %s", h.TaskQueue, id, why)
+	return run.Failf(run.HostFailed, "the workers of task queue %q cannot continue run %s; read their logs, and check "+
+		"that each uses the same --repo and is no older than the run: %s", h.TaskQueue, id, why)
 }
 
-func (f *runCopy) load() (err error) {
-	if f.program, f.history, err = f.state.Load(); err != nil {
+func (r *runCopy) load() (err error) {
+	r.program, r.history, err = r.state.Load()
+	if err != nil {
 		return validate.AsFailure(run.JournalDamaged, err)
 	}
 	return nil
 }
 
-func (f *runCopy) view() *run.View {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	v := view.Of(f.program, f.history, f.active)
-	if v.Origin = f.state.Pin.Origin; f.active { // the next invocation has yet to say so
-		v.Status, v.Result = run.Running, nil
+func (r *runCopy) view() *run.View {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v := view.Of(r.program, r.history, r.active)
+	v.Origin = r.state.Pin.Origin
+	if r.active { // the records may still end with the previous invocation's result
+		v.Status = run.Running
+		v.Result = nil
 	}
 	return v
 }

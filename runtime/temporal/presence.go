@@ -1,8 +1,9 @@
 package temporal
 
-// The server lists who polls a task queue. A worker polls a queue for each of its
-// backends, under a name that says how the backend is billed, so a command can
-// learn all that the engine needs without waiting for any worker.
+// The server lists the pollers of each task queue. A worker polls one queue for each
+// of its backends, with an identity that says how the backend is billed, such as
+// "412@build3 metered". So a client learns each backend's status from the server
+// alone, without waiting for a worker to answer.
 
 import (
 	"context"
@@ -20,7 +21,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// workerGrace is how long a worker that was started a moment ago is waited for.
+// workerGrace is how long to wait for a worker that may have just started.
 const workerGrace = 8 * time.Second
 
 func identity(status backend.Status) string {
@@ -35,13 +36,13 @@ func identity(status backend.Status) string {
 	return name
 }
 
-// pollers returns the identities of those who have polled a queue lately.
-func (l *connection) pollers(ctx context.Context, queue string) (identities []string, err error) {
+// pollers returns the identities of the workers that have polled a queue recently.
+func (c *connection) pollers(ctx context.Context, queue string) (identities []string, err error) {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	description, err := l.client.DescribeTaskQueue(limited, queue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
+	description, err := c.client.DescribeTaskQueue(limited, queue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
 	if err != nil {
-		return nil, l.describeError(ctx, err)
+		return nil, c.describeError(ctx, err)
 	}
 	for _, p := range description.GetPollers() {
 		identities = append(identities, p.GetIdentity())
@@ -49,23 +50,28 @@ func (l *connection) pollers(ctx context.Context, queue string) (identities []st
 	return identities, nil
 }
 
-// awaitPoller returns once somebody polls a queue.
-func (l *connection) awaitPoller(ctx context.Context, queue string, grace time.Duration) error {
-	for deadline := time.Now().Add(grace); ; sleep.For(ctx, 100*time.Millisecond) {
-		if identities, err := l.pollers(ctx, queue); err != nil || len(identities) > 0 {
+// awaitPoller returns once a worker polls a queue, and fails if none does in time.
+func (c *connection) awaitPoller(ctx context.Context, queue string, grace time.Duration) error {
+	deadline := time.Now().Add(grace)
+	for {
+		identities, err := c.pollers(ctx, queue)
+		if err != nil || len(identities) > 0 {
 			return err
-		} else if time.Now().After(deadline) {
-			return l.noWorker()
 		}
+		if time.Now().After(deadline) {
+			return c.noWorker()
+		}
+		sleep.For(ctx, 100*time.Millisecond) // pollers fails if ctx ends
 	}
 }
 
-func (l *connection) noWorker() error {
-	return run.Failf(run.HostFailed, "no worker answers on task queue %q at %s; if none is running, start one with `dzplan-temporal worker`", l.TaskQueue, l.Address)
+func (c *connection) noWorker() error {
+	return run.Failf(run.HostFailed, "no worker answers on task queue %q at %s; "+
+		"if none is running, start one with `dzplan-temporal worker`", c.TaskQueue, c.Address)
 }
 
-// Backends tells how a program's backends stand among the workers, by name.
-// If there is no worker, a detaching host takes it that one will come with all.
+// Backends returns the status of a program's backends among the workers, by name.
+// If there is no worker, a detaching host assumes that one will start with all of them.
 func (h *Host) Backends(ctx context.Context, p *ir.Program) (map[string]backend.Status, error) {
 	grace := workerGrace
 	if h.detach {
@@ -78,18 +84,25 @@ func (h *Host) Backends(ctx context.Context, p *ir.Program) (map[string]backend.
 	statuses := map[string]backend.Status{}
 	for _, b := range p.Backends {
 		identities, err := h.pollers(ctx, h.queues().Presence(b))
-		say := func(word string) bool {
-			return slices.ContainsFunc(identities, func(id string) bool { return slices.Contains(strings.Fields(id), word) })
+		anyHas := func(word string) bool {
+			return slices.ContainsFunc(identities, func(id string) bool {
+				return slices.Contains(strings.Fields(id), word)
+			})
 		}
 		switch {
 		case err != nil:
 			return nil, err
 		case noWorkers != nil:
-			statuses[b.Name] = backend.Status{Installed: true, Metered: b.Billing != "subscription", Priced: b.Price != nil}
+			statuses[b.Name] = backend.Status{
+				Installed: true, Metered: b.Billing != "subscription", Priced: b.Price != nil,
+			}
 		case len(identities) == 0:
 			statuses[b.Name] = backend.Status{Remedy: h.queues().NoWorkerHint(b)}
 		default:
-			statuses[b.Name] = backend.Status{Installed: true, Credential: "each worker's own credential", Metered: say("metered"), Priced: !say("unpriced")}
+			statuses[b.Name] = backend.Status{
+				Installed: true, Credential: "each worker's own credential",
+				Metered: anyHas("metered"), Priced: !anyHas("unpriced"),
+			}
 		}
 	}
 	return statuses, nil

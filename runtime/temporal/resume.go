@@ -1,10 +1,8 @@
 package temporal
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 
 	"go.temporal.io/api/serviceerror"
@@ -17,129 +15,139 @@ import (
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
 	"dzplan/runtime/temporal/internal/gitremote"
+	"dzplan/runtime/temporal/internal/work"
 )
 
-// Resume goes on with a run that paused, failed or was interrupted, and returns
-// as Start does.
+// Resume continues a run that paused, failed or was interrupted, and returns as
+// Start does.
 func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) {
-	f, err := h.find(ctx, req.ID)
+	r, err := h.find(ctx, req.ID)
 	if err != nil {
 		return nil, err
 	}
-	if f.active {
-		return nil, run.Failf(run.RunLocked, "run %s is at work", req.ID)
+	if r.active {
+		return nil, run.Failf(run.RunLocked, "run %s is still running; wait for it, or cancel it", req.ID)
 	}
-	if err := validate.Resume(f.history, req); err != nil {
+	if err := validate.Resume(r.history, req); err != nil {
 		return nil, err
 	}
 	request := flow.Request{Changes: req.Changes}
 	switch {
 	case req.Program != nil || req.Mock != nil:
-		request.Pin, request.Backends, err = f.repin(ctx, req)
-	case !f.history.Settings.Mocked:
-		request.Backends, err = h.Backends(ctx, f.program)
+		request.Pin, request.Backends, err = r.repin(ctx, req)
+	case !r.history.Settings.Mocked:
+		request.Backends, err = h.Backends(ctx, r.program)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := f.beginInvocation(ctx, request); err != nil {
+	if err := r.beginInvocation(ctx, request); err != nil {
 		return nil, err
 	}
-	return f.wait(ctx, req.Audience)
+	return r.wait(ctx, req.Audience)
 }
 
-// repin sends a resumed run's new plan or scripted replies.
-func (f *runCopy) repin(ctx context.Context, req run.Resume) (_ *flow.Pin, statuses map[string]backend.Status, err error) {
-	if f.program = cmp.Or(req.Program, f.program); req.Mock == nil {
-		if req.Mock, err = f.script(ctx); err != nil {
+// repin pushes a resumed run's new plan or scripted replies to the remote.
+func (r *runCopy) repin(ctx context.Context, req run.Resume) (*flow.Pin, map[string]backend.Status, error) {
+	refs := r.remote.RunRefs(req.ID)
+	r.program = cmp.Or(req.Program, r.program)
+	if file := r.state.Pin.Files.Mock; req.Mock == nil && file != "" {
+		previous, err := work.ReadScript(ctx, refs, file)
+		if err != nil {
 			return nil, nil, remoteFailure(ctx, err)
 		}
+		req.Mock = previous
 	}
-	script, err := validate.Program(f.program, req.Mock)
-	if err == nil {
-		statuses, err = f.statuses(ctx, f.program, script)
-	}
+	script, err := validate.Program(r.program, req.Mock)
 	if err != nil {
 		return nil, nil, err
 	}
-	pin, err := f.pin(ctx, f.program, cmp.Or(req.Origin, f.state.Pin.Origin), req.Mock)
+	statuses, err := r.statuses(ctx, r.program, script)
+	if err != nil {
+		return nil, nil, err
+	}
+	pin, err := r.pin(ctx, r.program, cmp.Or(req.Origin, r.state.Pin.Origin), req.Mock)
 	if err == nil {
-		err = f.remote.RunRefs(req.ID).Push(ctx, "", gitremote.ObjectSet{Files: []string{pin.Files.Program, pin.Files.Mock}})
+		err = refs.Push(ctx, "", gitremote.ObjectSet{Files: []string{pin.Files.Program, pin.Files.Mock}})
 	}
 	if err != nil {
 		return nil, nil, remoteFailure(ctx, err)
 	}
-	f.state.Pin = pin
+	r.state.Pin = pin
 	return &pin, statuses, nil
 }
 
-// script returns the run's scripted replies, if it has any.
-func (f *runCopy) script(ctx context.Context) (script *run.Script, err error) {
-	if file := f.state.Pin.Files.Mock; file != "" {
-		var source bytes.Buffer
-		err = cmp.Or(f.remote.RunRefs(f.state.ID).Read(ctx, &source, file), json.Unmarshal(source.Bytes(), &script))
+// beginInvocation resumes the run: by an update if its workflow is open, and
+// otherwise by a new execution.
+func (r *runCopy) beginInvocation(ctx context.Context, request flow.Request) error {
+	request.After = len(r.state.Records)
+	if r.open {
+		return r.sendUpdate(ctx, request)
 	}
-	return script, err
-}
-
-// beginInvocation begins another invocation: by an update if the workflow is open, and else
-// by a new execution.
-func (f *runCopy) beginInvocation(ctx context.Context, request flow.Request) error {
-	if request.After = len(f.state.Records); !f.open {
-		// The server would let an execution follow any that has closed, and so
-		// repeat the stages of one that came and went since the run was read.
-		if d, err := f.describe(ctx, f.state.ID); err != nil {
-			return err
-		} else if d.GetWorkflowExecutionInfo().GetExecution().GetRunId() != f.execution {
-			return alreadyResumed(f.state.ID)
-		}
-		return f.execute(ctx, f.state, request)
-	}
-	if err := f.awaitPoller(ctx, f.TaskQueue, workerGrace); err != nil {
+	// The server accepts a new execution after any closed one. If another ran since
+	// the run was read, starting from this copy would repeat its stages.
+	d, err := r.describe(ctx, r.state.ID)
+	if err != nil {
 		return err
 	}
+	if d.GetWorkflowExecutionInfo().GetExecution().GetRunId() != r.execution {
+		return alreadyResumed(r.state.ID)
+	}
+	return r.execute(ctx, r.state, request)
+}
+
+func (r *runCopy) sendUpdate(ctx context.Context, request flow.Request) error {
+	if err := r.awaitPoller(ctx, r.TaskQueue, workerGrace); err != nil {
+		return err
+	}
+	id := r.state.ID
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	update, err := f.client.UpdateWorkflow(limited, client.UpdateWorkflowOptions{
-		WorkflowID: f.state.ID, UpdateName: flow.ResumeUpdate, Args: []any{request}, WaitForStage: client.WorkflowUpdateStageCompleted,
+	update, err := r.client.UpdateWorkflow(limited, client.UpdateWorkflowOptions{
+		WorkflowID: id, UpdateName: flow.ResumeUpdate, Args: []any{request},
+		WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
 		err = update.Get(limited, nil)
 	}
-	if refusal, ok := errors.AsType[*sdk.ApplicationError](err); ok {
+	refusal, refused := errors.AsType[*sdk.ApplicationError](err)
+	switch {
+	case err == nil:
+		return nil
+	case refused:
 		return run.Failf(run.Reason(refusal.Type()), "%s", refusal.Message())
-	} else if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
-		return alreadyResumed(f.state.ID)
-	} else if _, late := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err); late {
-		// The server holds an update that it has admitted, though not durably.
-		silence := validate.AsFailure(run.HostFailed, f.explainSilence(ctx, f.state.ID))
-		return run.Failf(run.HostFailed, "run %s is not resumed yet, but may be when a worker comes, so `show` it before you try again: %s", f.state.ID, silence.Detail)
-	} else if err != nil {
-		return f.describeError(ctx, err)
+	case hasType[*serviceerror.NotFound](err): // the workflow has closed
+		return alreadyResumed(id)
+	case hasType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err):
+		// The server may still deliver the update, which it keeps in memory.
+		return run.Failf(run.HostFailed, "run %s is not resumed yet, but may be when a worker starts; "+
+			"check it with `show` before you try again: %s", id, hostFailure(r.explainSilence(ctx, id)).Detail)
 	}
-	return nil
+	return r.describeError(ctx, err)
 }
 
 func alreadyResumed(id string) error {
 	return run.Failf(run.RunLocked, "somebody else has resumed or cancelled run %s", id)
 }
 
-// Cancel interrupts a run that is at work or paused, and returns it once it has
+// Cancel interrupts a run that is active or paused, and returns it once it has
 // stopped. It can still be resumed.
 func (h *Host) Cancel(ctx context.Context, id string) (*run.View, error) {
 	if err := h.interrupt(ctx, id); err != nil {
 		return nil, err
 	}
 	for {
-		f, err := h.find(ctx, id)
-		if err == nil && !f.open {
-			return f.view(), nil
-		} else if err == nil { // a paused run is found without a worker, but needs one to stop
-			_, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(f.state.Records))
+		r, err := h.find(ctx, id)
+		if err == nil && !r.open {
+			return r.view(), nil
+		}
+		if err == nil { // a paused run is found without a worker, but needs one to stop
+			_, err = query[flow.Page](ctx, h, id, flow.RecordsQuery, len(r.state.Records))
 		}
 		if err != nil {
-			failure := validate.AsFailure(run.HostFailed, err)
-			return nil, run.Failf(failure.Reason, "run %s is told to stop, and will when a worker hears of it: %s", id, failure.Detail)
+			failure := hostFailure(err)
+			return nil, run.Failf(failure.Reason, "run %s will stop when a worker receives the cancellation: %s",
+				id, failure.Detail)
 		}
 		sleep.For(ctx, firstPoll) // find sees if ctx ends
 	}
@@ -152,7 +160,7 @@ func (h *Host) interrupt(ctx context.Context, id string) error {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := h.client.CancelWorkflow(limited, id, "")
-	if _, ended := errors.AsType[*serviceerror.NotFound](err); err != nil && !ended {
+	if err != nil && !hasType[*serviceerror.NotFound](err) { // NotFound means that it has ended
 		return h.describeError(ctx, err)
 	}
 	return nil

@@ -2,7 +2,6 @@ package temporal
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 
@@ -21,32 +20,40 @@ type gitStorage struct{ remote *gitremote.Remote }
 func (gitStorage) Name() string { return "dzplan-git" }
 func (gitStorage) Type() string { return "git" }
 
-func (g gitStorage) Store(ctx converter.StorageDriverStoreContext, payloads []*commonpb.Payload) ([]converter.StorageDriverClaim, error) {
+func (g gitStorage) Store(
+	ctx converter.StorageDriverStoreContext, payloads []*commonpb.Payload,
+) ([]converter.StorageDriverClaim, error) {
 	target, ok := ctx.Target.(converter.StorageDriverWorkflowInfo)
 	if !ok || len(payloads) == 0 {
-		return nil, errors.New("a large payload belongs to no run")
+		return nil, errors.New("cannot store a large payload that belongs to no run")
 	}
 	var objects gitremote.ObjectSet
 	var claims []converter.StorageDriverClaim
 	for _, p := range payloads {
-		encoded, marshalErr := p.Marshal()
+		encoded, err := p.Marshal()
+		if err != nil {
+			return nil, err
+		}
 		id, err := g.remote.StoreFile(ctx.Context, bytes.NewReader(encoded))
-		if err := cmp.Or(marshalErr, err); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		objects.Files = append(objects.Files, id)
-		claims = append(claims, converter.StorageDriverClaim{ClaimData: map[string]string{"run": target.WorkflowID, "file": id}})
+		claim := map[string]string{"run": target.WorkflowID, "file": id}
+		claims = append(claims, converter.StorageDriverClaim{ClaimData: claim})
 	}
 	refs := g.remote.RunRefs(target.WorkflowID)
 	return claims, ctx.GetLimiter().Permit(ctx.Context, payloads[0], func() error {
 		if refs.Push(ctx.Context, "", objects) == nil {
 			return nil
 		}
-		return refs.Push(ctx.Context, "", objects) // two who push the same ref at once can fail each other
+		return refs.Push(ctx.Context, "", objects) // a concurrent push of the same ref can fail the first try
 	})
 }
 
-func (g gitStorage) Retrieve(ctx converter.StorageDriverRetrieveContext, claims []converter.StorageDriverClaim) ([]*commonpb.Payload, error) {
+func (g gitStorage) Retrieve(
+	ctx converter.StorageDriverRetrieveContext, claims []converter.StorageDriverClaim,
+) ([]*commonpb.Payload, error) {
 	payloads := make([]*commonpb.Payload, len(claims))
 	for i, claim := range claims {
 		err := ctx.GetLimiter().Permit(ctx.Context, claim, func() (err error) {
@@ -72,17 +79,20 @@ func (g gitStorage) read(ctx context.Context, claim map[string]string) (*commonp
 	return payload, payload.Unmarshal(encoded.Bytes())
 }
 
-// decode reads a payload of a history's event, which the SDK does not retrieve.
-func (g gitStorage) decode(ctx context.Context, payload *commonpb.Payload, value any) (err error) {
+// decode reads a payload of a history event, which the SDK does not retrieve from git.
+func (g gitStorage) decode(ctx context.Context, payload *commonpb.Payload, value any) error {
 	codec := converter.GetDefaultDataConverter()
 	var reference sdkpb.ExternalStorageReference
-	if string(payload.GetMetadata()[converter.MetadataMessageType]) == string(reference.ProtoReflect().Descriptor().FullName()) {
-		if err = codec.FromPayload(payload, &reference); err == nil {
-			payload, err = g.read(ctx, reference.GetClaimData())
-		}
+	messageType := string(payload.GetMetadata()[converter.MetadataMessageType])
+	if messageType != string(reference.ProtoReflect().Descriptor().FullName()) {
+		return codec.FromPayload(payload, value)
 	}
+	if err := codec.FromPayload(payload, &reference); err != nil {
+		return err
+	}
+	stored, err := g.read(ctx, reference.GetClaimData())
 	if err != nil {
 		return err
 	}
-	return codec.FromPayload(payload, value)
+	return codec.FromPayload(stored, value)
 }

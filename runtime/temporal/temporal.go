@@ -42,12 +42,12 @@ type Options struct {
 	TaskQueue          string // "dzplan" by default
 	Repo               string // a URL, a path, or a remote of the project; "origin" by default
 
-	// Notify, which may be nil, takes a line of news for a person. It is called
+	// Notify, which may be nil, takes a status message for the user. It is called
 	// from any goroutine, with text that is not escaped.
 	Notify func(string)
 }
 
-// A connection is the connections to the server and the remote.
+// A connection holds the clients of the Temporal server and the git remote.
 type connection struct {
 	Options // with its defaults filled in
 	client  client.Client
@@ -55,7 +55,7 @@ type connection struct {
 	environ []string
 }
 
-// connect reaches the server, and keeps what it has of the remote under dir.
+// connect dials the server and opens the remote, whose local objects go under dir.
 func connect(ctx context.Context, opts Options, project, dir string, logger slog.Handler) (*connection, error) {
 	settings, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
@@ -63,41 +63,60 @@ func connect(ctx context.Context, opts Options, project, dir string, logger slog
 	}
 	opts.Address = cmp.Or(opts.Address, settings.HostPort, client.DefaultHostPort)
 	opts.Namespace = cmp.Or(opts.Namespace, settings.Namespace, client.DefaultNamespace)
-	if opts.TaskQueue = cmp.Or(opts.TaskQueue, "dzplan"); opts.Notify == nil {
+	opts.TaskQueue = cmp.Or(opts.TaskQueue, "dzplan")
+	if opts.Notify == nil {
 		opts.Notify = func(string) {}
 	}
-	l := &connection{Options: opts, environ: os.Environ()}
-	if l.remote, err = gitremote.Open(ctx, filepath.Join(dir, "git"), project, cmp.Or(opts.Repo, "origin"), l.environ); err != nil {
+	c := &connection{Options: opts, environ: os.Environ()}
+	c.remote, err = gitremote.Open(ctx, filepath.Join(dir, "git"), project, cmp.Or(opts.Repo, "origin"), c.environ)
+	if err != nil {
 		return nil, validate.AsFailure(run.StorageFailed, err)
 	}
-	l.Repo = l.remote.String()
+	c.Repo = c.remote.String()
 
-	settings.HostPort, settings.Namespace, settings.Logger = l.Address, l.Namespace, log.NewStructuredLogger(slog.New(logger))
-	settings.ExternalStorage = converter.ExternalStorage{Drivers: []converter.StorageDriver{gitStorage{l.remote}}, PayloadSizeThreshold: flow.MaxInline}
-	settings.RPCTimeout, settings.PayloadLimits.PayloadSizeWarning = requestTimeout, 2*flow.MaxPart // parts are measured before they go to git
-	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	if l.client, err = client.DialContext(dialing, settings); err != nil {
-		return nil, l.describeError(ctx, err)
+	settings.HostPort = c.Address
+	settings.Namespace = c.Namespace
+	settings.Logger = log.NewStructuredLogger(slog.New(logger))
+	settings.RPCTimeout = requestTimeout
+	settings.ExternalStorage = converter.ExternalStorage{
+		Drivers:              []converter.StorageDriver{gitStorage{c.remote}},
+		PayloadSizeThreshold: flow.MaxInline,
 	}
-	return l, nil
+	settings.PayloadLimits.PayloadSizeWarning = 2 * flow.MaxPart // parts are measured before they go to git
+	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	c.client, err = client.DialContext(dialCtx, settings)
+	if err != nil {
+		return nil, c.describeError(ctx, err)
+	}
+	return c, nil
 }
 
-func (l *connection) queues() flow.Queues { return flow.Queues(l.TaskQueue) }
+func (c *connection) queues() flow.Queues { return flow.Queues(c.TaskQueue) }
 
-// describeError names the server in one of its errors.
-func (l *connection) describeError(ctx context.Context, err error) error {
+// describeError turns an error from the server into a failure that names the server.
+func (c *connection) describeError(ctx context.Context, err error) error {
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		return failure
 	}
-	if _, ok := errors.AsType[*serviceerror.NamespaceNotFound](err); ok {
-		return run.Failf(run.BadUsage, "the Temporal server at %s has no namespace %q", l.Address, l.Namespace)
+	switch {
+	case hasType[*serviceerror.NamespaceNotFound](err):
+		return run.Failf(run.BadUsage, "the Temporal server at %s has no namespace %q", c.Address, c.Namespace)
+	case hasType[*serviceerror.PermissionDenied](err) || status.Code(err) == codes.Unauthenticated:
+		return run.Failf(run.HostFailed, "the Temporal server at %s refused these credentials "+
+			"(see TEMPORAL_API_KEY, TEMPORAL_TLS_* and --namespace): %v", c.Address, err)
+	case ctx.Err() != nil:
+		return run.Failf(run.Signalled, "stopped while waiting for the Temporal server at %s", c.Address)
 	}
-	if _, denied := errors.AsType[*serviceerror.PermissionDenied](err); denied || status.Code(err) == codes.Unauthenticated {
-		return run.Failf(run.HostFailed, "the Temporal server at %s refused these credentials (see TEMPORAL_API_KEY, TEMPORAL_TLS_* and --namespace): %v", l.Address, err)
-	}
-	if ctx.Err() != nil {
-		return run.Failf(run.Signalled, "stopped while waiting for the Temporal server at %s", l.Address)
-	}
-	return run.Failf(run.HostFailed, "cannot use the Temporal server at %s (see --address): %s", l.Address, strings.TrimSpace(err.Error()))
+	return run.Failf(run.HostFailed, "cannot use the Temporal server at %s (see --address): %s",
+		c.Address, strings.TrimSpace(err.Error()))
 }
+
+// hasType reports whether err is or wraps an E.
+func hasType[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// hostFailure returns err as a failure, of reason host-failed if it has no other.
+func hostFailure(err error) *run.Failure { return validate.AsFailure(run.HostFailed, err) }

@@ -18,7 +18,8 @@ import (
 // TestBehaviour runs the suite on two workers. The server asks for a new
 // execution every few stages, so every case continues as new on its way.
 func TestBehaviour(t *testing.T) {
-	server := testenv.Temporal(t, "limit.historyCount.suggestContinueAsNew=16", `history.workflowIdReuseMinimalInterval="0s"`)
+	server := testenv.Temporal(t,
+		"limit.historyCount.suggestContinueAsNew=16", `history.workflowIdReuseMinimalInterval="0s"`)
 	sandbox(t)
 	t.Setenv(hosttest.SecretVariable, hosttest.Secret)
 	opts := temporal.Options{Address: server.Address, Repo: t.TempDir()}

@@ -41,32 +41,38 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	}
 	dir, lock, err := claimDirectory(w.Dir)
 	if err != nil {
-		return run.Failf(run.StorageFailed, "the worker has no directory (see --dir): %v", err)
+		return run.Failf(run.StorageFailed, "cannot create the worker's directory (see --dir): %v", err)
 	}
 	defer lock.Close()
-	l, err := connect(ctx, opts, w.Project, dir, slog.NewTextHandler(lineWriter(opts.Notify), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	logger := slog.NewTextHandler(lineWriter(opts.Notify), &slog.HandlerOptions{Level: slog.LevelWarn})
+	conn, err := connect(ctx, opts, w.Project, dir, logger)
 	if err != nil {
 		return err
 	}
-	defer l.client.Close()
-	if _, err := l.pollers(ctx, l.TaskQueue); err != nil {
+	defer conn.client.Close()
+	// Fail now if the namespace or the remote cannot be used.
+	if _, err := conn.pollers(ctx, conn.TaskQueue); err != nil {
 		return err
 	}
-	if _, err := l.remote.Tip(ctx, "dzplan"); err != nil {
-		return validate.AsFailure(run.HostFailed, err)
+	if _, err := conn.remote.Tip(ctx, "dzplan"); err != nil {
+		return hostFailure(err)
 	}
-	activities := &work.Worker{Client: l.client, Remote: l.remote, Dir: dir, Project: w.Project, Backends: w.Backends, Environ: l.environ, Log: l.Notify}
-	defer activities.Close() // a checkout that stays is replaced at the next start
+	activities := &work.Worker{
+		Client: conn.client, Remote: conn.remote, Environ: conn.environ, Log: conn.Notify,
+		Dir: dir, Project: w.Project, Backends: w.Backends,
+	}
+	defer activities.Close() // a checkout that cannot be removed is replaced at the next start
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	c := &pollerGroup{connection: l, fatal: func(err error) { fail(l.describeError(ctx, err)) }}
-	defer c.stop()
-	names, err := c.start(ctx, activities, max(w.Slots, 1))
+	group := &pollerGroup{connection: conn, fatal: func(err error) { fail(conn.describeError(ctx, err)) }}
+	defer group.stop()
+	names, err := group.start(ctx, activities, max(w.Slots, 1))
 	if err != nil {
-		return l.describeError(ctx, err)
+		return conn.describeError(ctx, err)
 	}
-	l.Notify(fmt.Sprintf("Worker ready on task queue %s at %s, in %s; backends: %s", l.TaskQueue, l.Address, dir, cmp.Or(strings.Join(names, ", "), "none")))
+	conn.Notify(fmt.Sprintf("Worker ready on task queue %s at %s, in %s; backends: %s",
+		conn.TaskQueue, conn.Address, dir, cmp.Or(strings.Join(names, ", "), "none")))
 	<-ctx.Done()
 	if failure, ok := errors.AsType[*run.Failure](context.Cause(ctx)); ok {
 		return failure
@@ -74,25 +80,35 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	return nil
 }
 
-// claimDirectory returns the first numbered directory in parent that no worker is using.
-func claimDirectory(parent string) (dir string, lock *flock.Flock, err error) {
+// claimDirectory locks and returns the first numbered directory in parent that no
+// other worker is using.
+func claimDirectory(parent string) (string, *flock.Flock, error) {
 	if parent == "" {
-		parent, err = os.UserCacheDir()
-		parent = filepath.Join(parent, "dzplan", "workers")
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return "", nil, err
+		}
+		parent = filepath.Join(cache, "dzplan", "workers")
 	}
-	if err == nil {
-		parent, err = filepath.Abs(parent)
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return "", nil, err
 	}
-	for n, locked := 1, false; err == nil && !locked; n++ {
-		dir = filepath.Join(parent, strconv.Itoa(n))
-		if lock, err = flock.New(filepath.Join(dir, "lock")), os.MkdirAll(dir, 0o700); err == nil {
-			locked, err = lock.TryLock()
+	for n := 1; ; n++ {
+		dir := filepath.Join(parent, strconv.Itoa(n))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return "", nil, err
+		}
+		dir, err := filepath.EvalSymlinks(dir)
+		if err != nil {
+			return "", nil, err
+		}
+		lock := flock.New(filepath.Join(dir, "lock"))
+		locked, err := lock.TryLock()
+		if err != nil || locked {
+			return dir, lock, err
 		}
 	}
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	return dir, lock, err
 }
 
 // A pollerGroup is the pollers of one worker's queues.
@@ -102,10 +118,13 @@ type pollerGroup struct {
 	started []worker.Worker
 }
 
-// start returns the backends that it serves. The queue that commands look for
-// comes last, so that whoever sees a worker sees all of its backends.
-func (c *pollerGroup) start(ctx context.Context, activities *work.Worker, slots int) (names []string, err error) {
+// start polls every queue of this worker, and returns the names of the backends that
+// it serves. Clients look for a worker on the main queue, so that is polled last:
+// a client that sees the worker then sees all of its backends.
+func (g *pollerGroup) start(ctx context.Context, activities *work.Worker, slots int) (names []string, err error) {
 	jobs := map[string]any{flow.Perform: activities.Perform}
+	jobOptions := worker.Options{MaxConcurrentActivityExecutionSize: slots}
+	ping := map[string]any{flow.Ping: func() error { return nil }}
 	statuses := activities.Statuses()
 	for _, b := range activities.Backends {
 		status := statuses[b.Name]
@@ -114,46 +133,51 @@ func (c *pollerGroup) start(ctx context.Context, activities *work.Worker, slots 
 		}
 		names = append(names, b.Name)
 		if err := errors.Join(
-			c.poll(c.queues().Calls(b), worker.Options{MaxConcurrentActivityExecutionSize: slots}, jobs),
-			c.poll(c.queues().Presence(b), worker.Options{Identity: identity(status)}, map[string]any{flow.Ping: func() error { return nil }}),
-			c.awaitPoller(ctx, c.queues().Presence(b), requestTimeout),
+			g.poll(g.queues().Calls(b), jobOptions, jobs),
+			g.poll(g.queues().Presence(b), worker.Options{Identity: identity(status)}, ping),
+			g.awaitPoller(ctx, g.queues().Presence(b), requestTimeout),
 		); err != nil {
 			return nil, err
 		}
 	}
 	return names, errors.Join(
-		c.poll(c.queues().Commands(), worker.Options{MaxConcurrentActivityExecutionSize: slots}, jobs),
-		c.poll(c.TaskQueue, worker.Options{DeadlockDetectionTimeout: time.Minute}, map[string]any{
+		g.poll(g.queues().Commands(), jobOptions, jobs),
+		g.poll(g.TaskQueue, worker.Options{DeadlockDetectionTimeout: time.Minute}, map[string]any{
 			flow.Merge: activities.Merge, flow.Publish: activities.Publish, flow.Adopt: activities.Adopt,
 		}),
 	)
 }
 
-func (c *pollerGroup) poll(queue string, options worker.Options, activities map[string]any) error {
-	options.DisableWorkflowWorker, options.OnFatalError, options.WorkerStopTimeout = queue != c.TaskQueue, c.fatal, time.Minute
-	w := worker.New(c.client, queue, options)
-	if queue == c.TaskQueue {
+// poll starts serving activities, given by name, on a queue. The main queue serves
+// the workflow too.
+func (g *pollerGroup) poll(queue string, options worker.Options, activities map[string]any) error {
+	isMain := queue == g.TaskQueue
+	options.DisableWorkflowWorker = !isMain
+	options.OnFatalError = g.fatal
+	options.WorkerStopTimeout = time.Minute
+	w := worker.New(g.client, queue, options)
+	if isMain {
 		w.RegisterWorkflowWithOptions(flow.Run, workflow.RegisterOptions{Name: flow.Workflow})
 	}
 	for name, do := range activities {
 		w.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: name})
 	}
-	err := w.Start()
-	if err == nil {
-		c.started = append(c.started, w)
+	if err := w.Start(); err != nil {
+		return err
 	}
-	return err
+	g.started = append(g.started, w)
+	return nil
 }
 
-func (c *pollerGroup) stop() {
+func (g *pollerGroup) stop() {
 	var stopping sync.WaitGroup
-	for _, w := range c.started {
+	for _, w := range g.started {
 		stopping.Go(w.Stop)
 	}
 	stopping.Wait()
 }
 
-// A lineWriter hands on each write as a line.
+// A lineWriter passes each write to a function, as one line.
 type lineWriter func(string)
 
 func (f lineWriter) Write(p []byte) (int, error) {

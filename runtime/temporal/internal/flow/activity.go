@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// forever is the timeout of a job: the worker holds it to its stage's own.
+	// forever is a job's timeout in Temporal. The worker enforces the stage's own.
 	forever = 10 * 365 * 24 * time.Hour
 
-	// A call that waits in its queue asks whether any worker has its backend:
-	// after firstPatience, and then ever more rarely, since each time puts its job
-	// in the history again.
+	// When a call has been queued for firstQueueTimeout, the workflow checks that
+	// some worker has its backend, and queues it again. Each time adds the job to
+	// the history again, so the timeout grows quickly.
 	firstQueueTimeout  = 15 * time.Second
 	queueTimeoutGrowth = 16
 	pingTimeout        = 10 * time.Second
@@ -27,48 +27,63 @@ const (
 
 var noRetry = &temporal.RetryPolicy{MaximumAttempts: 1} // the engine owns retries, and pays for them
 
-// perform has a worker do a job, at most once.
-func (inv *invocation) perform(ctx workflow.Context, f *pendingOrder, job Job) Report {
+// perform has a worker run a job, at most once.
+func (inv *invocation) perform(ctx workflow.Context, p *pendingOrder, job Job) Report {
 	options := workflow.ActivityOptions{
 		TaskQueue: inv.queues.Commands(), Summary: string(job.Order.Stage), RetryPolicy: noRetry,
 		StartToCloseTimeout: forever, HeartbeatTimeout: HeartbeatTimeout, WaitForCancellation: true,
 	}
-	b := f.backend
-	if b != nil {
-		options.TaskQueue, options.ScheduleToStartTimeout = inv.queues.Calls(b), firstQueueTimeout
+	if p.backend != nil {
+		options.TaskQueue = inv.queues.Calls(p.backend)
+		options.ScheduleToStartTimeout = firstQueueTimeout
 	}
-	for inv.taskPayload.reserve(ctx, payloadCost(f.size)) == nil {
+	for inv.payload.reserve(ctx, payloadCost(p.size)) == nil {
 		report := Report{Outcome: job.Order.NewOutcome()}
 		err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), Perform, job).Get(ctx, &report)
 		timeout, timedOut := errors.AsType[*temporal.TimeoutError](err)
-		switch failure := report.Outcome.Failure; {
+		failure := report.Outcome.Failure
+		switch {
 		case failure != nil && failure.Reason == run.StorageFailed:
 			inv.abort(failure)
-			if !report.NotStarted {
-				report.Outcome.Failure, report.Outcome.Interrupted = nil, true
-				return report
+			if report.NotStarted {
+				return Report{Outcome: p.notStarted()}
 			}
-			return Report{Outcome: f.notStarted()}
-		case report.NotStarted: // its worker was shutting down
+			report.Outcome.Failure = nil
+			report.Outcome.Interrupted = true
+			return report
+		case report.NotStarted: // its worker was shutting down, so queue it again
 		case err == nil:
 			return report
-		case temporal.IsCanceledError(err): // in its queue: a worker always reports
+		case temporal.IsCanceledError(err): // it was still queued, since a worker always reports
 		case timedOut && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
-			if !inv.hasWorker(ctx, b) {
-				return Report{Outcome: effect.Outcome{Result: refusedCall(inv.queues.NoWorkerHint(b))}}
+			if !inv.hasWorker(ctx, p.backend) {
+				return Report{Outcome: effect.Outcome{Result: refusedCall(inv.queues.NoWorkerHint(p.backend))}}
 			}
 			options.ScheduleToStartTimeout *= queueTimeoutGrowth
-		default:
-			if !timedOut { // the report could not be stored
-				inv.abort(err)
-			}
-			return Report{Outcome: effect.Outcome{Status: effect.Status{Interrupted: true}}}
+		case timedOut: // its worker was lost
+			return Report{Outcome: interruptedOutcome()}
+		default: // the report could not be stored
+			inv.abort(err)
+			return Report{Outcome: interruptedOutcome()}
 		}
 	}
-	return Report{Outcome: f.notStarted()}
+	return Report{Outcome: p.notStarted()}
 }
 
-// hasWorker tells a backend whose workers are busy from one that has none.
+func interruptedOutcome() effect.Outcome {
+	return effect.Outcome{Status: effect.Status{Interrupted: true}}
+}
+
+// gitActivity has any worker run a git operation that is safe to repeat.
+func gitActivity[In, Out any](ctx workflow.Context, name string, request In, result *Out) error {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: time.Hour, HeartbeatTimeout: HeartbeatTimeout,
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 3},
+	})
+	return workflow.ExecuteActivity(ctx, name, request).Get(ctx, result)
+}
+
+// hasWorker reports whether any worker has a backend, even if all of them are busy.
 func (inv *invocation) hasWorker(ctx workflow.Context, b *ir.Backend) bool {
 	if ping := inv.pings[b.Name]; ping == nil || ping.IsReady() {
 		shared, _ := workflow.NewDisconnectedContext(ctx)

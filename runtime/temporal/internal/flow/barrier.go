@@ -10,48 +10,53 @@ import (
 	"dzplan/runtime/run"
 )
 
-// checkOnce is the timeout of a barrier that looks at its files once.
+// checkOnce is the timeout that makes a barrier check its files only once.
 const checkOnce = time.Millisecond
 
-// barrier waits. A worker's checkout does not see what other stages write, so
-// the barrier begins again whenever the workspace changes. One that waits for
-// files takes up no worker in between.
-func (inv *invocation) barrier(ctx workflow.Context, f *pendingOrder, e *effect.Barrier) effect.Outcome {
-	workspace, deadline := inv.Workspaces[f.Workspace], workflow.Now(ctx).Add(e.Timeout)
-	left := func() time.Duration { return max(deadline.Sub(workflow.Now(ctx)), checkOnce) }
+// barrier waits for files or for a command to succeed. A worker's checkout does not
+// see what other stages write, so the job is started again whenever the workspace
+// changes. A barrier for files uses no worker between two checks.
+func (inv *invocation) barrier(ctx workflow.Context, p *pendingOrder, e *effect.Barrier) effect.Outcome {
+	workspace := inv.Workspaces[p.Workspace]
+	deadline := workflow.Now(ctx).Add(e.Timeout)
+	remaining := func() time.Duration { return max(deadline.Sub(workflow.Now(ctx)), checkOnce) }
+	pollsCommand := len(e.Argv) > 0
 	for {
-		look := *e
-		look.Timeout = checkOnce
-		if len(look.Argv) > 0 {
-			look.Timeout = left()
+		attempt := *e
+		attempt.Timeout = checkOnce
+		if pollsCommand {
+			attempt.Timeout = remaining()
 		}
-		job := inv.job(f.Header, &look)
-		moved := func() bool { return workspace.Tree != job.At.Tree }
+		job := inv.job(p.Header, &attempt)
+		changed := func() bool { return workspace.Tree != job.At.Tree }
 
-		watching, stop := workflow.WithCancel(ctx)
-		workflow.Go(watching, func(ctx workflow.Context) {
-			if len(look.Argv) > 0 && workflow.Await(ctx, moved) == nil {
+		jobCtx, stop := workflow.WithCancel(ctx)
+		workflow.Go(jobCtx, func(ctx workflow.Context) {
+			if pollsCommand && workflow.Await(ctx, changed) == nil {
 				stop()
 			}
 		})
-		report := inv.perform(watching, f, job)
+		report := inv.perform(jobCtx, p, job)
 		stop()
 
 		out := report.Outcome
-		switch closed := out.Failure != nil && out.Failure.Reason == run.BarrierTimeout; {
-		case out.Interrupted && moved() && ctx.Err() == nil && !inv.interrupted:
-		case !closed:
+		if out.Interrupted && changed() && ctx.Err() == nil && !inv.interrupted {
+			continue
+		}
+		if out.Failure == nil || out.Failure.Reason != run.BarrierTimeout {
 			inv.applyReport(ctx, job, report)
 			return out
-		case !moved() && left() > checkOnce:
-			if changed, err := workflow.AwaitWithTimeout(ctx, left(), moved); err != nil {
-				return effect.Outcome{Status: effect.Status{Interrupted: true}}
-			} else if changed {
-				continue
+		}
+		again := changed()
+		if !again && remaining() > checkOnce {
+			var err error
+			again, err = workflow.AwaitWithTimeout(ctx, remaining(), changed)
+			if err != nil {
+				return interruptedOutcome()
 			}
-			fallthrough
-		case !moved():
-			out.Failure.Detail = strings.Replace(out.Failure.Detail, look.Timeout.String(), e.Timeout.String(), 1)
+		}
+		if !again { // report the stage's timeout, not that of the last attempt
+			out.Failure.Detail = strings.Replace(out.Failure.Detail, attempt.Timeout.String(), e.Timeout.String(), 1)
 			return out
 		}
 	}

@@ -20,10 +20,10 @@ type handling struct {
 	// Otherwise run has workers carry the order out.
 	run       func(workflow.Context, *pendingOrder) effect.Outcome
 	backend   *ir.Backend // whose queue takes the job; nil for the queue of commands
-	onlyWaits bool        // it only waits, and can begin again at no cost
+	onlyWaits bool        // it can be stopped and started again at no cost
 
-	// onUnbegun, which may be nil, is called if the order is cancelled before any
-	// worker begins it. It returns the result, if there is one.
+	// onNotStarted, which may be nil, is called if the order is cancelled before a
+	// worker starts it. It returns the result, if there is one.
 	onNotStarted func() effect.Result
 }
 
@@ -46,7 +46,9 @@ func (inv *invocation) handlingOf(o effect.Order) handling {
 		case len(e.From) == 0:
 			h.immediate = func() effect.Result { return inv.fork(o.Header, e) }
 		default:
-			h.run = func(ctx workflow.Context, f *pendingOrder) effect.Outcome { return inv.forkWithPatches(ctx, f, e) }
+			h.run = func(ctx workflow.Context, p *pendingOrder) effect.Outcome {
+				return inv.forkWithPatches(ctx, p, e)
+			}
 		}
 	case *effect.Discard:
 		h.immediate = func() effect.Result {
@@ -56,7 +58,7 @@ func (inv *invocation) handlingOf(o effect.Order) handling {
 	case *effect.Apply:
 		h.run = inv.onWorkerSerially // each commit must follow the last
 	case *effect.Barrier:
-		h.run = func(ctx workflow.Context, f *pendingOrder) effect.Outcome { return inv.barrier(ctx, f, e) }
+		h.run = func(ctx workflow.Context, p *pendingOrder) effect.Outcome { return inv.barrier(ctx, p, e) }
 		h.onlyWaits = true
 	case *effect.Call:
 		if inv.Pin.Files.Mock == "" {
@@ -75,27 +77,28 @@ func (inv *invocation) handlingOf(o effect.Order) handling {
 }
 
 // onWorker has a worker carry out an order, and brings its work into the workspace.
-func (inv *invocation) onWorker(ctx workflow.Context, f *pendingOrder) effect.Outcome {
-	job := inv.job(f.Header, f.Effect)
-	report := inv.perform(ctx, f, job)
+func (inv *invocation) onWorker(ctx workflow.Context, p *pendingOrder) effect.Outcome {
+	job := inv.job(p.Header, p.Effect)
+	report := inv.perform(ctx, p, job)
 	inv.applyReport(ctx, job, report)
 	return report.Outcome
 }
 
 // onWorkerSerially is onWorker for orders of which a workspace takes one at a time.
-func (inv *invocation) onWorkerSerially(ctx workflow.Context, f *pendingOrder) effect.Outcome {
-	lock := inv.lock(ctx, lockKey{f.Workspace, Perform})
+func (inv *invocation) onWorkerSerially(ctx workflow.Context, p *pendingOrder) effect.Outcome {
+	lock := inv.lock(ctx, lockKey{p.Workspace, Perform})
 	if lock.Lock(ctx) != nil {
-		return f.notStarted()
+		return p.notStarted()
 	}
 	defer lock.Unlock()
-	return inv.onWorker(ctx, f)
+	return inv.onWorker(ctx, p)
 }
 
 // restore makes sure that a workspace exists.
 func (inv *invocation) restore(addr ir.Address, e *effect.Fork) effect.Result {
 	if inv.Workspaces[addr] == nil {
-		inv.Workspaces[addr] = &Workspace{Position: gitremote.Position{Tree: e.Restore, Head: inv.Workspaces[""].Head}, Carry: e.Carry}
+		position := gitremote.Position{Tree: e.Restore, Head: inv.Workspaces[""].Head}
+		inv.Workspaces[addr] = &Workspace{Position: position, Carry: e.Carry}
 	}
 	return &effect.ForkResult{Before: e.Restore, Tree: inv.Workspaces[addr].Tree}
 }
@@ -109,24 +112,26 @@ func (inv *invocation) fork(h effect.Header, e *effect.Fork) effect.Result {
 
 // forkWithPatches has a worker apply patches to a copy of a workspace, which is
 // then the new workspace.
-func (inv *invocation) forkWithPatches(ctx workflow.Context, f *pendingOrder, e *effect.Fork) effect.Outcome {
+func (inv *invocation) forkWithPatches(ctx workflow.Context, p *pendingOrder, e *effect.Fork) effect.Outcome {
 	apply := &effect.Apply{Patches: e.From, Mode: "tree"}
-	job := inv.job(f.Header, apply)
-	out := inv.perform(ctx, f, job).Outcome
+	job := inv.job(p.Header, apply)
+	out := inv.perform(ctx, p, job).Outcome
 	applied := effect.ResultOf(apply, out)
 	if out.Failure == nil && !out.Interrupted {
-		inv.Workspaces[f.Stage] = &Workspace{Position: gitremote.Position{Tree: applied.Tree, Head: job.At.Head}, Carry: e.Carry}
+		position := gitremote.Position{Tree: applied.Tree, Head: job.At.Head}
+		inv.Workspaces[p.Stage] = &Workspace{Position: position, Carry: e.Carry}
 	}
 	out.Result = &effect.ForkResult{Before: applied.Before, Tree: applied.Tree}
 	return out
 }
 
-// callNotStarted sees to it that a call which no worker began is not charged.
+// callNotStarted makes sure that a call which no worker started is not charged.
 func (inv *invocation) callNotStarted(h effect.Header, e *effect.Call) effect.Result {
 	if inv.diverged { // no engine will see the result, so record the call here
 		last := inv.Records[len(inv.Records)-1]
 		fact := history.Fact{Stage: h.Stage, Called: &history.Called{Families: e.Route.Families(), Interrupted: true}}
-		inv.Records = append(inv.Records, history.Record{At: last.At, Elapsed: last.Elapsed, Facts: []history.Fact{fact}})
+		record := history.Record{At: last.At, Elapsed: last.Elapsed, Facts: []history.Fact{fact}}
+		inv.Records = append(inv.Records, record)
 		return nil
 	}
 	result := refusedCall("no worker had begun the call")
@@ -139,12 +144,12 @@ func refusedCall(why string) *effect.CallResult {
 	return &effect.CallResult{Reply: &backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: why}}}
 }
 
-// notStarted returns the outcome of an order that was cancelled before any worker
-// began it.
-func (f *pendingOrder) notStarted() effect.Outcome {
-	out := effect.Outcome{Status: effect.Status{ID: f.ID, Interrupted: true}}
-	if f.onNotStarted != nil {
-		out.Result = f.onNotStarted()
+// notStarted returns the outcome of an order that was cancelled before a worker
+// started it.
+func (p *pendingOrder) notStarted() effect.Outcome {
+	out := interruptedOutcome()
+	if p.onNotStarted != nil {
+		out.Result = p.onNotStarted()
 	}
 	return out
 }

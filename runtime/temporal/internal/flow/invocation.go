@@ -19,41 +19,42 @@ import (
 	"dzplan/runtime/temporal/internal/gitremote"
 )
 
-// An invocation is one engine, from its Begin to its Result. One coroutine turns it,
-// and each order that needs a worker is a flight: a coroutine that ends by
-// adding an event.
+// An invocation runs one engine from its Begin to its Result. One coroutine is the
+// event loop. Each order that needs a worker has a coroutine of its own, which
+// ends by adding a Done event.
 type invocation struct {
 	*execution
-	program      *ir.Program
-	stepReplayer stepReplayer
-	events       []engine.Event
+	program  *ir.Program
+	replayer stepReplayer
+	events   []engine.Event // for the next step
 
-	salt, brain string // as the run began
+	salt, brain string // as when the run began
 
-	queued      []*pendingOrder // for want of room, oldest first
-	running     map[effect.ID]*pendingOrder
-	locks       map[lockKey]workflow.Mutex
-	pings       map[string]workflow.Future // under way, by backend
-	taskPayload taskPayload
+	queued  []*pendingOrder // waiting because maxRunning are running, oldest first
+	running map[effect.ID]*pendingOrder
+	locks   map[lockKey]workflow.Mutex
+	pings   map[string]workflow.Future // the latest, by backend
+	payload taskPayload
 
-	wake        time.Time
+	wake        time.Time // when the timer fires; zero if there is none
 	cancelTimer workflow.CancelFunc
 
-	progressed  bool // a flight has ended, so to continue as new is progress
+	progressed  bool // an order has ended, so continuing as new cannot loop for ever
 	draining    bool
-	backlog     bool // what is held is left to the next execution
-	diverged    bool // no engine will hear the events
+	backlog     bool // the queued orders are left to the next execution
+	diverged    bool // the engine cannot go on from the recorded steps
 	interrupted bool
-	hostErr     *run.Failure // the remote or a worker's disk failed the run
+	hostErr     *run.Failure // a failure of the remote or of a worker's disk
 }
 
+// A pendingOrder is an order that needs a worker and has not ended.
 type pendingOrder struct {
 	storedOrder
 	handling
-	cancel workflow.CancelFunc // nil while it is held
+	cancel workflow.CancelFunc // nil while it is queued
 }
 
-func (x *execution) open() (*invocation, error) {
+func (x *execution) newInvocation() (*invocation, error) {
 	if pin := x.next.Pin; pin != nil {
 		x.Pin = *pin
 	}
@@ -65,33 +66,33 @@ func (x *execution) open() (*invocation, error) {
 		return nil, err
 	}
 	return &invocation{
-		execution: x, program: program, stepReplayer: stepReplayer{engine: x.newEngine(program, h)}, cancelTimer: func() {},
-		salt: cmp.Or(h.Opened.Salt, x.next.Salt), brain: cmp.Or(h.Settings.Brain, x.next.Settings.Brain),
-		running: map[effect.ID]*pendingOrder{}, locks: map[lockKey]workflow.Mutex{}, pings: map[string]workflow.Future{},
+		execution:   x,
+		program:     program,
+		replayer:    stepReplayer{engine: x.newEngine(program, h)},
+		salt:        cmp.Or(h.Opened.Salt, x.next.Salt),
+		brain:       cmp.Or(h.Settings.Brain, x.next.Settings.Brain),
+		running:     map[effect.ID]*pendingOrder{},
+		locks:       map[lockKey]workflow.Mutex{},
+		pings:       map[string]workflow.Future{},
+		cancelTimer: func() {},
 	}, nil
 }
 
-// run runs the invocation. The end of outer interrupts it, and the engine then says
-// which orders to cancel. It returns nil if the engine disowns it.
-func (inv *invocation) run(outer workflow.Context, o Request) *run.Result {
+// run is the event loop: it steps the engine, keeps the record, and starts the
+// orders. When outer ends it interrupts the engine, which says what to cancel.
+// It returns nil if the engine diverged from the recorded steps.
+func (inv *invocation) run(outer workflow.Context, req Request) *run.Result {
 	ctx, _ := workflow.NewDisconnectedContext(outer)
 	defer func() { inv.cancelTimer() }()
 
-	o.Changes.Redo, inv.NotStarted = slices.Concat(o.Changes.Redo, inv.NotStarted), nil
-	inv.events = []engine.Event{engine.Begin{Settings: o.Settings, Base: inv.Start.Tree, Salt: o.Salt, Changes: o.Changes, Backends: inv.Backends}}
-	for _, addr := range slices.Sorted(maps.Keys(inv.Workspaces)) {
-		inv.mergePending(ctx, addr)
-	}
-	if o.After > 0 && inv.hostErr == nil {
-		inv.adopt(ctx)
-	}
+	inv.begin(ctx, req)
 	mustStop := func() bool { return !inv.interrupted && (outer.Err() != nil || historyFull(ctx)) }
 	for {
 		if mustStop() {
 			inv.draining = inv.draining || historyFull(ctx)
 			inv.interrupt()
 		}
-		step, cost := inv.stepReplayer.next(ctx, inv.events)
+		step, cost := inv.replayer.next(ctx, inv.events)
 		inv.events = nil
 		switch {
 		case step.Diverged:
@@ -105,18 +106,34 @@ func (inv *invocation) run(outer workflow.Context, o Request) *run.Result {
 		}
 		inv.dispatch(ctx, step)
 		inv.wakeAt(ctx, step.Wake)
-		_ = inv.taskPayload.reserve(ctx, cost) // ctx never ends
+		_ = inv.payload.reserve(ctx, cost) // ctx never ends
 		inv.drain(ctx)
 		_ = workflow.Await(ctx, func() bool { return len(inv.events) > 0 || mustStop() })
 	}
 }
 
-// cancelAll stops all that is under way. The files of those orders are kept, but
-// their outcomes go on no record, so the next invocation finds the run as if killed.
+// begin adds the engine's first event, and brings the workspaces up to date.
+func (inv *invocation) begin(ctx workflow.Context, req Request) {
+	req.Changes.Redo = slices.Concat(req.Changes.Redo, inv.NotStarted)
+	inv.NotStarted = nil
+	inv.events = []engine.Event{engine.Begin{
+		Settings: req.Settings, Base: inv.Start.Tree, Salt: req.Salt, Changes: req.Changes, Backends: inv.Backends,
+	}}
+	for _, addr := range slices.Sorted(maps.Keys(inv.Workspaces)) {
+		inv.mergePending(ctx, addr)
+	}
+	if req.After > 0 && inv.hostErr == nil {
+		inv.adopt(ctx)
+	}
+}
+
+// cancelAll stops every pending order. Their files are kept but their outcomes
+// are not recorded, so to the next invocation the run looks as if it was killed.
 func (inv *invocation) cancelAll(ctx workflow.Context) {
-	inv.diverged, inv.interrupted = true, true
-	for _, f := range inv.queued {
-		f.notStarted()
+	inv.diverged = true
+	inv.interrupted = true
+	for _, p := range inv.queued {
+		p.notStarted()
 	}
 	for _, id := range slices.Sorted(maps.Keys(inv.running)) {
 		inv.running[id].cancel()
@@ -124,17 +141,19 @@ func (inv *invocation) cancelAll(ctx workflow.Context) {
 	_ = workflow.Await(ctx, func() bool { return len(inv.running) == 0 }) // ctx never ends
 }
 
-func (inv *invocation) done(out effect.Outcome) {
+func (inv *invocation) done(id effect.ID, out effect.Outcome) {
+	out.ID = id
 	inv.events = append(inv.events, engine.Done{Outcome: out})
 }
 
 func (inv *invocation) interrupt() {
 	if !inv.interrupted {
-		inv.interrupted, inv.events = true, append(inv.events, engine.Interrupt{})
+		inv.interrupted = true
+		inv.events = append(inv.events, engine.Interrupt{})
 	}
 }
 
-// abort interrupts the run for a fault that is no stage's.
+// abort interrupts the run because of an error that no stage caused.
 func (inv *invocation) abort(err error) {
 	inv.hostErr = cmp.Or(inv.hostErr, storageFailure(err))
 	inv.interrupt()
@@ -147,43 +166,45 @@ func storageFailure(err error) *run.Failure {
 	return validate.AsFailure(run.StorageFailed, err)
 }
 
+// dispatch starts and cancels the orders of a step.
 func (inv *invocation) dispatch(ctx workflow.Context, step step) {
 	for _, order := range step.Orders {
 		if h := inv.handlingOf(order.Order); h.immediate != nil {
-			inv.done(effect.Outcome{Status: effect.Status{ID: order.ID}, Result: h.immediate()})
+			inv.done(order.ID, effect.Outcome{Result: h.immediate()})
 		} else {
 			inv.queued = append(inv.queued, &pendingOrder{storedOrder: order, handling: h})
 		}
 	}
-	for _, id := range step.Cancel { // the engine gives them in order
-		if f := inv.running[id]; f != nil {
-			f.cancel()
+	for _, id := range step.Cancel {
+		if p := inv.running[id]; p != nil {
+			p.cancel()
 		}
 	}
-	inv.queued = slices.DeleteFunc(inv.queued, func(f *pendingOrder) bool {
-		_, cancelled := slices.BinarySearch(step.Cancel, f.ID)
+	inv.queued = slices.DeleteFunc(inv.queued, func(p *pendingOrder) bool {
+		_, cancelled := slices.BinarySearch(step.Cancel, p.ID) // the engine sorts them
 		if cancelled {
-			inv.done(f.notStarted())
+			inv.done(p.ID, p.notStarted())
 		}
 		return cancelled
 	})
-	inv.backlog = inv.backlog || inv.draining && len(inv.queued)+len(inv.running) > maxRunning
+	if inv.draining && len(inv.queued)+len(inv.running) > maxRunning {
+		inv.backlog = true
+	}
 	for !inv.backlog && len(inv.queued) > 0 && len(inv.running) < maxRunning {
 		inv.launch(ctx, inv.queued[0])
 		inv.queued = inv.queued[1:]
 	}
 }
 
-func (inv *invocation) launch(ctx workflow.Context, f *pendingOrder) {
-	ctx, f.cancel = workflow.WithCancel(ctx)
-	inv.running[f.ID] = f
+func (inv *invocation) launch(ctx workflow.Context, p *pendingOrder) {
+	ctx, p.cancel = workflow.WithCancel(ctx)
+	inv.running[p.ID] = p
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		defer f.cancel()
-		out := f.run(ctx, f)
-		out.ID = f.ID
+		defer p.cancel()
+		out := p.run(ctx, p)
 		inv.progressed = true
-		delete(inv.running, f.ID)
-		inv.done(out)
+		delete(inv.running, p.ID)
+		inv.done(p.ID, out)
 	})
 }
 
@@ -197,13 +218,14 @@ func (inv *invocation) wakeAt(ctx workflow.Context, at time.Time) {
 	inv.wake = at
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		if workflow.Sleep(ctx, max(at.Sub(workflow.Now(ctx)), time.Millisecond)) == nil {
-			inv.wake, inv.events = time.Time{}, append(inv.events, engine.Tick{})
+			inv.wake = time.Time{}
+			inv.events = append(inv.events, engine.Tick{})
 		}
 	})
 }
 
-// close moves the run's branch, and only then lets the last record be seen. A run
-// whose work cannot be delivered has not completed.
+// close moves the run's branch, and only then adds the last record, which clients
+// wait for. If the branch cannot be moved, the run is interrupted, not completed.
 func (inv *invocation) close(ctx, outer workflow.Context, step step) {
 	result := step.result()
 	if inv.hostErr == nil && !inv.continuesAsNew(outer, result) {
@@ -215,30 +237,25 @@ func (inv *invocation) close(ctx, outer workflow.Context, step step) {
 		}
 	}
 	if inv.hostErr != nil && (result.Status == run.Completed || result.Status == run.Interrupted) {
-		result.Status, result.Failure, result.Outputs = run.Interrupted, inv.hostErr, nil
+		result.Status = run.Interrupted
+		result.Failure = inv.hostErr
+		result.Outputs = nil
 	}
 	inv.Records = append(inv.Records, *step.Record)
 }
 
 func (inv *invocation) branchRequest() BranchRequest {
-	return BranchRequest{Run: inv.ID, Publication: gitremote.Publication{Start: inv.Start, Now: inv.Workspaces[""].Position, Tip: inv.Tip}}
+	publication := gitremote.Publication{Start: inv.Start, Now: inv.Workspaces[""].Position, Tip: inv.Tip}
+	return BranchRequest{Run: inv.ID, Publication: publication}
 }
 
-// adopt takes in what people did to the branch between two invocations.
+// adopt takes in the commits that people pushed to the branch between two invocations.
 func (inv *invocation) adopt(ctx workflow.Context) {
-	var now gitremote.Publication
-	if err := gitActivity(ctx, Adopt, inv.branchRequest(), &now); err != nil {
+	var adopted gitremote.Publication
+	if err := gitActivity(ctx, Adopt, inv.branchRequest(), &adopted); err != nil {
 		inv.abort(err)
 		return
 	}
-	inv.Workspaces[""].Position, inv.Tip = now.Now, now.Tip
-}
-
-// gitActivity has any worker do something with git that is safe to repeat.
-func gitActivity[Request, Result any](ctx workflow.Context, name string, request Request, result *Result) error {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: time.Hour, HeartbeatTimeout: HeartbeatTimeout,
-		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 3},
-	})
-	return workflow.ExecuteActivity(ctx, name, request).Get(ctx, result)
+	inv.Workspaces[""].Position = adopted.Now
+	inv.Tip = adopted.Tip
 }

@@ -1,6 +1,6 @@
 package flow
 
-// What keeps a run inside the limits of a server.
+// This file keeps a run within the Temporal server's limits.
 
 import (
 	"time"
@@ -12,24 +12,31 @@ import (
 )
 
 const (
-	// maxFlights is the most orders under way at once. A server allows 2,000
-	// pending activities, but ends a workflow at 50 MB of history; and each flight
-	// may add a job, a report and a step of MaxInline after a drain has begun.
+	// maxRunning is the most orders that run at once. A server allows 2,000 pending
+	// activities, but terminates a workflow at 50 MB of history, and each order may
+	// add a job, a report and a step of MaxInline after a drain has begun.
 	maxRunning = 250
 
-	// From here a history has no room left to wait for its flights.
-	fullBytes, fullEvents = 44 << 20, 48_000
+	// A history beyond either of these has no space left to wait for running orders.
+	fullBytes  = 44 << 20
+	fullEvents = 48_000
 
-	// maxLoad is the most bytes of payloads in one workflow task, whose reply to
-	// the server may have 4 MB. The task also waits while those over MaxInline are
-	// pushed, so each of them counts for a share of it.
-	maxTaskPayload, maxPushes = 2 << 20, 8
+	// maxTaskPayload is the most bytes of payloads in one workflow task, whose reply
+	// to the server is limited to 4 MB.
+	maxTaskPayload = 2 << 20
+
+	// maxPushes is the most payloads of MaxInline or more in one workflow task, which
+	// has to wait while they are pushed to the remote.
+	maxPushes = 8
 )
 
-// A taskPayload is what one workflow task has added to the history.
-type taskPayload struct{ task, bytes int }
+// A taskPayload counts what one workflow task has added to the history.
+type taskPayload struct {
+	task  int // the history's length when the task began
+	bytes int
+}
 
-// payloadCost returns what a payload of some size adds to a load.
+// payloadCost returns how much a payload of some size counts against maxTaskPayload.
 func payloadCost(size int) int {
 	if size >= MaxInline {
 		return maxTaskPayload / maxPushes
@@ -37,14 +44,14 @@ func payloadCost(size int) int {
 	return size
 }
 
-// reserve waits for a workflow task that has room for more. It fails if ctx ends.
-func (l *taskPayload) reserve(ctx workflow.Context, cost int) error {
+// reserve waits for a workflow task that can take more payloads. It fails if ctx ends.
+func (t *taskPayload) reserve(ctx workflow.Context, cost int) error {
 	for ctx.Err() == nil {
-		if task := workflow.GetInfo(ctx).GetCurrentHistoryLength(); task != l.task {
-			*l = taskPayload{task: task}
+		if task := workflow.GetInfo(ctx).GetCurrentHistoryLength(); task != t.task {
+			*t = taskPayload{task: task}
 		}
-		if l.bytes < maxTaskPayload {
-			l.bytes += cost
+		if t.bytes < maxTaskPayload {
+			t.bytes += cost
 			return nil
 		}
 		_ = workflow.Sleep(ctx, time.Millisecond) // the loop sees if ctx ends
@@ -52,17 +59,18 @@ func (l *taskPayload) reserve(ctx workflow.Context, cost int) error {
 	return ctx.Err()
 }
 
-// drain brings the invocation to an end once the server finds its history long. A
-// barrier may wait for a stage that will now not start, so it is not waited for.
+// drain ends the invocation gradually once the server suggests continuing as new.
+// It does not wait for barriers, which may be waiting for a stage that will not start.
 func (inv *invocation) drain(ctx workflow.Context) {
 	if !inv.draining {
 		if inv.progressed && workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			inv.draining, inv.events = true, append(inv.events, engine.Drain{})
+			inv.draining = true
+			inv.events = append(inv.events, engine.Drain{})
 		}
 		return
 	}
-	for _, f := range inv.running { // in any order
-		if !f.onlyWaits {
+	for _, p := range inv.running { // the map's order does not affect the result
+		if !p.onlyWaits {
 			return
 		}
 	}
@@ -71,13 +79,14 @@ func (inv *invocation) drain(ctx workflow.Context) {
 	}
 }
 
-// historyFull reports whether the server is about to end the workflow for its history.
+// historyFull reports whether the history is near the size at which the server
+// terminates the workflow.
 func historyFull(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
 	return info.GetCurrentHistorySize() > fullBytes || info.GetCurrentHistoryLength() > fullEvents
 }
 
-// continuesAsNew reports whether the invocation ended only to shed its history.
+// continuesAsNew reports whether the invocation ended only because its history was long.
 func (inv *invocation) continuesAsNew(outer workflow.Context, result *run.Result) bool {
 	return inv.draining && result.Status == run.Interrupted && inv.hostErr == nil && outer.Err() == nil
 }

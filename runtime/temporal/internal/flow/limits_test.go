@@ -37,13 +37,17 @@ func newState(t *testing.T, plan string) (flow.State, *ir.Program) {
 	require.Empty(t, problems)
 	source, err := json.Marshal(program)
 	require.NoError(t, err)
-	return flow.State{Version: flow.Version, ID: "r1", Pin: flow.Pin{Program: source, Digest: program.Digest}, Workspaces: map[ir.Address]*flow.Workspace{"": {}}}, program
+	return flow.State{
+		Version: flow.Version, ID: "r1", Pin: flow.Pin{Program: source, Digest: program.Digest},
+		Workspaces: map[ir.Address]*flow.Workspace{"": {}},
+	}, program
 }
 
 func newEnvironment(perform func(flow.Job) (flow.Report, error)) *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(silent)
-	env := suite.NewTestWorkflowEnvironment().SetTestTimeout(time.Minute).SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
+	env := suite.NewTestWorkflowEnvironment().SetTestTimeout(time.Minute)
+	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
 	env.RegisterWorkflowWithOptions(flow.Run, workflow.RegisterOptions{Name: flow.Workflow})
 	env.RegisterActivityWithOptions(publish, activity.RegisterOptions{Name: flow.Publish})
 	env.RegisterActivityWithOptions(perform, activity.RegisterOptions{Name: flow.Perform})
@@ -74,8 +78,8 @@ exec "queued" { command = ["true"] }`)
 	assert.Equal(t, []ir.Pattern{"queued"}, state.NotStarted)
 }
 
-// Commands that are not idempotent wait for room while the history grows too
-// long. They must go to the next execution as what they are: never begun.
+// Commands that are not idempotent are queued while the history grows too
+// long. They must go to the next execution as not started.
 func TestQueuedOrdersPassToTheNextExecution(t *testing.T) {
 	state, _ := newState(t, `
 plan "wide" {}
@@ -98,7 +102,8 @@ fanout "all" {
 		})
 		env.SetContinueAsNewSuggested(true)
 		env.ExecuteWorkflow(flow.Workflow, state, request)
-		state, progress = flow.State{}, append(progress, len(ran))
+		state = flow.State{}
+		progress = append(progress, len(ran))
 		if env.GetWorkflowError() == nil {
 			require.NoError(t, env.GetWorkflowResult(&state))
 			break
@@ -109,5 +114,5 @@ fanout "all" {
 	require.NoError(t, err)
 	assert.Equal(t, run.Completed, history.Closed.Result.Status)
 	assert.Len(t, ran, 400)
-	assert.Less(t, progress[0], 400, "the first execution took on its flights, and the few that came before it drained")
+	assert.Less(t, progress[0], 400, "the first execution left its queued orders to the next")
 }

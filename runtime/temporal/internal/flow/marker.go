@@ -1,7 +1,8 @@
 package flow
 
-// The SDK holds a marker to the limit on payloads before it sends large ones by
-// the git remote. So a large value is compressed, and cut into several markers.
+// The SDK checks a marker against the payload size limit before it moves large
+// payloads to the git remote. So a large value is compressed and split over
+// several markers.
 
 import (
 	"bytes"
@@ -23,7 +24,7 @@ type marker struct {
 }
 
 // recordValue is [workflow.SideEffect] for a value of any size. It returns the value
-// as JSON, and its weight. It never yields, so one workflow task stores all parts.
+// as JSON, and its [payloadCost]. It never yields, so one workflow task stores all parts.
 func recordValue(ctx workflow.Context, produce func() any) (value []byte, cost int, err error) {
 	var head marker
 	var parts [][]byte
@@ -60,7 +61,7 @@ func recordValue(ctx workflow.Context, produce func() any) (value []byte, cost i
 func compress(value []byte) []byte {
 	var packed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // a valid level
-	_, _ = w.Write(value)                                // a buffer takes all
+	_, _ = w.Write(value)                                // writing to a buffer cannot fail
 	_ = w.Close()
 	return packed.Bytes()
 }

@@ -1,7 +1,9 @@
-// Package flow is the workflow that drives the engine, and the messages that it
-// exchanges with commands and workers. Those are kept in Temporal's histories,
-// so their JSON is a stored format; and the workflow is replayed from them, so
-// a change to the commands that it gives needs workflow.GetVersion.
+// Package flow is the Temporal workflow that drives the engine, and the messages
+// that it exchanges with clients and workers.
+//
+// Temporal's histories store the messages, so their JSON must not change. Temporal
+// also replays the workflow from those histories, so any change to the commands
+// that the workflow issues must go behind workflow.GetVersion.
 package flow
 
 import (
@@ -22,16 +24,16 @@ const Version = 1
 
 // The names by which Temporal knows the workflow, its messages and its activities.
 const (
-	Workflow = "dzplan.run" // State, Opening → State
+	Workflow = "dzplan.run" // State, Request → State
 
 	StateQuery   = "state"   // → State, without its records
 	RecordsQuery = "records" // the number to skip → Page
-	ResumeUpdate = "resume"  // Opening
+	ResumeUpdate = "resume"  // Request
 
 	Perform = "dzplan.perform" // Job → Report
-	Merge   = "dzplan.merge"   // Merging → effect.Tree
-	Adopt   = "dzplan.adopt"   // Publishing → gitremote.Publication
-	Publish = "dzplan.publish" // Publishing → a commit
+	Merge   = "dzplan.merge"   // MergeRequest → effect.Tree
+	Adopt   = "dzplan.adopt"   // BranchRequest → gitremote.Publication
+	Publish = "dzplan.publish" // BranchRequest → a commit
 	Ping    = "dzplan.ping"
 )
 
@@ -39,19 +41,19 @@ const (
 	// HeartbeatTimeout is how long a worker may be silent before it counts as lost.
 	HeartbeatTimeout = 20 * time.Second
 
-	// MaxInline is the size in bytes from which a payload travels by the git remote.
+	// MaxInline is the size in bytes from which a payload is stored on the git remote.
 	MaxInline = 48 << 10
 )
 
-// Queues names the task queues that derive from the one that a user gives,
-// which itself takes workflow tasks and short chores with git.
+// Queues derives the names of task queues from the one that the user chose. That
+// one takes workflow tasks and short git activities.
 type Queues string
 
-// Commands is the queue of all orders but calls of real models.
+// Commands is the queue of every job except the calls of real models.
 func (q Queues) Commands() string { return string(q) + "/commands" }
 
-// Calls is the queue of a backend's calls. It is named for the family too, so
-// that a worker which means something else by the name never answers for it.
+// Calls is the queue of a backend's calls. Its name includes the family, so that
+// a worker whose backend of that name has another family never takes them.
 func (q Queues) Calls(b *ir.Backend) string {
 	return fmt.Sprintf("%s/calls/%s/%s", q, b.Name, b.Family)
 }
@@ -61,54 +63,58 @@ func (q Queues) Presence(b *ir.Backend) string { return q.Calls(b) + "/presence"
 
 // NoWorkerHint says what to do about a backend that no worker has.
 func (q Queues) NoWorkerHint(b *ir.Backend) string {
-	return fmt.Sprintf("no worker of task queue %q has a backend %q of family %q; start one where it is installed", q, b.Name, b.Family)
+	return fmt.Sprintf("no worker of task queue %q has a backend %q of family %q; start one where it is installed",
+		q, b.Name, b.Family)
 }
 
-// State is all that there is to a run, but for what is on the git remote.
+// State is everything about a run except what is on the git remote.
 type State struct {
 	Version int              `json:"version"`
 	ID      string           `json:"id"`
 	Pin     Pin              `json:"pin"`
 	Records []history.Record `json:"records,omitempty"`
 
-	Backends map[string]backend.Status `json:"backends,omitempty"` // as last told
+	Backends map[string]backend.Status `json:"backends,omitempty"` // as last reported by a client
 
 	Start      gitremote.Start           `json:"start"`
 	Workspaces map[ir.Address]*Workspace `json:"spaces"`        // "" is the project
 	Tip        string                    `json:"tip,omitempty"` // of the run's branch
 
-	// Unbegun are the commands that were stopped before any worker began them.
-	// The engine would take them for ones that may have done their work.
+	// NotStarted lists the commands that were cancelled before a worker started
+	// them. The next invocation runs them again; otherwise the engine would pause,
+	// as it does for any interrupted command that is not idempotent.
 	NotStarted []ir.Pattern `json:"unbegun,omitempty"`
 }
 
-// A Pin is the plan under which a run goes on.
+// A Pin is the plan that a run uses.
 type Pin struct {
-	Program json.RawMessage `json:"program"` // without what belongs to the workers
-	Digest  string          `json:"digest"`  // of the program with it
+	Program json.RawMessage `json:"program"` // without the backend settings that workers supply
+	Digest  string          `json:"digest"`  // of the complete program
 	Origin  run.Origin      `json:"origin,omitzero"`
 	Files   RunFiles        `json:"kit"`
 }
 
-// A RunFiles names the files on the remote that a worker needs for any order.
+// RunFiles names the files on the remote that a worker needs for every job of a run.
 type RunFiles struct {
 	Program string `json:"program"`
 	Mock    string `json:"mock,omitempty"`
 }
 
-// Decode returns the pinned program, under the digest that it was compiled with.
+// Decode returns the pinned program, with the digest that it was compiled with.
 func (p Pin) Decode() (*ir.Program, error) {
 	program, err := ir.Decode(p.Program)
-	if err == nil {
-		program.Digest = p.Digest
+	if err != nil {
+		return nil, err
 	}
-	return program, err
+	program.Digest = p.Digest
+	return program, nil
 }
 
 // Load returns the program and the history of a run.
 func (s *State) Load() (*ir.Program, *history.History, error) {
 	if s.Version > Version {
-		return nil, nil, fmt.Errorf("the run is in format %d and this dzplan-temporal knows only %d; use a newer one", s.Version, Version)
+		return nil, nil, fmt.Errorf("the run is in format %d and this dzplan-temporal knows only %d; use a newer one",
+			s.Version, Version)
 	}
 	h := &history.History{}
 	for _, r := range s.Records {
@@ -120,16 +126,16 @@ func (s *State) Load() (*ir.Program, *history.History, error) {
 	return program, h, err
 }
 
-// A Workspace is a workspace as the workflow knows it. No worker keeps one.
+// A Workspace is the workflow's record of one. No worker keeps it between jobs.
 type Workspace struct {
 	gitremote.Position
 	Pending []gitremote.Step `json:"pending,omitempty"` // finished work that is not in Tree yet
 	Carry   []string         `json:"carry,omitempty"`
 }
 
-// An Request begins an invocation.
+// A Request starts an invocation.
 type Request struct {
-	Paused bool `json:"parked,omitempty"` // none begins until an update brings another opening
+	Paused bool `json:"parked,omitempty"` // wait for an update to bring another request
 
 	Backends map[string]backend.Status `json:"backends,omitempty"` // nil for the same as before
 
@@ -147,7 +153,7 @@ type Request struct {
 type Page struct {
 	Records []history.Record `json:"records,omitempty"`
 	More    bool             `json:"more,omitempty"`
-	Active  bool             `json:"sitting,omitempty"` // the run is at work
+	Active  bool             `json:"sitting,omitempty"` // an invocation is in progress
 }
 
 // A Job is an order, with all that a worker needs to carry it out.
@@ -163,11 +169,11 @@ type Job struct {
 	AutoCRLF string `json:"autocrlf,omitempty"` // as in gitremote.Start
 }
 
-// A Report is what came of a job. All that it names is on the remote. To decode
-// one, first set its Outcome with [effect.Order.NewOutcome].
+// A Report is the result of a job. Every tree, commit and file that it names is on
+// the remote. To decode one, first set its Outcome with [effect.Order.NewOutcome].
 type Report struct {
 	Outcome    effect.Outcome     `json:"outcome"`
-	After      gitremote.Position `json:"left,omitzero"`     // the parts that changed
+	After      gitremote.Position `json:"left,omitzero"`     // only the parts that changed
 	NotStarted bool               `json:"unbegun,omitempty"` // the order had no effect at all
 }
 
@@ -177,14 +183,14 @@ type Heartbeat struct {
 	Action string     `json:"action,omitempty"`
 }
 
-// MergeRequest asks for steps to be made in a tree.
+// A MergeRequest asks for steps to be applied to a tree.
 type MergeRequest struct {
 	Run   string           `json:"run"`
 	Tree  effect.Tree      `json:"tree"`
 	Steps []gitremote.Step `json:"steps"`
 }
 
-// BranchRequest asks for a run's branch to be moved, or to be looked at.
+// A BranchRequest asks for a run's branch to be moved (Publish) or read (Adopt).
 type BranchRequest struct {
 	gitremote.Publication
 	Run     string    `json:"run"`

@@ -17,14 +17,15 @@ import (
 func replay(t *testing.T, stored string) error {
 	history, err := client.HistoryFromJSON(strings.NewReader(stored), client.HistoryJSONOptions{})
 	require.NoError(t, err)
-	replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
+	options := worker.WorkflowReplayerOptions{DisableDeadlockDetection: true}
+	replayer, err := worker.NewWorkflowReplayerWithOptions(options)
 	require.NoError(t, err)
 	replayer.RegisterWorkflowWithOptions(flow.Run, workflow.RegisterOptions{Name: flow.Workflow})
 	return replayer.ReplayWorkflowHistory(silent, history)
 }
 
-// If this fails, the workflow now gives other commands for the same events, and an
-// upgrade would strand the runs that are open: put the change behind workflow.GetVersion.
+// If this fails, the workflow now issues other commands for the same events, and an
+// upgrade would break the runs that are open: put the change behind workflow.GetVersion.
 // The histories are real ones. To add some, rename the directory testdata/pause and run
 // dzplan-temporal's tests with DZPLAN_UPDATE=1.
 func TestStoredHistoriesReplay(t *testing.T) {

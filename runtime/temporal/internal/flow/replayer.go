@@ -1,11 +1,16 @@
 package flow
 
-// Temporal rebuilds a workflow by running its code over its history, and that
-// code must give the same commands as before. The engine changes from release to
-// release, so it is kept out of replay: each of its steps is stored in the
-// history, and read from there. Only when a new step is needed is the engine
-// told what it missed. If it would have done anything otherwise, it cannot go on
-// with the invocation, and takes the run up from its records as a resume would.
+// Temporal rebuilds a workflow by running its code over its history, and that code
+// must issue the same commands as before. The engine changes from release to
+// release, so it is kept out of replay: each of its steps is stored in the history
+// and read from there. The engine is given the events that it missed only when a
+// new step is needed.
+//
+// For example, a worker restarts after step 3. It replays steps 1 to 3 from the
+// history without calling its engine. For step 4 it first gives the engine the
+// events of steps 1 to 3, and compares each step that the engine returns with the
+// stored one. If all are equal, the engine takes step 4. If not, step 4 is stored
+// as Diverged, and a new invocation starts from the run's records, as in a resume.
 
 import (
 	"bytes"
@@ -20,7 +25,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A stepper is an engine.
+// A stepper is an engine. Tests wrap the real one.
 type stepper interface {
 	Step(now time.Time, events ...engine.Event) engine.Step
 }
@@ -32,11 +37,11 @@ type step struct {
 	Cancel []effect.ID     `json:"cancel,omitempty"`
 	Wake   time.Time       `json:"wake,omitzero"`
 
-	Diverged bool `json:"disowned,omitempty"` // this engine did not take the steps so far
+	Diverged bool `json:"disowned,omitempty"` // the engine would not have taken the earlier steps
 }
 
-// A storedOrder knows its size in the history. Commands may depend on that, but
-// not on its size in this release's encoding.
+// A storedOrder is an order with its size in the history. The workflow's commands
+// may depend on that size, but not on the size in this release's encoding.
 type storedOrder struct {
 	effect.Order
 	size int
@@ -58,41 +63,46 @@ func (s step) result() *run.Result {
 	return nil
 }
 
-// A stepReplayer gives the steps of one invocation. Nothing but a side effect reads its fields.
+// A stepReplayer returns the steps of one invocation, from the history or else from
+// the engine. Its fields are read only inside a side effect.
 type stepReplayer struct {
 	engine stepper
-	missed []recordedStep // replayed, and not yet told to the engine
+	missed []recordedStep // replayed, and not yet given to the engine
 }
 
+// A recordedStep is a step, with the input from which the engine took it.
 type recordedStep struct {
 	now    time.Time
 	events []engine.Event
 	stored []byte // the step, as JSON
 }
 
-// next returns the step that follows from some events, and its weight.
+// next returns the step that follows from some events, and its [payloadCost].
 func (p *stepReplayer) next(ctx workflow.Context, events []engine.Event) (s step, cost int) {
-	t, replayed := recordedStep{now: workflow.Now(ctx).UTC(), events: events}, true
+	r := recordedStep{now: workflow.Now(ctx).UTC(), events: events}
+	replayed := true
 	stored, cost, err := recordValue(ctx, func() any {
-		if replayed = false; !p.catchUp() {
+		replayed = false
+		if !p.catchUp() {
 			return step{Diverged: true}
 		}
-		return p.take(t)
+		return p.stepEngine(r)
 	})
-	if t.stored = stored; err == nil {
+	if err == nil {
 		err = json.Unmarshal(stored, &s)
 	}
 	if err != nil {
 		panic(err) // which fails only this workflow task, so that another worker can try
 	}
 	if replayed {
-		p.missed = append(p.missed, t)
+		r.stored = stored
+		p.missed = append(p.missed, r)
 	}
 	return s, cost
 }
 
-func (p *stepReplayer) take(t recordedStep) step {
-	s := p.engine.Step(t.now, t.events...)
+func (p *stepReplayer) stepEngine(r recordedStep) step {
+	s := p.engine.Step(r.now, r.events...)
 	taken := step{Record: s.Record, Cancel: s.Cancel, Wake: s.Wake}
 	for _, o := range s.Orders {
 		taken.Orders = append(taken.Orders, storedOrder{Order: o})
@@ -100,10 +110,12 @@ func (p *stepReplayer) take(t recordedStep) step {
 	return taken
 }
 
-// catchUp reports whether the engine takes the very steps that were replayed.
+// catchUp gives the engine the events that it missed, and reports whether it
+// took exactly the stored steps.
 func (p *stepReplayer) catchUp() bool {
-	for _, t := range p.missed {
-		if own, err := json.Marshal(p.take(t)); err != nil || !bytes.Equal(own, t.stored) {
+	for _, r := range p.missed {
+		own, err := json.Marshal(p.stepEngine(r))
+		if err != nil || !bytes.Equal(own, r.stored) {
 			return false
 		}
 	}

@@ -24,7 +24,7 @@ import (
 	"dzplan/test/testenv"
 )
 
-// The engine changes under a run that is at work, and again while it is parked.
+// The engine changes under an active run, and again while it is paused.
 func TestARunSurvivesAnEngineUpgrade(t *testing.T) {
 	state, program := newState(t, `
 plan "upgrade" {}
@@ -49,10 +49,13 @@ agent "queued" {
 	release.Store("1")
 	begun, deploying := make(chan string, 100), make(chan struct{})
 	perform := func(ctx context.Context, job flow.Job) (flow.Report, error) {
-		switch begun <- job.Order.Name; job.Order.Name {
+		begun <- job.Order.Name
+		switch job.Order.Name {
 		case "deploy1":
-			for close(deploying); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			close(deploying)
+			for ctx.Err() == nil {
 				activity.RecordHeartbeat(ctx)
+				time.Sleep(20 * time.Millisecond)
 			}
 			return flow.Report{Outcome: effect.Outcome{Status: effect.Status{Interrupted: true}}}, nil
 		case "test1":
@@ -67,16 +70,21 @@ agent "queued" {
 	}
 	worker.SetStickyWorkflowCacheSize(0) // so every task is a replay, as on a worker that has just started
 	serve := func(queue string) {
-		w := worker.New(c, queue, worker.Options{DeadlockDetectionTimeout: time.Minute, MaxHeartbeatThrottleInterval: 50 * time.Millisecond})
-		w.RegisterWorkflowWithOptions(flow.RunAs(func() string { return release.Load().(string) }), workflow.RegisterOptions{Name: flow.Workflow})
+		w := worker.New(c, queue, worker.Options{
+			DeadlockDetectionTimeout: time.Minute, MaxHeartbeatThrottleInterval: 50 * time.Millisecond,
+		})
+		versioned := flow.RunAs(func() string { return release.Load().(string) })
+		w.RegisterWorkflowWithOptions(versioned, workflow.RegisterOptions{Name: flow.Workflow})
 		w.RegisterActivityWithOptions(perform, activity.RegisterOptions{Name: flow.Perform})
 		w.RegisterActivityWithOptions(publish, activity.RegisterOptions{Name: flow.Publish})
-		w.RegisterActivityWithOptions(func(p flow.BranchRequest) (gitremote.Publication, error) { return p.Publication, nil }, activity.RegisterOptions{Name: flow.Adopt})
+		adopt := func(req flow.BranchRequest) (gitremote.Publication, error) { return req.Publication, nil }
+		w.RegisterActivityWithOptions(adopt, activity.RegisterOptions{Name: flow.Adopt})
 		require.NoError(t, w.Start())
 		t.Cleanup(w.Stop)
 	}
 	await := func(fact func(history.Fact) bool) (page flow.Page) {
-		for !slices.ContainsFunc(page.Records, func(r history.Record) bool { return slices.ContainsFunc(r.Facts, fact) }) {
+		hasFact := func(r history.Record) bool { return slices.ContainsFunc(r.Facts, fact) }
+		for !slices.ContainsFunc(page.Records, hasFact) {
 			time.Sleep(50 * time.Millisecond)
 			answer, err := c.QueryWorkflow(ctx, state.ID, "", flow.RecordsQuery, 0)
 			require.NoError(t, err)
@@ -89,7 +97,8 @@ agent "queued" {
 	serve(string(queues))
 	serve(queues.Commands())
 	request := flow.Request{Backends: map[string]backend.Status{"claude": {Installed: true}}}
-	execution, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: state.ID, TaskQueue: string(queues)}, flow.Workflow, state, request)
+	options := client.StartWorkflowOptions{ID: state.ID, TaskQueue: string(queues)}
+	execution, err := c.ExecuteWorkflow(ctx, options, flow.Workflow, state, request)
 	require.NoError(t, err)
 	await(func(f history.Fact) bool { return f.Resumed != nil })
 	serve(queues.Calls(program.Backend("claude")))

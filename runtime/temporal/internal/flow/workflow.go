@@ -1,11 +1,13 @@
 package flow
 
-// A run is one workflow id, and a chain of executions that hand on its State. One
-// that is at work holds an invocation, which is drained if the history grows long, so
-// that the next execution can go on. A pause is an execution of its own that only
-// waits for an update: it has nothing to replay, and its input is the whole run,
-// for any command to read. Any other ending closes the workflow with the State as
-// its result, from which a resume starts the next execution.
+// A run is one workflow id, with a chain of executions that pass its State on.
+//
+//   - An active execution runs an invocation. If the history grows long, it drains
+//     the invocation and continues as new.
+//   - A paused run is an execution that only waits for an update. It has nothing to
+//     replay, and its input is the whole run, which a client can read without a worker.
+//   - Any other ending closes the workflow with the State as its result, from which a
+//     resume starts the next execution.
 
 import (
 	"cmp"
@@ -26,8 +28,8 @@ const pageFacts = 100 // so that a page is seldom over MaxInline
 type execution struct {
 	State
 	queues    Queues
-	newEngine func(*ir.Program, *history.History) stepper
-	next      *Request // of the invocation under way or about to be; nil during a pause
+	newEngine engineFactory
+	next      *Request // of the current or next invocation; nil during a pause
 }
 
 // Run is the workflow.
@@ -35,10 +37,12 @@ func Run(ctx workflow.Context, state State, request Request) (State, error) {
 	return runWith(ctx, state, request, func(p *ir.Program, h *history.History) stepper { return engine.New(p, h) })
 }
 
-func runWith(ctx workflow.Context, state State, request Request, newEngine func(*ir.Program, *history.History) stepper) (State, error) {
-	x := &execution{State: state, queues: Queues(workflow.GetInfo(ctx).TaskQueueName), newEngine: newEngine, next: &request}
-	if request.Paused {
-		x.next = nil
+type engineFactory func(*ir.Program, *history.History) stepper
+
+func runWith(ctx workflow.Context, state State, request Request, newEngine engineFactory) (State, error) {
+	x := &execution{State: state, queues: Queues(workflow.GetInfo(ctx).TaskQueueName), newEngine: newEngine}
+	if !request.Paused {
+		x.next = &request
 	}
 	if err := x.setHandlers(ctx); err != nil {
 		return x.State, err
@@ -47,17 +51,18 @@ func runWith(ctx workflow.Context, state State, request Request, newEngine func(
 		if workflow.Await(ctx, func() bool { return x.next != nil }) == nil && ctx.Err() == nil {
 			return x.continueAsNew(ctx, *x.next)
 		}
-		x.next = cmp.Or(x.next, &Request{}) // it is cancelled, and one more invocation records that
+		x.next = cmp.Or(x.next, &Request{}) // the run is cancelled, and one more invocation records that
 	}
 	for {
-		s, err := x.open()
+		inv, err := x.newInvocation()
 		if err != nil {
 			return x.State, temporal.NewNonRetryableApplicationError(err.Error(), string(run.JournalDamaged), nil)
 		}
-		switch result := s.run(ctx, *x.next); {
-		case result == nil: // disowned
+		result := inv.run(ctx, *x.next)
+		switch {
+		case result == nil: // the engine diverged
 			x.next = &Request{}
-		case s.continuesAsNew(ctx, result):
+		case inv.continuesAsNew(ctx, result):
 			return x.continueAsNew(ctx, Request{})
 		case result.Status == run.Paused && ctx.Err() == nil:
 			x.next = nil
@@ -69,8 +74,8 @@ func runWith(ctx workflow.Context, state State, request Request, newEngine func(
 	}
 }
 
-func (x *execution) continueAsNew(ctx workflow.Context, o Request) (State, error) {
-	return x.State, workflow.NewContinueAsNewError(ctx, Workflow, x.State, o)
+func (x *execution) continueAsNew(ctx workflow.Context, req Request) (State, error) {
+	return x.State, workflow.NewContinueAsNewError(ctx, Workflow, x.State, req)
 }
 
 func (x *execution) setHandlers(ctx workflow.Context) error {
@@ -81,10 +86,10 @@ func (x *execution) setHandlers(ctx workflow.Context) error {
 			return state, nil
 		}),
 		workflow.SetQueryHandler(ctx, RecordsQuery, x.page),
-		workflow.SetUpdateHandlerWithOptions(ctx, ResumeUpdate, func(_ workflow.Context, o Request) error {
-			err := x.check(o) // another may have been accepted with it
+		workflow.SetUpdateHandlerWithOptions(ctx, ResumeUpdate, func(_ workflow.Context, req Request) error {
+			err := x.check(req) // another may have passed the validator at the same time
 			if err == nil {
-				x.next = &o
+				x.next = &req
 			}
 			return err
 		}, workflow.UpdateHandlerOptions{Validator: x.check}),
@@ -100,11 +105,12 @@ func (x *execution) page(skip int) (Page, error) {
 	return Page{Records: rest[:n], More: n < len(rest), Active: x.next != nil}, nil
 }
 
-// check refuses an opening that was meant for the run as it no longer is. Its
-// sender has checked the changes against those same records.
-func (x *execution) check(o Request) error {
-	if x.next != nil || o.After != len(x.Records) {
-		return temporal.NewApplicationError(fmt.Sprintf("somebody else has resumed run %s", x.ID), string(run.RunLocked))
+// check refuses a request if the run has changed since its sender read it, because
+// the sender validated the request against those records.
+func (x *execution) check(req Request) error {
+	if x.next != nil || req.After != len(x.Records) {
+		message := fmt.Sprintf("somebody else has resumed run %s", x.ID)
+		return temporal.NewApplicationError(message, string(run.RunLocked))
 	}
 	return nil
 }

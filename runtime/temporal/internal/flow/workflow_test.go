@@ -20,9 +20,11 @@ pause "approve" { message = "Go on?" }`)
 	paused, request := successor(t, env)
 	assert.Equal(t, flow.Request{Paused: true}, request)
 
-	answered := flow.Request{After: len(paused.Records), Changes: run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}}
+	answers := []run.Answer{{Pause: "approve", Text: "yes"}}
+	answered := flow.Request{After: len(paused.Records), Changes: run.Changes{Answers: answers}}
 	env = newEnvironment(idle)
-	env.RegisterDelayedCallback(func() { env.UpdateWorkflowNoRejection(flow.ResumeUpdate, "answer", t, answered) }, 7*24*time.Hour)
+	resume := func() { env.UpdateWorkflowNoRejection(flow.ResumeUpdate, "answer", t, answered) }
+	env.RegisterDelayedCallback(resume, 7*24*time.Hour)
 	env.ExecuteWorkflow(flow.Workflow, paused, request)
 	state, request = successor(t, env)
 	assert.Equal(t, paused, state)

@@ -16,74 +16,93 @@ import (
 )
 
 const (
-	beatInterval = 2 * time.Second // and so the delay of a cancellation
-	maxAction    = 400
+	beatInterval = 2 * time.Second // also how long a cancellation takes to arrive
+	maxAction    = 400             // bytes
 )
 
-// A heartbeat is an activity's heartbeat. It is our own, since the SDK's gives an
-// activity up at the first beat that fails, and a call should outlive a restart
-// of the server. We give up when the server will have.
+// A heartbeat tells the server that an activity is alive. The SDK's own abandons
+// the activity at the first beat that fails, but a call should survive a restart
+// of the server. This one gives up only when the server's timeout has passed.
 type heartbeat struct {
-	reportCtx context.Context // ends when no result will be taken any more
-	workCtx   context.Context // ends before that if the work should stop and report
-	stop      func()
+	reportCtx context.Context // ends when the server will no longer accept a result
+	workCtx   context.Context // ends earlier if the work should stop and report
+	finished  chan struct{}   // closed by stop
 	action    atomic.Pointer[string]
 }
 
-func (p *heartbeat) setAction(action string) {
-	p.action.Store(new(strings.ToValidUTF8(action[:min(len(action), maxAction)], "")))
+// setAction sets the text that the next beats carry.
+func (hb *heartbeat) setAction(action string) {
+	hb.action.Store(new(strings.ToValidUTF8(action[:min(len(action), maxAction)], "")))
+}
+
+// stop ends the heartbeat. While the server is unreachable it blocks, so that the
+// activity's result is not sent and lost.
+func (hb *heartbeat) stop() {
+	close(hb.finished)
+	<-hb.reportCtx.Done()
 }
 
 func (w *Worker) startHeartbeat(ctx context.Context, stage ir.Address) *heartbeat {
 	reportCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	workCtx, interrupt := context.WithCancel(reportCtx)
-	p := &heartbeat{reportCtx: reportCtx, workCtx: workCtx}
-	p.setAction("")
-	// A server may also send a cancellation straight to the worker, and then
-	// wants a report all the same.
+	hb := &heartbeat{reportCtx: reportCtx, workCtx: workCtx, finished: make(chan struct{})}
+	hb.setAction("")
+	// A server may also send a cancellation straight to the worker, and it then
+	// still expects a report.
 	context.AfterFunc(ctx, func() {
-		if interrupt(); !temporal.IsCanceledError(context.Cause(ctx)) {
+		interrupt()
+		if !temporal.IsCanceledError(context.Cause(ctx)) {
 			abandon()
 		}
 	})
 
-	token, stopping := activity.GetInfo(ctx).TaskToken, activity.GetWorkerStopChannel(ctx)
+	token := activity.GetInfo(ctx).TaskToken
 	beat := func() error {
 		ctx, cancel := context.WithTimeout(reportCtx, 2*beatInterval)
 		defer cancel()
-		return w.Client.RecordActivityHeartbeat(ctx, token, flow.Heartbeat{Stage: stage, Action: *p.action.Load()})
+		return w.Client.RecordActivityHeartbeat(ctx, token, flow.Heartbeat{Stage: stage, Action: *hb.action.Load()})
 	}
-	ended := make(chan struct{})
-	p.stop = func() {
-		close(ended)
-		<-reportCtx.Done()
-	}
+	workerStopping := activity.GetWorkerStopChannel(ctx)
 	go func() {
 		defer abandon()
 		defer interrupt()
-		// A result is held back while the server is known to be away.
-		for last, finish := time.Now(), ended; time.Since(last) < flow.HeartbeatTimeout; {
-			select {
-			case <-finish:
-				return
-			case <-stopping:
-				interrupt()
-				stopping = nil
-				continue
-			case <-time.After(beatInterval):
-			}
-			err := beat()
-			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || reportCtx.Err() != nil {
-				return
-			}
-			if temporal.IsCanceledError(err) || errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset) {
-				interrupt()
-			} else if err != nil {
-				finish = nil
-				continue
-			}
-			last, finish = time.Now(), ended
-		}
+		hb.loop(beat, interrupt, workerStopping)
 	}()
-	return p
+	return hb
+}
+
+// loop beats until stop is called, or the server has given the activity up.
+func (hb *heartbeat) loop(beat func() error, interrupt func(), workerStopping <-chan struct{}) {
+	lastBeat := time.Now()
+	finished := hb.finished
+	for time.Since(lastBeat) < flow.HeartbeatTimeout {
+		select {
+		case <-finished:
+			return
+		case <-workerStopping:
+			interrupt()
+			workerStopping = nil
+			continue
+		case <-time.After(beatInterval):
+		}
+		err := beat()
+		_, gone := errors.AsType[*serviceerror.NotFound](err)
+		switch {
+		case gone || hb.reportCtx.Err() != nil:
+			return
+		case asksToStop(err):
+			interrupt()
+		case err != nil:
+			finished = nil // make stop wait until a beat gets through
+			continue
+		}
+		lastBeat = time.Now()
+		finished = hb.finished
+	}
+}
+
+// asksToStop reports whether the server's answer to a beat tells the activity to stop.
+func asksToStop(err error) bool {
+	return temporal.IsCanceledError(err) ||
+		errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset)
 }

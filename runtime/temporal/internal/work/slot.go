@@ -2,7 +2,6 @@ package work
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"dzplan/internal/brain"
 	"dzplan/internal/kind"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
@@ -25,24 +25,25 @@ import (
 	"dzplan/runtime/temporal/internal/gitremote"
 )
 
-// A slot is a checkout with a performer, for one job at a time. Both are kept
-// for the next job, which usually needs them nearly as they are.
+// A slot is a checkout with a performer, which runs one job at a time. Both are
+// kept for the next job, which usually needs them nearly unchanged.
 type slot struct {
 	*Worker
 	dir       string
 	checkout  *gitremote.Checkout
-	heartbeat atomic.Pointer[heartbeat] // of the job in hand
+	heartbeat atomic.Pointer[heartbeat] // of the current job
+	workspace *ir.Address               // the one whose ignored files are in the checkout, if any
+	refs      gitremote.RunRefs
 
+	// These are set by openPerformer.
 	runKey         runKey
-	workspace      *ir.Address // whose ignored files are in the checkout; nil for none's
-	refs           gitremote.RunRefs
 	performer      *perform.Performer
 	secretFilter   snapshot.SecretFilter
 	missingSecrets []string // the secret inputs that this worker has no value for
 	sendStdout     bool     // the plan reads some stdout_file
 }
 
-// A runKey is a run under one plan. The salt tells two runs of one id apart.
+// A runKey identifies a run and its plan. The salt tells two runs of one id apart.
 type runKey struct {
 	run, salt string
 	files     flow.RunFiles
@@ -50,12 +51,13 @@ type runKey struct {
 
 func runKeyOf(job flow.Job) runKey { return runKey{job.Run, job.Salt, job.Files} }
 
-func (b *slot) matches(job flow.Job) bool {
-	return b.runKey == runKeyOf(job) && b.workspace != nil && *b.workspace == job.Order.Workspace
+// matches reports whether the slot's last job was in the same run and workspace.
+func (s *slot) matches(job flow.Job) bool {
+	return s.runKey == runKeyOf(job) && s.workspace != nil && *s.workspace == job.Order.Workspace
 }
 
-// acquire returns the idle bench that last served the job's workspace, or else the
-// one that has been idle longest, or else a new one.
+// acquire returns an idle slot that matches the job, or else the one that has been
+// idle longest, or else a new one.
 func (w *Worker) acquire(job flow.Job) *slot {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -63,64 +65,68 @@ func (w *Worker) acquire(job flow.Job) *slot {
 		w.slots++
 		dir := filepath.Join(w.Dir, "checkouts", strconv.Itoa(w.slots))
 		name := strings.TrimSuffix(filepath.Base(w.Remote.String()), ".git")
-		return &slot{Worker: w, dir: dir, checkout: w.Remote.Checkout(filepath.Join(dir, "tree", filepath.Clean("/"+name)))}
+		checkout := w.Remote.Checkout(filepath.Join(dir, "tree", filepath.Clean("/"+name)))
+		return &slot{Worker: w, dir: dir, checkout: checkout}
 	}
 	best := 0
-	for i, b := range w.idle {
-		if b.matches(job) {
+	for i, s := range w.idle {
+		if s.matches(job) {
 			best = i
 		}
 	}
-	b := w.idle[best]
+	s := w.idle[best]
 	w.idle = slices.Delete(w.idle, best, best+1)
-	return b
+	return s
 }
 
-func (w *Worker) release(b *slot) {
+func (w *Worker) release(s *slot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.idle = append(w.idle, b)
+	w.idle = append(w.idle, s)
 }
 
-// prepare makes the bench ready for a job, and returns its order in this
-// machine's terms.
-func (b *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, err error) {
+// prepare makes the slot ready for a job, and returns the order to carry out in it.
+func (s *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, err error) {
 	if err := validate.ID(job.Run); err != nil {
 		return order, err
 	}
-	b.refs = b.Remote.RunRefs(job.Run)
-	needed := gitremote.ObjectSet{Trees: treesIn(job), Commits: []string{job.At.Head}, Files: []string{job.Files.Program, job.Files.Mock}}
-	if err := retry(ctx, shortRetryLimit, b.Log, func() error { return b.refs.Fetch(ctx, needed) }); err != nil {
+	s.refs = s.Remote.RunRefs(job.Run)
+	needed := gitremote.ObjectSet{
+		Trees:   treesIn(job),
+		Commits: []string{job.At.Head},
+		Files:   []string{job.Files.Program, job.Files.Mock},
+	}
+	if err := retry(ctx, shortRetryLimit, s.Log, func() error { return s.refs.Fetch(ctx, needed) }); err != nil {
 		return order, err
 	}
-	fresh := !b.matches(job)
-	b.workspace = nil
-	if err := b.checkout.Reset(ctx, job.At, fresh); err != nil {
+	fresh := !s.matches(job)
+	s.workspace = nil
+	if err := s.checkout.Reset(ctx, job.At, fresh); err != nil {
 		return order, err
 	}
-	if err := b.checkout.ConvertAs(ctx, job.AutoCRLF); err != nil {
+	if err := s.checkout.ConvertAs(ctx, job.AutoCRLF); err != nil {
 		return order, err
 	}
 	if fresh {
-		if err := b.checkout.Carry(ctx, b.Project, job.Carry); err != nil {
+		if err := s.checkout.Carry(ctx, s.Project, job.Carry); err != nil {
 			return order, err
 		}
 	}
-	if b.runKey != runKeyOf(job) {
-		if err := b.openPerformer(ctx, job); err != nil {
+	if s.runKey != runKeyOf(job) {
+		if err := s.openPerformer(ctx, job); err != nil {
 			return order, err
 		}
 	}
-	b.workspace = &job.Order.Workspace
+	s.workspace = &job.Order.Workspace
 	if needsBranches(job.Order.Effect) {
-		if err := b.checkout.FetchBranches(ctx); err != nil {
+		if err := s.checkout.FetchBranches(ctx); err != nil {
 			return order, err
 		}
 	}
-	if err := b.requireSecrets(job); err != nil {
+	if err := s.requireSecrets(job); err != nil {
 		return order, err
 	}
-	return b.localize(ctx, job)
+	return s.localize(ctx, job)
 }
 
 // treesIn returns every tree that a job names.
@@ -134,47 +140,78 @@ func needsBranches(e effect.Effect) bool {
 	return ok && c.Subject != nil && c.Subject.Since != "" && c.Subject.Since != "HEAD"
 }
 
-// openPerformer gives the bench a performer for the job's run.
-func (b *slot) openPerformer(ctx context.Context, job flow.Job) error {
-	var source, script bytes.Buffer
-	if err := cmp.Or(b.closePerformer(), b.refs.Read(ctx, &source, job.Files.Program)); err != nil {
+// openPerformer replaces the slot's performer with one for the job's run.
+func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
+	if err := s.closePerformer(); err != nil {
 		return err
 	}
-	program, err := ir.Decode(source.Bytes())
+	program, script, err := s.readPlan(ctx, job.Files)
 	if err != nil {
 		return err
 	}
+	program.Backends = s.mergeBackends(program.Backends)
 	config := perform.Config{
-		Root: b.checkout.Dir(), RunDir: filepath.Join(b.dir, "run"), Objects: b.Remote.ObjectsDir(), RunID: job.Run, Salt: job.Salt,
-		Program: program, Environ: b.Environ, Drivers: b.drivers(), Brain: string(brain.At(b.Project, job.Brain)),
-		Progress: func(_ ir.Address, action string) { b.heartbeat.Load().setAction(action) },
+		Root: s.checkout.Dir(), RunDir: filepath.Join(s.dir, "run"), Objects: s.Remote.ObjectsDir(),
+		RunID: job.Run, Salt: job.Salt, Program: program, Mock: script,
+		Environ: s.Environ, Drivers: s.drivers(), Brain: string(brain.At(s.Project, job.Brain)),
+		Progress: func(_ ir.Address, action string) { s.heartbeat.Load().setAction(action) },
 	}
-	if job.Files.Mock != "" {
-		var replies run.Script
-		if err := cmp.Or(b.refs.Read(ctx, &script, job.Files.Mock), json.Unmarshal(script.Bytes(), &replies)); err != nil {
-			return err
-		}
-		if config.Mock, err = validate.Program(program, &replies); err != nil {
-			return err
-		}
-	}
-	program.Backends = b.mergeBackends(program.Backends)
-	config.Secrets, b.missingSecrets = validate.Secrets(program.Plan, b.Environ)
-	b.secretFilter = config.Screen()
-	b.sendStdout = readsField(program.Plan, kind.FieldStdoutFile)
+	config.Secrets, s.missingSecrets = validate.Secrets(program.Plan, s.Environ)
+	s.secretFilter = config.Screen()
+	s.sendStdout = readsField(program.Plan, kind.FieldStdoutFile)
 
-	logs := filepath.Join(b.Dir, "logs", job.Run) // they outlast the bench's use
-	if err := errors.Join(os.RemoveAll(config.RunDir), os.MkdirAll(config.RunDir, 0o700), os.MkdirAll(logs, 0o700), os.Symlink(logs, filepath.Join(config.RunDir, "logs"))); err != nil {
+	if err := resetRunDir(config.RunDir, filepath.Join(s.Dir, "logs", job.Run)); err != nil {
 		return err
 	}
-	if b.performer, err = perform.New(ctx, config); err == nil {
-		b.runKey = runKeyOf(job)
+	s.performer, err = perform.New(ctx, config)
+	if err != nil {
+		return err
 	}
-	return err
+	s.runKey = runKeyOf(job)
+	return nil
 }
 
-// mergeBackends returns the worker's own backends, and those of a run's that it lacks,
-// which only scripted replies can answer for.
+// readPlan reads a run's program from the remote, and its scripted replies if it has any.
+func (s *slot) readPlan(ctx context.Context, files flow.RunFiles) (*ir.Program, *mock.Script, error) {
+	var source bytes.Buffer
+	if err := s.refs.Read(ctx, &source, files.Program); err != nil {
+		return nil, nil, err
+	}
+	program, err := ir.Decode(source.Bytes())
+	if err != nil || files.Mock == "" {
+		return program, nil, err
+	}
+	replies, err := ReadScript(ctx, s.refs, files.Mock)
+	if err != nil {
+		return nil, nil, err
+	}
+	script, err := validate.Program(program, replies)
+	return program, script, err
+}
+
+// ReadScript reads scripted replies from a file on the remote.
+func ReadScript(ctx context.Context, refs gitremote.RunRefs, file string) (*run.Script, error) {
+	var source bytes.Buffer
+	if err := refs.Read(ctx, &source, file); err != nil {
+		return nil, err
+	}
+	script := &run.Script{}
+	return script, json.Unmarshal(source.Bytes(), script)
+}
+
+// resetRunDir empties a run's directory. Its logs are a link to another directory,
+// so that they remain when the slot is reused.
+func resetRunDir(dir, logs string) error {
+	return errors.Join(
+		os.RemoveAll(dir),
+		os.MkdirAll(dir, 0o700),
+		os.MkdirAll(logs, 0o700),
+		os.Symlink(logs, filepath.Join(dir, "logs")),
+	)
+}
+
+// mergeBackends returns the worker's own backends, and then those of the run that it
+// lacks. Only scripted replies can answer for the latter.
 func (w *Worker) mergeBackends(pinned []*ir.Backend) []*ir.Backend {
 	lacking := slices.DeleteFunc(pinned, func(b *ir.Backend) bool {
 		return slices.ContainsFunc(w.Backends, func(own *ir.Backend) bool { return own.Name == b.Name })
@@ -182,21 +219,22 @@ func (w *Worker) mergeBackends(pinned []*ir.Backend) []*ir.Backend {
 	return slices.Concat(w.Backends, lacking)
 }
 
-func (b *slot) closePerformer() (err error) {
-	if b.performer != nil {
-		err = b.performer.Close()
+func (s *slot) closePerformer() (err error) {
+	if s.performer != nil {
+		err = s.performer.Close()
 	}
-	b.performer, b.runKey = nil, runKey{}
+	s.performer = nil
+	s.runKey = runKey{}
 	return err
 }
 
-// requireSecrets refuses a command that is to be given a secret which is not here.
-func (b *slot) requireSecrets(job flow.Job) error {
+// requireSecrets refuses a command that needs a secret which this worker lacks.
+func (s *slot) requireSecrets(job flow.Job) error {
 	c, ok := job.Order.Effect.(*effect.Command)
 	if !ok {
 		return nil
 	}
-	for _, input := range b.missingSecrets {
+	for _, input := range s.missingSecrets {
 		revealer := effect.Revealer(job.Salt, map[string]string{input: ""})
 		needed := revealer.Replace(c.Stdin) != c.Stdin
 		for _, value := range c.Env {
@@ -204,7 +242,9 @@ func (b *slot) requireSecrets(job flow.Job) error {
 		}
 		if needed {
 			host, _ := os.Hostname() // only a hint
-			return run.Failf(run.HostFailed, "set %s for the worker on %s: a secret input comes from each worker's environment", validate.Variable(input), host)
+			return run.Failf(run.HostFailed,
+				"set %s for the worker on %s: a secret input comes from each worker's environment",
+				validate.Variable(input), host)
 		}
 	}
 	return nil

@@ -1,8 +1,9 @@
 package work
 
-// A path means nothing on another machine. So a command's stdout_file, and a
-// patch's file, go to the remote and are known by their refs; and a worker swaps
-// such a ref in an order for the path of its own copy.
+// A local path is of no use on another machine. So a command's stdout_file and a
+// patch's file are pushed to the remote, and a result names them by ref, such as
+// refs/dzplan/RUN/files/ID. When a later order contains that ref, its worker
+// downloads the file and replaces the ref with the local path.
 
 import (
 	"cmp"
@@ -19,15 +20,16 @@ import (
 	"dzplan/runtime/temporal/internal/gitremote"
 )
 
-// localize returns a job's order for the bench's checkout, and with its files here.
-func (b *slot) localize(ctx context.Context, job flow.Job) (order effect.Order, err error) {
-	prefix := b.refs.FileRef("")
+// localize returns the job's order as the slot's performer needs it: aimed at the
+// checkout, and with local paths in place of refs.
+func (s *slot) localize(ctx context.Context, job flow.Job) (order effect.Order, err error) {
+	prefix := s.refs.FileRef("")
 	refs := regexp.MustCompile(regexp.QuoteMeta(prefix) + "[0-9a-f]{40}")
 	download := func(ref string) string {
 		id := strings.TrimPrefix(ref, prefix)
-		path := filepath.Join(b.dir, "run", "files", id)
+		path := filepath.Join(s.dir, "run", "files", id)
 		if _, absent := os.Stat(path); absent != nil && err == nil {
-			err = atomicfile.Create(path, func(f *os.File) error { return b.refs.Read(ctx, f, id) })
+			err = atomicfile.Create(path, func(f *os.File) error { return s.refs.Read(ctx, f, id) })
 		}
 		return path
 	}
@@ -37,60 +39,70 @@ func (b *slot) localize(ctx context.Context, job flow.Job) (order effect.Order, 
 	return order, err
 }
 
-// upload sends all that a report names, and what else the order changed. It
-// sends nothing if there is a secret in that.
-func (b *slot) upload(p *heartbeat, job flow.Job, report *flow.Report) error {
-	ctx, result := p.reportCtx, report.Outcome.Result
+// upload pushes the checkout's changes and all that the report names, and completes
+// the report. It pushes nothing if the changes contain a secret.
+func (s *slot) upload(hb *heartbeat, job flow.Job, report *flow.Report) error {
+	ctx := hb.reportCtx
+	result := report.Outcome.Result
 	applied, ok := result.(*effect.ApplyResult)
 	if !ok {
-		applied = &effect.ApplyResult{}
+		applied = &effect.ApplyResult{} // no commit and no branch
 	}
-	b.checkout.SetTree("")
-	left, err := b.treeAfter(ctx, result)
+
+	s.checkout.SetTree("") // unknown, should the snapshot fail
+	after, err := s.treeAfter(ctx, result)
 	if err != nil {
 		return err
 	}
-	if b.checkout.SetTree(left); left != job.At.Tree {
-		report.After.Tree = left
+	s.checkout.SetTree(after)
+	if after != job.At.Tree {
+		report.After.Tree = after
 	}
-	if report.After.Head, err = b.checkout.Committed(ctx); err != nil {
+	report.After.Head, err = s.checkout.Committed(ctx)
+	if err != nil {
 		return err
 	}
-	if err := b.Remote.CheckSecrets(ctx, b.secretFilter, gitremote.Step{From: job.At.Tree, To: left}); err != nil {
+	if err := s.Remote.CheckSecrets(ctx, s.secretFilter, gitremote.Step{From: job.At.Tree, To: after}); err != nil {
 		return err
-	}
-	objects := gitremote.ObjectSet{Trees: []effect.Tree{left}, Commits: []string{report.After.Head}}
-	if result != nil {
-		objects.Trees = append(objects.Trees, result.Trees()...)
 	}
 	if commit := cmp.Or(report.After.Head, applied.Commit); commit != "" {
-		if err := b.checkout.Export(ctx, b.secretFilter, commit); err != nil {
+		if err := s.checkout.Export(ctx, s.secretFilter, commit); err != nil {
 			return err
 		}
 	}
-	known := treesIn(job)
-	objects.Trees = slices.DeleteFunc(objects.Trees, func(t effect.Tree) bool { return slices.Contains(known, t) })
 
-	if err := b.attachFiles(ctx, &objects, job, result); err != nil {
+	objects := gitremote.ObjectSet{Trees: newTrees(job, after, result), Commits: []string{report.After.Head}}
+	if err := s.attachFiles(ctx, &objects, job.Order, result); err != nil {
 		return err
 	}
-	tell := func(problem string) {
-		p.setAction(problem)
-		b.Log(problem)
+	log := func(problem string) {
+		hb.setAction(problem)
+		s.Log(problem)
 	}
-	return retry(ctx, longRetryLimit, tell, func() (err error) {
+	return retry(ctx, longRetryLimit, log, func() (err error) {
 		if applied.Branch != "" {
-			applied.Branch, err = b.refs.PushCommitBranch(ctx, applied.Commit)
+			applied.Branch, err = s.refs.PushCommitBranch(ctx, applied.Commit)
 		}
-		if err == nil {
-			err = b.refs.Push(ctx, job.At.Tree, objects)
+		if err != nil {
+			return err
 		}
-		return err
+		return s.refs.Push(ctx, job.At.Tree, objects)
 	})
 }
 
+// newTrees returns the trees that a job left or that its result names, without
+// those that came from the remote.
+func newTrees(job flow.Job, after effect.Tree, result effect.Result) []effect.Tree {
+	trees := []effect.Tree{after}
+	if result != nil {
+		trees = append(trees, result.Trees()...)
+	}
+	known := treesIn(job)
+	return slices.DeleteFunc(trees, func(t effect.Tree) bool { return slices.Contains(known, t) })
+}
+
 // treeAfter returns the checkout's tree after an order.
-func (b *slot) treeAfter(ctx context.Context, result effect.Result) (effect.Tree, error) {
+func (s *slot) treeAfter(ctx context.Context, result effect.Result) (effect.Tree, error) {
 	var seen effect.Tree
 	switch r := result.(type) { // the tree in any other result may not be the checkout's
 	case *effect.SnapshotResult:
@@ -104,29 +116,29 @@ func (b *slot) treeAfter(ctx context.Context, result effect.Result) (effect.Tree
 		return seen, nil
 	}
 	snapshot := &effect.Snapshot{}
-	out := b.performer.Do(ctx, effect.Order{Effect: snapshot})
+	out := s.performer.Do(ctx, effect.Order{Effect: snapshot})
 	if out.Failure != nil {
 		return "", out.Failure
 	}
 	return effect.ResultOf(snapshot, out).Tree, ctx.Err()
 }
 
-// attachFiles adds the files that a result names to a parcel.
-func (b *slot) attachFiles(ctx context.Context, objects *gitremote.ObjectSet, job flow.Job, result effect.Result) error {
-	switch r := result.(type) {
+// attachFiles adds the files that a result names to the objects to push.
+func (s *slot) attachFiles(ctx context.Context, objects *gitremote.ObjectSet, o effect.Order, res effect.Result) error {
+	switch r := res.(type) {
 	case *effect.CaptureResult:
 		if r.Patch != nil {
-			r.Patch.Workspace = job.Order.Workspace
-			return b.attachFile(ctx, objects, &r.Patch.Path)
+			r.Patch.Workspace = o.Workspace
+			return s.attachFile(ctx, objects, &r.Patch.Path)
 		}
 	case *effect.CommandResult:
 		if r.Exit == nil {
 			return nil
 		}
-		if b.sendStdout || r.Exit.Stdout.TooLarge {
-			return b.attachFile(ctx, objects, &r.Exit.StdoutFile)
+		if s.sendStdout || r.Exit.Stdout.TooLarge {
+			return s.attachFile(ctx, objects, &r.Exit.StdoutFile)
 		}
-		r.Exit.StdoutFile = b.refs.FileRef(gitremote.EmptyFile) // the result has the text, and the plan needs no more
+		r.Exit.StdoutFile = s.refs.FileRef(gitremote.EmptyFile) // the result has the text, and the plan needs no more
 	}
 	return nil
 }
@@ -146,14 +158,18 @@ func withoutFiles(result effect.Result, before effect.Tree) effect.Result {
 	return nil
 }
 
-// attachFile adds a file to a parcel, and turns its path into its ref.
-func (b *slot) attachFile(ctx context.Context, objects *gitremote.ObjectSet, path *string) error {
+// attachFile adds a file to the objects to push, and replaces its path with its ref.
+func (s *slot) attachFile(ctx context.Context, objects *gitremote.ObjectSet, path *string) error {
 	f, err := os.Open(*path)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	id, err := b.Remote.StoreFile(ctx, f)
-	objects.Files, *path = append(objects.Files, id), b.refs.FileRef(id)
-	return err
+	id, err := s.Remote.StoreFile(ctx, f)
+	if err != nil {
+		return err
+	}
+	objects.Files = append(objects.Files, id)
+	*path = s.refs.FileRef(id)
+	return nil
 }

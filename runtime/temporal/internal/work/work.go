@@ -1,6 +1,6 @@
-// Package work is what a worker does: the activities of package flow. A worker
-// sendStdout nothing that a run needs. It fetches what a job names, has the performer
-// carry the order out in a checkout, and pushes what came of it.
+// Package work implements the activities of package flow. For each job a worker
+// fetches what the job names, has a performer carry the order out in a checkout,
+// and pushes the results. It keeps nothing that a run needs.
 package work
 
 import (
@@ -26,8 +26,8 @@ import (
 	"dzplan/runtime/temporal/internal/gitremote"
 )
 
-// How long the remote may fail before the run is interrupted: briefly if nothing
-// is at stake, and long if it is a stage's finished work that has to be sent.
+// How long to retry a failing remote before the run is interrupted: briefly for a
+// fetch, and long for a push, which holds a stage's finished work.
 const (
 	shortRetryLimit = 3 * time.Second
 	longRetryLimit  = 15 * time.Minute
@@ -39,18 +39,19 @@ type Worker struct {
 	Remote   *gitremote.Remote
 	Dir      string        // for checkouts and logs
 	Project  string        // the directory of its dzplan.hcl, its brain, and files to carry
-	Backends []*ir.Backend // as that declares them
+	Backends []*ir.Backend // as its dzplan.hcl declares them
 	Environ  []string
 	Log      func(string) // takes a line for the worker's log
 
 	mu    sync.Mutex
 	idle  []*slot // least recently used first
-	slots int
+	slots int     // how many were made
 }
 
-// Statuses tells how the worker's backends stand, by name.
+// Statuses returns the status of each of the worker's backends, by name.
 func (w *Worker) Statuses() map[string]backend.Status {
-	return perform.Statuses(perform.Config{Program: &ir.Program{Backends: w.Backends}, Environ: w.Environ, Drivers: w.drivers()})
+	program := &ir.Program{Backends: w.Backends}
+	return perform.Statuses(perform.Config{Program: program, Environ: w.Environ, Drivers: w.drivers()})
 }
 
 func (w *Worker) drivers() map[string]backend.Driver {
@@ -78,24 +79,25 @@ func (d projectDriver) Call(ctx context.Context, req backend.Request) backend.Re
 	return d.driver.Call(ctx, req)
 }
 
-// Perform is the activity [flow.Perform]. Whatever happens, it reports.
+// Perform is the activity [flow.Perform]. It always returns a report, never an error.
 func (w *Worker) Perform(ctx context.Context, job flow.Job) (flow.Report, error) {
-	p := w.startHeartbeat(ctx, job.Order.Stage)
-	defer p.stop()
-	b := w.acquire(job)
-	defer w.release(b)
+	hb := w.startHeartbeat(ctx, job.Order.Stage)
+	defer hb.stop()
+	s := w.acquire(job)
+	defer w.release(s)
 
-	order, err := b.prepare(p.workCtx, job)
+	order, err := s.prepare(hb.workCtx, job)
 	switch {
-	case p.workCtx.Err() != nil:
+	case hb.workCtx.Err() != nil:
 		return flow.Report{NotStarted: true}, nil
 	case err != nil:
-		return flow.Report{NotStarted: isStorage(err), Outcome: failed(err, nil)}, nil
+		out := failed(err, nil)
+		return flow.Report{Outcome: out, NotStarted: out.Failure.Reason == run.StorageFailed}, nil
 	}
 	w.Log(job.Run + " " + string(order.Stage))
-	b.heartbeat.Store(p)
-	report := flow.Report{Outcome: b.performer.Do(p.workCtx, order)}
-	if err := b.upload(p, job, &report); err != nil {
+	s.heartbeat.Store(hb)
+	report := flow.Report{Outcome: s.performer.Do(hb.workCtx, order)}
+	if err := s.upload(hb, job, &report); err != nil {
 		report = flow.Report{Outcome: failed(err, withoutFiles(report.Outcome.Result, job.At.Tree))}
 	}
 	return report, nil
@@ -106,51 +108,56 @@ func failed(err error, result effect.Result) effect.Outcome {
 	return effect.Outcome{Status: effect.Status{Failure: validate.AsFailure(run.StorageFailed, err)}, Result: result}
 }
 
-func isStorage(err error) bool {
-	return validate.AsFailure(run.StorageFailed, err).Reason == run.StorageFailed
-}
-
-// retry repeats something that may fail for a passing reason, and tells why it does.
-func retry(ctx context.Context, limit time.Duration, tell func(string), try func() error) error {
+// retry calls try until it succeeds, returns a [run.Failure], or the limit has
+// passed. It logs each error that it retries.
+func retry(ctx context.Context, limit time.Duration, log func(string), try func() error) error {
 	deadline := time.Now().Add(limit)
 	for pause := 200 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
 		err := try()
-		if _, final := errors.AsType[*run.Failure](err); err == nil || final || time.Now().Add(pause).After(deadline) {
+		_, final := errors.AsType[*run.Failure](err)
+		if err == nil || final || time.Now().Add(pause).After(deadline) {
 			return err
 		}
-		if tell("trying again: " + err.Error()); !sleep.For(ctx, pause) {
+		log("trying again: " + err.Error())
+		if !sleep.For(ctx, pause) {
 			return err
 		}
 	}
 }
 
 // Merge is the activity [flow.Merge].
-func (w *Worker) Merge(ctx context.Context, m flow.MergeRequest) (effect.Tree, error) {
-	return gitActivity(ctx, w, m.Run, func(ctx context.Context, s gitremote.RunRefs) (effect.Tree, error) {
-		return s.Merge(ctx, m.Tree, m.Steps)
+func (w *Worker) Merge(ctx context.Context, req flow.MergeRequest) (effect.Tree, error) {
+	return gitActivity(ctx, w, req.Run, func(ctx context.Context, refs gitremote.RunRefs) (effect.Tree, error) {
+		return refs.Merge(ctx, req.Tree, req.Steps)
 	})
 }
 
 // Publish is the activity [flow.Publish].
-func (w *Worker) Publish(ctx context.Context, p flow.BranchRequest) (string, error) {
-	return gitActivity(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (string, error) {
-		return s.Publish(ctx, p.Publication, p.Message, p.At)
+func (w *Worker) Publish(ctx context.Context, req flow.BranchRequest) (string, error) {
+	return gitActivity(ctx, w, req.Run, func(ctx context.Context, refs gitremote.RunRefs) (string, error) {
+		return refs.Publish(ctx, req.Publication, req.Message, req.At)
 	})
 }
 
 // Adopt is the activity [flow.Adopt].
-func (w *Worker) Adopt(ctx context.Context, p flow.BranchRequest) (gitremote.Publication, error) {
-	return gitActivity(ctx, w, p.Run, func(ctx context.Context, s gitremote.RunRefs) (gitremote.Publication, error) {
-		return s.Adopt(ctx, p.Publication)
-	})
+func (w *Worker) Adopt(ctx context.Context, req flow.BranchRequest) (gitremote.Publication, error) {
+	adopt := func(ctx context.Context, refs gitremote.RunRefs) (gitremote.Publication, error) {
+		return refs.Adopt(ctx, req.Publication)
+	}
+	return gitActivity(ctx, w, req.Run, adopt)
 }
 
-// gitActivity does something with git that Temporal tries again, unless it is refused.
-func gitActivity[T any](ctx context.Context, w *Worker, runID string, do func(context.Context, gitremote.RunRefs) (T, error)) (result T, err error) {
-	p := w.startHeartbeat(ctx, "")
-	defer p.stop()
-	if err = validate.ID(runID); err == nil {
-		result, err = do(p.reportCtx, w.Remote.RunRefs(runID))
+// gitActivity runs a git operation with a heartbeat. Temporal retries any error
+// except a [run.Failure].
+func gitActivity[T any](
+	ctx context.Context, w *Worker, runID string, do func(context.Context, gitremote.RunRefs) (T, error),
+) (T, error) {
+	hb := w.startHeartbeat(ctx, "")
+	defer hb.stop()
+	var result T
+	err := validate.ID(runID)
+	if err == nil {
+		result, err = do(hb.reportCtx, w.Remote.RunRefs(runID))
 	}
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		err = temporal.NewNonRetryableApplicationError(failure.Detail, string(failure.Reason), nil)
@@ -162,8 +169,8 @@ func gitActivity[T any](ctx context.Context, w *Worker, runID string, do func(co
 func (w *Worker) Close() (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, b := range w.idle {
-		err = cmp.Or(err, b.closePerformer(), b.checkout.Remove())
+	for _, s := range w.idle {
+		err = cmp.Or(err, s.closePerformer(), s.checkout.Remove())
 	}
 	return err
 }
