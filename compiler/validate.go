@@ -73,7 +73,7 @@ func violations(spec *stdlib.Attr, v cty.Value) []kind.Violation {
 // violationRange returns the part of e that a violation is about.
 func violationRange(e *ir.Expr, v kind.Violation) diag.Range {
 	switch {
-	case v.Key != "":
+	case v.Key != "" || e.Op == ir.OpObject: // the key that is wrong may be ""
 		return fieldOf(e, v.Key).Range
 	case v.Element > 0 && e.Op == ir.OpTuple:
 		return e.Args[v.Element-1].Range
