@@ -121,11 +121,11 @@ func (h *Host) remove(ctx context.Context, f *directory, store *snapshot.Store) 
 	if err := store.DiscardAll(ctx); err != nil && !errors.As(err, new(*run.Failure)) {
 		return err
 	}
-	bin := filepath.Join(h.trash(), f.id)
-	if err := errors.Join(os.RemoveAll(bin), os.MkdirAll(h.trash(), 0o700)); err != nil {
+	moved := filepath.Join(h.trash(), f.id)
+	if err := errors.Join(os.RemoveAll(moved), os.MkdirAll(h.trash(), 0o700)); err != nil {
 		return err
 	}
-	return os.Rename(f.dir, bin)
+	return os.Rename(f.dir, moved)
 }
 
 // examine returns the reasons to keep a run, and its worktrees that hold nothing.

@@ -62,7 +62,7 @@ func (h *Host) create(id, plan string) (*directory, error) {
 		return nil, err
 	}
 	if err := errors.Join(h.hideFromGit(), atomicfile.MakeDir(f.dir)); err != nil {
-		return nil, journal.Trouble(err)
+		return nil, journal.StorageError(err)
 	}
 	f.lock, err = acquire(f.dir, id)
 	if readErr := f.reader.Read(f.history.Add); f.history.Begun() || readErr != nil {

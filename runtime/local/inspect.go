@@ -24,7 +24,7 @@ const followInterval = 200 * time.Millisecond
 func (h *Host) List() ([]string, error) {
 	entries, err := os.ReadDir(h.runsDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, journal.Trouble(err)
+		return nil, journal.StorageError(err)
 	}
 	var ids []string
 	active := map[string]time.Time{}

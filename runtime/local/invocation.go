@@ -16,9 +16,9 @@ import (
 	"dzplan/runtime/run"
 )
 
-// longestNap bounds one timer. Timers stand still while a machine sleeps, so a
+// maxTimer bounds one timer. Timers stand still while a machine sleeps, so a
 // long wait is a series of short ones, each checked against the wall clock.
-const longestNap = 5 * time.Second
+const maxTimer = 5 * time.Second
 
 // An invocation is one stretch of a run, from a start or resume to a result.
 //
@@ -31,26 +31,26 @@ type invocation struct {
 	engine    *engine.Engine
 	journal   *journal.Writer
 	performer *perform.Performer
-	questions interview
+	questions questionQueue
 
-	events  chan engine.Event
-	cancels map[effect.ID]context.CancelFunc // the orders outstanding
-	workers sync.WaitGroup
-	trouble *run.Failure // storage failed an order
+	events         chan engine.Event
+	cancels        map[effect.ID]context.CancelFunc // the orders outstanding
+	workers        sync.WaitGroup
+	storageFailure *run.Failure // storage failed an order
 
-	state    sync.Mutex // guards the history, and over, against those who view it
-	over     bool
-	telling  sync.Mutex
-	observer run.Observer
+	mu        sync.Mutex // guards the history, and over, against those who view it
+	ended     bool
+	observing sync.Mutex
+	observer  run.Observer
 }
 
-// sit makes the last checks, pins the plan, and runs an invocation.
-func (f *directory) sit(ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience) (*run.Result, error) {
-	s := &invocation{
+// invoke makes the last checks, pins the plan, and runs an invocation.
+func (f *directory) invoke(ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience) (*run.Result, error) {
+	inv := &invocation{
 		directory: f, journal: f.reader.Writer(), observer: audience.Observer,
 		events: make(chan engine.Event), cancels: map[effect.ID]context.CancelFunc{},
 	}
-	defer s.journal.Close()
+	defer inv.journal.Close()
 
 	writePin := func(string) error { return nil }
 	if pin != f.pin {
@@ -58,19 +58,19 @@ func (f *directory) sit(ctx context.Context, config perform.Config, pin journal.
 	}
 	config.RunDir, config.RunID = f.dir, f.id
 	config.Progress = func(stage ir.Address, action string) {
-		s.tell(run.Event{At: time.Now().UTC(), Kind: run.ModelActed, Run: f.id, Mocked: pin.Mock != nil, Address: stage, Action: action})
+		inv.notify(run.Event{At: time.Now().UTC(), Kind: run.ModelActed, Run: f.id, Mocked: pin.Mock != nil, Address: stage, Action: action})
 	}
 	var err error
-	if s.performer, err = perform.New(ctx, config); err != nil {
+	if inv.performer, err = perform.New(ctx, config); err != nil {
 		return nil, validate.AsFailure(run.HostFailed, err)
 	}
-	defer s.performer.Close() // a result is final, however the shutdown goes
+	defer inv.performer.Close() // a result is final, however the shutdown goes
 
-	if !s.performer.InGit() {
+	if !inv.performer.InGit() {
 		err = requireGit(pin.Program.Plan, config.Root)
 	}
 	if err == nil && !f.history.Begun() {
-		begin.Base, err = base(ctx, s.performer, pin.Program.Plan)
+		begin.Base, err = base(ctx, inv.performer, pin.Program.Plan)
 	}
 	if ctx.Err() != nil {
 		err = run.Failf(run.Signalled, "stopped before any stage began")
@@ -83,92 +83,92 @@ func (f *directory) sit(ctx context.Context, config perform.Config, pin journal.
 	}
 	f.pin = pin
 
-	begin.Backends, begin.Attended = s.performer.Statuses(), audience.Ask != nil
-	s.engine, s.questions.ask = engine.New(pin.Program, &f.history), audience.Ask
-	if s.observer != nil {
-		s.observer.Attach(s.currentView)
+	begin.Backends, begin.Attended = inv.performer.Statuses(), audience.Ask != nil
+	inv.engine, inv.questions.ask = engine.New(pin.Program, &f.history), audience.Ask
+	if inv.observer != nil {
+		inv.observer.Attach(inv.currentView)
 	}
-	return s.turn(ctx, begin)
+	return inv.loop(ctx, begin)
 }
 
-func (s *invocation) turn(ctx context.Context, begin engine.Begin) (*run.Result, error) {
+func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Result, error) {
 	// The engine says when to cancel an order. Only the invocation's end does so behind its back.
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		stop()
-		s.workers.Wait()
-		s.state.Lock()
-		defer s.state.Unlock()
-		s.over = true
+		inv.workers.Wait()
+		inv.mu.Lock()
+		defer inv.mu.Unlock()
+		inv.ended = true
 	}()
 
 	interrupt := ctx.Done()
 	for events := []engine.Event{begin}; ; {
-		begun, spent := s.history.Begun(), s.history.Spent[""]
-		step := s.step(events)
-		if err := s.store(step.Record); err != nil && !begun {
+		begun, spent := inv.history.Begun(), inv.history.Spent[""]
+		step := inv.step(events)
+		if err := inv.store(step.Record); err != nil && !begun {
 			return nil, err
 		} else if err != nil {
 			// Nothing more can be recorded, so this is as good as a kill.
-			return &run.Result{ID: s.id, Status: run.Interrupted, Failure: validate.AsFailure(run.StorageFailed, err), Spent: spent, Mocked: s.pin.Mock != nil}, nil
+			return &run.Result{ID: inv.id, Status: run.Interrupted, Failure: validate.AsFailure(run.StorageFailed, err), Spent: spent, Mocked: inv.pin.Mock != nil}, nil
 		}
 		if step.Result != nil {
 			return step.Result, nil
 		}
 		for _, order := range step.Orders {
-			s.carryOut(work, order)
+			inv.startOrder(work, order)
 		}
 		for _, id := range step.Cancel {
-			if cancel := s.cancels[id]; cancel != nil {
+			if cancel := inv.cancels[id]; cancel != nil {
 				cancel()
 			}
 		}
-		s.putQuestions(work, step.Ask)
+		inv.askQuestions(work, step.Ask)
 
-		if events = s.await(interrupt, step.Wake); interrupt != nil && ctx.Err() != nil {
+		if events = inv.await(interrupt, step.Wake); interrupt != nil && ctx.Err() != nil {
 			events, interrupt = append([]engine.Event{engine.Interrupt{}}, events...), nil
 		}
 	}
 }
 
-func (s *invocation) step(events []engine.Event) engine.Step {
-	s.state.Lock()
-	defer s.state.Unlock()
-	step := s.engine.Step(time.Now().UTC().Round(0), events...) // the wall clock, as a record keeps it
-	if s.trouble != nil && step.Result != nil && step.Result.Status == run.Interrupted {
-		step.Result.Failure, s.history.Closed.Result.Failure = s.trouble, s.trouble
+func (inv *invocation) step(events []engine.Event) engine.Step {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	step := inv.engine.Step(time.Now().UTC().Round(0), events...) // the wall clock, as a record keeps it
+	if inv.storageFailure != nil && step.Result != nil && step.Result.Status == run.Interrupted {
+		step.Result.Failure, inv.history.Closed.Result.Failure = inv.storageFailure, inv.storageFailure
 	}
 	return step
 }
 
-func (s *invocation) store(record *history.Record) error {
+func (inv *invocation) store(record *history.Record) error {
 	if record == nil {
 		return nil
 	}
-	if err := s.journal.Append(*record); err != nil {
+	if err := inv.journal.Append(*record); err != nil {
 		return err
 	}
-	if s.observer != nil {
-		s.tell(view.Events(&s.history, *record)...)
+	if inv.observer != nil {
+		inv.notify(view.Events(&inv.history, *record)...)
 	}
 	return nil
 }
 
-func (s *invocation) carryOut(work context.Context, order effect.Order) {
+func (inv *invocation) startOrder(work context.Context, order effect.Order) {
 	ctx, cancel := context.WithCancel(work)
-	s.cancels[order.ID] = cancel
-	s.send(work, func() engine.Event {
+	inv.cancels[order.ID] = cancel
+	inv.send(work, func() engine.Event {
 		defer cancel()
-		return engine.Done{Outcome: s.performer.Do(ctx, order)}
+		return engine.Done{Outcome: inv.performer.Do(ctx, order)}
 	})
 }
 
 // send does something slow, and brings its event to the wheel if that still turns.
-func (s *invocation) send(work context.Context, do func() engine.Event) {
-	s.workers.Go(func() {
+func (inv *invocation) send(work context.Context, do func() engine.Event) {
+	inv.workers.Go(func() {
 		event := do()
 		select {
-		case s.events <- event:
+		case inv.events <- event:
 		case <-work.Done():
 		}
 	})
@@ -176,64 +176,64 @@ func (s *invocation) send(work context.Context, do func() engine.Event) {
 
 // await waits for an event, the time to wake or an interrupt, and returns every
 // event that is ready by then.
-func (s *invocation) await(interrupt <-chan struct{}, wake time.Time) (events []engine.Event) {
+func (inv *invocation) await(interrupt <-chan struct{}, wake time.Time) (events []engine.Event) {
 	for len(events) == 0 {
-		var nap <-chan time.Time
+		var timer <-chan time.Time
 		if !wake.IsZero() {
 			left := time.Until(wake.Round(0))
 			if left <= 0 {
 				events = append(events, engine.Tick{})
 				break
 			}
-			nap = time.After(min(left, longestNap))
+			timer = time.After(min(left, maxTimer))
 		}
 		select {
-		case event := <-s.events:
-			events = s.admit(events, event)
+		case event := <-inv.events:
+			events = inv.addEvent(events, event)
 		case <-interrupt:
 			return nil
-		case <-nap:
+		case <-timer:
 		}
 	}
 	for {
 		select {
-		case event := <-s.events:
-			events = s.admit(events, event)
+		case event := <-inv.events:
+			events = inv.addEvent(events, event)
 		default:
 			return events
 		}
 	}
 }
 
-// admit adds an event to a batch. A full disk is no stage's fault, so an order
+// addEvent adds an event to a batch. A full disk is no stage's fault, so an order
 // that failed for one interrupts the run instead of failing its stage.
-func (s *invocation) admit(events []engine.Event, event engine.Event) []engine.Event {
+func (inv *invocation) addEvent(events []engine.Event, event engine.Event) []engine.Event {
 	switch e := event.(type) {
 	case engine.Done:
-		delete(s.cancels, e.Outcome.ID)
+		delete(inv.cancels, e.Outcome.ID)
 		if failure := e.Outcome.Failure; failure != nil && failure.Reason == run.StorageFailed {
-			s.trouble, e.Outcome.Failure, e.Outcome.Interrupted = failure, nil, true
+			inv.storageFailure, e.Outcome.Failure, e.Outcome.Interrupted = failure, nil, true
 			return append(events, engine.Interrupt{}, e)
 		}
 	case engine.Answer, engine.Leave, engine.Tick:
-		s.questions.done(e)
+		inv.questions.done(e)
 	}
 	return append(events, event)
 }
 
-func (s *invocation) tell(events ...run.Event) {
-	if s.observer == nil {
+func (inv *invocation) notify(events ...run.Event) {
+	if inv.observer == nil {
 		return
 	}
-	s.telling.Lock()
-	defer s.telling.Unlock()
+	inv.observing.Lock()
+	defer inv.observing.Unlock()
 	for _, e := range events {
-		s.observer.Observe(e)
+		inv.observer.Observe(e)
 	}
 }
 
-func (s *invocation) currentView() *run.View {
-	s.state.Lock()
-	defer s.state.Unlock()
-	return s.view(!s.over)
+func (inv *invocation) currentView() *run.View {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.view(!inv.ended)
 }

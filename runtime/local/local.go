@@ -74,7 +74,7 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	begin := engine.Begin{Settings: req.Settings, Salt: rand.Text()}
 	begin.Settings.ID, begin.Settings.Mocked = f.id, req.Mock != nil
 	config.Salt, config.Brain = begin.Salt, req.Settings.Brain
-	return f.sit(ctx, config, pin, begin, req.Audience)
+	return f.invoke(ctx, config, pin, begin, req.Audience)
 }
 
 // Resume goes on with a run that paused, failed or was interrupted, and returns
@@ -95,5 +95,5 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 		return nil, err
 	}
 	config.Salt, config.Brain = f.history.Opened.Salt, f.history.Settings.Brain
-	return f.sit(ctx, config, pin, engine.Begin{Changes: req.Changes}, req.Audience)
+	return f.invoke(ctx, config, pin, engine.Begin{Changes: req.Changes}, req.Audience)
 }

@@ -22,17 +22,17 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// A parrot is a backend that shouts its prompt back, and passes the second draft.
-type parrot struct {
+// A fakeDriver is a backend that shouts its prompt back, and passes the second draft.
+type fakeDriver struct {
 	before func(context.Context, backend.Request)
 
 	mu     sync.Mutex
 	called []ir.Address
 }
 
-func (*parrot) Status(backend.Setup) backend.Status { return backend.Status{Installed: true} }
+func (*fakeDriver) Status(backend.Setup) backend.Status { return backend.Status{Installed: true} }
 
-func (p *parrot) Call(ctx context.Context, req backend.Request) backend.Reply {
+func (p *fakeDriver) Call(ctx context.Context, req backend.Request) backend.Reply {
 	p.mu.Lock()
 	p.called = append(p.called, req.Stage)
 	p.mu.Unlock()
@@ -50,7 +50,7 @@ func (p *parrot) Call(ctx context.Context, req backend.Request) backend.Reply {
 	return backend.Reply{Text: strings.ToUpper(req.Prompt), Usage: backend.Usage{Input: 7, Output: 3}}
 }
 
-func newHost(t *testing.T, p *parrot) *local.Host {
+func newHost(t *testing.T, p *fakeDriver) *local.Host {
 	return local.New(testenv.Repo(t), local.Options{
 		Environ: testenv.Sandbox(t, testenv.Tools(t)),
 		Drivers: map[string]backend.Driver{"command": p},
@@ -104,7 +104,7 @@ func (r *recorder) Observe(e run.Event) {
 func TestAStoredRunResumes(t *testing.T) {
 	const stored = "testdata/paused"
 	if _, err := os.Stat(stored); err != nil && testenv.Updating() {
-		host := newHost(t, &parrot{})
+		host := newHost(t, &fakeDriver{})
 		_, err := host.Start(t.Context(), survey(t, "old"))
 		require.NoError(t, err)
 		files, _ := filepath.Glob(filepath.Join(host.Dir("old"), "*.json*"))
@@ -114,7 +114,7 @@ func TestAStoredRunResumes(t *testing.T) {
 			testenv.WriteFile(t, filepath.Join(stored, filepath.Base(file)), string(data))
 		}
 	}
-	p := &parrot{}
+	p := &fakeDriver{}
 	host := newHost(t, p)
 	require.NoError(t, os.CopyFS(host.Dir("old"), os.DirFS(stored)))
 
@@ -147,7 +147,7 @@ agent publish pending 0
 }
 
 func TestReadersTellRunningFromKilled(t *testing.T) {
-	p := &parrot{}
+	p := &fakeDriver{}
 	host := newHost(t, p)
 	var during *run.View
 	var resumeErr error
@@ -173,7 +173,7 @@ func TestReadersTellRunningFromKilled(t *testing.T) {
 }
 
 func TestReadersNeverLockAWriterOut(t *testing.T) {
-	host := newHost(t, &parrot{})
+	host := newHost(t, &fakeDriver{})
 	_, err := host.Start(t.Context(), survey(t, "r"))
 	require.NoError(t, err)
 
@@ -195,8 +195,8 @@ func TestReadersNeverLockAWriterOut(t *testing.T) {
 	}
 }
 
-func TestAFollowerIsToldWhatAnObserverIs(t *testing.T) {
-	p := &parrot{}
+func TestAFollowerGetsTheSameEventsAsAnObserver(t *testing.T) {
+	p := &fakeDriver{}
 	host := newHost(t, p)
 	following := make(chan struct{})
 	follower := &recorder{seen: func(e run.Event) {
@@ -226,7 +226,7 @@ func TestAFollowerIsToldWhatAnObserverIs(t *testing.T) {
 
 func TestCancellingInterrupts(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	p := &parrot{before: func(call context.Context, req backend.Request) {
+	p := &fakeDriver{before: func(call context.Context, req backend.Request) {
 		if req.Stage == "polish[2].draft" {
 			cancel()
 			<-call.Done()
@@ -243,10 +243,10 @@ func TestCancellingInterrupts(t *testing.T) {
 	require.Equal(t, []ir.Address{"polish[2].draft", "polish[2].qe"}, p.called)
 }
 
-func TestAnAnswerThatDoesNotFitParksTheRun(t *testing.T) {
+func TestAnAnswerOfTheWrongTypePausesTheRun(t *testing.T) {
 	start := survey(t, "")
 	start.Ask = func(context.Context, run.Hold) (string, error) { return "perhaps", nil }
-	host := newHost(t, &parrot{})
+	host := newHost(t, &fakeDriver{})
 	result, err := host.Start(t.Context(), start)
 	require.NoError(t, err)
 	require.Equal(t, run.Paused, result.Status)
@@ -257,7 +257,7 @@ func TestAnAnswerThatDoesNotFitParksTheRun(t *testing.T) {
 }
 
 func TestACrashBeforeTheFirstRecordLeavesTheIDFree(t *testing.T) {
-	host := newHost(t, &parrot{})
+	host := newHost(t, &fakeDriver{})
 	testenv.WriteFile(t, host.Journal("r"), `{"sum":"1f`)
 	_, err := host.Resume(t.Context(), run.Resume{ID: "r"})
 	require.ErrorContains(t, err, "run-not-found")
@@ -267,7 +267,7 @@ func TestACrashBeforeTheFirstRecordLeavesTheIDFree(t *testing.T) {
 }
 
 func TestACrashInAChangeOfPlanLeavesAWholePlan(t *testing.T) {
-	host := newHost(t, &parrot{})
+	host := newHost(t, &fakeDriver{})
 	start := survey(t, "r")
 	_, err := host.Start(t.Context(), start)
 	require.NoError(t, err)

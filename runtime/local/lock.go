@@ -42,7 +42,7 @@ func acquire(dir, id string) (*lock, error) {
 	switch {
 	case err != nil:
 		l.release()
-		return nil, journal.Trouble(err)
+		return nil, journal.StorageError(err)
 	case !won:
 		return nil, errLocked(id)
 	}

@@ -145,7 +145,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 	// What a stub replaces never runs, so any count of it would hold.
 	c.sites = mock.Sites(stubbed(c.program, t.stubs))
 	for _, e := range t.stages {
-		c.facets(t, e)
+		c.properties(t, e)
 	}
 	return answers
 }
@@ -171,23 +171,23 @@ func (c *checker) answer(e entry) run.Answer {
 // unanswered is the text of a null answer, with which a test withdraws a shared one.
 const unanswered = "\x00"
 
-// facets refuses an assertion about what a stage of that kind never shows.
-func (c *checker) facets(t *Test, e expectation) {
+// properties refuses an assertion about what a stage of that kind never shows.
+func (c *checker) properties(t *Test, e expectation) {
 	if c.named(e.pattern, e.at) == nil {
 		return
 	}
 	for name, want := range e.wants {
 		var kinds []stdlib.Kind
-		switch facetOf(name) {
-		case facetRoute, facetPrompt, facetAttach:
+		switch propertyOf(name) {
+		case propRoute, propPrompt, propAttach:
 			kinds = []stdlib.Kind{stdlib.Agent, stdlib.Review}
-		case facetCommand, facetStdin, facetEnv:
+		case propCommand, propStdin, propEnv:
 			kinds = []stdlib.Kind{stdlib.Exec, stdlib.Check, stdlib.Barrier}
-		case facetQuestion:
+		case propQuestion:
 			kinds = []stdlib.Kind{stdlib.Pause}
-		case facetLesson:
+		case propLesson:
 			kinds = []stdlib.Kind{stdlib.Teach}
-		case facetInput:
+		case propInput:
 			kinds = []stdlib.Kind{stdlib.Call}
 		default:
 		}
@@ -195,7 +195,7 @@ func (c *checker) facets(t *Test, e expectation) {
 			kinds = []stdlib.Kind{stdlib.Agent, stdlib.Review, stdlib.Loop, stdlib.Fanout, stdlib.Workspace, stdlib.Call}
 		}
 		for _, site := range c.named(e.pattern, want.at, kinds...) {
-			if facetOf(name) == facetInput && find(t.stubs, site.Addr, site.Qualified, 1) == nil {
+			if propertyOf(name) == propInput && find(t.stubs, site.Addr, site.Qualified, 1) == nil {
 				c.Report(ruleid.Schema, want.at, "stub it, or assert on the stages inside it", "only a stubbed call shows its inputs")
 			}
 		}

@@ -34,34 +34,34 @@ type expectation struct {
 	skipped []ir.Pattern // what wants["skipped"] names
 }
 
-// A facet is something that a stage shows once for each instance, call or
+// A property is something that a stage shows once for each instance, call or
 // command. Under its name a `stage` block says what every one is like, and
 // under its plural it lists them all.
-type facet string
+type property string
 
 const (
-	facetState    facet = "state"
-	facetReason   facet = "reason"
-	facetRoute    facet = "route"
-	facetPrompt   facet = "prompt"
-	facetAttach   facet = "attachment"
-	facetCommand  facet = "command"
-	facetStdin    facet = "stdin"
-	facetEnv      facet = "env"
-	facetQuestion facet = "question"
-	facetLesson   facet = "lesson"
-	facetInput    facet = "input"
+	propState    property = "state"
+	propReason   property = "reason"
+	propRoute    property = "route"
+	propPrompt   property = "prompt"
+	propAttach   property = "attachment"
+	propCommand  property = "command"
+	propStdin    property = "stdin"
+	propEnv      property = "env"
+	propQuestion property = "question"
+	propLesson   property = "lesson"
+	propInput    property = "input"
 )
 
-func facets() []facet {
-	return []facet{facetState, facetReason, facetRoute, facetPrompt, facetAttach, facetCommand, facetStdin, facetEnv, facetQuestion, facetLesson, facetInput}
+func properties() []property {
+	return []property{propState, propReason, propRoute, propPrompt, propAttach, propCommand, propStdin, propEnv, propQuestion, propLesson, propInput}
 }
 
-func facetOf(name string) facet { return facet(strings.TrimSuffix(name, "s")) }
+func propertyOf(name string) property { return property(strings.TrimSuffix(name, "s")) }
 
 func (p *parser) expectations(t *Test, test *hcl.Block, blocks hcl.Blocks) {
 	ofStage := []string{"runs", "calls"}
-	for _, f := range facets() {
+	for _, f := range properties() {
 		ofStage = append(ofStage, string(f), string(f)+"s")
 	}
 	for _, block := range blocks {
@@ -84,10 +84,10 @@ func (p *parser) expectations(t *Test, test *hcl.Block, blocks hcl.Blocks) {
 
 func (p *parser) expectation(block *hcl.Block, names ...string) expectation {
 	e := expectation{at: block.DefRange, wants: map[string]entry{}}
-	faults, scope := len(p.Diags), &hcl.EvalContext{Functions: matchers()}
+	reported, scope := len(p.Diags), &hcl.EvalContext{Functions: matchers()}
 	for name, attr := range p.Content(block.Body, hcldata.Attributes(names...)).Attributes {
 		value, errs := hcldata.Value(attr.Expr, scope)
-		p.Restate(ruleid.Schema, attr.Range, errs)
+		p.ReportHCL(ruleid.Schema, attr.Range, errs)
 		switch {
 		case errs.HasErrors():
 		case name == "skipped":
@@ -101,7 +101,7 @@ func (p *parser) expectation(block *hcl.Block, names ...string) expectation {
 		}
 		e.wants[name] = entry{name, value, attr.Range}
 	}
-	if len(e.wants) == 0 && len(p.Diags) == faults {
+	if len(e.wants) == 0 && len(p.Diags) == reported {
 		p.Report(ruleid.Schema, block.DefRange, "say what must hold, or remove it", "the block asserts nothing")
 	}
 	return e
@@ -112,9 +112,9 @@ func (e expectation) expectsRefusal() bool {
 	return ok && values.Same(status.value, cty.StringVal(string(refused)))
 }
 
-// judge compares a run with what the test expects. If the run did not even end
+// verify compares a run with what the test expects. If the run did not even end
 // as it should, that is all that it says.
-func (t *Test) judge(r *record) diag.List {
+func (t *Test) verify(r *runRecord) diag.List {
 	got := r.summary(t.expect.wants["files"].value)
 	status, stated := t.expect.wants["status"]
 	if _, explained := t.expect.wants["reason"]; !stated && !explained {
@@ -122,8 +122,8 @@ func (t *Test) judge(r *record) diag.List {
 	}
 	if stated && compare("", status.value, got["status"]) != nil {
 		d := failure(cmp.Or(syntax.Range(status.at), t.Range), "status: want %s, got %s", show(status.value), show(got["status"]))
-		if ending := r.ending(); ending != nil {
-			d.Fix = ending.Error()
+		if stopCause := r.stopCause(); stopCause != nil {
+			d.Fix = stopCause.Error()
 		}
 		return diag.List{d}
 	}
@@ -131,13 +131,13 @@ func (t *Test) judge(r *record) diag.List {
 	var failures diag.List
 	for _, name := range slices.Sorted(maps.Keys(t.expect.wants)) {
 		if want := t.expect.wants[name]; name == "skipped" {
-			failures = append(failures, t.judgeSkipped(r, want)...)
+			failures = append(failures, t.verifySkipped(r, want)...)
 		} else {
 			failures = append(failures, want.against(name, got[name])...)
 		}
 	}
 	for _, e := range t.stages {
-		failures = append(failures, e.judgeStage(r)...)
+		failures = append(failures, e.verifyStage(r)...)
 	}
 	return failures
 }
@@ -153,8 +153,8 @@ func (want entry) against(path string, got cty.Value) (failures diag.List) {
 	return failures
 }
 
-// ending says why the run did not complete, or is nil.
-func (r *record) ending() *run.Failure {
+// stopCause says why the run did not complete, or is nil.
+func (r *runRecord) stopCause() *run.Failure {
 	if holds := r.result.Holds; len(holds) > 0 {
 		return &run.Failure{Reason: holds[0].Reason, Stage: holds[0].Stage, Detail: holds[0].Detail}
 	}
@@ -163,7 +163,7 @@ func (r *record) ending() *run.Failure {
 
 // summary returns what an `expect` block is compared with. A file that is
 // asked about and does not exist is null.
-func (r *record) summary(askedFiles cty.Value) map[string]cty.Value {
+func (r *runRecord) summary(askedFiles cty.Value) map[string]cty.Value {
 	files := map[string]*string{}
 	for path, text := range r.files {
 		files[path] = &text
@@ -175,20 +175,20 @@ func (r *record) summary(askedFiles cty.Value) map[string]cty.Value {
 			}
 		}
 	}
-	result, ending := r.result, cmp.Or(r.ending(), &run.Failure{})
+	result, stopCause := r.result, cmp.Or(r.stopCause(), &run.Failure{})
 	usd, _ := result.Spent.Cash()
 	outputs := map[string]json.RawMessage{}
 	maps.Copy(outputs, result.Outputs)
 	return map[string]cty.Value{
 		"status": valueOf(result.Status), "stopped": valueOf(result.Stopped), "outputs": valueOf(outputs),
-		"reason": valueOf(ending.Reason), "stage": valueOf(ending.Stage), "detail": valueOf(ending.Detail),
+		"reason": valueOf(stopCause.Reason), "stage": valueOf(stopCause.Stage), "detail": valueOf(stopCause.Detail),
 		"calls": valueOf(result.Spent.Calls), "tokens": valueOf(result.Spent.Tokens), "usd": valueOf(json.Number(fmt.Sprintf("%.9f", usd))),
 		"files": valueOf(files), "changed": listOf(r.changed), "debts": listOf(result.Debts), "elapsed": valueOf(r.elapsed.String()),
 	}
 }
 
-// judgeSkipped holds if the patterns name the skipped stages, all and only.
-func (t *Test) judgeSkipped(r *record, want entry) diag.List {
+// verifySkipped holds if the patterns name the skipped stages, all and only.
+func (t *Test) verifySkipped(r *runRecord, want entry) diag.List {
 	var skipped []ir.Address
 	named, used := true, map[ir.Pattern]bool{}
 	for _, in := range r.instances {
@@ -208,7 +208,7 @@ func (t *Test) judgeSkipped(r *record, want entry) diag.List {
 	return diag.List{failure(syntax.Range(want.at), "skipped: want %s, got %s", show(want.value), show(listOf(skipped)))}
 }
 
-func (e expectation) judgeStage(r *record) (failures diag.List) {
+func (e expectation) verifyStage(r *runRecord) (failures diag.List) {
 	if d := r.unmatched(e.pattern, syntax.Range(e.at)); d != nil {
 		return d
 	}
@@ -223,21 +223,21 @@ func (e expectation) judgeStage(r *record) (failures diag.List) {
 		counts["calls"] += r.callsIn(in)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.wants)) {
-		want, path, f := e.wants[name], fmt.Sprintf("%s of %s", name, e.pattern), facetOf(name)
-		seen := slices.DeleteFunc(slices.Clone(r.seen), func(s sight) bool { return s.facet != f || !e.pattern.Match(s.stage, s.name) })
+		want, path, f := e.wants[name], fmt.Sprintf("%s of %s", name, e.pattern), propertyOf(name)
+		observed := slices.DeleteFunc(slices.Clone(r.observed), func(s observation) bool { return s.property != f || !e.pattern.Match(s.stage, s.name) })
 		switch {
 		case name == "runs" || name == "calls":
 			failures = append(failures, want.against(path, valueOf(counts[name]))...)
 		case name != string(f):
 			var values []cty.Value
-			for _, s := range seen {
+			for _, s := range observed {
 				values = append(values, s.value)
 			}
 			failures = append(failures, want.against(path, cty.TupleVal(values))...)
-		case len(seen) == 0:
+		case len(observed) == 0:
 			failures = append(failures, failure(syntax.Range(want.at), "%s: want %s, got none", path, show(want.value)))
 		default:
-			for _, s := range seen {
+			for _, s := range observed {
 				if wrong := want.against(fmt.Sprintf("%s of %s", name, s.stage), s.value); wrong != nil {
 					failures = append(failures, wrong...)
 					break // the rest are likely to be wrong alike
@@ -249,7 +249,7 @@ func (e expectation) judgeStage(r *record) (failures diag.List) {
 }
 
 // callsIn counts the calls of an instance, or of all inside it.
-func (r *record) callsIn(in *history.Instance) (n int) {
+func (r *runRecord) callsIn(in *history.Instance) (n int) {
 	if def := stdlib.Lookup(in.Kind); def == nil || !def.Container {
 		return callsOf(in)
 	}
@@ -272,7 +272,7 @@ func callsOf(in *history.Instance) (n int) {
 
 // unmatched reports a pattern whose round or item never came to be, which no
 // look at the plan could have told.
-func (r *record) unmatched(p ir.Pattern, at diag.Range) diag.List {
+func (r *runRecord) unmatched(p ir.Pattern, at diag.Range) diag.List {
 	if !strings.Contains(string(p), "[") || slices.ContainsFunc(r.instances, func(in *history.Instance) bool { return p.Match(in.Address, in.Name) }) {
 		return nil
 	}
@@ -281,7 +281,7 @@ func (r *record) unmatched(p ir.Pattern, at diag.Range) diag.List {
 
 // unusedScripts applies unmatched to the test's own scripts. Those that it
 // shares, which stand outside its block, need not suit it.
-func (t *Test) unusedScripts(r *record) (failures diag.List) {
+func (t *Test) unusedScripts(r *runRecord) (failures diag.List) {
 	check := func(p ir.Pattern, at diag.Range) {
 		if t.Range.Start.Line <= at.Start.Line && at.Start.Line <= t.lastLine {
 			failures = append(failures, r.unmatched(p, at)...)

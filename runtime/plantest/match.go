@@ -24,9 +24,9 @@ import (
 
 // A matcher is a call of one of the functions below.
 type matcher struct {
-	name  string
-	args  []cty.Value
-	holds func(got cty.Value) bool
+	name    string
+	args    []cty.Value
+	accepts func(got cty.Value) bool
 }
 
 var matcherType = sync.OnceValue(func() cty.Type { return cty.Capsule("matcher", reflect.TypeFor[matcher]()) })
@@ -35,8 +35,8 @@ type predicate = func(got cty.Value) bool
 
 func matchers() map[string]function.Function {
 	builders := map[string]func(args []cty.Value) (predicate, error){
-		"contains": func(args []cty.Value) (predicate, error) { return holding(args, true) },
-		"lacks":    func(args []cty.Value) (predicate, error) { return holding(args, false) },
+		"contains": func(args []cty.Value) (predicate, error) { return containing(args, true) },
+		"lacks":    func(args []cty.Value) (predicate, error) { return containing(args, false) },
 		"matches":  matching,
 		"count":    counting,
 		"between":  between,
@@ -52,16 +52,16 @@ func matchers() map[string]function.Function {
 		functions[name] = function.New(&function.Spec{
 			Params: []function.Parameter{anything}, VarParam: &anything, Type: function.StaticReturnType(matcherType()),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-				holds, err := build(args)
-				return cty.CapsuleVal(matcherType(), &matcher{name, args, holds}), err
+				accepts, err := build(args)
+				return cty.CapsuleVal(matcherType(), &matcher{name, args, accepts}), err
 			},
 		})
 	}
 	return functions
 }
 
-// holding tests whether a text has each of some parts, or a list each of some elements.
-func holding(parts []cty.Value, present bool) (predicate, error) {
+// containing tests whether a text has each of some parts, or a list each of some elements.
+func containing(parts []cty.Value, present bool) (predicate, error) {
 	if slices.ContainsFunc(parts, func(part cty.Value) bool { return isText(part) && part.AsString() == "" }) {
 		return nil, errors.New("every text holds the empty one")
 	}
@@ -137,7 +137,7 @@ type mismatch struct {
 func compare(path string, want, got cty.Value) (found []mismatch) {
 	switch {
 	case !want.IsNull() && want.Type() == matcherType():
-		if want.EncapsulatedValue().(*matcher).holds(got) {
+		if want.EncapsulatedValue().(*matcher).accepts(got) {
 			return nil
 		}
 	case values.IsMapping(want) && values.IsMapping(got) && want.LengthInt() > 0:

@@ -151,7 +151,7 @@ func (p *parser) entries(attr *hcl.Attribute) (entries []entry) {
 		e := entry{at: hcl.RangeBetween(pair.Key.Range(), pair.Value.Range())}
 		named := p.Read(&hcl.Attribute{Name: "a key", Expr: pair.Key}, types.String, &e.key)
 		e.value, errs = hcldata.Value(pair.Value, nil)
-		p.Restate(ruleid.Schema, e.at, errs)
+		p.ReportHCL(ruleid.Schema, e.at, errs)
 		if slices.ContainsFunc(entries, func(other entry) bool { return other.key == e.key }) {
 			p.Report(ruleid.Schema, e.at, "keep one", "%s has %q twice", attr.Name, e.key)
 		} else if named && !errs.HasErrors() {

@@ -71,21 +71,21 @@ func (t *Test) Run(program *ir.Program, preflight Preflight) Result {
 	if refusal, diags := preflight(start); refusal != nil {
 		switch {
 		case t.expect.expectsRefusal():
-			return Result{Failures: t.judge(&record{result: run.Result{Status: refused, Failure: refusal}})}
+			return Result{Failures: t.verify(&runRecord{result: run.Result{Status: refused, Failure: refusal}})}
 		case diags != nil:
 			return Result{Errors: diags}
 		default:
 			return Result{Errors: diag.List{diag.Errorf(ruleid.Schema, t.Range, "the run would be refused: %v", refusal)}}
 		}
 	}
-	r, fault := play(t, stubbed(program, t.stubs), start, answers, secrets)
-	if fault != nil {
-		return Result{Failures: diag.List{*fault}, Trace: r.trace()}
+	r, scriptError := runTest(t, stubbed(program, t.stubs), start, answers, secrets)
+	if scriptError != nil {
+		return Result{Failures: diag.List{*scriptError}, Trace: r.trace()}
 	}
-	return Result{Failures: slices.Concat(t.unusedScripts(r), t.judge(r)).Sorted(), Trace: r.trace()}
+	return Result{Failures: slices.Concat(t.unusedScripts(r), t.verify(r)).Sorted(), Trace: r.trace()}
 }
 
-func (r *record) trace() []Step {
+func (r *runRecord) trace() []Step {
 	var steps []Step
 	for _, in := range r.instances {
 		step := Step{At: r.elapsed, Stage: in.Address, Name: in.Name, State: stateOf(in)}

@@ -20,7 +20,7 @@ func compile(t testing.TB) *ir.Program {
 	return program
 }
 
-func faults(program *ir.Program, name string, source []byte) diag.List {
+func errorsIn(program *ir.Program, name string, source []byte) diag.List {
 	tests, diags := plantest.Parse(name, source)
 	for _, test := range tests {
 		result := test.Run(program, func(plantest.Start) (*run.Failure, diag.List) { return nil, nil })
@@ -38,11 +38,11 @@ func TestFiles(t *testing.T) {
 		require.NoError(t, err)
 		asWindowsSavesIt := "\uFEFF" + strings.ReplaceAll(string(source), "\n", "\r\n")
 		got := map[int]string{}
-		for _, d := range faults(program, name, []byte(asWindowsSavesIt)) {
+		for _, d := range errorsIn(program, name, []byte(asWindowsSavesIt)) {
 			got[d.Range.Start.Line] += d.Message + "; " + d.Fix + "\n"
 		}
 		for i, line := range strings.Split(string(source), "\n") {
-			if _, want, faulty := strings.Cut(line, "# want "); !strings.Contains(got[i+1], want) || !faulty && got[i+1] != "" {
+			if _, want, wanted := strings.Cut(line, "# want "); !strings.Contains(got[i+1], want) || !wanted && got[i+1] != "" {
 				t.Errorf("%s:%d: want %q, got %q", name, i+1, want, got[i+1])
 			}
 		}
@@ -56,5 +56,5 @@ func FuzzTest(f *testing.F) {
 		require.NoError(f, err)
 		f.Add(source)
 	}
-	f.Fuzz(func(_ *testing.T, source []byte) { faults(program, "fuzz.test.hcl", source) })
+	f.Fuzz(func(_ *testing.T, source []byte) { errorsIn(program, "fuzz.test.hcl", source) })
 }

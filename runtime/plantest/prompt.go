@@ -10,7 +10,7 @@ import (
 )
 
 // prompt returns what a call would send, and the files that it points to by title.
-func (p *player) prompt(c *effect.Call, files sim.Files) (text string, attached map[string]string, _ *run.Failure) {
+func (p *runner) prompt(c *effect.Call, files sim.Files) (text string, attached map[string]string, _ *run.Failure) {
 	attached, names := map[string]string{}, prompt.Names{}
 	file := func(documents []prompt.Document) []prompt.Document {
 		for i, d := range documents {
@@ -47,7 +47,7 @@ func (p *player) prompt(c *effect.Call, files sim.Files) (text string, attached 
 	return prompt.Build(c, attachments, subject), attached, nil
 }
 
-func (p *player) documents(attachments []effect.Attachment, covers []string) (documents []prompt.Document) {
+func (p *runner) documents(attachments []effect.Attachment, covers []string) (documents []prompt.Document) {
 	for _, a := range attachments {
 		if a.Patch != nil {
 			a.Text = p.world.Tree(a.Patch.Base).Diff(p.world.Tree(a.Patch.Tree), covers)

@@ -42,7 +42,7 @@ func stubBlock(block *ir.Block, addr ir.Address, calls string, stubs []script) *
 		s, at, name := *original, addr.Child(original.Name), calls+original.Name
 		switch {
 		case s.Callee != nil && find(stubs, at, name, 1) != nil:
-			s.Callee = standIn(s.Callee)
+			s.Callee = stubCallee(s.Callee)
 		case s.Callee != nil:
 			s.Callee = stubPlan(s.Callee, at, name+".", stubs)
 		case s.Body != nil:
@@ -53,7 +53,7 @@ func stubBlock(block *ir.Block, addr ir.Address, calls string, stubs []script) *
 	return &b
 }
 
-func standIn(callee *ir.Plan) *ir.Plan {
+func stubCallee(callee *ir.Plan) *ir.Plan {
 	text := func(s string) *ir.Expr { return &ir.Expr{Op: ir.OpConst, Value: cty.StringVal(s)} }
 	inputs := &ir.Expr{Op: ir.OpObject}
 	for _, in := range callee.Inputs {

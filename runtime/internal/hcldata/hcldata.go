@@ -28,8 +28,8 @@ func (d *Decoder) Report(rule string, at hcl.Range, fix, format string, args ...
 	d.Diags = append(d.Diags, diag.Errorf(rule, syntax.Range(at), format, args...).WithFix("%s", fix))
 }
 
-// Restate reports HCL's errors, at fallback if they have no place.
-func (d *Decoder) Restate(rule string, fallback hcl.Range, errs hcl.Diagnostics) {
+// ReportHCL reports HCL's errors, at fallback if they have no place.
+func (d *Decoder) ReportHCL(rule string, fallback hcl.Range, errs hcl.Diagnostics) {
 	for _, e := range errs {
 		at, fix := fallback, strings.Join(strings.Fields(e.Detail), " ")
 		if e.Subject != nil {
@@ -60,7 +60,7 @@ func Optional(name string, t *types.Type, fallback string) types.Field {
 // Content takes a body apart.
 func (d *Decoder) Content(body hcl.Body, schema *hcl.BodySchema) *hcl.BodyContent {
 	content, errs := body.Content(schema)
-	d.Restate(ruleid.Schema, body.MissingItemRange(), errs)
+	d.ReportHCL(ruleid.Schema, body.MissingItemRange(), errs)
 	return content
 }
 
@@ -102,7 +102,7 @@ func (d *Decoder) Encode(attr *hcl.Attribute, t *types.Type) json.RawMessage {
 		return nil
 	}
 	v, errs := Value(attr.Expr, nil)
-	if d.Restate(ruleid.Schema, attr.Range, errs); errs.HasErrors() || !d.knownFields(attr, v, t) {
+	if d.ReportHCL(ruleid.Schema, attr.Range, errs); errs.HasErrors() || !d.knownFields(attr, v, t) {
 		return nil
 	}
 	var encoded json.RawMessage

@@ -43,7 +43,7 @@ func parse(filename string, src []byte) (hcl.Body, diag.List) {
 	default:
 		file, errs = hcljson.Parse(src, filename)
 	}
-	if d.Restate(ruleid.Syntax, top, errs); d.Diags != nil {
+	if d.ReportHCL(ruleid.Syntax, top, errs); d.Diags != nil {
 		return nil, d.Diags[:1] // after one fault in the grammar, the parser only guesses
 	}
 	return file.Body, nil
@@ -52,7 +52,7 @@ func parse(filename string, src []byte) (hcl.Body, diag.List) {
 // jsonTooDeep relies on the standard decoder, which has a limit that HCL's lacks.
 // Past a syntax error it counts every bracket, since HCL's parser goes on.
 func jsonTooDeep(src []byte) bool {
-	const mostBrackets = 100_000
-	fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(src, new(json.RawMessage)))
-	return ok && (strings.Contains(fault.Error(), "max depth") || bytes.Count(src, []byte("["))+bytes.Count(src, []byte("{")) > mostBrackets)
+	const maxBrackets = 100_000
+	syntaxErr, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(src, new(json.RawMessage)))
+	return ok && (strings.Contains(syntaxErr.Error(), "max depth") || bytes.Count(src, []byte("["))+bytes.Count(src, []byte("{")) > maxBrackets)
 }

@@ -46,8 +46,8 @@ type entry struct {
 
 func recordFile(n int) string { return fmt.Sprintf("records/%d.json", n) }
 
-// seal encodes a struct, which must have a "v", as a checksummed line.
-func seal(object any) ([]byte, error) {
+// encodeLine encodes a struct, which must have a "v", as a checksummed line.
+func encodeLine(object any) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
@@ -67,8 +67,8 @@ func intact(line []byte) bool {
 	return len(line) > sumLength && bytes.HasPrefix(line, sumOf(line[sumLength:]))
 }
 
-// unseal undoes seal.
-func unseal(line []byte, object any) error {
+// decodeLine undoes seal.
+func decodeLine(line []byte, object any) error {
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	if !intact(line) {
 		return errors.New("it does not match its checksum")
@@ -87,8 +87,8 @@ func damaged(where string, err error) error {
 	return &run.Failure{Reason: run.JournalDamaged, Detail: where + ": " + err.Error()}
 }
 
-// Trouble returns the error of a failed disk operation as storage-failed.
-func Trouble(err error) error {
+// StorageError returns the error of a failed disk operation as storage-failed.
+func StorageError(err error) error {
 	if err == nil {
 		return nil
 	}

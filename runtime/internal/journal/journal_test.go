@@ -67,7 +67,7 @@ func TestCutAnywhereKeepsTheWholeRecordsAndGoesOn(t *testing.T) {
 	}
 }
 
-func TestAHoleInTheLastLineIsATear(t *testing.T) {
+func TestALastLineWithAHoleIsTorn(t *testing.T) {
 	dir := t.TempDir()
 	data := add(t, dir, "one", "two")
 	clear(data[len(data)-60 : len(data)-10])
@@ -93,7 +93,7 @@ func TestEveryFlippedByteIsRefused(t *testing.T) {
 func TestLinesOutOfPlaceAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	l := bytes.SplitAfter(add(t, dir, "one", "two", "three"), []byte("\n"))
-	newer, err := seal(entry{Version: version + 1, N: 2})
+	newer, err := encodeLine(entry{Version: version + 1, N: 2})
 	require.NoError(t, err)
 	for detail, lines := range map[string][][]byte{
 		"line 1: it holds record 2": {l[1], l[2]},
@@ -136,7 +136,7 @@ func TestAReaderFollowsAWriter(t *testing.T) {
 	require.Equal(t, []string{"one", "two", "three"}, got)
 }
 
-func TestAWriterWithNothingToSayLeavesATornLine(t *testing.T) {
+func TestAnUnusedWriterLeavesATornLine(t *testing.T) {
 	dir := t.TempDir()
 	data := append(add(t, dir, "one"), `{"sum":"12`...)
 	put(t, dir, data)

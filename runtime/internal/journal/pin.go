@@ -44,7 +44,7 @@ func (p Pin) Prepare() (write func(dir string) error) {
 		if err != nil {
 			return nil, err
 		}
-		return seal(storedPin{version, p.Origin, p.Mock, program})
+		return encodeLine(storedPin{version, p.Origin, p.Mock, program})
 	})
 	go encode() //nolint:errcheck // write gets the same error
 	return func(dir string) error {
@@ -52,7 +52,7 @@ func (p Pin) Prepare() (write func(dir string) error) {
 		if err != nil {
 			return err
 		}
-		return Trouble(atomicfile.Write(pinFile(dir, p.Program.Digest), line))
+		return StorageError(atomicfile.Write(pinFile(dir, p.Program.Digest), line))
 	}
 }
 
@@ -63,7 +63,7 @@ func ReadPin(dir, digest string) (Pin, error) {
 	var program *ir.Program
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = unseal(data, &stored)
+		err = decodeLine(data, &stored)
 	}
 	if err == nil {
 		program, err = ir.Decode(stored.Program)

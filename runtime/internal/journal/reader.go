@@ -16,10 +16,10 @@ import (
 // A Reader reads a journal, and later what has been added to it. It takes no
 // lock and changes nothing, so any number may follow a writer.
 type Reader struct {
-	dir     string
-	records int
-	offset  int64 // just past the last record
-	unended bool  // the last record lacked its newline, which offset counts
+	dir       string
+	records   int
+	offset    int64 // just past the last record
+	noNewline bool  // the last record lacked its newline, which offset counts
 }
 
 // NewReader returns a reader at the start of the journal in a run's directory.
@@ -33,29 +33,29 @@ func (r *Reader) Read(visit func(history.Record) error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return Trouble(err)
+		return StorageError(err)
 	}
 	defer f.Close()
 
 	var lines *bufio.Reader
-	for doubted := -1; ; {
+	for retriedAt := -1; ; {
 		if lines == nil {
 			if _, err := f.Seek(r.offset, io.SeekStart); err != nil {
-				return Trouble(err)
+				return StorageError(err)
 			}
 			lines = bufio.NewReaderSize(f, maxInline)
 		}
 		line, err := lines.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
-			return Trouble(err)
+			return StorageError(err)
 		}
 		if _, err := lines.Peek(1); len(line) == 0 || err != nil && torn(line) {
 			return nil
 		}
 		record, err := r.decode(line)
-		if err != nil && doubted < r.records {
+		if err != nil && retriedAt < r.records {
 			// A writer may have finished the line, or replaced a torn one, between two reads.
-			doubted, lines = r.records, nil
+			retriedAt, lines = r.records, nil
 			continue
 		}
 		if err == nil {
@@ -66,7 +66,7 @@ func (r *Reader) Read(visit func(history.Record) error) error {
 		}
 		r.records++
 		r.offset += int64(len(line))
-		if r.unended = line[len(line)-1] != '\n'; r.unended {
+		if r.noNewline = line[len(line)-1] != '\n'; r.noNewline {
 			r.offset++
 			return nil
 		}
@@ -86,13 +86,13 @@ func torn(line []byte) bool {
 
 func (r *Reader) decode(line []byte) (*history.Record, error) {
 	var e entry
-	if err := unseal(line, &e); err != nil {
+	if err := decodeLine(line, &e); err != nil {
 		return nil, err
 	}
 	if ref := recordFile(r.records + 1); e.Ref == ref {
 		data, err := os.ReadFile(filepath.Join(r.dir, ref))
 		if err == nil {
-			err = unseal(data, &e)
+			err = decodeLine(data, &e)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("its record is in %s: %w", ref, err)

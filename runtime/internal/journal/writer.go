@@ -26,7 +26,7 @@ func (r *Reader) Writer() *Writer { return &Writer{end: *r} }
 // later records would make no sense without that one.
 func (w *Writer) Append(record history.Record) error {
 	if w.err == nil {
-		w.err = Trouble(w.append(record))
+		w.err = StorageError(w.append(record))
 	}
 	return w.err
 }
@@ -38,10 +38,10 @@ func (w *Writer) append(record history.Record) error {
 			"if a stage runs `git clean -ffx`, add `-e .dzplan` to it and start a new run", w.end.dir)
 	}
 	n := w.end.records + 1
-	line, err := seal(entry{Version: version, N: n, Record: &record})
+	line, err := encodeLine(entry{Version: version, N: n, Record: &record})
 	if err == nil && len(line) > maxInline {
 		if err = atomicfile.Write(filepath.Join(w.end.dir, recordFile(n)), line); err == nil {
-			line, err = seal(entry{Version: version, N: n, Ref: recordFile(n)})
+			line, err = encodeLine(entry{Version: version, N: n, Ref: recordFile(n)})
 		}
 	}
 	if err == nil && w.file == nil {
@@ -67,7 +67,7 @@ func (w *Writer) open() (err error) {
 	if w.file, err = os.OpenFile(filepath.Join(w.end.dir, Name), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
-	if w.end.unended {
+	if w.end.noNewline {
 		_, err = w.file.WriteAt([]byte("\n"), w.end.offset-1)
 	} else {
 		err = w.file.Truncate(w.end.offset)

@@ -58,7 +58,7 @@ func (s Stage) check(all []Site) diag.List {
 		switch {
 		case matches && at.callsModel():
 			found = true
-			diags = append(diags, s.misfits(at)...)
+			diags = append(diags, s.typeWarnings(at)...)
 		case matches:
 			other = &at
 		case at.callsModel():
@@ -75,7 +75,7 @@ func (s Stage) check(all []Site) diag.List {
 	return diag.List{d.WithFix("%s", spell.Hint(string(s.Pattern), choices))}
 }
 
-func (s Stage) misfits(at Site) diag.List {
+func (s Stage) typeWarnings(at Site) diag.List {
 	want := at.Type
 	if at.Kind == stdlib.Review {
 		want = stdlib.Verdict

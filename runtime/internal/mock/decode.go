@@ -37,11 +37,11 @@ func Decode(filename string, blocks hcl.Blocks) (*Script, diag.List) {
 			d.Report(ruleid.Schema, block.LabelRanges[0], "put all its replies in one block", "%q is mocked twice", stage.Pattern)
 		}
 		seen[stage.Pattern] = true
-		faults := len(d.Diags)
+		reported := len(d.Diags)
 		for _, reply := range d.Content(block.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "reply"}}}).Blocks {
 			stage.Replies = append(stage.Replies, d.reply(reply))
 		}
-		if len(stage.Replies) == 0 && len(d.Diags) == faults {
+		if len(stage.Replies) == 0 && len(d.Diags) == reported {
 			d.Report(ruleid.Schema, block.LabelRanges[0], `add reply { text = "..." }`, "mock %q has no reply", stage.Pattern)
 		}
 		script.Stages = append(script.Stages, stage)

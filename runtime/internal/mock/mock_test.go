@@ -93,7 +93,7 @@ func TestChangesThatCannotBeMade(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(outside, "f"))
 }
 
-func TestFaultsAreReportedTogether(t *testing.T) {
+func TestErrorsAreReportedTogether(t *testing.T) {
 	src := read(t, "testdata/faulty.hcl")
 	script, diags := mock.Parse("faulty.hcl", []byte(src))
 	assert.Nil(t, script)

@@ -23,14 +23,14 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 	}
 	ctx, cancel := withTimeout(h.ctx, b.Timeout)
 	defer cancel()
-	var lack string // why the barrier is still closed
+	var unmet string // why the barrier is still closed
 	for {
 		if len(b.Argv) > 0 {
-			lack, err = h.pollCommand(ctx, b.Argv, workspace, lack)
+			unmet, err = h.pollCommand(ctx, b.Argv, workspace, unmet)
 		} else {
-			out.Matches, lack, err = pollFiles(workspace, b.Files)
+			out.Matches, unmet, err = pollFiles(workspace, b.Files)
 		}
-		if lack == "" || err != nil {
+		if unmet == "" || err != nil {
 			return out, err
 		}
 		if !sleep.For(ctx, cmp.Or(b.Interval, time.Second)) {
@@ -40,12 +40,12 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 	if !timedOut(ctx) {
 		return out, errInterrupted
 	}
-	return out, run.Failf(run.BarrierTimeout, "after %s, %s", b.Timeout, lack)
+	return out, run.Failf(run.BarrierTimeout, "after %s, %s", b.Timeout, unmet)
 }
 
 // pollCommand says what is lacking, or "" if the command succeeds. A try that
 // the barrier's own timeout cuts short leaves the earlier answer standing.
-func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, earlier string) (lack string, err error) {
+func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, earlier string) (unmet string, err error) {
 	program := argv[0]
 	exit, err := h.execute(ctx, &effect.Command{Argv: argv}, workspace)
 	switch {
@@ -54,15 +54,15 @@ func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, ear
 	case exit.TimedOut:
 		return cmp.Or(earlier, fmt.Sprintf("%q had not ended", program)), nil
 	}
-	lack = fmt.Sprintf("%q still exits with %d", program, exit.Code)
-	if said := strings.TrimSpace(exit.Log); said != "" {
-		lack += fmt.Sprintf(": %.500s", said[strings.LastIndexByte(said, '\n')+1:])
+	unmet = fmt.Sprintf("%q still exits with %d", program, exit.Code)
+	if output := strings.TrimSpace(exit.Log); output != "" {
+		unmet += fmt.Sprintf(": %.500s", output[strings.LastIndexByte(output, '\n')+1:])
 	}
-	return lack, nil
+	return unmet, nil
 }
 
 // pollFiles returns the matches if each glob has one, and else what is lacking.
-func pollFiles(workspace string, globs []string) (found []effect.FileName, lack string, err error) {
+func pollFiles(workspace string, globs []string) (found []effect.FileName, unmet string, err error) {
 	if err := confineGlobs(workspace, globs); err != nil {
 		return nil, "", err
 	}

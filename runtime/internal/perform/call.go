@@ -36,21 +36,21 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 	}
 	// A change that lands late may be the work of a process that the backend
 	// left behind, so those are spared for as long as we wait for one.
-	sweep := func() bool { return false }
+	killOrphans := func() bool { return false }
 	if len(c.Writes) > 0 && c.Landing > 0 {
-		ctx, sweep = proc.KeepOrphans(ctx)
+		ctx, killOrphans = proc.KeepOrphans(ctx)
 	}
-	defer sweep()
+	defer killOrphans()
 
 	began := time.Now().Add(-fileClockLag)
-	out.Reply, err = h.converse(ctx, c, req)
+	out.Reply, err = h.runCall(ctx, c, req)
 	if err != nil || out.Reply.Fault != nil || len(c.Writes) == 0 {
-		sweep()
+		killOrphans()
 		err = cmp.Or(err, h.measure(c, began, &out))
 		return out, err
 	}
 	err = h.awaitLanding(c, began, &out)
-	if sweep() {
+	if killOrphans() {
 		err = cmp.Or(err, h.measure(c, began, &out))
 	}
 	return out, err
@@ -75,7 +75,7 @@ func (h *handler) awaitLanding(c *effect.Call, began time.Time, out *effect.Call
 // measure records what a call has changed so far.
 func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResult) error {
 	ctx := context.WithoutCancel(h.ctx)
-	if err := h.lookAfter(&out.TreeChange); err != nil {
+	if err := h.recordChange(&out.TreeChange); err != nil {
 		return err
 	}
 	if len(c.Writes) == 0 {
@@ -88,7 +88,7 @@ func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResul
 	if c.Baseline != "" && c.Baseline != out.Before {
 		var err error
 		if landed, _, err = h.changes(ctx, c.Baseline, out.Tree); err != nil {
-			return named(err)
+			return asFailure(err)
 		}
 	}
 	out.Landed = glob.Within(c.Writes, landed)
@@ -112,7 +112,7 @@ func (h *handler) request(c *effect.Call) (backend.Request, error) {
 		Scratch: h.logPath("scratch"),
 		Progress: func(action string) {
 			if h.cfg.Progress != nil {
-				h.cfg.Progress(h.Stage, h.clean(action))
+				h.cfg.Progress(h.Stage, h.sanitize(action))
 			}
 		},
 	}
@@ -131,15 +131,15 @@ func (h *handler) request(c *effect.Call) (backend.Request, error) {
 	return req, confineGlobs(req.Dir, c.Writes)
 }
 
-// converse prepares the call's files, makes the call, and logs it. The reply is
+// runCall prepares the call's files, makes the call, and logs it. The reply is
 // nil if the call was never made.
-func (h *handler) converse(ctx context.Context, c *effect.Call, req backend.Request) (*backend.Reply, error) {
-	papers := &papers{p: h.Performer, workspace: h.Workspace}
-	defer papers.remove()
-	if err := papers.prepare(ctx, c, &req); err != nil {
+func (h *handler) runCall(ctx context.Context, c *effect.Call, req backend.Request) (*backend.Reply, error) {
+	inputs := &callInputs{p: h.Performer, workspace: h.Workspace}
+	defer inputs.remove()
+	if err := inputs.prepare(ctx, c, &req); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(h.record(promptLog, req.Prompt), storageFailed(cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)))); err != nil {
+	if err := cmp.Or(h.writeLog(promptLog, req.Prompt), storageFailed(cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)))); err != nil {
 		return nil, err
 	}
 	defer os.Remove(req.Scratch) // it stays if the driver used it
@@ -147,8 +147,8 @@ func (h *handler) converse(ctx context.Context, c *effect.Call, req backend.Requ
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
 	stream := newLog(h.logPath(streamLog), h.secrets)
-	req.Log, req.ErrLog, stream.failed = stream, asideLog{stream}, cancel
-	reply, err := h.ask(ctx, req)
+	req.Log, req.ErrLog, stream.failed = stream, secondStream{stream}, cancel
+	reply, err := h.send(ctx, req)
 	switch {
 	case reply.Fault == nil: // a reply stands, whatever came after it
 	case diskIsFull(reply.Fault.Cause):
@@ -158,16 +158,16 @@ func (h *handler) converse(ctx context.Context, c *effect.Call, req backend.Requ
 	case ctx.Err() != nil:
 		err = errInterrupted
 	}
-	err = cmp.Or(stream.Close(), h.record(replyLog, reply.Text), err)
+	err = cmp.Or(stream.Close(), h.writeLog(replyLog, reply.Text), err)
 
-	if reply = h.cleanReply(reply); len(reply.Text) > effect.MaxValue {
+	if reply = h.sanitizeReply(reply); len(reply.Text) > effect.MaxValue {
 		reply.Text = ""
 		err = cmp.Or[error](err, run.Failf(run.ValueTooLarge, "the reply is over the limit of %d MiB; it is in %s", effect.MaxValue>>20, h.logPath(replyLog)))
 	}
 	return &reply, err
 }
 
-func (h *handler) ask(ctx context.Context, req backend.Request) (backend.Reply, error) {
+func (h *handler) send(ctx context.Context, req backend.Request) (backend.Reply, error) {
 	if h.cfg.Mock != nil {
 		reply, err := h.cfg.Mock.Play(ctx, req, h.Name, h.Nth)
 		if err != nil {
@@ -182,14 +182,14 @@ func (h *handler) ask(ctx context.Context, req backend.Request) (backend.Reply, 
 	return driver.Call(ctx, req), nil
 }
 
-func (p *Performer) cleanReply(r backend.Reply) backend.Reply {
-	r.Text, r.Model, r.Denials = p.clean(r.Text), p.clean(r.Model), slices.Clone(r.Denials)
+func (p *Performer) sanitizeReply(r backend.Reply) backend.Reply {
+	r.Text, r.Model, r.Denials = p.sanitize(r.Text), p.sanitize(r.Model), slices.Clone(r.Denials)
 	for i, denial := range r.Denials {
-		r.Denials[i] = p.clean(denial)
+		r.Denials[i] = p.sanitize(denial)
 	}
 	if r.Fault != nil {
 		r.Fault = new(*r.Fault)
-		r.Fault.Detail = p.clean(r.Fault.Detail)
+		r.Fault.Detail = p.sanitize(r.Fault.Detail)
 	}
 	return r
 }

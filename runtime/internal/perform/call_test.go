@@ -28,14 +28,14 @@ import (
 )
 
 // call returns a call that m is to answer.
-func (r *rig) call(c effect.Call, m model) *effect.Call {
+func (r *fixture) call(c effect.Call, m fakeDriver) *effect.Call {
 	r.Drivers["claude"] = m
 	c.Route = ir.Route{Backend: "claude", Model: "opus"}
 	return &c
 }
 
 // writes is a model that makes files.
-func (r *rig) writes(names ...string) model {
+func (r *fixture) writes(names ...string) fakeDriver {
 	return func(context.Context, backend.Request) backend.Reply {
 		for _, name := range names {
 			r.write(name, "written\n")
@@ -51,7 +51,7 @@ func hangs(ctx context.Context, _ backend.Request) backend.Reply {
 
 func TestCallIsLoggedWithoutSecrets(t *testing.T) {
 	var action string
-	r := newRig(t, func(cfg *perform.Config) { cfg.Progress = func(_ ir.Address, a string) { action = a } })
+	r := newFixture(t, func(cfg *perform.Config) { cfg.Progress = func(_ ir.Address, a string) { action = a } })
 	out := do(r, r.call(effect.Call{Prompt: "/say hi "}, func(_ context.Context, req backend.Request) backend.Reply {
 		assert.Equal(t, "/say hi ", req.Prompt)
 		assert.Equal(t, backend.ReadOnly, req.Access)
@@ -76,7 +76,7 @@ func TestCallIsLoggedWithoutSecrets(t *testing.T) {
 }
 
 func TestWhatLanded(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	first := do(r, r.call(effect.Call{Writes: []string{"src/**"}}, r.writes("src/a.go", "stray.txt")))
 	assert.Equal(t, files("src/a.go", "stray.txt"), first.Changed)
 	assert.Equal(t, files("src/a.go"), first.Landed)
@@ -90,7 +90,7 @@ func TestWhatLanded(t *testing.T) {
 }
 
 func TestLateWriteByALeftoverProcessLands(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	out := do(r, r.call(effect.Call{Writes: []string{"late"}, Landing: time.Minute}, func(ctx context.Context, req backend.Request) backend.Reply {
 		script := `(sleep 0.2; echo noise; touch late; exec sleep 600) &`
 		_, err := proc.Run(ctx, proc.Cmd{Argv: []string{"sh", "-c", script}, Dir: req.Dir, Stdout: req.Log})
@@ -101,7 +101,7 @@ func TestLateWriteByALeftoverProcessLands(t *testing.T) {
 }
 
 func TestCallEndings(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	out := do(r, r.call(effect.Call{Timeout: time.Millisecond}, hangs))
 	assert.Equal(t, &backend.Fault{Class: backend.Timeout, Detail: "no reply within 1ms, the stage's timeout"}, out.Reply.Fault)
 
@@ -139,7 +139,7 @@ func TestCallEndings(t *testing.T) {
 }
 
 func TestAttachmentsAreReadOnlyFilesOutsideTheTree(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	var directory string
 	do(r, r.call(effect.Call{Attach: []effect.Attachment{{Name: "../spec.md", Text: "the spec"}}}, func(_ context.Context, req backend.Request) backend.Reply {
 		directory = req.Files
@@ -155,7 +155,7 @@ func TestAttachmentsAreReadOnlyFilesOutsideTheTree(t *testing.T) {
 }
 
 func TestReviewSubject(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	from := do(r, &effect.Snapshot{}).Tree
 	r.write("src/a.go", "covered "+pin+"\n")
 	r.write("notes.txt", "uncovered\n")
@@ -187,7 +187,7 @@ func TestReviewSubject(t *testing.T) {
 func TestOutsideGitOnlyDeclaredPathsAreTracked(t *testing.T) {
 	text := func(s string) *ir.Expr { return &ir.Expr{Op: ir.OpConst, Value: cty.StringVal(s)} }
 	perItem := &ir.Expr{Op: ir.OpTemplate, Args: []*ir.Expr{text("out/part-"), {Op: ir.OpEachKey}}}
-	r := newRig(t, func(cfg *perform.Config) {
+	r := newFixture(t, func(cfg *perform.Config) {
 		cfg.Root = t.TempDir()
 		cfg.Program.Plan.Body.Stages = []*ir.Stage{{Attrs: map[string]*ir.Expr{"writes": {Op: ir.OpTuple, Args: []*ir.Expr{text("a.md"), perItem}}}}}
 	})
@@ -206,7 +206,7 @@ func TestMockTakesTheDriversPlace(t *testing.T) {
 		}
 	}`))
 	require.Empty(t, diags)
-	r := newRig(t, func(cfg *perform.Config) { cfg.Mock = script })
+	r := newFixture(t, func(cfg *perform.Config) { cfg.Mock = script })
 	assert.True(t, r.Statuses()["gemini"].Installed)
 	o := r.call(effect.Call{Writes: []string{"**"}}, nil)
 	out := do(r, o)

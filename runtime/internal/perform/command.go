@@ -35,7 +35,7 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 	}
 	out.Exit, err = h.execute(h.ctx, c, filepath.Join(workspace, c.Dir))
 	if c.Watch {
-		err = cmp.Or(err, h.lookAfter(&out.TreeChange))
+		err = cmp.Or(err, h.recordChange(&out.TreeChange))
 	}
 	return out, err
 }
@@ -57,8 +57,8 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	if err := cmp.Or(stdout.Close(), stderr.Close()); err != nil {
 		return nil, err
 	}
-	if refusal, ok := errors.AsType[*proc.StartError](runErr); ok {
-		return nil, run.Failf(run.CommandFailed, "%v", refusal)
+	if startErr, ok := errors.AsType[*proc.StartError](runErr); ok {
+		return nil, run.Failf(run.CommandFailed, "%v", startErr)
 	}
 	exit, note := &effect.Exit{Code: ended.Code}, ""
 	switch stopped := ended.Stopped || runErr != nil && ctx.Err() != nil; {

@@ -28,7 +28,7 @@ func shell(script string, adjust ...func(*effect.Command)) *effect.Command {
 }
 
 func TestCommandOutput(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	exit := do(r, shell(`echo oops >&2; printf 'a\377b'; exit 3`)).Exit
 	assert.Equal(t, "a\xffb", r.read(exit.StdoutFile))
 	assert.Equal(t, &effect.Exit{
@@ -48,13 +48,13 @@ func TestCommandOutput(t *testing.T) {
 }
 
 func TestSilentCommandLeavesNoLog(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	assert.Empty(t, r.read(do(r, shell(":")).Exit.StdoutFile))
 	assert.NoDirExists(t, filepath.Join(r.RunDir, "logs", "repair[1].code"))
 }
 
 func TestHugeLineIsNeverInMemory(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	exit := do(r, shell("head -c 100000000 /dev/zero")).Exit
@@ -67,7 +67,7 @@ func TestHugeLineIsNeverInMemory(t *testing.T) {
 }
 
 func TestCommandEnvironmentAndSecrets(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	ref := effect.SecretRef(r.Salt, "pin")
 	script := `echo "$DZPLAN_STAGE $DZPLAN_RUN_ID $GOFLAGS <$ANTHROPIC_API_KEY> $DEPLOY_TOKEN"
 		printf '%s ' "$PIN" | tee seen; cat | tee -a seen >&2`
@@ -80,7 +80,7 @@ func TestCommandEnvironmentAndSecrets(t *testing.T) {
 }
 
 func TestCommandEndings(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	fails(r, &effect.Command{Argv: []string{"no-such-program"}}, run.CommandFailed, "install it")
 	fails(r, shell(":", func(c *effect.Command) { c.Dir = "gone" }), run.CommandFailed, "no directory")
 
@@ -97,14 +97,14 @@ func TestCommandEndings(t *testing.T) {
 }
 
 func TestUnwritableLogIsAStorageFailure(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	require.NoError(t, os.WriteFile(filepath.Join(r.RunDir, "logs", "repair[1].code"), nil, 0o600))
 	fails(r, shell("echo hello; exec sleep 600"), run.StorageFailed, "repair[1].code")
 	fails(r, r.call(effect.Call{Prompt: "hello"}, nil), run.StorageFailed, "repair[1].code")
 }
 
 func TestEveryAddressHasLogsOfItsOwn(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	long := strings.Repeat("k", 300)
 	keys := []string{"api", "API", "a/../../b", "a_.._.._b", "é\x00\n", long, long + "2"}
 	for _, key := range keys {
@@ -124,7 +124,7 @@ func TestEveryAddressHasLogsOfItsOwn(t *testing.T) {
 }
 
 func TestPathsCannotLeaveThroughLinks(t *testing.T) {
-	r, outside := newRig(t), t.TempDir()
+	r, outside := newFixture(t), t.TempDir()
 	r.write("src/main.go", "")
 	require.NoError(t, os.WriteFile(filepath.Join(outside, "done"), nil, 0o600))
 	for link, target := range map[string]string{
@@ -153,7 +153,7 @@ func TestPathsCannotLeaveThroughLinks(t *testing.T) {
 }
 
 func TestBarrier(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	wait := func(timeout time.Duration, globs ...string) *effect.Barrier {
 		return &effect.Barrier{Files: globs, Interval: time.Millisecond, Timeout: timeout}
 	}

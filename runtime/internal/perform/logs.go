@@ -53,9 +53,9 @@ func Logs(runDir string, stage ir.Address) ([]Log, error) {
 		number, kind, _ := strings.Cut(entry.Name(), ".")
 		try, err := strconv.Atoi(number)
 		log := byTry[try]
-		slots := map[string]*string{promptLog: &log.Prompt, replyLog: &log.Reply, streamLog: &log.Stream, stdoutLog: &log.Stdout, stderrLog: &log.Stderr}
-		if slot := slots[kind]; slot != nil && err == nil {
-			log.Try, *slot = try, filepath.Join(dir, entry.Name())
+		fields := map[string]*string{promptLog: &log.Prompt, replyLog: &log.Reply, streamLog: &log.Stream, stdoutLog: &log.Stdout, stderrLog: &log.Stderr}
+		if field := fields[kind]; field != nil && err == nil {
+			log.Try, *field = try, filepath.Join(dir, entry.Name())
 			byTry[try] = log
 		}
 	}
@@ -102,27 +102,27 @@ func storageFailed(err error) error {
 
 // A logFile redacts a stream into a file. It is safe for concurrent use.
 type logFile struct {
-	mu     sync.Mutex
-	filter *redact.Writer
-	aside  *redact.Writer // for a second stream
-	closed bool
-	file   lazyFile
-	failed func() // if set, is told of a failed write
+	mu           sync.Mutex
+	filter       *redact.Writer
+	secondFilter *redact.Writer // for a second stream
+	closed       bool
+	file         lazyFile
+	failed       func() // if set, is told of a failed write
 }
 
 func newLog(path string, secrets redact.Set) *logFile {
 	l := &logFile{file: lazyFile{path: path}}
-	l.filter, l.aside = secrets.Writer(&l.file), secrets.Writer(&l.file)
+	l.filter, l.secondFilter = secrets.Writer(&l.file), secrets.Writer(&l.file)
 	return l
 }
 
 func (l *logFile) Write(p []byte) (int, error) { return l.write(l.filter, p) }
 
-// An asideLog is a second stream into a logFile. Each is redacted before they
+// An secondStream is a second stream into a logFile. Each is redacted before they
 // mingle, or a write to one could cut a secret in the other in two.
-type asideLog struct{ log *logFile }
+type secondStream struct{ log *logFile }
 
-func (a asideLog) Write(p []byte) (int, error) { return a.log.write(a.log.aside, p) }
+func (a secondStream) Write(p []byte) (int, error) { return a.log.write(a.log.secondFilter, p) }
 
 func (l *logFile) write(filter *redact.Writer, p []byte) (int, error) {
 	l.mu.Lock()
@@ -141,7 +141,7 @@ func (l *logFile) write(filter *redact.Writer, p []byte) (int, error) {
 func (l *logFile) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, _ = l.filter.Flush(), l.aside.Flush() // the file keeps the error
+	_, _ = l.filter.Flush(), l.secondFilter.Flush() // the file keeps the error
 	l.closed = true
 	if l.file.f != nil {
 		l.file.err = cmp.Or(l.file.err, l.file.f.Close())
@@ -149,8 +149,8 @@ func (l *logFile) Close() error {
 	return storageFailed(l.file.err)
 }
 
-// record writes a whole log.
-func (h *handler) record(kind, text string) error {
+// writeLog writes a whole log.
+func (h *handler) writeLog(kind, text string) error {
 	log := newLog(h.logPath(kind), h.secrets)
 	_, _ = io.WriteString(log, text) // Close reports a failure
 	return log.Close()

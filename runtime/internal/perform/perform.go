@@ -153,13 +153,13 @@ func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 		out.Interrupted = true
 		return out
 	}
-	failure := named(err)
-	out.Failure = &run.Failure{Reason: failure.Reason, Detail: p.clean(failure.Detail)}
+	failure := asFailure(err)
+	out.Failure = &run.Failure{Reason: failure.Reason, Detail: p.sanitize(failure.Detail)}
 	return out
 }
 
-// named gives an error a reason, if it has none.
-func named(err error) *run.Failure {
+// asFailure gives an error a reason, if it has none.
+func asFailure(err error) *run.Failure {
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		return failure
 	}
@@ -173,8 +173,8 @@ func diskIsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// clean makes a text fit for an outcome.
-func (p *Performer) clean(text string) string { return validUTF8(p.secrets.String(text)) }
+// sanitize makes a text fit for an outcome.
+func (p *Performer) sanitize(text string) string { return validUTF8(p.secrets.String(text)) }
 
 func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 

@@ -29,22 +29,22 @@ const (
 	apiKey = "dummy-api-key"
 )
 
-// A model is a driver that does what a test says.
-type model func(context.Context, backend.Request) backend.Reply
+// A fakeDriver is a driver that does what a test says.
+type fakeDriver func(context.Context, backend.Request) backend.Reply
 
-func (model) Status(backend.Setup) backend.Status { return backend.Status{Installed: true} }
+func (fakeDriver) Status(backend.Setup) backend.Status { return backend.Status{Installed: true} }
 
-func (m model) Call(ctx context.Context, req backend.Request) backend.Reply { return m(ctx, req) }
+func (m fakeDriver) Call(ctx context.Context, req backend.Request) backend.Reply { return m(ctx, req) }
 
-// A rig is a performer on a fresh project.
-type rig struct {
+// A fixture is a performer on a fresh project.
+type fixture struct {
 	*perform.Performer
 	perform.Config
 	t      *testing.T
 	header effect.Header
 }
 
-func newRig(t *testing.T, adjust ...func(*perform.Config)) *rig {
+func newFixture(t *testing.T, adjust ...func(*perform.Config)) *fixture {
 	cfg := perform.Config{
 		Root: testenv.Repo(t), RunID: "test-1", Salt: "salt", Secrets: map[string]string{"pin": pin},
 		Program: &ir.Program{Plan: &ir.Plan{Body: &ir.Block{}}, Backends: ir.Builtins()},
@@ -63,33 +63,33 @@ func newRig(t *testing.T, adjust ...func(*perform.Config)) *rig {
 	p, err := perform.New(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, p.Close()) })
-	return &rig{p, cfg, t, effect.Header{Stage: "repair[1].code", Name: "code", Try: 1, Nth: 1}}
+	return &fixture{p, cfg, t, effect.Header{Stage: "repair[1].code", Name: "code", Try: 1, Nth: 1}}
 }
 
-func (r *rig) path(name string) string    { return filepath.Join(r.Root, name) }
-func (r *rig) write(name, content string) { testenv.WriteFile(r.t, r.path(name), content) }
+func (r *fixture) path(name string) string    { return filepath.Join(r.Root, name) }
+func (r *fixture) write(name, content string) { testenv.WriteFile(r.t, r.path(name), content) }
 
-func (r *rig) read(path string) string {
+func (r *fixture) read(path string) string {
 	data, err := os.ReadFile(path)
 	require.NoError(r.t, err)
 	return string(data)
 }
 
 // at returns the rig for orders with another header.
-func (r *rig) at(header effect.Header) *rig {
+func (r *fixture) at(header effect.Header) *fixture {
 	moved := *r
 	moved.header = header
 	return &moved
 }
 
 // try carries out an effect, however that goes.
-func try[R any](ctx context.Context, r *rig, e effect.Yielding[R]) (R, effect.Status) {
+func try[R any](ctx context.Context, r *fixture, e effect.Yielding[R]) (R, effect.Status) {
 	out := r.Do(ctx, effect.Order{Header: r.header, Effect: e})
 	return effect.ResultOf(e, out), out.Status
 }
 
 // do carries out an effect that must not fail.
-func do[R any](r *rig, e effect.Yielding[R]) R {
+func do[R any](r *fixture, e effect.Yielding[R]) R {
 	r.t.Helper()
 	result, status := try(r.t.Context(), r, e)
 	require.Nil(r.t, status.Failure)
@@ -97,7 +97,7 @@ func do[R any](r *rig, e effect.Yielding[R]) R {
 	return result
 }
 
-func fails[R any](r *rig, e effect.Yielding[R], reason run.Reason, detail string) R {
+func fails[R any](r *fixture, e effect.Yielding[R], reason run.Reason, detail string) R {
 	r.t.Helper()
 	result, status := try(r.t.Context(), r, e)
 	require.NotNil(r.t, status.Failure)
@@ -107,7 +107,7 @@ func fails[R any](r *rig, e effect.Yielding[R], reason run.Reason, detail string
 }
 
 // cancelAt returns a context that ends when a file of the project appears.
-func (r *rig) cancelAt(name string) context.Context {
+func (r *fixture) cancelAt(name string) context.Context {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	go func() {
 		defer cancel()
@@ -119,7 +119,7 @@ func (r *rig) cancelAt(name string) context.Context {
 }
 
 // stored returns all the text in the run's logs, each of which must be private.
-func (r *rig) stored() (text string) {
+func (r *fixture) stored() (text string) {
 	require.NoError(r.t, filepath.Walk(filepath.Join(r.RunDir, "logs"), func(path string, info fs.FileInfo, err error) error {
 		require.NoError(r.t, err)
 		assert.Zero(r.t, info.Mode().Perm()&0o077, path)
@@ -134,7 +134,7 @@ func (r *rig) stored() (text string) {
 func files(names ...effect.FileName) []effect.FileName { return names }
 
 func TestWorkspaceFromForkToApply(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	start := do(r, &effect.Snapshot{}).Tree
 	fork := do(r.at(effect.Header{Stage: "try"}), &effect.Fork{})
 	inside := r.at(effect.Header{Stage: "try.edit", Workspace: "try"})
@@ -157,13 +157,13 @@ func TestWorkspaceFromForkToApply(t *testing.T) {
 }
 
 func TestBrainIsTheProjectsInEveryWorkspace(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	lessons := []effect.Lesson{{Text: "mind the gap", Reward: 1, Domain: "rail"}}
 	assert.Equal(t, 1, do(r.at(effect.Header{Workspace: "try"}), &effect.Teach{Lessons: lessons}).Stored)
 	assert.FileExists(t, r.path(".dzplan/brain.db"))
 	assert.Equal(t, lessons, do(r, &effect.Recall{Query: "gaps", Limit: 5}).Lessons)
 	fails(r, &effect.Teach{Lessons: []effect.Lesson{{Text: "x", Reward: 2}}}, run.BadValue, "from 0 to 1")
 
-	pinned := newRig(t, func(cfg *perform.Config) { cfg.Brain = r.path(".dzplan/brain.db") })
+	pinned := newFixture(t, func(cfg *perform.Config) { cfg.Brain = r.path(".dzplan/brain.db") })
 	assert.Zero(t, do(pinned, &effect.Teach{Lessons: lessons}).Stored)
 }

@@ -33,5 +33,5 @@ func Probe(ctx context.Context, cfg Config, b *ir.Backend) backend.Reply {
 		reply.Fault = &backend.Fault{Class: backend.Timeout, Detail: "no reply in time"}
 	}
 	p := Performer{secrets: runSecrets(cfg)}
-	return p.cleanReply(reply)
+	return p.sanitizeReply(reply)
 }

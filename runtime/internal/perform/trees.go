@@ -69,16 +69,16 @@ func (p *Performer) changes(ctx context.Context, from, to effect.Tree) (changed,
 	return slices.DeleteFunc(slices.Clone(changed), reserved), slices.DeleteFunc(slices.Clone(added), reserved), err
 }
 
-// lookAfter records what an effect did to its workspace. It ignores
+// recordChange records what an effect did to its workspace. It ignores
 // cancellation, since the work of an interrupted effect has an author too.
-func (h *handler) lookAfter(out *effect.TreeChange) (err error) {
+func (h *handler) recordChange(out *effect.TreeChange) (err error) {
 	ctx := context.WithoutCancel(h.ctx)
 	out.Tree, err = h.trees.Snapshot(ctx, h.Workspace)
 	if err == nil {
 		out.Changed, out.Added, err = h.changes(ctx, out.Before, out.Tree)
 	}
 	if err != nil {
-		return named(err) // so that it is not taken for an interruption
+		return asFailure(err) // so that it is not taken for an interruption
 	}
 	return nil
 }
@@ -89,10 +89,10 @@ func declaredPaths(program *ir.Program) []string {
 	var globs []string
 	program.Plan.Body.Walk(func(s *ir.Stage) {
 		if e := s.Attrs["writes"]; e != nil {
-			globs = append(globs, cover(e)...)
+			globs = append(globs, coveringGlobs(e)...)
 		}
 		if e := s.Attrs["covers"]; e != nil && e.Range != (diag.Range{}) { // the default declares nothing
-			globs = append(globs, cover(e)...)
+			globs = append(globs, coveringGlobs(e)...)
 		}
 	})
 	// One stage's exclusion says nothing of another's paths.
@@ -101,14 +101,14 @@ func declaredPaths(program *ir.Program) []string {
 	return slices.Compact(globs)
 }
 
-// cover returns globs that hold whatever an expression of globs may come to.
-func cover(e *ir.Expr) (globs []string) {
+// coveringGlobs returns globs that hold whatever an expression of globs may come to.
+func coveringGlobs(e *ir.Expr) (globs []string) {
 	switch e.Op {
 	case ir.OpConst:
 		return stringsIn(e.Value)
 	case ir.OpTuple, ir.OpConvert:
 		for _, arg := range e.Args {
-			globs = append(globs, cover(arg)...)
+			globs = append(globs, coveringGlobs(arg)...)
 		}
 		return globs
 	case ir.OpTemplate:

@@ -93,7 +93,7 @@ func (h *handler) status(err error) effect.Status {
 
 // files returns the files of the order's workspace.
 func (h *handler) files() (Files, error) {
-	files := h.spaces[h.Workspace]
+	files := h.workspaces[h.Workspace]
 	if files == nil {
 		return nil, run.Failf(run.HostFailed, "no workspace %s", h.Workspace)
 	}
@@ -104,14 +104,14 @@ func (h *handler) files() (Files, error) {
 // errInterrupted or the act's failure.
 func (h *handler) play(act *Act, timeout time.Duration) (timedOut bool, _ error) {
 	if !act.Late {
-		h.spaces[h.Workspace].change(act.Writes, act.Deletes)
+		h.workspaces[h.Workspace].change(act.Writes, act.Deletes)
 	}
 	began := h.Now
 	timedOut = act.Takes > timeout
 	h.ends = began.Add(min(act.Takes, timeout))
 	if act.Until != nil && !timedOut {
 		h.poll = func() {
-			matches, met := act.Until(h.spaces[h.Workspace])
+			matches, met := act.Until(h.workspaces[h.Workspace])
 			act.Matches = matches
 			timedOut = !met
 			h.ends = h.Now
@@ -124,7 +124,7 @@ func (h *handler) play(act *Act, timeout time.Duration) (timedOut bool, _ error)
 		return false, errInterrupted
 	}
 	if act.Late && !timedOut {
-		h.spaces[h.Workspace].change(act.Writes, act.Deletes)
+		h.workspaces[h.Workspace].change(act.Writes, act.Deletes)
 	}
 	if act.Failure != nil {
 		return timedOut, act.Failure

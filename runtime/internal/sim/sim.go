@@ -30,9 +30,9 @@ type World struct {
 
 	Journal [][]byte // records as JSON, so that a resume sees only what a store would keep
 
-	script Script
-	spaces map[ir.Address]Files
-	trees  map[effect.Tree]Files
+	script     Script
+	workspaces map[ir.Address]Files
+	trees      map[effect.Tree]Files
 }
 
 // ErrKilled is the end of an invocation that Watch stopped.
@@ -45,13 +45,13 @@ func New(files Files, actor Actor) *World { return NewScripted(files, actor) }
 func NewScripted(files Files, script Script) *World {
 	return &World{
 		Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), script: script,
-		spaces: map[ir.Address]Files{"": files.clone()}, trees: map[effect.Tree]Files{},
+		workspaces: map[ir.Address]Files{"": files.clone()}, trees: map[effect.Tree]Files{},
 	}
 }
 
 // Files returns a workspace's files, which the caller may change, or nil if it
 // does not exist. The project's address is "".
-func (w *World) Files(workspace ir.Address) Files { return w.spaces[workspace] }
+func (w *World) Files(workspace ir.Address) Files { return w.workspaces[workspace] }
 
 // History reads the journal back.
 func (w *World) History() (*history.History, error) {

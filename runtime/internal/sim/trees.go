@@ -83,7 +83,7 @@ func (f Files) hunks(g Files, path string) string {
 func (w *World) Tree(t effect.Tree) Files { return w.trees[t] }
 
 func (w *World) snapshot(workspace ir.Address) effect.Tree {
-	files := w.spaces[workspace]
+	files := w.workspaces[workspace]
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", files)) // fmt sorts a map's keys
 	tree := effect.Tree(fmt.Sprintf("%x", sum[:8]))
 	if w.trees[tree] == nil {
@@ -105,15 +105,15 @@ func (h *handler) Snapshot(s *effect.Snapshot) (effect.SnapshotResult, error) {
 
 func (h *handler) Fork(f *effect.Fork) (effect.ForkResult, error) {
 	if f.Restore != "" {
-		if h.spaces[h.Stage] == nil {
-			h.spaces[h.Stage] = h.trees[f.Restore].clone()
+		if h.workspaces[h.Stage] == nil {
+			h.workspaces[h.Stage] = h.trees[f.Restore].clone()
 		}
 		return effect.ForkResult{}, nil
 	}
 	if _, err := h.files(); err != nil {
 		return effect.ForkResult{}, err
 	}
-	change, err := h.land(h.Workspace, h.Stage, f.From)
+	change, err := h.applyPatches(h.Workspace, h.Stage, f.From)
 	return effect.ForkResult{Before: change.Before, Tree: change.Tree}, err
 }
 
@@ -130,7 +130,7 @@ func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
 }
 
 func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
-	delete(h.spaces, h.Workspace)
+	delete(h.workspaces, h.Workspace)
 	return effect.DiscardResult{}, nil
 }
 
@@ -143,7 +143,7 @@ func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
 			return out, run.Failf(run.ProtectedPath, "the patch of %s touches %s", p.Workspace, hit[0])
 		}
 	}
-	out.TreeChange, err = h.land(h.Workspace, h.Workspace, a.Patches)
+	out.TreeChange, err = h.applyPatches(h.Workspace, h.Workspace, a.Patches)
 	if err != nil || a.Mode == "tree" {
 		return out, err
 	}
@@ -151,7 +151,7 @@ func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
 	if a.Mode == "branch" {
 		out.Branch = "dzplan/" + string(h.Stage)
 		out.Tree = out.Before
-		h.spaces[h.Workspace] = h.trees[out.Before].clone()
+		h.workspaces[h.Workspace] = h.trees[out.Before].clone()
 	}
 	return out, nil
 }
@@ -173,10 +173,10 @@ func (w *World) patch(workspace ir.Address, base, tree effect.Tree) *effect.Patc
 	return p
 }
 
-// land makes target a copy of source with the patches applied, whole files at a time.
-func (w *World) land(source, target ir.Address, patches []effect.Patch) (effect.TreeChange, error) {
+// applyPatches makes target a copy of source with the patches applied, whole files at a time.
+func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch) (effect.TreeChange, error) {
 	out := effect.TreeChange{Before: w.snapshot(source)}
-	files := w.spaces[source].clone()
+	files := w.workspaces[source].clone()
 	for _, p := range patches {
 		base, result := w.trees[p.Base], w.trees[p.Tree]
 		for _, file := range p.Files {
@@ -191,7 +191,7 @@ func (w *World) land(source, target ir.Address, patches []effect.Patch) (effect.
 		out.Changed = append(out.Changed, p.Files...)
 	}
 	slices.Sort(out.Changed)
-	w.spaces[target] = files
+	w.workspaces[target] = files
 	out.Changed, out.Tree = slices.Compact(out.Changed), w.snapshot(target)
 	return out, nil
 }

@@ -25,50 +25,50 @@ import (
 	"dzplan/stdlib"
 )
 
-// A record is all that a test can see of a run.
-type record struct {
+// A runRecord is all that a test can see of a run.
+type runRecord struct {
 	result    run.Result
 	instances []*history.Instance // in order of ending
-	seen      []sight
+	observed  []observation
 	files     sim.Files
 	changed   []effect.FileName
 	began     time.Time
 	elapsed   time.Duration
 }
 
-// A sight is one showing of a facet.
-type sight struct {
-	stage ir.Address
-	name  string
-	facet facet
-	value cty.Value
+// An observation is one showing of a facet.
+type observation struct {
+	stage    ir.Address
+	name     string
+	property property
+	value    cty.Value
 }
 
-// A player is every model, command and person of one test.
-type player struct {
-	record
-	test      *Test
-	program   *ir.Program
-	world     *sim.World
-	committed sim.Files
-	answers   []run.Answer
-	asked     map[ir.Address]bool
-	loops     map[ir.Address]bool // without rounds and items
-	runs      map[ir.Address]int  // of commands, by address without rounds
-	reveal    *strings.Replacer
-	fault     *diag.Diagnostic // what the scripts could not do; it ends the run
+// A runner is every model, command and person of one test.
+type runner struct {
+	runRecord
+	test        *Test
+	program     *ir.Program
+	world       *sim.World
+	committed   sim.Files
+	answers     []run.Answer
+	asked       map[ir.Address]bool
+	loops       map[ir.Address]bool // without rounds and items
+	runs        map[ir.Address]int  // of commands, by address without rounds
+	reveal      *strings.Replacer
+	scriptError *diag.Diagnostic // what the scripts could not do; it ends the run
 }
 
 const (
 	salt = "test"
 
-	// mostSteps ends a run that would go on for ever, as one does that waits
+	// maxSteps ends a run that would go on for ever, as one does that waits
 	// out a usage limit whose scripted reply repeats.
-	mostSteps = 1_000_000
+	maxSteps = 1_000_000
 )
 
-func play(t *Test, program *ir.Program, start Start, answers []run.Answer, secrets map[string]string) (*record, *diag.Diagnostic) {
-	p := &player{
+func runTest(t *Test, program *ir.Program, start Start, answers []run.Answer, secrets map[string]string) (*runRecord, *diag.Diagnostic) {
+	p := &runner{
 		test: t, program: program, committed: overlay(nil, t.files),
 		answers: answers, asked: map[ir.Address]bool{}, reveal: effect.Revealer(salt, secrets),
 	}
@@ -81,10 +81,10 @@ func play(t *Test, program *ir.Program, start Start, answers []run.Answer, secre
 	p.world, p.began, w.Answer = w, w.Now, p.answer
 	steps := 0
 	w.Watch = func(engine.Step) bool {
-		if steps++; steps > mostSteps || w.Now.After(p.began.AddDate(1, 0, 0)) {
+		if steps++; steps > maxSteps || w.Now.After(p.began.AddDate(1, 0, 0)) {
 			p.fail(t.Range, "the last reply or result of a script repeats for ever", "the run has not ended after %d steps and %v", steps, w.Now.Sub(p.began))
 		}
-		return p.fault == nil
+		return p.scriptError == nil
 	}
 
 	// Once a question has gone unanswered nobody is asked again, so a later one
@@ -104,19 +104,19 @@ func play(t *Test, program *ir.Program, start Start, answers []run.Answer, secre
 		p.fail(t.Range, "", "%v", err)
 	}
 	p.files, p.changed, p.elapsed = w.Files(""), initial.Changed(w.Files("")), w.Now.Sub(p.began)
-	return &p.record, p.fault
+	return &p.runRecord, p.scriptError
 }
 
-func (p *player) readHistory() error {
+func (p *runner) readHistory() error {
 	h, err := p.world.History()
 	if err != nil {
 		return err
 	}
 	p.instances = slices.DeleteFunc(h.Order, func(in *history.Instance) bool { return strings.HasSuffix(in.Name, stubStage) })
 	for _, in := range p.instances {
-		p.see(in.Address, in.Name, facetState, valueOf(stateOf(in)))
+		p.observe(in.Address, in.Name, propState, valueOf(stateOf(in)))
 		if in.Ended != nil && in.Ended.Failure != nil {
-			p.see(in.Address, in.Name, facetReason, valueOf(in.Ended.Failure.Reason))
+			p.observe(in.Address, in.Name, propReason, valueOf(in.Ended.Failure.Reason))
 		}
 	}
 	ending := func(in *history.Instance) history.Seq { return cmp.Or(in.EndSeq, math.MaxInt) }
@@ -124,21 +124,21 @@ func (p *player) readHistory() error {
 	return nil
 }
 
-func (p *player) see(stage ir.Address, name string, f facet, value cty.Value) {
-	p.seen = append(p.seen, sight{stage, name, f, value})
+func (p *runner) observe(stage ir.Address, name string, f property, value cty.Value) {
+	p.observed = append(p.observed, observation{stage, name, f, value})
 }
 
-func (p *player) fail(at diag.Range, fix, format string, args ...any) sim.Act {
-	if p.fault == nil {
-		p.fault = new(failure(at, format, args...).WithFix("%s", fix))
+func (p *runner) fail(at diag.Range, fix, format string, args ...any) sim.Act {
+	if p.scriptError == nil {
+		p.scriptError = new(failure(at, format, args...).WithFix("%s", fix))
 	}
 	return sim.Act{}
 }
 
-func (p *player) answer(h run.Hold) (text string, ok bool) {
+func (p *runner) answer(h run.Hold) (text string, ok bool) {
 	if !p.asked[h.Stage] {
 		p.asked[h.Stage] = true
-		p.see(h.Stage, h.Name, facetQuestion, valueOf(h.Detail))
+		p.observe(h.Stage, h.Name, propQuestion, valueOf(h.Detail))
 	}
 	for _, a := range p.answers {
 		if a.Pause.Match(h.Stage, h.Name) {
@@ -148,40 +148,40 @@ func (p *player) answer(h run.Hold) (text string, ok bool) {
 	return text, ok
 }
 
-func (p *player) Recall(_ effect.Header, r *effect.Recall, _ sim.Files) sim.Act {
+func (p *runner) Recall(_ effect.Header, r *effect.Recall, _ sim.Files) sim.Act {
 	return sim.Act{Lessons: p.test.lessons[:min(len(p.test.lessons), r.Limit)]}
 }
 
-func (p *player) Teach(o effect.Header, t *effect.Teach, _ sim.Files) sim.Act {
+func (p *runner) Teach(o effect.Header, t *effect.Teach, _ sim.Files) sim.Act {
 	for _, lesson := range t.Lessons {
-		p.see(o.Stage, o.Name, facetLesson, valueOf(lesson))
+		p.observe(o.Stage, o.Name, propLesson, valueOf(lesson))
 	}
 	return sim.Act{}
 }
 
-func (p *player) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act {
+func (p *runner) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act {
 	text, attached, failure := p.prompt(c, files)
 	if failure != nil {
 		return sim.Act{Failure: failure}
 	}
-	p.see(o.Stage, o.Name, facetRoute, valueOf(c.Route.String()))
-	p.see(o.Stage, o.Name, facetPrompt, valueOf(text))
-	p.see(o.Stage, o.Name, facetAttach, valueOf(attached))
+	p.observe(o.Stage, o.Name, propRoute, valueOf(c.Route.String()))
+	p.observe(o.Stage, o.Name, propPrompt, valueOf(text))
+	p.observe(o.Stage, o.Name, propAttach, valueOf(attached))
 
 	reply, err := (&mock.Script{Stages: p.test.mocks}).Find(o.Stage, o.Name, o.Nth)
 	if err != nil {
 		return p.fail(p.test.Range, `add mock "`+o.Name+`" { reply { ... } } with text, output or verdict`, "%s calls a model, and no reply is scripted", o.Stage)
 	}
-	takes, fault := reply.Silence(c.Idle)
-	if fault != nil {
-		return sim.Act{Takes: takes, Reply: backend.Reply{Fault: fault}}
+	takes, scriptError := reply.Silence(c.Idle)
+	if scriptError != nil {
+		return sim.Act{Takes: takes, Reply: backend.Reply{Fault: scriptError}}
 	}
-	act := p.changing(files, reply.Changes, takes)
+	act := p.actWithChanges(files, reply.Changes, takes)
 	act.Reply = reply.AnswerFrom(p.program.Backend(c.Route.Backend), p.world.Now.Add(takes))
 	return act
 }
 
-func (p *player) Command(o effect.Header, c *effect.Command, files sim.Files) sim.Act {
+func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) sim.Act {
 	if strings.HasSuffix(o.Name, stubStage) {
 		return p.stub(o, c)
 	}
@@ -189,15 +189,15 @@ func (p *player) Command(o effect.Header, c *effect.Command, files sim.Files) si
 	for name, value := range c.Env {
 		env[name] = p.reveal.Replace(value)
 	}
-	p.see(o.Stage, o.Name, facetCommand, valueOf(c.Argv))
-	p.see(o.Stage, o.Name, facetStdin, valueOf(p.reveal.Replace(c.Stdin)))
-	p.see(o.Stage, o.Name, facetEnv, valueOf(env))
+	p.observe(o.Stage, o.Name, propCommand, valueOf(c.Argv))
+	p.observe(o.Stage, o.Name, propStdin, valueOf(p.reveal.Replace(c.Stdin)))
+	p.observe(o.Stage, o.Name, propEnv, valueOf(env))
 
 	r := find(p.test.commands, o.Stage, o.Name, p.nth(o))
 	if r == nil {
 		return p.fail(p.test.Range, `add command "`+o.Name+`" { exit_code = 0 }`, "%s runs %s, and no result is scripted", o.Stage, c.Argv[0])
 	}
-	act := p.changing(files, r.changes, r.delay)
+	act := p.actWithChanges(files, r.changes, r.delay)
 	if act.Exit = r.exit; r.failure != nil {
 		act.Failure = new(*r.failure) // the engine adds the stage
 	}
@@ -211,7 +211,7 @@ func (p *player) Command(o effect.Header, c *effect.Command, files sim.Files) si
 
 // nth counts the runs of a command through the rounds of the loops around it.
 // The order's own count leaves out barriers, and commands that never started.
-func (p *player) nth(o effect.Header) int {
+func (p *runner) nth(o effect.Header) int {
 	segments, _ := o.Stage.Segments() // the engine made it
 	var lineage, plain ir.Address
 	for _, s := range segments {
@@ -226,7 +226,7 @@ func (p *player) nth(o effect.Header) int {
 
 // Barrier waits for its files to be written. One that has a script is met, after
 // the script's delay, if its command succeeds or the script leaves its files.
-func (p *player) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) sim.Act {
+func (p *runner) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) sim.Act {
 	look := func(files sim.Files) (found []effect.FileName, met bool) {
 		for _, path := range slices.Sorted(maps.Keys(files)) {
 			if glob.Match(b.Files, path) {
@@ -241,7 +241,7 @@ func (p *player) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) si
 	if len(b.Argv) > 0 {
 		act = p.Command(o, &effect.Command{Argv: b.Argv}, files)
 	} else if r := find(p.test.commands, o.Stage, o.Name, p.nth(o)); r != nil {
-		act = p.changing(files, r.changes, r.delay)
+		act = p.actWithChanges(files, r.changes, r.delay)
 	} else {
 		return sim.Act{Until: look}
 	}
@@ -252,9 +252,9 @@ func (p *player) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) si
 	return act
 }
 
-func (p *player) stub(o effect.Header, c *effect.Command) sim.Act {
+func (p *runner) stub(o effect.Header, c *effect.Command) sim.Act {
 	call, name := ir.Address(strings.TrimSuffix(string(o.Stage), "."+stubStage)), strings.TrimSuffix(o.Name, "."+stubStage)
-	p.see(call, name, facetInput, valueOf(json.RawMessage(p.reveal.Replace(c.Stdin))))
+	p.observe(call, name, propInput, valueOf(json.RawMessage(p.reveal.Replace(c.Stdin))))
 	r := find(p.test.stubs, call, name, p.nth(o))
 	if r == nil {
 		return p.fail(p.test.Range, `add stub "`+name+`" { outputs = { ... } } before the others`, "%s is stubbed for other rounds or items, but not for this one", call)
@@ -273,9 +273,9 @@ func (p *player) stub(o effect.Header, c *effect.Command) sim.Act {
 	return sim.Act{Takes: r.delay, Exit: effect.Exit{Stdout: effect.Stream{Text: string(printed)}}}
 }
 
-// changing returns the act that makes the changes after a delay. It makes them
+// actWithChanges returns the act that makes the changes after a delay. It makes them
 // in files too, which are the actor's own copy.
-func (p *player) changing(files sim.Files, changes []mock.Change, delay time.Duration) sim.Act {
+func (p *runner) actWithChanges(files sim.Files, changes []mock.Change, delay time.Duration) sim.Act {
 	act := sim.Act{Takes: delay, Late: true, Writes: sim.Files{}}
 	for _, c := range changes {
 		text, err := c.New, error(nil)

@@ -16,9 +16,9 @@ import (
 	"dzplan/runtime/run"
 )
 
-// papers are what one call is given to read. Those that are files live in a
+// callInputs are what one call is given to read. Those that are files live in a
 // temporary directory, away from the project and from the run's other logs.
-type papers struct {
+type callInputs struct {
 	p         *Performer
 	workspace ir.Address
 	temp      string // made at first need
@@ -33,7 +33,7 @@ type source struct {
 }
 
 // prepare fills in the request's prompt and files.
-func (a *papers) prepare(ctx context.Context, c *effect.Call, req *backend.Request) error {
+func (a *callInputs) prepare(ctx context.Context, c *effect.Call, req *backend.Request) error {
 	attached, err := a.file(a.sources(ctx, c.Attach, nil))
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (a *papers) prepare(ctx context.Context, c *effect.Call, req *backend.Reque
 	return err
 }
 
-func (a *papers) sources(ctx context.Context, attachments []effect.Attachment, covers []string) []source {
+func (a *callInputs) sources(ctx context.Context, attachments []effect.Attachment, covers []string) []source {
 	var sources []source
 	for _, at := range attachments {
 		sources = append(sources, source{at.Name, func(w io.Writer) error {
@@ -66,7 +66,7 @@ func (a *papers) sources(ctx context.Context, attachments []effect.Attachment, c
 }
 
 // subject returns a review's subject whole: inline if it fits, else as files.
-func (a *papers) subject(ctx context.Context, s *effect.Subject) (_ []prompt.Document, err error) {
+func (a *callInputs) subject(ctx context.Context, s *effect.Subject) (_ []prompt.Document, err error) {
 	sources, from := a.sources(ctx, s.Texts, s.Covers), s.From
 	if from == "" && s.Since != "" {
 		if from, err = a.p.trees.Revision(ctx, a.workspace, s.Since); err != nil {
@@ -116,13 +116,13 @@ func (g *gauge) Write(p []byte) (int, error) {
 }
 
 // copy redacts a source, since a command may have put a secret in a file.
-func (a *papers) copy(w io.Writer, src source) error {
+func (a *callInputs) copy(w io.Writer, src source) error {
 	filter := a.p.secrets.Writer(w)
 	return cmp.Or(src.write(filter), filter.Flush())
 }
 
 // file writes each source to a read-only file.
-func (a *papers) file(sources []source) (documents []prompt.Document, err error) {
+func (a *callInputs) file(sources []source) (documents []prompt.Document, err error) {
 	if len(sources) > 0 && a.files == "" {
 		a.names = prompt.Names{}
 		if a.files, err = a.directory("files"); err != nil {
@@ -144,7 +144,7 @@ func (a *papers) file(sources []source) (documents []prompt.Document, err error)
 }
 
 // directory makes an empty directory.
-func (a *papers) directory(name string) (string, error) {
+func (a *callInputs) directory(name string) (string, error) {
 	if a.temp == "" {
 		parent, _ := filepath.Abs(cmp.Or(proc.Getenv(a.p.cfg.Environ, "TMPDIR"), os.TempDir())) // "" also means the default
 		temp, err := os.MkdirTemp(parent, "dzplan-call-")
@@ -161,6 +161,6 @@ func (a *papers) directory(name string) (string, error) {
 	return dir, storageFailed(os.Mkdir(dir, 0o700))
 }
 
-func (a *papers) remove() {
+func (a *callInputs) remove() {
 	_ = os.RemoveAll(a.temp) // no reason to lose a reply
 }

@@ -63,15 +63,15 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 	}
 	defer trees.Close()
 
-	g := &gatherer{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
+	b := &workBuilder{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
 	if in := f.history.Instances[stage]; stage == "" {
-		g.run(&f.history)
+		b.run(&f.history)
 	} else if in != nil && in.Ended != nil {
-		g.stage(in)
+		b.stage(in)
 	}
-	slices.Sort(g.Authors)
-	g.Authors = slices.Compact(g.Authors)
-	return g.Work, g.err
+	slices.Sort(b.Authors)
+	b.Authors = slices.Compact(b.Authors)
+	return b.Work, b.err
 }
 
 // Diff returns the project's change from one git revision to another or, if to
@@ -88,26 +88,26 @@ func (h *Host) Diff(ctx context.Context, from, to string) (_ string, err error) 
 	}
 	defer trees.Close()
 
-	g := &gatherer{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
-	before, after := g.revision(from), g.revision(to)
-	g.diff(changes, before, after, nil)
-	return g.Texts[changes], g.err
+	b := &workBuilder{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
+	before, after := b.revision(from), b.revision(to)
+	b.diff(changesTitle, before, after, nil)
+	return b.Texts[changesTitle], b.err
 }
 
-const changes = "changes.diff"
+const changesTitle = "changes.diff"
 
-// A gatherer builds a Work, and keeps its first error.
-type gatherer struct {
+// A workBuilder builds a Work, and keeps its first error.
+type workBuilder struct {
 	Work
 	ctx   context.Context
 	trees *snapshot.Store
 	err   error
 }
 
-func (g *gatherer) run(h *history.History) {
+func (b *workBuilder) run(h *history.History) {
 	var last effect.Tree
 	var lastSeq history.Seq
-	saw := func(t effect.Tree, seq history.Seq) {
+	consider := func(t effect.Tree, seq history.Seq) {
 		if t != "" && seq > lastSeq {
 			last, lastSeq = t, seq
 		}
@@ -116,97 +116,97 @@ func (g *gatherer) run(h *history.History) {
 		if in.Workspace != "" {
 			continue // what landed of it is in some apply
 		}
-		g.wrote(in)
+		b.addAuthors(in)
 		for _, call := range in.Calls {
 			if call.Called != nil {
-				saw(call.Called.Tree, call.Seq)
+				consider(call.Called.Tree, call.Seq)
 			}
 		}
 		if in.Ended == nil {
 			continue
 		}
-		saw(in.Ended.Tree, in.EndSeq)
+		consider(in.Ended.Tree, in.EndSeq)
 		if applied := in.Ended.Applied; applied != nil {
 			for _, p := range applied.Patches {
-				if g.Authors = append(g.Authors, p.Authors...); applied.Branch != "" {
-					g.diff(string(p.Workspace)+".patch", p.Base, p.Tree, nil)
+				if b.Authors = append(b.Authors, p.Authors...); applied.Branch != "" {
+					b.diff(string(p.Workspace)+".patch", p.Base, p.Tree, nil)
 				}
 			}
 		}
 	}
-	g.diff(changes, h.Opened.Base, last, nil)
+	b.diff(changesTitle, h.Opened.Base, last, nil)
 }
 
-func (g *gatherer) stage(in *history.Instance) {
+func (b *workBuilder) stage(in *history.Instance) {
 	switch ended := in.Ended; {
 	case ended.Review != nil:
-		g.reviewed(ended)
+		b.reviewed(ended)
 	case ended.Patch != nil:
-		g.Authors = ended.Patch.Authors
-		g.diff(changes, ended.Patch.Base, ended.Patch.Tree, nil)
+		b.Authors = ended.Patch.Authors
+		b.diff(changesTitle, ended.Patch.Base, ended.Patch.Tree, nil)
 	case ended.Applied != nil:
-		g.diff(changes, ended.Before, ended.Tree, nil)
+		b.diff(changesTitle, ended.Before, ended.Tree, nil)
 	case len(in.Writes) > 0:
-		g.wrote(in)
-		g.diff(changes, in.Before, ended.Tree, in.Writes)
+		b.addAuthors(in)
+		b.diff(changesTitle, in.Before, ended.Tree, in.Writes)
 	}
 }
 
-func (g *gatherer) reviewed(ended *history.Ended) {
+func (b *workBuilder) reviewed(ended *history.Ended) {
 	r := ended.Review
-	g.Authors = r.Authors
+	b.Authors = r.Authors
 	from := r.From
 	if r.Since != "" {
-		from = g.revision(r.Since)
+		from = b.revision(r.Since)
 	}
-	g.diff(changes, from, ended.Tree, r.Covers)
+	b.diff(changesTitle, from, ended.Tree, r.Covers)
 	if r.Asked == nil {
 		return
 	}
-	g.Prompt, g.MinGrade = r.Asked.Prompt, r.Asked.MinGrade
+	b.Prompt, b.MinGrade = r.Asked.Prompt, r.Asked.MinGrade
 	for _, text := range r.Asked.Texts {
 		if text.Patch != nil {
-			g.diff(text.Name, text.Patch.Base, text.Patch.Tree, r.Covers)
+			b.diff(text.Name, text.Patch.Base, text.Patch.Tree, r.Covers)
 		} else if text.Text != "" {
-			g.Texts[text.Name] = text.Text
+			b.Texts[text.Name] = text.Text
 		}
 	}
 }
 
-// wrote adds the families of the calls that changed a file, or may have.
-func (g *gatherer) wrote(in *history.Instance) {
+// addAuthors adds the families of the calls that changed a file, or may have.
+func (b *workBuilder) addAuthors(in *history.Instance) {
 	for _, call := range in.Calls {
 		switch called := call.Called; {
 		case len(in.Writes) == 0:
 		case called == nil || called.Lost:
-			g.Authors = append(g.Authors, call.Route.Families()...)
+			b.Authors = append(b.Authors, call.Route.Families()...)
 		case len(called.Wrote) > 0:
-			g.Authors = append(g.Authors, called.Families...)
+			b.Authors = append(b.Authors, called.Families...)
 		}
 	}
 }
 
-func (g *gatherer) revision(name string) (t effect.Tree) {
+func (b *workBuilder) revision(name string) (t effect.Tree) {
 	var err error
 	if name == "" {
-		t, err = g.trees.Snapshot(g.ctx, "")
+		t, err = b.trees.Snapshot(b.ctx, "")
 	} else {
-		t, err = g.trees.Revision(g.ctx, "", name)
+		t, err = b.trees.Revision(b.ctx, "", name)
 	}
-	g.err = cmp.Or(g.err, err)
+	b.err = cmp.Or(b.err, err)
 	return t
 }
 
-func (g *gatherer) diff(title string, from, to effect.Tree, covers []string) {
-	if from == "" || to == "" || from == to || g.err != nil {
+func (b *workBuilder) diff(title string, from, to effect.Tree, covers []string) {
+	if from == "" || to == "" || from == to || b.err != nil {
 		return
 	}
 	var text boundedText
-	if g.err = g.trees.Diff(g.ctx, &text, from, to, covers); text.over {
-		g.err = run.Failf(run.ValueTooLarge, "the diff is over %d MiB", effect.MaxValue>>20)
+	if b.err = b.trees.Diff(b.ctx, &text, from, to, covers); text.over {
+		b.err = run.Failf(run.ValueTooLarge, "the diff is over %d MiB", effect.MaxValue>>20)
 	}
 	if text.Len() > 0 {
-		g.Texts[title] = strings.ToValidUTF8(text.String(), "\uFFFD")
+		b.Texts[title] = strings.ToValidUTF8(text.String(), "\uFFFD")
 	}
 }
 

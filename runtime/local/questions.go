@@ -9,36 +9,36 @@ import (
 	"dzplan/runtime/run"
 )
 
-// An interview puts the engine's questions to a person, one at a time.
-type interview struct {
+// A questionQueue puts the engine's questions to a person, one at a time.
+type questionQueue struct {
 	ask     func(context.Context, run.Hold) (string, error) // nil once the person has left
 	waiting []run.Hold
 	open    run.Hold
 	cancel  context.CancelFunc // withdraws the open question; nil if there is none
 }
 
-// putQuestions queues new questions, drops those that the run no longer waits
+// askQuestions queues new questions, drops those that the run no longer waits
 // for, and asks the next if none is open.
-func (s *invocation) putQuestions(work context.Context, fresh []run.Hold) {
-	q := &s.questions
-	moot := func(question run.Hold) bool {
-		in := s.history.Instances[question.Stage]
+func (inv *invocation) askQuestions(work context.Context, added []run.Hold) {
+	q := &inv.questions
+	obsolete := func(question run.Hold) bool {
+		in := inv.history.Instances[question.Stage]
 		return in == nil || in.Hold == nil
 	}
-	q.waiting = append(q.waiting, fresh...)
+	q.waiting = append(q.waiting, added...)
 	if q.cancel != nil {
-		if moot(q.open) {
+		if obsolete(q.open) {
 			q.cancel()
 		}
 		return
 	}
-	if q.waiting = slices.DeleteFunc(q.waiting, moot); q.ask == nil || len(q.waiting) == 0 {
+	if q.waiting = slices.DeleteFunc(q.waiting, obsolete); q.ask == nil || len(q.waiting) == 0 {
 		return
 	}
 	ctx, cancel := context.WithCancel(work)
 	ask, question := q.ask, q.waiting[0]
 	q.open, q.cancel, q.waiting = question, cancel, q.waiting[1:]
-	s.send(work, func() engine.Event {
+	inv.send(work, func() engine.Event {
 		text, err := ask(ctx, question)
 		if err == nil {
 			_, err = values.ParseArg(question.Answer, text)
@@ -54,7 +54,7 @@ func (s *invocation) putQuestions(work context.Context, fresh []run.Hold) {
 }
 
 // done closes the open question, which came to that event.
-func (q *interview) done(event engine.Event) {
+func (q *questionQueue) done(event engine.Event) {
 	q.cancel()
 	if q.cancel = nil; event == (engine.Leave{}) {
 		q.ask = nil
