@@ -255,7 +255,7 @@ func (p *parser) reason(attr *hcl.Attribute, reason run.Reason) {
 func find(scripts []script, addr ir.Address, name string, nth int) *result {
 	for _, s := range slices.Backward(scripts) {
 		if s.pattern.Match(addr, name) {
-			return &s.results[min(max(nth, 1), len(s.results))-1]
+			return mock.Nth(s.results, nth)
 		}
 	}
 	return nil

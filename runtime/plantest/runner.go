@@ -3,7 +3,6 @@ package plantest
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/glob"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/runtime/backend"
@@ -20,9 +19,11 @@ import (
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/mock"
+	"dzplan/runtime/internal/prompt"
+	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/internal/sim"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A runRecord is all that a test can see of a run.
@@ -74,7 +75,7 @@ func runTest(t *Test, program *ir.Program, start Start, answers []run.Answer, se
 	}
 	p.loops, p.runs = map[ir.Address]bool{}, map[ir.Address]int{}
 	for _, site := range mock.Sites(program) {
-		p.loops[site.Addr] = site.Kind == stdlib.Loop
+		p.loops[site.Addr] = kind.Of(site.Kind).Body == kind.Repeated
 	}
 	initial := overlay(p.committed, t.uncommitted)
 	w := sim.NewScripted(initial, p)
@@ -160,21 +161,22 @@ func (p *runner) Teach(o effect.Header, t *effect.Teach, _ sim.Files) sim.Act {
 }
 
 func (p *runner) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act {
-	text, attached, failure := p.prompt(c, files)
-	if failure != nil {
-		return sim.Act{Failure: failure}
+	inputs := &callInputs{world: p.world, files: files, committed: p.committed, attached: map[string]string{}}
+	text, err := prompt.Assemble(c, inputs, redact.Set{})
+	if err != nil {
+		return sim.Act{Failure: validate.AsFailure(run.HostFailed, err)}
 	}
 	p.observe(o.Stage, o.Name, propRoute, valueOf(c.Route.String()))
 	p.observe(o.Stage, o.Name, propPrompt, valueOf(text))
-	p.observe(o.Stage, o.Name, propAttach, valueOf(attached))
+	p.observe(o.Stage, o.Name, propAttach, valueOf(inputs.attached))
 
 	reply, err := (&mock.Script{Stages: p.test.mocks}).Find(o.Stage, o.Name, o.Nth)
 	if err != nil {
 		return p.fail(p.test.Range, `add mock "`+o.Name+`" { reply { ... } } with text, output or verdict`, "%s calls a model, and no reply is scripted", o.Stage)
 	}
-	takes, scriptError := reply.Silence(c.Idle)
-	if scriptError != nil {
-		return sim.Act{Takes: takes, Reply: backend.Reply{Fault: scriptError}}
+	takes, fault := reply.Silence(c.Idle)
+	if fault != nil {
+		return sim.Act{Takes: takes, Reply: backend.Reply{Fault: fault}}
 	}
 	act := p.actWithChanges(files, reply.Changes, takes)
 	act.Reply = reply.AnswerFrom(p.program.Backend(c.Route.Backend), p.world.Now.Add(takes))
@@ -202,10 +204,7 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 		act.Failure = new(*r.failure) // the engine adds the stage
 	}
 	act.Exit.StdoutFile = string(o.Stage) + ".stdout"
-	if act.Exit.Log = r.exit.Stdout.Text; act.Exit.Log != "" && r.exit.Stderr.Text != "" && !strings.HasSuffix(act.Exit.Log, "\n") {
-		act.Exit.Log += "\n"
-	}
-	act.Exit.Log += r.exit.Stderr.Text
+	act.Exit.AppendLog(r.exit.Stdout.Text, r.exit.Stderr.Text)
 	return act
 }
 
@@ -228,14 +227,12 @@ func (p *runner) nth(o effect.Header) int {
 // the script's delay, if its command succeeds or the script leaves its files.
 func (p *runner) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) sim.Act {
 	look := func(files sim.Files) (found []effect.FileName, met bool) {
-		for _, path := range slices.Sorted(maps.Keys(files)) {
-			if glob.Match(b.Files, path) {
-				found = append(found, effect.FileName(path))
-			}
+		var all []effect.FileName
+		for path := range files {
+			all = append(all, effect.FileName(path))
 		}
-		return found, !slices.ContainsFunc(b.Files, func(pattern string) bool {
-			return !strings.HasPrefix(pattern, "!") && !slices.ContainsFunc(found, func(f effect.FileName) bool { return glob.Match([]string{pattern}, string(f)) })
-		})
+		found, unmatched := b.Match(func(string) []effect.FileName { return all })
+		return found, unmatched == ""
 	}
 	var act sim.Act
 	if len(b.Argv) > 0 {
@@ -271,33 +268,4 @@ func (p *runner) stub(o effect.Header, c *effect.Command) sim.Act {
 		return p.fail(p.test.Range, "", "the outputs of %s: %v", call, err)
 	}
 	return sim.Act{Takes: r.delay, Exit: effect.Exit{Stdout: effect.Stream{Text: string(printed)}}}
-}
-
-// actWithChanges returns the act that makes the changes after a delay. It makes them
-// in files too, which are the actor's own copy.
-func (p *runner) actWithChanges(files sim.Files, changes []mock.Change, delay time.Duration) sim.Act {
-	act := sim.Act{Takes: delay, Late: true, Writes: sim.Files{}}
-	for _, c := range changes {
-		text, err := c.New, error(nil)
-		switch old, exists := files[c.Path]; {
-		case c.Op == mock.Delete:
-			for path := range files {
-				if path == c.Path || strings.HasPrefix(path, c.Path+"/") {
-					act.Deletes = append(act.Deletes, path)
-					delete(files, path)
-				}
-			}
-			continue
-		case c.Op == mock.Edit && !exists:
-			err = mock.ErrNoFile
-		case c.Op == mock.Edit:
-			text, err = c.Edited(old)
-		}
-		if err != nil {
-			return p.fail(c.Range, "", "cannot edit %q: %v", c.Path, err)
-		}
-		files[c.Path], act.Writes[c.Path] = text, text
-		act.Deletes = slices.DeleteFunc(act.Deletes, func(path string) bool { return path == c.Path })
-	}
-	return act
 }

@@ -1,6 +1,7 @@
 package effect
 
 import (
+	"strings"
 	"time"
 )
 
@@ -36,6 +37,16 @@ type Exit struct {
 	Stderr     Stream `json:"stderr,omitzero"`
 	Log        string `json:"log,omitempty"` // the tail of both
 	StdoutFile string `json:"stdout_file,omitempty"`
+}
+
+// AppendLog adds texts to the log, each starting on a new line.
+func (e *Exit) AppendLog(texts ...string) {
+	for _, text := range texts {
+		if e.Log != "" && text != "" && !strings.HasSuffix(e.Log, "\n") {
+			e.Log += "\n"
+		}
+		e.Log += text
+	}
 }
 
 // A Stream is a command's output, unless that is over MaxValue.

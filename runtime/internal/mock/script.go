@@ -51,36 +51,21 @@ const (
 	FormVerdict Form = "verdict"
 )
 
-// A Change writes New to a file, replaces Old with New in it, or deletes it.
-type Change struct {
-	Op         Op
-	Path       string
-	Old, New   string
-	Executable bool
-	Range      diag.Range
-}
-
-// Op is the kind of a Change.
-type Op string
-
-// The kinds of change.
-const (
-	Write  Op = "write"
-	Edit   Op = "edit"
-	Delete Op = "delete"
-)
-
 // Find returns the reply to a stage's nth call, counted from 1. Of several
 // blocks that name the stage the last holds, and its last reply repeats.
 func (s *Script) Find(addr ir.Address, name string, nth int) (*Reply, error) {
 	for _, stage := range slices.Backward(s.Stages) {
 		if stage.Pattern.Match(addr, name) {
-			return &stage.Replies[min(max(nth, 1), len(stage.Replies))-1], nil
+			return Nth(stage.Replies, nth), nil
 		}
 	}
 	return nil, fmt.Errorf("%s has no reply for %s; add a block mock %q that holds a reply block with text, output or verdict, and resume with --mock FILE",
 		s.File, addr, name)
 }
+
+// Nth returns the entry of a script for a stage's nth call or command, counted
+// from 1. The last entry repeats.
+func Nth[T any](entries []T, n int) *T { return &entries[min(max(n, 1), len(entries))-1] }
 
 // Answer is the reply as a backend would give it at that time.
 func (r *Reply) Answer(now time.Time) backend.Reply {

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
-	"dzplan/internal/glob"
 	"dzplan/internal/sleep"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
@@ -28,7 +26,7 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 		if len(b.Argv) > 0 {
 			unmet, err = h.pollCommand(ctx, b.Argv, workspace, unmet)
 		} else {
-			out.Matches, unmet, err = pollFiles(workspace, b.Files)
+			out.Matches, unmet, err = pollFiles(workspace, b)
 		}
 		if unmet == "" || err != nil {
 			return out, err
@@ -61,32 +59,27 @@ func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, ear
 	return unmet, nil
 }
 
-// pollFiles returns the matches if each glob has one, and else what is lacking.
-func pollFiles(workspace string, globs []string) (found []effect.FileName, unmet string, err error) {
-	if err := confineGlobs(workspace, globs); err != nil {
+// pollFiles returns the matches if each glob has one, and else why the barrier is not met.
+func pollFiles(workspace string, b *effect.Barrier) (found []effect.FileName, unmet string, err error) {
+	if err := confineGlobs(workspace, b.Files); err != nil {
 		return nil, "", err
 	}
-	for _, pattern := range globs {
-		if strings.HasPrefix(pattern, "!") {
-			continue
-		}
-		before := len(found)
+	found, unmatched := b.Match(func(pattern string) (files []effect.FileName) {
 		for _, name := range expand(workspace, pattern) {
-			if reserved(effect.FileName(name)) || !glob.Match([]string{pattern}, name) || !glob.Match(globs, name) {
-				continue
+			info, err := os.Stat(filepath.Join(workspace, name))
+			if err == nil && !info.IsDir() && !reserved(effect.FileName(name)) {
+				files = append(files, effect.FileName(name))
 			}
-			if info, err := os.Stat(filepath.Join(workspace, name)); err != nil || info.IsDir() {
-				continue
-			}
-			if err := confine(workspace, name); err != nil {
-				return nil, "", err
-			}
-			found = append(found, effect.FileName(name))
 		}
-		if len(found) == before {
-			return nil, fmt.Sprintf("no file matches %q", pattern), nil
+		return files
+	})
+	for _, name := range found {
+		if err := confine(workspace, string(name)); err != nil {
+			return nil, "", err
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found), "", nil
+	if unmatched != "" {
+		return nil, fmt.Sprintf("no file matches %q", unmatched), nil
+	}
+	return found, "", nil
 }

@@ -134,9 +134,9 @@ func (h *handler) request(c *effect.Call) (backend.Request, error) {
 // runCall prepares the call's files, makes the call, and logs it. The reply is
 // nil if the call was never made.
 func (h *handler) runCall(ctx context.Context, c *effect.Call, req backend.Request) (*backend.Reply, error) {
-	inputs := &callInputs{p: h.Performer, workspace: h.Workspace}
+	inputs := &callInputs{h: h, ctx: ctx}
 	defer inputs.remove()
-	if err := inputs.prepare(ctx, c, &req); err != nil {
+	if err := inputs.prepare(c, &req); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(h.writeLog(promptLog, req.Prompt), storageFailed(cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)))); err != nil {

@@ -74,7 +74,7 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	if err := h.readOutput(exit, &stdout.file, &stderr.file); err != nil {
 		return nil, err
 	}
-	exit.Log = joinLines(exit.Log, note)
+	exit.AppendLog(note)
 	return exit, nil
 }
 
@@ -103,7 +103,7 @@ func (h *handler) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error 
 	// loop's `stall` may compare logs. Each gets half, and what the other leaves.
 	tails[0], errs[2] = tail(stdout, max(maxTail/2, maxTail-stderr.size))
 	tails[1], errs[3] = tail(stderr, max(maxTail/2, maxTail-stdout.size))
-	exit.Log = joinLines(tails[0], tails[1])
+	exit.AppendLog(tails[:]...)
 	return cmp.Or(errs[:]...)
 }
 
@@ -127,11 +127,4 @@ func tail(f *lazyFile, size int64) (string, error) {
 		text = "[earlier output left out]\n" + text
 	}
 	return validUTF8(text), err
-}
-
-func joinLines(first, second string) string {
-	if first != "" && second != "" && !strings.HasSuffix(first, "\n") {
-		first += "\n"
-	}
-	return first + second
 }

@@ -1,6 +1,6 @@
 // Package prompt puts together what a model is sent. It adds to the plan's own
-// words only what the stage needs, and does no I/O. The reply's schema is left
-// to the driver.
+// words only what the stage needs, and does I/O only through a [Store]. The
+// reply's schema is left to the driver.
 package prompt
 
 import (

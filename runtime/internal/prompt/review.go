@@ -79,9 +79,3 @@ func fence(parts []Document) string {
 	}
 	return fmt.Sprintf("%x", h.Sum(nil)[:12])
 }
-
-// NothingSince says why a review is not sent when it finds no change: a model's
-// approval of nothing would pass for an approval of the work.
-func NothingSince(revision string) string {
-	return "there is nothing to review: no change from " + revision + " to the working tree; if the work is committed, give an earlier revision as `since`"
-}

@@ -82,8 +82,10 @@ func (f Files) hunks(g Files, path string) string {
 // Tree returns the files of a tree that some outcome has named.
 func (w *World) Tree(t effect.Tree) Files { return w.trees[t] }
 
-func (w *World) snapshot(workspace ir.Address) effect.Tree {
-	files := w.workspaces[workspace]
+func (w *World) snapshot(workspace ir.Address) effect.Tree { return w.AddTree(w.workspaces[workspace]) }
+
+// AddTree stores a copy of the files, and returns its name.
+func (w *World) AddTree(files Files) effect.Tree {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", files)) // fmt sorts a map's keys
 	tree := effect.Tree(fmt.Sprintf("%x", sum[:8]))
 	if w.trees[tree] == nil {
