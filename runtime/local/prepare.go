@@ -5,18 +5,19 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // configure gathers what an invocation needs from outside the run's directory.
 func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config = perform.Config{Root: h.root, Program: pin.Program, Environ: h.environ, Drivers: h.drivers}
-	config.Warm = findStage(pin.Program.Plan, func(s *ir.Stage) bool { return s.Kind == stdlib.Exec }) != nil
+	runsCommand := func(s *ir.Stage) bool { return kind.Of(s.Kind).RunsCommand }
+	config.Warm = findStage(pin.Program.Plan, runsCommand) != nil
 	if config.Mock, err = validate.Program(pin.Program, pin.Mock); err != nil {
 		return config, err
 	}
@@ -32,7 +33,10 @@ func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 
 // requireGit refuses a plan that cannot run outside a repository.
 func requireGit(plan *ir.Plan, root string) error {
-	s := findStage(plan, func(s *ir.Stage) bool { return s.Kind == stdlib.Workspace || s.Kind == stdlib.Apply })
+	s := findStage(plan, func(s *ir.Stage) bool {
+		traits := kind.Of(s.Kind)
+		return traits.Body == kind.InWorktree || traits.AppliesPatches
+	})
 	if s == nil {
 		return nil
 	}
@@ -44,10 +48,11 @@ func requireGit(plan *ir.Plan, root string) error {
 
 // base returns the project as a new run finds it, if any stage will ask.
 func base(ctx context.Context, p *perform.Performer, plan *ir.Plan) (effect.Tree, error) {
-	looks := func(s *ir.Stage) bool {
-		return s.Kind == stdlib.Review || s.Kind == stdlib.Apply || s.Attrs["writes"] != nil
+	needsBase := func(s *ir.Stage) bool {
+		traits := kind.Of(s.Kind)
+		return traits.Reviews() || traits.AppliesPatches || s.Attrs[kind.AttrWrites] != nil
 	}
-	if findStage(plan, looks) == nil {
+	if findStage(plan, needsBase) == nil {
 		return "", nil
 	}
 	snapshot := &effect.Snapshot{}

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/internal/values"
@@ -19,7 +20,6 @@ import (
 	"dzplan/runtime/internal/hcldata"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // A checker holds a test against its plan before anything runs.
@@ -65,7 +65,7 @@ func (c *checker) start(t *Test) (s Start, secrets map[string]string) {
 	}
 	c.known(t.inputs, "input", names)
 	for _, e := range t.models {
-		c.named(ir.Pattern(e.key), e.at, stdlib.Agent, stdlib.Review)
+		c.named(ir.Pattern(e.key), e.at, callsModel)
 		s.Settings.Models = append(s.Settings.Models, ir.Override{Stage: ir.Pattern(e.key), Routes: c.routes(e)})
 	}
 	return s, secrets
@@ -123,10 +123,10 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 		c.Diags = append(c.Diags, d)
 	}
 	for _, s := range t.commands {
-		c.named(s.pattern, s.at, stdlib.Exec, stdlib.Check, stdlib.Barrier)
+		c.named(s.pattern, s.at, runsCommand)
 	}
 	for _, s := range t.stubs {
-		for _, site := range c.named(s.pattern, s.at, stdlib.Call) {
+		for _, site := range c.named(s.pattern, s.at, callsPlan) {
 			var outputs []string
 			for _, out := range site.Callee.Outputs {
 				outputs = append(outputs, out.Name)
@@ -140,7 +140,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 		answers = append(answers, c.answer(e))
 	}
 	for _, p := range t.expect.skipped {
-		c.named(p, t.expect.wants["skipped"].at)
+		c.named(p, t.expect.wants["skipped"].at, nil)
 	}
 	// What a stub replaces never runs, so any count of it would hold.
 	c.sites = mock.Sites(stubbed(c.program, t.stubs))
@@ -152,7 +152,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 
 func (c *checker) answer(e entry) run.Answer {
 	answer := run.Answer{Pause: ir.Pattern(e.key)}
-	for _, site := range c.named(answer.Pause, e.at, stdlib.Pause) {
+	for _, site := range c.named(answer.Pause, e.at, asksPerson) {
 		if isText(e.value) {
 			answer.Text = e.value.AsString()
 		} else if encoded, err := values.Encode(e.value); err == nil {
@@ -171,44 +171,60 @@ func (c *checker) answer(e entry) run.Answer {
 // unanswered is the text of a null answer, with which a test withdraws a shared one.
 const unanswered = "\x00"
 
-// properties refuses an assertion about what a stage of that kind never shows.
+// The tests by which a part of a test file selects the kinds that it can name.
+func callsModel(t kind.Traits) bool  { return t.CallsModel }
+func runsCommand(t kind.Traits) bool { return t.RunsCommand }
+func asksPerson(t kind.Traits) bool  { return t.AsksPerson }
+func writesBrain(t kind.Traits) bool { return t.WritesBrain }
+func callsPlan(t kind.Traits) bool   { return t.Body == kind.Callee }
+func spendsCalls(t kind.Traits) bool { return t.CallsModel || t.Body != kind.NoBody }
+
+// kindsWith returns the test for the kinds that have an attribute of a `stage`
+// block, or nil if all do.
+func kindsWith(name string) func(kind.Traits) bool {
+	if name == "calls" {
+		return spendsCalls
+	}
+	switch propertyOf(name) {
+	case propRoute, propPrompt, propAttach:
+		return callsModel
+	case propCommand, propStdin, propEnv:
+		return runsCommand
+	case propQuestion:
+		return asksPerson
+	case propLesson:
+		return writesBrain
+	case propInput:
+		return callsPlan
+	case propState, propReason:
+	}
+	return nil
+}
+
+// properties refuses an assertion about a property that the stage's kind does not have.
 func (c *checker) properties(t *Test, e expectation) {
-	if c.named(e.pattern, e.at) == nil {
+	if c.named(e.pattern, e.at, nil) == nil {
 		return
 	}
 	for name, want := range e.wants {
-		var kinds []stdlib.Kind
-		switch propertyOf(name) {
-		case propRoute, propPrompt, propAttach:
-			kinds = []stdlib.Kind{stdlib.Agent, stdlib.Review}
-		case propCommand, propStdin, propEnv:
-			kinds = []stdlib.Kind{stdlib.Exec, stdlib.Check, stdlib.Barrier}
-		case propQuestion:
-			kinds = []stdlib.Kind{stdlib.Pause}
-		case propLesson:
-			kinds = []stdlib.Kind{stdlib.Teach}
-		case propInput:
-			kinds = []stdlib.Kind{stdlib.Call}
-		default:
-		}
-		if name == "calls" {
-			kinds = []stdlib.Kind{stdlib.Agent, stdlib.Review, stdlib.Loop, stdlib.Fanout, stdlib.Workspace, stdlib.Call}
-		}
-		for _, site := range c.named(e.pattern, want.at, kinds...) {
+		for _, site := range c.named(e.pattern, want.at, kindsWith(name)) {
 			if propertyOf(name) == propInput && find(t.stubs, site.Addr, site.Qualified, 1) == nil {
-				c.Report(ruleid.Schema, want.at, "stub it, or assert on the stages inside it", "only a stubbed call shows its inputs")
+				c.Report(ruleid.Schema, want.at, "stub it, or assert on the stages inside it",
+					"only a stubbed call shows its inputs")
 			}
 		}
 	}
 }
 
-// named returns the stages of those kinds, or of any, that a pattern names,
-// and reports it if there are none.
-func (c *checker) named(p ir.Pattern, at hcl.Range, kinds ...stdlib.Kind) (found []mock.Site) {
+// named returns the stages that a pattern names, and reports an error if there
+// are none. Unless allowed is nil, only the kinds that it allows count.
+func (c *checker) named(p ir.Pattern, at hcl.Range, allowed func(kind.Traits) bool) (found []mock.Site) {
 	var choices []string
-	var other stdlib.Kind
+	var other kind.Name
 	for _, site := range c.sites {
-		switch matches, fits := p.Match(site.Addr, site.Qualified), kinds == nil || slices.Contains(kinds, site.Kind); {
+		matches := p.Match(site.Addr, site.Qualified)
+		fits := allowed == nil || allowed(kind.Of(site.Kind))
+		switch {
 		case site.Name == stubStage:
 		case matches && fits:
 			found = append(found, site)
@@ -222,8 +238,8 @@ func (c *checker) named(p ir.Pattern, at hcl.Range, kinds ...stdlib.Kind) (found
 		return found
 	}
 	noun, fix := "stage", spell.Hint(string(p), choices)
-	if kinds != nil {
-		noun = strings.ReplaceAll(strings.Trim(fmt.Sprint(kinds), "[]"), " ", " or ")
+	if allowed != nil {
+		noun = strings.ReplaceAll(strings.Trim(fmt.Sprint(kind.Where(allowed)), "[]"), " ", " or ")
 	}
 	if other != "" {
 		fix = fmt.Sprintf("it names a stage of the kind %s", other)

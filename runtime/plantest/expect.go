@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
@@ -20,7 +21,6 @@ import (
 	"dzplan/runtime/internal/hcldata"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
-	"dzplan/stdlib"
 )
 
 // refused is the status of a run that would not start.
@@ -250,7 +250,7 @@ func (e expectation) verifyStage(r *runRecord) (failures diag.List) {
 
 // callsIn counts the calls of an instance, or of all inside it.
 func (r *runRecord) callsIn(in *history.Instance) (n int) {
-	if def := stdlib.Lookup(in.Kind); def == nil || !def.Container {
+	if kind.Of(in.Kind).Body == kind.NoBody {
 		return callsOf(in)
 	}
 	for _, inner := range r.instances {

@@ -6,8 +6,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/types"
-	"dzplan/stdlib"
 )
 
 // A stubbed call keeps its place in the plan, and its callee becomes a single
@@ -59,13 +59,13 @@ func stubCallee(callee *ir.Plan) *ir.Plan {
 	for _, in := range callee.Inputs {
 		inputs.Args = append(inputs.Args, text(in.Name), &ir.Expr{Op: ir.OpInput, Name: in.Name})
 	}
-	command := &ir.Stage{Kind: stdlib.Exec, Name: stubStage, Type: types.Any, Attrs: map[string]*ir.Expr{
-		"command": {Op: ir.OpTuple, Args: []*ir.Expr{text(callee.Name)}},
-		"stdin":   {Op: ir.OpCall, Name: "jsonencode", Args: []*ir.Expr{inputs}},
-		"timeout": text("876000h"), // a call has no limit but its own
+	command := &ir.Stage{Kind: kind.Exec, Name: stubStage, Type: types.Any, Attrs: map[string]*ir.Expr{
+		kind.AttrCommand: {Op: ir.OpTuple, Args: []*ir.Expr{text(callee.Name)}},
+		kind.AttrStdin:   {Op: ir.OpCall, Name: "jsonencode", Args: []*ir.Expr{inputs}},
+		kind.AttrTimeout: text("876000h"), // a call has no limit but its own
 	}}
 	plan := &ir.Plan{Name: callee.Name, Inputs: callee.Inputs, Body: &ir.Block{Stages: []*ir.Stage{command}}}
-	printed := &ir.Expr{Op: ir.OpStage, Name: stubStage, Field: "output"}
+	printed := &ir.Expr{Op: ir.OpStage, Name: stubStage, Field: kind.FieldOutput}
 	for _, out := range callee.Outputs {
 		given := &ir.Expr{Op: ir.OpAttr, Name: out.Name, Args: []*ir.Expr{printed}}
 		null := &ir.Expr{Op: ir.OpConst, Value: cty.NullVal(cty.DynamicPseudoType)}

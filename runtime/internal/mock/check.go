@@ -2,11 +2,11 @@ package mock
 
 import (
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
-	"dzplan/stdlib"
 )
 
 // A Site is a stage where it stands in a program.
@@ -16,7 +16,7 @@ type Site struct {
 	Qualified string
 }
 
-func (s Site) callsModel() bool { return s.Kind == stdlib.Agent || s.Kind == stdlib.Review }
+func (s Site) callsModel() bool { return kind.Of(s.Kind).CallsModel }
 
 // Sites returns all of a program's stages, each container before its body.
 func Sites(program *ir.Program) []Site { return sites(program.Plan.Body, "", "") }
@@ -77,8 +77,8 @@ func (s Stage) check(all []Site) diag.List {
 
 func (s Stage) typeWarnings(at Site) diag.List {
 	want := at.Type
-	if at.Kind == stdlib.Review {
-		want = stdlib.Verdict
+	if kind.Of(at.Kind).Reviews() {
+		want = kind.Verdict
 	}
 	var diags diag.List
 	for _, r := range s.Replies {

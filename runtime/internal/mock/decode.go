@@ -11,6 +11,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
+	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
@@ -18,7 +19,6 @@ import (
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/hcldata"
-	"dzplan/stdlib"
 )
 
 type decoder struct{ *hcldata.Decoder }
@@ -115,9 +115,13 @@ func (d decoder) text(r *Reply, attrs hcl.Attributes) {
 
 // briefVerdict is a verdict of which only the grade is required.
 func briefVerdict() *types.Type {
-	grade, _ := stdlib.Verdict.Field("grade")
-	findings, _ := stdlib.Verdict.Field("findings")
-	return types.Object(grade, hcldata.Optional("summary", types.String, `"A scripted verdict."`), hcldata.Optional("findings", findings.Type, `[]`))
+	grade, _ := kind.Verdict.Field(kind.FieldGrade)
+	findings, _ := kind.Verdict.Field(kind.FieldFindings)
+	return types.Object(
+		grade,
+		hcldata.Optional(kind.FieldSummary, types.String, `"A scripted verdict."`),
+		hcldata.Optional(kind.FieldFindings, findings.Type, `[]`),
+	)
 }
 
 func (d decoder) usage(attrs hcl.Attributes) backend.Usage {

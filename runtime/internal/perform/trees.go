@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/runtime/internal/deliver"
@@ -88,10 +89,10 @@ func (h *handler) recordChange(out *effect.TreeChange) (err error) {
 func declaredPaths(program *ir.Program) []string {
 	var globs []string
 	program.Plan.Body.Walk(func(s *ir.Stage) {
-		if e := s.Attrs["writes"]; e != nil {
+		if e := s.Attrs[kind.AttrWrites]; e != nil {
 			globs = append(globs, coveringGlobs(e)...)
 		}
-		if e := s.Attrs["covers"]; e != nil && e.Range != (diag.Range{}) { // the default declares nothing
+		if e := s.Attrs[kind.AttrCovers]; e != nil && e.Range != (diag.Range{}) { // the default declares nothing
 			globs = append(globs, coveringGlobs(e)...)
 		}
 	})
