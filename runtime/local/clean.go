@@ -47,7 +47,8 @@ func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err
 		}
 	}
 	if len(ids) == 0 {
-		if ids, err = h.List(); err != nil {
+		ids, err = h.List()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +82,8 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 	if err != nil {
 		return c, err
 	}
-	if f.lock, err = acquire(f.dir, id); err != nil {
+	f.lock, err = acquire(f.dir, id)
+	if err != nil {
 		c.Reasons = []string{validate.AsFailure(run.HostFailed, err).Detail}
 		return c, nil
 	}
@@ -99,7 +101,8 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 	} else if err != nil {
 		c.Reasons = []string{"it cannot be examined: " + err.Error()}
 	}
-	if c.Removed = len(c.Reasons) == 0 || opts.Force; !c.Removed {
+	c.Removed = len(c.Reasons) == 0 || opts.Force
+	if !c.Removed {
 		c.Worktrees = empty
 	}
 	switch {
@@ -117,7 +120,7 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 }
 
 func (h *Host) remove(ctx context.Context, f *directory, store *snapshot.Store) error {
-	// A worktree whose record is damaged cannot be found, and must not pin the run for ever.
+	// A worktree whose record is damaged cannot be found, and must not keep the run for ever.
 	if err := store.DiscardAll(ctx); err != nil && !errors.As(err, new(*run.Failure)) {
 		return err
 	}
@@ -129,7 +132,9 @@ func (h *Host) remove(ctx context.Context, f *directory, store *snapshot.Store) 
 }
 
 // examine returns the reasons to keep a run, and its worktrees that hold nothing.
-func (h *Host) examine(ctx context.Context, f *directory, store *snapshot.Store) (reasons []string, empty []ir.Address, err error) {
+func (h *Host) examine(
+	ctx context.Context, f *directory, store *snapshot.Store,
+) (reasons []string, empty []ir.Address, err error) {
 	if err := h.load(f, f.history.Add); err != nil {
 		return nil, nil, err
 	}
@@ -144,7 +149,9 @@ func (h *Host) examine(ctx context.Context, f *directory, store *snapshot.Store)
 	return reasons, empty, err
 }
 
-func unappliedWork(ctx context.Context, store *snapshot.Store, h *history.History) (reasons []string, empty []ir.Address, err error) {
+func unappliedWork(
+	ctx context.Context, store *snapshot.Store, h *history.History,
+) (reasons []string, empty []ir.Address, err error) {
 	status := run.Interrupted
 	if h.Closed != nil {
 		status = h.Closed.Result.Status
@@ -194,5 +201,7 @@ func neverApplied(h *history.History) []effect.Patch {
 			}
 		}
 	}
-	return slices.DeleteFunc(made, func(p effect.Patch) bool { return p.Base == p.Tree || applied[[2]effect.Tree{p.Base, p.Tree}] })
+	return slices.DeleteFunc(made, func(p effect.Patch) bool {
+		return p.Base == p.Tree || applied[[2]effect.Tree{p.Base, p.Tree}]
+	})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A directory is a run as it is on disk. A run exists once its journal has a
-// record; until then the directory is only a place, and its id is free.
+// record; until then its id is free, even if the directory exists.
 type directory struct {
 	id, dir string
 	reader  *journal.Reader
@@ -49,11 +49,12 @@ func (h *Host) freeID(plan string) string {
 	}
 }
 
-// create returns the locked directory of a new run. It makes up an empty id.
+// create returns the locked directory of a new run. If id is "", it picks a free one.
 func (h *Host) create(id, plan string) (*directory, error) {
 	for id == "" {
 		f, err := h.create(h.freeID(plan), plan)
-		if failure, ok := errors.AsType[*run.Failure](err); !ok || failure.Reason != run.RunExists && failure.Reason != run.RunLocked {
+		failure, ok := errors.AsType[*run.Failure](err)
+		if !ok || failure.Reason != run.RunExists && failure.Reason != run.RunLocked {
 			return f, err
 		}
 	}
@@ -111,7 +112,8 @@ func (h *Host) reopen(id string) (*directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.lock, err = acquire(f.dir, id); err == nil {
+	f.lock, err = acquire(f.dir, id)
+	if err == nil {
 		err = h.load(f, f.history.Add)
 	}
 	if err != nil {

@@ -31,20 +31,21 @@ func (h *Host) List() ([]string, error) {
 	for _, entry := range entries {
 		id := entry.Name()
 		if info, err := os.Stat(h.Journal(id)); err == nil && info.Size() > 0 && validate.ID(id) == nil {
-			ids, active[id] = append(ids, id), info.ModTime()
+			ids = append(ids, id)
+			active[id] = info.ModTime()
 		}
 	}
 	slices.SortStableFunc(ids, func(a, b string) int { return active[b].Compare(active[a]) })
 	return ids, nil
 }
 
-// Inspect returns a run as it stands, without disturbing it.
+// Inspect returns the current state of a run. It changes nothing.
 func (h *Host) Inspect(id string) (*run.View, error) {
 	f, err := h.existing(id)
 	if err != nil {
 		return nil, err
 	}
-	// Looking on both sides of the read keeps an invocation that begins or ends
+	// Checking before and after the read keeps an invocation that begins or ends
 	// meanwhile from being taken for one that was killed.
 	alive := isAlive(f.dir)
 	if err := h.load(f, f.history.Add); err != nil {
@@ -53,9 +54,9 @@ func (h *Host) Inspect(id string) (*run.View, error) {
 	return f.view(alive || isAlive(f.dir)), nil
 }
 
-// Follow tells an observer all that has happened in a run, and then what
-// happens, until no process is working on it or ctx ends. It returns the run as
-// it then stands. Actions are not recorded, so it tells of none.
+// Follow sends an observer a run's past events and then its new ones, until no
+// process is working on the run or ctx ends. It returns the run as it then is.
+// Actions are not recorded, so it sends none.
 func (h *Host) Follow(ctx context.Context, id string, observer run.Observer) (*run.View, error) {
 	f, err := h.existing(id)
 	if err != nil {

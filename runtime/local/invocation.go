@@ -16,16 +16,16 @@ import (
 	"dzplan/runtime/run"
 )
 
-// maxTimer bounds one timer. Timers stand still while a machine sleeps, so a
+// maxTimer bounds one timer. Timers stop while a machine sleeps, so a
 // long wait is a series of short ones, each checked against the wall clock.
 const maxTimer = 5 * time.Second
 
-// An invocation is one stretch of a run, from a start or resume to a result.
+// An invocation is one part of a run, from a start or resume to a result.
 //
-// One goroutine turns the wheel: it hands the engine the events that are ready,
-// stores the record, and only then carries out the orders, each in a goroutine
-// that ends by sending an event. Events that arrive during one sync share the
-// next, so a wide fan-out costs few.
+// One goroutine runs the event loop: it steps the engine with the events that are
+// ready, syncs the record, and only then starts the orders. Each order runs in a
+// goroutine that ends by sending an event. Events that arrive during one sync go
+// into one record, so a wide fan-out needs few syncs.
 type invocation struct {
 	*directory
 	engine    *engine.Engine
@@ -34,18 +34,20 @@ type invocation struct {
 	questions questionQueue
 
 	events         chan engine.Event
-	cancels        map[effect.ID]context.CancelFunc // the orders outstanding
+	cancels        map[effect.ID]context.CancelFunc // of the orders under way
 	workers        sync.WaitGroup
-	storageFailure *run.Failure // storage failed an order
+	storageFailure *run.Failure // of the last order that failed with storage-failed
 
-	mu        sync.Mutex // guards the history, and over, against those who view it
+	mu        sync.Mutex // guards history and ended, which currentView reads
 	ended     bool
 	observing sync.Mutex
 	observer  run.Observer
 }
 
 // invoke makes the last checks, pins the plan, and runs an invocation.
-func (f *directory) invoke(ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience) (*run.Result, error) {
+func (f *directory) invoke(
+	ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience,
+) (*run.Result, error) {
 	inv := &invocation{
 		directory: f, journal: f.reader.Writer(), observer: audience.Observer,
 		events: make(chan engine.Event), cancels: map[effect.ID]context.CancelFunc{},
@@ -58,10 +60,14 @@ func (f *directory) invoke(ctx context.Context, config perform.Config, pin journ
 	}
 	config.RunDir, config.RunID = f.dir, f.id
 	config.Progress = func(stage ir.Address, action string) {
-		inv.notify(run.Event{At: time.Now().UTC(), Kind: run.ModelActed, Run: f.id, Mocked: pin.Mock != nil, Address: stage, Action: action})
+		inv.notify(run.Event{
+			At: time.Now().UTC(), Kind: run.ModelActed, Run: f.id, Mocked: pin.Mock != nil,
+			Address: stage, Action: action,
+		})
 	}
 	var err error
-	if inv.performer, err = perform.New(ctx, config); err != nil {
+	inv.performer, err = perform.New(ctx, config)
+	if err != nil {
 		return nil, validate.AsFailure(run.HostFailed, err)
 	}
 	defer inv.performer.Close() // a result is final, however the shutdown goes
@@ -83,16 +89,19 @@ func (f *directory) invoke(ctx context.Context, config perform.Config, pin journ
 	}
 	f.pin = pin
 
-	begin.Backends, begin.Attended = inv.performer.Statuses(), audience.Ask != nil
-	inv.engine, inv.questions.ask = engine.New(pin.Program, &f.history), audience.Ask
+	begin.Backends = inv.performer.Statuses()
+	begin.Attended = audience.Ask != nil
+	inv.engine = engine.New(pin.Program, &f.history)
+	inv.questions.ask = audience.Ask
 	if inv.observer != nil {
 		inv.observer.Attach(inv.currentView)
 	}
 	return inv.loop(ctx, begin)
 }
 
+// loop is the event loop.
 func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Result, error) {
-	// The engine says when to cancel an order. Only the invocation's end does so behind its back.
+	// Only the engine cancels orders, or else the end of the invocation; ctx does not.
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer func() {
 		stop()
@@ -104,13 +113,17 @@ func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Resul
 
 	interrupt := ctx.Done()
 	for events := []engine.Event{begin}; ; {
-		begun, spent := inv.history.Begun(), inv.history.Spent[""]
+		begun := inv.history.Begun()
+		spent := inv.history.Spent[""]
 		step := inv.step(events)
 		if err := inv.store(step.Record); err != nil && !begun {
 			return nil, err
 		} else if err != nil {
-			// Nothing more can be recorded, so this is as good as a kill.
-			return &run.Result{ID: inv.id, Status: run.Interrupted, Failure: validate.AsFailure(run.StorageFailed, err), Spent: spent, Mocked: inv.pin.Mock != nil}, nil
+			// Nothing more can be recorded, so the run ends as if it were killed.
+			return &run.Result{
+				ID: inv.id, Status: run.Interrupted, Failure: validate.AsFailure(run.StorageFailed, err),
+				Spent: spent, Mocked: inv.pin.Mock != nil,
+			}, nil
 		}
 		if step.Result != nil {
 			return step.Result, nil
@@ -125,8 +138,10 @@ func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Resul
 		}
 		inv.askQuestions(work, step.Ask)
 
-		if events = inv.await(interrupt, step.Wake); interrupt != nil && ctx.Err() != nil {
-			events, interrupt = append([]engine.Event{engine.Interrupt{}}, events...), nil
+		events = inv.await(interrupt, step.Wake)
+		if interrupt != nil && ctx.Err() != nil {
+			events = append([]engine.Event{engine.Interrupt{}}, events...)
+			interrupt = nil
 		}
 	}
 }
@@ -163,7 +178,7 @@ func (inv *invocation) startOrder(work context.Context, order effect.Order) {
 	})
 }
 
-// send does something slow, and brings its event to the wheel if that still turns.
+// send runs do in a goroutine, and passes its event to the loop unless that has ended.
 func (inv *invocation) send(work context.Context, do func() engine.Event) {
 	inv.workers.Go(func() {
 		event := do()
@@ -205,14 +220,16 @@ func (inv *invocation) await(interrupt <-chan struct{}, wake time.Time) (events 
 	}
 }
 
-// addEvent adds an event to a batch. A full disk is no stage's fault, so an order
-// that failed for one interrupts the run instead of failing its stage.
+// addEvent adds an event to a batch. No stage is to blame for a full disk, so a
+// storage failure interrupts the run instead of failing its stage.
 func (inv *invocation) addEvent(events []engine.Event, event engine.Event) []engine.Event {
 	switch e := event.(type) {
 	case engine.Done:
 		delete(inv.cancels, e.Outcome.ID)
 		if failure := e.Outcome.Failure; failure != nil && failure.Reason == run.StorageFailed {
-			inv.storageFailure, e.Outcome.Failure, e.Outcome.Interrupted = failure, nil, true
+			inv.storageFailure = failure
+			e.Outcome.Failure = nil
+			e.Outcome.Interrupted = true
 			return append(events, engine.Interrupt{}, e)
 		}
 	case engine.Answer, engine.Leave, engine.Tick:

@@ -52,7 +52,7 @@ func New(root string, opts Options) *Host {
 	return h
 }
 
-// Backends tells, without calling them, how a program's backends stand here.
+// Backends returns the status of a program's backends here, without calling them.
 func (h *Host) Backends(p *ir.Program) map[string]backend.Status {
 	return perform.Statuses(perform.Config{Root: h.root, Program: p, Environ: h.environ, Drivers: h.drivers})
 }
@@ -72,12 +72,14 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	defer f.release()
 
 	begin := engine.Begin{Settings: req.Settings, Salt: rand.Text()}
-	begin.Settings.ID, begin.Settings.Mocked = f.id, req.Mock != nil
-	config.Salt, config.Brain = begin.Salt, req.Settings.Brain
+	begin.Settings.ID = f.id
+	begin.Settings.Mocked = req.Mock != nil
+	config.Salt = begin.Salt
+	config.Brain = req.Settings.Brain
 	return f.invoke(ctx, config, pin, begin, req.Audience)
 }
 
-// Resume goes on with a run that paused, failed or was interrupted, and returns
+// Resume continues a run that paused, failed or was interrupted, and returns
 // as Start does.
 func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) {
 	f, err := h.reopen(req.ID)
@@ -89,11 +91,16 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if err := validate.Resume(&f.history, req); err != nil {
 		return nil, err
 	}
-	pin := journal.Pin{Program: cmp.Or(req.Program, f.pin.Program), Origin: cmp.Or(req.Origin, f.pin.Origin), Mock: cmp.Or(req.Mock, f.pin.Mock)}
+	pin := journal.Pin{
+		Program: cmp.Or(req.Program, f.pin.Program),
+		Origin:  cmp.Or(req.Origin, f.pin.Origin),
+		Mock:    cmp.Or(req.Mock, f.pin.Mock),
+	}
 	config, err := h.configure(pin)
 	if err != nil {
 		return nil, err
 	}
-	config.Salt, config.Brain = f.history.Opened.Salt, f.history.Settings.Brain
+	config.Salt = f.history.Opened.Salt
+	config.Brain = f.history.Settings.Brain
 	return f.invoke(ctx, config, pin, engine.Begin{Changes: req.Changes}, req.Audience)
 }

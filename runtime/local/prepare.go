@@ -18,17 +18,20 @@ func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config = perform.Config{Root: h.root, Program: pin.Program, Environ: h.environ, Drivers: h.drivers}
 	runsCommand := func(s *ir.Stage) bool { return kind.Of(s.Kind).RunsCommand }
 	config.Warm = findStage(pin.Program.Plan, runsCommand) != nil
-	if config.Mock, err = validate.Program(pin.Program, pin.Mock); err != nil {
+	config.Mock, err = validate.Program(pin.Program, pin.Mock)
+	if err != nil {
 		return config, err
 	}
 	var missing []string // no run stores a secret input, so every invocation reads them
-	if config.Secrets, missing = validate.Secrets(pin.Program.Plan, h.environ); len(missing) == 0 {
+	config.Secrets, missing = validate.Secrets(pin.Program.Plan, h.environ)
+	if len(missing) == 0 {
 		return config, nil
 	}
 	for i, input := range missing {
 		missing[i] = validate.Variable(input)
 	}
-	return config, run.Failf(run.BadUsage, "set %s: a secret input comes from the environment, on every run and resume", strings.Join(missing, " and "))
+	return config, run.Failf(run.BadUsage, "set %s: a secret input comes from the environment, on every run and resume",
+		strings.Join(missing, " and "))
 }
 
 // requireGit refuses a plan that cannot run outside a repository.
@@ -46,7 +49,7 @@ func requireGit(plan *ir.Plan, root string) error {
 	}
 }
 
-// base returns the project as a new run finds it, if any stage will ask.
+// base returns the project as a new run finds it, if any stage needs that.
 func base(ctx context.Context, p *perform.Performer, plan *ir.Plan) (effect.Tree, error) {
 	needsBase := func(s *ir.Stage) bool {
 		traits := kind.Of(s.Kind)

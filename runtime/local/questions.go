@@ -9,7 +9,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A questionQueue puts the engine's questions to a person, one at a time.
+// A questionQueue asks a person the engine's questions, one at a time.
 type questionQueue struct {
 	ask     func(context.Context, run.Hold) (string, error) // nil once the person has left
 	waiting []run.Hold
@@ -32,12 +32,16 @@ func (inv *invocation) askQuestions(work context.Context, added []run.Hold) {
 		}
 		return
 	}
-	if q.waiting = slices.DeleteFunc(q.waiting, obsolete); q.ask == nil || len(q.waiting) == 0 {
+	q.waiting = slices.DeleteFunc(q.waiting, obsolete)
+	if q.ask == nil || len(q.waiting) == 0 {
 		return
 	}
 	ctx, cancel := context.WithCancel(work)
-	ask, question := q.ask, q.waiting[0]
-	q.open, q.cancel, q.waiting = question, cancel, q.waiting[1:]
+	ask := q.ask
+	question := q.waiting[0]
+	q.open = question
+	q.cancel = cancel
+	q.waiting = q.waiting[1:]
 	inv.send(work, func() engine.Event {
 		text, err := ask(ctx, question)
 		if err == nil {
@@ -47,16 +51,17 @@ func (inv *invocation) askQuestions(work context.Context, added []run.Hold) {
 		case err == nil:
 			return engine.Answer{Stage: question.Stage, Text: text}
 		case ctx.Err() != nil:
-			return engine.Tick{} // withdrawn, which is no news to the engine
+			return engine.Tick{} // the question was withdrawn, which the engine already knows
 		}
 		return engine.Leave{}
 	})
 }
 
-// done closes the open question, which came to that event.
+// done closes the open question, given the event in which it ended.
 func (q *questionQueue) done(event engine.Event) {
 	q.cancel()
-	if q.cancel = nil; event == (engine.Leave{}) {
+	q.cancel = nil
+	if event == (engine.Leave{}) {
 		q.ask = nil
 	}
 }

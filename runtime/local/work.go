@@ -11,32 +11,9 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
-	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
 )
-
-// A Log names the files of one call or command. A path is "" if the file would
-// be empty.
-type Log struct {
-	Try                   int
-	Prompt, Reply, Stream string // of a call
-	Stdout, Stderr        string // of a command
-}
-
-// Logs returns the logs of one instance of a stage, oldest first.
-func (h *Host) Logs(id string, stage ir.Address) ([]Log, error) {
-	f, err := h.existing(id)
-	if err != nil {
-		return nil, err
-	}
-	found, err := perform.Logs(f.dir, stage)
-	logs := make([]Log, len(found))
-	for i, log := range found {
-		logs[i] = Log(log)
-	}
-	return logs, err
-}
 
 // Work is something that can be reviewed.
 type Work struct {
@@ -114,7 +91,7 @@ func (b *workBuilder) run(h *history.History) {
 	}
 	for _, in := range h.Order {
 		if in.Workspace != "" {
-			continue // what landed of it is in some apply
+			continue // an apply stage records the part that reached the project
 		}
 		b.addAuthors(in)
 		for _, call := range in.Calls {
@@ -128,7 +105,8 @@ func (b *workBuilder) run(h *history.History) {
 		consider(in.Ended.Tree, in.EndSeq)
 		if applied := in.Ended.Applied; applied != nil {
 			for _, p := range applied.Patches {
-				if b.Authors = append(b.Authors, p.Authors...); applied.Branch != "" {
+				b.Authors = append(b.Authors, p.Authors...)
+				if applied.Branch != "" {
 					b.diff(string(p.Workspace)+".patch", p.Base, p.Tree, nil)
 				}
 			}
@@ -202,7 +180,8 @@ func (b *workBuilder) diff(title string, from, to effect.Tree, covers []string) 
 		return
 	}
 	var text boundedText
-	if b.err = b.trees.Diff(b.ctx, &text, from, to, covers); text.over {
+	b.err = b.trees.Diff(b.ctx, &text, from, to, covers)
+	if text.over {
 		b.err = run.Failf(run.ValueTooLarge, "the diff is over %d MiB", effect.MaxValue>>20)
 	}
 	if text.Len() > 0 {
@@ -219,7 +198,8 @@ func (t *boundedText) Len() int       { return t.builder.Len() }
 func (t *boundedText) String() string { return t.builder.String() }
 
 func (t *boundedText) Write(p []byte) (int, error) {
-	if t.over = t.over || t.Len()+len(p) > effect.MaxValue; t.over {
+	t.over = t.over || t.Len()+len(p) > effect.MaxValue
+	if t.over {
 		return len(p), nil
 	}
 	return t.builder.Write(p)

@@ -22,7 +22,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// A checker holds a test against its plan before anything runs.
+// A checker checks a test against its plan before anything runs.
 type checker struct {
 	hcldata.Decoder
 	program *ir.Program
@@ -36,7 +36,9 @@ func newChecker(program *ir.Program) *checker {
 // start returns what the test starts its run with, and its secret inputs.
 func (c *checker) start(t *Test) (s Start, secrets map[string]string) {
 	s = Start{Inputs: map[string]cty.Value{}, Settings: t.settings, Backends: c.backends(t)}
-	s.Settings.ID, s.Settings.Mocked, s.Settings.Inputs = "test", true, map[string]json.RawMessage{}
+	s.Settings.ID = "test"
+	s.Settings.Mocked = true
+	s.Settings.Inputs = map[string]json.RawMessage{}
 	secrets = map[string]string{}
 	var names []string
 	for _, in := range c.program.Plan.Inputs {
@@ -104,7 +106,8 @@ func (c *checker) backends(t *Test) map[string]backend.Status {
 	if !c.Read(t.installed, types.List(types.String), &installed) {
 		installed = all
 	}
-	script, statuses := mock.Script{Stages: t.mocks}, map[string]backend.Status{}
+	script := mock.Script{Stages: t.mocks}
+	statuses := map[string]backend.Status{}
 	for _, name := range installed {
 		if b := c.program.Backend(name); b != nil {
 			statuses[name] = script.Status(b)
@@ -142,7 +145,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 	for _, p := range t.expect.skipped {
 		c.named(p, t.expect.wants["skipped"].at, nil)
 	}
-	// What a stub replaces never runs, so any count of it would hold.
+	// What a stub replaces never runs, so an assertion about it would mean nothing.
 	c.sites = mock.Sites(stubbed(c.program, t.stubs))
 	for _, e := range t.stages {
 		c.properties(t, e)
@@ -237,7 +240,8 @@ func (c *checker) named(p ir.Pattern, at hcl.Range, allowed func(kind.Traits) bo
 	if found != nil {
 		return found
 	}
-	noun, fix := "stage", spell.Hint(string(p), choices)
+	noun := "stage"
+	fix := spell.Hint(string(p), choices)
 	if allowed != nil {
 		noun = strings.ReplaceAll(strings.Trim(fmt.Sprint(kind.Where(allowed)), "[]"), " ", " or ")
 	}

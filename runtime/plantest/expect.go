@@ -34,7 +34,7 @@ type expectation struct {
 	skipped []ir.Pattern // what wants["skipped"] names
 }
 
-// A property is something that a stage shows once for each instance, call or
+// A property is a value that a stage has for each instance, call or
 // command. Under its name a `stage` block says what every one is like, and
 // under its plural it lists them all.
 type property string
@@ -54,7 +54,10 @@ const (
 )
 
 func properties() []property {
-	return []property{propState, propReason, propRoute, propPrompt, propAttach, propCommand, propStdin, propEnv, propQuestion, propLesson, propInput}
+	return []property{
+		propState, propReason, propRoute, propPrompt, propAttach,
+		propCommand, propStdin, propEnv, propQuestion, propLesson, propInput,
+	}
 }
 
 func propertyOf(name string) property { return property(strings.TrimSuffix(name, "s")) }
@@ -68,23 +71,26 @@ func (p *parser) expectations(t *Test, test *hcl.Block, blocks hcl.Blocks) {
 		switch {
 		case block.Type == "stage":
 			e := p.expectation(block, ofStage...)
-			e.pattern, e.at = ir.Pattern(block.Labels[0]), block.LabelRanges[0]
+			e.pattern = ir.Pattern(block.Labels[0])
+			e.at = block.LabelRanges[0]
 			t.stages = append(t.stages, e)
 		case t.expect.wants != nil:
 			p.Report(ruleid.Schema, block.DefRange, "merge them", "the test has two expect blocks")
 		default:
-			t.expect = p.expectation(block, "status", "reason", "stage", "detail", "stopped", "outputs", "calls", "tokens", "usd",
-				"skipped", "files", "changed", "debts", "elapsed")
+			t.expect = p.expectation(block, "status", "reason", "stage", "detail", "stopped",
+				"outputs", "calls", "tokens", "usd", "skipped", "files", "changed", "debts", "elapsed")
 		}
 	}
 	if len(blocks) == 0 {
-		p.Report(ruleid.Schema, test.DefRange, `add expect { status = "completed" }, or a stage block`, "test %q asserts nothing", t.Name)
+		p.Report(ruleid.Schema, test.DefRange, `add expect { status = "completed" }, or a stage block`,
+			"test %q asserts nothing", t.Name)
 	}
 }
 
 func (p *parser) expectation(block *hcl.Block, names ...string) expectation {
 	e := expectation{at: block.DefRange, wants: map[string]entry{}}
-	reported, scope := len(p.Diags), &hcl.EvalContext{Functions: matchers()}
+	reported := len(p.Diags)
+	scope := &hcl.EvalContext{Functions: matchers()}
 	for name, attr := range p.Content(block.Body, hcldata.Attributes(names...)).Attributes {
 		value, errs := hcldata.Value(attr.Expr, scope)
 		p.ReportHCL(ruleid.Schema, attr.Range, errs)
@@ -113,7 +119,7 @@ func (e expectation) expectsRefusal() bool {
 }
 
 // verify compares a run with what the test expects. If the run did not even end
-// as it should, that is all that it says.
+// as it should, it reports only that.
 func (t *Test) verify(r *runRecord) diag.List {
 	got := r.summary(t.expect.wants["files"].value)
 	status, stated := t.expect.wants["status"]
@@ -121,7 +127,8 @@ func (t *Test) verify(r *runRecord) diag.List {
 		status, stated = entry{value: cty.StringVal(string(run.Completed))}, true
 	}
 	if stated && compare("", status.value, got["status"]) != nil {
-		d := failure(cmp.Or(syntax.Range(status.at), t.Range), "status: want %s, got %s", show(status.value), show(got["status"]))
+		d := failure(cmp.Or(syntax.Range(status.at), t.Range),
+			"status: want %s, got %s", show(status.value), show(got["status"]))
 		if stopCause := r.stopCause(); stopCause != nil {
 			d.Fix = stopCause.Error()
 		}
@@ -148,7 +155,8 @@ func failure(at diag.Range, format string, args ...any) diag.Diagnostic {
 
 func (want entry) against(path string, got cty.Value) (failures diag.List) {
 	for _, m := range compare(path, want.value, got) {
-		failures = append(failures, failure(syntax.Range(want.at), "%s: want %s, got %s", m.path, m.want, m.got).WithFix("%s", m.detail))
+		d := failure(syntax.Range(want.at), "%s: want %s, got %s", m.path, m.want, m.got)
+		failures = append(failures, d.WithFix("%s", m.detail))
 	}
 	return failures
 }
@@ -175,28 +183,41 @@ func (r *runRecord) summary(askedFiles cty.Value) map[string]cty.Value {
 			}
 		}
 	}
-	result, stopCause := r.result, cmp.Or(r.stopCause(), &run.Failure{})
+	result := r.result
+	stopCause := cmp.Or(r.stopCause(), &run.Failure{})
 	usd, _ := result.Spent.Cash()
 	outputs := map[string]json.RawMessage{}
 	maps.Copy(outputs, result.Outputs)
 	return map[string]cty.Value{
-		"status": valueOf(result.Status), "stopped": valueOf(result.Stopped), "outputs": valueOf(outputs),
-		"reason": valueOf(stopCause.Reason), "stage": valueOf(stopCause.Stage), "detail": valueOf(stopCause.Detail),
-		"calls": valueOf(result.Spent.Calls), "tokens": valueOf(result.Spent.Tokens), "usd": valueOf(json.Number(fmt.Sprintf("%.9f", usd))),
-		"files": valueOf(files), "changed": listOf(r.changed), "debts": listOf(result.Debts), "elapsed": valueOf(r.elapsed.String()),
+		"status":  valueOf(result.Status),
+		"stopped": valueOf(result.Stopped),
+		"outputs": valueOf(outputs),
+		"reason":  valueOf(stopCause.Reason),
+		"stage":   valueOf(stopCause.Stage),
+		"detail":  valueOf(stopCause.Detail),
+		"calls":   valueOf(result.Spent.Calls),
+		"tokens":  valueOf(result.Spent.Tokens),
+		"usd":     valueOf(json.Number(fmt.Sprintf("%.9f", usd))),
+		"files":   valueOf(files),
+		"changed": listOf(r.changed),
+		"debts":   listOf(result.Debts),
+		"elapsed": valueOf(r.elapsed.String()),
 	}
 }
 
-// verifySkipped holds if the patterns name the skipped stages, all and only.
+// verifySkipped checks that the patterns name exactly the skipped stages.
 func (t *Test) verifySkipped(r *runRecord, want entry) diag.List {
 	var skipped []ir.Address
-	named, used := true, map[ir.Pattern]bool{}
+	named := true
+	used := map[ir.Pattern]bool{}
 	for _, in := range r.instances {
 		if stateOf(in) != string(history.Skipped) {
 			continue
 		}
 		skipped = append(skipped, in.Address)
-		naming := slices.DeleteFunc(slices.Clone(t.expect.skipped), func(p ir.Pattern) bool { return !p.Match(in.Address, in.Name) })
+		naming := slices.DeleteFunc(slices.Clone(t.expect.skipped), func(p ir.Pattern) bool {
+			return !p.Match(in.Address, in.Name)
+		})
 		for _, p := range naming {
 			used[p] = true
 		}
@@ -223,8 +244,12 @@ func (e expectation) verifyStage(r *runRecord) (failures diag.List) {
 		counts["calls"] += r.callsIn(in)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.wants)) {
-		want, path, f := e.wants[name], fmt.Sprintf("%s of %s", name, e.pattern), propertyOf(name)
-		observed := slices.DeleteFunc(slices.Clone(r.observed), func(s observation) bool { return s.property != f || !e.pattern.Match(s.stage, s.name) })
+		want := e.wants[name]
+		path := fmt.Sprintf("%s of %s", name, e.pattern)
+		f := propertyOf(name)
+		observed := slices.DeleteFunc(slices.Clone(r.observed), func(s observation) bool {
+			return s.property != f || !e.pattern.Match(s.stage, s.name)
+		})
 		switch {
 		case name == "runs" || name == "calls":
 			failures = append(failures, want.against(path, valueOf(counts[name]))...)
@@ -270,13 +295,15 @@ func callsOf(in *history.Instance) (n int) {
 	return n
 }
 
-// unmatched reports a pattern whose round or item never came to be, which no
-// look at the plan could have told.
+// unmatched reports a pattern whose round or item the run never had. That
+// cannot be checked before the run.
 func (r *runRecord) unmatched(p ir.Pattern, at diag.Range) diag.List {
-	if !strings.Contains(string(p), "[") || slices.ContainsFunc(r.instances, func(in *history.Instance) bool { return p.Match(in.Address, in.Name) }) {
+	matches := func(in *history.Instance) bool { return p.Match(in.Address, in.Name) }
+	if !strings.Contains(string(p), "[") || slices.ContainsFunc(r.instances, matches) {
 		return nil
 	}
-	return diag.List{failure(at, "the run had no stage %s", p).WithFix("name a round or item that it came to, or leave the index out")}
+	d := failure(at, "the run had no stage %s", p)
+	return diag.List{d.WithFix("name a round or item that it came to, or leave the index out")}
 }
 
 // unusedScripts applies unmatched to the test's own scripts. Those that it

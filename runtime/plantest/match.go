@@ -72,7 +72,8 @@ func containing(parts []cty.Value, present bool) (predicate, error) {
 			case isText(got) && isText(part):
 				found = strings.Contains(got.AsString(), part.AsString())
 			case values.IsSequence(got):
-				found = slices.ContainsFunc(got.AsValueSlice(), func(elem cty.Value) bool { return compare("", part, elem) == nil })
+				equal := func(elem cty.Value) bool { return compare("", part, elem) == nil }
+				found = slices.ContainsFunc(got.AsValueSlice(), equal)
 			default:
 				return false
 			}
@@ -97,7 +98,8 @@ func counting(args []cty.Value) (predicate, error) {
 		return nil, errors.New("it takes one number")
 	}
 	return func(got cty.Value) bool {
-		return (values.IsSequence(got) || values.IsMapping(got)) && compare("", args[0], cty.NumberIntVal(int64(got.LengthInt()))) == nil
+		return (values.IsSequence(got) || values.IsMapping(got)) &&
+			compare("", args[0], cty.NumberIntVal(int64(got.LengthInt()))) == nil
 	}, nil
 }
 
@@ -146,7 +148,8 @@ func compare(path string, want, got cty.Value) (found []mismatch) {
 			if member, ok := values.Member(got, key); ok {
 				found = append(found, compare(path+selector(key), wanted, member)...)
 			} else {
-				found = append(found, mismatch{path + selector(key), show(wanted), "no such key", spell.Hint(key, values.Keys(got))})
+				hint := spell.Hint(key, values.Keys(got))
+				found = append(found, mismatch{path + selector(key), show(wanted), "no such key", hint})
 			}
 		}
 		return found
@@ -162,7 +165,8 @@ func compare(path string, want, got cty.Value) (found []mismatch) {
 	const longest = 80
 	m := mismatch{path: path, want: show(want), got: show(got)}
 	if len(m.got) > longest && isText(got) {
-		m.got, m.detail = "this text:", got.AsString()
+		m.got = "this text:"
+		m.detail = got.AsString()
 	}
 	return []mismatch{m}
 }

@@ -28,7 +28,7 @@ import (
 )
 
 // A setup is all that a test says before the run. At the top of a file it is
-// shared: a test's lists come after the file's, and the last entry holds.
+// shared: a test's lists come after the file's, and the last entry wins.
 type setup struct {
 	inputs, models, answers []entry
 	files, uncommitted      []entry
@@ -78,16 +78,19 @@ func Parse(filename string, src []byte) ([]*Test, diag.List) {
 	var tests []*Test
 	for _, block := range p.setup(&shared, body, labelled("test")) {
 		t := shared
-		t.Name, t.Range = block.Labels[0], syntax.Range(block.DefRange)
+		t.Name = block.Labels[0]
+		t.Range = syntax.Range(block.DefRange)
 		t.lastLine = block.Body.(*hclsyntax.Body).SrcRange.End.Line
 		if slices.ContainsFunc(tests, func(other *Test) bool { return other.Name == t.Name }) {
-			p.Report(ruleid.Schema, block.LabelRanges[0], "give each test a name of its own", "there are two tests called %q", t.Name)
+			p.Report(ruleid.Schema, block.LabelRanges[0], "give each test a name of its own",
+				"there are two tests called %q", t.Name)
 		}
 		p.expectations(&t, block, p.setup(&t, block.Body, hcl.BlockHeaderSchema{Type: "expect"}, labelled("stage")))
 		tests = append(tests, &t)
 	}
 	if tests == nil && p.Diags == nil {
-		p.Report(ruleid.Schema, body.MissingItemRange(), `add test "NAME" { expect { status = "completed" } }`, "the file has no test")
+		p.Report(ruleid.Schema, body.MissingItemRange(), `add test "NAME" { expect { status = "completed" } }`,
+			"the file has no test")
 	}
 	if p.Diags != nil {
 		return nil, p.Diags.Sorted()
@@ -120,13 +123,20 @@ func (p *parser) setup(t *Test, body hcl.Body, others ...hcl.BlockHeaderSchema) 
 	t.installed = cmp.Or(attrs["installed"], t.installed)
 	p.Read(attrs["allow_same_family_qe"], types.Bool, &t.settings.AllowSameFamily)
 	p.Read(attrs["wait"], types.Bool, &t.settings.Wait)
-	if calls := 0; p.Read(attrs["budget"], types.Number, &calls) {
-		if t.settings.Calls = &calls; calls < 0 {
+	var calls int
+	if p.Read(attrs["budget"], types.Number, &calls) {
+		t.settings.Calls = &calls
+		if calls < 0 {
 			p.Report(ruleid.TypeMismatch, attrs["budget"].Range, "", "budget cannot be negative")
 		}
 	}
-	lesson := types.Object(types.Field{Name: "text", Type: types.String}, hcldata.Optional("reward", types.Number, "1"), hcldata.Optional("domain", types.String, `""`))
-	if lessons := []effect.Lesson(nil); p.Read(attrs["lessons"], types.List(lesson), &lessons) {
+	lesson := types.Object(
+		types.Field{Name: "text", Type: types.String},
+		hcldata.Optional("reward", types.Number, "1"),
+		hcldata.Optional("domain", types.String, `""`),
+	)
+	var lessons []effect.Lesson
+	if p.Read(attrs["lessons"], types.List(lesson), &lessons) {
 		t.lessons = lessons
 	}
 
@@ -167,7 +177,8 @@ func (p *parser) files(attr *hcl.Attribute) []entry {
 		if err := glob.CheckPath(e.key); err != nil {
 			p.Report("path-escape", e.at, "give a path relative to the project", "%v", err)
 		} else if !e.value.IsNull() && e.value.Type() != cty.String {
-			p.Report(ruleid.TypeMismatch, e.at, "give its text, or null for no file", "the file %q is %s", e.key, values.Noun(e.value))
+			p.Report(ruleid.TypeMismatch, e.at, "give its text, or null for no file",
+				"the file %q is %s", e.key, values.Noun(e.value))
 		}
 	}
 	return entries
@@ -208,7 +219,8 @@ func (p *parser) scripts(blocks hcl.Blocks, read func(hcl.Body) result) (scripts
 }
 
 func (p *parser) commandResult(body hcl.Body) result {
-	content := p.Content(body, mock.WithChanges(hcldata.Attributes("exit_code", "stdout", "stderr", "output", "error", "delay")))
+	schema := hcldata.Attributes("exit_code", "stdout", "stderr", "output", "error", "delay")
+	content := p.Content(body, mock.WithChanges(schema))
 	attrs := content.Attributes
 	r := result{delay: p.Duration(attrs["delay"]), changes: mock.DecodeChanges(&p.Decoder, content)}
 	if p.Read(attrs["exit_code"], types.Number, &r.exit.Code) && (r.exit.Code < 0 || r.exit.Code > 255) {
@@ -221,7 +233,8 @@ func (p *parser) commandResult(body hcl.Body) result {
 	} else if output != nil {
 		r.exit.Stdout.Text = string(p.Encode(output, types.Any))
 	}
-	if detail := ""; p.Read(attrs["error"], types.String, &detail) {
+	var detail string
+	if p.Read(attrs["error"], types.String, &detail) {
 		r.failure = &run.Failure{Reason: run.CommandFailed, Detail: detail}
 	}
 	return r

@@ -1,9 +1,9 @@
 // Package plantest runs *.test.hcl files. A test drives the real engine in
 // virtual time, on files held in memory, with every model, command and person
-// played from its scripts. Nothing is started and nothing is written.
+// simulated by its scripts. Nothing is started and nothing is written.
 //
-// A test cannot pass on nothing: it must assert something, all that it names
-// must exist, and all that the plan asks for must be scripted.
+// So that it cannot pass by accident, a test must assert something, all that it
+// names must exist, and all that the plan asks for must be scripted.
 package plantest
 
 import (
@@ -46,7 +46,7 @@ type Preflight func(Start) (*run.Failure, diag.List)
 
 // A Result is how a test went. It passed if it has no errors and no failures.
 type Result struct {
-	Errors   diag.List // faults in the test or the plan, for which it was not run
+	Errors   diag.List // errors in the test or the plan, which kept it from running
 	Failures diag.List // where the run was not as expected; Fix may hold several lines
 	Trace    []Step    // in order of ending
 }
@@ -94,9 +94,11 @@ func (r *runRecord) trace() []Step {
 			step.Note = string(in.Hold.Reason)
 		case ended == nil:
 		case ended.Failure != nil:
-			step.At, step.Note = in.EndedAt.Sub(r.began), fmt.Sprintf("%s: %s", ended.Failure.Reason, ended.Failure.Detail)
+			step.At = in.EndedAt.Sub(r.began)
+			step.Note = fmt.Sprintf("%s: %s", ended.Failure.Reason, ended.Failure.Detail)
 		default:
-			step.At, step.Note = in.EndedAt.Sub(r.began), ended.Route+ended.Why
+			step.At = in.EndedAt.Sub(r.began)
+			step.Note = ended.Route + ended.Why
 		}
 		steps = append(steps, step)
 	}

@@ -37,7 +37,7 @@ type runRecord struct {
 	elapsed   time.Duration
 }
 
-// An observation is one showing of a facet.
+// An observation is one value of a property of a stage.
 type observation struct {
 	stage    ir.Address
 	name     string
@@ -45,7 +45,8 @@ type observation struct {
 	value    cty.Value
 }
 
-// A runner is every model, command and person of one test.
+// A runner runs one test. It is the [sim.Script] for its models and commands, and
+// answers its pauses.
 type runner struct {
 	runRecord
 	test        *Test
@@ -68,22 +69,29 @@ const (
 	maxSteps = 1_000_000
 )
 
-func runTest(t *Test, program *ir.Program, start Start, answers []run.Answer, secrets map[string]string) (*runRecord, *diag.Diagnostic) {
+func runTest(
+	t *Test, program *ir.Program, start Start, answers []run.Answer, secrets map[string]string,
+) (*runRecord, *diag.Diagnostic) {
 	p := &runner{
 		test: t, program: program, committed: overlay(nil, t.files),
 		answers: answers, asked: map[ir.Address]bool{}, reveal: effect.Revealer(salt, secrets),
 	}
-	p.loops, p.runs = map[ir.Address]bool{}, map[ir.Address]int{}
+	p.loops = map[ir.Address]bool{}
+	p.runs = map[ir.Address]int{}
 	for _, site := range mock.Sites(program) {
 		p.loops[site.Addr] = kind.Of(site.Kind).Body == kind.Repeated
 	}
 	initial := overlay(p.committed, t.uncommitted)
 	w := sim.NewScripted(initial, p)
-	p.world, p.began, w.Answer = w, w.Now, p.answer
+	p.world = w
+	p.began = w.Now
+	w.Answer = p.answer
 	steps := 0
 	w.Watch = func(engine.Step) bool {
-		if steps++; steps > maxSteps || w.Now.After(p.began.AddDate(1, 0, 0)) {
-			p.fail(t.Range, "the last reply or result of a script repeats for ever", "the run has not ended after %d steps and %v", steps, w.Now.Sub(p.began))
+		steps++
+		if steps > maxSteps || w.Now.After(p.began.AddDate(1, 0, 0)) {
+			p.fail(t.Range, "the last reply or result of a script repeats for ever",
+				"the run has not ended after %d steps and %v", steps, w.Now.Sub(p.began))
 		}
 		return p.scriptError == nil
 	}
@@ -101,10 +109,13 @@ func runTest(t *Test, program *ir.Program, start Start, answers []run.Answer, se
 			return ok
 		})
 	}
-	if err = cmp.Or(err, p.readHistory()); err != nil {
+	err = cmp.Or(err, p.readHistory())
+	if err != nil {
 		p.fail(t.Range, "", "%v", err)
 	}
-	p.files, p.changed, p.elapsed = w.Files(""), initial.Changed(w.Files("")), w.Now.Sub(p.began)
+	p.files = w.Files("")
+	p.changed = initial.Changed(w.Files(""))
+	p.elapsed = w.Now.Sub(p.began)
 	return &p.runRecord, p.scriptError
 }
 
@@ -113,7 +124,9 @@ func (p *runner) readHistory() error {
 	if err != nil {
 		return err
 	}
-	p.instances = slices.DeleteFunc(h.Order, func(in *history.Instance) bool { return strings.HasSuffix(in.Name, stubStage) })
+	p.instances = slices.DeleteFunc(h.Order, func(in *history.Instance) bool {
+		return strings.HasSuffix(in.Name, stubStage)
+	})
 	for _, in := range p.instances {
 		p.observe(in.Address, in.Name, propState, valueOf(stateOf(in)))
 		if in.Ended != nil && in.Ended.Failure != nil {
@@ -172,7 +185,8 @@ func (p *runner) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act 
 
 	reply, err := (&mock.Script{Stages: p.test.mocks}).Find(o.Stage, o.Name, o.Nth)
 	if err != nil {
-		return p.fail(p.test.Range, `add mock "`+o.Name+`" { reply { ... } } with text, output or verdict`, "%s calls a model, and no reply is scripted", o.Stage)
+		return p.fail(p.test.Range, `add mock "`+o.Name+`" { reply { ... } } with text, output or verdict`,
+			"%s calls a model, and no reply is scripted", o.Stage)
 	}
 	takes, fault := reply.Silence(c.Idle)
 	if fault != nil {
@@ -197,10 +211,12 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 
 	r := find(p.test.commands, o.Stage, o.Name, p.nth(o))
 	if r == nil {
-		return p.fail(p.test.Range, `add command "`+o.Name+`" { exit_code = 0 }`, "%s runs %s, and no result is scripted", o.Stage, c.Argv[0])
+		return p.fail(p.test.Range, `add command "`+o.Name+`" { exit_code = 0 }`,
+			"%s runs %s, and no result is scripted", o.Stage, c.Argv[0])
 	}
 	act := p.actWithChanges(files, r.changes, r.delay)
-	if act.Exit = r.exit; r.failure != nil {
+	act.Exit = r.exit
+	if r.failure != nil {
 		act.Failure = new(*r.failure) // the engine adds the stage
 	}
 	act.Exit.StdoutFile = string(o.Stage) + ".stdout"
@@ -242,22 +258,26 @@ func (p *runner) Barrier(o effect.Header, b *effect.Barrier, files sim.Files) si
 	} else {
 		return sim.Act{Until: look}
 	}
-	var met bool
-	if act.Matches, met = look(files); !met || act.Exit.Code != 0 {
+	matches, met := look(files)
+	act.Matches = matches
+	if !met || act.Exit.Code != 0 {
 		act.Takes = math.MaxInt64
 	}
 	return act
 }
 
 func (p *runner) stub(o effect.Header, c *effect.Command) sim.Act {
-	call, name := ir.Address(strings.TrimSuffix(string(o.Stage), "."+stubStage)), strings.TrimSuffix(o.Name, "."+stubStage)
+	call := ir.Address(strings.TrimSuffix(string(o.Stage), "."+stubStage))
+	name := strings.TrimSuffix(o.Name, "."+stubStage)
 	p.observe(call, name, propInput, valueOf(json.RawMessage(p.reveal.Replace(c.Stdin))))
 	r := find(p.test.stubs, call, name, p.nth(o))
 	if r == nil {
-		return p.fail(p.test.Range, `add stub "`+name+`" { outputs = { ... } } before the others`, "%s is stubbed for other rounds or items, but not for this one", call)
+		return p.fail(p.test.Range, `add stub "`+name+`" { outputs = { ... } } before the others`,
+			"%s is stubbed for other rounds or items, but not for this one", call)
 	}
 	if r.failure != nil {
-		return sim.Act{Takes: r.delay, Failure: &run.Failure{Reason: r.failure.Reason, Detail: r.failure.Detail, Stage: call}}
+		failure := &run.Failure{Reason: r.failure.Reason, Detail: r.failure.Detail, Stage: call}
+		return sim.Act{Takes: r.delay, Failure: failure}
 	}
 	outputs := map[string]cty.Value{}
 	for _, e := range r.outputs {

@@ -25,13 +25,15 @@ func stubbed(program *ir.Program, stubs []script) *ir.Program {
 		return program
 	}
 	p := *program
-	p.Plan, p.Invariants = stubPlan(p.Plan, "", "", stubs), nil
+	p.Plan = stubPlan(p.Plan, "", "", stubs)
+	p.Invariants = nil
 	return &p
 }
 
 func stubPlan(plan *ir.Plan, addr ir.Address, calls string, stubs []script) *ir.Plan {
 	p := *plan
-	p.Body, p.Invariants = stubBlock(p.Body, addr, calls, stubs), nil
+	p.Body = stubBlock(p.Body, addr, calls, stubs)
+	p.Invariants = nil
 	return &p
 }
 
@@ -39,7 +41,9 @@ func stubBlock(block *ir.Block, addr ir.Address, calls string, stubs []script) *
 	b := *block
 	b.Stages = slices.Clone(b.Stages)
 	for i, original := range b.Stages {
-		s, at, name := *original, addr.Child(original.Name), calls+original.Name
+		s := *original
+		at := addr.Child(original.Name)
+		name := calls + original.Name
 		switch {
 		case s.Callee != nil && find(stubs, at, name, 1) != nil:
 			s.Callee = stubCallee(s.Callee)
@@ -69,7 +73,8 @@ func stubCallee(callee *ir.Plan) *ir.Plan {
 	for _, out := range callee.Outputs {
 		given := &ir.Expr{Op: ir.OpAttr, Name: out.Name, Args: []*ir.Expr{printed}}
 		null := &ir.Expr{Op: ir.OpConst, Value: cty.NullVal(cty.DynamicPseudoType)}
-		plan.Outputs = append(plan.Outputs, &ir.Binding{Name: out.Name, Value: &ir.Expr{Op: ir.OpTry, Args: []*ir.Expr{given, null}}})
+		value := &ir.Expr{Op: ir.OpTry, Args: []*ir.Expr{given, null}}
+		plan.Outputs = append(plan.Outputs, &ir.Binding{Name: out.Name, Value: value})
 	}
 	return plan
 }

@@ -6,10 +6,10 @@ import (
 	"dzplan/compiler/ir"
 )
 
-// An Observer is told how a run goes.
+// An Observer receives the events of a run.
 type Observer interface {
 	// Attach comes before any event. The function that it is given returns the
-	// run as it then stands. Any goroutine may call that, at any time after the
+	// run as it then is. Any goroutine may call that, at any time after the
 	// first event; its cost grows with the run, so not on every event.
 	Attach(view func() *View)
 
@@ -17,7 +17,8 @@ type Observer interface {
 	Observe(Event)
 }
 
-// An Event is one piece of news. All but an action are already on record.
+// An Event is one thing that happened in a run. Every kind but an action is
+// stored before it is sent.
 type Event struct {
 	At      time.Time  `json:"at"`
 	Kind    EventKind  `json:"event"`

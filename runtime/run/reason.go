@@ -55,7 +55,7 @@ const (
 	HostFailed           Reason = "host-failed"
 )
 
-// Reasons for which a run stops, resumably, through no fault of its plan.
+// Reasons for which a run stops, resumably, although its plan did nothing wrong.
 const (
 	Signalled     Reason = "interrupted"
 	StorageFailed Reason = "storage-failed"

@@ -16,7 +16,7 @@ type Start struct {
 	Audience
 }
 
-// A Resume asks a host to go on with a run.
+// A Resume asks a host to continue a run.
 type Resume struct {
 	ID      string
 	Changes Changes
@@ -44,12 +44,12 @@ type Script struct {
 	Source []byte `json:"source"`
 }
 
-// An Audience is whoever attends an invocation. Either part may be nil.
+// An Audience watches an invocation and answers its questions. Either part may be nil.
 type Audience struct {
 	Observer Observer
 
-	// Ask puts a pause's question to a person, one question at a time, and must
+	// Ask asks a person a pause's question, one question at a time, and must
 	// return when ctx ends. After an error, or an answer that does not fit the
-	// hold's type, it is not called again and the run parks when it has to.
+	// hold's type, it is not called again and the run pauses when it has to.
 	Ask func(ctx context.Context, question Hold) (answer string, err error)
 }

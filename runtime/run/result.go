@@ -10,7 +10,7 @@ import (
 	"dzplan/lang/types"
 )
 
-// Status is how a run stands.
+// Status is the state of a run.
 type Status string
 
 // The statuses. Any run that is not Completed or Running can be resumed.
@@ -22,7 +22,7 @@ const (
 	Interrupted Status = "interrupted"
 )
 
-// A Result is the one record in which a run, or one invocation of it, ends.
+// A Result says how one invocation of a run, a start or a resume, ended.
 type Result struct {
 	ID      string                     `json:"id"`
 	Status  Status                     `json:"status"`
@@ -89,7 +89,7 @@ type Spend struct {
 	Calls  int   `json:"calls,omitempty"`
 	Tokens int64 `json:"tokens,omitempty"`
 
-	// Cash, told apart by how well it is known.
+	// Cash, split by how well it is known.
 	Reported  float64 `json:"reported,omitempty"`
 	Estimated float64 `json:"estimated,omitempty"` // from a backend's price
 	Unpriced  int     `json:"unpriced,omitempty"`  // paid calls of unknown cost

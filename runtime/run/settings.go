@@ -1,4 +1,4 @@
-// Package run is the vocabulary that every host shares: what a run is asked to
+// Package run has the types that every host shares: what a run is asked to
 // do, and how it ended.
 package run
 
@@ -9,7 +9,7 @@ import (
 	"dzplan/compiler/ir"
 )
 
-// Settings are given when a run starts and hold for all its resumes.
+// Settings are given when a run starts and apply to all its resumes.
 type Settings struct {
 	ID      string                     `json:"id"`
 	Inputs  map[string]json.RawMessage `json:"inputs,omitempty"`  // never the secret ones

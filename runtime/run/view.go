@@ -10,7 +10,7 @@ import (
 	"dzplan/stdlib"
 )
 
-// A View is a run at one moment, whichever host holds it. It does not change
+// A View is a run at one moment, on any host. It does not change
 // as the run goes on. Its texts come from plans and models: escape them.
 type View struct {
 	ID     string `json:"id"`
@@ -41,7 +41,7 @@ type Budget struct {
 	Time   *time.Duration `json:"time,omitempty"`
 }
 
-// State is how a stage stands.
+// State is the state of a stage.
 type State string
 
 // The states. The last four are final.
@@ -101,7 +101,7 @@ type Stage struct {
 	Stages []*Stage `json:"stages,omitempty"` // rounds and items appear as they begin
 }
 
-// An Attempt is one dispatch of a model.
+// An Attempt is one call of a model.
 type Attempt struct {
 	Try         int            `json:"try"` // from 1
 	Route       string         `json:"route"`
@@ -124,7 +124,7 @@ type Verdict struct {
 	Debt     bool      `json:"debt,omitempty"`
 }
 
-// A Finding is one fault that a review names.
+// A Finding is one problem that a review names.
 type Finding struct {
 	Severity string `json:"severity"`
 	Title    string `json:"title"`

@@ -19,11 +19,11 @@ import (
 	"dzplan/lang/types"
 )
 
-// A Decoder reads literal values and gathers the faults in them. Its methods
+// A Decoder reads literal values and collects the errors in them. Its methods
 // take a nil attribute for one that was not written.
 type Decoder struct{ Diags diag.List }
 
-// Report adds a fault.
+// Report adds an error.
 func (d *Decoder) Report(rule string, at hcl.Range, fix, format string, args ...any) {
 	d.Diags = append(d.Diags, diag.Errorf(rule, syntax.Range(at), format, args...).WithFix("%s", fix))
 }
@@ -31,7 +31,8 @@ func (d *Decoder) Report(rule string, at hcl.Range, fix, format string, args ...
 // ReportHCL reports HCL's errors, at fallback if they have no place.
 func (d *Decoder) ReportHCL(rule string, fallback hcl.Range, errs hcl.Diagnostics) {
 	for _, e := range errs {
-		at, fix := fallback, strings.Join(strings.Fields(e.Detail), " ")
+		at := fallback
+		fix := strings.Join(strings.Fields(e.Detail), " ")
 		if e.Subject != nil {
 			at = *e.Subject
 		}
@@ -57,7 +58,7 @@ func Optional(name string, t *types.Type, fallback string) types.Field {
 	return types.Field{Name: name, Type: t, Optional: true, Default: json.RawMessage(fallback)}
 }
 
-// Content takes a body apart.
+// Content returns the attributes and blocks of a body, and reports any that the schema lacks.
 func (d *Decoder) Content(body hcl.Body, schema *hcl.BodySchema) *hcl.BodyContent {
 	content, errs := body.Content(schema)
 	d.ReportHCL(ruleid.Schema, body.MissingItemRange(), errs)
@@ -65,7 +66,7 @@ func (d *Decoder) Content(body hcl.Body, schema *hcl.BodySchema) *hcl.BodyConten
 }
 
 // Value evaluates an expression. HCL's evaluator has no limit on its work, so
-// this refuses the one form in which a few lines can ask for years of it.
+// this refuses the one form in which a few lines can take years: nested `for`s.
 func Value(expr hcl.Expression, scope *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if node, ok := expr.(hclsyntax.Node); ok {
 		if errs := hclsyntax.Walk(node, &forDepth{}); errs.HasErrors() {
@@ -79,7 +80,8 @@ type forDepth struct{ depth int }
 
 func (f *forDepth) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	if _, ok := node.(*hclsyntax.ForExpr); ok {
-		if f.depth++; f.depth == 2 {
+		f.depth++
+		if f.depth == 2 {
 			return hcl.Diagnostics{{
 				Severity: hcl.DiagError, Subject: node.Range().Ptr(),
 				Summary: "A `for` cannot stand inside another here", Detail: "write the values out",
@@ -102,7 +104,8 @@ func (d *Decoder) Encode(attr *hcl.Attribute, t *types.Type) json.RawMessage {
 		return nil
 	}
 	v, errs := Value(attr.Expr, nil)
-	if d.ReportHCL(ruleid.Schema, attr.Range, errs); errs.HasErrors() || !d.knownFields(attr, v, t) {
+	d.ReportHCL(ruleid.Schema, attr.Range, errs)
+	if errs.HasErrors() || !d.knownFields(attr, v, t) {
 		return nil
 	}
 	var encoded json.RawMessage
@@ -119,7 +122,8 @@ func (d *Decoder) Encode(attr *hcl.Attribute, t *types.Type) json.RawMessage {
 // knownFields reports a misspelt key, which would otherwise pass for an absent one.
 func (d *Decoder) knownFields(attr *hcl.Attribute, v cty.Value, t *types.Type) bool {
 	if t.Kind == types.KindList && values.IsSequence(v) {
-		return !slices.ContainsFunc(v.AsValueSlice(), func(elem cty.Value) bool { return !d.knownFields(attr, elem, t.Elem) })
+		misspelt := func(elem cty.Value) bool { return !d.knownFields(attr, elem, t.Elem) }
+		return !slices.ContainsFunc(v.AsValueSlice(), misspelt)
 	}
 	if t.Kind != types.KindObject || !values.IsMapping(v) {
 		return true
@@ -149,7 +153,8 @@ func (d *Decoder) Read(attr *hcl.Attribute, t *types.Type, target any) bool {
 		return false
 	}
 	if json.Unmarshal(encoded, target) != nil { // it has the type, so only a number can fail
-		d.Report(ruleid.TypeMismatch, attr.Expr.Range(), "", "%s has a number that is too large, or is not whole", attr.Name)
+		d.Report(ruleid.TypeMismatch, attr.Expr.Range(), "",
+			"%s has a number that is too large, or is not whole", attr.Name)
 		return false
 	}
 	return true
@@ -163,7 +168,8 @@ func (d *Decoder) Duration(attr *hcl.Attribute) time.Duration {
 	}
 	span, err := time.ParseDuration(text)
 	if err != nil || span < 0 {
-		d.Report(ruleid.TypeMismatch, attr.Expr.Range(), `write it like "200ms", "90s" or "1h"`, "%q is not a duration", text)
+		d.Report(ruleid.TypeMismatch, attr.Expr.Range(), `write it like "200ms", "90s" or "1h"`,
+			"%q is not a duration", text)
 	}
 	return span
 }

@@ -43,8 +43,9 @@ func parse(filename string, src []byte) (hcl.Body, diag.List) {
 	default:
 		file, errs = hcljson.Parse(src, filename)
 	}
-	if d.ReportHCL(ruleid.Syntax, top, errs); d.Diags != nil {
-		return nil, d.Diags[:1] // after one fault in the grammar, the parser only guesses
+	d.ReportHCL(ruleid.Syntax, top, errs)
+	if d.Diags != nil {
+		return nil, d.Diags[:1] // after one syntax error, the parser only guesses
 	}
 	return file.Body, nil
 }
@@ -54,5 +55,9 @@ func parse(filename string, src []byte) (hcl.Body, diag.List) {
 func jsonTooDeep(src []byte) bool {
 	const maxBrackets = 100_000
 	syntaxErr, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(src, new(json.RawMessage)))
-	return ok && (strings.Contains(syntaxErr.Error(), "max depth") || bytes.Count(src, []byte("["))+bytes.Count(src, []byte("{")) > maxBrackets)
+	if !ok {
+		return false
+	}
+	brackets := bytes.Count(src, []byte("[")) + bytes.Count(src, []byte("{"))
+	return strings.Contains(syntaxErr.Error(), "max depth") || brackets > maxBrackets
 }

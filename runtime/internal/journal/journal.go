@@ -6,13 +6,13 @@
 //	{"sum":"0f3d52c4","v":1,"n":4,"ref":"records/4.json"}
 //
 // "sum" is the CRC-32C of the rest of the line, "v" the format's version and
-// "n" the line's number. A large record has a file of its own, sealed the same
+// "n" the line's number. A large record has a file of its own, checksummed the same
 // way and synced before the line that names it.
 //
-// Each line is synced before the next is written, so a crash can spoil only the
-// last, and nothing was done on the strength of it. Such a torn line is
-// dropped. Any other fault is damage: to go on without a record could repeat
-// its effect, so it is reported and never repaired.
+// Each line is synced before the next is written, so a crash can damage only the
+// last, and no order of that record was started. Such a torn line is dropped.
+// Any other damage is reported and never repaired, since continuing without a
+// record could repeat its effect.
 package journal
 
 import (
@@ -67,7 +67,7 @@ func intact(line []byte) bool {
 	return len(line) > sumLength && bytes.HasPrefix(line, sumOf(line[sumLength:]))
 }
 
-// decodeLine undoes seal.
+// decodeLine undoes encodeLine.
 func decodeLine(line []byte, object any) error {
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	if !intact(line) {

@@ -25,8 +25,8 @@ type Reader struct {
 // NewReader returns a reader at the start of the journal in a run's directory.
 func NewReader(dir string) *Reader { return &Reader{dir: dir} }
 
-// Read passes each record that it has not passed before to visit, for which an
-// error means that the record makes no sense. A missing journal has no records.
+// Read passes each record that it has not passed before to visit. An error from
+// visit means that the journal is damaged. A missing journal has no records.
 func (r *Reader) Read(visit func(history.Record) error) error {
 	path := filepath.Join(r.dir, Name)
 	f, err := os.Open(path)
@@ -49,13 +49,16 @@ func (r *Reader) Read(visit func(history.Record) error) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return StorageError(err)
 		}
-		if _, err := lines.Peek(1); len(line) == 0 || err != nil && torn(line) {
+		_, err = lines.Peek(1)
+		isLast := err != nil
+		if len(line) == 0 || isLast && torn(line) {
 			return nil
 		}
 		record, err := r.decode(line)
 		if err != nil && retriedAt < r.records {
 			// A writer may have finished the line, or replaced a torn one, between two reads.
-			retriedAt, lines = r.records, nil
+			retriedAt = r.records
+			lines = nil
 			continue
 		}
 		if err == nil {
@@ -66,7 +69,8 @@ func (r *Reader) Read(visit func(history.Record) error) error {
 		}
 		r.records++
 		r.offset += int64(len(line))
-		if r.noNewline = line[len(line)-1] != '\n'; r.noNewline {
+		r.noNewline = line[len(line)-1] != '\n'
+		if r.noNewline {
 			r.offset++
 			return nil
 		}

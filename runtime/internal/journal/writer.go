@@ -18,7 +18,7 @@ type Writer struct {
 	err  error
 }
 
-// Writer returns a writer that goes on after the last record read. It touches
+// Writer returns a writer that appends after the last record read. It touches
 // nothing, not even a torn line, until it is given a record.
 func (r *Reader) Writer() *Writer { return &Writer{end: *r} }
 
@@ -40,7 +40,8 @@ func (w *Writer) append(record history.Record) error {
 	n := w.end.records + 1
 	line, err := encodeLine(entry{Version: version, N: n, Record: &record})
 	if err == nil && len(line) > maxInline {
-		if err = atomicfile.Write(filepath.Join(w.end.dir, recordFile(n)), line); err == nil {
+		err = atomicfile.Write(filepath.Join(w.end.dir, recordFile(n)), line)
+		if err == nil {
 			line, err = encodeLine(entry{Version: version, N: n, Ref: recordFile(n)})
 		}
 	}
@@ -50,7 +51,8 @@ func (w *Writer) append(record history.Record) error {
 	if err != nil {
 		return err
 	}
-	if _, err = w.file.WriteAt(line, w.end.offset); err == nil {
+	_, err = w.file.WriteAt(line, w.end.offset)
+	if err == nil {
 		err = w.file.Sync()
 	}
 	if err != nil {
@@ -64,7 +66,8 @@ func (w *Writer) append(record history.Record) error {
 
 // open makes the file end just after its last record.
 func (w *Writer) open() (err error) {
-	if w.file, err = os.OpenFile(filepath.Join(w.end.dir, Name), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
+	w.file, err = os.OpenFile(filepath.Join(w.end.dir, Name), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	if w.end.noNewline {

@@ -9,7 +9,7 @@ import (
 	"dzplan/lang/diag"
 )
 
-// A Site is a stage where it stands in a program.
+// A Site is a stage with its place in a program.
 type Site struct {
 	*ir.Stage
 	Addr      ir.Address // without rounds and items
@@ -27,7 +27,8 @@ func sites(block *ir.Block, addr ir.Address, prefix string) []Site {
 	}
 	var all []Site
 	for _, stage := range block.Stages {
-		s, inner := Site{stage, addr.Child(stage.Name), prefix + stage.Name}, prefix
+		s := Site{stage, addr.Child(stage.Name), prefix + stage.Name}
+		inner := prefix
 		if stage.Callee != nil {
 			inner = s.Qualified + "."
 		}
@@ -36,7 +37,7 @@ func sites(block *ir.Block, addr ir.Address, prefix string) []Site {
 	return all
 }
 
-// Check gives an error for each pattern that names no agent or review of the
+// Check returns an error for each pattern that names no agent or review of the
 // program. A value that its stage would refuse gets only a warning, since it
 // may be there to try that out.
 func (s *Script) Check(program *ir.Program) diag.List {
@@ -70,7 +71,8 @@ func (s Stage) check(all []Site) diag.List {
 	}
 	d := diag.Errorf(ruleid.UnknownReference, s.Range, "%q names no agent or review in the plan", s.Pattern)
 	if other != nil {
-		return diag.List{d.WithRelated(other.Range, "it names this %s", other.Kind).WithFix("a mock block scripts only model calls")}
+		d = d.WithRelated(other.Range, "it names this %s", other.Kind)
+		return diag.List{d.WithFix("a mock block scripts only model calls")}
 	}
 	return diag.List{d.WithFix("%s", spell.Hint(string(s.Pattern), choices))}
 }
@@ -88,7 +90,8 @@ func (s Stage) typeWarnings(at Site) diag.List {
 		if _, err := values.Decode(want, []byte(r.Text)); err != nil {
 			d := diag.Errorf(ruleid.TypeMismatch, r.Range, "%s %q will refuse this reply: %v", at.Kind, at.Qualified, err)
 			d.Severity = diag.Warning
-			diags = append(diags, d.WithFix("give a value of type %s, or use text for a reply that is meant to be wrong", want))
+			d = d.WithFix("give a value of type %s, or use text for a reply that is meant to be wrong", want)
+			diags = append(diags, d)
 		}
 	}
 	return diags

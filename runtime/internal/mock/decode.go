@@ -23,7 +23,7 @@ import (
 
 type decoder struct{ *hcldata.Decoder }
 
-// Decode reads `mock` blocks, which have one label each. The script is sound
+// Decode reads `mock` blocks, which have one label each. The script is valid
 // only if there are no diagnostics.
 func Decode(filename string, blocks hcl.Blocks) (*Script, diag.List) {
 	d := decoder{new(hcldata.Decoder)}
@@ -34,15 +34,18 @@ func Decode(filename string, blocks hcl.Blocks) (*Script, diag.List) {
 		if _, err := ir.Address(stage.Pattern).Segments(); err != nil {
 			d.Report(ruleid.Schema, block.LabelRanges[0], "", "%v", err)
 		} else if seen[stage.Pattern] {
-			d.Report(ruleid.Schema, block.LabelRanges[0], "put all its replies in one block", "%q is mocked twice", stage.Pattern)
+			d.Report(ruleid.Schema, block.LabelRanges[0], "put all its replies in one block",
+				"%q is mocked twice", stage.Pattern)
 		}
 		seen[stage.Pattern] = true
 		reported := len(d.Diags)
-		for _, reply := range d.Content(block.Body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "reply"}}}).Blocks {
+		schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "reply"}}}
+		for _, reply := range d.Content(block.Body, schema).Blocks {
 			stage.Replies = append(stage.Replies, d.reply(reply))
 		}
 		if len(stage.Replies) == 0 && len(d.Diags) == reported {
-			d.Report(ruleid.Schema, block.LabelRanges[0], `add reply { text = "..." }`, "mock %q has no reply", stage.Pattern)
+			d.Report(ruleid.Schema, block.LabelRanges[0], `add reply { text = "..." }`,
+				"mock %q has no reply", stage.Pattern)
 		}
 		script.Stages = append(script.Stages, stage)
 	}
@@ -101,7 +104,8 @@ func (d decoder) text(r *Reply, attrs hcl.Attributes) {
 		if r.Form != "" {
 			d.Report(ruleid.Schema, attr.NameRange, "keep one", "a reply has both %s and %s", r.Form, form)
 		}
-		r.Form, r.Range = form, syntax.Range(attr.Expr.Range())
+		r.Form = form
+		r.Range = syntax.Range(attr.Expr.Range())
 		switch form {
 		case FormText:
 			d.Read(attr, types.String, &r.Text)
@@ -126,7 +130,8 @@ func briefVerdict() *types.Type {
 
 func (d decoder) usage(attrs hcl.Attributes) backend.Usage {
 	var u backend.Usage
-	d.Read(attrs["tokens"], types.Object(hcldata.Optional("input", types.Number, "0"), hcldata.Optional("output", types.Number, "0")), &u)
+	tokens := types.Object(hcldata.Optional("input", types.Number, "0"), hcldata.Optional("output", types.Number, "0"))
+	d.Read(attrs["tokens"], tokens, &u)
 	if u.Input < 0 || u.Output < 0 {
 		d.Report(ruleid.TypeMismatch, attrs["tokens"].Range, "", "tokens cannot be negative")
 	}
@@ -191,8 +196,10 @@ func (d decoder) fault(r *Reply, block *hcl.Block) {
 	var at string
 	if d.Read(attrs["resets_at"], types.String, &at) {
 		var err error
-		if r.Fault.ResetsAt, err = time.Parse(time.RFC3339, at); err != nil {
-			d.Report(ruleid.TypeMismatch, attrs["resets_at"].Expr.Range(), `write it like "2030-01-02T15:04:05Z"`, "%q is not a time", at)
+		r.Fault.ResetsAt, err = time.Parse(time.RFC3339, at)
+		if err != nil {
+			d.Report(ruleid.TypeMismatch, attrs["resets_at"].Expr.Range(), `write it like "2030-01-02T15:04:05Z"`,
+				"%q is not a time", at)
 		}
 	}
 }

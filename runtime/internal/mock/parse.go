@@ -15,9 +15,11 @@ func Parse(filename string, src []byte) (*Script, diag.List) {
 		return nil, diags
 	}
 	var d hcldata.Decoder
-	blocks := d.Content(body, &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "mock", LabelNames: []string{"stage"}}}}).Blocks
+	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "mock", LabelNames: []string{"stage"}}}}
+	blocks := d.Content(body, schema).Blocks
 	script, diags := Decode(filename, blocks)
-	if diags = append(d.Diags, diags...); diags != nil {
+	diags = append(d.Diags, diags...)
+	if diags != nil {
 		return nil, diags.Sorted()
 	}
 	return script, nil

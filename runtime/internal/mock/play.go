@@ -10,7 +10,7 @@ import (
 )
 
 // Play stands in for a driver on a stage's nth call: it waits, changes files
-// and answers. The error is a fault in the script, which no retry would fix.
+// and answers. An error means that the script is wrong, so no retry would help.
 func (s *Script) Play(ctx context.Context, req backend.Request, name string, nth int) (backend.Reply, error) {
 	r, err := s.Find(req.Stage, name, nth)
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *Script) Play(ctx context.Context, req backend.Request, name string, nth
 	return r.AnswerFrom(req.Backend, time.Now()), nil
 }
 
-// wait sits out the delay.
+// wait sleeps for the delay, and returns a fault if the call ends before it.
 func (r *Reply) wait(ctx context.Context, idle time.Duration) *backend.Fault {
 	if r.Delay == 0 {
 		return nil

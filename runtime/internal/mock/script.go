@@ -1,7 +1,7 @@
 // Package mock answers model calls from a script, in place of every backend.
 //
 // A script is a list of `mock "PATTERN"` blocks, each with a `reply` block for
-// each call. [Decode] reads such blocks wherever they stand, and [Script.Find]
+// each call. [Decode] reads such blocks in any file, and [Script.Find]
 // and [Reply.Answer] do no I/O, so that plan tests can use them too.
 package mock
 
@@ -52,14 +52,15 @@ const (
 )
 
 // Find returns the reply to a stage's nth call, counted from 1. Of several
-// blocks that name the stage the last holds, and its last reply repeats.
+// blocks that name the stage the last is used, and its last reply repeats.
 func (s *Script) Find(addr ir.Address, name string, nth int) (*Reply, error) {
 	for _, stage := range slices.Backward(s.Stages) {
 		if stage.Pattern.Match(addr, name) {
 			return Nth(stage.Replies, nth), nil
 		}
 	}
-	return nil, fmt.Errorf("%s has no reply for %s; add a block mock %q that holds a reply block with text, output or verdict, and resume with --mock FILE",
+	return nil, fmt.Errorf("%s has no reply for %s; add a block mock %q that holds a reply block "+
+		"with text, output or verdict, and resume with --mock FILE",
 		s.File, addr, name)
 }
 
@@ -93,12 +94,13 @@ func (r *Reply) AnswerFrom(b *ir.Backend, now time.Time) backend.Reply {
 // ends if its delay is longer than idle.
 func (r *Reply) Silence(idle time.Duration) (time.Duration, *backend.Fault) {
 	if 0 < idle && idle < r.Delay {
-		return idle, &backend.Fault{Class: backend.Timeout, Detail: fmt.Sprintf("no progress for %s, the stage's idle_timeout", idle)}
+		detail := fmt.Sprintf("no progress for %s, the stage's idle_timeout", idle)
+		return idle, &backend.Fault{Class: backend.Timeout, Detail: detail}
 	}
 	return r.Delay, nil
 }
 
-// Status is how a backend stands under the script: installed, and costing
+// Status returns the status of a backend under the script: installed, and costing
 // nothing unless the script or the backend's price says so.
 func (s *Script) Status(b *ir.Backend) backend.Status {
 	costs := b.Price != nil || slices.ContainsFunc(s.Stages, func(stage Stage) bool {

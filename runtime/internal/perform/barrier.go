@@ -21,7 +21,7 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 	}
 	ctx, cancel := withTimeout(h.ctx, b.Timeout)
 	defer cancel()
-	var unmet string // why the barrier is still closed
+	var unmet string // why the barrier is not met yet
 	for {
 		if len(b.Argv) > 0 {
 			unmet, err = h.pollCommand(ctx, b.Argv, workspace, unmet)
@@ -41,9 +41,9 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 	return out, run.Failf(run.BarrierTimeout, "after %s, %s", b.Timeout, unmet)
 }
 
-// pollCommand says what is lacking, or "" if the command succeeds. A try that
-// the barrier's own timeout cuts short leaves the earlier answer standing.
-func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, earlier string) (unmet string, err error) {
+// pollCommand returns why the barrier is not met, or "" if the command succeeds.
+// If the barrier's own timeout stops the command, it returns the earlier reason.
+func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, earlier string) (string, error) {
 	program := argv[0]
 	exit, err := h.execute(ctx, &effect.Command{Argv: argv}, workspace)
 	switch {
@@ -52,7 +52,7 @@ func (h *handler) pollCommand(ctx context.Context, argv []string, workspace, ear
 	case exit.TimedOut:
 		return cmp.Or(earlier, fmt.Sprintf("%q had not ended", program)), nil
 	}
-	unmet = fmt.Sprintf("%q still exits with %d", program, exit.Code)
+	unmet := fmt.Sprintf("%q still exits with %d", program, exit.Code)
 	if output := strings.TrimSpace(exit.Log); output != "" {
 		unmet += fmt.Sprintf(": %.500s", output[strings.LastIndexByte(output, '\n')+1:])
 	}

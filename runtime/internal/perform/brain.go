@@ -11,7 +11,8 @@ import (
 func (h *handler) Recall(r *effect.Recall) (out effect.RecallResult, _ error) {
 	lessons, err := brain.At(h.cfg.Root, h.cfg.Brain).Recall(h.ctx, r.Query, r.Limit)
 	for _, l := range lessons {
-		out.Lessons = append(out.Lessons, effect.Lesson{Text: h.sanitize(l.Text), Reward: l.Reward, Domain: h.sanitize(l.Domain)})
+		lesson := effect.Lesson{Text: h.sanitize(l.Text), Reward: l.Reward, Domain: h.sanitize(l.Domain)}
+		out.Lessons = append(out.Lessons, lesson)
 	}
 	return out, err
 }

@@ -16,7 +16,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// fileClockLag is how far the clock that stamps files may be behind ours.
+// fileClockLag is how far the clock for file times may be behind ours.
 const fileClockLag = 10 * time.Millisecond
 
 const landingInterval = 250 * time.Millisecond
@@ -35,7 +35,7 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 		}
 	}
 	// A change that lands late may be the work of a process that the backend
-	// left behind, so those are spared for as long as we wait for one.
+	// left behind, so those are not killed while we wait for one.
 	killOrphans := func() bool { return false }
 	if len(c.Writes) > 0 && c.Landing > 0 {
 		ctx, killOrphans = proc.KeepOrphans(ctx)
@@ -79,7 +79,7 @@ func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResul
 		return err
 	}
 	if len(c.Writes) == 0 {
-		if !h.InGit() { // the few paths tracked are other stages' business
+		if !h.InGit() { // only paths that other stages write are tracked
 			out.Changed, out.Added = nil, nil
 		}
 		return nil
@@ -87,7 +87,8 @@ func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResul
 	landed := out.Changed
 	if c.Baseline != "" && c.Baseline != out.Before {
 		var err error
-		if landed, _, err = h.changes(ctx, c.Baseline, out.Tree); err != nil {
+		landed, _, err = h.changes(ctx, c.Baseline, out.Tree)
+		if err != nil {
 			return asFailure(err)
 		}
 	}
@@ -96,7 +97,8 @@ func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResul
 		return nil
 	}
 	unseen, err := h.trees.IgnoredWrites(ctx, c.Writes, began)
-	out.Landed, out.Changed = append(out.Landed, unseen...), append(out.Changed, unseen...)
+	out.Landed = append(out.Landed, unseen...)
+	out.Changed = append(out.Changed, unseen...)
 	return err
 }
 
@@ -125,7 +127,8 @@ func (h *handler) request(c *effect.Call) (backend.Request, error) {
 		req.Access = backend.Write
 	}
 	var err error
-	if req.Dir, err = h.trees.Dir(h.Workspace); err != nil {
+	req.Dir, err = h.trees.Dir(h.Workspace)
+	if err != nil {
 		return req, err
 	}
 	return req, confineGlobs(req.Dir, c.Writes)
@@ -139,30 +142,38 @@ func (h *handler) runCall(ctx context.Context, c *effect.Call, req backend.Reque
 	if err := inputs.prepare(c, &req); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(h.writeLog(promptLog, req.Prompt), storageFailed(cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)))); err != nil {
+	if err := h.writeLog(promptLog, req.Prompt); err != nil {
 		return nil, err
+	}
+	if err := cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)); err != nil {
+		return nil, storageFailed(err)
 	}
 	defer os.Remove(req.Scratch) // it stays if the driver used it
 
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
 	stream := newLog(h.logPath(streamLog), h.secrets)
-	req.Log, req.ErrLog, stream.failed = stream, secondStream{stream}, cancel
+	req.Log = stream
+	req.ErrLog = secondStream{stream}
+	stream.failed = cancel
 	reply, err := h.send(ctx, req)
 	switch {
-	case reply.Fault == nil: // a reply stands, whatever came after it
+	case reply.Fault == nil: // a complete reply is kept, even if the call was then cancelled
 	case diskIsFull(reply.Fault.Cause):
 		err = storageFailed(reply.Fault.Cause)
 	case timedOut(ctx):
-		reply.Fault = &backend.Fault{Class: backend.Timeout, Detail: fmt.Sprintf("no reply within %s, the stage's timeout", c.Timeout)}
+		detail := fmt.Sprintf("no reply within %s, the stage's timeout", c.Timeout)
+		reply.Fault = &backend.Fault{Class: backend.Timeout, Detail: detail}
 	case ctx.Err() != nil:
 		err = errInterrupted
 	}
 	err = cmp.Or(stream.Close(), h.writeLog(replyLog, reply.Text), err)
 
-	if reply = h.sanitizeReply(reply); len(reply.Text) > effect.MaxValue {
+	reply = h.sanitizeReply(reply)
+	if len(reply.Text) > effect.MaxValue {
 		reply.Text = ""
-		err = cmp.Or[error](err, run.Failf(run.ValueTooLarge, "the reply is over the limit of %d MiB; it is in %s", effect.MaxValue>>20, h.logPath(replyLog)))
+		err = cmp.Or[error](err, run.Failf(run.ValueTooLarge, "the reply is over the limit of %d MiB; it is in %s",
+			effect.MaxValue>>20, h.logPath(replyLog)))
 	}
 	return &reply, err
 }
@@ -183,7 +194,9 @@ func (h *handler) send(ctx context.Context, req backend.Request) (backend.Reply,
 }
 
 func (p *Performer) sanitizeReply(r backend.Reply) backend.Reply {
-	r.Text, r.Model, r.Denials = p.sanitize(r.Text), p.sanitize(r.Model), slices.Clone(r.Denials)
+	r.Text = p.sanitize(r.Text)
+	r.Model = p.sanitize(r.Model)
+	r.Denials = slices.Clone(r.Denials)
 	for i, denial := range r.Denials {
 		r.Denials[i] = p.sanitize(denial)
 	}

@@ -46,7 +46,8 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	if len(c.PassEnv) > 0 {
 		secrets = secrets.With(credentials(proc.BaseEnv(h.cfg.Environ, c.PassEnv...))...)
 	}
-	stdout, stderr := newLog(h.logPath(stdoutLog), secrets), newLog(h.logPath(stderrLog), secrets)
+	stdout := newLog(h.logPath(stdoutLog), secrets)
+	stderr := newLog(h.logPath(stderrLog), secrets)
 	cmd := proc.Cmd{Argv: c.Argv, Dir: dir, Env: h.commandEnv(c), Stdout: stdout, Stderr: stderr}
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(h.revealer.Replace(c.Stdin))
@@ -60,10 +61,14 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	if startErr, ok := errors.AsType[*proc.StartError](runErr); ok {
 		return nil, run.Failf(run.CommandFailed, "%v", startErr)
 	}
-	exit, note := &effect.Exit{Code: ended.Code}, ""
-	switch stopped := ended.Stopped || runErr != nil && ctx.Err() != nil; {
+	exit := &effect.Exit{Code: ended.Code}
+	note := ""
+	stopped := ended.Stopped || runErr != nil && ctx.Err() != nil
+	switch {
 	case stopped && timedOut(ctx):
-		exit.Code, exit.TimedOut, note = -1, true, fmt.Sprintf("[stopped by its timeout of %s]\n", c.Timeout)
+		exit.Code = -1
+		exit.TimedOut = true
+		note = fmt.Sprintf("[stopped by its timeout of %s]\n", c.Timeout)
 	case stopped:
 		return nil, errInterrupted
 	case runErr != nil:
@@ -92,7 +97,8 @@ func (h *handler) commandEnv(c *effect.Command) []string {
 // readOutput takes the values from the logs, so that output too large to be a
 // value is never in memory.
 func (h *handler) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error {
-	if exit.StdoutFile = stdout.path; stdout.size == 0 {
+	exit.StdoutFile = stdout.path
+	if stdout.size == 0 {
 		exit.StdoutFile = filepath.Join(h.cfg.RunDir, logsDirectory, emptyLog)
 	}
 	var errs [4]error
@@ -100,7 +106,8 @@ func (h *handler) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error 
 	exit.Stdout, errs[0] = wholeStream(stdout)
 	exit.Stderr, errs[1] = wholeStream(stderr)
 	// One stream follows the other: how two pipes interleave is chance, and a
-	// loop's `stall` may compare logs. Each gets half, and what the other leaves.
+	// loop's `stall` may compare logs. Each gets half of maxTail, plus whatever
+	// the other does not use.
 	tails[0], errs[2] = tail(stdout, max(maxTail/2, maxTail-stderr.size))
 	tails[1], errs[3] = tail(stderr, max(maxTail/2, maxTail-stdout.size))
 	exit.AppendLog(tails[:]...)
@@ -112,7 +119,8 @@ func wholeStream(f *lazyFile) (effect.Stream, error) {
 		return effect.Stream{TooLarge: true}, nil
 	}
 	text, err := f.last(f.size)
-	if text = validUTF8(text); len(text) > effect.MaxValue {
+	text = validUTF8(text)
+	if len(text) > effect.MaxValue {
 		return effect.Stream{TooLarge: true}, err
 	}
 	return effect.Stream{Text: text}, err

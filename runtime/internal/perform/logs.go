@@ -53,9 +53,13 @@ func Logs(runDir string, stage ir.Address) ([]Log, error) {
 		number, kind, _ := strings.Cut(entry.Name(), ".")
 		try, err := strconv.Atoi(number)
 		log := byTry[try]
-		fields := map[string]*string{promptLog: &log.Prompt, replyLog: &log.Reply, streamLog: &log.Stream, stdoutLog: &log.Stdout, stderrLog: &log.Stderr}
+		fields := map[string]*string{
+			promptLog: &log.Prompt, replyLog: &log.Reply, streamLog: &log.Stream,
+			stdoutLog: &log.Stdout, stderrLog: &log.Stderr,
+		}
 		if field := fields[kind]; field != nil && err == nil {
-			log.Try, *field = try, filepath.Join(dir, entry.Name())
+			log.Try = try
+			*field = filepath.Join(dir, entry.Name())
 			byTry[try] = log
 		}
 	}
@@ -63,7 +67,7 @@ func Logs(runDir string, stage ir.Address) ([]Log, error) {
 }
 
 // logDir names a directory after the address. One that is long, has an odd
-// character, or could clash where case does not count is told apart by a hash.
+// character, or could clash on a case-insensitive disk gets a hash as a suffix.
 func logDir(runDir string, stage ir.Address) string {
 	name := strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' || strings.ContainsRune("_-.[]", r) {
@@ -87,7 +91,8 @@ func prepareLogs(runDir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return storageFailed(err)
 	}
-	if err := os.WriteFile(filepath.Join(dir, emptyLog), nil, 0o400); err != nil && !isFile(filepath.Join(dir, emptyLog)) {
+	empty := filepath.Join(dir, emptyLog)
+	if err := os.WriteFile(empty, nil, 0o400); err != nil && !isFile(empty) {
 		return storageFailed(err)
 	}
 	return nil
@@ -104,25 +109,26 @@ func storageFailed(err error) error {
 type logFile struct {
 	mu           sync.Mutex
 	filter       *redact.Writer
-	secondFilter *redact.Writer // for a second stream
+	secondFilter *redact.Writer // for a secondStream
 	closed       bool
 	file         lazyFile
-	failed       func() // if set, is told of a failed write
+	failed       func() // if set, is called after a failed write
 }
 
 func newLog(path string, secrets redact.Set) *logFile {
 	l := &logFile{file: lazyFile{path: path}}
-	l.filter, l.secondFilter = secrets.Writer(&l.file), secrets.Writer(&l.file)
+	l.filter = secrets.Writer(&l.file)
+	l.secondFilter = secrets.Writer(&l.file)
 	return l
 }
 
 func (l *logFile) Write(p []byte) (int, error) { return l.write(l.filter, p) }
 
-// An secondStream is a second stream into a logFile. Each is redacted before they
-// mingle, or a write to one could cut a secret in the other in two.
+// An secondStream is another writer to a logFile. Each is redacted before they are
+// interleaved, or a write to one could cut a secret in the other in two.
 type secondStream struct{ log *logFile }
 
-func (a secondStream) Write(p []byte) (int, error) { return a.log.write(a.log.secondFilter, p) }
+func (s secondStream) Write(p []byte) (int, error) { return s.log.write(s.log.secondFilter, p) }
 
 func (l *logFile) write(filter *redact.Writer, p []byte) (int, error) {
 	l.mu.Lock()
@@ -169,7 +175,8 @@ func (l *lazyFile) Write(p []byte) (n int, err error) {
 		return 0, l.err
 	}
 	if l.f == nil {
-		if l.err = os.MkdirAll(filepath.Dir(l.path), 0o700); l.err == nil {
+		l.err = os.MkdirAll(filepath.Dir(l.path), 0o700)
+		if l.err == nil {
 			l.f, l.err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		}
 	}
@@ -182,7 +189,8 @@ func (l *lazyFile) Write(p []byte) (n int, err error) {
 
 // last reads back the final n bytes of a file that has been closed.
 func (l *lazyFile) last(n int64) (string, error) {
-	if n = min(n, l.size); n == 0 {
+	n = min(n, l.size)
+	if n == 0 {
 		return "", nil
 	}
 	f, err := os.Open(l.path)

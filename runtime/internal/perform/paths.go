@@ -21,7 +21,8 @@ const maxLinks = 40
 
 // reserved reports whether a file belongs to git or to dzplan.
 func reserved(name effect.FileName) bool {
-	return slices.ContainsFunc(strings.Split(string(name), "/"), func(s string) bool { return s == ".git" || s == ".dzplan" })
+	segments := strings.Split(string(name), "/")
+	return slices.Contains(segments, ".git") || slices.Contains(segments, ".dzplan")
 }
 
 // confineDir refuses a command's `dir` that leads out of the workspace.
@@ -73,7 +74,8 @@ func linksNamed(workspace, pattern string) (links []string) {
 				continue
 			}
 			// A link to a file leads nowhere further down.
-			if target, err := os.Stat(filepath.Join(workspace, name)); err != nil || target.IsDir() || i == len(segments)-1 {
+			target, err := os.Stat(filepath.Join(workspace, name))
+			if err != nil || target.IsDir() || i == len(segments)-1 {
 				links = append(links, name)
 			}
 		}
@@ -107,7 +109,8 @@ func (d danglingFS) ReadDir(name string) ([]fs.DirEntry, error) { return fs.Read
 func confine(workspace, name string) error {
 	top, target := resolve(workspace, maxLinks), resolve(filepath.Join(workspace, name), maxLinks)
 	if rel, err := filepath.Rel(top, target); err != nil || !filepath.IsLocal(rel) {
-		return run.Failf(run.PathEscape, "%q leads through a symbolic link to %q, outside the workspace; remove the link, or leave the path out", name, target)
+		return run.Failf(run.PathEscape, "%q leads through a symbolic link to %q, outside the workspace; "+
+			"remove the link, or leave the path out", name, target)
 	}
 	return nil
 }

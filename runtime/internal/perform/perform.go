@@ -1,6 +1,6 @@
 // Package perform carries out the engine's orders on this machine: it calls
 // models, runs commands, and has package tree and the brain do the rest. It
-// decides nothing; whether an outcome is good enough is the engine's business.
+// decides nothing: the engine judges each outcome.
 package perform
 
 import (
@@ -36,7 +36,7 @@ type Config struct {
 	Secrets map[string]string // by input name
 	Salt    string            // of the run's secret references
 	Brain   string            // "" for the project's own
-	Objects string            // where trees are kept; likewise
+	Objects string            // where trees are kept; "" for the project's own
 	Warm    bool              // a command is likely to come, so get ready for one
 
 	Drivers map[string]backend.Driver // by protocol
@@ -79,7 +79,9 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	}
 	return &Performer{
 		cfg: cfg, trees: trees, children: children,
-		secrets: runSecrets(cfg), revealer: effect.Revealer(cfg.Salt, cfg.Secrets), toolEnv: proc.ToolEnv(cfg.Environ),
+		secrets:  runSecrets(cfg),
+		revealer: effect.Revealer(cfg.Salt, cfg.Secrets),
+		toolEnv:  proc.ToolEnv(cfg.Environ),
 	}, nil
 }
 
@@ -91,7 +93,7 @@ func (p *Performer) Close() error {
 // InGit reports whether the project is a git repository.
 func (p *Performer) InGit() bool { return p.trees.InGit() }
 
-// Statuses returns how each of the program's backends stands, by name.
+// Statuses returns the status of each of the program's backends, by name.
 func (p *Performer) Statuses() map[string]backend.Status { return Statuses(p.cfg) }
 
 // Statuses is [Performer.Statuses] for a run that has no directory yet.
@@ -158,7 +160,7 @@ func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 	return out
 }
 
-// asFailure gives an error a reason, if it has none.
+// asFailure adds a reason to an error that has none.
 func asFailure(err error) *run.Failure {
 	if failure, ok := errors.AsType[*run.Failure](err); ok {
 		return failure
@@ -173,7 +175,7 @@ func diskIsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// sanitize makes a text fit for an outcome.
+// sanitize redacts a text and makes it valid UTF-8, as an outcome requires.
 func (p *Performer) sanitize(text string) string { return validUTF8(p.secrets.String(text)) }
 
 func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -56,7 +56,7 @@ func credentials(env []string) []string {
 	return found
 }
 
-// isFile tells where a credential is kept from the credential.
+// isFile reports whether a value is the path of a file, and so not itself a credential.
 func isFile(value string) bool {
 	_, err := os.Lstat(value)
 	return err == nil && filepath.IsAbs(value)

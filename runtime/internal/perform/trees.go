@@ -60,8 +60,8 @@ func (h *handler) compare(now effect.Tree, earlier []effect.Tree) (effect.Snapsh
 	return out, nil
 }
 
-// changes leaves out what belongs to git and to dzplan, even if somebody has
-// committed it.
+// changes returns the files that differ between two trees. It leaves out what
+// belongs to git and to dzplan, even if somebody has committed it.
 func (p *Performer) changes(ctx context.Context, from, to effect.Tree) (changed, added []effect.FileName, err error) {
 	if from == to || from == "" {
 		return nil, nil, nil
@@ -85,7 +85,7 @@ func (h *handler) recordChange(out *effect.TreeChange) (err error) {
 }
 
 // declaredPaths returns globs that cover all that the program's stages say they
-// write or judge. Outside git nothing else is looked at.
+// write or cover. Outside git nothing else is looked at.
 func declaredPaths(program *ir.Program) []string {
 	var globs []string
 	program.Plan.Body.Walk(func(s *ir.Stage) {
@@ -102,7 +102,7 @@ func declaredPaths(program *ir.Program) []string {
 	return slices.Compact(globs)
 }
 
-// coveringGlobs returns globs that hold whatever an expression of globs may come to.
+// coveringGlobs returns globs that cover every value that an expression of globs may have.
 func coveringGlobs(e *ir.Expr) (globs []string) {
 	switch e.Op {
 	case ir.OpConst:

@@ -8,11 +8,11 @@ import (
 
 const maxName = 50 // characters, which fit any file system's 255 bytes
 
-// Names gives out the file names of one folder of documents.
+// Names picks the file names in one directory of documents.
 type Names map[string]bool
 
-// For returns a name like title that is new in the folder, even where case does
-// not count, and is neither hidden nor a path.
+// For returns a name like title that is new in the directory, even ignoring
+// case, and is neither hidden nor a path.
 func (used Names) For(title string) string {
 	runes := []rune(strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '-' {

@@ -70,14 +70,16 @@ func (b *builder) allowed(writes []string) {
 		b.paragraph("You may change any file in the working directory, and none outside it.")
 		return
 	}
-	b.paragraph("You may change only the files that match these globs, relative to the working directory: " + globs(writes) + ".")
+	b.paragraph("You may change only the files that match these globs, relative to the working directory: " +
+		globs(writes) + ".")
 }
 
 func globs(patterns []string) string {
 	quoted := make([]string, len(patterns))
 	note := ""
 	for i, p := range patterns {
-		if quoted[i] = strconv.Quote(p); strings.HasPrefix(p, "!") {
+		quoted[i] = strconv.Quote(p)
+		if strings.HasPrefix(p, "!") {
 			note = " (a leading ! excludes, and the last match decides)"
 		}
 	}

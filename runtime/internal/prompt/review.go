@@ -13,8 +13,8 @@ import (
 // tokens, which leaves a reviewer room to read the tree and think.
 const MaxInline = 400 << 10
 
-// The format is described and not shown, so that a back end which echoes its
-// prompt has not thereby given a verdict.
+// The format is described and not shown, so that a backend which echoes its
+// prompt does not seem to give a verdict.
 const verdictFormat = `Give your verdict as one JSON object with these keys:
 - grade: A (ready as it is), B (ready, with minor points), C (needs changes), D (has serious faults), E (mostly wrong) or F (wrong, harmful or missing).
 - summary: a few sentences that justify the grade.
@@ -71,7 +71,7 @@ func (b *builder) subject(parts []Document) {
 	}
 }
 
-// fence returns a mark that the parts cannot hold, because it is their hash.
+// fence returns a mark that the parts cannot contain, because it is their hash.
 func fence(parts []Document) string {
 	h := sha256.New()
 	for _, part := range parts {

@@ -3,6 +3,10 @@
 // A stream comes out the same however it is cut into writes. The writer holds
 // back only an ending that could be the start of a secret, so ordinary output
 // is not delayed. Secrets that overlap become one mask, leaving no part of either.
+//
+// For example, with the secret "sesame", a write of "open ses" passes on "open "
+// and holds back "ses". If "ame!" follows, "[redacted]!" is passed on; if "sion"
+// follows, "session" is.
 package redact
 
 import (
@@ -28,7 +32,8 @@ func (s Set) With(secrets ...string) Set {
 	forms := slices.Clone(s.forms)
 	for _, secret := range secrets {
 		// Programs trim the newline that came with a secret from a file.
-		if secret = strings.TrimSpace(secret); secret == "" {
+		secret = strings.TrimSpace(secret)
+		if secret == "" {
 			continue
 		}
 		forms = append(forms, []byte(secret))
@@ -103,7 +108,8 @@ func (w *Writer) Flush() error { return w.release(len(w.held)) }
 
 // release passes on held[:cut], and masks each secret that starts there.
 func (w *Writer) release(cut int) error {
-	out, done := w.out[:0], w.masked
+	out := w.out[:0]
+	done := w.masked
 	for _, m := range w.set.matches(w.held) {
 		if m.start >= cut {
 			break
@@ -114,7 +120,8 @@ func (w *Writer) release(cut int) error {
 		done = max(done, m.end)
 	}
 	w.out = append(out, w.held[min(done, cut):cut]...)
-	w.held, w.masked = append(w.held[:0], w.held[cut:]...), max(done-cut, 0)
+	w.held = append(w.held[:0], w.held[cut:]...)
+	w.masked = max(done-cut, 0)
 	if len(w.out) == 0 {
 		return nil
 	}

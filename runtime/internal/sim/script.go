@@ -53,7 +53,7 @@ type Act struct {
 	Deletes []string
 	Late    bool // Writes and Deletes are made only if, and when, it ends in time
 
-	// Until, if set, keeps a barrier waiting until it holds, and gives its Matches.
+	// Until, if set, keeps a barrier waiting until it holds, and returns its Matches.
 	Until func(Files) ([]effect.FileName, bool)
 
 	Reply   backend.Reply

@@ -25,7 +25,7 @@ type World struct {
 	// orders are carried out. If it returns false the invocation is killed there.
 	Watch func(engine.Step) bool
 
-	// Answer, if set, attends to pauses. It may leave one unanswered.
+	// Answer, if set, answers pauses. It may leave one unanswered.
 	Answer func(run.Hold) (text string, ok bool)
 
 	Journal [][]byte // records as JSON, so that a resume sees only what a store would keep
@@ -89,7 +89,8 @@ func (w *World) Sit(program *ir.Program, begin engine.Begin) (run.Result, error)
 	} else if err := engine.CheckChanges(h, begin.Changes); err != nil {
 		return run.Result{}, err
 	}
-	if begin.Attended = w.Answer != nil; begin.Backends == nil {
+	begin.Attended = w.Answer != nil
+	if begin.Backends == nil {
 		begin.Backends = Installed(program)
 	}
 
@@ -135,7 +136,8 @@ func (w *World) Sit(program *ir.Program, begin engine.Begin) (run.Result, error)
 			events = []engine.Event{engine.Done{Outcome: running[0].finish()}}
 			running = running[1:]
 		case !step.Wake.IsZero():
-			w.Now, events = step.Wake, []engine.Event{engine.Tick{}}
+			w.Now = step.Wake
+			events = []engine.Event{engine.Tick{}}
 		default:
 			return run.Result{}, errors.New("the engine waits for nothing and has not ended")
 		}

@@ -62,7 +62,8 @@ func (f Files) Diff(g Files, covers []string) string {
 	var b strings.Builder
 	for _, file := range changed {
 		path := string(file)
-		fmt.Fprintf(&b, "diff --git a/%s b/%[1]s\n--- %s\n+++ %s\n%s", path, f.label("a/", path), g.label("b/", path), f.hunks(g, path))
+		fmt.Fprintf(&b, "diff --git a/%s b/%[1]s\n--- %s\n+++ %s\n%s",
+			path, f.label("a/", path), g.label("b/", path), f.hunks(g, path))
 	}
 	return b.String()
 }
@@ -167,7 +168,8 @@ func (w *World) compare(workspace ir.Address, since []effect.Tree) effect.Snapsh
 }
 
 func (w *World) patch(workspace ir.Address, base, tree effect.Tree) *effect.Patch {
-	p := &effect.Patch{Workspace: workspace, Base: base, Tree: tree, Files: w.diff(base, tree), Path: string(workspace) + ".patch"}
+	p := &effect.Patch{Workspace: workspace, Base: base, Tree: tree, Path: string(workspace) + ".patch"}
+	p.Files = w.diff(base, tree)
 	for _, file := range p.Files {
 		hunks := w.trees[base].hunks(w.trees[tree], string(file))
 		p.Lines += strings.Count(hunks, "\n+") + strings.Count(hunks, "\n-")
@@ -184,9 +186,11 @@ func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch) 
 		for _, file := range p.Files {
 			path := string(file)
 			if !files.same(base, path) && !files.same(result, path) {
-				return effect.TreeChange{}, run.Failf(run.PatchConflict, "the patch of %s does not apply to %s", p.Workspace, path)
+				return effect.TreeChange{}, run.Failf(run.PatchConflict, "the patch of %s does not apply to %s",
+					p.Workspace, path)
 			}
-			if files[path] = result[path]; !result.has(path) {
+			files[path] = result[path]
+			if !result.has(path) {
 				delete(files, path)
 			}
 		}
@@ -194,6 +198,7 @@ func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch) 
 	}
 	slices.Sort(out.Changed)
 	w.workspaces[target] = files
-	out.Changed, out.Tree = slices.Compact(out.Changed), w.snapshot(target)
+	out.Changed = slices.Compact(out.Changed)
+	out.Tree = w.snapshot(target)
 	return out, nil
 }
