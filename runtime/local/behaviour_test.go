@@ -13,7 +13,7 @@ import (
 )
 
 func TestBehaviour(t *testing.T) {
-	environ := append(testenv.Sandbox(t, testenv.Tools(t, "od")), hosttest.SecretVariable+"="+hosttest.Secret)
+	environ := append(testenv.Sandbox(t, hosttest.Path(t)), hosttest.SecretVariable+"="+hosttest.Secret)
 	hosttest.Run(t, func(_ *testing.T, root string) hosttest.Host {
 		return subject{local.New(root, local.Options{Environ: environ}), root}
 	})

@@ -50,7 +50,7 @@ func TestBehaviour(t *testing.T) {
 
 // sandbox hides the machine's programs, and its settings for Temporal.
 func sandbox(t *testing.T) {
-	environ := testenv.Sandbox(t, testenv.Tools(t, "od"))
+	environ := testenv.Sandbox(t, hosttest.Path(t))
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		t.Setenv(name, "") // so that it is put back

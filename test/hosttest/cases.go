@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -42,6 +43,19 @@ var cases = map[string]func(*runningCase){
 
 	"values": func(c *runningCase) {
 		c.start().completes(`{"bytes": "fffe00", "size": "3000000", "length": 3000000, "token": "16"}`)
+	},
+
+	"request": func(c *runningCase) {
+		r := c.start()
+		r.is(run.Completed)
+		arguments := func(output string) []string {
+			var text string
+			require.NoError(c, json.Unmarshal(r.Outputs[output], &text))
+			return strings.Fields(text)
+		}
+		assert.Subset(c, arguments("none"), []string{"opus", "--tools="})
+		assert.Subset(c, arguments("some"), []string{"sonnet", "--tools=Grep"})
+		assert.Subset(c, arguments("usual"), []string{"opus", "--tools=Read,Grep,Glob"})
 	},
 
 	"pause": func(c *runningCase) {
