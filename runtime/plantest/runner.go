@@ -100,7 +100,7 @@ func runTest(
 	// that has an answer takes another invocation.
 	var err error
 	for again := true; again && err == nil; {
-		p.result, err = w.Sit(program, engine.Begin{Settings: start.Settings, Salt: salt, Backends: start.Backends})
+		p.result, err = w.Invoke(program, engine.Begin{Settings: start.Settings, Salt: salt, Backends: start.Backends})
 		again = slices.ContainsFunc(p.result.Holds, func(h run.Hold) bool {
 			if h.Reason != run.PlanPause || p.asked[h.Stage] {
 				return false

@@ -96,7 +96,7 @@ func commandOf(o effect.Order) *effect.Command {
 func (tr *trial) invoke(begin engine.Begin) (run.Result, error) {
 	tr.orders, tr.started = nil, nil
 	begin.Settings.ID, begin.Backends = cmp.Or(begin.Settings.ID, "r1"), tr.backends
-	return tr.Sit(tr.program, begin)
+	return tr.Invoke(tr.program, begin)
 }
 
 func (tr *trial) start(settings run.Settings) run.Result {

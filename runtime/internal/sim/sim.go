@@ -77,9 +77,9 @@ func Installed(program *ir.Program) map[string]backend.Status {
 	return statuses
 }
 
-// Sit starts the run, or resumes it if the journal has records, and drives it
+// Invoke starts the run, or resumes it if the journal has records, and drives it
 // until the invocation ends. Begin.Backends defaults to [Installed].
-func (w *World) Sit(program *ir.Program, begin engine.Begin) (run.Result, error) {
+func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, error) {
 	h, err := w.History()
 	if err != nil {
 		return run.Result{}, err

@@ -62,7 +62,7 @@ func judge(p *plan, program *ir.Program, seed uint64, seen map[string]int) (map[
 	o.world.Watch = o.watch
 	o.world.Answer = func(run.Hold) (string, bool) { return fmt.Sprint(!o.oneIn(4)), true }
 	flag, tier := o.oneIn(2), []string{"low", "high"}[o.random.IntN(2)]
-	result, err := o.world.Sit(program, engine.Begin{Settings: run.Settings{
+	result, err := o.world.Invoke(program, engine.Begin{Settings: run.Settings{
 		ID:     []string{"even", "odd"}[seed%2],
 		Inputs: map[string]json.RawMessage{"flag": fmt.Appendf(nil, "%t", flag), "tier": fmt.Appendf(nil, "%q", tier)},
 	}})
