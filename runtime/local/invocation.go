@@ -33,10 +33,9 @@ type invocation struct {
 	performer *perform.Performer
 	questions questionQueue
 
-	events         chan engine.Event
-	cancels        map[effect.ID]context.CancelFunc // of the orders under way
-	workers        sync.WaitGroup
-	storageFailure *run.Failure // of the last order that failed with storage-failed
+	events  chan engine.Event
+	cancels map[effect.ID]context.CancelFunc // of the orders under way
+	workers sync.WaitGroup
 
 	mu        sync.Mutex // guards history and ended, which currentView reads
 	ended     bool
@@ -149,11 +148,7 @@ func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Resul
 func (inv *invocation) step(events []engine.Event) engine.Step {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	step := inv.engine.Step(time.Now().UTC().Round(0), events...) // the wall clock, as a record keeps it
-	if inv.storageFailure != nil && step.Result != nil && step.Result.Status == run.Interrupted {
-		step.Result.Failure, inv.history.Closed.Result.Failure = inv.storageFailure, inv.storageFailure
-	}
-	return step
+	return inv.engine.Step(time.Now().UTC().Round(0), events...) // the wall clock, as a record keeps it
 }
 
 func (inv *invocation) store(record *history.Record) error {
@@ -227,10 +222,9 @@ func (inv *invocation) addEvent(events []engine.Event, event engine.Event) []eng
 	case engine.Done:
 		delete(inv.cancels, e.Outcome.ID)
 		if failure := e.Outcome.Failure; failure != nil && failure.Reason == run.StorageFailed {
-			inv.storageFailure = failure
 			e.Outcome.Failure = nil
 			e.Outcome.Interrupted = true
-			return append(events, engine.Interrupt{}, e)
+			return append(events, engine.Interrupt{Cause: failure}, e)
 		}
 	case engine.Answer, engine.Leave, engine.Tick:
 		inv.questions.done(e)

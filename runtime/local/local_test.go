@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -50,7 +51,7 @@ func (p *fakeDriver) Call(ctx context.Context, req backend.Request) backend.Repl
 	return backend.Reply{Text: strings.ToUpper(req.Prompt), Usage: backend.Usage{Input: 7, Output: 3}}
 }
 
-func newHost(t *testing.T, p *fakeDriver) *local.Host {
+func newHost(t *testing.T, p backend.Driver) *local.Host {
 	return local.New(testenv.Repo(t), local.Options{
 		Environ: testenv.Sandbox(t, testenv.Tools(t)),
 		Drivers: map[string]backend.Driver{"command": p},
@@ -241,6 +242,22 @@ func TestCancellingInterrupts(t *testing.T) {
 	_, err = host.Resume(t.Context(), run.Resume{ID: "r"})
 	require.NoError(t, err)
 	require.Equal(t, []ir.Address{"polish[2].draft", "polish[2].qe"}, p.called)
+}
+
+// A fullDisk is a driver that cannot write.
+type fullDisk struct{ fakeDriver }
+
+func (*fullDisk) Call(context.Context, backend.Request) backend.Reply {
+	return backend.Reply{Fault: &backend.Fault{Class: backend.Failed, Cause: syscall.ENOSPC}}
+}
+
+func TestAFullDiskInterruptsAndIsRecorded(t *testing.T) {
+	host := newHost(t, &fullDisk{})
+	result, err := host.Start(t.Context(), survey(t, "r"))
+	require.NoError(t, err)
+	require.Equal(t, run.Interrupted, result.Status)
+	require.Equal(t, run.Failf(run.StorageFailed, "%v", syscall.ENOSPC), result.Failure)
+	require.Equal(t, result.Failure, inspect(t, host, "r").Result.Failure)
 }
 
 func TestAnAnswerOfTheWrongTypePausesTheRun(t *testing.T) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"dzplan/compiler/ir"
@@ -30,6 +31,7 @@ type Engine struct {
 
 	attended    bool
 	interrupted bool
+	cause       *run.Failure // of the last Interrupt that had one
 	draining    bool
 	stopped     string       // the name under which a gate ended the run
 	result      *frameResult // of the root frame, once it has one
@@ -94,6 +96,7 @@ func (e *Engine) handle(event Event) {
 		e.attended = false
 	case Interrupt:
 		e.interrupted = true
+		e.cause = cmp.Or(event.Cause, e.cause)
 		e.orders.cancel(func(*task) bool { return true })
 	case Drain:
 		e.draining = true
@@ -134,7 +137,7 @@ func (e *Engine) conclude() {
 	case e.result != nil:
 		e.closeFinished()
 	case e.interrupted || e.draining:
-		e.close(run.Result{Status: run.Interrupted}, nil)
+		e.close(run.Result{Status: run.Interrupted, Failure: e.cause}, nil)
 	case !e.working && !expecting:
 		e.close(run.Result{Status: run.Paused, Holds: e.scheduler.holds()}, nil)
 	}

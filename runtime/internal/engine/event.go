@@ -49,7 +49,9 @@ type Leave struct{}
 type Tick struct{}
 
 // Interrupt cancels everything, so that the invocation ends as interrupted.
-type Interrupt struct{}
+type Interrupt struct {
+	Cause *run.Failure // if set, it becomes the result's Failure
+}
 
 // Drain lets the stages that have started finish and starts no more, so that
 // the invocation ends as interrupted with nothing to repeat.
