@@ -38,7 +38,8 @@ func runSecrets(cfg Config) redact.Set {
 // Screen returns the test of what may leave this machine.
 func (cfg *Config) Screen() snapshot.SecretFilter {
 	secrets := runSecrets(*cfg)
-	return snapshot.SecretFilter{Allow: cfg.Program.AllowSecrets, Contains: func(text []byte) bool { return secrets.String(string(text)) != string(text) }}
+	contains := func(text []byte) bool { return secrets.String(string(text)) != string(text) }
+	return snapshot.SecretFilter{Allow: cfg.Program.AllowSecrets, Contains: contains}
 }
 
 // credentials returns the values in an environment that look like credentials.
