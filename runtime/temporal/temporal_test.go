@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"dzplan/compiler/ir"
 	"dzplan/runtime/temporal"
 	"dzplan/test/hosttest"
 	"dzplan/test/testenv"
@@ -28,7 +29,7 @@ func TestBehaviour(t *testing.T) {
 	ctx, stop := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
 	for range 2 {
-		w := temporal.Worker{Project: t.TempDir(), Dir: t.TempDir(), Slots: 4}
+		w := temporal.Worker{Project: t.TempDir(), Backends: ir.Builtins(), Dir: t.TempDir(), Slots: 4}
 		workers.Go(func() { assert.NoError(t, w.Serve(ctx, opts)) })
 	}
 	t.Cleanup(func() {
