@@ -104,7 +104,7 @@ func (s source) check() (p pkg, err error) {
 	config := types.Config{Importer: s, Sizes: types.SizesFor("gc", "amd64"), IgnoreFuncBodies: true}
 	if under(s.ImportPath, "dzplan") {
 		config.IgnoreFuncBodies = false
-		p.info = &types.Info{Types: map[ast.Expr]types.TypeAndValue{}}
+		p.info = &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}}
 	}
 	p.Package, err = config.Check(s.ImportPath, fileSet, p.files, p.info)
 	return p, err
