@@ -56,6 +56,8 @@ var advice = []Advice{
 		"Find out which, then resume with `--redo STAGE` to run it again or `--accept STAGE` to count it as done."},
 	{StaleEvidence, Paused, "Files changed after a verdict that a `fresh` invariant requires.",
 		"Undo the change and resume, or, unless the verdict came with a patch, get a new verdict with `--redo STAGE`."},
+	{JudgeChanged, Paused, "A stage changed a program that one of the run's backends executes, or `dzplan.hcl`.",
+		"Undo the change and resume, or read it and resume with `--accept STAGE`."},
 
 	{CallFailed, Failed, "A stage used all its attempts without getting a reply.",
 		"Read the last error, then resume for fresh attempts, with `--model` if the route is to blame."},

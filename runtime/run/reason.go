@@ -24,6 +24,7 @@ const (
 	RouteUnavailable Reason = "route-unavailable"
 	OutcomeUnknown   Reason = "outcome-unknown"
 	StaleEvidence    Reason = "stale-evidence"
+	JudgeChanged     Reason = "judge-changed"
 )
 
 // Reasons to fail.

@@ -38,6 +38,9 @@ type Result struct {
 	Debts   []Debt            `json:"debts,omitempty"`
 	Skipped []Skip            `json:"skipped,omitempty"`
 	Mocked  bool              `json:"mocked,omitempty"`
+
+	// Evidence is nil if the run ended before it could look at the files.
+	Evidence *Evidence `json:"evidence,omitempty"`
 }
 
 // A Failure says what went wrong and where.

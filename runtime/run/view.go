@@ -30,6 +30,10 @@ type View struct {
 	Result   *Result  `json:"result,omitempty"` // nil while it runs, or if it was killed
 	Stages   []*Stage `json:"stages"`
 
+	// These two are as of the latest record, even if the run was killed.
+	Evidence *Evidence `json:"evidence,omitempty"`
+	Debts    []Debt    `json:"debts,omitempty"`
+
 	Program *ir.Program `json:"-"` // as pinned
 }
 

@@ -5,6 +5,8 @@ type Lesson struct {
 	Text   string  `json:"text"`
 	Reward float64 `json:"reward"`
 	Domain string  `json:"domain"`
+
+	Authors []string `json:"authors,omitempty"` // the families that wrote its text
 }
 
 // Recall asks the brain for lessons.

@@ -40,6 +40,9 @@ type CallResult struct {
 	TreeChange
 	Landed []FileName     `json:"landed,omitempty"` // between Call.Baseline and Tree, within Call.Writes
 	Reply  *backend.Reply `json:"reply,omitempty"`  // nil if the call was never made
+
+	// Hidden are the files of a review's diffs that the reviewer could not read.
+	Hidden []FileName `json:"hidden,omitempty"`
 }
 
 // An Attachment is a text, or a patch if Patch is set.
@@ -47,23 +50,33 @@ type Attachment struct {
 	Name  string `json:"name"`
 	Text  string `json:"text,omitempty"`
 	Patch *Patch `json:"patch,omitempty"`
+
+	// Only, if set, limits the patch to these files.
+	Only []FileName `json:"only,omitempty"`
 }
 
-// A Subject is what a review is of: some texts, and the diff within Covers
-// from the tree From, or else the git revision Since, to the tree as it is.
+// A Subject is what a review is of: some texts and patches, and the diff from
+// the tree From to the tree To. All its diffs are limited to Covers.
+//
+// An order that an earlier release stored has no To, which then means the tree
+// as it is, and may have the git revision Since in place of From.
 type Subject struct {
+	To       Tree         `json:"to,omitempty"`
 	From     Tree         `json:"from,omitempty"`
 	Since    string       `json:"since,omitempty"`
 	Covers   []string     `json:"covers"`
 	Texts    []Attachment `json:"texts,omitempty"` // named by stage; a workspace's is its patch
 	Isolated bool         `json:"isolated,omitempty"`
+
+	// JudgesWork are the files of its diffs to point out: see policy.JudgesWork.
+	JudgesWork []FileName `json:"judges_work,omitempty"`
 }
 
 // Trees implements Effect.
 func (c *Call) Trees() []Tree {
 	trees := append(treesOfAttachments(c.Attach), c.Before, c.Baseline)
 	if c.Subject != nil {
-		trees = append(trees, c.Subject.From)
+		trees = append(trees, c.Subject.From, c.Subject.To)
 		trees = append(trees, treesOfAttachments(c.Subject.Texts)...)
 	}
 	return trees

@@ -18,6 +18,21 @@ type TreeChange struct {
 	Tree    Tree       `json:"tree,omitempty"`    // the workspace afterwards
 	Changed []FileName `json:"changed,omitempty"` // between Before and Tree
 	Added   []FileName `json:"added,omitempty"`   // those of Changed that are new
+
+	// Files are exactly the differences between the two trees. Changed may have
+	// more, such as an ignored file that the stage declares.
+	Files []FileChange `json:"files,omitempty"`
+}
+
+// A Content names what a path holds: its bytes and its mode. Equal contents
+// have equal names on every machine. It is empty if there is no such file.
+type Content string
+
+// A FileChange is one difference between two trees.
+type FileChange struct {
+	Path   FileName `json:"path"`
+	Before Content  `json:"before,omitempty"`
+	After  Content  `json:"after,omitempty"`
 }
 
 // Trees returns the trees before and after.

@@ -21,7 +21,7 @@ func (e *Engine) begin(b Begin) {
 	} else {
 		e.record(history.Fact{Opened: &history.Opened{
 			Version: history.Version, Plan: e.program.Plan.Name, Digest: e.program.Digest,
-			Settings: b.Settings, Base: b.Base, Salt: b.Salt,
+			Settings: b.Settings, Base: b.Base, Salt: b.Salt, Inherited: b.Inherited,
 		}})
 	}
 

@@ -17,14 +17,23 @@ type Event interface{ isEvent() }
 type Begin struct {
 	// For a new run. The host has checked the settings against the plan. Base is
 	// needed only if the plan has a review or a writer.
-	Settings run.Settings
-	Base     effect.Tree
-	Salt     string
+	Settings  run.Settings
+	Base      effect.Tree
+	Salt      string
+	Inherited history.Inherited
 
 	// For a run that has a history. The host has checked them with CheckChanges.
 	Changes run.Changes
 
 	Backends map[string]backend.Status // by name; an absent one is not installed
+
+	// Programs are, by backend, the files in the project that it executes, as far
+	// as only the host can tell: by an absolute path, a link or PATH.
+	Programs map[string][]effect.FileName
+
+	// SharedCheckout means that other runs may work in the same directories, so
+	// the engine has the host lock a stage's paths.
+	SharedCheckout bool
 
 	// Attended means that the host will put questions to a person, so the engine
 	// waits for an Answer where it would otherwise end as paused.

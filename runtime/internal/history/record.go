@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/policy"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
@@ -53,6 +54,28 @@ type Opened struct {
 	Settings run.Settings `json:"settings"`
 	Base     effect.Tree  `json:"base,omitempty"` // the project before the run
 	Salt     string       `json:"salt,omitempty"` // see effect.SecretRef
+
+	Inherited Inherited `json:"inherited,omitzero"`
+}
+
+// Inherited is what earlier runs left in the project's uncommitted files.
+type Inherited struct {
+	// Work is what they changed and no review passed. It is part of this run's change.
+	Work []InheritedFile `json:"work,omitempty"`
+
+	// Without is the run's Base with each file of Work as it is committed. It is
+	// empty if Work is.
+	Without effect.Tree `json:"without,omitempty"`
+
+	// Artifacts are the files that their checks created, and that are unchanged since.
+	Artifacts []effect.FileChange `json:"artifacts,omitempty"`
+}
+
+// An InheritedFile is one file of an earlier run's unreviewed work.
+type InheritedFile struct {
+	Path    effect.FileName `json:"path"`
+	Run     string          `json:"run"` // the latest that changed it
+	Authors policy.Authors  `json:"authors,omitzero"`
 }
 
 // Resumed begins every later invocation.

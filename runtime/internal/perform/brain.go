@@ -20,7 +20,7 @@ func (h *handler) Recall(r *effect.Recall) (out effect.RecallResult, _ error) {
 func (h *handler) Teach(t *effect.Teach) (out effect.TeachResult, err error) {
 	lessons := make([]brain.Lesson, len(t.Lessons))
 	for i, l := range t.Lessons {
-		lessons[i] = brain.Lesson(l)
+		lessons[i] = brain.Lesson{Text: l.Text, Reward: l.Reward, Domain: l.Domain}
 	}
 	out.Stored, err = brain.At(h.cfg.Root, h.cfg.Brain).Teach(h.ctx, lessons)
 	if errors.Is(err, brain.ErrBadLesson) {

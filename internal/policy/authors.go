@@ -1,0 +1,98 @@
+// Package policy defines the rules that lint and the run must apply alike: which
+// values have authors, who may review, and which changes deserve a second look.
+// Lint applies them to what a plan could do, and the run to what it did.
+package policy
+
+import (
+	"slices"
+
+	"dzplan/internal/kind"
+	"dzplan/internal/vendors"
+)
+
+// Authors are the model families behind a text or a file. Both lists are sorted.
+type Authors struct {
+	// Families wrote it. None of them may review it without a debt.
+	Families []string `json:"families,omitempty"`
+
+	// Possible families wrote something from which it may derive, such as the
+	// tree in which a command ran. Automatic routing avoids them if it can.
+	Possible []string `json:"possible,omitempty"`
+}
+
+// WrittenBy returns the authors of what the families wrote.
+func WrittenBy(families ...string) Authors {
+	return Authors{Families: normalized(families)}
+}
+
+// With returns the authors of something made from both.
+func (a Authors) With(b Authors) Authors {
+	if b.None() {
+		return a
+	}
+	families := normalized(slices.Concat(a.Families, b.Families))
+	possible := slices.DeleteFunc(normalized(slices.Concat(a.Possible, b.Possible)), func(family string) bool {
+		return slices.Contains(families, family)
+	})
+	return Authors{Families: families, Possible: possible}
+}
+
+// Indirect returns the authors of something that may derive from a's work.
+func (a Authors) Indirect() Authors {
+	return Authors{Possible: normalized(slices.Concat(a.Families, a.Possible))}
+}
+
+// None reports whether no model had, or may have had, a part.
+func (a Authors) None() bool { return len(a.Families)+len(a.Possible) == 0 }
+
+func normalized(families []string) []string {
+	var names []string
+	for _, family := range families {
+		names = append(names, vendors.NormalizeFamily(family))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ShareFamily reports whether two lists have a family in common, however each spells it.
+func ShareFamily(a, b []string) bool {
+	b = normalized(b)
+	return slices.ContainsFunc(normalized(a), func(family string) bool { return slices.Contains(b, family) })
+}
+
+// A Source says where the authors of a stage's field come from.
+type Source int
+
+// The sources.
+const (
+	Nobody       Source = iota // a count, a status, a name, or a person's answer
+	Reply                      // the families that answered; a prompt passes on no authors
+	ReviewReply                // likewise, but only as possible authors: a verdict is not work
+	CommandInput               // those of CommandInputs, and possibly those of the tree
+	Lessons                    // those with which the lessons were taught
+	PatchFiles                 // those of the files in the patch
+	Body                       // those of the expression inside the container that gives it
+)
+
+// SourceOf returns where the authors of a field come from.
+func SourceOf(traits kind.Traits, field string) Source {
+	is := func(names ...string) bool { return slices.Contains(names, field) }
+	switch {
+	case traits.Authors() && is(kind.FieldText, kind.FieldOutput):
+		return Reply
+	case traits.Reviews() && is(kind.FieldSummary, kind.FieldFindings, kind.FieldReport):
+		return ReviewReply
+	case traits.RunsCommand && is(kind.FieldStdout, kind.FieldStderr, kind.FieldLog, kind.FieldStdoutFile, kind.FieldOutput):
+		return CommandInput
+	case traits.ReadsBrain && is(kind.FieldLessons, kind.FieldText):
+		return Lessons
+	case is(kind.FieldPatch), traits.AppliesPatches && is(kind.FieldCommit, kind.FieldBranch):
+		return PatchFiles
+	case is(kind.FieldResult, kind.FieldResults, kind.FieldOutputs):
+		return Body
+	}
+	return Nobody
+}
+
+// CommandInputs are the attributes whose authors are also those of what a command prints and writes.
+var CommandInputs = []string{kind.AttrCommand, kind.AttrStdin, kind.AttrEnv}

@@ -1,0 +1,42 @@
+package policy
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+type route string
+
+func (r route) Families() []string { return []string{string(r)} }
+
+func TestReviewers(t *testing.T) {
+	every := []route{"a", "b", "c"}
+	authors := WrittenBy("C").With(WrittenBy("a").Indirect())
+	for _, c := range []struct {
+		name                     string
+		named                    []route
+		debt                     bool
+		independent, lastResorts []route
+	}{
+		{name: "a possible author comes last", independent: []route{"b", "a"}},
+		{name: "named routes keep their order", named: []route{"c", "a", "b"}, independent: []route{"a", "b"}},
+		{name: "an author is a last resort", debt: true, independent: []route{"b", "a"}, lastResorts: []route{"c"}},
+		{name: "also if not named", named: []route{"b"}, debt: true, independent: []route{"b"}, lastResorts: []route{"c"}},
+	} {
+		independent, lastResorts := Reviewers(c.named, every, authors, c.debt)
+		assert.Equal(t, c.independent, independent, c.name)
+		assert.Equal(t, c.lastResorts, lastResorts, c.name)
+	}
+}
+
+func TestJudgesWork(t *testing.T) {
+	for _, path := range []string{"a/b_test.go", "tests/x.py", "src/a.spec.ts", "test.sh"} {
+		assert.True(t, JudgesWork(path, true), path)
+		assert.False(t, JudgesWork(path, false), "a new %s", path)
+	}
+	for _, path := range []string{".github/workflows/ci.yml", "x/fix.plan.hcl", "dzplan.hcl"} {
+		assert.True(t, JudgesWork(path, false), path)
+	}
+	assert.False(t, JudgesWork("src/contest.go", true))
+}

@@ -1,0 +1,58 @@
+package policy
+
+import "slices"
+
+// AllowsSameFamily reports whether an author's family may review, with a debt,
+// given the `same_family` of the review and of the project, and the run's flag.
+func AllowsSameFamily(review, project string, flag bool) bool {
+	return review == "debt" || project == "debt" || flag
+}
+
+// A Route is a way to reach a model, which counts as one or more families.
+type Route interface{ Families() []string }
+
+// Reviewers returns the routes that may review the authors' work, best first.
+// Named are the review's own routes, and every is a route to each backend. The
+// last resorts are of an author's family, so using one records a debt.
+func Reviewers[R Route](named, every []R, authors Authors, allowsSameFamily bool) (independent, lastResorts []R) {
+	var uncertain []R
+	candidates := named
+	if len(named) == 0 {
+		candidates = every
+	}
+	for _, route := range candidates {
+		switch {
+		case ShareFamily(route.Families(), authors.Families):
+			lastResorts = append(lastResorts, route)
+		case len(named) == 0 && ShareFamily(route.Families(), authors.Possible):
+			uncertain = append(uncertain, route)
+		default:
+			independent = append(independent, route)
+		}
+	}
+	independent = slices.Concat(independent, uncertain)
+	if !allowsSameFamily {
+		return independent, nil
+	}
+	for _, route := range every {
+		if len(named) > 0 && ShareFamily(route.Families(), authors.Families) {
+			lastResorts = append(lastResorts, route)
+		}
+	}
+	return independent, lastResorts
+}
+
+// A Review is what decides whether a review is shown any file.
+type Review struct {
+	Isolated  bool
+	OwnCovers bool // the plan gives its `covers`
+	Since     bool // the plan gives its `since`
+	OfReplies bool // `of` names only agents that have no `writes`, and at least one
+	Fresh     bool // a `fresh` invariant may rest on it
+}
+
+// OfTextsAlone reports whether the review is only of replies. It is then shown
+// no diff, and a writer may run beside it.
+func (r Review) OfTextsAlone() bool {
+	return r.Isolated && r.OfReplies && !r.OwnCovers && !r.Since && !r.Fresh
+}
