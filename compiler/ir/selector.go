@@ -15,6 +15,8 @@ type Traits struct {
 	Name     string   // qualified by its calls, such as "impl.code"
 	Families []string // of the models that may answer, or that did
 	Writes   []string // the globs that it may change
+
+	Inherited []string // the tags of the containers that it is in
 }
 
 // Matches reports whether the selector picks the stage.
@@ -50,7 +52,7 @@ func (test Test) matches(t Traits) bool {
 	case "name":
 		return test.Value == t.Stage.Name || test.Value == t.Name || strings.HasSuffix(t.Name, "."+test.Value)
 	case "tag":
-		return slices.Contains(t.Stage.Tags(), test.Value)
+		return slices.Contains(t.Stage.Tags(), test.Value) || slices.Contains(t.Inherited, test.Value)
 	case "writes":
 		paths := []string{test.Value}
 		if strings.HasPrefix(test.Value, "!") {
