@@ -98,6 +98,9 @@ func ResultOf[R any](_ Yielding[R], out Outcome) R {
 // still returns what it found out.
 type Handler interface {
 	Snapshot(*Snapshot) (SnapshotResult, error)
+	Compare(*Compare) (CompareResult, error)
+	Resolve(*Resolve) (ResolveResult, error)
+	Lock(*Lock) (LockResult, error)
 	Call(*Call) (CallResult, error)
 	Command(*Command) (CommandResult, error)
 	Barrier(*Barrier) (BarrierResult, error)
@@ -115,7 +118,7 @@ func Dispatch(h Handler, e Effect) (Result, error) { return e.dispatch(h) }
 // all returns an empty effect of each type.
 func all() []Effect {
 	return []Effect{
-		&Snapshot{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
+		&Snapshot{}, &Compare{}, &Resolve{}, &Lock{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
 		&Capture{}, &Discard{}, &Apply{}, &Recall{}, &Teach{},
 	}
 }
