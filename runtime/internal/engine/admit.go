@@ -1,9 +1,10 @@
 package engine
 
 import (
-	"cmp"
+	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/policy"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -31,11 +32,21 @@ func (t *task) advance() *wait {
 		t.abandon() // nobody should be kept waiting on a block that has ended
 		return nil
 	}
+	if w != nil && w.hold != nil {
+		t.unlock() // it may wait for days
+	}
 	return w
 }
 
 func (t *task) hold(reason run.Reason, detail string) *run.Hold {
 	return &run.Hold{Reason: reason, Stage: t.addr, Name: t.name, Detail: detail}
+}
+
+// holdUntilResumed returns a wait that nothing in this invocation can end.
+func (t *task) holdUntilResumed(hold *run.Hold) *wait {
+	t.releaseLease()
+	t.next = func() *wait { return &wait{hold: hold} }
+	return t.next()
 }
 
 // announce records what the task waits for, and asks its question if somebody is there.
@@ -51,40 +62,68 @@ func (t *task) announce() {
 	}
 }
 
-// admit takes the task through all that precedes any stage's work, and then
-// queues that work: its workspace exists, no overlapping writer is in its way,
-// its invariants hold, and the tree is observed if that will matter.
+// admit queues the task's work for when its workspace exists and no stage with
+// an overlapping claim is in its way.
 func (t *task) admit(work step) {
-	e := t.engine
+	t.claim.guarded = t.guardedPaths()
 	t.await(func() *wait {
 		w := t.frame.workspace
-		if !w.restore() || !w.acquire(t) {
+		switch {
+		case !w.restore() || !w.acquire(t):
 			return &wait{}
-		}
-		g := e.guard(t)
-		if failure := cmp.Or(w.broken, g.broken); failure != nil {
-			t.fail(failure)
-			return nil
-		}
-		if len(g.trees) == 0 && !t.needsSnapshot() {
+		case w.broken != nil:
+			t.fail(w.broken)
+		default:
 			t.await(work)
-			return nil
 		}
-		seq := e.history.Seq
-		orderRepeatable(t, &effect.Snapshot{Since: g.trees}, func(r effect.SnapshotResult) {
-			t.before = observation{tree: r.Tree, seq: seq, step: e.steps}
-			if hold := e.stale(t, g, r.Diffs); hold != nil {
-				work = func() *wait { return &wait{hold: hold} }
-			}
-			t.await(work)
-		})
 		return nil
 	})
 }
 
+// admitAttempt is admit for work that is one attempt, and has no conditions of its own.
+func (t *task) admitAttempt(attempt step) {
+	t.admit(func() *wait { return t.beforeAttempt(attempt) })
+}
+
+// beforeAttempt does what precedes each attempt of a stage: its paths are
+// locked, the tree is observed, and its rules are checked on that tree.
+func (t *task) beforeAttempt(attempt step) *wait {
+	return t.onFreshTree(func() *wait {
+		if w, ok := t.guard(); !ok {
+			return w
+		}
+		return attempt()
+	})
+}
+
+// onFreshTree locks the task's paths, observes the tree if that will matter,
+// and takes the next step once. If that has to wait, the task goes back to the
+// step that it is taking now, since the tree may change meanwhile.
+func (t *task) onFreshTree(next step) *wait {
+	if t.awaitLock() {
+		return nil
+	}
+	if !t.needsSnapshot() {
+		return next()
+	}
+	current := t.next
+	t.observe(t.frame.workspace, func(seen observation) {
+		t.before = seen
+		t.await(func() *wait {
+			t.next = current
+			return next()
+		})
+	}, t.retryOrFail)
+	return nil
+}
+
 // needsSnapshot reports whether something will need the tree from before the task.
 func (t *task) needsSnapshot() bool {
-	if len(t.claim.writes) > 0 && !t.traits().AppliesPatches {
+	traits := t.traits()
+	if traits.CallsModel || len(t.claim.writes) > 0 && !traits.AppliesPatches {
+		return true
+	}
+	if slices.ContainsFunc(t.guardedBy(), func(r *rule) bool { return r.Fresh }) {
 		return true
 	}
 	plan := t.frame.plan
@@ -92,8 +131,8 @@ func (t *task) needsSnapshot() bool {
 	if reviewed[plan] == nil {
 		reviewed[plan] = reviewedIn(plan.Body, map[string]bool{})
 	}
-	// Checks and reviews bring back the tree that they judged.
-	return reviewed[plan][t.stage.Name] || !t.traits().Judges && t.provesFresh()
+	// A check brings back the tree that it judged.
+	return reviewed[plan][t.stage.Name] || !traits.Judges && t.provesFresh()
 }
 
 // reviewedIn adds the names in the `of` of the block's reviews, callees aside.
@@ -111,20 +150,30 @@ func reviewedIn(b *ir.Block, names map[string]bool) map[string]bool {
 
 // runEffect runs a stage that is one effect, safe to repeat. Unless the effect
 // fails, the stage ends ok with what result returns.
-func runEffect[R any](t *task, started history.Started, e effect.Yielding[R], result func(R) history.Ended) {
+func runEffect[R any](t *task, start func(), e effect.Yielding[R], result func(R) history.Ended) {
 	if t.replay() {
 		return
 	}
-	t.admit(func() *wait {
-		if w := t.outOfTime(); w != nil {
-			return w
-		}
-		t.startWith(started)
+	attempt := func() *wait {
+		start()
 		orderRepeatable(t, e, func(r R) {
 			ended := result(r)
 			ended.State = history.OK
 			t.end(ended)
 		})
 		return nil
+	}
+	t.admit(func() *wait {
+		if w := t.outOfTime(); w != nil {
+			return w
+		}
+		return t.beforeAttempt(attempt)
 	})
+}
+
+// recordGiven notes the authors of what a command or an apply is given.
+func (t *task) recordGiven(authors policy.Authors) {
+	if !authors.None() {
+		t.record(history.Fact{Given: &authors})
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/effect"
@@ -16,7 +17,10 @@ import (
 func (e *Engine) begin(b Begin) {
 	e.backends = b.Backends
 	e.attended = b.Attended
-	if e.history.Begun() {
+	e.programs = b.Programs
+	e.sharedCheckout = b.SharedCheckout
+	resumed := e.history.Begun()
+	if resumed {
 		e.resume(b.Changes)
 	} else {
 		e.record(history.Fact{Opened: &history.Opened{
@@ -34,19 +38,33 @@ func (e *Engine) begin(b Begin) {
 	e.ledger = budget.NewLedger(e.history)
 	e.root.accounts = []*budget.Account{{Caps: caps}}
 
-	plan := e.program.Plan
-	e.root.rules = slices.Concat(rulesOf(e.program.Invariants, ""), rulesOf(plan.Invariants, ""))
-	e.anyFreshRule = anyFresh(e.program.Invariants) || anyFresh(plan.Invariants)
-	plan.Body.Walk(func(s *ir.Stage) {
-		e.anyFreshRule = e.anyFreshRule || s.Callee != nil && anyFresh(s.Callee.Invariants)
+	e.root.enforce(slices.Concat(e.program.Invariants, e.program.Plan.Invariants))
+	e.watchCommands = len(e.history.Opened.Inherited.Work) > 0 || needsCommandsWatched(e.program)
+
+	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
+	if resumed {
+		enter()
+		return
+	}
+	e.resolveAtStart(enter)
+}
+
+// needsCommandsWatched reports whether it matters which command changed a file.
+// Two snapshots for each would slow down a plan that only runs commands.
+func needsCommandsWatched(program *ir.Program) bool {
+	isFresh := func(inv *ir.Invariant) bool { return inv.Fresh }
+	needed := slices.ContainsFunc(slices.Concat(program.Invariants, program.Plan.Invariants), isFresh)
+	program.Plan.Body.Walk(func(s *ir.Stage) {
+		needed = needed || kind.Of(s.Kind).CallsModel || s.Callee != nil && slices.ContainsFunc(s.Callee.Invariants, isFresh)
 	})
-	e.root.enter(func(result frameResult) { e.result = &result })
+	return needed
 }
 
 // openRoot makes the plan's own frame and returns the run's budget.
 func (e *Engine) openRoot() (budget.Caps, error) {
 	plan := e.program.Plan
 	e.root = &frame{engine: e, plan: plan, block: plan.Body, workspace: &workspaceState{onDisk: true}}
+	e.runTask = &task{engine: e, frame: e.root, container: &container{}}
 	given, err := givenInputs(plan, e.history)
 	if err != nil {
 		return budget.Uncapped, err

@@ -13,7 +13,7 @@ import (
 
 // Budget returns the caps on a run as they stand. It changes nothing.
 func Budget(program *ir.Program, h *history.History) run.Budget {
-	caps, _ := New(program, h).openRoot() // a budget that cannot be evaluated has failed the run
+	caps, _ := (&Engine{program: program, history: h}).openRoot() // a budget that cannot be evaluated has failed the run
 	return caps.Public()
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/glob"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
@@ -51,15 +51,23 @@ func decodedStdout(t *task) (cty.Value, error) {
 
 // A command is a stage that runs one program.
 type command struct {
-	task  *task
-	args  commandArgs
-	watch bool // the host reports what it changed
+	task    *task
+	args    commandArgs
+	authors policy.Authors // of its inputs
+	watch   bool           // the host reports what it changed
+
+	// runAgain, if set, can have the first result thrown away.
+	runAgain func(effect.CommandResult) bool
 }
 
 func (c *command) run() {
 	t := c.task
 	t.claim.writes = c.args.Writes
 	t.unrepeatable = !c.args.Idempotent
+	c.authors = t.engine.authorsOf(t.inputSources())
+	if t.recordIsCurrent() && t.engine.provenance().Given(t.addr).None() {
+		t.recordGiven(c.authors) // the first release did not
+	}
 	if t.replay() {
 		return
 	}
@@ -68,27 +76,36 @@ func (c *command) run() {
 		t.await(c.outcomeUnknown)
 		return
 	}
-	t.admit(c.launch)
+	t.admit(c.prepare)
+}
+
+func (c *command) prepare() *wait {
+	if w := c.task.outOfTime(); w != nil {
+		return w
+	}
+	return c.task.beforeAttempt(c.launch)
 }
 
 func (c *command) launch() *wait {
 	t := c.task
-	if w := t.outOfTime(); w != nil {
-		return w
-	}
 	t.start()
+	t.recordGiven(c.authors)
 	program := &effect.Command{
 		Argv: c.args.Argv, Stdin: c.args.Stdin, Env: c.args.Env, PassEnv: c.args.PassEnv,
 		Dir: c.args.Dir, Writes: c.args.Writes, Timeout: t.attemptTimeout(), Watch: c.watch,
 	}
 	order(t, program, func(status effect.Status, result effect.CommandResult) {
+		t.recordChange(result.TreeChange, 0)
 		switch {
 		case status.Interrupted && t.unrepeatable:
 			t.await(c.outcomeUnknown)
 		case status.Interrupted:
-			t.await(c.launch)
+			t.await(c.prepare)
 		case status.Failure != nil:
 			t.fail(status.Failure)
+		case c.runAgain != nil && c.runAgain(result):
+			c.runAgain = nil
+			t.await(c.prepare)
 		default:
 			t.end(c.resultOf(result))
 		}
@@ -102,7 +119,7 @@ func (c *command) outcomeUnknown() *wait {
 }
 
 func (c *command) resultOf(r effect.CommandResult) history.Ended {
-	ended := history.Ended{State: history.OK, Exit: r.Exit, Tree: r.Tree, Added: glob.Outside(c.args.Writes, r.Added)}
+	ended := history.Ended{State: history.OK, Exit: r.Exit, Tree: r.Tree, Covers: c.task.claim.reads}
 	if passed := r.Exit.Code == 0 && !r.Exit.TimedOut; !passed && c.task.traits().Judges {
 		ended.State = history.No
 		return ended

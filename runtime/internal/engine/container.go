@@ -23,8 +23,14 @@ type container struct {
 	hasOwnResult bool
 }
 
-// newFrame returns a frame for the container's block, at the address of a round or item.
+// newFrame adds a frame for the container's block, at the address of a round or item.
 func (t *task) newFrame(addr, lineage ir.Address) *frame {
+	f := t.bodyFrame(addr, lineage)
+	t.container.frames = append(t.container.frames, f)
+	return f
+}
+
+func (t *task) bodyFrame(addr, lineage ir.Address) *frame {
 	outer := t.frame
 	f := &frame{
 		engine: t.engine, plan: outer.plan, block: t.stage.Inner(), owner: t, outer: outer,
@@ -33,7 +39,12 @@ func (t *task) newFrame(addr, lineage ir.Address) *frame {
 		item: outer.item, inputs: outer.inputs,
 		frameResult: frameResult{depSeq: t.depSeq},
 	}
-	t.container.frames = append(t.container.frames, f)
+	if callee := t.stage.Callee; callee != nil {
+		f.plan = callee
+		f.outer = nil
+		f.calls = t.name + "."
+		f.inputs = nil
+	}
 	return f
 }
 
@@ -61,7 +72,7 @@ func (t *task) runContainer(caps budget.Caps, total int, body func()) {
 		begin()
 		return
 	}
-	t.admit(begin)
+	t.admitAttempt(begin)
 }
 
 // openAccount lowers caps to the container's own budget, and opens an account with them.

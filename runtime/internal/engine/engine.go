@@ -7,7 +7,9 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/budget"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/retry"
 	"dzplan/runtime/run"
 )
@@ -17,17 +19,23 @@ type Engine struct {
 	program  *ir.Program
 	history  *history.History
 	backends map[string]backend.Status
-	answers  map[ir.Address]string // to pauses that are waiting
+	programs map[string][]effect.FileName // see Begin
+	trusting map[ir.Address]bool          // the stages for which a person has accepted a changed backend
+	answers  map[ir.Address]string        // to pauses that are waiting
 
 	scheduler scheduler
 	orders    orderBook
 	deadlines deadlines
 	ledger    *budget.Ledger
+	index     *provenance.Index
 
-	root     *frame
-	tasks    map[ir.Address]*task
-	finished []*task
-	reviewed map[*ir.Plan]map[string]bool // the stages named in some review's `of`
+	root       *frame
+	tasks      map[ir.Address]*task
+	runTask    *task // gives the orders that are the run's own
+	finished   []*task
+	modelTasks []*task // that have opened
+	rules      []*rule
+	reviewed   map[*ir.Plan]map[string]bool // the stages named in some review's `of`
 
 	attended    bool
 	interrupted bool
@@ -37,7 +45,12 @@ type Engine struct {
 	result      *frameResult // of the root frame, once it has one
 	closed      bool
 
-	anyFreshRule bool // so checks must note the tree that they judge
+	sharedCheckout bool // see Begin
+	watchCommands  bool // what a command changes may have authors, or outdate a rule
+	anyRefusal     bool // some stage has said no or failed
+
+	finalOrder effect.ID // the last of the observation that precedes the result
+	sawEnd     bool      // that observation succeeded
 
 	steps   int
 	now     time.Time
@@ -49,11 +62,14 @@ type Engine struct {
 // applies to h every fact that it records.
 func New(program *ir.Program, h *history.History) *Engine {
 	return &Engine{
-		program:  program,
-		history:  h,
-		answers:  map[ir.Address]string{},
-		tasks:    map[ir.Address]*task{},
-		reviewed: map[*ir.Plan]map[string]bool{},
+		program:    program,
+		history:    h,
+		index:      provenance.Of(h),
+		finalOrder: -1,
+		trusting:   map[ir.Address]bool{},
+		answers:    map[ir.Address]string{},
+		tasks:      map[ir.Address]*task{},
+		reviewed:   map[*ir.Plan]map[string]bool{},
 	}
 }
 
@@ -132,13 +148,16 @@ func (e *Engine) conclude() {
 		t.announce()
 		expecting = expecting || w.sleeps || e.attended && w.hold.Reason == run.PlanPause
 	}
+	over := e.result != nil || e.interrupted || e.draining || !e.working && !expecting
 	switch {
-	case e.orders.busy():
+	case e.orders.busy() || !over:
+	case !e.observedAtEnd():
+		e.working = true
 	case e.result != nil:
 		e.closeFinished()
 	case e.interrupted || e.draining:
 		e.close(run.Result{Status: run.Interrupted, Failure: e.cause}, nil)
-	case !e.working && !expecting:
+	default:
 		e.close(run.Result{Status: run.Paused, Holds: e.scheduler.holds()}, nil)
 	}
 	if e.working && !e.closed {

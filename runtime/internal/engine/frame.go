@@ -55,14 +55,7 @@ func (f *frame) enter(then func(frameResult)) {
 	f.then = then
 	f.tasks = make(map[string]*task, len(f.block.Stages))
 	for _, s := range f.block.Stages {
-		t := &task{
-			engine: f.engine, stage: s, frame: f,
-			addr: f.addr.Child(s.Name), lineage: f.lineage.Child(s.Name), name: f.calls + s.Name,
-			needs: len(s.Needs), depSeq: f.depSeq,
-		}
-		if s.Inner() != nil {
-			t.container = &container{}
-		}
+		t := f.newTask(s)
 		f.tasks[s.Name] = t
 		f.engine.tasks[t.addr] = t
 		for _, name := range s.Needs {
@@ -73,6 +66,18 @@ func (f *frame) enter(then func(frameResult)) {
 		}
 	}
 	f.endIfIdle()
+}
+
+func (f *frame) newTask(s *ir.Stage) *task {
+	t := &task{
+		engine: f.engine, stage: s, frame: f,
+		addr: f.addr.Child(s.Name), lineage: f.lineage.Child(s.Name), name: f.calls + s.Name,
+		needs: len(s.Needs), depSeq: f.depSeq,
+	}
+	if s.Inner() != nil {
+		t.container = &container{}
+	}
+	return t
 }
 
 func (f *frame) schedule(t *task) {
@@ -107,14 +112,21 @@ func (f *frame) taskEnded(t *task) {
 // remove stops counting a task as active.
 func (f *frame) remove(t *task) {
 	f.workspace.release(t)
+	t.releaseLease()
+	t.unlock()
 	f.active--
 	f.endIfIdle()
 }
 
 func (f *frame) endIfIdle() {
-	if f.active == 0 {
-		f.engine.scheduler.enqueue(func() { f.then(f.frameResult) })
+	if f.active > 0 {
+		return
 	}
+	f.engine.scheduler.enqueue(func() {
+		if !f.runUnreachedGates() {
+			f.then(f.frameResult)
+		}
+	})
 }
 
 // failedHereOrAbove reports whether the frame or one around it has failed.

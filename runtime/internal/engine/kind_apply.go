@@ -27,6 +27,7 @@ func init() {
 func runApply(t *task, args applyArgs) {
 	patches := t.engine.patchesOf(args.Patches)
 	t.patches = patches
+	t.frame.heed(t.stage.Attrs[kind.AttrPatch])
 	if args.Mode != history.ModeBranch {
 		for _, p := range patches {
 			for _, file := range p.Files {
@@ -35,7 +36,14 @@ func runApply(t *task, args applyArgs) {
 		}
 	}
 	apply := &effect.Apply{Patches: contents(patches), Mode: args.Mode, Message: args.Message, Protect: args.Protect}
-	runEffect(t, history.Started{Writes: t.claim.writes}, apply, func(r effect.ApplyResult) history.Ended {
+	start := func() {
+		t.start()
+		if args.Mode != history.ModeBranch {
+			t.recordGiven(t.engine.authorsOfPatches(patches))
+		}
+	}
+	runEffect(t, start, apply, func(r effect.ApplyResult) history.Ended {
+		t.recordChange(r.TreeChange, 0)
 		return history.Ended{
 			Files: r.Changed, Before: r.Before, Tree: r.Tree,
 			Applied: &history.Applied{Patches: patches, Mode: args.Mode, Commit: r.Commit, Branch: r.Branch},

@@ -18,8 +18,11 @@ func init() { register(kind.Barrier, runBarrier, fieldFuncs{kind.FieldFiles: fil
 
 func runBarrier(t *task, args barrierArgs) {
 	barrier := &effect.Barrier{Files: args.Files, Argv: args.Argv, Interval: args.Interval, Timeout: t.attemptTimeout()}
-	started := history.Started{Writes: args.Files} // it expects somebody to write them
-	runEffect(t, started, barrier, func(r effect.BarrierResult) history.Ended {
+	start := func() {
+		t.startWith(history.Started{Writes: args.Files}) // it expects somebody to write them
+		t.recordGiven(t.engine.authorsOf(t.inputSources()))
+	}
+	runEffect(t, start, barrier, func(r effect.BarrierResult) history.Ended {
 		return history.Ended{Files: r.Matches}
 	})
 }

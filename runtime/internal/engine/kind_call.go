@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/internal/kind"
@@ -23,10 +21,7 @@ func init() {
 func runCall(t *task, args callArgs) {
 	callee := t.stage.Callee
 	f := t.newFrame(t.addr, t.lineage)
-	f.plan = callee
-	f.outer = nil
-	f.calls = t.name + "."
-	f.rules = slices.Concat(f.rules, rulesOf(callee.Invariants, f.calls))
+	f.enforce(callee.Invariants)
 
 	var given map[string]cty.Value
 	if args.Inputs != nil && values.IsMapping(*args.Inputs) {

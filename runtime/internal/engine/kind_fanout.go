@@ -53,6 +53,7 @@ type item struct {
 }
 
 func runFanout(t *task, args fanoutArgs) {
+	t.frame.heed(t.stage.Attrs[kind.AttrOver])
 	o := &fanout{task: t, args: args}
 	if failure := o.listItems(); failure != nil {
 		t.fail(failure)
@@ -123,6 +124,14 @@ func (o *fanout) beginItem() {
 			o.join()
 		}
 	})
+}
+
+// memberKey returns the item's key in the fanout's collection. A set's elements have none.
+func (it *item) memberKey() string {
+	if it.fanout.args.Over.Type().IsSetType() {
+		return anyKey
+	}
+	return it.label
 }
 
 func (it *item) markLost() {

@@ -24,12 +24,23 @@ func runGate(t *task, args gateArgs) {
 		t.fail(failureOf(err))
 	case passes:
 		t.end(history.Ended{State: history.OK})
-	case args.Stop != "":
-		t.engine.stopped = cmp.Or(t.engine.stopped, args.Stop)
-		t.end(history.Ended{State: history.No, Why: gateMessage(t, args)})
 	default:
-		t.fail(run.Failf(run.GateFailed, "%s", gateMessage(t, args)))
+		closeGate(t, args)
 	}
+}
+
+// closeGate ends a gate whose condition does not hold.
+func closeGate(t *task, args gateArgs) {
+	for _, refusal := range t.frame.refusalsReadBy(args.Require) {
+		refusal.heeded = true
+		refusal.stoppedRun = refusal.stoppedRun || args.Stop != ""
+	}
+	if args.Stop == "" {
+		t.fail(run.Failf(run.GateFailed, "%s", gateMessage(t, args)))
+		return
+	}
+	t.engine.stopped = cmp.Or(t.engine.stopped, args.Stop)
+	t.end(history.Ended{State: history.No, Why: gateMessage(t, args)})
 }
 
 // gateMessage falls back on the condition: a gate fails even if its message cannot be evaluated.

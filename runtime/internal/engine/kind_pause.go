@@ -26,7 +26,10 @@ func runPause(t *task, args pauseArgs) {
 		return
 	}
 	delete(t.engine.answers, t.addr) // it was given to a question that no longer applies
-	t.admit(ask)
+	t.admitAttempt(func() *wait {
+		t.next = ask // the rules are checked once, before the question
+		return ask()
+	})
 }
 
 func awaitAnswer(t *task, hold *run.Hold) *wait {

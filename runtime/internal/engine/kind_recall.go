@@ -26,13 +26,18 @@ func init() {
 
 func runRecall(t *task, args recallArgs) {
 	recall := &effect.Recall{Query: args.Query, Limit: args.Limit}
-	runEffect(t, history.Started{}, recall, func(r effect.RecallResult) history.Ended {
+	runEffect(t, t.start, recall, func(r effect.RecallResult) history.Ended {
 		return history.Ended{Lessons: r.Lessons}
 	})
 }
 
 func lessonsValue(t *task) (cty.Value, error) {
-	encoded, err := json.Marshal(append([]effect.Lesson{}, t.ended.Lessons...))
+	lessons := []effect.Lesson{}
+	for _, lesson := range t.ended.Lessons {
+		lesson.Authors = nil
+		lessons = append(lessons, lesson)
+	}
+	encoded, err := json.Marshal(lessons)
 	if err != nil {
 		return null, err
 	}

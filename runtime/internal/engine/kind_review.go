@@ -1,16 +1,16 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
-	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 	"dzplan/internal/values"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -36,10 +36,20 @@ func init() {
 	}))
 }
 
+// A review is a review stage that has to run.
+type review struct {
+	*caller
+	args             reviewArgs
+	subject          *subject
+	allowsSameFamily bool
+}
+
 func runReview(t *task, args reviewArgs) {
+	e := t.engine
 	t.claim.reads = args.Covers
-	subject := subjectOf(t, args)
-	t.subject = subject.seq
+	if isOfTextsAlone(t, args) {
+		t.claim.reads = []string{}
+	}
 	if t.replay() {
 		return
 	}
@@ -48,61 +58,78 @@ func runReview(t *task, args reviewArgs) {
 		t.fail(failureOf(err))
 		return
 	}
+	r := &review{caller: c, args: args}
+	r.allowsSameFamily = policy.AllowsSameFamily(args.SameFamily, e.program.SameFamily, e.history.Settings.AllowSameFamily)
 	c.call.Output = kind.Verdict
-	c.call.Subject = &subject.Subject
-	// Authors are counted only once no writer is left in the review's way.
-	t.admit(func() *wait {
-		chooseReviewers(c, args, authorsOf(t, args, subject))
-		return nil
-	})
+	c.accept = r.resultOf
+	t.admit(r.prepare)
 }
 
-// chooseReviewers gives the caller its routes, by who in fact wrote.
-func chooseReviewers(c *caller, args reviewArgs, authors []string) {
-	t := c.task
+// prepare runs once no writer is left in the review's way.
+func (r *review) prepare() *wait {
+	t := r.task
 	e := t.engine
-	allowsSameFamily := args.SameFamily == "debt" || e.program.SameFamily == "debt" || e.history.Settings.AllowSameFamily
-	wrote := func(r ir.Route) bool { return intersects(r.Families(), authors) }
-	candidates := c.named
-	if len(c.named) == 0 {
-		candidates = t.everyRoute()
-		if len(authors) > 0 {
-			c.noRoute = "no reviewer is open outside the authors' families, " + shortList(authors)
-		}
+	_, resolved := e.history.Revisions[r.args.Since]
+	if r.args.Since == "" || len(t.claim.reads) == 0 || resolved {
+		return t.onFreshTree(r.begin)
 	}
-	c.policy.Add(slices.DeleteFunc(slices.Clone(candidates), wrote))
-	switch {
-	case allowsSameFamily:
-		if len(c.named) > 0 {
-			candidates = slices.Concat(c.named, t.everyRoute())
+	orderRepeatable(t, &effect.Resolve{Revisions: []string{r.args.Since}}, func(result effect.ResolveResult) {
+		if revision := result.Revisions[0]; revision.Tree == "" {
+			t.fail(&run.Failure{Reason: run.BadValue, Detail: revision.Problem})
+			return
 		}
-		c.policy.AddLastResorts(slices.DeleteFunc(candidates, func(r ir.Route) bool { return !wrote(r) }))
-	case len(c.named) > 0 && len(c.policy.Candidates) == 0:
-		t.fail(run.Failf(run.SameFamilyQE, "each of its routes shares a family with an author: %s", shortList(authors)))
-		return
-	}
-	c.noteFamilies()
+		e.record(history.Fact{Resolved: &history.Resolved{Revisions: result.Revisions}})
+		t.await(r.prepare)
+	})
+	return nil
+}
 
-	c.accept = func(r reply) (history.Ended, *run.Failure) {
-		owes := intersects(r.families, authors)
-		if owes && !allowsSameFamily {
-			return history.Ended{}, run.Failf(run.SameFamilyQE,
-				"the model that answered, %s, is of an author's family: %s", r.Reply.Model, shortList(authors))
-		}
-		v := parseVerdict(r.Reply.Text)
-		subject := c.call.Subject
-		ended := history.Ended{State: history.No, Tree: cmp.Or(r.Before, r.Tree), Review: &history.Review{
-			Grade: v.grade, From: subject.From, Since: subject.Since, Covers: subject.Covers, Authors: authors, Debt: owes,
-		}}
-		if owes {
-			ended.Review.Asked = &history.Asked{Prompt: c.call.Prompt, MinGrade: args.MinGrade, Texts: subject.Texts}
-		}
-		if v.passes(args.MinGrade) {
-			ended.State = history.OK
-		}
-		return ended, nil
+// begin fixes the subject, and chooses the routes by who in fact wrote it.
+func (r *review) begin() *wait {
+	t := r.task
+	r.subject = subjectOf(t, r.args, r.call.Attach)
+	r.call.Subject = &r.subject.Subject
+
+	authors := r.subject.authors
+	independent, lastResorts := policy.Reviewers(r.named, t.everyRoute(), authors, r.allowsSameFamily)
+	switch {
+	case len(r.named) > 0 && len(independent)+len(lastResorts) == 0:
+		t.fail(run.Failf(run.SameFamilyQE,
+			"each of its routes shares a family with an author: %s", shortList(authors.Families)))
+		return nil
+	case len(r.named) == 0 && len(authors.Families) > 0:
+		r.noRoute = "no reviewer is open outside the authors' families, " + shortList(authors.Families)
 	}
-	t.await(c.next)
+	r.policy.Add(independent)
+	r.policy.AddLastResorts(lastResorts)
+	r.noteFamilies()
+	t.next = r.next
+	return r.callNow()
+}
+
+func (r *review) resultOf(answer reply) (history.Ended, *run.Failure) {
+	s := r.subject
+	owes := policy.ShareFamily(answer.families, s.authors.Families)
+	if owes && !r.allowsSameFamily {
+		return history.Ended{}, run.Failf(run.SameFamilyQE,
+			"the model that answered, %s, is of an author's family: %s", answer.Reply.Model, shortList(s.authors.Families))
+	}
+	v := parseVerdict(answer.Reply.Text)
+	ended := history.Ended{State: history.No, Tree: s.tree, Review: &history.Review{
+		Grade: v.grade, From: s.From, Since: s.Since, Covers: s.Covers, Authors: s.authors.Families, Debt: owes,
+		MaybeOwnWork: !owes && policy.ShareFamily(answer.families, s.authors.Possible),
+		Shown:        s.shown, Hidden: answer.Hidden,
+	}}
+	if owes {
+		patches := slices.DeleteFunc(slices.Clone(r.call.Attach), func(a effect.Attachment) bool { return a.Patch == nil })
+		ended.Review.Asked = &history.Asked{
+			Prompt: r.call.Prompt, MinGrade: r.args.MinGrade, Texts: slices.Concat(s.Texts, patches),
+		}
+	}
+	if v.passes(r.args.MinGrade) {
+		ended.State = history.OK
+	}
+	return ended, nil
 }
 
 // A verdict is a reviewer's reply.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strconv"
+
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/internal/kind"
@@ -17,19 +19,21 @@ func init() { register(kind.Teach, runTeach, fieldFuncs{kind.FieldStored: countF
 
 func runTeach(t *task, args teachArgs) {
 	teach := &effect.Teach{}
-	for _, lesson := range args.Lessons {
+	for i, lesson := range args.Lessons {
 		text := lesson.GetAttr("text")
 		if text.IsNull() {
 			t.fail(run.Failf(run.BadValue, "a lesson's text is null"))
 			return
 		}
+		sources := t.frame.sourcesOf(member{strconv.Itoa(i)}, t.stage.Attrs[kind.AttrLessons])
 		teach.Lessons = append(teach.Lessons, effect.Lesson{
-			Text:   text.AsString(),
-			Reward: asFloat(lesson.GetAttr("reward")),
-			Domain: lesson.GetAttr("domain").AsString(),
+			Text:    text.AsString(),
+			Reward:  asFloat(lesson.GetAttr("reward")),
+			Domain:  lesson.GetAttr("domain").AsString(),
+			Authors: t.engine.authorsOf(sources).Families,
 		})
 	}
-	runEffect(t, history.Started{}, teach, func(r effect.TeachResult) history.Ended {
+	runEffect(t, t.start, teach, func(r effect.TeachResult) history.Ended {
 		return history.Ended{Count: r.Stored}
 	})
 }

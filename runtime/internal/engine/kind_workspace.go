@@ -51,7 +51,7 @@ func runWorkspace(t *task, args workspaceArgs) {
 	forkKey := t.digest(kind.AttrFrom, kind.AttrCarry)
 	in := t.instance()
 	if in == nil || in.Forked == nil || in.Forked.Key != forkKey || in.ForkSeq <= t.depSeq {
-		t.admit(func() *wait { return w.fork(forkKey) })
+		t.admitAttempt(func() *wait { return w.fork(forkKey) })
 		return
 	}
 	t.resumed = t.recordIsCurrent()
@@ -80,9 +80,6 @@ func (w *workspace) runBody() {
 	t.depSeq = in.ForkSeq
 	f := t.newFrame(t.addr, t.lineage)
 	f.workspace = w.state
-	if from := in.Forked.From; len(from) > 0 {
-		w.state.applied = []appliedPatches{{from, in.Forked.Tree, in.ForkSeq}}
-	}
 	f.enter(func(body frameResult) { w.endBody(f, body) })
 }
 
@@ -123,22 +120,40 @@ func (w *workspace) capture(ended history.Ended) *wait {
 	if !w.state.restore() {
 		return &wait{}
 	}
-	base, _ := e.origin(w.state)
-	capture := &effect.Capture{Base: base, Since: w.state.judgedTrees(), Without: e.checkArtifacts(w.state)}
+	if !e.provenance().MayHaveArtifacts(t.addr) {
+		w.captureWithout(nil, ended)
+		return nil
+	}
+	t.observe(w.state,
+		func(seen observation) { w.captureWithout(e.provenance().Artifacts(t.addr, seen.tree), ended) },
+		func(status effect.Status) { w.captureFailed(status, ended) })
+	return nil
+}
+
+func (w *workspace) captureWithout(artifacts []effect.FileName, ended history.Ended) {
+	t := w.task
+	capture := &effect.Capture{Base: t.instance().Forked.Base, Without: artifacts}
 	orderIn(w.state, t, capture, func(status effect.Status, r effect.CaptureResult) {
-		switch {
-		case status.Interrupted:
-			t.await(t.next)
+		if status.Interrupted || status.Failure != nil {
+			w.captureFailed(status, ended)
 			return
-		case status.Failure == nil:
-			ended.Patch = e.annotatePatch(w.state, r)
-		case ended.Failure == nil:
-			ended.State = history.Failed
-			ended.Failure = status.Failure
 		}
+		authors := t.engine.provenance().AuthorsOfPatch(*r.Patch)
+		ended.Patch = &history.Patch{Patch: *r.Patch, Authors: authors.Families}
 		w.end(ended)
 	})
-	return nil
+}
+
+func (w *workspace) captureFailed(status effect.Status, ended history.Ended) {
+	if status.Interrupted {
+		w.task.await(w.task.next)
+		return
+	}
+	if ended.Failure == nil {
+		ended.State = history.Failed
+		ended.Failure = status.Failure
+	}
+	w.end(ended)
 }
 
 // end ends the stage, and removes its worktree if its patch is stored.

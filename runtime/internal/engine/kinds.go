@@ -47,6 +47,9 @@ func (t *task) run() {
 		t.fail(run.Failf(run.HostFailed, "this dzplan cannot run a stage of the kind %q", t.stage.Kind))
 		return
 	}
+	if t.traits().CallsModel {
+		t.engine.modelTasks = append(t.engine.modelTasks, t)
+	}
 	if err := impl.run(t); err != nil {
 		t.fail(failureOf(err))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -66,4 +67,12 @@ func lastLines(log string) string {
 	}
 	lines := strings.Split(strings.ToValidUTF8(log[max(len(log)-mostBytes, 0):], ""), "\n")
 	return ":\n" + strings.Join(lines[max(len(lines)-mostLines, 0):], "\n")
+}
+
+func undeclaredWriteFailure(writes []string, files []effect.FileName) *run.Failure {
+	if len(writes) == 0 {
+		return run.Failf(run.UndeclaredWrite, "it has no `writes`, but these changed while it ran: %s", shortList(files))
+	}
+	return run.Failf(run.UndeclaredWrite,
+		"it may write %s, but these changed while it ran: %s", shortList(writes), shortList(files))
 }

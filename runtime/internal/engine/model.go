@@ -119,13 +119,69 @@ func (e *Engine) attachments(attach *cty.Value) ([]effect.Attachment, error) {
 	return attached, nil
 }
 
-// next makes the next call, if there is to be one and it can be made now.
+// next gets ready for the next call, if there is to be one and it can be made now.
 func (c *caller) next() *wait {
 	t := c.task
+	t.releaseLease()
+	call, w := c.plan()
+	if call == nil || t.awaitLock() {
+		return w
+	}
+	// It keeps its place among the calls in flight while the tree is observed.
+	t.lease = call.lease
+	t.engine.ledger.Reserve(t.lease)
+	return t.onFreshTree(c.callNow)
+}
+
+// callNow makes the next call, on a tree that has just been observed.
+func (c *caller) callNow() *wait {
+	t := c.task
+	t.releaseLease()
+	call, w := c.plan()
+	if call == nil {
+		return w
+	}
+	if w, ok := t.guard(); !ok {
+		return w
+	}
+	if hold := t.changedJudge(t.engine.program.Backend(call.candidate.Backend)); hold != nil {
+		return t.holdUntilResumed(hold)
+	}
+	if !t.started {
+		t.start()
+	}
+	c.send(call.candidate, call.lease, call.maxUSD)
+	return nil
+}
+
+func (t *task) releaseLease() {
+	if t.lease != nil {
+		t.engine.ledger.Release(t.lease, run.Spend{})
+		t.engine.scheduler.dirty = true
+		t.lease = nil
+	}
+}
+
+// A plannedCall is one that the stage's routes and budgets allow.
+type plannedCall struct {
+	candidate *retry.Candidate
+	lease     *budget.Lease
+	maxUSD    float64
+}
+
+// plan returns the next call or, if there is none, what the stage waits for.
+// Both are nil if the stage has ended.
+func (c *caller) plan() (*plannedCall, *wait) {
+	t := c.task
 	e := t.engine
+	for _, candidate := range slices.Clone(c.policy.Candidates) {
+		if failure := t.dependence(candidate.Families()); failure != nil {
+			c.policy.Reject(candidate, failure)
+		}
+	}
 	candidate := c.policy.Next(e.availability())
 	if candidate == nil {
-		return c.giveUp()
+		return nil, c.giveUp()
 	}
 	status := e.backends[candidate.Backend]
 	allowance := math.Inf(1)
@@ -134,24 +190,20 @@ func (c *caller) next() *wait {
 		allowance = *c.maxUSD - spent
 		if allowance <= 0 {
 			t.fail(run.Failf(run.BudgetExhausted, "its calls cost $%.2f and its max_usd is $%.2f", spent, *c.maxUSD))
-			return nil
+			return nil, nil
 		}
 	}
 	if w := cmp.Or(t.outOfTime(), t.outOfBudget(status.Metered)); w != nil {
-		return w
+		return nil, w
 	}
 	if e.now.Before(candidate.NotBefore) {
-		return &wait{until: candidate.NotBefore}
-	}
-	if !t.started {
-		t.start()
+		return nil, &wait{until: candidate.NotBefore}
 	}
 	lease := e.ledger.Quote(t.frame.accounts, candidate.Route, e.program.Backend(candidate.Backend), status)
 	if lease == nil {
-		return &wait{}
+		return nil, &wait{}
 	}
-	c.send(candidate, lease, min(allowance, lease.Headroom))
-	return nil
+	return &plannedCall{candidate: candidate, lease: lease, maxUSD: min(allowance, lease.Headroom)}, nil
 }
 
 // calls returns the stage's calls in this invocation.
@@ -204,17 +256,18 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 		call.MaxUSD = maxUSD
 	}
 	in := t.instance()
-	since := e.history.Seq // the stages that ran from here on ran beside this call
+	var since history.Seq // when call.Before was taken
 	switch {
 	case in.Unchecked != "":
 		call.Before = in.Unchecked
-		since = min(t.depSeq, in.Calls[0].Seq)
-	case t.before.tree != "" && t.before.step == e.steps && len(c.calls()) == 1:
+		since = max(1, min(t.depSeq, in.Calls[0].Seq))
+	case t.before.step == e.steps:
 		call.Before = t.before.tree
 		since = t.before.seq
 	}
 	if len(call.Writes) > 0 {
-		call.Baseline = e.history.Workspace(t.frame.workspace.addr).First[t.lineage].Before
+		first, _ := e.history.FirstStart(t.frame.workspace.addr, t.lineage)
+		call.Baseline = first.Before
 		call.Landing = c.landing(candidate.Route)
 		call.Continues = c.policy.ContextFull || slices.ContainsFunc(in.Calls, leftHalfDone)
 	}
@@ -222,8 +275,9 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 		if result.Reply == nil {
 			result.Reply = &backend.Reply{}
 		}
+		t.recordChange(result.TreeChange, since)
 		families := c.settle(lease, status, result)
-		c.receive(candidate, status, reply{result, families}, since)
+		c.receive(candidate, status, reply{result, families})
 	})
 }
 
@@ -261,7 +315,7 @@ func (c *caller) settle(lease *budget.Lease, status effect.Status, result effect
 }
 
 // receive ends the stage after a call, or queues another.
-func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r reply, since history.Seq) {
+func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r reply) {
 	t := c.task
 	e := t.engine
 	var ended history.Ended
@@ -277,7 +331,7 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 	default:
 		ended = c.resultOf(candidate, r)
 	}
-	if files := t.undeclaredWrites(r.Changed, since); len(files) > 0 {
+	if files := e.provenance().UndeclaredWrites(t.addr); len(files) > 0 {
 		if ended.State != history.Failed {
 			ended.IfAccepted = ended.State
 		}
@@ -299,6 +353,7 @@ func (c *caller) resultOf(candidate *retry.Candidate, r reply) history.Ended {
 		return history.Ended{}
 	}
 	ended, failure := c.accept(r)
+	failure = cmp.Or(failure, c.task.dependence(r.families))
 	if failure != nil {
 		c.policy.Reject(candidate, failure)
 		return history.Ended{}

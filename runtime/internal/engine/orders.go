@@ -66,27 +66,28 @@ func order[R any](t *task, e effect.Yielding[R], then func(effect.Status, R)) {
 }
 
 func orderIn[R any](w *workspaceState, t *task, e effect.Yielding[R], then func(effect.Status, R)) {
+	t.engine.orders.add(t, effect.Order{Header: t.header(w), Effect: e}, func(out effect.Outcome) {
+		then(out.Status, effect.ResultOf(e, out))
+	})
+}
+
+func (t *task) header(w *workspaceState) effect.Header {
 	header := effect.Header{Stage: t.addr, Name: t.name, Workspace: w.addr}
 	if in := t.instance(); in != nil {
 		header.Try = in.Tries
 		header.Nth = t.engine.history.Finished[t.lineage] + 1
 	}
-	t.engine.orders.add(t, effect.Order{Header: header, Effect: e}, func(out effect.Outcome) {
-		then(out.Status, effect.ResultOf(e, out))
-	})
+	return header
 }
 
 // orderRepeatable gives an order that is safe to repeat. If it is interrupted,
 // the task waits to take its last step again; if it fails, the task fails.
 func orderRepeatable[R any](t *task, e effect.Yielding[R], then func(R)) {
 	order(t, e, func(status effect.Status, result R) {
-		switch {
-		case status.Interrupted:
-			t.await(t.next)
-		case status.Failure != nil:
-			t.fail(status.Failure)
-		default:
-			then(result)
+		if status.Interrupted || status.Failure != nil {
+			t.retryOrFail(status)
+			return
 		}
+		then(result)
 	})
 }

@@ -1,12 +1,13 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/glob"
+	"dzplan/internal/policy"
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
@@ -29,6 +30,17 @@ func (e *Engine) patchesOf(patchValues []cty.Value) []history.Patch {
 	return patches
 }
 
+// patchesIn returns the patch that a stage made, or those that it applied.
+func patchesIn(ended *history.Ended) []history.Patch {
+	switch {
+	case ended.Patch != nil:
+		return []history.Patch{*ended.Patch}
+	case ended.Applied != nil:
+		return ended.Applied.Patches
+	}
+	return nil
+}
+
 func contents(patches []history.Patch) []effect.Patch {
 	var contents []effect.Patch
 	for _, p := range patches {
@@ -37,106 +49,38 @@ func contents(patches []history.Patch) []effect.Patch {
 	return contents
 }
 
-// judgedTrees returns the trees that the workspace's evidence is about.
-func (s *workspaceState) judgedTrees() []effect.Tree {
-	var trees []effect.Tree
-	for _, v := range s.verdicts {
-		trees = append(trees, v.ended.Tree)
+func (e *Engine) authorsOfPatches(patches []history.Patch) policy.Authors {
+	var authors policy.Authors
+	for _, p := range patches {
+		authors = authors.With(e.provenance().AuthorsOfPatch(p.Patch))
 	}
-	for _, a := range s.applied {
-		trees = append(trees, a.tree)
-	}
-	slices.Sort(trees)
-	return slices.DeleteFunc(slices.Compact(trees), func(t effect.Tree) bool { return t == "" })
+	return authors
 }
 
-// checkArtifacts returns the new files that checks left in a workspace and no writer has
-// since made its own. They are no part of its change.
-func (e *Engine) checkArtifacts(s *workspaceState) []effect.FileName {
-	var artifacts []effect.FileName
-	for _, a := range e.history.Workspace(s.addr).Activity {
-		if a.Result == nil {
+// branchPatches returns the patches on each branch whose name or commit the
+// task reads, be it directly or through what a command printed.
+func (t *task) branchPatches() [][]history.Patch {
+	var exprs []*ir.Expr
+	for _, name := range slices.Sorted(maps.Keys(t.attrs)) {
+		exprs = append(exprs, t.stage.Attrs[name])
+	}
+	var branches [][]history.Patch
+	seen := map[*task]bool{}
+	sources := t.frame.sourcesOf(nil, exprs...)
+	for i := 0; i < len(sources); i++ {
+		other := sources[i].task
+		from := policy.SourceOf(other.traits(), sources[i].field)
+		if seen[other] || from == policy.Nobody {
 			continue
 		}
-		written := func(f effect.FileName) bool {
-			return slices.Contains(a.Result.Files, f) || a.Result.Exit != nil && glob.Match(a.Writes, string(f))
-		}
-		artifacts = append(slices.DeleteFunc(artifacts, written), a.Result.Added...)
-	}
-	return artifacts
-}
-
-// annotatePatch adds to a captured patch who wrote it and which verdicts travel with it.
-// The outcome's Diffs are from judgedTrees.
-func (e *Engine) annotatePatch(s *workspaceState, out effect.CaptureResult) *history.Patch {
-	patch := &history.Patch{Patch: *out.Patch}
-	_, forked := e.origin(s)
-	writes := e.writes(s, forked)
-	for _, w := range writes {
-		patch.Authors = append(patch.Authors, w.families...)
-	}
-	slices.Sort(patch.Authors)
-	patch.Authors = slices.Compact(patch.Authors)
-
-	trees := s.judgedTrees()
-	carry := func(v *task, judged effect.Tree, fresh bool) {
-		patch.Passed = append(patch.Passed, v.addr)
-		i := slices.Index(trees, judged)
-		if fresh && i >= 0 && len(e.changedUnder(s, []*task{v}, out.Diffs[i])) == 0 &&
-			(!v.traits().Reviews() || e.allReviewed(s, writes, v.covers())) {
-			patch.Fresh = append(patch.Fresh, v.addr)
+		seen[other] = true
+		applied := other.ended.Applied
+		switch {
+		case from == policy.CommandInput:
+			sources = append(sources, other.inputSources()...)
+		case applied != nil && (applied.Mode == history.ModeBranch || other.frame.workspace != t.frame.workspace):
+			branches = append(branches, applied.Patches)
 		}
 	}
-	for _, v := range s.verdicts {
-		carry(v, v.ended.Tree, true)
-	}
-	for _, a := range s.applied {
-		for _, addr := range a.patches[0].Passed {
-			// Patches that came together carry only what each of them does.
-			if v := e.tasks[addr]; v != nil && e.eachHas(a.patches, v, func(p history.Patch) []ir.Address { return p.Passed }) {
-				carry(v, a.tree, e.eachHas(a.patches, v, func(p history.Patch) []ir.Address { return p.Fresh }))
-			}
-		}
-	}
-	return patch
-}
-
-// eachHas reports whether each patch lists a verdict that no selector could
-// tell from v but by its name.
-func (e *Engine) eachHas(patches []history.Patch, v *task, list func(history.Patch) []ir.Address) bool {
-	alike := func(addr ir.Address) bool {
-		other := e.tasks[addr]
-		return other != nil && other.stage.Kind == v.stage.Kind && slices.Equal(other.stage.Tags(), v.stage.Tags())
-	}
-	return !slices.ContainsFunc(patches, func(p history.Patch) bool { return !slices.ContainsFunc(list(p), alike) })
-}
-
-// allReviewed reports whether every write within covers lay in the subject of a
-// review that passed, here or where its patch was made.
-func (e *Engine) allReviewed(s *workspaceState, writes []write, covers []string) bool {
-	for _, w := range writes {
-		var seen [][]string // the covers of the reviews that saw it
-		for _, v := range s.verdicts {
-			if v.traits().Reviews() && v.subject <= w.seq && w.seq < v.depSeq {
-				seen = append(seen, v.covers())
-			}
-		}
-		if w.patch != nil {
-			for _, addr := range w.patch.Fresh {
-				if v := e.tasks[addr]; v != nil && v.traits().Reviews() {
-					seen = append(seen, v.covers())
-				}
-			}
-		}
-		w.files = glob.Within(covers, w.files)
-		for _, globs := range seen {
-			if w.files = glob.Outside(globs, w.files); len(w.globs) > 0 && (glob.Covers(globs, w.globs) || glob.Covers(globs, covers)) {
-				w.globs = nil
-			}
-		}
-		if w.touches(covers) {
-			return false
-		}
-	}
-	return true
+	return branches
 }

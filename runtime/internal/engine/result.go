@@ -10,7 +10,9 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/values"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
 )
 
@@ -52,6 +54,36 @@ func (e *Engine) encodeOutputs() (map[string]json.RawMessage, error) {
 	return encoded, nil
 }
 
+// evidence says what the run changed and what stands behind it, if the files were seen at its end.
+func (e *Engine) evidence(status run.Status) *run.Evidence {
+	if !e.sawEnd || e.finalOrder != e.orders.lastID {
+		return nil
+	}
+	evidence := e.provenance().Evidence()
+	if evidence == nil {
+		return nil
+	}
+	if status == run.Completed {
+		evidence.Unheeded = e.unheeded()
+	}
+
+	// A called plan's rule has an instance for each call.
+	covered := map[string]provenance.Rule{}
+	for _, r := range e.rules {
+		if r.Fresh {
+			covered[r.Name] = provenance.Rule{Covers: append(covered[r.Name].Covers, r.onContent().Covers...)}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(covered)) {
+		for i, file := range evidence.Files {
+			if rule := covered[name]; len(rule.Covers) > 0 && !rule.Covered(effect.FileName(file.Path)) {
+				evidence.Files[i].ExemptFrom = append(evidence.Files[i].ExemptFrom, name)
+			}
+		}
+	}
+	return evidence
+}
+
 // close ends the invocation. Its lists are sorted, so that a result does not show
 // in which order parallel stages ended, or how often the run was resumed.
 func (e *Engine) close(r run.Result, failedStages []ir.Address) {
@@ -64,9 +96,6 @@ func (e *Engine) close(r run.Result, failedStages []ir.Address) {
 		if ended.State == history.Skipped {
 			r.Skipped = append(r.Skipped, run.Skip{Stage: t.addr, Why: ended.Why})
 		}
-		if review := ended.Review; review != nil && review.Debt && ended.State != history.Failed {
-			r.Debts = append(r.Debts, run.Debt{Stage: t.addr, Authors: review.Authors, Reviewer: ended.Family, Grade: review.Grade})
-		}
 		if ended.Route != "" {
 			if routes[t.name] == nil {
 				routes[t.name] = map[string]bool{}
@@ -75,7 +104,8 @@ func (e *Engine) close(r run.Result, failedStages []ir.Address) {
 		}
 	}
 	slices.SortFunc(r.Skipped, func(a, b run.Skip) int { return cmp.Compare(a.Stage, b.Stage) })
-	slices.SortFunc(r.Debts, func(a, b run.Debt) int { return cmp.Compare(a.Stage, b.Stage) })
+	r.Debts = e.provenance().Debts()
+	r.Evidence = e.evidence(r.Status)
 	r.Models = make(map[string]string, len(routes))
 	for name, used := range routes {
 		r.Models[name] = strings.Join(slices.Sorted(maps.Keys(used)), ",")

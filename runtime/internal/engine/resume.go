@@ -25,7 +25,8 @@ func CheckChanges(h *history.History, c run.Changes) error {
 	}
 	for _, p := range c.Accept {
 		if found, hint := findInstances(h, p, acceptable); found == nil {
-			return fmt.Errorf("--accept %s: only an interrupted command, or an agent that failed for the files it wrote, can be accepted%s", p, hint)
+			return fmt.Errorf("--accept %s: only an interrupted command, an agent that failed for the files it wrote, "+
+				"or a stage whose backend was changed can be accepted%s", p, hint)
 		}
 	}
 	for _, a := range c.Answers {
@@ -90,6 +91,8 @@ func (e *Engine) resume(c run.Changes) {
 				redoneContainers = append(redoneContainers, in.Address)
 			}
 			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Redo: true}})
+		case matchesAny(c.Accept, in) && waitsForJudge(in):
+			e.trusting[in.Address] = true
 		case matchesAny(c.Accept, in) && acceptable(in):
 			e.record(acceptance(in))
 		case failed[in.Address], halted && slices.ContainsFunc(redone, in.Address.Contains):
@@ -129,6 +132,9 @@ func acceptance(in *history.Instance) history.Fact {
 }
 
 func acceptable(in *history.Instance) bool {
+	if waitsForJudge(in) {
+		return true
+	}
 	ended := in.Ended
 	if ended == nil {
 		traits := kind.Of(in.Kind)
@@ -136,6 +142,10 @@ func acceptable(in *history.Instance) bool {
 	}
 	wroteUndeclared := ended.Failure != nil && ended.Failure.Reason == run.UndeclaredWrite && ended.Before != ""
 	return ended.IfAccepted != "" || wroteUndeclared
+}
+
+func waitsForJudge(in *history.Instance) bool {
+	return in.Hold != nil && in.Hold.Reason == run.JudgeChanged
 }
 
 func isAsking(in *history.Instance) bool { return in.Hold != nil && in.Hold.Reason == run.PlanPause }

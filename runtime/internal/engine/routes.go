@@ -50,7 +50,3 @@ func answeredBy(route ir.Route, observed string) []string {
 	}
 	return []string{family}
 }
-
-func intersects(a, b []string) bool {
-	return slices.ContainsFunc(a, func(family string) bool { return slices.Contains(b, family) })
-}

@@ -27,9 +27,7 @@ func (f *frame) Lookup(ref *ir.Expr) (cty.Value, error) {
 	if ref.Op == ir.OpRunModels {
 		return modelsValue(f.engine.history.Opened.Settings.Models), nil
 	}
-	for f.outer != nil && f.owner.stage.Name != ref.Scope {
-		f = f.outer
-	}
+	f = f.scopeOf(ref)
 	switch ref.Op {
 	case ir.OpInput:
 		return f.inputs[ref.Name], nil
@@ -46,6 +44,24 @@ func (f *frame) Lookup(ref *ir.Expr) (cty.Value, error) {
 	default:
 		return f.tasks[ref.Name].field(ref.Field)
 	}
+}
+
+// scopeOf returns the frame that binds a reference.
+func (f *frame) scopeOf(ref *ir.Expr) *frame {
+	for f.outer != nil && f.owner.stage.Name != ref.Scope {
+		f = f.outer
+	}
+	return f
+}
+
+func (f *frame) localExpr(name string) *ir.Expr {
+	byName := func(b *ir.Binding, name string) int { return strings.Compare(b.Name, name) }
+	i, _ := slices.BinarySearchFunc(f.block.Locals, name, byName)
+	return f.block.Locals[i].Value
+}
+
+func (f *frame) input(name string) *ir.Input {
+	return f.plan.Inputs[slices.IndexFunc(f.plan.Inputs, func(in *ir.Input) bool { return in.Name == name })]
 }
 
 // modelsValue is run.models. A resume's flags are left out: a value that
@@ -66,8 +82,7 @@ func modelsValue(overrides []ir.Override) cty.Value {
 func (f *frame) local(name string) (cty.Value, error) {
 	l, ok := f.locals[name]
 	if !ok {
-		i, _ := slices.BinarySearchFunc(f.block.Locals, name, func(b *ir.Binding, name string) int { return strings.Compare(b.Name, name) })
-		l.value, l.err = f.block.Locals[i].Value.Eval(f)
+		l.value, l.err = f.localExpr(name).Eval(f)
 		if f.locals == nil {
 			f.locals = map[string]evaluated{}
 		}

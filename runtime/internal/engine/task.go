@@ -6,7 +6,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
-	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -33,25 +33,22 @@ type task struct {
 	started bool // in this invocation
 	asked   bool // a person has been asked its question
 	before  observation
+	lock    lockState
+	lease   *budget.Lease // reserved for the call that it is getting ready for
 
 	next step // while it is waiting
 	wait *wait
 
 	ended    *history.Ended
 	fields   map[string]evaluated // those worked out so far
-	subject  history.Seq          // a review's: where its subject begins
 	families []string             // that it may be, and then was, answered by
+
+	heeded     bool // the plan has acted on its no
+	stoppedRun bool // a gate stopped the run on its no
 
 	patches []history.Patch // that it applies
 
 	container *container // nil unless the stage is one
-}
-
-// An observation is a snapshot of the tree that a task was about to start on.
-type observation struct {
-	tree effect.Tree // empty if none was taken
-	seq  history.Seq // the last fact before it was ordered
-	step int         // the engine step in which it came back
 }
 
 func (t *task) traits() kind.Traits { return kind.Of(t.stage.Kind) }
@@ -74,6 +71,8 @@ func (t *task) open() {
 	switch {
 	case err != nil:
 		t.fail(failureOf(err))
+	case why != "" && t.requiresRefusal():
+		t.overrule()
 	case why != "":
 		t.end(history.Ended{State: history.Skipped, Why: why})
 	default:
@@ -85,11 +84,13 @@ func (t *task) open() {
 func (t *task) skipReason() (string, error) {
 	for _, ref := range t.stage.After {
 		if other := t.frame.find(ref); other.ended.State != history.OK {
+			other.heeded = true
 			return fmt.Sprintf("%s %s", other.addr, describe(other.ended.State)), nil
 		}
 	}
 	if when := t.stage.Attrs[kind.AttrWhen]; when != nil {
 		if ok, err := t.frame.evalBool(when); !ok {
+			t.frame.heed(when)
 			return "its `when` was false", err
 		}
 	}
@@ -143,6 +144,7 @@ func (t *task) startWith(s history.Started) {
 	s.Workspace = t.frame.workspace.addr
 	s.Key = t.key
 	s.Before = t.before.tree
+	s.BeforeSeq = t.before.seq
 	if t.lineage != t.addr {
 		s.Lineage = t.lineage
 	}
@@ -205,7 +207,11 @@ func (t *task) finish(ended *history.Ended, at history.Seq) {
 	t.ended = ended
 	t.depSeq = max(t.depSeq, at, t.instance().RedoSeq)
 	t.engine.finished = append(t.engine.finished, t)
-	t.engine.recordEvidence(t)
+	t.engine.anyRefusal = t.engine.anyRefusal || ended.State == history.No || ended.State == history.Failed
+	if in := t.instance(); ended.Route != "" && len(in.Calls) > 0 {
+		t.families = in.Calls[len(in.Calls)-1].Called.Families
+	}
+	t.notePassed()
 	t.frame.taskEnded(t)
 
 	// A prompt may be large, and there may be many.

@@ -21,23 +21,37 @@ type workspaceState struct {
 	restoring bool
 	broken    *run.Failure // why it could not be restored
 
-	holders  []*task
-	verdicts []*task          // the checks and reviews that passed here
-	applied  []appliedPatches // the patches that landed here
+	holders []*task
 }
 
-// A claim is the paths that a task changes, and those that it gives a verdict on.
-type claim struct{ writes, reads []string }
+// forkSeq returns the fact at which the workspace was forked, or 0 for the project.
+func (s *workspaceState) forkSeq() history.Seq {
+	if s.owner == nil {
+		return 0
+	}
+	return s.owner.instance().ForkSeq
+}
 
-func (c claim) conflicts(d claim) bool {
-	overlap := func(a, b []string) bool { return len(a) > 0 && len(b) > 0 && glob.Overlap(a, b) }
-	return overlap(c.writes, d.writes) || overlap(c.writes, d.reads) || overlap(c.reads, d.writes)
+// A claim is the paths that a task needs to have to itself.
+type claim struct {
+	writes  []string
+	reads   []string   // that it gives a verdict on
+	guarded [][]string // that a `fresh` rule was checked on
+}
+
+func (c claim) empty() bool { return len(c.writes)+len(c.reads)+len(c.guarded) == 0 }
+
+func (c claim) conflicts(d claim) bool { return c.disturbs(d) || d.disturbs(c) }
+
+func (c claim) disturbs(d claim) bool {
+	overlaps := func(paths []string) bool { return len(paths) > 0 && glob.Overlap(c.writes, paths) }
+	return len(c.writes) > 0 && (overlaps(d.writes) || overlaps(d.reads) || slices.ContainsFunc(d.guarded, overlaps))
 }
 
 // acquire reports whether t has its claim. Lint refuses the conflicts that it
 // can see; this keeps apart those whose paths arrive only at run time.
 func (s *workspaceState) acquire(t *task) bool {
-	if len(t.claim.writes)+len(t.claim.reads) == 0 || slices.Contains(s.holders, t) {
+	if t.claim.empty() || slices.Contains(s.holders, t) {
 		return true
 	}
 	if slices.ContainsFunc(s.holders, func(other *task) bool { return t.claim.conflicts(other.claim) }) {

@@ -40,30 +40,24 @@ type History struct {
 	// Finished counts, by lineage, the calls or commands that ran to their end.
 	Finished map[ir.Address]int
 
-	workspaces map[ir.Address]*Workspace
+	// Facts holds every fact, the one numbered Seq at Seq-1.
+	Facts []Fact
+
+	Revisions map[string]Revision // that are resolved, by name
+
+	firsts map[ir.Address]map[ir.Address]First // by workspace and lineage
 }
 
-// A Workspace is what has been done to one tree since it was forked.
-type Workspace struct {
-	Activity []*Activity          // all that may have changed it, in order of starting
-	First    map[ir.Address]First // by lineage
+// A Revision is the tree that a git revision stands for in this run.
+type Revision struct {
+	Tree    effect.Tree
+	AtStart bool
 }
 
-// Workspace returns the record of a workspace; "" is the project itself.
-func (h *History) Workspace(addr ir.Address) Workspace {
-	if w := h.workspaces[addr]; w != nil {
-		return *w
-	}
-	return Workspace{}
-}
-
-func (h *History) ensureWorkspace(addr ir.Address) *Workspace {
-	w := h.workspaces[addr]
-	if w == nil {
-		w = &Workspace{First: map[ir.Address]First{}}
-		h.workspaces[addr] = w
-	}
-	return w
+// FirstStart returns the first start of a stage, in any round, since its workspace was forked.
+func (h *History) FirstStart(workspace, lineage ir.Address) (First, bool) {
+	first, ok := h.firsts[workspace][lineage]
+	return first, ok
 }
 
 // An Instance is all that is known of one address.
@@ -88,8 +82,6 @@ type Instance struct {
 	// Left is the tree that a workspace was last captured as, and Unchecked the
 	// one since which an agent's changes have not been cleared.
 	Left, Unchecked effect.Tree
-
-	activity *Activity
 }
 
 // A Call is one call of a model.
@@ -104,14 +96,6 @@ type Call struct {
 type First struct {
 	Seq    Seq
 	Before effect.Tree
-}
-
-// An Activity is one stretch in which a writer or a command ran.
-type Activity struct {
-	*Instance
-	Writes   []string
-	From, To Seq    // To is 0 while it lasts
-	Result   *Ended // stays when the instance is forgotten
 }
 
 // Begun reports whether the run has a first record.
@@ -152,6 +136,7 @@ func (h *History) check(f Fact) error {
 // Apply takes in one fact, as of h.At and h.Elapsed.
 func (h *History) Apply(f Fact) {
 	h.Seq++
+	h.Facts = append(h.Facts, f)
 	switch {
 	case f.Opened != nil:
 		h.open(f.Opened)
@@ -161,6 +146,8 @@ func (h *History) Apply(f Fact) {
 		h.Closed = f.Closed
 	case f.Cooling != nil:
 		h.Cooling[Quota{f.Cooling.Backend, f.Cooling.Model, f.Cooling.Fault.OneModel}] = f.Cooling.Fault
+	case f.Resolved != nil:
+		h.resolve(f.Resolved)
 	case f.Started != nil:
 		h.start(h.instance(f.Stage), f.Started)
 	case f.Calling != nil:
@@ -168,7 +155,9 @@ func (h *History) Apply(f Fact) {
 	case f.Called != nil:
 		h.endCall(h.instance(f.Stage), f.Called)
 	case f.Held != nil:
-		h.instance(f.Stage).Hold = f.Held
+		in := h.instance(f.Stage)
+		in.Hold = f.Held
+		in.Name = cmp.Or(in.Name, f.Held.Name)
 	case f.Forked != nil:
 		h.fork(h.instance(f.Stage), f.Forked)
 	case f.Removed != nil:
@@ -189,7 +178,8 @@ func (h *History) open(o *Opened) {
 	h.Finished = map[ir.Address]int{}
 	h.Spent = map[ir.Address]run.Spend{}
 	h.Cooling = map[Quota]backend.Fault{}
-	h.workspaces = map[ir.Address]*Workspace{}
+	h.Revisions = map[string]Revision{}
+	h.firsts = map[ir.Address]map[ir.Address]First{}
 }
 
 func (h *History) resume(r *Resumed) {
@@ -217,6 +207,14 @@ func (h *History) resume(r *Resumed) {
 	}
 }
 
+func (h *History) resolve(r *Resolved) {
+	for _, revision := range r.Revisions {
+		if revision.Tree != "" {
+			h.Revisions[revision.Name] = Revision{Tree: revision.Tree, AtStart: r.AtStart}
+		}
+	}
+}
+
 func (h *History) instance(addr ir.Address) *Instance {
 	in := h.Instances[addr]
 	if in == nil {
@@ -228,7 +226,6 @@ func (h *History) instance(addr ir.Address) *Instance {
 }
 
 func (h *History) start(in *Instance, s *Started) {
-	h.endActivity(in, nil)
 	in.Started = *s
 	in.Lineage = cmp.Or(s.Lineage, in.Address)
 	in.StartSeq = h.Seq
@@ -239,19 +236,16 @@ func (h *History) start(in *Instance, s *Started) {
 	in.Hold = nil
 	in.Unreached = false
 
-	w := h.ensureWorkspace(s.Workspace)
-	if _, ok := w.First[in.Lineage]; !ok && s.Before != "" {
-		w.First[in.Lineage] = First{Seq: h.Seq, Before: s.Before}
-	}
-
-	isCommand := kind.Of(s.Kind).RunsCommand
-	if isCommand {
+	if kind.Of(s.Kind).RunsCommand {
 		in.Tries++
 	}
-	if isCommand || len(s.Writes) > 0 {
-		in.activity = &Activity{Instance: in, Writes: s.Writes, From: h.Seq}
-		w.Activity = append(w.Activity, in.activity)
+	if _, ok := h.FirstStart(s.Workspace, in.Lineage); ok || s.Before == "" {
+		return
 	}
+	if h.firsts[s.Workspace] == nil {
+		h.firsts[s.Workspace] = map[ir.Address]First{}
+	}
+	h.firsts[s.Workspace][in.Lineage] = First{Seq: cmp.Or(s.BeforeSeq, h.Seq), Before: s.Before}
 }
 
 func (h *History) fork(in *Instance, f *Forked) {
@@ -259,18 +253,21 @@ func (h *History) fork(in *Instance, f *Forked) {
 	if f.Base == "" {
 		return
 	}
+	// What was done to the workspace's former files no longer counts.
+	if h.firsts[in.Address] != nil {
+		for _, inner := range h.Order {
+			if inner.Workspace == in.Address {
+				inner.Unchecked = ""
+			}
+		}
+	}
+	delete(h.firsts, in.Address)
 	in.Forked = f
 	in.ForkSeq = h.Seq
 	in.Left = f.Tree
-	// What was done to the workspace's former files no longer counts.
-	for _, a := range h.Workspace(in.Address).Activity {
-		a.Unchecked = ""
-	}
-	delete(h.workspaces, in.Address)
 }
 
 func (h *History) forget(in *Instance, f *Forgot) {
-	h.endActivity(in, nil)
 	in.StartSeq = 0
 	in.EndSeq = 0
 	in.Ended = nil
@@ -282,15 +279,6 @@ func (h *History) forget(in *Instance, f *Forgot) {
 	}
 	if f.Accepted {
 		in.Unchecked = ""
-	}
-}
-
-// endActivity ends the instance's activity, if it has one.
-func (h *History) endActivity(in *Instance, result *Ended) {
-	if in.activity != nil {
-		in.activity.To = h.Seq
-		in.activity.Result = result
-		in.activity = nil
 	}
 }
 
@@ -319,7 +307,7 @@ func (h *History) endCall(in *Instance, c *Called) {
 	}
 	if !c.Lost {
 		in.Unchecked = ""
-	} else if in.Unchecked == "" {
+	} else if in.Unchecked == "" && kind.Of(in.Kind).Authors() {
 		in.Unchecked = in.Before
 		if n := len(in.Calls); n > 1 && in.Calls[n-2].Seq > in.StartSeq {
 			in.Unchecked = cmp.Or(in.Calls[n-2].Called.Tree, in.Before)
@@ -335,7 +323,6 @@ func (h *History) charge(c *Calling, s run.Spend) {
 }
 
 func (h *History) end(in *Instance, e *Ended) {
-	h.endActivity(in, e)
 	if e.Kind != "" {
 		in.Kind = e.Kind
 		in.Name = e.Name

@@ -28,7 +28,7 @@ type Record struct {
 	Facts   []Fact        `json:"facts"`
 }
 
-// A Fact is one thing that happened. Exactly one of the pointers is set.
+// A Fact is one thing that happened. Exactly one field besides Stage is set.
 type Fact struct {
 	Stage ir.Address `json:"stage,omitempty"`
 
@@ -44,6 +44,14 @@ type Fact struct {
 	Ended   *Ended    `json:"ended,omitempty"`
 	Forgot  *Forgot   `json:"forgot,omitempty"`
 	Removed *Removed  `json:"removed,omitempty"`
+
+	// What package provenance works from. Runs of the first release have none.
+	Observed *Observed           `json:"observed,omitempty"`
+	Measured *Measured           `json:"measured,omitempty"`
+	Compared []effect.Comparison `json:"compared,omitempty"`
+	Resolved *Resolved           `json:"resolved,omitempty"`
+	Given    *policy.Authors     `json:"given,omitempty"`   // of what a command or apply was given
+	Trusted  []effect.FileChange `json:"trusted,omitempty"` // backends' programs that a person accepted
 }
 
 // Opened is a run's first fact.
@@ -115,9 +123,10 @@ type Started struct {
 	// only for the same key.
 	Key string `json:"key,omitempty"`
 
-	Writes []string    `json:"writes,omitempty"`
-	Before effect.Tree `json:"before,omitempty"` // for a writer, or a stage in some review's `of`
-	Total  int         `json:"total,omitempty"`  // a fanout's items, a loop's most rounds
+	Writes    []string    `json:"writes,omitempty"`
+	Before    effect.Tree `json:"before,omitempty"`     // if the tree was observed for it
+	BeforeSeq Seq         `json:"before_seq,omitempty"` // the last fact before that
+	Total     int         `json:"total,omitempty"`      // a fanout's items, a loop's most rounds
 }
 
 // Calling reserves a call.
@@ -147,6 +156,24 @@ type Forked struct {
 	Tree effect.Tree `json:"tree,omitempty"`
 	From []Patch     `json:"from,omitempty"`
 	Key  string      `json:"key,omitempty"` // as in Started
+}
+
+// Observed is a snapshot of a workspace, taken between stages' own.
+type Observed struct {
+	Workspace ir.Address  `json:"workspace,omitempty"`
+	Tree      effect.Tree `json:"tree"`
+}
+
+// Measured is what changed during the instance's latest call, command or apply.
+type Measured struct {
+	effect.TreeChange
+	Since Seq `json:"since,omitempty"` // when Before was taken, if that was before it began
+}
+
+// Resolved fixes the trees of git revisions for the rest of the run.
+type Resolved struct {
+	Revisions []effect.Revision `json:"revisions"`
+	AtStart   bool              `json:"at_start,omitempty"` // no stage could have moved them yet
 }
 
 // Removed says that a workspace's worktree is gone.
@@ -188,7 +215,8 @@ type Ended struct {
 	Route  string            `json:"route,omitempty"`  // that answered
 	Family string            `json:"family,omitempty"` // likewise
 	Files  []effect.FileName `json:"files,omitempty"`  // changed, or matched by a barrier
-	Added  []effect.FileName `json:"added,omitempty"`  // new files left by a check
+	Added  []effect.FileName `json:"added,omitempty"`  // new files left by a check, in a run with no Measured
+	Covers []string          `json:"covers,omitempty"` // a check's
 	Before effect.Tree       `json:"before,omitempty"`
 	Tree   effect.Tree       `json:"tree,omitempty"` // afterwards
 
@@ -212,6 +240,23 @@ type Review struct {
 	Authors []string    `json:"authors,omitempty"` // families
 	Debt    bool        `json:"debt,omitempty"`
 	Asked   *Asked      `json:"asked,omitempty"` // with Debt
+
+	MaybeOwnWork bool `json:"maybe_own_work,omitempty"` // the reviewer is a possible author
+
+	// Shown is nil only in runs of the first release.
+	Shown  []Diff            `json:"shown,omitzero"`
+	Hidden []effect.FileName `json:"hidden,omitempty"` // those of Shown that it could not read
+}
+
+// A Diff is one difference between trees that a reviewer was given.
+type Diff struct {
+	From      effect.Tree       `json:"from"`
+	To        effect.Tree       `json:"to"`
+	Files     []effect.FileName `json:"files,omitempty"`
+	Workspace ir.Address        `json:"workspace,omitempty"` // if it is that one's patch
+
+	// Whole means that From is older than the run, so no earlier diff has to lead up to it.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // Asked keeps the rest of what a same-family review was asked, so that another
@@ -226,11 +271,6 @@ type Asked struct {
 type Patch struct {
 	effect.Patch
 	Authors []string `json:"authors,omitempty"` // families
-
-	// Passed holds the checks and reviews that passed on the way to this patch,
-	// and Fresh those of them that judged it as it is.
-	Passed []ir.Address `json:"passed,omitempty"`
-	Fresh  []ir.Address `json:"fresh,omitempty"`
 }
 
 // ModeBranch is the mode of an apply that leaves the files alone.

@@ -11,6 +11,7 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
 )
 
@@ -33,6 +34,14 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 		v.Holds = result.Holds
 	case alive:
 		v.Status = run.Running
+	}
+	index := provenance.Of(h)
+	v.Debts = index.Debts()
+	switch {
+	case v.Result != nil && v.Result.Evidence != nil:
+		v.Evidence = v.Result.Evidence
+	case v.Status != run.Running:
+		v.Evidence = index.Evidence()
 	}
 	b := builder{h: h, running: v.Status == run.Running, keys: keysOf(h)}
 	v.Stages = b.block(p.Plan.Body, "", "")

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/internal/policy"
+	"dzplan/internal/values"
+	"dzplan/lang/types"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
+	"dzplan/runtime/run"
+)
+
+// A rule is an invariant that the run enforces, in one instance of the plan that states it.
+type rule struct {
+	*ir.Invariant
+	top    *frame  // of that plan
+	passed []*task // the stages of its Object, verdicts aside, that came out ok
+}
+
+// enforce adds the invariants of the frame's plan, or of the project, to those in force.
+func (f *frame) enforce(invariants []*ir.Invariant) {
+	f.rules = slices.Clip(f.rules)
+	for _, inv := range invariants {
+		if inv.Form == ir.FormAfter || inv.Form == ir.FormIndependent {
+			r := &rule{Invariant: inv, top: f}
+			f.rules = append(f.rules, r)
+			f.engine.rules = append(f.engine.rules, r)
+		}
+	}
+}
+
+func (r *rule) selects(s ir.Selector, t *task) bool { return r.selectsAs(s, t, t.families) }
+
+// selectsAs is selects for a task that the given families answer.
+func (r *rule) selectsAs(s ir.Selector, t *task, families []string) bool {
+	traits := ir.Traits{Stage: t.stage, Name: strings.TrimPrefix(t.name, r.top.calls), Families: families, Writes: t.claim.writes}
+	for f := t.frame; f != r.top && f.owner != nil; f = f.owner.frame {
+		traits.Inherited = append(traits.Inherited, f.owner.stage.Tags()...)
+	}
+	return s.Matches(traits)
+}
+
+// maySelect is selects for a task that has not run, so only its name and tags are known.
+func (r *rule) maySelect(s ir.Selector, t *task) bool {
+	s.Tests = slices.DeleteFunc(slices.Clone(s.Tests), func(test ir.Test) bool {
+		return test.Key != "name" && test.Key != "tag"
+	})
+	return r.selects(s, t)
+}
+
+// guardedBy returns the `every` rules that must hold before the task starts.
+func (t *task) guardedBy() []*rule {
+	return slices.DeleteFunc(slices.Clone(t.frame.rules), func(r *rule) bool {
+		return r.Form != ir.FormAfter || !r.maySelect(r.Subject, t)
+	})
+}
+
+// provesFresh reports whether a `fresh` rule may come to rest on the task.
+func (t *task) provesFresh() bool {
+	return slices.ContainsFunc(t.frame.rules, func(r *rule) bool { return r.Fresh && r.maySelect(r.Object, t) })
+}
+
+// notePassed tells the rules about a task that has ended. Verdicts are the business of package provenance.
+func (t *task) notePassed() {
+	if t.ended.State != history.OK || t.traits().Judges {
+		return
+	}
+	for _, r := range t.frame.rules {
+		if r.Form == ir.FormAfter && r.selects(r.Object, t) {
+			r.passed = append(r.passed, t)
+		}
+	}
+}
+
+// selectsVerdict reports whether the check or review at an address is one of the rule's Object.
+func (r *rule) selectsVerdict(addr ir.Address) bool {
+	t := r.top.engine.tasks[addr]
+	if t == nil || t.ended == nil {
+		return false
+	}
+	// The first release did not record which files an isolated reviewer could read.
+	if review := t.ended.Review; r.Fresh && review != nil && review.Shown == nil && t.stage.Flag(kind.AttrIsolated) {
+		return false
+	}
+	return r.selects(r.Object, t)
+}
+
+// onContent returns the rule in the terms of package provenance.
+func (r *rule) onContent() provenance.Rule {
+	rule := provenance.Rule{
+		Selects:  r.selectsVerdict,
+		CoversOf: func(addr ir.Address) []string { return r.top.engine.tasks[addr].claim.reads },
+	}
+	r.top.eachStage(func(t *task) bool {
+		if !t.traits().Judges || !r.maySelect(r.Object, t) {
+			return true
+		}
+		covers := t.plannedCovers()
+		rule.Covers = append(rule.Covers, covers)
+		return !slices.Equal(covers, everything)
+	})
+	return rule
+}
+
+var everything = []string{"**"}
+
+// plannedCovers returns the paths that a verdict covers, or would if it ran.
+// Those that cannot be known yet may be any.
+func (t *task) plannedCovers() []string {
+	v, known := previewValue(t.frame, t.stage.Attrs[kind.AttrCovers])
+	if !known || v.IsNull() {
+		return everything
+	}
+	v, err := values.Convert(v, types.List(types.String))
+	if err != nil {
+		return everything
+	}
+	covers := []string{}
+	for _, pattern := range v.AsValueSlice() {
+		if !pattern.IsNull() {
+			covers = append(covers, pattern.AsString())
+		}
+	}
+	return covers
+}
+
+// dependence returns how an `independent of` rule would be broken if the given
+// families answered the task, or nil.
+func (t *task) dependence(families []string) *run.Failure {
+	for _, r := range t.frame.rules {
+		if r.Form != ir.FormIndependent {
+			continue
+		}
+		for _, other := range t.engine.modelTasks {
+			paired := r.selectsAs(r.Subject, t, families) && r.selects(r.Object, other) ||
+				r.selectsAs(r.Object, t, families) && r.selects(r.Subject, other)
+			sameStage := other.stage == t.stage && other.name == t.name
+			if paired && !sameStage && slices.Contains(other.frame.rules, r) && policy.ShareFamily(families, other.answeredBy()) {
+				return run.Failf(run.InvariantBroken,
+					"invariant %q: family %s has already answered %s", r.Name, shortList(families), other.addr)
+			}
+		}
+	}
+	return nil
+}
+
+// answeredBy returns the families that gave the task its reply or wrote files for it.
+func (t *task) answeredBy() []string {
+	families := provenance.AuthorsOfReply(t.instance()).Families
+	if in := t.instance(); in != nil {
+		for _, call := range in.Calls {
+			if c := call.Called; c != nil && (len(c.Wrote) > 0 || c.Lost && len(in.Writes) > 0) {
+				families = append(families, c.Families...)
+			}
+		}
+	}
+	return families
+}

@@ -1,0 +1,243 @@
+package provenance
+
+import (
+	"slices"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
+	"dzplan/internal/policy"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/history"
+)
+
+// A write is one change of a path.
+type write struct {
+	*span
+	authors policy.Authors
+	rewrite bool // by a command, which leaves the path its earlier authors
+}
+
+// writeLog lists the writes to some paths, oldest first.
+type writeLog map[effect.FileName][]write
+
+// An attributor finds the writes to a fixed set of paths.
+type attributor struct {
+	*Index
+	paths     []effect.FileName
+	wanted    map[effect.FileName]bool
+	inPatches map[*capture]writeLog
+}
+
+func (x *Index) attributor(paths []effect.FileName) *attributor {
+	a := &attributor{Index: x, paths: paths, wanted: map[effect.FileName]bool{}, inPatches: map[*capture]writeLog{}}
+	for _, path := range paths {
+		a.wanted[path] = true
+	}
+	return a
+}
+
+func (a *attributor) writesIn(w *workspace, until history.Seq) writeLog {
+	log := writeLog{}
+	inTree := a.inheritedAuthors()
+	for _, sp := range w.timeline(until) {
+		for _, path := range a.pathsWrittenBy(sp) {
+			log[path] = append(log[path], a.writeOf(sp, path, inTree))
+		}
+		inTree = inTree.With(a.contribution(sp))
+	}
+	return log
+}
+
+func (a *attributor) pathsWrittenBy(sp *span) []effect.FileName {
+	changed, known := a.filesOf(sp)
+	if !known {
+		return glob.Within(sp.writes, a.paths)
+	}
+	var wanted []effect.FileName
+	for _, path := range changed {
+		if a.wanted[path] {
+			wanted = append(wanted, path)
+		}
+	}
+	if sp.patches != nil {
+		return wanted
+	}
+	return a.ownFiles(sp, wanted)
+}
+
+func (a *attributor) writeOf(sp *span, path effect.FileName, inTree policy.Authors) write {
+	w := write{span: sp, authors: sp.authors}
+	switch {
+	case sp.patches != nil:
+		w.authors = policy.Authors{}
+		for _, p := range sp.patches {
+			w.authors = w.authors.With(a.authorsInPatch(p, path))
+		}
+	case sp.traits.RunsCommand:
+		w.authors = sp.authors.With(inTree.Indirect())
+		w.rewrite = true
+	case sp.traits.Reviews():
+		// A reviewer has no means to write, so this was most likely a person.
+		w.authors = sp.authors.Indirect()
+	}
+	return w
+}
+
+func (a *attributor) authorsInPatch(p *capture, path effect.FileName) policy.Authors {
+	if !slices.Contains(p.Files, path) {
+		return policy.Authors{}
+	}
+	if a.inPatches[p] == nil {
+		a.inPatches[p] = a.writesIn(p.workspace, p.seq)
+	}
+	return a.authorsSince(a.inPatches[p], path, p.workspace.forkSeq)
+}
+
+// authorsSince returns the authors of what was done to a path from a fact on.
+// The fact 0 is before the run, and so takes in the work that it inherited.
+func (x *Index) authorsSince(log writeLog, path effect.FileName, since history.Seq) policy.Authors {
+	var recent policy.Authors
+	ever := x.inherited(path).Authors
+	for _, w := range log[path] {
+		ever = ever.With(w.authors)
+		switch {
+		case w.began < since && w.ended != 0 && w.ended <= since:
+		case w.rewrite:
+			recent = recent.With(ever)
+		default:
+			recent = recent.With(w.authors)
+		}
+	}
+	if since == 0 {
+		return ever
+	}
+	return recent
+}
+
+// contribution returns the authors that a span may have added to its tree.
+func (x *Index) contribution(sp *span) policy.Authors {
+	changed, known := x.filesOf(sp)
+	if sp.traits.Reviews() || known && len(changed) == 0 {
+		return policy.Authors{}
+	}
+	return sp.authors
+}
+
+func (x *Index) inherited(path effect.FileName) history.InheritedFile {
+	for _, f := range x.history.Opened.Inherited.Work {
+		if f.Path == path {
+			return f
+		}
+	}
+	return history.InheritedFile{}
+}
+
+func (x *Index) inheritedAuthors() policy.Authors {
+	var authors policy.Authors
+	for _, f := range x.history.Opened.Inherited.Work {
+		authors = authors.With(f.Authors)
+	}
+	return authors
+}
+
+// AuthorsOf returns who wrote paths of a workspace from a fact on. The fact 0
+// also takes in the authors of the work that the run inherited.
+func (x *Index) AuthorsOf(addr ir.Address, paths []effect.FileName, since history.Seq) policy.Authors {
+	var authors policy.Authors
+	if len(paths) == 0 {
+		return authors
+	}
+	log := x.attributor(paths).writesIn(x.workspace(addr), now)
+	for _, path := range paths {
+		authors = authors.With(x.authorsSince(log, path, since))
+	}
+	return authors
+}
+
+// AuthorsOfPatch returns who wrote the patch that a workspace has just made, or made earlier.
+func (x *Index) AuthorsOfPatch(p effect.Patch) policy.Authors {
+	c := x.patches[patchID{p.Workspace, p.Tree}]
+	if c == nil {
+		c = &capture{Patch: p, workspace: x.workspace(p.Workspace), seq: now}
+	}
+	log := x.attributor(p.Files).writesIn(c.workspace, c.seq)
+	var authors policy.Authors
+	for _, path := range p.Files {
+		authors = authors.With(x.authorsSince(log, path, c.workspace.forkSeq))
+	}
+	return authors
+}
+
+// AuthorsOfOutput returns the authors of what a command printed: those of what
+// it was given, and possibly those of the tree in which it ran.
+func (x *Index) AuthorsOfOutput(addr ir.Address) policy.Authors {
+	s := x.stages[addr]
+	if s == nil || s.span == nil {
+		return policy.Authors{}
+	}
+	inTree := x.inheritedAuthors()
+	for _, sp := range s.workspace.timeline(s.span.ended) {
+		inTree = inTree.With(x.contribution(sp))
+	}
+	return s.span.authors.With(inTree.Indirect())
+}
+
+// Given returns the recorded authors of what a command or apply was given.
+func (x *Index) Given(addr ir.Address) policy.Authors {
+	if s := x.stages[addr]; s != nil && s.span != nil {
+		return s.span.authors
+	}
+	return policy.Authors{}
+}
+
+// AuthorsOfReply returns the families that answered a stage. Those of its
+// earlier attempts are no authors of the reply, but of what they wrote.
+func AuthorsOfReply(in *history.Instance) policy.Authors {
+	if in == nil || in.Ended == nil || in.Ended.Route == "" || len(in.Calls) == 0 {
+		return policy.Authors{}
+	}
+	return policy.WrittenBy(in.Calls[len(in.Calls)-1].Called.Families...)
+}
+
+// StagesThatWrote returns the stages, and else the earlier run, that changed a path of a workspace.
+func (x *Index) StagesThatWrote(addr ir.Address, path effect.FileName) (stages []ir.Address, earlierRun string) {
+	for _, w := range x.attributor([]effect.FileName{path}).writesIn(x.workspace(addr), now)[path] {
+		stages = append(stages, w.stage)
+	}
+	return sortedSet(stages), x.inherited(path).Run
+}
+
+// UntrustedChanges returns those of paths that a stage or an earlier run has
+// changed, that still differ from the run's base in a workspace's tree, and
+// that no person has accepted as they are.
+func (x *Index) UntrustedChanges(addr ir.Address, tree effect.Tree, paths []effect.FileName) []effect.FileChange {
+	base := x.Base("")
+	if !x.contents.has(base, tree) {
+		return nil
+	}
+	var changes []effect.FileChange
+	for _, path := range paths {
+		change := effect.FileChange{Path: path, After: x.contents.at(tree, path)}
+		if change.After == x.contents.at(base, path) || x.trusted[change] {
+			continue
+		}
+		if stages, earlierRun := x.StagesThatWrote(addr, path); len(stages) > 0 || earlierRun != "" {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// Latest returns the last tree of a workspace that the history has seen and compared.
+func (x *Index) Latest(addr ir.Address) effect.Tree {
+	w := x.workspace(addr)
+	if x.contents.has(w.latest.tree) {
+		return w.latest.tree
+	}
+	for _, o := range slices.Backward(w.observations) {
+		if x.contents.has(o.tree) {
+			return o.tree
+		}
+	}
+	return ""
+}
