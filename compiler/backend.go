@@ -37,7 +37,7 @@ func backendOf(b *block) *ir.Backend {
 	backend := &ir.Backend{
 		Name:      b.name,
 		Protocol:  cmp.Or(b.text("protocol"), base.Protocol),
-		Family:    cmp.Or(vendors.NormalizeFamily(b.text("family")), base.Family),
+		Family:    cmp.Or(strings.ToLower(b.text("family")), base.Family),
 		Command:   b.texts("command"),
 		URL:       b.text("url"),
 		Model:     b.text("model"),

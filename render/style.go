@@ -39,7 +39,7 @@ func (p palette) of(families []string) paint {
 	if family == "" {
 		return paint{"chosen at run time", "#e4e7eb", 246}
 	}
-	if known, ok := vendors.FamilyNamed(family); ok {
+	if known, ok := vendors.FamilyNamed(family); ok && known.Fill != "" {
 		return paint{family, known.Fill, known.ANSI}
 	}
 	if _, ok := p[family]; !ok {

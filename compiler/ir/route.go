@@ -85,7 +85,7 @@ func FamilyOf(model string) string { return vendors.FamilyOfModel(model) }
 // Families returns the families that a call by this route counts as: its
 // backend's, and the model's own if the id shows another.
 func (r Route) Families() []string {
-	if own := FamilyOf(r.Model); own != "" && own != r.Family {
+	if own := FamilyOf(r.Model); own != "" && own != vendors.NormalizeFamily(r.Family) {
 		return []string{r.Family, own}
 	}
 	return []string{r.Family}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dzplan/internal/glob"
+	"dzplan/internal/vendors"
 )
 
 // Traits are what a Selector can ask about one instance of a stage.
@@ -43,7 +44,7 @@ func (s Selector) Asks(key string) bool {
 
 func (s Selector) allowsFamily(family string) bool {
 	return !slices.ContainsFunc(s.Tests, func(t Test) bool {
-		return t.Key == "family" && (t.Value == family) == t.Negated
+		return t.Key == "family" && (vendors.NormalizeFamily(t.Value) == vendors.NormalizeFamily(family)) == t.Negated
 	})
 }
 

@@ -24,6 +24,8 @@ type Lesson struct {
 	Text   string  `json:"text"`
 	Reward float64 `json:"reward"`
 	Domain string  `json:"domain"`
+
+	Authors []string `json:"authors,omitempty"` // the model families that wrote it
 }
 
 // A Brain is the path of a store, which need not exist until it is taught.
@@ -49,6 +51,9 @@ func (b Brain) Teach(ctx context.Context, lessons []Lesson) (stored int, err err
 		for _, l := range lessons {
 			if strings.TrimSpace(l.Text) == "" {
 				continue
+			}
+			if err := addAuthors(ctx, tx, l); err != nil {
+				return err
 			}
 			var id int64
 			err := tx.QueryRowContext(ctx,
@@ -102,7 +107,10 @@ func (b Brain) query(ctx context.Context, query string, args ...any) (lessons []
 			}
 			lessons = append(lessons, l)
 		}
-		return rows.Err()
+		if err := rows.Err(); err != nil {
+			return err
+		}
+		return readAuthors(ctx, tx, lessons)
 	})
 	return lessons, err
 }

@@ -2,8 +2,9 @@
 // decides how two such lists relate without looking at any file.
 //
 // The syntax is doublestar's. A pattern that starts with "!" excludes, and the
-// last pattern to match a path decides. A pattern that ends in "/" stands for
-// all that is in that directory, and a leading "./" means nothing.
+// last pattern to match a path decides. A pattern that ends in "/" or has no
+// wildcard also stands for all that is in a directory of that name. A leading
+// "./" means nothing.
 package glob
 
 import (
@@ -26,6 +27,41 @@ const globstar = "**"
 type rule struct {
 	exclude      bool
 	alternatives [][]string // one for each choice among the braces, cut into segments
+}
+
+// withDirectories adds "NAME/**" for each alternative NAME that has no wildcard and may be a directory.
+func (r rule) withDirectories(mayBeDirectory func(segments []string) bool) rule {
+	extended := rule{exclude: r.exclude, alternatives: slices.Clip(r.alternatives)}
+	for _, a := range r.alternatives {
+		if !slices.ContainsFunc(a, hasWildcard) && mayBeDirectory(a) {
+			extended.alternatives = append(extended.alternatives, append(slices.Clip(a), globstar))
+		}
+	}
+	return extended
+}
+
+func anyDirectory([]string) bool { return true }
+
+func hasWildcard(segment string) bool {
+	for _, term := range terms(segment) {
+		if strings.ContainsAny(term[:1], "*?[") {
+			return true
+		}
+	}
+	return false
+}
+
+// WithDirectories returns the patterns with "NAME/**" after each NAME that has no
+// wildcard, for a program that does not read a name as a directory's contents.
+func WithDirectories(patterns []string) []string {
+	var all []string
+	for _, pattern := range patterns {
+		all = append(all, pattern)
+		if r, _ := parse(pattern); len(r.withDirectories(anyDirectory).alternatives) == 2*len(r.alternatives) {
+			all = append(all, pattern+"/**")
+		}
+	}
+	return all
 }
 
 // Check reports what is wrong with a pattern, if anything.
@@ -63,6 +99,7 @@ func Match(patterns []string, path string) bool {
 	segments := strings.Split(path, "/")
 	for _, pattern := range slices.Backward(patterns) {
 		r, _ := parse(pattern) // an invalid rule has no alternatives
+		r = r.withDirectories(anyDirectory)
 		if slices.ContainsFunc(r.alternatives, func(a []string) bool { return matchSegments(a, segments) }) {
 			return !r.exclude
 		}

@@ -2,7 +2,7 @@ package glob
 
 import "strings"
 
-// Literal returns the pattern that matches one path and no other.
+// Literal returns the pattern that matches one path, and all in it if it is a directory.
 func Literal(path string) string {
 	var pattern strings.Builder
 	for i := range len(path) {

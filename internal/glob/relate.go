@@ -20,21 +20,53 @@ import (
 
 const maxStates = 4096
 
-// Overlap reports whether some path may be selected by both lists.
-func Overlap(a, b []string) bool {
+// Overlap reports whether some path may be selected by both lists. A name counts
+// as a directory only if the other list names something in it, so "a.txt" does
+// not overlap "**/*.go", but "src" overlaps "src/*.go".
+func Overlap(a, b []string) bool { return overlap(a, b, namedDirectories) }
+
+// MayOverlap is Overlap where any name may be a directory.
+func MayOverlap(a, b []string) bool {
+	return overlap(a, b, func([]rule) func([]string) bool { return anyDirectory })
+}
+
+func overlap(a, b []string, directoriesOf func([]rule) func([]string) bool) bool {
 	x, okX := parseAll(a)
 	y, okY := parseAll(b)
 	if !okX || !okY {
 		return true
 	}
-	return !disjointPrefixes(x, y) && mayFind(x, y, true)
+	isDirectory := directoriesOf(slices.Concat(x, y))
+	return !disjointPrefixes(x, y) && mayFind(withDirectories(x, isDirectory), withDirectories(y, isDirectory), true)
 }
 
-// Covers reports whether outer surely selects every path that inner does.
+// Covers reports whether outer surely selects every path that inner does, with
+// names read as by Overlap.
 func Covers(outer, inner []string) bool {
 	o, okO := parseAll(outer)
 	i, okI := parseAll(inner)
-	return okO && okI && (slices.Equal(outer, inner) || !mayFind(i, o, false))
+	isDirectory := namedDirectories(slices.Concat(o, i))
+	return okO && okI &&
+		(slices.Equal(outer, inner) || !mayFind(withDirectories(i, isDirectory), withDirectories(o, isDirectory), false))
+}
+
+// namedDirectories returns a test of whether some rule names a path inside another.
+func namedDirectories(rules []rule) func([]string) bool {
+	return func(name []string) bool {
+		return slices.ContainsFunc(rules, func(r rule) bool {
+			return slices.ContainsFunc(r.alternatives, func(a []string) bool {
+				return len(a) > len(name) && slices.Equal(a[:len(name)], name)
+			})
+		})
+	}
+}
+
+func withDirectories(rules []rule, isDirectory func([]string) bool) []rule {
+	extended := make([]rule, len(rules))
+	for i, r := range rules {
+		extended[i] = r.withDirectories(isDirectory)
+	}
+	return extended
 }
 
 func parseAll(patterns []string) ([]rule, bool) {

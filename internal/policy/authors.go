@@ -10,7 +10,7 @@ import (
 	"dzplan/internal/vendors"
 )
 
-// Authors are the model families behind a text or a file. Both lists are sorted.
+// Authors are the model families behind a text or a file. The lists are sorted.
 type Authors struct {
 	// Families wrote it. None of them may review it without a debt.
 	Families []string `json:"families,omitempty"`
@@ -18,12 +18,37 @@ type Authors struct {
 	// Possible families wrote something from which it may derive, such as the
 	// tree in which a command ran. Automatic routing avoids them if it can.
 	Possible []string `json:"possible,omitempty"`
+
+	// Models are those of its writers whose maker is not known. Whatever family
+	// another host gives such a model, it is the same one.
+	Models []string `json:"models,omitempty"`
 }
 
 // WrittenBy returns the authors of what the families wrote.
 func WrittenBy(families ...string) Authors {
 	return Authors{Families: normalized(families)}
 }
+
+// Model returns the authors of what one model wrote, given the families that it
+// counts as and the ids by which it was asked for or answered.
+func Model(families []string, ids ...string) Authors {
+	a := WrittenBy(families...)
+	for _, id := range ids {
+		if name := vendors.UnlistedModel(id); name != "" {
+			a.Models = sorted(append(a.Models, name))
+		}
+	}
+	return a
+}
+
+// Include reports whether a model is one of the authors, or of an author's family.
+func (a Authors) Include(model Authors) bool {
+	sameModel := slices.ContainsFunc(model.Models, func(id string) bool { return slices.Contains(a.Models, id) })
+	return sameModel || ShareFamily(a.Families, model.Families)
+}
+
+// MayInclude reports whether a model is of a possible author's family.
+func (a Authors) MayInclude(model Authors) bool { return ShareFamily(a.Possible, model.Families) }
 
 // With returns the authors of something made from both.
 func (a Authors) With(b Authors) Authors {
@@ -34,7 +59,7 @@ func (a Authors) With(b Authors) Authors {
 	possible := slices.DeleteFunc(normalized(slices.Concat(a.Possible, b.Possible)), func(family string) bool {
 		return slices.Contains(families, family)
 	})
-	return Authors{Families: families, Possible: possible}
+	return Authors{Families: families, Possible: possible, Models: sorted(slices.Concat(a.Models, b.Models))}
 }
 
 // Indirect returns the authors of something that may derive from a's work.
@@ -50,6 +75,10 @@ func normalized(families []string) []string {
 	for _, family := range families {
 		names = append(names, vendors.NormalizeFamily(family))
 	}
+	return sorted(names)
+}
+
+func sorted(names []string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }

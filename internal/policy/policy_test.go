@@ -8,7 +8,7 @@ import (
 
 type route string
 
-func (r route) Families() []string { return []string{string(r)} }
+func modelOf(r route) Authors { return WrittenBy(string(r)) }
 
 func TestReviewers(t *testing.T) {
 	every := []route{"a", "b", "c"}
@@ -24,10 +24,22 @@ func TestReviewers(t *testing.T) {
 		{name: "an author is a last resort", debt: true, independent: []route{"b", "a"}, lastResorts: []route{"c"}},
 		{name: "also if not named", named: []route{"b"}, debt: true, independent: []route{"b"}, lastResorts: []route{"c"}},
 	} {
-		independent, lastResorts := Reviewers(c.named, every, authors, c.debt)
+		independent, lastResorts := Reviewers(c.named, every, modelOf, authors, c.debt)
 		assert.Equal(t, c.independent, independent, c.name)
 		assert.Equal(t, c.lastResorts, lastResorts, c.name)
 	}
+}
+
+func TestOneFamilyHasManySpellings(t *testing.T) {
+	for _, same := range [][2]Authors{
+		{WrittenBy("Claude"), WrittenBy("anthropic")},
+		{WrittenBy("gemini"), WrittenBy("google")},
+		{Model([]string{"host-a"}, "acme/Tiny_7b"), Model([]string{"host-b"}, "tiny:7b")},
+	} {
+		assert.True(t, same[0].Include(same[1]), same)
+	}
+	assert.False(t, Model([]string{"host-a"}, "auto").Include(Model([]string{"host-b"}, "auto")))
+	assert.False(t, Model([]string{"host-a"}, "tiny").Include(Model([]string{"host-b"}, "small")))
 }
 
 func TestJudgesWork(t *testing.T) {

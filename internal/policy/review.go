@@ -8,13 +8,12 @@ func AllowsSameFamily(review, project string, flag bool) bool {
 	return review == "debt" || project == "debt" || flag
 }
 
-// A Route is a way to reach a model, which counts as one or more families.
-type Route interface{ Families() []string }
-
 // Reviewers returns the routes that may review the authors' work, best first.
 // Named are the review's own routes, and every is a route to each backend. The
 // last resorts are of an author's family, so using one records a debt.
-func Reviewers[R Route](named, every []R, authors Authors, allowsSameFamily bool) (independent, lastResorts []R) {
+func Reviewers[R any](
+	named, every []R, modelOf func(R) Authors, authors Authors, allowsSameFamily bool,
+) (independent, lastResorts []R) {
 	var uncertain []R
 	candidates := named
 	if len(named) == 0 {
@@ -22,9 +21,9 @@ func Reviewers[R Route](named, every []R, authors Authors, allowsSameFamily bool
 	}
 	for _, route := range candidates {
 		switch {
-		case ShareFamily(route.Families(), authors.Families):
+		case authors.Include(modelOf(route)):
 			lastResorts = append(lastResorts, route)
-		case len(named) == 0 && ShareFamily(route.Families(), authors.Possible):
+		case len(named) == 0 && authors.MayInclude(modelOf(route)):
 			uncertain = append(uncertain, route)
 		default:
 			independent = append(independent, route)
@@ -35,7 +34,7 @@ func Reviewers[R Route](named, every []R, authors Authors, allowsSameFamily bool
 		return independent, nil
 	}
 	for _, route := range every {
-		if len(named) > 0 && ShareFamily(route.Families(), authors.Families) {
+		if len(named) > 0 && authors.Include(modelOf(route)) {
 			lastResorts = append(lastResorts, route)
 		}
 	}

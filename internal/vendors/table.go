@@ -52,10 +52,20 @@ var protocols = []Protocol{
 	{Name: CustomProtocol},
 }
 
-// families lists the families that have a colour of their own. A backend may
+// families lists the makers whose models can be told by their ids. A backend may
 // name any other.
 var families = []Family{
-	{Name: "anthropic", Fill: "#fbd9bf", ANSI: 209},
-	{Name: "openai", Fill: "#c2ebd5", ANSI: 36},
-	{Name: "google", Fill: "#c9ddfb", ANSI: 69},
+	{Name: "anthropic", Models: []string{"claude", "opus", "sonnet", "haiku", "fable"}, Fill: "#fbd9bf", ANSI: 209},
+	{
+		Name: "openai", Aliases: []string{"open-ai", "azure-openai"},
+		Models: []string{"gpt", "chatgpt", "codex", "o1", "o3", "o4"}, Fill: "#c2ebd5", ANSI: 36,
+	},
+	{Name: "google", Aliases: []string{"deepmind"}, Models: []string{"gemini", "gemma"}, Fill: "#c9ddfb", ANSI: 69},
+	{Name: "meta", Aliases: []string{"meta-llama"}, Models: []string{"llama", "codellama"}},
+	{Name: "mistral", Aliases: []string{"mistralai"}, Models: []string{"mistral", "mixtral", "codestral", "devstral"}},
+	{Name: "qwen", Aliases: []string{"alibaba"}, Models: []string{"qwen", "qwq"}},
+	{Name: "deepseek", Aliases: []string{"deepseek-ai"}, Models: []string{"deepseek"}},
+	{Name: "xai", Aliases: []string{"x-ai"}, Models: []string{"grok"}},
+	{Name: "moonshot", Aliases: []string{"moonshotai"}, Models: []string{"kimi"}},
+	{Name: "zhipu", Aliases: []string{"z-ai", "zai"}, Models: []string{"glm"}},
 }

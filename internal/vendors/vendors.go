@@ -65,13 +65,6 @@ type Backend struct {
 // Install returns the command that installs the CLI.
 func (b Backend) Install() string { return "npm install -g " + b.Package }
 
-// A Family is a maker of models.
-type Family struct {
-	Name string
-	Fill string // its colour in a picture
-	ANSI int    // its colour in a terminal, of 256
-}
-
 // Protocols returns every protocol.
 func Protocols() []Protocol { return protocols }
 
@@ -89,6 +82,9 @@ func ProtocolNamed(name string) Protocol {
 	p, _ := find(protocols, func(p Protocol) bool { return p.Name == name })
 	return p
 }
+
+// HasTools reports whether a model that is reached by this protocol can read and write files.
+func HasTools(protocol string) bool { return !ProtocolNamed(protocol).NoTools }
 
 // LandingWait returns how long to wait, after a call by this protocol, for
 // edits that have not appeared yet.
@@ -129,30 +125,6 @@ func BackendOfModel(model string) (Backend, bool) {
 	return find(backends, func(b Backend) bool {
 		return slices.Contains(b.ModelAliases, model) || slices.ContainsFunc(b.ModelPrefixes, hasPrefix)
 	})
-}
-
-// FamilyOfModel returns the family that a model's id shows, or "". It ignores
-// case and a gateway's prefix, as in "us.anthropic.claude-x" or "openai/gpt-x".
-func FamilyOfModel(model string) string {
-	model = strings.ToLower(model)
-	for {
-		if b, ok := BackendOfModel(model); ok {
-			return b.Family
-		}
-		cut := strings.IndexAny(model, "./")
-		if cut < 0 {
-			return ""
-		}
-		model = model[cut+1:]
-	}
-}
-
-// NormalizeFamily returns the spelling by which a family is stored and compared.
-func NormalizeFamily(name string) string { return strings.ToLower(name) }
-
-// FamilyNamed returns the family of that name, if the table lists it.
-func FamilyNamed(name string) (Family, bool) {
-	return find(families, func(f Family) bool { return f.Name == name })
 }
 
 // Variables returns the [Backend.Variables] of all built-in backends.

@@ -12,6 +12,7 @@ import (
 	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/inherit"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
@@ -50,6 +51,12 @@ func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err
 		ids, err = h.List()
 		if err != nil {
 			return nil, err
+		}
+	}
+	if !opts.DryRun && len(ids) > 0 {
+		// A later run must still know what these left unreviewed.
+		if err := inherit.Remember(ctx, h.root, h.environ); err != nil && !opts.Force {
+			return nil, validate.AsFailure(run.HostFailed, err)
 		}
 	}
 	for _, id := range ids {

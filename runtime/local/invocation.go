@@ -75,7 +75,10 @@ func (f *directory) invoke(
 		err = requireGit(pin.Program.Plan, config.Root)
 	}
 	if err == nil && !f.history.Begun() {
-		begin.Base, err = base(ctx, inv.performer, pin.Program.Plan)
+		begin.Base, err = base(ctx, inv.performer)
+	}
+	if err == nil && !f.history.Begun() {
+		begin.Inherited, err = inv.performer.Inherited(ctx, begin.Base)
 	}
 	if ctx.Err() != nil {
 		err = run.Failf(run.Signalled, "stopped before any stage began")
@@ -89,6 +92,8 @@ func (f *directory) invoke(
 	f.pin = pin
 
 	begin.Backends = inv.performer.Statuses()
+	begin.Programs = inv.performer.Programs()
+	begin.SharedCheckout = true
 	begin.Attended = audience.Ask != nil
 	inv.engine = engine.New(pin.Program, &f.history)
 	inv.questions.ask = audience.Ask

@@ -88,7 +88,7 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	}
 	defer f.release()
 
-	if err := validate.Resume(&f.history, req); err != nil {
+	if err := validate.Resume(&f.history, f.pin.Program, req); err != nil {
 		return nil, err
 	}
 	pin := journal.Pin{

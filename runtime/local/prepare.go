@@ -49,15 +49,8 @@ func requireGit(plan *ir.Plan, root string) error {
 	}
 }
 
-// base returns the project as a new run finds it, if any stage needs that.
-func base(ctx context.Context, p *perform.Performer, plan *ir.Plan) (effect.Tree, error) {
-	needsBase := func(s *ir.Stage) bool {
-		traits := kind.Of(s.Kind)
-		return traits.Reviews() || traits.AppliesPatches || s.Attrs[kind.AttrWrites] != nil
-	}
-	if findStage(plan, needsBase) == nil {
-		return "", nil
-	}
+// base returns the project as a new run finds it.
+func base(ctx context.Context, p *perform.Performer) (effect.Tree, error) {
 	snapshot := &effect.Snapshot{}
 	switch out := p.Do(ctx, effect.Order{Effect: snapshot}); {
 	case out.Interrupted:

@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/prompt"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
 )
@@ -41,6 +44,15 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 	defer trees.Close()
 
 	b := &workBuilder{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
+	// A run that was killed, or is of the first release, has not compared all its trees.
+	b.index = provenance.Of(&f.history)
+	comparisons, err := trees.ComparePairs(ctx, b.index.ToCompare())
+	if err != nil {
+		return Work{}, err
+	}
+	f.history.Apply(history.Fact{Compared: comparisons})
+	b.index.Update()
+
 	if in := f.history.Instances[stage]; stage == "" {
 		b.run(&f.history)
 	} else if in != nil && in.Ended != nil {
@@ -78,41 +90,20 @@ type workBuilder struct {
 	Work
 	ctx   context.Context
 	trees *snapshot.Store
+	index *provenance.Index
 	err   error
 }
 
 func (b *workBuilder) run(h *history.History) {
-	var last effect.Tree
-	var lastSeq history.Seq
-	consider := func(t effect.Tree, seq history.Seq) {
-		if t != "" && seq > lastSeq {
-			last, lastSeq = t, seq
-		}
-	}
 	for _, in := range h.Order {
-		if in.Workspace != "" {
-			continue // an apply stage records the part that reached the project
-		}
-		b.addAuthors(in)
-		for _, call := range in.Calls {
-			if call.Called != nil {
-				consider(call.Called.Tree, call.Seq)
-			}
-		}
-		if in.Ended == nil {
+		if in.Ended == nil || in.Ended.Applied == nil || in.Ended.Applied.Branch == "" {
 			continue
 		}
-		consider(in.Ended.Tree, in.EndSeq)
-		if applied := in.Ended.Applied; applied != nil {
-			for _, p := range applied.Patches {
-				b.Authors = append(b.Authors, p.Authors...)
-				if applied.Branch != "" {
-					b.diff(string(p.Workspace)+".patch", p.Base, p.Tree, nil)
-				}
-			}
+		for _, p := range in.Ended.Applied.Patches {
+			b.patch(string(p.Workspace)+".patch", p.Patch)
 		}
 	}
-	b.diff(changesTitle, h.Opened.Base, last, nil)
+	b.change("", b.index.Base(""), b.index.Latest(""), nil, 0)
 }
 
 func (b *workBuilder) stage(in *history.Instance) {
@@ -120,46 +111,47 @@ func (b *workBuilder) stage(in *history.Instance) {
 	case ended.Review != nil:
 		b.reviewed(ended)
 	case ended.Patch != nil:
-		b.Authors = ended.Patch.Authors
-		b.diff(changesTitle, ended.Patch.Base, ended.Patch.Tree, nil)
+		b.patch(changesTitle, ended.Patch.Patch)
 	case ended.Applied != nil:
-		b.diff(changesTitle, ended.Before, ended.Tree, nil)
+		b.change(in.Workspace, ended.Before, ended.Tree, nil, in.StartSeq)
 	case len(in.Writes) > 0:
-		b.addAuthors(in)
-		b.diff(changesTitle, in.Before, ended.Tree, in.Writes)
+		b.change(in.Workspace, in.Before, ended.Tree, in.Writes, in.StartSeq)
 	}
+}
+
+func (b *workBuilder) patch(title string, p effect.Patch) {
+	b.Authors = append(b.Authors, b.index.AuthorsOfPatch(p).Families...)
+	b.diff(title, p.Base, p.Tree, nil)
+}
+
+// change adds a workspace's diff within covers, and who wrote it from a fact on.
+func (b *workBuilder) change(workspace ir.Address, from, to effect.Tree, covers []string, since history.Seq) {
+	paths, _ := b.index.Diff(from, to)
+	if covers != nil {
+		paths = glob.Within(covers, paths)
+	}
+	b.Authors = append(b.Authors, b.index.AuthorsOf(workspace, paths, since).Families...)
+	b.diff(changesTitle, from, to, prompt.Selection(effect.Attachment{}, covers))
 }
 
 func (b *workBuilder) reviewed(ended *history.Ended) {
 	r := ended.Review
 	b.Authors = r.Authors
 	from := r.From
-	if r.Since != "" {
+	if from == "" && r.Since != "" { // the first release did not record its tree
 		from = b.revision(r.Since)
 	}
-	b.diff(changesTitle, from, ended.Tree, r.Covers)
+	b.diff(changesTitle, from, ended.Tree, prompt.Selection(effect.Attachment{}, r.Covers))
 	if r.Asked == nil {
 		return
 	}
-	b.Prompt, b.MinGrade = r.Asked.Prompt, r.Asked.MinGrade
+	b.Prompt = r.Asked.Prompt
+	b.MinGrade = r.Asked.MinGrade
 	for _, text := range r.Asked.Texts {
 		if text.Patch != nil {
-			b.diff(text.Name, text.Patch.Base, text.Patch.Tree, r.Covers)
+			b.diff(text.Name, text.Patch.Base, text.Patch.Tree, prompt.Selection(text, r.Covers))
 		} else if text.Text != "" {
 			b.Texts[text.Name] = text.Text
-		}
-	}
-}
-
-// addAuthors adds the families of the calls that changed a file, or may have.
-func (b *workBuilder) addAuthors(in *history.Instance) {
-	for _, call := range in.Calls {
-		switch called := call.Called; {
-		case len(in.Writes) == 0:
-		case called == nil || called.Lost:
-			b.Authors = append(b.Authors, call.Route.Families()...)
-		case len(called.Wrote) > 0:
-			b.Authors = append(b.Authors, called.Families...)
 		}
 	}
 }
@@ -175,12 +167,12 @@ func (b *workBuilder) revision(name string) (t effect.Tree) {
 	return t
 }
 
-func (b *workBuilder) diff(title string, from, to effect.Tree, covers []string) {
+func (b *workBuilder) diff(title string, from, to effect.Tree, selects func(effect.FileName) bool) {
 	if from == "" || to == "" || from == to || b.err != nil {
 		return
 	}
 	var text boundedText
-	b.err = b.trees.Diff(b.ctx, &text, from, to, covers)
+	b.err = b.trees.Diff(b.ctx, &text, from, to, selects)
 	if text.over {
 		b.err = run.Failf(run.ValueTooLarge, "the diff is over %d MiB", effect.MaxValue>>20)
 	}

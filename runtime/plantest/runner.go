@@ -13,14 +13,13 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/values"
+	"dzplan/internal/vendors"
 	"dzplan/lang/diag"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/mock"
-	"dzplan/runtime/internal/prompt"
-	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/internal/sim"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
@@ -52,7 +51,6 @@ type runner struct {
 	test        *Test
 	program     *ir.Program
 	world       *sim.World
-	committed   sim.Files
 	answers     []run.Answer
 	asked       map[ir.Address]bool
 	loops       map[ir.Address]bool // without rounds and items
@@ -73,7 +71,7 @@ func runTest(
 	t *Test, program *ir.Program, start Start, answers []run.Answer, secrets map[string]string,
 ) (*runRecord, *diag.Diagnostic) {
 	p := &runner{
-		test: t, program: program, committed: overlay(nil, t.files),
+		test: t, program: program,
 		answers: answers, asked: map[ir.Address]bool{}, reveal: effect.Revealer(salt, secrets),
 	}
 	p.loops = map[ir.Address]bool{}
@@ -81,8 +79,10 @@ func runTest(
 	for _, site := range mock.Sites(program) {
 		p.loops[site.Addr] = kind.Of(site.Kind).Body == kind.Repeated
 	}
-	initial := overlay(p.committed, t.uncommitted)
+	committed := overlay(nil, t.files)
+	initial := overlay(committed, t.uncommitted)
 	w := sim.NewScripted(initial, p)
+	w.Committed = committed
 	p.world = w
 	p.began = w.Now
 	w.Answer = p.answer
@@ -174,14 +174,14 @@ func (p *runner) Teach(o effect.Header, t *effect.Teach, _ sim.Files) sim.Act {
 }
 
 func (p *runner) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act {
-	inputs := &callInputs{world: p.world, files: files, committed: p.committed, attached: map[string]string{}}
-	text, err := prompt.Assemble(c, inputs, redact.Set{})
+	b := p.program.Backend(c.Route.Backend)
+	sent, err := p.world.Prompt(c, files, vendors.HasTools(b.Protocol))
 	if err != nil {
 		return sim.Act{Failure: validate.AsFailure(run.HostFailed, err)}
 	}
 	p.observe(o.Stage, o.Name, propRoute, valueOf(c.Route.String()))
-	p.observe(o.Stage, o.Name, propPrompt, valueOf(text))
-	p.observe(o.Stage, o.Name, propAttach, valueOf(inputs.attached))
+	p.observe(o.Stage, o.Name, propPrompt, valueOf(sent.Text))
+	p.observe(o.Stage, o.Name, propAttach, valueOf(sent.Attached))
 
 	reply, err := (&mock.Script{Stages: p.test.mocks}).Find(o.Stage, o.Name, o.Nth)
 	if err != nil {
@@ -193,7 +193,8 @@ func (p *runner) Call(o effect.Header, c *effect.Call, files sim.Files) sim.Act 
 		return sim.Act{Takes: takes, Reply: backend.Reply{Fault: fault}}
 	}
 	act := p.actWithChanges(files, reply.Changes, takes)
-	act.Reply = reply.AnswerFrom(p.program.Backend(c.Route.Backend), p.world.Now.Add(takes))
+	act.Reply = reply.AnswerFrom(b, p.world.Now.Add(takes))
+	act.Hidden = sent.Hidden
 	return act
 }
 

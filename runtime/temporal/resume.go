@@ -28,7 +28,7 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if r.active {
 		return nil, run.Failf(run.RunLocked, "run %s is still running; wait for it, or cancel it", req.ID)
 	}
-	if err := validate.Resume(r.history, req); err != nil {
+	if err := validate.Resume(r.history, r.program, req); err != nil {
 		return nil, err
 	}
 	request := flow.Request{Changes: req.Changes}

@@ -1,34 +1,21 @@
 package dzcompat
 
 import (
+	"slices"
+
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/loopplan"
 	"dzplan/runtime/run"
 )
 
-// A Debt is a QE step that the coder's own family answered.
-type Debt struct {
-	run.Debt
-	Review *run.Stage
-}
-
-// Debts returns a run's debts: at most one for each QE step, that of its last reply.
-func (p *Plan) Debts(v *run.View) (debts []Debt) {
-	coder := p.setting(v.Settings, loopplan.InputCoderFamily)
-	last := map[*loopplan.Step]*run.Stage{}
+// Graded returns a run's debts with the verdict of each QE step that is a gate.
+func (p *Plan) Graded(v *run.View, debts []run.Debt) []run.Debt {
+	debts = slices.Clone(debts)
 	for s, step := range p.agents(v) {
-		if step.IsQE() && s.State == run.StageOK && s.Family == coder && waived(v.Settings) {
-			last[step] = s
-		}
-	}
-	for _, step := range p.Steps {
-		if s := last[step]; s != nil {
-			d := run.Debt{Stage: s.Address, Authors: []string{coder}, Reviewer: s.Family}
-			if step.Kind == loopplan.KindGate {
-				d.Grade = loopplan.Verdict(s.Text)
-			}
-			debts = append(debts, Debt{d, s})
+		i := slices.IndexFunc(debts, func(d run.Debt) bool { return d.Stage == s.Address })
+		if i >= 0 && step.Kind == loopplan.KindGate {
+			debts[i].Grade = loopplan.Verdict(s.Text)
 		}
 	}
 	return debts

@@ -15,6 +15,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/loopplan"
+	"dzplan/internal/policy"
 	"dzplan/runtime/run"
 )
 
@@ -87,7 +88,7 @@ func (p *Plan) checkQE(settings run.Settings) error {
 			continue
 		}
 		for _, text := range p.routes(s, settings) {
-			if route, err := p.program.Route(text); err == nil && slices.Contains(route.Families(), coder) {
+			if route, err := p.program.Route(text); err == nil && policy.ShareFamily(route.Families(), []string{coder}) {
 				return refuse(SameFamilyRefused, s, "this QE step runs on %s, and the coder's family is %s too; "+
 					"give it another family's model, correct --coder-family, "+
 					"or pass --allow-same-family-qe to record a debt", route, family(coder))

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"dzplan/internal/atomicfile"
@@ -146,8 +147,10 @@ func (p *Plan) state(v *run.View) state {
 			s.ResolvedModels[step.ID] = p.model(a)
 		}
 	}
-	for _, d := range p.Debts(v) {
-		s.Waivers = append(s.Waivers, waiver{"same-family-qe", p.stages[d.Review.Name].ID, true})
+	for stage, step := range p.agents(v) {
+		if slices.ContainsFunc(v.Debts, func(d run.Debt) bool { return d.Stage == stage.Address }) {
+			s.Waivers = append(s.Waivers, waiver{"same-family-qe", step.ID, true})
+		}
 	}
 	remaining := []string{}
 	done := p.done(v)

@@ -62,6 +62,11 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		}
 		until := h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")
 		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + until}, other}
+	case run.JudgeChanged:
+		return []ResumeOption{
+			{Comment: "once you have undone the change"},
+			{Flags: []string{"--accept", stage}, Comment: "once you have read it, to use it"},
+		}
 	case run.OutcomeUnknown:
 		return []ResumeOption{
 			{Comment: "only asks again; find out which of the next two applies"},

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/cmd/internal/debts"
 	"dzplan/internal/kind"
 	"dzplan/runtime/run"
 )
@@ -29,7 +28,16 @@ func Summary(r *run.Result, v *run.View) string {
 		head += ", with scripted replies"
 	}
 	lines := append([]string{head}, creditLines(v)...)
-	for _, d := range debts.Standing(r.Debts, v) {
+	label := ""
+	for _, note := range EvidenceNotes(cmp.Or(r.Evidence, v.Evidence)) {
+		if note.Label == label {
+			note.Label = ""
+		} else {
+			label = note.Label
+		}
+		lines = append(lines, Entry(note.Label, note.Text))
+	}
+	for _, d := range r.Debts {
 		lines = append(lines, Entry("debt",
 			fmt.Sprintf("%s was reviewed by %s, which wrote part of it", d.Stage, d.Reviewer)))
 	}
@@ -55,6 +63,12 @@ func creditLines(v *run.View) (lines []string) {
 	} else {
 		entry("reviewed by", "nobody")
 	}
+	if v.Evidence != nil {
+		clear(c.files)
+		for _, f := range v.Evidence.Files {
+			c.files[fileName(f)] = true
+		}
+	}
 	entry("files", c.files.shortList())
 	entry("patches of", ShortList(c.patches))
 	return lines
@@ -69,7 +83,7 @@ func Entry(label, text string) string {
 type credits struct {
 	writers, readers set      // the agents' models, by whether they changed a file
 	reviews          []review // of each loop, only the latest
-	files            set      // changed in the project's own tree
+	files            set      // that stages list, for a run that has no evidence
 	patches          []string // the workspaces that made one
 }
 

@@ -18,7 +18,6 @@ import (
 	"sync"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/debts"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
@@ -47,7 +46,7 @@ var layout = sync.OnceValue(func() *template.Template {
 		"cash": humanize.Cash, "subscription": humanize.Subscription, "span": humanize.Duration,
 		"moment": humanize.Timestamp,
 		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Location,
-		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "standing": debts.Standing,
+		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "evidence": humanize.EvidenceNotes,
 	}).ParseFS(files, "page.html", "page.css"))
 })
 

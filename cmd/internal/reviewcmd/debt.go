@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
-	"dzplan/cmd/internal/debts"
 	"dzplan/cmd/internal/dzcompat"
 	"dzplan/compiler/ir"
 	"dzplan/internal/debt"
@@ -95,7 +94,7 @@ func (p *project) openDebts(id string) ([]debt.Debt, error) {
 		return nil, err
 	}
 	var open []debt.Debt
-	for _, incurred := range debts.Incurred(view) {
+	for _, incurred := range incurredBy(view) {
 		d, err := debt.At(p.root).Lookup(incurred)
 		if err != nil {
 			return nil, err

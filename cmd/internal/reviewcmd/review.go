@@ -18,6 +18,7 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
+	"dzplan/internal/policy"
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
 	"dzplan/runtime/local"
@@ -117,7 +118,7 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 	for name := range strings.FieldsFuncSeq(c.authors, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if route, err := project.Route(name); err == nil {
 			families = append(families, route.Families()...)
-		} else if !slices.Contains(known, name) {
+		} else if !policy.ShareFamily(known, []string{name}) {
 			return nil, cli.Usagef("--author %s: there is no such family, backend or model; %s", name, spell.Hint(name, known))
 		} else if name != "human" {
 			families = append(families, name)

@@ -27,6 +27,7 @@ type resultLine struct {
 	Debts      []run.Debt                 `json:"debts"`
 	Skipped    []run.Skip                 `json:"skipped,omitempty"`
 	Stopped    string                     `json:"stopped,omitempty"`
+	Evidence   *run.Evidence              `json:"evidence,omitempty"`
 
 	Reason  run.Reason `json:"reason,omitempty"`
 	Stage   ir.Address `json:"stage,omitempty"`
@@ -80,7 +81,7 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 	line := resultLine{
 		Schema: "wf-run-result/1", RunID: r.ID, Status: r.Status, ExitCode: exitCode,
 		Outputs: r.Outputs, ModelsUsed: r.Models, Spent: newSpentJSON(r.Spent), Debts: append([]run.Debt{}, r.Debts...),
-		Skipped: r.Skipped, Stopped: r.Stopped, Mocked: r.Mocked,
+		Skipped: r.Skipped, Stopped: r.Stopped, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),
 	}
 	if line.Outputs == nil {
 		line.Outputs = map[string]json.RawMessage{}
@@ -96,6 +97,14 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 		line.Next = f.Reason.Advice().Next
 	}
 	return line
+}
+
+// evidenceJSON leaves the key out for a run that has nothing to report.
+func evidenceJSON(e *run.Evidence) *run.Evidence {
+	if e == nil || len(e.Files)+len(e.Unheeded)+len(e.MaybeOwnWork) == 0 {
+		return nil
+	}
+	return e
 }
 
 func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {

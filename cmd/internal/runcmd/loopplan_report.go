@@ -107,9 +107,7 @@ func (d *loopPlanDialect) finish(r *run.Result) (next string) {
 		d.rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " +
 			err.Error())
 	}
-	for _, debt := range d.plan.Debts(v) {
-		r.Debts = append(r.Debts, debt.Debt)
-	}
+	r.Debts = d.plan.Graded(v, r.Debts)
 	if r.Failure == nil {
 		return ""
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/cmd/internal/debts"
 	"dzplan/runtime/run"
 )
 
@@ -35,13 +34,13 @@ type fetcher interface{ Fetch(id string) []string }
 
 // nextCommands returns the commands, other than resume, to suggest after an
 // invocation. It leaves out those that this program does not have.
-func (rn *runner) nextCommands(r *run.Result, v *run.View) (commands []string) {
+func (rn *runner) nextCommands(r *run.Result) (commands []string) {
 	offer := func(comment string, verb ...string) {
 		if _, rest, err := rn.cmd.Root().Find(verb); err == nil && len(rest) == 0 {
 			commands = append(commands, rn.command(verb)+comment)
 		}
 	}
-	if len(debts.Standing(r.Debts, v)) > 0 {
+	if len(r.Debts) > 0 {
 		offer("  # once another family can review", "debt", "settle")
 	}
 	if host, ok := rn.host.(fetcher); ok && r.Status == run.Completed {

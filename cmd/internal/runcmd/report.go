@@ -100,7 +100,7 @@ func (rn *runner) summarize(r *run.Result) *run.View {
 		return v
 	}
 	lines := []string{humanize.Summary(r, v)}
-	for _, command := range rn.nextCommands(r, v) {
+	for _, command := range rn.nextCommands(r) {
 		lines = append(lines, humanize.Entry("next", command))
 	}
 	if !rn.quiet {

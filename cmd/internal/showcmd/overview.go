@@ -22,6 +22,7 @@ func (s *show) writeOverview(w io.Writer, v *run.View) {
 		result = *v.Result
 	}
 	result.Spent = v.Spent
+	result.Debts = v.Debts
 	say(w, humanize.Summary(&result, v))
 	say(w, humanize.Entry("plan", v.Plan))
 	say(w, humanize.Entry("started", humanize.Timestamp(v.StartedAt)+", and worked for "+humanize.Duration(v.Elapsed)))

@@ -84,7 +84,10 @@ func (dl *Deliverer) Revert(ctx context.Context) (result Reverted, err error) {
 	if revert.Commit != nil {
 		result.Commit = revert.Commit.ID
 	}
-	result.Files, _, err = dl.store.Changes(ctx, revert.Files.From, revert.Files.To)
+	changes, err := dl.store.Compare(ctx, revert.Files.From, revert.Files.To)
+	for _, change := range changes {
+		result.Files = append(result.Files, change.Path)
+	}
 	return result, err
 }
 

@@ -96,6 +96,10 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 
 	reply := session.reply(response, err, programEnd{exit, stderr.String(), time.Now()})
 	reply.Text = schema.Plain.Read(reply.Text, req.Output)
+	if reply.Fault == nil && reply.Usage.Input+reply.Usage.Output == 0 {
+		reply.Usage.Input = estimateTokens(len(req.Prompt))
+		reply.Usage.Output = estimateTokens(len(reply.Text))
+	}
 	return w.finalize(reply, req.Prompt)
 }
 

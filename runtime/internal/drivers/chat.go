@@ -93,7 +93,7 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 		body.Format = nil
 		reply = chatPost(w, req, endpoint, body)
 	}
-	if reply.Fault == nil && reply.Usage == (backend.Usage{}) && req.Backend.Price != nil {
+	if reply.Fault == nil && reply.Usage == (backend.Usage{}) {
 		reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(len(reply.Text))}
 	}
 	reply.Text = schema.Strict.Read(reply.Text, req.Output)

@@ -67,9 +67,7 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 		reply = out.reply()
 		reply.Text = schema.Plain.Read(reply.Text, req.Output)
 	}
-	if req.Backend.Price != nil {
-		reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(out.text.Len())}
-	}
+	reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(out.text.Len())}
 	if end.exit.Stopped {
 		return w.withStopFault(reply)
 	}

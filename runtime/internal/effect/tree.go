@@ -35,6 +35,19 @@ type FileChange struct {
 	After  Content  `json:"after,omitempty"`
 }
 
+// SetFiles fills in Files, and Changed and Added from them.
+func (c *TreeChange) SetFiles(files []FileChange) {
+	c.Files = files
+	c.Changed = nil
+	c.Added = nil
+	for _, f := range files {
+		c.Changed = append(c.Changed, f.Path)
+		if f.Before == "" {
+			c.Added = append(c.Added, f.Path)
+		}
+	}
+}
+
 // Trees returns the trees before and after.
 func (c TreeChange) Trees() []Tree { return []Tree{c.Before, c.Tree} }
 

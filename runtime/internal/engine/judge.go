@@ -10,6 +10,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
 )
 
@@ -48,10 +49,34 @@ func (t *task) changedJudge(b *ir.Backend) *run.Hold {
 			t.record(history.Fact{Trusted: changes})
 		default:
 			stages, earlierRun := index.StagesThatWrote(workspace, changes[0].Path)
+			t.record(history.Fact{Untrusted: &history.Untrusted{Path: changes[0].Path, Writers: stages}})
 			return t.hold(run.JudgeChanged, fmt.Sprintf("backend %q would execute %s, which %s changed",
 				b.Name, changes[0].Path, cmp.Or(shortList(stages), "run "+earlierRun)))
 		}
 	}
 	delete(e.trusting, t.addr) // the person has seen only these changes
 	return nil
+}
+
+// acceptsJudgeOf reports whether a person's --accept is for the changed program
+// that a stage waits on. It may name that stage, the program, or a stage that changed it.
+func acceptsJudgeOf(h *history.History, in *history.Instance, p ir.Pattern) bool {
+	if in.Hold == nil || in.Hold.Reason != run.JudgeChanged || in.Untrusted == nil {
+		return false
+	}
+	return p.Match(in.Address, in.Name) || string(p) == string(in.Untrusted.Path) || namesAny(h, p, in.Untrusted.Writers)
+}
+
+func namesChangedJudge(h *history.History, p ir.Pattern) bool {
+	return slices.ContainsFunc(h.Order, func(in *history.Instance) bool { return acceptsJudgeOf(h, in, p) })
+}
+
+// NamesProjectFile reports whether a person's --accept is for a project file
+// that the given stages changed. It may name the file or one of them.
+func NamesProjectFile(h *history.History, p ir.Pattern, writers []ir.Address) bool {
+	return len(writers) > 0 && p == provenance.ProjectFile || namesAny(h, p, writers)
+}
+
+func namesAny(h *history.History, p ir.Pattern, stages []ir.Address) bool {
+	return slices.ContainsFunc(stages, func(addr ir.Address) bool { return p.Match(addr, h.Instances[addr].Name) })
 }

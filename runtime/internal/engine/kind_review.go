@@ -12,6 +12,7 @@ import (
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
 )
 
@@ -91,7 +92,7 @@ func (r *review) begin() *wait {
 	r.call.Subject = &r.subject.Subject
 
 	authors := r.subject.authors
-	independent, lastResorts := policy.Reviewers(r.named, t.everyRoute(), authors, r.allowsSameFamily)
+	independent, lastResorts := policy.Reviewers(r.named, t.everyRoute(), provenance.ModelOf, authors, r.allowsSameFamily)
 	switch {
 	case len(r.named) > 0 && len(independent)+len(lastResorts) == 0:
 		t.fail(run.Failf(run.SameFamilyQE,
@@ -109,7 +110,7 @@ func (r *review) begin() *wait {
 
 func (r *review) resultOf(answer reply) (history.Ended, *run.Failure) {
 	s := r.subject
-	owes := policy.ShareFamily(answer.families, s.authors.Families)
+	owes := s.authors.Include(answer.model)
 	if owes && !r.allowsSameFamily {
 		return history.Ended{}, run.Failf(run.SameFamilyQE,
 			"the model that answered, %s, is of an author's family: %s", answer.Reply.Model, shortList(s.authors.Families))
@@ -117,7 +118,7 @@ func (r *review) resultOf(answer reply) (history.Ended, *run.Failure) {
 	v := parseVerdict(answer.Reply.Text)
 	ended := history.Ended{State: history.No, Tree: s.tree, Review: &history.Review{
 		Grade: v.grade, From: s.From, Since: s.Since, Covers: s.Covers, Authors: s.authors.Families, Debt: owes,
-		MaybeOwnWork: !owes && policy.ShareFamily(answer.families, s.authors.Possible),
+		MaybeOwnWork: !owes && s.authors.MayInclude(answer.model),
 		Shown:        s.shown, Hidden: answer.Hidden,
 	}}
 	if owes {

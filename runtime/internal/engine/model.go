@@ -15,12 +15,14 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 	"dzplan/internal/values"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/retry"
 	"dzplan/runtime/run"
 )
@@ -68,6 +70,7 @@ type caller struct {
 type reply struct {
 	effect.CallResult
 	families []string
+	model    policy.Authors
 }
 
 func newCaller(t *task, args modelArgs) (*caller, error) {
@@ -175,7 +178,7 @@ func (c *caller) plan() (*plannedCall, *wait) {
 	t := c.task
 	e := t.engine
 	for _, candidate := range slices.Clone(c.policy.Candidates) {
-		if failure := t.dependence(candidate.Families()); failure != nil {
+		if failure := t.dependence(provenance.ModelOf(candidate.Route)); failure != nil {
 			c.policy.Reject(candidate, failure)
 		}
 	}
@@ -277,7 +280,8 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 		}
 		t.recordChange(result.TreeChange, since)
 		families := c.settle(lease, status, result)
-		c.receive(candidate, status, reply{result, families})
+		model := policy.Model(families, candidate.Model, result.Reply.Model)
+		c.receive(candidate, status, reply{result, families, model})
 	})
 }
 
@@ -353,7 +357,7 @@ func (c *caller) resultOf(candidate *retry.Candidate, r reply) history.Ended {
 		return history.Ended{}
 	}
 	ended, failure := c.accept(r)
-	failure = cmp.Or(failure, c.task.dependence(r.families))
+	failure = cmp.Or(failure, c.task.dependence(r.model))
 	if failure != nil {
 		c.policy.Reject(candidate, failure)
 		return history.Ended{}

@@ -12,6 +12,7 @@ import (
 	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
 )
 
@@ -24,6 +25,9 @@ func CheckChanges(h *history.History, c run.Changes) error {
 		}
 	}
 	for _, p := range c.Accept {
+		if namesChangedJudge(h, p) || NamesProjectFile(h, p, provenance.Of(h).ProjectFileWriters()) {
+			continue
+		}
 		if found, hint := findInstances(h, p, acceptable); found == nil {
 			return fmt.Errorf("--accept %s: only an interrupted command, an agent that failed for the files it wrote, "+
 				"or a stage whose backend was changed can be accepted%s", p, hint)
@@ -91,7 +95,7 @@ func (e *Engine) resume(c run.Changes) {
 				redoneContainers = append(redoneContainers, in.Address)
 			}
 			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Redo: true}})
-		case matchesAny(c.Accept, in) && waitsForJudge(in):
+		case slices.ContainsFunc(c.Accept, func(p ir.Pattern) bool { return acceptsJudgeOf(e.history, in, p) }):
 			e.trusting[in.Address] = true
 		case matchesAny(c.Accept, in) && acceptable(in):
 			e.record(acceptance(in))
@@ -132,9 +136,6 @@ func acceptance(in *history.Instance) history.Fact {
 }
 
 func acceptable(in *history.Instance) bool {
-	if waitsForJudge(in) {
-		return true
-	}
 	ended := in.Ended
 	if ended == nil {
 		traits := kind.Of(in.Kind)
@@ -142,10 +143,6 @@ func acceptable(in *history.Instance) bool {
 	}
 	wroteUndeclared := ended.Failure != nil && ended.Failure.Reason == run.UndeclaredWrite && ended.Before != ""
 	return ended.IfAccepted != "" || wroteUndeclared
-}
-
-func waitsForJudge(in *history.Instance) bool {
-	return in.Hold != nil && in.Hold.Reason == run.JudgeChanged
 }
 
 func isAsking(in *history.Instance) bool { return in.Hold != nil && in.Hold.Reason == run.PlanPause }

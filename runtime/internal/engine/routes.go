@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/policy"
 )
 
 // namedRoutes returns the routes that --model, or else the plan, gives the task.
@@ -37,16 +38,24 @@ func (c *caller) noteFamilies() {
 	}
 }
 
-// answeredBy returns the families that a call counts as. The model that really
-// answered decides; but a backend of a family of its own may be a gateway that
-// only echoes the id it was asked for, so that family counts as well.
+// answeredBy returns the families that a call counts as; the first is the stage's
+// `family`. Among the built-in families, the model that really answered decides.
+// Any other backend may be a gateway that only echoes the id it was asked for, so
+// its own family counts as well.
 func answeredBy(route ir.Route, observed string) []string {
+	isBuiltin := func(family string) bool {
+		return slices.ContainsFunc(ir.Builtins(), func(b *ir.Backend) bool { return b.Family == family })
+	}
 	family := ir.FamilyOf(observed)
-	if family == "" {
+	switch {
+	case family == "":
 		return route.Families()
-	}
-	if !slices.ContainsFunc(ir.Builtins(), func(b *ir.Backend) bool { return b.Family == route.Family }) {
+	case isBuiltin(family) && isBuiltin(route.Family):
+		return []string{family}
+	case isBuiltin(family):
 		return []string{family, route.Family}
+	case policy.ShareFamily([]string{family}, []string{route.Family}):
+		return []string{route.Family}
 	}
-	return []string{family}
+	return []string{route.Family, family}
 }

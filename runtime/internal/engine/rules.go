@@ -128,9 +128,10 @@ func (t *task) plannedCovers() []string {
 	return covers
 }
 
-// dependence returns how an `independent of` rule would be broken if the given
-// families answered the task, or nil.
-func (t *task) dependence(families []string) *run.Failure {
+// dependence returns how an `independent of` rule would be broken if a model
+// answered the task, or nil.
+func (t *task) dependence(model policy.Authors) *run.Failure {
+	families := model.Families
 	for _, r := range t.frame.rules {
 		if r.Form != ir.FormIndependent {
 			continue
@@ -139,7 +140,7 @@ func (t *task) dependence(families []string) *run.Failure {
 			paired := r.selectsAs(r.Subject, t, families) && r.selects(r.Object, other) ||
 				r.selectsAs(r.Object, t, families) && r.selects(r.Subject, other)
 			sameStage := other.stage == t.stage && other.name == t.name
-			if paired && !sameStage && slices.Contains(other.frame.rules, r) && policy.ShareFamily(families, other.answeredBy()) {
+			if paired && !sameStage && slices.Contains(other.frame.rules, r) && other.answeredBy().Include(model) {
 				return run.Failf(run.InvariantBroken,
 					"invariant %q: family %s has already answered %s", r.Name, shortList(families), other.addr)
 			}
@@ -148,15 +149,15 @@ func (t *task) dependence(families []string) *run.Failure {
 	return nil
 }
 
-// answeredBy returns the families that gave the task its reply or wrote files for it.
-func (t *task) answeredBy() []string {
-	families := provenance.AuthorsOfReply(t.instance()).Families
+// answeredBy returns the models that gave the task its reply or wrote files for it.
+func (t *task) answeredBy() policy.Authors {
+	models := provenance.AuthorsOfReply(t.instance())
 	if in := t.instance(); in != nil {
 		for _, call := range in.Calls {
 			if c := call.Called; c != nil && (len(c.Wrote) > 0 || c.Lost && len(in.Writes) > 0) {
-				families = append(families, c.Families...)
+				models = models.With(provenance.ModelThatAnswered(call))
 			}
 		}
 	}
-	return families
+	return models
 }

@@ -44,7 +44,7 @@ func (c claim) empty() bool { return len(c.writes)+len(c.reads)+len(c.guarded) =
 func (c claim) conflicts(d claim) bool { return c.disturbs(d) || d.disturbs(c) }
 
 func (c claim) disturbs(d claim) bool {
-	overlaps := func(paths []string) bool { return len(paths) > 0 && glob.Overlap(c.writes, paths) }
+	overlaps := func(paths []string) bool { return len(paths) > 0 && glob.MayOverlap(c.writes, paths) }
 	return len(c.writes) > 0 && (overlaps(d.writes) || overlaps(d.reads) || slices.ContainsFunc(d.guarded, overlaps))
 }
 

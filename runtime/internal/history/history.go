@@ -71,7 +71,8 @@ type Instance struct {
 	StartElapsed       time.Duration
 
 	Ended     *Ended
-	Hold      *run.Hold // what it waits for
+	Hold      *run.Hold  // what it waits for
+	Untrusted *Untrusted // if that is a changed program
 	Unreached bool
 
 	Tries  int     // starts of a command or barrier, or calls; never reset
@@ -146,6 +147,8 @@ func (h *History) Apply(f Fact) {
 		h.Closed = f.Closed
 	case f.Cooling != nil:
 		h.Cooling[Quota{f.Cooling.Backend, f.Cooling.Model, f.Cooling.Fault.OneModel}] = f.Cooling.Fault
+	case f.Untrusted != nil:
+		h.instance(f.Stage).Untrusted = f.Untrusted
 	case f.Resolved != nil:
 		h.resolve(f.Resolved)
 	case f.Started != nil:

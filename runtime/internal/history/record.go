@@ -46,12 +46,13 @@ type Fact struct {
 	Removed *Removed  `json:"removed,omitempty"`
 
 	// What package provenance works from. Runs of the first release have none.
-	Observed *Observed           `json:"observed,omitempty"`
-	Measured *Measured           `json:"measured,omitempty"`
-	Compared []effect.Comparison `json:"compared,omitempty"`
-	Resolved *Resolved           `json:"resolved,omitempty"`
-	Given    *policy.Authors     `json:"given,omitempty"`   // of what a command or apply was given
-	Trusted  []effect.FileChange `json:"trusted,omitempty"` // backends' programs that a person accepted
+	Observed  *Observed           `json:"observed,omitempty"`
+	Measured  *Measured           `json:"measured,omitempty"`
+	Compared  []effect.Comparison `json:"compared,omitempty"`
+	Resolved  *Resolved           `json:"resolved,omitempty"`
+	Given     *policy.Authors     `json:"given,omitempty"`   // of what a command or apply was given
+	Trusted   []effect.FileChange `json:"trusted,omitempty"` // backends' programs that a person accepted
+	Untrusted *Untrusted          `json:"untrusted,omitempty"`
 }
 
 // Opened is a run's first fact.
@@ -168,6 +169,12 @@ type Observed struct {
 type Measured struct {
 	effect.TreeChange
 	Since Seq `json:"since,omitempty"` // when Before was taken, if that was before it began
+}
+
+// Untrusted is the changed program of a backend for which the instance is about to be held.
+type Untrusted struct {
+	Path    effect.FileName `json:"path"`
+	Writers []ir.Address    `json:"writers,omitempty"`
 }
 
 // Resolved fixes the trees of git revisions for the rest of the run.

@@ -11,6 +11,7 @@ import (
 
 	"dzplan/internal/sleep"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
 )
 
@@ -67,7 +68,7 @@ func pollFiles(workspace string, b *effect.Barrier) (found []effect.FileName, un
 	found, unmatched := b.Match(func(pattern string) (files []effect.FileName) {
 		for _, name := range expand(workspace, pattern) {
 			info, err := os.Stat(filepath.Join(workspace, name))
-			if err == nil && !info.IsDir() && !reserved(effect.FileName(name)) {
+			if err == nil && !info.IsDir() && !snapshot.Reserved(effect.FileName(name)) {
 				files = append(files, effect.FileName(name))
 			}
 		}

@@ -11,7 +11,7 @@ import (
 func (h *handler) Recall(r *effect.Recall) (out effect.RecallResult, _ error) {
 	lessons, err := brain.At(h.cfg.Root, h.cfg.Brain).Recall(h.ctx, r.Query, r.Limit)
 	for _, l := range lessons {
-		lesson := effect.Lesson{Text: h.sanitize(l.Text), Reward: l.Reward, Domain: h.sanitize(l.Domain)}
+		lesson := effect.Lesson{Text: h.sanitize(l.Text), Reward: l.Reward, Domain: h.sanitize(l.Domain), Authors: l.Authors}
 		out.Lessons = append(out.Lessons, lesson)
 	}
 	return out, err
@@ -20,7 +20,7 @@ func (h *handler) Recall(r *effect.Recall) (out effect.RecallResult, _ error) {
 func (h *handler) Teach(t *effect.Teach) (out effect.TeachResult, err error) {
 	lessons := make([]brain.Lesson, len(t.Lessons))
 	for i, l := range t.Lessons {
-		lessons[i] = brain.Lesson{Text: l.Text, Reward: l.Reward, Domain: l.Domain}
+		lessons[i] = brain.Lesson(l)
 	}
 	out.Stored, err = brain.At(h.cfg.Root, h.cfg.Brain).Teach(h.ctx, lessons)
 	if errors.Is(err, brain.ErrBadLesson) {

@@ -43,7 +43,9 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 	defer killOrphans()
 
 	began := time.Now().Add(-fileClockLag)
-	out.Reply, err = h.runCall(ctx, c, req)
+	inputs := &callInputs{h: h, ctx: ctx}
+	out.Reply, err = h.runCall(ctx, c, req, inputs)
+	out.Hidden = inputs.hidden
 	if err != nil || out.Reply.Fault != nil || len(c.Writes) == 0 {
 		killOrphans()
 		err = cmp.Or(err, h.measure(c, began, &out))
@@ -87,7 +89,7 @@ func (h *handler) measure(c *effect.Call, began time.Time, out *effect.CallResul
 	landed := out.Changed
 	if c.Baseline != "" && c.Baseline != out.Before {
 		var err error
-		landed, _, err = h.changes(ctx, c.Baseline, out.Tree)
+		landed, err = h.changes(ctx, c.Baseline, out.Tree)
 		if err != nil {
 			return asFailure(err)
 		}
@@ -136,8 +138,9 @@ func (h *handler) request(c *effect.Call) (backend.Request, error) {
 
 // runCall prepares the call's files, makes the call, and logs it. The reply is
 // nil if the call was never made.
-func (h *handler) runCall(ctx context.Context, c *effect.Call, req backend.Request) (*backend.Reply, error) {
-	inputs := &callInputs{h: h, ctx: ctx}
+func (h *handler) runCall(
+	ctx context.Context, c *effect.Call, req backend.Request, inputs *callInputs,
+) (*backend.Reply, error) {
 	defer inputs.remove()
 	if err := inputs.prepare(c, &req); err != nil {
 		return nil, err

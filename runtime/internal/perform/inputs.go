@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
@@ -16,15 +17,16 @@ import (
 // callInputs is the [prompt.Store] of one call. Its files are in a temporary
 // directory, away from the project and from the run's logs.
 type callInputs struct {
-	h     *handler
-	ctx   context.Context
-	temp  string // made at first need
-	files string // likewise, inside temp
+	h      *handler
+	ctx    context.Context
+	hidden []effect.FileName
+	temp   string // made at first need
+	files  string // likewise, inside temp
 }
 
 // prepare fills in the request's prompt and files.
 func (in *callInputs) prepare(c *effect.Call, req *backend.Request) (err error) {
-	req.Prompt, err = prompt.Assemble(c, in, in.h.secrets)
+	req.Prompt, in.hidden, err = prompt.Assemble(c, in, in.h.secrets, vendors.HasTools(req.Backend.Protocol))
 	if err != nil {
 		return err
 	}
@@ -43,8 +45,16 @@ func (in *callInputs) Revision(name string) (effect.Tree, error) {
 	return in.h.trees.Revision(in.ctx, in.h.Workspace, name)
 }
 
-func (in *callInputs) Diff(w io.Writer, from, to effect.Tree, covers []string) error {
-	return in.h.trees.Diff(in.ctx, w, from, to, covers)
+func (in *callInputs) Diff(w io.Writer, from, to effect.Tree, selects func(effect.FileName) bool) error {
+	return in.h.trees.Diff(in.ctx, w, from, to, selects)
+}
+
+func (in *callInputs) Binaries(from, to effect.Tree) ([]effect.FileChange, error) {
+	return in.h.trees.Binaries(in.ctx, from, to)
+}
+
+func (in *callInputs) Read(content effect.Content, limit int64) ([]byte, error) {
+	return in.h.trees.Read(in.ctx, content, limit)
 }
 
 func (in *callInputs) Attach(_, name string, write func(io.Writer) error) (path string, err error) {

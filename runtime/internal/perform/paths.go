@@ -6,24 +6,16 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"dzplan/internal/glob"
-	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
 )
 
 // maxLinks is how many links a path may pass through, as on Linux.
 const maxLinks = 40
-
-// reserved reports whether a file belongs to git or to dzplan.
-func reserved(name effect.FileName) bool {
-	segments := strings.Split(string(name), "/")
-	return slices.Contains(segments, ".git") || slices.Contains(segments, ".dzplan")
-}
 
 // confineDir refuses a command's `dir` that leads out of the workspace.
 func confineDir(workspace, dir string) error {

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
@@ -55,6 +57,7 @@ type Performer struct {
 	secrets  redact.Set
 	revealer *strings.Replacer
 	toolEnv  []string
+	locks    pathLocks
 }
 
 // New returns once no process of an earlier invocation of the run is alive, which
@@ -73,6 +76,7 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	trees, err := snapshot.Open(snapshot.Config{
 		Root: cfg.Root, RunDir: cfg.RunDir, RunID: cfg.RunID, Environ: cfg.Environ,
 		Track: declaredPaths(cfg.Program), AllowSecrets: cfg.Program.AllowSecrets, ObjectsDir: cfg.Objects,
+		HasSecret: secretInputTest(cfg),
 	})
 	if err != nil {
 		return nil, errors.Join(err, children.Close())
@@ -82,11 +86,13 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 		secrets:  runSecrets(cfg),
 		revealer: effect.Revealer(cfg.Salt, cfg.Secrets),
 		toolEnv:  proc.ToolEnv(cfg.Environ),
+		locks:    pathLocks{held: map[ir.Address]*flock.Flock{}},
 	}, nil
 }
 
 // Close releases what the run holds. Every Do must have returned.
 func (p *Performer) Close() error {
+	p.locks.freeAll()
 	return errors.Join(p.trees.Close(), p.children.Close())
 }
 

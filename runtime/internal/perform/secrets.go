@@ -62,3 +62,11 @@ func isFile(value string) bool {
 	_, err := os.Lstat(value)
 	return err == nil && filepath.IsAbs(value)
 }
+
+// secretInputTest returns a test of whether a text holds a secret input, or nil if there is none.
+func secretInputTest(cfg Config) func([]byte) bool {
+	if len(cfg.Secrets) == 0 {
+		return nil
+	}
+	return redact.Set{}.With(slices.Collect(maps.Values(cfg.Secrets))...).Matches
+}

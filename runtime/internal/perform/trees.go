@@ -2,17 +2,22 @@ package perform
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
 	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/inherit"
+	"dzplan/runtime/run"
 )
 
 func (h *handler) Snapshot(s *effect.Snapshot) (effect.SnapshotResult, error) {
@@ -44,6 +49,9 @@ func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
 func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 	applied, err := deliver.New(h.trees).Apply(h.ctx, h.Workspace, h.Stage, *a)
 	change := effect.TreeChange{Before: applied.Before, Tree: applied.Tree, Changed: applied.Changed}
+	if err == nil {
+		change.Files, err = h.trees.Compare(context.WithoutCancel(h.ctx), change.Before, change.Tree)
+	}
 	return effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}, err
 }
 
@@ -51,7 +59,7 @@ func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 func (h *handler) compare(now effect.Tree, earlier []effect.Tree) (effect.SnapshotResult, error) {
 	out := effect.SnapshotResult{Tree: now}
 	for _, from := range earlier {
-		changed, _, err := h.changes(h.ctx, from, now)
+		changed, err := h.changes(h.ctx, from, now)
 		if err != nil {
 			return out, err
 		}
@@ -60,14 +68,44 @@ func (h *handler) compare(now effect.Tree, earlier []effect.Tree) (effect.Snapsh
 	return out, nil
 }
 
-// changes returns the files that differ between two trees. It leaves out what
-// belongs to git and to dzplan, even if somebody has committed it.
-func (p *Performer) changes(ctx context.Context, from, to effect.Tree) (changed, added []effect.FileName, err error) {
-	if from == to || from == "" {
-		return nil, nil, nil
+func (h *handler) Compare(c *effect.Compare) (effect.CompareResult, error) {
+	comparisons, err := h.trees.ComparePairs(h.ctx, c.Pairs)
+	return effect.CompareResult{Comparisons: comparisons}, err
+}
+
+func (h *handler) Resolve(r *effect.Resolve) (out effect.ResolveResult, _ error) {
+	for _, name := range r.Revisions {
+		tree, err := h.trees.Revision(h.ctx, h.Workspace, name)
+		revision := effect.Revision{Name: name, Tree: tree}
+		if failure, ok := errors.AsType[*run.Failure](err); ok && failure.Reason == run.BadValue {
+			revision.Problem = failure.Detail
+		} else if err != nil {
+			return out, err
+		}
+		out.Revisions = append(out.Revisions, revision)
 	}
-	changed, added, err = p.trees.Changes(ctx, from, to)
-	return slices.DeleteFunc(slices.Clone(changed), reserved), slices.DeleteFunc(slices.Clone(added), reserved), err
+	return out, nil
+}
+
+// Inherited returns what earlier runs left in base, the project's files.
+func (p *Performer) Inherited(ctx context.Context, base effect.Tree) (history.Inherited, error) {
+	return inherit.Find(ctx, p.trees, base)
+}
+
+// changes returns the paths that differ between two trees.
+func (p *Performer) changes(ctx context.Context, from, to effect.Tree) ([]effect.FileName, error) {
+	change := effect.TreeChange{Before: from, Tree: to}
+	err := p.fillIn(ctx, &change)
+	return change.Changed, err
+}
+
+func (p *Performer) fillIn(ctx context.Context, change *effect.TreeChange) error {
+	if change.Before == "" {
+		return nil
+	}
+	files, err := p.trees.Compare(ctx, change.Before, change.Tree)
+	change.SetFiles(files)
+	return err
 }
 
 // recordChange records what an effect did to its workspace. It ignores
@@ -76,10 +114,11 @@ func (h *handler) recordChange(out *effect.TreeChange) (err error) {
 	ctx := context.WithoutCancel(h.ctx)
 	out.Tree, err = h.trees.Snapshot(ctx, h.Workspace)
 	if err == nil {
-		out.Changed, out.Added, err = h.changes(ctx, out.Before, out.Tree)
+		err = h.fillIn(ctx, out)
 	}
 	if err != nil {
-		return asFailure(err) // so that it is not taken for an interruption
+		out.Tree = ""         // so that the change counts as not measured
+		return asFailure(err) // and is not taken for an interruption
 	}
 	return nil
 }
@@ -98,6 +137,7 @@ func declaredPaths(program *ir.Program) []string {
 	})
 	// One stage's exclusion says nothing of another's paths.
 	globs = slices.DeleteFunc(globs, func(g string) bool { return strings.HasPrefix(g, "!") })
+	globs = glob.WithDirectories(globs)
 	slices.Sort(globs)
 	return slices.Compact(globs)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
 	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/snapshot"
@@ -123,11 +124,11 @@ func (p Project) MustSnapshot() effect.Tree {
 // ChangedSince names the files that differ now.
 func (p Project) ChangedSince(from effect.Tree) []string {
 	p.T.Helper()
-	changed, _, err := p.Changes(p.T.Context(), from, p.MustSnapshot())
+	changed, err := p.Compare(p.T.Context(), from, p.MustSnapshot())
 	require.NoError(p.T, err)
 	var names []string
-	for _, name := range changed {
-		names = append(names, string(name))
+	for _, file := range changed {
+		names = append(names, string(file.Path))
 	}
 	return names
 }
@@ -136,7 +137,8 @@ func (p Project) ChangedSince(from effect.Tree) []string {
 func (p Project) DiffSince(from effect.Tree, covers ...string) string {
 	p.T.Helper()
 	var b strings.Builder
-	require.NoError(p.T, p.Diff(p.T.Context(), &b, from, p.MustSnapshot(), covers))
+	selects := func(name effect.FileName) bool { return len(covers) == 0 || glob.Match(covers, string(name)) }
+	require.NoError(p.T, p.Diff(p.T.Context(), &b, from, p.MustSnapshot(), selects))
 	return b.String()
 }
 

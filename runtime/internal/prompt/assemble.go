@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/glob"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/run"
@@ -19,8 +20,14 @@ type Store interface {
 	// Revision returns the tree of a git revision.
 	Revision(name string) (effect.Tree, error)
 
-	// Diff writes the change between two trees, within covers unless that is nil.
-	Diff(w io.Writer, from, to effect.Tree, covers []string) error
+	// Diff writes the change between two trees, in the files that selects accepts unless that is nil.
+	Diff(w io.Writer, from, to effect.Tree, selects func(effect.FileName) bool) error
+
+	// Binaries returns the files of which Diff says only that they differ.
+	Binaries(from, to effect.Tree) ([]effect.FileChange, error)
+
+	// Read returns up to limit bytes of a file.
+	Read(content effect.Content, limit int64) ([]byte, error)
 
 	// Attach makes a file that the model can read, and returns its path. No two
 	// files of a call have the same name.
@@ -30,26 +37,48 @@ type Store interface {
 // Assemble returns the prompt of a call. It puts the attachments in files, and a
 // review's subject too if that is over MaxInline. It redacts both, since a
 // command may have written a secret to the workspace.
-func Assemble(call *effect.Call, store Store, secrets redact.Set) (string, error) {
+//
+// HasTools says whether the backend can read files by itself. Hidden are the
+// files of a review's subject that the reviewer has no way to see.
+func Assemble(
+	call *effect.Call, store Store, secrets redact.Set, hasTools bool,
+) (prompt string, hidden []effect.FileName, err error) {
 	a := assembler{store: store, secrets: secrets, names: Names{}}
 	attached, err := a.attach(call.Attach, nil)
+	if err != nil || call.Subject == nil {
+		return Build(call, attached, nil), nil, err
+	}
+	a.readsFiles = hasTools && !call.Subject.Isolated
+	subject, err := a.subject(call.Subject, call.Attach)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	var subject []Document
-	if call.Subject != nil {
-		subject, err = a.subject(call.Subject)
-		if err != nil {
-			return "", err
-		}
-	}
-	return Build(call, attached, subject), nil
+	return build(call, attached, subject, a.notes(call.Subject)), a.hidden, nil
 }
 
 type assembler struct {
 	store   Store
 	secrets redact.Set
 	names   Names
+
+	readsFiles  bool
+	binaryFiles []Document
+	hidden      []effect.FileName
+}
+
+// Selection returns the test of which files of a patch are shown, or nil for all.
+func Selection(part effect.Attachment, covers []string) func(effect.FileName) bool {
+	if part.Only != nil {
+		only := slices.Sorted(slices.Values(part.Only))
+		return func(path effect.FileName) bool {
+			_, found := slices.BinarySearch(only, path)
+			return found
+		}
+	}
+	if covers == nil || slices.Equal(covers, []string{"**"}) {
+		return nil
+	}
+	return func(path effect.FileName) bool { return glob.Match(covers, string(path)) }
 }
 
 // write streams a text or a diff, which may be too large for memory.
@@ -57,7 +86,7 @@ func (a *assembler) write(w io.Writer, part effect.Attachment, covers []string) 
 	filter := a.secrets.Writer(w)
 	var err error
 	if part.Patch != nil {
-		err = a.store.Diff(filter, part.Patch.Base, part.Patch.Tree, covers)
+		err = a.store.Diff(filter, part.Patch.Base, part.Patch.Tree, Selection(part, covers))
 	} else {
 		_, err = io.WriteString(filter, part.Text)
 	}
@@ -79,10 +108,17 @@ func (a *assembler) attach(parts []effect.Attachment, covers []string) ([]Docume
 }
 
 // subject returns all of a review's subject: inline if it fits, else as files.
-func (a *assembler) subject(s *effect.Subject) ([]Document, error) {
+func (a *assembler) subject(s *effect.Subject, attached []effect.Attachment) ([]Document, error) {
 	parts, err := a.subjectParts(s)
 	if err != nil {
 		return nil, err
+	}
+	for _, part := range slices.Concat(parts, attached) {
+		texts, err := a.binaries(part, Selection(part, s.Covers))
+		if err != nil {
+			return nil, err
+		}
+		parts = append(slices.Clip(parts), texts...)
 	}
 	var inline []Document
 	var text inlineBuffer
@@ -118,7 +154,10 @@ func (a *assembler) subjectParts(s *effect.Subject) (_ []effect.Attachment, err 
 	if from == "" || err != nil {
 		return s.Texts, err
 	}
-	now, err := a.store.Snapshot()
+	now := s.To
+	if now == "" {
+		now, err = a.store.Snapshot()
+	}
 	change := effect.Attachment{Name: "changes.diff", Patch: &effect.Patch{Base: from, Tree: now}}
 	return append(slices.Clip(s.Texts), change), err
 }

@@ -21,9 +21,13 @@ type Document struct {
 // Build returns the prompt of a call, given its attachments and, for a review,
 // the parts of its subject. A call that needs nothing added gets call.Prompt.
 func Build(call *effect.Call, attached, subject []Document) string {
+	return build(call, attached, subject, "")
+}
+
+func build(call *effect.Call, attached, subject []Document, notes string) string {
 	var b builder
 	if call.Subject != nil {
-		b.review(call, subject)
+		b.review(call, subject, notes)
 	} else {
 		b.WriteString(call.Prompt)
 	}

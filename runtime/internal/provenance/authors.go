@@ -196,7 +196,15 @@ func AuthorsOfReply(in *history.Instance) policy.Authors {
 	if in == nil || in.Ended == nil || in.Ended.Route == "" || len(in.Calls) == 0 {
 		return policy.Authors{}
 	}
-	return policy.WrittenBy(in.Calls[len(in.Calls)-1].Called.Families...)
+	return ModelThatAnswered(in.Calls[len(in.Calls)-1])
+}
+
+// ModelOf returns the model that a route leads to, as an author.
+func ModelOf(route ir.Route) policy.Authors { return policy.Model(route.Families(), route.Model) }
+
+// ModelThatAnswered returns the model of a call that has ended, as an author.
+func ModelThatAnswered(call *history.Call) policy.Authors {
+	return policy.Model(call.Called.Families, call.Route.Model, call.Called.Model)
 }
 
 // StagesThatWrote returns the stages, and else the earlier run, that changed a path of a workspace.
@@ -205,6 +213,24 @@ func (x *Index) StagesThatWrote(addr ir.Address, path effect.FileName) (stages [
 		stages = append(stages, w.stage)
 	}
 	return sortedSet(stages), x.inherited(path).Run
+}
+
+// ProjectFile is the name of the file that declares a project's backends and invariants.
+const ProjectFile = "dzplan.hcl"
+
+// ProjectFileWriters returns the stages that changed a project file, or may have.
+func (x *Index) ProjectFileWriters() []ir.Address {
+	candidates := []effect.FileName{ProjectFile}
+	for _, sp := range x.workspace("").spans {
+		changed, _ := x.filesOf(sp)
+		candidates = append(candidates, glob.Within([]string{"**/" + ProjectFile}, changed)...)
+	}
+	var writers []ir.Address
+	for _, path := range sortedSet(candidates) {
+		stages, _ := x.StagesThatWrote("", path)
+		writers = append(writers, stages...)
+	}
+	return writers
 }
 
 // UntrustedChanges returns those of paths that a stage or an earlier run has

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -11,8 +12,8 @@ import (
 
 // Debts returns the reviews that an author's family gave and that no later one
 // has replaced, sorted by address.
-func (x *Index) Debts() []run.Debt {
-	var debts []run.Debt
+func (x *Index) Debts(program *ir.Program) []run.Debt {
+	debts := x.importedDebts(program)
 	for i, v := range x.verdicts {
 		review := v.result.Review
 		if review == nil || !review.Debt || !x.stands(v) {

@@ -139,7 +139,7 @@ func (x *Index) add(f history.Fact) {
 		x.start(f.Stage, f.Started)
 	case s == nil: // it ended without starting
 	case f.Calling != nil:
-		x.beginSpan(f.Stage, s).authors = policy.WrittenBy(f.Calling.Route.Families()...)
+		x.beginSpan(f.Stage, s).authors = ModelOf(f.Calling.Route)
 	case f.Forked != nil && f.Forked.Base != "":
 		x.fork(f.Stage, s, f.Forked)
 	case f.Ended != nil && f.Ended.Kind == "":
@@ -213,7 +213,7 @@ func (x *Index) measure(s *stage, m *history.Measured) {
 func (x *Index) endCall(s *stage, called *history.Called) {
 	sp := s.span
 	sp.end(x.seq)
-	sp.authors = policy.WrittenBy(called.Families...)
+	sp.authors = policy.Model(called.Families, append(sp.authors.Models, called.Model)...)
 	if sp.measured == nil && !called.Lost {
 		sp.listed = true
 		sp.list = called.Wrote

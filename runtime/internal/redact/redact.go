@@ -30,7 +30,7 @@ type Set struct{ forms [][]byte }
 // With returns a set that also has these secrets. Blank ones are left out.
 func (s Set) With(secrets ...string) Set {
 	forms := slices.Clone(s.forms)
-	for _, secret := range secrets {
+	for _, secret := range withLines(secrets) {
 		// Programs trim the newline that came with a secret from a file.
 		secret = strings.TrimSpace(secret)
 		if secret == "" {
@@ -46,6 +46,23 @@ func (s Set) With(secrets ...string) Set {
 	}
 	slices.SortFunc(forms, bytes.Compare)
 	return Set{slices.CompactFunc(forms, bytes.Equal)}
+}
+
+// minLine keeps a line such as "}" from being cut out of all output.
+const minLine = 4
+
+// withLines adds each line of a secret that has several. A diff, a log or an
+// editor may put something between them.
+func withLines(secrets []string) []string {
+	all := slices.Clone(secrets)
+	for _, secret := range secrets {
+		for line := range strings.Lines(secret) {
+			if len(strings.TrimSpace(line)) >= minLine {
+				all = append(all, line)
+			}
+		}
+	}
+	return all
 }
 
 // escapings returns how common JSON encoders write s inside a string.
@@ -79,6 +96,9 @@ func (s Set) String(text string) string {
 	_ = w.Flush() // a Builder does not fail
 	return b.String()
 }
+
+// Matches reports whether text holds any of the secrets.
+func (s Set) Matches(text []byte) bool { return len(s.matches(text)) > 0 }
 
 // Writer returns a writer that passes on all but the secrets. Flush it at the end.
 func (s Set) Writer(to io.Writer) *Writer { return &Writer{set: s, to: to} }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"slices"
 	"time"
 
 	"dzplan/internal/glob"
@@ -134,8 +133,9 @@ func (h *handler) play(act *Act, timeout time.Duration) (timedOut bool, _ error)
 
 // changeSince compares the workspace with an earlier tree.
 func (h *handler) changeSince(before effect.Tree) effect.TreeChange {
-	now := h.snapshot(h.Workspace)
-	return effect.TreeChange{Before: before, Tree: now, Changed: h.diff(before, now)}
+	change := effect.TreeChange{Before: before, Tree: h.snapshot(h.Workspace)}
+	change.SetFiles(h.Changes(before, change.Tree))
+	return change
 }
 
 func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
@@ -147,6 +147,7 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 	act := h.script.Call(h.Header, c, files.clone())
 	timedOut, err := h.play(&act, c.Timeout)
 	out.TreeChange = h.changeSince(cmp.Or(c.Before, before))
+	out.Hidden = act.Hidden
 	out.Landed = glob.Within(c.Writes, h.diff(c.Baseline, out.Tree))
 	if timedOut {
 		detail := "no reply within " + c.Timeout.String()
@@ -172,8 +173,6 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 	}
 	if c.Watch {
 		out.TreeChange = h.changeSince(before)
-		existed := func(f effect.FileName) bool { return h.trees[before].has(string(f)) }
-		out.Added = slices.DeleteFunc(slices.Clone(out.Changed), existed)
 	}
 	return out, err
 }

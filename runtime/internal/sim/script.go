@@ -57,6 +57,7 @@ type Act struct {
 	Until func(Files) ([]effect.FileName, bool)
 
 	Reply   backend.Reply
+	Hidden  []effect.FileName // from a reviewer
 	Exit    effect.Exit
 	Matches []effect.FileName // a barrier's
 	Lessons []effect.Lesson

@@ -28,11 +28,15 @@ type World struct {
 	// Answer, if set, answers pauses. It may leave one unanswered.
 	Answer func(run.Hold) (text string, ok bool)
 
+	// Committed is what every git revision has. It starts as the project's files.
+	Committed Files
+
 	Journal [][]byte // records as JSON, so that a resume sees only what a store would keep
 
 	script     Script
 	workspaces map[ir.Address]Files
 	trees      map[effect.Tree]Files
+	texts      map[effect.Content]string
 }
 
 // ErrKilled is the end of an invocation that Watch stopped.
@@ -44,8 +48,9 @@ func New(files Files, actor Actor) *World { return NewScripted(files, actor) }
 // NewScripted is [New] for any Script.
 func NewScripted(files Files, script Script) *World {
 	return &World{
-		Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), script: script,
+		Now: time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), script: script, Committed: files.clone(),
 		workspaces: map[ir.Address]Files{"": files.clone()}, trees: map[effect.Tree]Files{},
+		texts: map[effect.Content]string{},
 	}
 }
 

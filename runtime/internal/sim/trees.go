@@ -53,12 +53,10 @@ func (f Files) Changed(g Files) []effect.FileName {
 	return changed
 }
 
-// Diff returns the change from f to g as a unified diff, within covers unless that is nil.
-func (f Files) Diff(g Files, covers []string) string {
-	changed := f.Changed(g)
-	if covers != nil {
-		changed = glob.Within(covers, changed)
-	}
+// Diff returns the change from f to g as a unified diff, in the files
+// that selects accepts unless that is nil.
+func (f Files) Diff(g Files, selects func(effect.FileName) bool) string {
+	changed := slices.DeleteFunc(f.Changed(g), func(path effect.FileName) bool { return selects != nil && !selects(path) })
 	var b strings.Builder
 	for _, file := range changed {
 		path := string(file)
@@ -75,7 +73,13 @@ func (f Files) label(side, path string) string {
 	return side + path
 }
 
+// isBinary reports whether git would show no lines of a file's change.
+func (f Files) isBinary(g Files, path string) bool { return strings.Contains(f[path]+g[path], "\x00") }
+
 func (f Files) hunks(g Files, path string) string {
+	if f.isBinary(g, path) {
+		return "Binary files differ\n"
+	}
 	_, hunks, _ := strings.Cut(string(diff.Diff("a", []byte(f[path]), "b", []byte(g[path]))), "+++ b\n")
 	return hunks
 }
@@ -98,6 +102,43 @@ func (w *World) AddTree(files Files) effect.Tree {
 func (w *World) diff(from, to effect.Tree) []effect.FileName {
 	return w.trees[from].Changed(w.trees[to])
 }
+
+// Changes returns all that differs between two trees.
+func (w *World) Changes(from, to effect.Tree) []effect.FileChange {
+	var changes []effect.FileChange
+	for _, path := range w.diff(from, to) {
+		changes = append(changes, effect.FileChange{Path: path, Before: w.content(from, path), After: w.content(to, path)})
+	}
+	return changes
+}
+
+func (w *World) content(tree effect.Tree, path effect.FileName) effect.Content {
+	text, exists := w.trees[tree][string(path)]
+	if !exists {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(text))
+	content := effect.Content(fmt.Sprintf("%x", sum[:8]))
+	w.texts[content] = text
+	return content
+}
+
+func (h *handler) Compare(c *effect.Compare) (out effect.CompareResult, _ error) {
+	for _, pair := range c.Pairs {
+		out.Comparisons = append(out.Comparisons, effect.Comparison{TreePair: pair, Files: h.Changes(pair.From, pair.To)})
+	}
+	return out, nil
+}
+
+func (h *handler) Resolve(r *effect.Resolve) (out effect.ResolveResult, _ error) {
+	for _, name := range r.Revisions {
+		out.Revisions = append(out.Revisions, effect.Revision{Name: name, Tree: h.AddTree(h.Committed)})
+	}
+	return out, nil
+}
+
+// Lock has nothing to wait for: a world has one run and no links.
+func (*handler) Lock(*effect.Lock) (effect.LockResult, error) { return effect.LockResult{}, nil }
 
 func (h *handler) Snapshot(s *effect.Snapshot) (effect.SnapshotResult, error) {
 	if _, err := h.files(); err != nil {
@@ -154,6 +195,7 @@ func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
 	if a.Mode == "branch" {
 		out.Branch = "dzplan/" + string(h.Stage)
 		out.Tree = out.Before
+		out.Files = nil
 		h.workspaces[h.Workspace] = h.trees[out.Before].clone()
 	}
 	return out, nil
@@ -200,5 +242,6 @@ func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch) 
 	w.workspaces[target] = files
 	out.Changed = slices.Compact(out.Changed)
 	out.Tree = w.snapshot(target)
+	out.Files = w.Changes(out.Before, out.Tree)
 	return out, nil
 }

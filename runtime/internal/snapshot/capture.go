@@ -108,7 +108,7 @@ func countLines(ctx context.Context, o git.Objects, p effect.Patch) (int, error)
 
 // rejectCredentials refuses changes that bring a credential.
 func (s *Store) rejectCredentials(ctx context.Context, workspace ir.Address, changes []git.Change) error {
-	places, err := newCredentials(ctx, s.objects, changes, s.AllowSecrets)
+	places, err := SecretFilter{Allow: s.AllowSecrets, Contains: s.HasSecret}.Find(ctx, s.objects, changes)
 	if err != nil || len(places) == 0 {
 		return err
 	}

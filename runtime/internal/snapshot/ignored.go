@@ -39,7 +39,7 @@ func (s *Store) IgnoredWrites(
 		if err != nil || !ignored {
 			continue // git will not say, as for a path in a submodule
 		}
-		names, err := workdir.Walk(ctx, s.Root, []string{pattern}, false)
+		names, err := workdir.Walk(ctx, s.Root, glob.WithDirectories([]string{pattern}), false)
 		if err != nil {
 			return nil, err
 		}

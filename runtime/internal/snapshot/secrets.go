@@ -16,14 +16,14 @@ import (
 // A SecretFilter says what must not leave this machine.
 type SecretFilter struct {
 	Allow    []string               // globs of files that may gain what looks like a credential
-	Contains func(text []byte) bool // reports whether text holds a secret that is known
+	Contains func(text []byte) bool // reports whether text holds a secret that is known; may be nil
 }
 
 // Find returns the places where changes add a credential or a known secret.
 func (filter SecretFilter) Find(ctx context.Context, o git.Objects, changes []git.Change) ([]string, error) {
 	places, err := newCredentials(ctx, o, changes, filter.Allow)
-	if err != nil {
-		return nil, err
+	if err != nil || filter.Contains == nil {
+		return places, err
 	}
 	blobs := o.Reader(ctx)
 	defer blobs.Close()

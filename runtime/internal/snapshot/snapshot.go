@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/glob"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/git"
 	"dzplan/runtime/internal/recordfile"
@@ -98,31 +97,20 @@ func (s *Store) Pin(trees ...effect.Tree) error {
 	return nil
 }
 
-// Changes returns the files that differ between two trees, and those of them
-// that are new, in order. A rename counts at both ends.
-func (s *Store) Changes(ctx context.Context, from, to effect.Tree) (changed, added []effect.FileName, err error) {
-	changes, err := s.objects.Changes(ctx, from, to)
-	for _, c := range changes {
-		changed = append(changed, effect.FileName(c.Path))
-		if !c.Old.Exists() {
-			added = append(added, effect.FileName(c.Path))
-		}
-	}
-	return changed, added, err
-}
-
-// Diff writes a unified diff between two trees, of the files that covers selects,
-// or of all if it is nil. Of a binary file it says only that it differs.
-func (s *Store) Diff(ctx context.Context, w io.Writer, from, to effect.Tree, covers []string) (err error) {
+// Diff writes a unified diff between two trees, of the files that selects
+// accepts, or of all if it is nil. Of a binary file it says only that it differs.
+func (s *Store) Diff(
+	ctx context.Context, w io.Writer, from, to effect.Tree, selects func(effect.FileName) bool,
+) (err error) {
 	defer git.ClassifyDiskFull(&err)
-	if covers != nil && !slices.Equal(covers, []string{"**"}) {
+	if selects != nil {
 		changes, err := s.objects.Changes(ctx, from, to)
 		if err != nil {
 			return err
 		}
 		// Diff two trees of just these files: pathspecs would limit their names and number.
 		all := len(changes)
-		changes = slices.DeleteFunc(changes, func(c git.Change) bool { return !glob.Match(covers, c.Path) })
+		changes = slices.DeleteFunc(changes, func(c git.Change) bool { return !selects(effect.FileName(c.Path)) })
 		if len(changes) < all {
 			from, to, err = s.objects.Sides(ctx, changes)
 			if err != nil {

@@ -32,10 +32,11 @@ type Config struct {
 	RunDir string
 	RunID  string
 
-	Environ      []string // for git; also says where worktrees go
-	Track        []string // outside git, the globs of the only files that are seen
-	AllowSecrets []string // globs of files in which a patch may add credentials
-	ObjectsDir   string   // where trees are kept; "" for the project's own place
+	Environ      []string          // for git; also says where worktrees go
+	Track        []string          // outside git, the globs of the only files that are seen
+	AllowSecrets []string          // globs of files in which a patch may add credentials
+	HasSecret    func([]byte) bool // if set, no patch may add a text for which it is true
+	ObjectsDir   string            // where trees are kept; "" for the project's own place
 }
 
 // A Store takes and compares the snapshots of one run. It is safe for concurrent use.

@@ -117,7 +117,7 @@ func Variable(input string) string {
 }
 
 // Resume refuses a request with which the run in h cannot go on.
-func Resume(h *history.History, req run.Resume) error {
+func Resume(h *history.History, pinned *ir.Program, req run.Resume) error {
 	changed := req.Program != nil && req.Program.Digest != h.Digest
 	switch {
 	case changed && !req.Replan:
@@ -126,6 +126,11 @@ func Resume(h *history.History, req run.Resume) error {
 		return run.Failf(run.AlreadyCompleted, "run %s has completed", req.ID)
 	case req.Mock != nil && !h.Settings.Mocked:
 		return run.Failf(run.BadUsage, "run %s began with real models, so it cannot go on with scripted replies", req.ID)
+	}
+	if changed {
+		if err := sameJudges(h, pinned, req); err != nil {
+			return err
+		}
 	}
 	if err := engine.CheckChanges(h, req.Changes); err != nil {
 		return AsFailure(run.BadUsage, err)

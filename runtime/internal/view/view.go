@@ -36,7 +36,7 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 		v.Status = run.Running
 	}
 	index := provenance.Of(h)
-	v.Debts = index.Debts()
+	v.Debts = index.Debts(p)
 	switch {
 	case v.Result != nil && v.Result.Evidence != nil:
 		v.Evidence = v.Result.Evidence

@@ -118,6 +118,7 @@ func (inv *invocation) begin(ctx workflow.Context, req Request) {
 	inv.NotStarted = nil
 	inv.events = []engine.Event{engine.Begin{
 		Settings: req.Settings, Base: inv.Start.Tree, Salt: req.Salt, Changes: req.Changes, Backends: inv.Backends,
+		Inherited: inv.Start.Inherited,
 	}}
 	for _, addr := range slices.Sorted(maps.Keys(inv.Workspaces)) {
 		inv.mergePending(ctx, addr)

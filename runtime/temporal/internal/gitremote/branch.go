@@ -14,6 +14,8 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/inherit"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/workdir"
 	"dzplan/runtime/run"
@@ -40,6 +42,8 @@ type Start struct {
 	Stored effect.Tree `json:"stored"`
 
 	AutoCRLF string `json:"autocrlf,omitempty"` // the checkout's core.autocrlf
+
+	Inherited history.Inherited `json:"inherited,omitzero"` // from the project's local runs
 }
 
 // Branch returns the name of the branch in which the run ends.
@@ -107,7 +111,12 @@ func (s RunRefs) Begin(
 	if err != nil {
 		return start, err
 	}
-	objects := ObjectSet{Trees: []effect.Tree{start.Tree, start.Stored}, Commits: []string{start.Head}, Files: files}
+	start.Inherited, err = inherit.Find(ctx, store, start.Tree)
+	if err != nil {
+		return start, err
+	}
+	trees := []effect.Tree{start.Tree, start.Stored, start.Inherited.Without}
+	objects := ObjectSet{Trees: trees, Commits: []string{start.Head}, Files: files}
 	return start, s.push(ctx, start.Head, objects)
 }
 

@@ -136,8 +136,11 @@ func treesIn(job flow.Job) []effect.Tree {
 
 // needsBranches reports whether an effect may name a branch of the remote.
 func needsBranches(e effect.Effect) bool {
+	if r, ok := e.(*effect.Resolve); ok {
+		return !slices.Equal(r.Revisions, []string{"HEAD"})
+	}
 	c, ok := e.(*effect.Call)
-	return ok && c.Subject != nil && c.Subject.Since != "" && c.Subject.Since != "HEAD"
+	return ok && c.Subject != nil && c.Subject.From == "" && c.Subject.Since != "" && c.Subject.Since != "HEAD"
 }
 
 // openPerformer replaces the slot's performer with one for the job's run.

@@ -1,0 +1,61 @@
+package sim
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/prompt"
+	"dzplan/runtime/internal/redact"
+)
+
+// A Prompt is all that a model is given in one call.
+type Prompt struct {
+	Text     string
+	Attached map[string]string // by title
+	Hidden   []effect.FileName
+}
+
+// Prompt assembles a call's prompt as a real host does. Files are its workspace.
+func (w *World) Prompt(call *effect.Call, files Files, hasTools bool) (p Prompt, err error) {
+	p.Attached = map[string]string{}
+	p.Text, p.Hidden, err = prompt.Assemble(call, &callInputs{w, files, p.Attached}, redact.Set{}, hasTools)
+	return p, err
+}
+
+// callInputs is the prompt.Store of one simulated call.
+type callInputs struct {
+	world    *World
+	files    Files
+	attached map[string]string
+}
+
+func (in *callInputs) Snapshot() (effect.Tree, error) { return in.world.AddTree(in.files), nil }
+
+func (in *callInputs) Revision(string) (effect.Tree, error) {
+	return in.world.AddTree(in.world.Committed), nil
+}
+
+func (in *callInputs) Diff(w io.Writer, from, to effect.Tree, selects func(effect.FileName) bool) error {
+	_, err := io.WriteString(w, in.world.Tree(from).Diff(in.world.Tree(to), selects))
+	return err
+}
+
+func (in *callInputs) Binaries(from, to effect.Tree) ([]effect.FileChange, error) {
+	isText := func(f effect.FileChange) bool {
+		return !in.world.Tree(from).isBinary(in.world.Tree(to), string(f.Path))
+	}
+	return slices.DeleteFunc(in.world.Changes(from, to), isText), nil
+}
+
+func (in *callInputs) Read(content effect.Content, limit int64) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(strings.NewReader(in.world.texts[content]), limit))
+}
+
+func (in *callInputs) Attach(title, name string, write func(io.Writer) error) (string, error) {
+	var text strings.Builder
+	err := write(&text)
+	in.attached[title] = text.String()
+	return "/attached/" + name, err
+}
