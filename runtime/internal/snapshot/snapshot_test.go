@@ -28,8 +28,15 @@ func TestSnapshotSeesWhatGitWouldAdd(t *testing.T) {
 		"elsewhere/c": "1", ".dzplan/x": "2", "sub/.dzplan/y": "2"})
 	require.NoError(t, os.Chmod(filepath.Join(p.Root, "b"), 0o755))
 
-	changed, added, err := p.Changes(t.Context(), before, p.MustSnapshot())
+	files, err := p.Compare(t.Context(), before, p.MustSnapshot())
 	require.NoError(t, err)
+	var changed, added []effect.FileName
+	for _, f := range files {
+		changed = append(changed, f.Path)
+		if f.Before == "" {
+			added = append(added, f.Path)
+		}
+	}
 	assert.Equal(t, []effect.FileName{"a", "b", "dir", "dir/c", "elsewhere/c", "kept.log", "new"}, changed)
 	assert.Equal(t, []effect.FileName{"dir", "elsewhere/c", "new"}, added)
 	assert.Equal(t, repository, projecttest.Contents(t, filepath.Join(p.Root, ".git")), "the user's repository is only read")
@@ -253,7 +260,7 @@ func TestTreesOutliveTheUsersHistoryAndPrune(t *testing.T) {
 
 	p = p.Reopen()
 	assert.Contains(t, p.DiffSince(before), "-committed")
-	_, _, err := p.Changes(t.Context(), before, dropped)
+	_, err := p.Compare(t.Context(), before, dropped)
 	assert.Error(t, err)
 }
 
