@@ -33,7 +33,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestAModelsIDGivesItsFamilyAway(t *testing.T) {
-	for model, want := range map[string]string{"us.anthropic.claude-opus-4": "anthropic", "openai/GPT-5": "openai", "gemini-3-pro": "google", "qwen3": "", "": ""} {
+	for model, want := range map[string]string{"us.anthropic.claude-opus-4": "anthropic", "openai/GPT-5": "openai", "gemini-3-pro": "google", "qwen3": "qwen", "house-7b": "", "": ""} {
 		assert.Equal(t, want, ir.FamilyOf(model), model)
 	}
 	assert.Equal(t, []string{"qwen", "anthropic"}, ir.Route{Family: "qwen", Model: "sonnet"}.Families())

@@ -28,6 +28,8 @@ func TestMatch(t *testing.T) {
 		{`\[id\]/é?`, "[id]/éè", "i/éè"},
 		{"a***", "a ab", "a/b"},
 		{"[", "", "["},
+		{"src", "src src/a src/a/b", "srcs/a a/src"},
+		{"** !docs docs/api", "a docs/api/a", "docs docs/a"},
 	} {
 		for _, path := range strings.Fields(tt.selected) {
 			assert.True(t, glob.Match(strings.Fields(tt.patterns), path), "%s selects %s", tt.patterns, path)
@@ -90,6 +92,10 @@ func TestRelations(t *testing.T) {
 		{"**", "", false, true},
 		{"", "**", false, false},
 		{"**", "[", true, false},
+		{"src", "src/x/**", true, true},
+		{"src/x/**", "src", true, false},
+		{"a.txt", "**/*.go", false, false},
+		{"** !docs", "docs/*.md", false, false},
 	} {
 		a, b := strings.Fields(tt.a), strings.Fields(tt.b)
 		assert.Equal(t, tt.overlap, glob.Overlap(a, b), "Overlap(%q, %q)", a, b)
@@ -129,15 +135,19 @@ func TestRelationsAgreeWithMatch(t *testing.T) {
 	}
 	for range 300 {
 		a, b := list(), list()
-		overlap, covers := glob.Overlap(a, b), glob.Covers(a, b)
+		overlap := glob.MayOverlap(a, b)
+		covers := glob.Covers(glob.WithDirectories(a), glob.WithDirectories(b))
 		for _, path := range paths {
 			inA, inB := glob.Match(a, path), glob.Match(b, path)
 			require.False(t, inA && inB && !overlap, "%q and %q share %s", a, b, path)
 			require.False(t, inB && !inA && covers, "%q lacks %s of %q", a, path, b)
-			require.Equal(t, inA, glob.Overlap(a, []string{path}), "%q against %s", a, path)
+			require.Equal(t, inA, glob.MayOverlap(a, only(path)), "%q against %s", a, path)
 		}
 	}
 }
+
+// only selects a path, and nothing below it.
+func only(path string) []string { return []string{path, "!" + path + "/*/**"} }
 
 // FuzzAutomaton holds the search to doublestar's reading of a pattern.
 func FuzzAutomaton(f *testing.F) {
@@ -149,6 +159,6 @@ func FuzzAutomaton(f *testing.F) {
 		if len(pattern) > 12 || glob.Check(pattern) != nil || slices.ContainsFunc(strings.Split(path, "/"), func(s string) bool { return !isPlain(s) }) {
 			return
 		}
-		require.Equal(t, glob.Match([]string{pattern}, path), glob.Overlap([]string{pattern}, []string{path}))
+		require.Equal(t, glob.Match([]string{pattern}, path), glob.MayOverlap([]string{pattern}, only(path)))
 	})
 }

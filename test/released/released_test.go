@@ -108,7 +108,8 @@ func TestResumeRepeatsNoFinishedStage(t *testing.T) {
 			for _, f := range readJournal(t, root)[len(stored):] {
 				endsIt := func(old fact) bool { return old.Stage == f.Stage && old.Ended != nil }
 				finished := slices.ContainsFunc(stored, endsIt)
-				assert.False(t, finished, "the resume recorded more about %s, which had finished", f.Stage)
+				// The authors of a command's inputs were not recorded, so a resume works them out.
+				assert.False(t, finished && f.Given == nil, "the resume recorded more about %s, which had finished", f.Stage)
 				if f.Started != nil {
 					started = append(started, f.Stage)
 				}
@@ -178,6 +179,7 @@ func restore(t *testing.T, name string) string {
 type fact struct {
 	Stage          string
 	Started, Ended *struct{ Kind string }
+	Given          *struct{}
 }
 
 func readJournal(t *testing.T, root string) []fact {

@@ -47,7 +47,7 @@ func TestACPRemembersWhatACallIsAbout(t *testing.T) {
 		done
 		say "$chosen"; answer '3,"result":{"stopReason":"end_turn"}'`)
 	req.Access, req.Writes = backend.Write, []string{"docs/**"}
-	assert.Equal(t, backend.Reply{Text: " yes no", Denials: []string{"Edit main.go"}}, call(t, req))
+	assert.Equal(t, backend.Reply{Text: " yes no", Denials: []string{"Edit main.go"}, Usage: backend.Usage{Input: 3, Output: 2}}, call(t, req))
 }
 
 func TestACPSettings(t *testing.T) {

@@ -61,7 +61,7 @@ func TestCommandGetsThePromptAsWritten(t *testing.T) {
 	reply := call(t, req)
 	require.Nil(t, reply.Fault)
 	assert.True(t, reply.Text == "repair[2].code|qwen3:32b|unset|"+req.Prompt)
-	assert.Zero(t, reply.Usage)
+	assert.Positive(t, reply.Usage.Input, "estimated, so that a budget of tokens binds")
 	assert.Contains(t, log.String(), "note\n")
 	assert.FileExists(t, filepath.Join(req.Dir, "here"))
 }
@@ -69,7 +69,7 @@ func TestCommandGetsThePromptAsWritten(t *testing.T) {
 func TestCommandTypedReply(t *testing.T) {
 	req := scriptRequest(t, "command", "grep -qF \"$(cat \"$DZPLAN_SCHEMA\")\" && printf '```json\\n[1]\\n```\\n'")
 	req.Output = types.List(types.Number)
-	assert.Equal(t, backend.Reply{Text: "[1]"}, call(t, req))
+	assert.Equal(t, "[1]", call(t, req).Text)
 }
 
 func TestCommandExitCodes(t *testing.T) {
@@ -81,7 +81,7 @@ func TestCommandExitCodes(t *testing.T) {
 	assert.Zero(t, reply.Usage)
 
 	requireFault(t, call(t, scriptRequest(t, "command", "echo half; echo 'usage limit' >&2; exit 3")), backend.Failed, "exit status 3: usage limit")
-	assert.Equal(t, backend.Reply{}, call(t, scriptRequest(t, "command", "")))
+	assert.Equal(t, backend.Reply{Usage: backend.Usage{Input: 3}}, call(t, scriptRequest(t, "command", "")))
 	requireFault(t, call(t, scriptRequest(t, "command", "head -c 17000000 /dev/zero")), backend.BadOutput, "16 MiB")
 }
 

@@ -103,7 +103,7 @@ func TestParallelCallsHoldAnEstimate(t *testing.T) {
 	tr := try(t, budgeted("usd = 0.12", fourCalls), script{"a": {taking(time.Minute, costing(0.01, says("ok")))}})
 	assert.Equal(t, "completed", ending(tr.run()))
 	assert.Equal(t, []time.Duration{0, time.Minute}, []time.Duration{tr.at(1), tr.at(2)})
-	assert.InDelta(t, 0.12, callOf(tr.orders[0]).MaxUSD, 1e-9)
+	assert.InDelta(t, 0.07, callOf(tr.orders[0]).MaxUSD, 1e-9, "the cap less what the other call holds")
 	assert.InDelta(t, 0.07, callOf(tr.orders[1]).MaxUSD, 1e-9)
 }
 

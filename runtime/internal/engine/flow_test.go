@@ -169,14 +169,13 @@ func TestAStopInTheLastRoundIsNoFailure(t *testing.T) {
 	assert.Equal(t, "hopeless", result.Stopped)
 }
 
-func TestADirectoryInWritesDrawsAHint(t *testing.T) {
+func TestADirectoryInWritesMeansAllInIt(t *testing.T) {
 	result := try(t, `
 		agent "a" {
 			prompt = "p"
 			writes = ["src"]
 		}`, script{"a": {writes("src/a.go", "x")}}).run()
-	assert.Equal(t, "failed undeclared-write at a", ending(result))
-	assert.Contains(t, result.Failure.Detail, `write "src/**"`)
+	assert.Equal(t, "completed", ending(result))
 }
 
 func TestHowALoopEnds(t *testing.T) {
