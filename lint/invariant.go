@@ -72,9 +72,7 @@ func (t *invariantCheck) test() func(*facts.Node) {
 		objects := t.pick(t.Object, false)
 		return func(n *facts.Node) { t.beside(n, objects) }
 	case ir.FormIndependent:
-		objects := t.pick(t.Object, false)
-		byFamily := map[string]facts.Set{}
-		return func(n *facts.Node) { t.independent(n, objects, byFamily) }
+		return t.newIndependentCheck().test
 	default:
 		return func(n *facts.Node) {
 			t.breach(n, fmt.Sprintf("%s may run", n),
@@ -128,13 +126,18 @@ func (t *invariantCheck) routes(selector ir.Selector, n *facts.Node) []ir.Route 
 
 // possibleRoutes returns every route that may answer for a stage.
 func (p *pass) possibleRoutes(n *facts.Node) []ir.Route {
+	routing := n.Routing()
 	switch {
-	case n.Traits.Reviews() && p.allowsSameFamily(n):
-		return slices.Concat(n.Routing().All, p.EveryRoute(n))
-	case n.Traits.Reviews() && n.Routing().Automatic:
-		return p.reviewersLeft(n)
+	case !n.Traits.Reviews():
+		return routing.All
+	case p.reviews.AllowsSameFamily(n):
+		return slices.Concat(routing.All, p.EveryRoute(n))
 	}
-	return n.Routing().All
+	left := p.reviews.RoutesLeft(n)
+	if len(left) == 0 && !routing.Automatic {
+		return routing.All // same-family-qe reports it
+	}
+	return left
 }
 
 func (t *invariantCheck) warnIfNoMatch(selector ir.Selector) {

@@ -82,37 +82,3 @@ func (t *invariantCheck) atMost(subjects facts.Set) {
 	t.breach(path[len(path)-1].node, fmt.Sprintf("%s may run %.0f times", t.Subject, most),
 		"lower a `max` or `max_items`, or remove a stage", path...)
 }
-
-// independent tests that n shares no model family with any of the objects.
-func (t *invariantCheck) independent(n *facts.Node, objects facts.Set, byFamily map[string]facts.Set) {
-	for _, family := range facts.Families(t.possibleRoutes(n)) {
-		sameFamily, ok := byFamily[family]
-		if !ok {
-			sameFamily = t.scope.Select(func(o *facts.Node) bool {
-				return objects.Has(o) && slices.Contains(facts.Families(t.possibleRoutes(o)), family)
-			})
-			byFamily[family] = sameFamily
-		}
-		for other := range t.LatestFirst(sameFamily) {
-			if other == n || t.avoids(n, other) || t.avoids(other, n) || !t.given.MayBothRun(n, other, t.scope) {
-				continue
-			}
-			first, second := distinctNames(n, other, nil)
-			t.breach(n, fmt.Sprintf("%s and %s may both be answered by family %s", first, second, family),
-				"name models of different families for them, fallbacks included", step{other, "may use " + family},
-				step{n, "may use " + family})
-			return
-		}
-	}
-}
-
-// avoids reports whether the run picks a reviewer of another family than an agent's.
-func (t *invariantCheck) avoids(review, agent *facts.Node) bool {
-	if !review.Traits.Reviews() || !agent.Traits.Authors() || t.allowsSameFamily(review) {
-		return false
-	}
-	for range t.given.Authors(review, agent.Whole()) {
-		return true
-	}
-	return false
-}

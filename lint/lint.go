@@ -16,6 +16,7 @@ import (
 	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
+	"dzplan/lint/internal/independence"
 )
 
 // Options hold the inputs and overrides of one run.
@@ -41,6 +42,7 @@ func Check(program *ir.Program, options Options) *Report {
 	p := &pass{Graph: graph, options: options, result: &Report{}, reported: map[finding]bool{}}
 	p.given = graph.Reasoner(facts.Given)
 	p.bound = graph.Reasoner(facts.Defaults)
+	p.reviews = independence.New(graph, options.AllowSameFamily)
 	p.calls = p.bound.Meter(callsOf, func(b *ir.Budget) *ir.Expr { return b.Calls })
 	for _, r := range append(rules(), typeMismatch) {
 		p.rule = r
@@ -89,6 +91,7 @@ func rules() []*rule {
 		unknownModel,
 		dynamicModel,
 		sameFamilyQE,
+		maybeSameFamily,
 		verdictIgnored,
 		staleEvidence,
 		writeConflict,
@@ -115,6 +118,8 @@ type pass struct {
 	given *facts.Reasoner // for safety: an input that was not given may have any value
 	bound *facts.Reasoner // for cost: such an input has its default
 	calls *facts.Meter
+
+	reviews *independence.Analysis
 }
 
 type finding struct {

@@ -35,10 +35,10 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 	d := Dispatch{
 		Address: n.Address(), Name: n.QualifiedName(), Kind: n.Kind, Range: n.Range,
 		Routes: n.Routing().All, Automatic: n.Routing().Automatic,
-		Debt: n.Traits.Reviews() && p.allowsSameFamily(n), Never: !p.mayRun(n),
+		Debt: n.Traits.Reviews() && p.reviews.AllowsSameFamily(n), Never: !p.mayRun(n),
 	}
-	if n.Traits.Reviews() && d.Automatic && !d.Debt {
-		d.Routes = p.reviewersLeft(n) // an author's family cannot serve, installed or not
+	if n.Traits.Reviews() && !d.Debt {
+		d.Routes = p.possibleRoutes(n) // an author's family cannot serve, installed or not
 	}
 	for at := n; at != nil; at = at.Scope.Owner {
 		d.Optional = d.Optional || p.bound.MaySkip(at)

@@ -4,33 +4,31 @@ import (
 	"fmt"
 	"slices"
 
-	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
-	"dzplan/lint/internal/logic"
+	"dzplan/lint/internal/independence"
 )
 
 var sameFamilyQE = &rule{
 	id:       "same-family-qe",
 	severity: diag.Error,
-	doc:      "A reviewer that may share a model family with an author of what it reviews.",
+	doc:      "A review all of whose routes may share a model family with an author of what it reviews.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			if !n.Traits.Reviews() || p.allowsSameFamily(n) || p.has(modelRange(n)) || p.given.Reach(n) == logic.False {
+			if !n.Traits.Reviews() || p.has(modelRange(n)) {
 				continue
 			}
-			p.checkNamedReviewer(n)
-			if n.Routing().Automatic {
-				p.checkSomeReviewerIsLeft(n)
+			conflicts := p.reviews.Refusal(n)
+			switch {
+			case conflicts == nil:
+			case n.Routing().Automatic && len(conflicts) == len(n.Routing().All):
+				p.reportNoBackendLeft(n, conflicts)
+			default:
+				p.reportConflicts(n, conflicts)
 			}
 		}
 	},
-}
-
-// allowsSameFamily reports whether a review may fall back on an author's family.
-func (p *pass) allowsSameFamily(review *facts.Node) bool {
-	return p.options.AllowSameFamily || p.Program.SameFamily == "debt" || review.Text(kind.AttrSameFamily) == "debt"
 }
 
 // modelRange is where a stage's model is written, or else the stage.
@@ -41,69 +39,60 @@ func modelRange(n *facts.Node) diag.Range {
 	return n.Range
 }
 
-func (p *pass) checkNamedReviewer(review *facts.Node) {
-	const fix = "give the review a model of another family, leave `model` out so that the run picks one, " +
-		"or set same_family = \"debt\""
-	declared, _ := facts.Strings(review.Attr(kind.AttrAuthors))
-	for _, route := range review.Routing().Named {
-		for _, family := range route.Families() {
-			if slices.Contains(declared, family) {
-				p.report(p.at(modelRange(review), "%s on %s is of family %s, which its `authors` names", review, route,
-					family).WithFix(fix))
-			}
-			for author := range p.given.Authors(review, p.Agents(family)) {
-				theirs, _ := author.Agent.Routing().RouteOf(family)
-				d := p.at(modelRange(review), "%s on %s may review the work of %s on %s; both are of family %s", review,
-					route, author.Agent, theirs, family).
-					WithRelated(modelRange(author.Agent), "%s", authorship(author, theirs))
-				if author.Patch != nil {
-					d = d.WithRelated(author.Patch.Range, "its patch arrives by %s", author.Patch)
-				}
-				p.report(d.WithFix(fix))
-				return
-			}
+// reportConflicts reports a review's first route, and says in notes why no other is left.
+func (p *pass) reportConflicts(review *facts.Node, conflicts []independence.Conflict) {
+	d := p.at(modelRange(review), "%s on %s", review, p.describeConflict(review, conflicts[0]))
+	for i, c := range conflicts {
+		if i > 0 {
+			d = d.WithRelated(modelRange(review), "its fallback %s", p.describeConflict(review, c))
+		}
+		if c.Agent != nil {
+			d = d.WithRelated(modelRange(c.Agent), "%s", authorship(c))
+		}
+		if c.Patch != nil {
+			d = d.WithRelated(c.Patch.Range, "its patch arrives by %s", c.Patch)
 		}
 	}
+	p.report(d.WithFix("give the review a model of another family, leave `model` out so that the run picks one, " +
+		"or set same_family = \"debt\""))
+}
+
+func (p *pass) describeConflict(review *facts.Node, c independence.Conflict) string {
+	if c.Agent == nil {
+		return fmt.Sprintf("%s is of family %s, which its `authors` names", c.Route, p.reviews.DeclaredFamily(review, c.Route))
+	}
+	return fmt.Sprintf("%s may review the work of %s on %s; both are of %s",
+		c.Route, c.Agent, c.Theirs, p.reviews.Shared(c.Route, c.Theirs))
 }
 
 // authorship says how an agent comes to be an author.
-func authorship(a facts.Author, route ir.Route) string {
-	text := fmt.Sprintf("%s may write what is reviewed", a.Agent)
+func authorship(c independence.Conflict) string {
+	text := fmt.Sprintf("%s may write what is reviewed", c.Agent)
 	switch {
-	case a.Named:
-		text = fmt.Sprintf("%s is an author: the review's `of` includes it", a.Agent)
-	case a.Later:
-		text = fmt.Sprintf("%s runs after the review, but the next round or item reviews what it wrote", a.Agent)
+	case c.Indirect:
+		text = fmt.Sprintf("the work of %s reaches the subject in a value, or through a command", c.Agent)
+	case c.Named:
+		text = fmt.Sprintf("%s is an author: the review's `of` includes it", c.Agent)
+	case c.Later:
+		text = fmt.Sprintf("%s runs after the review, but the next round or item reviews what it wrote", c.Agent)
 	}
-	switch routing := a.Agent.Routing(); {
-	case !slices.Contains(routing.Named, route):
+	switch routing := c.Agent.Routing(); {
+	case !slices.Contains(routing.Named, c.Theirs):
 		return text + "; it names no model, so it may use any backend"
-	case routing.Named[0] != route:
-		return text + ", and may fall back on " + route.String()
+	case routing.Named[0] != c.Theirs:
+		return text + ", and may fall back on " + c.Theirs.String()
 	}
 	return text
 }
 
-func (p *pass) checkSomeReviewerIsLeft(review *facts.Node) {
-	if len(p.reviewersLeft(review)) > 0 {
-		return
-	}
+func (p *pass) reportNoBackendLeft(review *facts.Node, conflicts []independence.Conflict) {
 	d := p.at(modelRange(review), "no backend is left for %s: every family is among its authors", review)
-	for _, family := range facts.Families(review.Routing().All) {
-		if author := p.given.SureAuthor(review, family); author != nil {
-			route, _ := author.Routing().RouteOf(family)
-			d = d.WithRelated(modelRange(author), "%s on %s is of family %s", author, route, family)
+	noted := map[*facts.Node]bool{}
+	for _, c := range conflicts {
+		if c.Agent != nil && !noted[c.Agent] {
+			noted[c.Agent] = true
+			d = d.WithRelated(modelRange(c.Agent), "%s on %s is of %s", c.Agent, c.Theirs, p.reviews.Shared(c.Route, c.Theirs))
 		}
 	}
 	p.report(d.WithFix("use fewer families for the agents, declare another backend, or set same_family = \"debt\""))
-}
-
-// reviewersLeft returns the routes that a review can use in at least one run.
-func (p *pass) reviewersLeft(review *facts.Node) []ir.Route {
-	declared, _ := facts.Strings(review.Attr(kind.AttrAuthors))
-	return slices.DeleteFunc(slices.Clone(review.Routing().All), func(route ir.Route) bool {
-		return slices.ContainsFunc(route.Families(), func(family string) bool {
-			return slices.Contains(declared, family) || p.given.SureAuthor(review, family) != nil
-		})
-	})
 }

@@ -5,7 +5,9 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 	"dzplan/internal/spell"
+	"dzplan/internal/vendors"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 )
@@ -69,11 +71,14 @@ func familyMeantBy(program *ir.Program, name string) string {
 	for _, b := range program.Backends {
 		families = append(families, b.Family)
 	}
-	if slices.Contains(families, name) {
+	if policy.ShareFamily(families, []string{name}) {
 		return ""
 	}
 	if route, err := program.Route(name); err == nil {
-		return route.Family
+		return vendors.NormalizeFamily(route.Family)
+	}
+	if _, listed := vendors.FamilyNamed(name); listed {
+		return ""
 	}
 	if near := spell.Closest(name, families); max(len(near)-len(name), len(name)-len(near)) <= 1 {
 		return near

@@ -15,5 +15,5 @@ const (
 // Warnings returns the ids of the rules that a plan or project may switch off.
 // For "invariant" that is only the warning about a selector that matches nothing.
 func Warnings() []string {
-	return []string{"budget-may-exhaust", "invariant", "unreachable", "unused"}
+	return []string{"budget-may-exhaust", "invariant", "maybe-same-family", "unreachable", "unused"}
 }

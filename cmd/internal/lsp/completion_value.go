@@ -95,7 +95,7 @@ func (c *cursor) stringCandidates(e *expression, typed string) []candidate {
 	case c.inStageAttr(kind.AttrModel):
 		for _, text := range routesAfter(c.routes(), typed) {
 			if route, err := c.routes().Route(text); err == nil {
-				add(protocol.CompletionItemKindValue, text, "family "+strings.Join(route.Families(), " and "), "")
+				add(protocol.CompletionItemKindValue, text, "family "+familiesOf(route), "")
 			}
 		}
 	case c.inStageAttr(kind.AttrSource):

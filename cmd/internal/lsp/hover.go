@@ -8,6 +8,8 @@ import (
 
 	"dzplan/cmd/internal/lsp/outline"
 	"dzplan/compiler"
+	"dzplan/compiler/ir"
+	"dzplan/internal/policy"
 	"dzplan/lang/types"
 	"dzplan/stdlib"
 )
@@ -85,7 +87,7 @@ func (c *cursor) valueTooltip() *tooltip {
 	}
 	token := c.token()
 	if route, ok := c.route(); ok {
-		families := escapeMarkdown(strings.Join(route.Families(), " and "))
+		families := escapeMarkdown(familiesOf(route))
 		return &tooltip{token.Span, "route " + route.String(), []string{"Family: " + families + "."}}
 	}
 	if in := c.calleeInput(); in != nil {
@@ -145,4 +147,9 @@ func symbolTooltip(at outline.Span, name string, t *types.Type) *tooltip {
 		}
 	}
 	return &tooltip{at, name, []string{def.Doc, strings.Join(fields, "\n")}}
+}
+
+// familiesOf names a route's families as reviews compare them.
+func familiesOf(route ir.Route) string {
+	return strings.Join(policy.WrittenBy(route.Families()...).Families, " and ")
 }

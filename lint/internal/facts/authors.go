@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 )
 
@@ -14,6 +13,8 @@ type Author struct {
 	Named bool  // it is in the review's `of`, or inside a stage that is
 	Patch *Node // else the apply or workspace by which its patch arrives, if any
 	Later bool  // it comes after the review, but may have run in an earlier round or item
+
+	Within *Scope // its work counts if it ran in the same run of this scope as the review
 }
 
 // Of returns the stages that a review names.
@@ -29,7 +30,7 @@ func (n *Node) Of() []*Node {
 
 // Authors yields the members of `agents` that may be authors of a review: the agents that its
 // `of` names, those that may write to its covers during its diff, and those whose patches may
-// be applied in that time.
+// be applied in that time. Given commands in place of agents, it finds those in the same way.
 func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 	return func(yield func(Author) bool) {
 		if len(agents) == 0 {
@@ -41,13 +42,13 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 		yieldAll := func(set Set, as Author, mustTouch bool) bool {
 			for agent := range r.graph.LatestFirst(set.Intersect(agents)) {
 				as.Agent = agent
-				within := Common(review.Scope, as.Agent.Scope).Tree
+				as.Within = Common(review.Scope, as.Agent.Scope).Tree
 				if as.Named && as.Patch == nil {
-					within = Common(review.Scope, as.Agent.Scope)
+					as.Within = Common(review.Scope, as.Agent.Scope)
 				}
 				as.Later = review.After().Has(as.Agent)
 				mayHaveWritten := !mustTouch || r.Writes(agent).MayOverlap(covers)
-				if mayHaveWritten && r.MayBothRun(review, agent, within) && !yield(as) {
+				if mayHaveWritten && r.MayBothRun(review, agent, as.Within) && !yield(as) {
 					return false
 				}
 			}
@@ -123,22 +124,49 @@ func (n *Node) writersInDiff(tree *Scope, writers Set) Set {
 	return writers.Minus(earlier)
 }
 
-// SureAuthor returns an agent of the family that is an author of the review's subject in every
-// run, or nil.
-func (r *Reasoner) SureAuthor(review *Node, family string) *Node {
-	for a := range r.Authors(review, r.graph.Agents(family)) {
-		n := a.Agent
-		mayBeOther := slices.ContainsFunc(n.Routing().All, func(route ir.Route) bool {
-			return !slices.Contains(route.Families(), family)
-		})
-		mayNotWrite := !a.Named && (!n.Flag(kind.AttrMustWrite) || !review.Covers().Contain(r.Writes(n)))
-		mayNotBeApplied := a.Patch != nil && !slices.ContainsFunc(r.patchesOf(a.Patch).fixed, func(p patchRef) bool {
-			return p.workspace.Contains(n) && r.Proves(r.Reach(review), r.And(p.included, r.Reach(a.Patch)))
-		})
-		if !mayBeOther && !mayNotWrite && !mayNotBeApplied && review.Before().Has(n) &&
-			r.Proves(r.Reach(review), r.Passed(n, review.Scope)) {
-			return n
+// IsSureAuthor reports whether an author's work is in the review's subject in every run.
+func (r *Reasoner) IsSureAuthor(review *Node, a Author) bool {
+	n := a.Agent
+	mayNotWrite := !a.Named && (!n.Flag(kind.AttrMustWrite) || !review.Covers().Contain(r.Writes(n)))
+	mayNotBeApplied := a.Patch != nil && !slices.ContainsFunc(r.patchesOf(a.Patch).fixed, func(p patchRef) bool {
+		return p.workspace.Contains(n) && r.Proves(r.Reach(review), r.And(p.included, r.Reach(a.Patch)))
+	})
+	return !mayNotWrite && !mayNotBeApplied && r.AlwaysPassesBefore(n, review)
+}
+
+// AlwaysPassesBefore reports whether n has been ok in every run in which a later stage starts.
+func (r *Reasoner) AlwaysPassesBefore(n, later *Node) bool {
+	return later.Before().Has(n) && r.Proves(r.Reach(later), r.Passed(n, later.Scope))
+}
+
+// PatchWriters returns the stages whose work may be in a workspace's patch, or in
+// the patches of an apply.
+func (r *Reasoner) PatchWriters(n *Node) Set {
+	if !n.IsWorkspace() {
+		return r.contributorsTo(n)
+	}
+	all := r.writersOf(n.Target())
+	for writer := range r.graph.InOrder(all) {
+		if writer.WritesPatches() {
+			all = all.Union(r.contributorsTo(writer))
 		}
 	}
-	return nil
+	return all
+}
+
+// EarlierWriters returns the stages that may have changed a path before n rewrites it.
+func (r *Reasoner) EarlierWriters(n *Node) Set {
+	var all Set
+	writes := r.Writes(n)
+	tree := n.Scope.Tree
+	for writer := range r.graph.InOrder(r.PossibleWriters(tree, writes).Intersect(n.Before())) {
+		if !r.Writes(writer).MayOverlap(writes) {
+			continue
+		}
+		all = all.Union(span(writer.ID, writer.ID+1))
+		if writer.WritesPatches() {
+			all = all.Union(r.contributorsTo(writer))
+		}
+	}
+	return all
 }

@@ -5,6 +5,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 )
 
 const (
@@ -27,7 +28,10 @@ type layout struct {
 
 // Expand builds the Graph of a program: it inlines calls and unrolls fanouts.
 func Expand(program *ir.Program, binding Binding) *Graph {
-	g := &Graph{Program: program, binding: binding, layouts: map[*ir.Block]*layout{}, agents: map[string]Set{}}
+	g := &Graph{
+		Program: program, binding: binding, layouts: map[*ir.Block]*layout{},
+		models: map[ir.Route]policy.Authors{}, sameFamily: map[[2]ir.Route]bool{}, agents: map[ir.Route]Set{},
+	}
 	g.Root = &Scope{Graph: g, Plan: program.Plan, Block: program.Plan.Body}
 	g.Root.Tree = g.Root
 	g.fill(g.Root, maxNodes-g.layout(g.Root.Block).size)

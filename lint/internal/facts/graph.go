@@ -7,6 +7,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 )
 
 // A Binding holds the inputs and model overrides of one run.
@@ -24,8 +25,11 @@ type Graph struct {
 
 	binding   Binding
 	reasoners [Nothing + 1]*Reasoner
-	agents    map[string]Set // by family
 	layouts   map[*ir.Block]*layout
+
+	models     map[ir.Route]policy.Authors
+	sameFamily map[[2]ir.Route]bool
+	agents     map[ir.Route]Set
 }
 
 // A Node is a stage in one Scope.

@@ -274,10 +274,15 @@ func (r *Reasoner) Reach(n *Node) logic.Formula {
 
 // ReachInAnyRound holds where n starts in any round or item within one run of a scope.
 func (r *Reasoner) ReachInAnyRound(n *Node, within *Scope) logic.Formula {
+	return r.InAnyRound(r.Reach(n), n, within)
+}
+
+// InAnyRound holds where a formula about n does in any round or item within one run of a scope.
+func (r *Reasoner) InAnyRound(f logic.Formula, n *Node, within *Scope) logic.Formula {
 	if n.Scope.repeats <= within.repeats {
-		return r.Reach(n)
+		return f
 	}
-	return r.Forget(r.Reach(n), within.repeats)
+	return r.Forget(f, within.repeats)
 }
 
 // Passed holds where n was ok, as seen from a later point in scope s.

@@ -3,8 +3,12 @@ package facts
 import (
 	"slices"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
+	"dzplan/lint/internal/logic"
 )
 
 // Routing says which models an agent or review may call.
@@ -79,34 +83,65 @@ func namesEveryInstance(pattern ir.Pattern, address ir.Address) bool {
 	return !slices.ContainsFunc(asked, func(s ir.Segment) bool { return s.HasKey && !slices.Contains(actual, s) })
 }
 
-// Families returns the model families of the routes, sorted.
-func Families(routes []ir.Route) []string {
-	var families []string
-	for _, r := range routes {
-		families = append(families, r.Families()...)
-	}
-	slices.Sort(families)
-	return slices.Compact(families)
+// ModelOf returns the model that a route leads to, as an author.
+func (g *Graph) ModelOf(route ir.Route) policy.Authors {
+	return memo(g.models, route, policy.Authors{}, func() policy.Authors {
+		return policy.Model(route.Families(), route.Model)
+	})
 }
 
-// RouteOf returns the first route that counts as the family.
-func (r *Routing) RouteOf(family string) (ir.Route, bool) {
-	i := slices.IndexFunc(r.All, func(route ir.Route) bool { return slices.Contains(route.Families(), family) })
-	if i < 0 {
-		return ir.Route{}, false
-	}
-	return r.All[i], true
+// SameFamily reports whether two routes lead to one family or one model.
+func (g *Graph) SameFamily(a, b ir.Route) bool {
+	return memo(g.sameFamily, [2]ir.Route{a, b}, false, func() bool { return g.ModelOf(a).Include(g.ModelOf(b)) })
 }
 
-// Agents returns the agents that have a route of the family.
-func (g *Graph) Agents(family string) Set {
-	set, ok := g.agents[family]
-	if !ok {
-		set = g.Root.Select(func(n *Node) bool {
-			_, has := n.Routing().RouteOf(family)
-			return has && n.Traits.Authors()
+// RoutesLike returns those of routes that share a family with another route.
+func (g *Graph) RoutesLike(routes []ir.Route, other ir.Route) []ir.Route {
+	return slices.DeleteFunc(slices.Clone(routes), func(route ir.Route) bool { return !g.SameFamily(route, other) })
+}
+
+// AgentsLike returns the agents that may share a family with a route.
+func (g *Graph) AgentsLike(route ir.Route) Set {
+	return memo(g.agents, route, nil, func() Set {
+		return g.Root.Select(func(n *Node) bool {
+			return n.Traits.Authors() && len(g.RoutesLike(n.Routing().All, route)) > 0
 		})
-		g.agents[family] = set
+	})
+}
+
+// AnsweredBy holds where n's answer came by one of the routes. It excludes the stage's other
+// routes, and agrees with the conditions that read the stage's `family`.
+func (r *Reasoner) AnsweredBy(n *Node, routes ...ir.Route) logic.Formula {
+	ref := &ir.Expr{Op: ir.OpStage, Name: n.Name, Field: kind.FieldFamily}
+	if !n.Scope.IsTop() {
+		ref.Scope = n.Scope.Owner.Name
 	}
-	return set
+	family := r.symbolOf(Source{ref, n.Scope})
+	taken := r.opaque("route", nil, family)
+	isText := func(s *symbol, text string) logic.Formula { return r.equal(s, r.constant(cty.StringVal(text))) }
+	var cases []logic.Formula
+	for _, route := range routes {
+		// The field has the backend's spelling, or the table's if the reply names its model.
+		spellings := []logic.Formula{isText(family, route.Family)}
+		for _, name := range r.graph.ModelOf(route).Families {
+			spellings = append(spellings, isText(family, name))
+		}
+		cases = append(cases, r.And(isText(taken, route.String()), r.Or(spellings...)))
+	}
+	return r.Or(cases...)
+}
+
+// DependsOnRouteOf reports whether n's `when`, or a container's, tests who answered
+// another stage in a way that [Reasoner.AnsweredBy] cannot express.
+func (r *Reasoner) DependsOnRouteOf(n, other *Node) bool {
+	isField := func(s *symbol, name string) bool { return s.node == other && s.origin.Expr.Field == name }
+	isFamily := func(s *symbol) bool { return isField(s, kind.FieldFamily) }
+	for ; n != nil; n = n.Scope.Owner {
+		for s := range r.symbolOf(Source{n.Attrs[kind.AttrWhen], n.Scope}).walk(nil) {
+			if isField(s, kind.FieldModel) || s.shape == opaque && slices.ContainsFunc(s.parts, isFamily) {
+				return true
+			}
+		}
+	}
+	return false
 }
