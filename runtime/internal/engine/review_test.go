@@ -91,11 +91,10 @@ func TestWhatAVerdictMeans(t *testing.T) {
 
 func TestAnEditWhileParkedMakesEvidenceStale(t *testing.T) {
 	s := fixScript()
-	s["tests"][1].Writes = sim.Files{"coverage.out": "left behind"}
+	s["tests"][1].Writes = sim.Files{"coverage.out": "not held against it"}
 	s["qe"][1].Takes = time.Second
 	tr := try(t, fix, s)
 	tr.run()
-	tr.Files("")["coverage.out"] = "not held against it"
 	tr.Files("")["a.go"] = "edited by hand"
 
 	result := tr.resume(run.Changes{Answers: answer("approve", "yes")})
