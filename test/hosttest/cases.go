@@ -87,6 +87,18 @@ var cases = map[string]func(*runningCase){
 		assert.Equal(c, 1, c.result(c.host.Resume(c.Context(), fixed)).completes(`{"stray": "oops"}`).Spent.Calls)
 	},
 
+	"content": func(c *runningCase) {
+		r := c.start().pauses(run.StaleEvidence, "ship")
+		assert.Equal(c, "codex", r.Models["second"], "the draft reached it through a command")
+		assert.Equal(c, []ir.Address{"qe"}, r.Holds[0].Redo)
+		assert.Contains(c, r.Holds[0].Detail, "a.txt changed after qe passed")
+		assert.Equal(c, []run.ChangedFile{{Path: "a.txt", Authors: []string{"anthropic"}, ByCommand: true}}, r.Evidence.Files)
+	},
+
+	"beside": func(c *runningCase) {
+		assert.Contains(c, c.start().fails(run.UndeclaredWrite, "code").Failure.Detail, "test.sh")
+	},
+
 	"limits": func(c *runningCase) {
 		r := c.start().fails(run.BarrierTimeout, "never")
 		assert.Contains(c, r.Failure.Detail, "after 1s, no file matches")

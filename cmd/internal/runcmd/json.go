@@ -54,6 +54,8 @@ type pauseLine struct {
 	Spent  spentJSON  `json:"spent"`
 	Next   string     `json:"next"`
 	Mocked bool       `json:"mocked,omitempty"`
+
+	Evidence *run.Evidence `json:"evidence,omitempty"`
 }
 
 type holdJSON struct {
@@ -113,7 +115,7 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 		Schema: "wf-pause-envelope/1", RunID: r.ID, ExitCode: exitPaused,
 		PauseState: string(first.Stage), Reason: first.Reason,
 		RunStatePath: statePath, ResumeCmd: resumeCmd, Spent: newSpentJSON(r.Spent),
-		Next: first.Reason.Advice().Next, Mocked: r.Mocked,
+		Next: first.Reason.Advice().Next, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),
 	}
 	for _, h := range r.Holds {
 		line.Holds = append(line.Holds, holdJSON{

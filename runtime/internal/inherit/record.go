@@ -3,6 +3,7 @@ package inherit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,9 +19,12 @@ import (
 	"dzplan/runtime/internal/snapshot"
 )
 
+const schema = "dzplan-leftovers/1"
+
 // A record is what one run left in the project. It saves reading every journal
 // at each start, and it outlives the run's directory. Its JSON is a stored format.
 type record struct {
+	Schema      string    `json:"schema"`
 	Run         string    `json:"run"`
 	JournalSize int64     `json:"journal_size"` // when this was worked out
 	At          time.Time `json:"at"`           // of the journal's last record
@@ -62,6 +66,11 @@ func recordsOf(ctx context.Context, root string, environ []string, except string
 	if err != nil {
 		return nil, err
 	}
+	for _, r := range records {
+		if r.Schema != schema {
+			return nil, fmt.Errorf("%s is in the format %q, which this dzplan does not know; use a newer one", r.path(root), r.Schema)
+		}
+	}
 	runs, err := os.ReadDir(runsDir(root))
 	if err != nil && !fsutil.IsNotExist(err) {
 		return nil, err
@@ -92,7 +101,7 @@ func readRun(ctx context.Context, root string, environ []string, id string) (*re
 	var h history.History
 	dir := filepath.Join(runsDir(root), id)
 	_ = journal.NewReader(dir).Read(h.Add) // a damaged run must not stop a new one; its first records still count
-	r := &record{Run: id, At: h.At}
+	r := &record{Schema: schema, Run: id, At: h.At}
 	if h.Opened.Base == "" {
 		return r, nil
 	}
