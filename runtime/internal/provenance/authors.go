@@ -76,6 +76,8 @@ func (a *attributor) writeOf(sp *span, path effect.FileName, inTree policy.Autho
 	case sp.traits.RunsCommand:
 		w.authors = sp.authors.With(inTree.Indirect())
 		w.rewrite = true
+	case sp.traits.Reviews() && sp.ranBesideCheck():
+		w.authors = policy.Authors{}
 	case sp.traits.Reviews():
 		// A reviewer has no means to write, so this was most likely a person.
 		w.authors = sp.authors.Indirect()

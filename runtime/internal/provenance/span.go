@@ -102,6 +102,10 @@ func (sp *span) beside() []*span {
 	return others
 }
 
+func (sp *span) ranBesideCheck() bool {
+	return slices.ContainsFunc(sp.beside(), func(other *span) bool { return other.traits.Checks() })
+}
+
 // explains reports whether other, which ran beside sp, accounts for the change
 // that sp saw in a path: it declares the path, and the path has not changed
 // again since it ended.
@@ -151,7 +155,7 @@ func (x *Index) UndeclaredWrites(addr ir.Address) []effect.FileName {
 	}
 	others := sp.beside()
 	besideCommand := slices.ContainsFunc(others, func(other *span) bool { return other.traits.RunsCommand })
-	besideCheck := slices.ContainsFunc(others, func(other *span) bool { return other.traits.Checks() })
+	besideCheck := sp.ranBesideCheck()
 	created := x.checkOutputs(sp.workspace)
 	return slices.DeleteFunc(undeclared, func(path effect.FileName) bool {
 		return besideCommand && slices.Contains(sp.measured.Added, path) ||
