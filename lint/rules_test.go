@@ -12,7 +12,7 @@ import (
 
 // The compiler accepts only ruleid.Warnings in `dzplan:ignore`.
 func TestEveryWarningCanBeSwitchedOff(t *testing.T) {
-	warnings := []string{"invariant"} // an error, which also has one warning
+	warnings := []string{"invariant", "shell-injection"} // errors that also have warnings
 	for _, r := range lint.Rules() {
 		if r.Severity == diag.Warning {
 			warnings = append(warnings, r.ID)

@@ -1,15 +1,12 @@
 package lint
 
 import (
+	"fmt"
 	"slices"
-
-	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
-	"dzplan/internal/values"
 	"dzplan/lang/diag"
-	"dzplan/lang/types"
 	"dzplan/lint/internal/argv"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/origin"
@@ -18,7 +15,7 @@ import (
 var shellInjection = &rule{
 	id:       "shell-injection",
 	severity: diag.Error,
-	doc:      "A stage's result or an input inside the script of `sh -c` and its kin, or a stage's result as the program's name.",
+	doc:      "A stage's result or an input that a command would run as code, or a stage's result as the program's name.",
 	run:      checkShellInjection,
 }
 
@@ -27,6 +24,8 @@ func checkShellInjection(p *pass) {
 		pass:      p,
 		results:   origin.Search{Wanted: isResult, Opaque: origin.Value.HasSafeType},
 		untrusted: origin.Search{Wanted: isUntrusted, Opaque: origin.Value.HasSafeType},
+		modelText: origin.Search{Wanted: isModelText, Opaque: origin.Value.HasSafeType},
+		freeText:  origin.Search{Wanted: isFreeText, Opaque: origin.Value.HasSafeType},
 	}
 	for _, n := range p.Nodes {
 		c.node = n
@@ -35,16 +34,33 @@ func checkShellInjection(p *pass) {
 			continue
 		}
 		c.stepsLeft = commandSteps
-		readers := c.read([]argv.Reader{{}}, origin.Of(command, c.node.Scope), 0)
-		if i := slices.IndexFunc(readers, argv.Reader.RunsStdin); i >= 0 {
-			c.checkScript(origin.Of(c.node.Attrs[kind.AttrStdin], c.node.Scope), nil, readers[i])
-		}
+		c.check(origin.Of(command, n.Scope), origin.Of(n.Attrs[kind.AttrStdin], n.Scope))
+	}
+}
+
+func (c *commandChecker) check(command, stdin origin.Value) {
+	_, fromModel := c.modelText.From(stdin)
+	start := argv.Start(argv.Word{Partial: true, HasModelText: fromModel, ModelMayStart: fromModel})
+	c.warnings = nil
+	for _, r := range c.read([]argv.Reader{start}, command, wordList, 0) {
+		c.checkUse(r.Stdin(), stdin, nil)
+	}
+	// A place is reported once, so the errors go first.
+	for _, d := range c.warnings {
+		c.report(d)
 	}
 }
 
 // isResult reports whether v is a value that a stage produced, and not one that a container
 // passed on.
 func isResult(v origin.Value) bool { return v.Referent().Kind == facts.StageField }
+
+// isFreeText leaves out the results that are names of files.
+func isFreeText(v origin.Value) bool {
+	return isResult(v) && v.Expr.Field != kind.FieldFiles && v.Expr.Field != kind.FieldStdoutFile
+}
+
+func isModelText(v origin.Value) bool { return isFreeText(v) && v.Referent().Stage.Traits.CallsModel }
 
 func isUntrusted(v origin.Value) bool { return isResult(v) || v.Referent().Kind == facts.RunInput }
 
@@ -57,26 +73,28 @@ const (
 
 type commandChecker struct {
 	*pass
-	results, untrusted origin.Search
-	node               *facts.Node
-	stepsLeft          int
+	untrusted, results, freeText, modelText origin.Search // each finds a part of what the one before finds
+
+	node      *facts.Node
+	stepsLeft int
+	warnings  []diag.Diagnostic
 }
 
 // read moves the readers over v, which is one word or a list of them, in each
 // of the forms that it can take.
-func (c *commandChecker) read(readers []argv.Reader, v origin.Value, depth int) []argv.Reader {
+func (c *commandChecker) read(readers []argv.Reader, v origin.Value, s shape, depth int) []argv.Reader {
 	var after []argv.Reader
 	for _, form := range v.Alternatives() {
 		next := readers
 		if isWordList(form) && depth < commandDepth && c.stepsLeft > 0 {
 			c.stepsLeft--
 			for i := range form.Expr.Args {
-				next = c.read(next, form.Arg(i), depth+1)
+				next = c.read(next, form.Arg(i), s.inside(form.Expr), depth+1)
 			}
 		} else {
-			next = c.readWords(next, form, v.Expr)
+			next = c.readWords(next, form, s.mayBeList(form), v.Expr)
 		}
-		after = union(after, next)
+		after = argv.Union(after, next)
 	}
 	if after == nil {
 		return readers
@@ -90,19 +108,40 @@ func isWordList(v origin.Value) bool {
 	return v.Whole() && (v.Expr.Op == ir.OpTuple || joinsLists)
 }
 
+// A shape says how many words an expression adds to a command.
+type shape int
+
+const (
+	oneWord shape = iota
+	wordList
+	flattened // either, since it is inside flatten(...)
+)
+
+// inside returns the shape of the operands of a word list.
+func (s shape) inside(list *ir.Expr) shape {
+	switch {
+	case s == flattened || list.Name == "flatten":
+		return flattened
+	case list.Op == ir.OpCall:
+		return wordList
+	}
+	return oneWord
+}
+
+func (s shape) mayBeList(v origin.Value) bool {
+	return s == wordList || s == flattened && v.Expr.Op != ir.OpTemplate && !v.IsString()
+}
+
 // readWords checks only the first word of v. So an input may be a whole command, including its
 // script, but may not be the script of a shell that the plan names.
-func (c *commandChecker) readWords(readers []argv.Reader, v origin.Value, written *ir.Expr) []argv.Reader {
-	for i, word := range wordsOf(v) {
+func (c *commandChecker) readWords(readers []argv.Reader, v origin.Value, list bool, written *ir.Expr) []argv.Reader {
+	for i, word := range c.wordsOf(v, list) {
 		var after []argv.Reader
 		for _, r := range readers {
-			role, next := r.Next(word)
-			after = union(after, next)
-			switch {
-			case i == 0 && role == argv.Script:
-				c.checkScript(v, written, next[0])
-			case i == 0 && role == argv.Program:
-				c.checkProgram(v, written)
+			use, next := r.Next(word)
+			after = argv.Union(after, next)
+			if i == 0 {
+				c.checkUse(use, v, written)
 			}
 		}
 		readers = after
@@ -110,65 +149,65 @@ func (c *commandChecker) readWords(readers []argv.Reader, v origin.Value, writte
 	return readers
 }
 
-func wordsOf(v origin.Value) []argv.Word {
-	if !v.Whole() {
-		return []argv.Word{{Partial: true}}
-	}
-	value := v.Scope.Value(v.Expr)
-	if text, ok := textOf(value); ok {
-		return []argv.Word{{Text: text}}
-	}
-	if texts, known := facts.Strings(value); known {
-		words := make([]argv.Word, len(texts))
-		for i, text := range texts {
-			words[i].Text = text
-		}
-		return words
-	}
-	word := argv.Word{Partial: true}
-	if v.Expr.Op == ir.OpTemplate && len(v.Expr.Args) > 0 {
-		word.Text, _ = textOf(v.Scope.Value(v.Expr.Args[0]))
-	}
-	return []argv.Word{word}
-}
-
-// textOf returns v as a command would get it, if it is a known string, number or bool.
-func textOf(v cty.Value) (string, bool) {
-	text, err := values.Convert(v, types.String)
-	if err != nil || !text.IsKnown() || text.IsNull() {
-		return "", false
-	}
-	return text.AsString(), true
-}
-
-func union(a, b []argv.Reader) []argv.Reader {
-	for _, r := range b {
-		if !slices.Contains(a, r) {
-			a = append(a, r)
+// checkUse reports v if it has an origin that must not be used in that way.
+func (c *commandChecker) checkUse(use argv.Use, v origin.Value, written *ir.Expr) {
+	var search *origin.Search
+	var problem, fix string
+	switch use.Role {
+	case argv.Data:
+		return
+	case argv.Option:
+		search = &c.freeText
+		problem = fmt.Sprintf("can make %s run code: %s may read it as an option or a command of its own", c.node, use.By)
+		fix = optionFix(use)
+	case argv.Program:
+		search = &c.results
+		problem = fmt.Sprintf("chooses the program that %s runs", c.node)
+		fix = "name the program in the plan, or " + enumFix
+	case argv.Script:
+		search = &c.untrusted
+		problem = fmt.Sprintf("is run as code: it is part of the script that %s gives to %s", c.node, use.By)
+		fix = scriptFixes[use.Channel]
+		if !use.Certain {
+			problem = fmt.Sprintf("is run as code if %s starts %s, which one of its arguments names", c.node, use.By)
+			fix += "; if it starts no such program, add `# dzplan:ignore shell-injection`"
 		}
 	}
-	return a
-}
-
-func (c *commandChecker) checkScript(v origin.Value, written *ir.Expr, r argv.Reader) {
-	trace, found := c.untrusted.From(v)
+	trace, found := search.From(v)
 	if !found {
 		return
 	}
-	fix := `keep the script constant, and pass the value in env or as a later argument: ["sh", "-c", "echo \"$1\"", "sh", VALUE]`
-	if r.Interpreter() != "a shell" {
-		fix = "keep the script constant, and have it read the value from env or from a later argument"
+	d := c.diagnosticFor(trace, v, written, "%s %s", nameOf(trace.Origin), problem).WithFix("%s", fix)
+	if use.Certain {
+		c.report(d)
+		return
 	}
-	c.report(c.diagnosticFor(trace, v, written, "%s is run as code: it is part of the script that %s gives to %s",
-		nameOf(trace.Origin), c.node, r.Interpreter()).WithFix("%s", fix))
+	d.Severity = diag.Warning
+	c.warnings = append(c.warnings, d)
 }
 
-func (c *commandChecker) checkProgram(v origin.Value, written *ir.Expr) {
-	if trace, found := c.results.From(v); found {
-		name := nameOf(trace.Origin)
-		c.report(c.diagnosticFor(trace, v, written, "%s chooses the program that %s runs", name, c.node).
-			WithFix("name the program in the plan, or let the stage choose among a few with an enum(...) output"))
+const enumFix = "let the stage choose among a few with an enum(...) output"
+
+var scriptFixes = map[argv.Channel]string{
+	argv.ShellArgument: `keep the script constant, and pass the value in env or as a later argument: ` +
+		`["sh", "-c", "echo \"$1\"", "sh", VALUE]`,
+	argv.Argument:    "keep the script constant, and have it read the value from env or from a later argument",
+	argv.AfterDashes: `keep the script constant, and have it read the value from env or from an argument after "--"`,
+	argv.Environment: "keep the script constant, and have it read the value from env",
+	argv.MakeRecipe:  `pass the value in env, and read it in the recipe as "$$NAME", not as $(NAME)`,
+	argv.Stdin:       "give ssh a constant command that reads the value from stdin",
+}
+
+func optionFix(use argv.Use) string {
+	switch {
+	case use.Channel == argv.AfterDashes:
+		return `put "--" between the script and the value`
+	case use.Channel == argv.MakeRecipe:
+		return "name the target in the plan, or " + enumFix
+	case use.By == "sed":
+		return "use awk with a constant script that reads the value from env, or " + enumFix
 	}
+	return `start each such word with fixed text, such as "./", or ` + enumFix
 }
 
 // diagnosticFor starts a diagnostic for a trace from v, which is one alternative of the expression

@@ -13,7 +13,7 @@ const (
 )
 
 // Warnings returns the ids of the rules that a plan or project may switch off.
-// For "invariant" that is only the warning about a selector that matches nothing.
+// Of "invariant" and "shell-injection", which are errors, that is only their warnings.
 func Warnings() []string {
-	return []string{"budget-may-exhaust", "invariant", "maybe-same-family", "unreachable", "unused"}
+	return []string{"budget-may-exhaust", "invariant", "maybe-same-family", "shell-injection", "unreachable", "unused"}
 }

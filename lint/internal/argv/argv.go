@@ -7,8 +7,15 @@
 //	Program   Data   Program   Data   Script      Data   Data
 //
 // A word's text may be only partly known, so a step can lead to several states, and the caller
-// keeps them all. An interpreter is recognised at any position, since any program may be a
-// wrapper: `docker run image sh -c ...`.
+// keeps them all.
+//
+// Two tables describe programs: interpreters, and tools that run commands. A program in neither
+// may be a wrapper, so an argument of it that spells an interpreter starts a second reading.
+// That reading is a guess, and its [Use] is certain only if the words around it support it:
+//
+//	./wrap.sh sh             runs its standard input
+//	./format.sh python       may, since python is also the name of a language
+//	./post.sh --label sh     does not
 package argv
 
 import (
@@ -20,74 +27,194 @@ import (
 type Word struct {
 	Text    string
 	Partial bool // more follows Text
+	List    bool // it stands for any number of words from a stage
+
+	HasModelText  bool // a model writes part of it
+	ModelMayStart bool // a model writes its first character, so it may be an option
 }
 
 // A Role is what a word is to the command.
 type Role int
 
-// The roles.
+// The roles, from harmless to worst.
 const (
 	Data    Role = iota
+	Option       // it may be an option or assignment that contains code
 	Program      // the name of what is run
-	Script       // source code for an interpreter
+	Script       // source code, or a command line for a shell
 )
 
-// A Reader has read the first words of a command. The zero Reader has read none.
+// A Channel is a safe way to give a value to a script.
+type Channel int
+
+// The channels. Each but Stdin also allows the environment.
+const (
+	Environment   Channel = iota
+	ShellArgument         // after the script and a word for $0
+	Argument              // after the script
+	AfterDashes           // after the script and "--", since options may follow a script
+	MakeRecipe            // the environment, read by the recipe's shell and not by make
+	Stdin                 // the script runs on another machine
+)
+
+// A Use is what a command does with a word or with its standard input.
+type Use struct {
+	Role    Role
+	Certain bool    // otherwise it depends on what the command line does not show
+	By      string  // the program that runs it
+	Channel Channel // for a Script
+}
+
+// Worse returns the use that matters more: a certain one, and then that with the worse role.
+func Worse(a, b Use) Use {
+	switch {
+	case a.Role == Data:
+		return b
+	case b.Role == Data:
+		return a
+	case a.Certain != b.Certain && b.Certain:
+		return b
+	case a.Certain == b.Certain && b.Role > a.Role:
+		return b
+	}
+	return a
+}
+
+// A Reader has read the first words of a command.
 type Reader struct {
-	expects     expectation
-	wrapper     *wrapper
+	expects expectation
+	context
+	invocation
+}
+
+// A context is what a wrapper passes on to the program that it runs.
+type context struct {
+	guessed bool // the program's name was an argument of one that may not be a wrapper
+	doubt   doubt
+
+	stdin        Word
+	stdinUse     Use    // so far
+	stdinIsData  bool   // whatever follows, no interpreter gets standard input as its script
+	appendsStdin bool   // xargs adds standard input to the arguments
+	placeholder  string // or puts it in place of this text
+	inFindExec   bool   // ";" or "+" ends the command
+}
+
+// An invocation is the state of the program whose arguments are being read.
+type invocation struct {
+	tool        *tool
 	interpreter *interpreter
 
-	scriptFlag  bool   // a shell has been given -c
-	stdinIsData bool   // whatever follows, standard input is no script
-	placeholder string // what xargs replaces with a line of standard input
+	unnamed      bool // only the run knows the program, which may be a shell
+	scriptFlag   bool // a shell has been given -c, or sudo -s
+	hasScript    bool
+	optionsEnded bool
+	parsesOnly   bool // an interpreter checks the syntax and runs nothing
+	afterUnknown bool // an interpreter had a word that may be its script's file
+	lostTrack    bool // a wrapper had an option that may or may not take a value
+	operands     int  // up to one more than the tool skips
+	previous     precedingWord
 }
+
+// A doubt is a reason to think that a guessed program's name is an ordinary argument.
+type doubt int
+
+const (
+	noDoubt doubt = iota
+	languageName
+	maybeOptionValue
+)
 
 type expectation int
 
 const (
-	program      expectation = iota // or, after a wrapper, one of its options
-	wrapperValue                    // of a wrapper's option
-	placeholder                     // of xargs -I
-	argument                        // of a program about which nothing is known
-	option                          // of an interpreter
+	program expectation = iota
+	data                // all the remaining words
+
+	toolArgument
+	toolValue // of an option
+	toolScript
+	toolFile // that holds the script
+	setting  // NAME=VALUE
+	placeholder
+	entrypoint
+	image // of a container whose entrypoint is an interpreter
+
+	option // of an interpreter
 	optionValue
 	script
+	scriptFile
 	moreScript // all the remaining words are joined into the script
-	data       // all the remaining words are the script's arguments
-	piped      // likewise, and standard input is, or gets into, the script
 )
 
-// Interpreter names the program whose script is being read.
-func (r Reader) Interpreter() string { return r.interpreter.name }
+// Start returns a reader of a command with the given standard input.
+func Start(stdin Word) Reader { return Reader{context: context{stdin: stdin}} }
 
-// RunsStdin reports whether a command that ends here runs its standard input.
-func (r Reader) RunsStdin() bool {
-	return r.expects == piped || r.expects == option && r.interpreter.stdin && !r.scriptFlag && !r.stdinIsData
+// Union adds to a the readers of b that it lacks.
+func Union(a, b []Reader) []Reader {
+	for _, r := range b {
+		if !slices.Contains(a, r) {
+			a = append(a, r)
+		}
+	}
+	return a
 }
 
-// Next reads one word.
-func (r Reader) Next(w Word) (Role, []Reader) {
+// Next reads one word, or a list of at least one.
+func (r Reader) Next(w Word) (Use, []Reader) {
+	use, readers := r.substitute(w)
+	for i := 0; w.List && i < len(readers); i++ { // until no new state appears
+		later, next := readers[i].substitute(w)
+		use = Worse(use, later)
+		readers = Union(readers, next)
+	}
+	return use, readers
+}
+
+// Stdin returns what a command that ends here does with its standard input.
+func (r Reader) Stdin() Use {
+	var use Use
+	switch {
+	case r.appendsStdin && r.placeholder == "" && !r.inXargsOptions():
+		words := r.stdin
+		words.List = true
+		use, _ = r.Next(words)
+	case r.stdinIsData:
+	case r.expects == option && r.interpreter.stdin && !r.scriptFlag:
+		use = r.impliedScript()
+	case r.expects == toolArgument && r.startsShell():
+		use = Use{Role: Script, Certain: !r.guessed, By: r.tool.name, Channel: r.tool.channel}
+	}
+	return Worse(r.stdinUse, use)
+}
+
+// substitute reads a word in which xargs may replace its placeholder.
+func (r Reader) substitute(w Word) (Use, []Reader) {
+	before, _, found := strings.Cut(w.Text, r.placeholder)
+	if r.placeholder == "" || !found || r.inXargsOptions() && strings.HasPrefix(w.Text, "-") {
+		return r.step(w)
+	}
+	replaced := Word{Text: before, Partial: true, HasModelText: r.stdin.HasModelText}
+	replaced.ModelMayStart = r.stdin.ModelMayStart && before == ""
+	stdinUse, _ := r.step(replaced)
+	r.stdinUse = Worse(r.stdinUse, stdinUse)
+	return r.step(w)
+}
+
+func (r Reader) step(w Word) (Use, []Reader) {
+	if r.inFindExec && (w == Word{Text: ";"} || w == Word{Text: "+"}) {
+		return Use{}, r.then(data)
+	}
 	switch r.expects {
 	case program:
 		return r.program(w)
-	case wrapperValue:
-		return Data, r.then(program)
-	case placeholder:
-		r.placeholder = w.Text
-		return Data, r.then(program)
-	case argument:
-		return Data, append(r.enter(w), r)
-	case option:
-		return r.option(w)
-	case optionValue:
-		return Data, r.then(option)
-	case script:
-		return Script, r.afterScript(w)
-	case moreScript:
-		return Script, r.then(moreScript)
+	case data:
+		return Use{}, r.then(data)
+	case option, optionValue, script, scriptFile, moreScript:
+		return r.interpreterStep(w)
+	default:
+		return r.toolStep(w)
 	}
-	return Data, []Reader{r}
 }
 
 func (r Reader) then(e expectation) []Reader {
@@ -95,108 +222,22 @@ func (r Reader) then(e expectation) []Reader {
 	return []Reader{r}
 }
 
-func (r Reader) program(w Word) (Role, []Reader) {
-	if r.wrapper != nil {
-		if role, next := r.wrapperOption(w); next != nil {
-			return role, next
-		}
-	}
+func (r Reader) program(w Word) (Use, []Reader) {
+	use := Use{Role: Program, Certain: true}
 	name := programName(w)
-	r.wrapper = wrapperNamed(name)
-	if r.wrapper != nil {
-		r.stdinIsData = r.stdinIsData || name == "xargs"
-		return Program, r.then(program)
+	if t := toolNamed(name); t != nil {
+		return use, r.enterTool(t)
 	}
-	if next := r.enter(w); next != nil {
-		return Program, next
+	if in := interpreterNamed(name); in != nil {
+		return use, r.enterInterpreter(in)
 	}
-	r.stdinIsData = r.stdinIsData || !slices.Contains([]string{"docker", "podman", "kubectl"}, name)
-	if w.Partial { // it may be a shell
-		return Program, append(r.enter(Word{Text: "sh"}), r.then(argument)...)
-	}
-	return Program, r.then(argument)
-}
-
-// wrapperOption returns no readers if the word is the wrapped program.
-func (r Reader) wrapperOption(w Word) (Role, []Reader) {
-	switch name := r.wrapper.name; {
-	case name == "env" && (strings.HasPrefix(w.Text, "-S") || strings.HasPrefix(w.Text, "--split-string")):
-		r.interpreter = &splitString
-		if w.Partial {
-			return Script, r.then(data)
-		}
-		return Data, r.then(script)
-	case name == "xargs" && w == Word{Text: "-I"}:
-		return Data, r.then(placeholder)
-	case name == "xargs" && strings.HasPrefix(w.Text, "-I"):
-		r.placeholder = w.Text[2:]
-	case !w.Partial && slices.Contains(strings.Fields(r.wrapper.valued), w.Text):
-		return Data, r.then(wrapperValue)
-	case strings.HasPrefix(w.Text, "-"), strings.Contains(w.Text, "="), strings.IndexAny(w.Text, "0123456789") == 0:
-	default:
-		return Data, nil
-	}
-	return Data, r.then(program)
-}
-
-// enter starts on the options of the interpreter that the word names, if any.
-func (r Reader) enter(w Word) []Reader {
-	r.interpreter = interpreterNamed(programName(w))
-	if r.interpreter == nil {
-		return nil
-	}
-	return r.then(option)
-}
-
-func (r Reader) option(w Word) (Role, []Reader) {
-	in := r.interpreter
-	switch kind, joined := in.classify(w); {
-	case kind == scriptOption && in.shell:
-		r.scriptFlag = true
-		if _, takesValue := cluster(w.Text, in.valued); takesValue { // as in -ceo pipefail
-			return Data, r.then(optionValue)
-		}
-	case kind == scriptOption && joined:
-		return Script, r.afterScript(w)
-	case kind == scriptOption:
-		return Data, r.then(script)
-	case kind == valuedOption && !joined:
-		return Data, r.then(optionValue)
-	case kind == stdinOption && !r.scriptFlag && !r.stdinIsData:
-		return Data, r.then(piped)
-	case kind == fileOption:
-		return Data, r.then(data)
-	case kind == operand:
-		return r.operand(w)
-	}
-	return Data, r.then(option)
-}
-
-func (r Reader) operand(w Word) (Role, []Reader) {
-	switch {
-	case r.scriptFlag || r.interpreter.operandIsScript:
-		return Script, r.afterScript(w)
-	case r.interpreter.name == "ssh": // the word is the host
-		return Data, r.then(moreScript)
-	case w == Word{Partial: true}: // it may be an option after all
+	next := r.enterTool(&unknownTool)
+	if w.Partial {
+		r.invocation = invocation{interpreter: interpreterNamed("sh"), unnamed: true}
 		r.stdinIsData = true
-		return Data, r.then(option)
+		next = append(next, r.then(option)...)
 	}
-	r.stdinIsData = true // the word is a script's file, which may be a wrapper
-	return Data, r.then(argument)
-}
-
-func (r Reader) afterScript(w Word) []Reader {
-	r.stdinIsData = true
-	switch {
-	case r.placeholder != "" && strings.Contains(w.Text, r.placeholder):
-		return r.then(piped)
-	case r.interpreter.joinsRest:
-		return r.then(moreScript)
-	case r.interpreter.repeats:
-		return r.then(option)
-	}
-	return r.then(data)
+	return use, next
 }
 
 // programName reduces "/usr/bin/python3.12" to "python". It is "" if unknown.
@@ -206,4 +247,9 @@ func programName(w Word) string {
 	}
 	base := strings.ToLower(w.Text[strings.LastIndexAny(w.Text, `/\`)+1:])
 	return strings.TrimRight(strings.TrimSuffix(base, ".exe"), "0123456789.")
+}
+
+// namesStdin reports whether the word, as a file's name, means standard input.
+func namesStdin(w Word) bool {
+	return !w.Partial && listed("- /dev/stdin /dev/fd/0 /proc/self/fd/0", w.Text)
 }

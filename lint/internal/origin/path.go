@@ -79,6 +79,9 @@ func (p path) within(t *types.Type) *types.Type {
 // plan's author can choose its text.
 func (v Value) HasSafeType() bool { return isSafeType(v.path.within(v.declaredType())) }
 
+// IsString reports whether v is declared to be a string.
+func (v Value) IsString() bool { return v.path.within(v.declaredType()).Kind == types.KindString }
+
 func isSafeType(t *types.Type) bool {
 	switch t.Kind {
 	case types.KindNumber, types.KindBool, types.KindEnum, types.KindNull:

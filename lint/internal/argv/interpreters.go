@@ -1,37 +1,6 @@
 package argv
 
-import (
-	"slices"
-	"strings"
-)
-
-// A wrapper runs the program that follows its own options.
-type wrapper struct {
-	name   string
-	valued string // the options that take the next word
-}
-
-var wrappers = []wrapper{
-	{"env", "-u --unset -C --chdir"},
-	{"sudo", "-u --user -g --group -C -D -h -p -R -T -U"},
-	{"doas", "-u -C"},
-	{"xargs", "-a -d -E -L -n -P -s"},
-	{"timeout", "-k --kill-after -s --signal"},
-	{"nice", "-n"},
-	{"ionice", "-c -n"},
-	{"stdbuf", "-i -o -e"},
-	{"time", "-f -o"},
-	{"nohup", ""},
-	{"setsid", ""},
-	{"busybox", ""},
-}
-
-func wrapperNamed(name string) *wrapper {
-	if i := slices.IndexFunc(wrappers, func(w wrapper) bool { return w.name == name }); i >= 0 {
-		return &wrappers[i]
-	}
-	return nil
-}
+import "strings"
 
 // An interpreter runs source code from its command line. Its lists are
 // separated by spaces.
@@ -42,6 +11,8 @@ type interpreter struct {
 	valued  string // the other options that take a value
 	file    string // the options after which no script can come
 
+	syntaxOnly string // the options with which it only parses a file
+
 	stdin           bool // given no script and no file, it runs standard input
 	shell           bool // a script option takes no value, but makes the first operand the script
 	operandIsScript bool // even without an option
@@ -50,27 +21,30 @@ type interpreter struct {
 	windows         bool // options are words in any case, which may be cut short
 }
 
-var splitString = interpreter{name: "env -S"}
+// languageNames are interpreters' names that are also common as labels and other arguments.
+const languageNames = "python py node nodejs bun deno perl ruby php lua fish powershell cmd"
+
+// commonLongOptions support the guess that the word before them is an interpreter.
+const commonLongOptions = "--norc --noprofile --login --posix --no-rcs --no-warnings"
 
 var interpreters = []interpreter{
 	{
 		name: "a shell", aliases: "sh bash zsh dash ksh ash mksh csh tcsh", script: "-c",
-		valued: "-o +o -O +O --rcfile --init-file", stdin: true, shell: true,
+		valued: "-o +o -O +O --rcfile --init-file", syntaxOnly: "-n", stdin: true, shell: true,
 	},
 	{name: "fish", script: "-c --command -C --init-command", stdin: true, repeats: true},
 	{name: "python", aliases: "pypy py", script: "-c", valued: "-W -X", file: "-m", stdin: true},
 	{
 		name: "node", aliases: "nodejs bun", script: "-e --eval -p --print -pe",
-		valued: "-r --require --import --loader --input-type", file: "--test", stdin: true, repeats: true,
+		valued: "-r --require --import --loader --input-type", file: "--test", syntaxOnly: "-c --check",
+		stdin: true, repeats: true,
 	},
 	{name: "deno", script: "eval"},
 	{name: "perl", script: "-e -E", valued: "-I -M -m", stdin: true, repeats: true},
-	{name: "ruby", script: "-e", valued: "-I -r -C", stdin: true, repeats: true},
-	{name: "php", script: "-r -B -R -E", valued: "-d -c", file: "-f", stdin: true},
+	{name: "ruby", script: "-e", valued: "-I -r -C", syntaxOnly: "-c", stdin: true, repeats: true},
+	{name: "php", script: "-r -B -R -E", valued: "-d -c", file: "-f", syntaxOnly: "-l", stdin: true},
 	{name: "lua", aliases: "luajit osascript rscript", script: "-e", valued: "-l", stdin: true, repeats: true},
-	{name: "awk", aliases: "gawk mawk", valued: "-F -v", file: "-f", operandIsScript: true},
-	{name: "su", aliases: "runuser", script: "-c --command", valued: "-s -g -l -u"},
-	{name: "ssh", valued: "-b -c -D -E -e -F -i -J -L -l -m -o -p -R -S -W"},
+	{name: "awk", aliases: "gawk mawk nawk", valued: "-F -v", file: "-f", operandIsScript: true},
 	{
 		name: "pwsh", script: "-command -encodedcommand -ec", valued: "-executionpolicy -ep -workingdirectory -wd",
 		file: "-file", stdin: true, joinsRest: true, windows: true,
@@ -91,8 +65,16 @@ func interpreterNamed(name string) *interpreter {
 	return nil
 }
 
-func listed(list, word string) bool {
-	return word != "" && strings.Contains(" "+list+" ", " "+word+" ")
+func (in *interpreter) channel() Channel {
+	switch {
+	case in.shell:
+		return ShellArgument
+	case in.joinsRest || in.operandIsScript:
+		return Environment
+	case in.repeats || in.name == "php":
+		return AfterDashes
+	}
+	return Argument
 }
 
 type wordKind int
@@ -109,7 +91,7 @@ const (
 // classify says what a word is among the interpreter's options, and whether the
 // option's value is joined to it, as in -cprint(1) or --eval=1.
 func (in *interpreter) classify(w Word) (kind wordKind, joined bool) {
-	if !w.Partial && in.stdin && (w.Text == "-" || w.Text == "/dev/stdin") {
+	if in.stdin && namesStdin(w) {
 		return stdinOption, false
 	}
 	kind = operand
@@ -120,7 +102,8 @@ func (in *interpreter) classify(w Word) (kind wordKind, joined bool) {
 	}{{scriptOption, in.script}, {fileOption, in.file}, {valuedOption, in.valued}} {
 		// In -Mstrict the earliest letter decides, and the rest is its value.
 		if end, ok := in.option(w.Text, options.list); ok && end < first && (kind != scriptOption || !in.shell) {
-			kind, first = options.kind, end
+			kind = options.kind
+			first = end
 		}
 	}
 	if kind != operand {
@@ -142,21 +125,5 @@ func (in *interpreter) option(word, list string) (end int, ok bool) {
 		word = strings.ToLower(word)
 		return len(word), len(word) > 1 && strings.Contains(" "+list, " "+word)
 	}
-	if name, _, _ := strings.Cut(word, "="); listed(list, name) {
-		return len(name), true
-	}
-	return cluster(word, list)
-}
-
-// cluster finds one of the listed options among the letters of a word such as -euc.
-func cluster(word, list string) (end int, ok bool) {
-	if !strings.HasPrefix(word, "-") || strings.HasPrefix(word, "--") {
-		return 0, false
-	}
-	for i := 1; i < len(word) && word[i] != ' '; i++ {
-		if listed(list, "-"+word[i:i+1]) {
-			return i + 1, true
-		}
-	}
-	return 0, false
+	return findOption(word, list)
 }
