@@ -17,6 +17,7 @@ import (
 // A directory is a run as it is on disk. A run exists once its journal has a
 // record; until then its id is free, even if the directory exists.
 type directory struct {
+	host    *Host
 	id, dir string
 	reader  *journal.Reader
 	history history.History
@@ -36,7 +37,8 @@ func (h *Host) directory(id string) (*directory, error) {
 	if err := validate.ID(id); err != nil {
 		return nil, err
 	}
-	return &directory{id: id, dir: h.Dir(id), reader: journal.NewReader(h.Dir(id))}, nil
+	dir := h.Dir(id)
+	return &directory{host: h, id: id, dir: dir, reader: journal.NewReader(dir), history: history.History{Dir: dir}}, nil
 }
 
 // freeID makes up an id for a run of a plan.
@@ -131,6 +133,7 @@ func (h *Host) load(f *directory, add func(history.Record) error) (err error) {
 	if !f.history.Begun() {
 		return h.notFound(f.id)
 	}
+	f.history.FormerDirs = f.reader.FormerDirs()
 	if f.pin.Program == nil || f.pin.Program.Digest != f.history.Digest {
 		f.pin, err = journal.ReadPin(f.dir, f.history.Digest)
 	}
@@ -141,4 +144,24 @@ func (f *directory) release() {
 	if f.lock != nil {
 		f.lock.release()
 	}
+}
+
+// storedPath returns a path as a run stores it: relative if it is in the project, which may move.
+func (h *Host) storedPath(path string) string {
+	if path == "" {
+		return ""
+	}
+	path, _ = filepath.Abs(path) // fails only if there is no working directory
+	if relative, err := filepath.Rel(h.root, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}
+
+// absolutePath undoes storedPath.
+func (h *Host) absolutePath(stored string) string {
+	if stored == "" || filepath.IsAbs(stored) {
+		return stored
+	}
+	return filepath.Join(h.root, stored)
 }

@@ -94,6 +94,7 @@ func (f *directory) invoke(
 	begin.Backends = inv.performer.Statuses()
 	begin.Programs = inv.performer.Programs()
 	begin.SharedCheckout = true
+	begin.FilesMayBeLost = true
 	begin.Attended = audience.Ask != nil
 	inv.engine = engine.New(pin.Program, &f.history)
 	inv.questions.ask = audience.Ask

@@ -75,7 +75,8 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	begin.Settings.ID = f.id
 	begin.Settings.Mocked = req.Mock != nil
 	config.Salt = begin.Salt
-	config.Brain = req.Settings.Brain
+	begin.Settings.Brain = h.storedPath(req.Settings.Brain)
+	config.Brain = h.absolutePath(begin.Settings.Brain)
 	return f.invoke(ctx, config, pin, begin, req.Audience)
 }
 
@@ -101,6 +102,6 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 		return nil, err
 	}
 	config.Salt = f.history.Opened.Salt
-	config.Brain = f.history.Settings.Brain
+	config.Brain = h.absolutePath(f.history.Settings.Brain)
 	return f.invoke(ctx, config, pin, engine.Begin{Changes: req.Changes}, req.Audience)
 }

@@ -4,11 +4,13 @@ package effect
 // Order.Workspace with From applied. It replaces any of that name.
 //
 // With Restore set it instead makes sure that the workspace exists: one that is
-// there is left as it is, and one that is gone is made again from that tree.
+// there is left as it is, and one that is gone is made again from that tree, or from
+// a later snapshot that the host has.
 type Fork struct {
 	From    []Patch  `json:"from,omitempty"`
 	Carry   []string `json:"carry,omitempty"`
 	Restore Tree     `json:"restore,omitempty"`
+	Base    Tree     `json:"base,omitempty"` // with Restore, what was first copied
 }
 
 // ForkResult is the result of a Fork.
@@ -18,7 +20,7 @@ type ForkResult struct {
 }
 
 // Trees implements Effect.
-func (f *Fork) Trees() []Tree { return append(treesOfPatches(f.From), f.Restore) }
+func (f *Fork) Trees() []Tree { return append(treesOfPatches(f.From), f.Restore, f.Base) }
 
 // Trees implements Result.
 func (r ForkResult) Trees() []Tree { return []Tree{r.Before, r.Tree} }

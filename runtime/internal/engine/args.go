@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -138,8 +136,7 @@ func (t *task) digest(names ...string) string {
 		encoded, _ := json.Marshal(t.stage.Type) // it was read from JSON, or will be stored so
 		text = append(text, encoded...)
 	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:12])
+	return t.keyOf(text)
 }
 
 // evalAttr evaluates one attribute and checks it against its definition. Null

@@ -19,6 +19,7 @@ func (e *Engine) begin(b Begin) {
 	e.attended = b.Attended
 	e.programs = b.Programs
 	e.sharedCheckout = b.SharedCheckout
+	e.filesMayBeLost = b.FilesMayBeLost
 	resumed := e.history.Begun()
 	if resumed {
 		e.resume(b.Changes)

@@ -46,6 +46,7 @@ type Engine struct {
 	closed      bool
 
 	sharedCheckout bool // see Begin
+	filesMayBeLost bool // see Begin
 	watchCommands  bool // what a command changes may have authors, or outdate a rule
 	anyRefusal     bool // some stage has said no or failed
 

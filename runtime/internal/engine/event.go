@@ -35,6 +35,10 @@ type Begin struct {
 	// the engine has the host lock a stage's paths.
 	SharedCheckout bool
 
+	// FilesMayBeLost means that workspaces are directories which anything may change
+	// between invocations, so a resume checks that they still have the run's work.
+	FilesMayBeLost bool
+
 	// Attended means that the host will put questions to a person, so the engine
 	// waits for an Answer where it would otherwise end as paused.
 	Attended bool

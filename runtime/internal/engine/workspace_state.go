@@ -78,7 +78,8 @@ func (s *workspaceState) restore() bool {
 	}
 	s.restoring = true
 	t := s.owner
-	order(t, &effect.Fork{Restore: t.instance().Left, Carry: s.carry}, func(status effect.Status, _ effect.ForkResult) {
+	fork := &effect.Fork{Restore: t.engine.provenance().LastSnapshot(s.addr), Base: t.instance().Forked.Base, Carry: s.carry}
+	order(t, fork, func(status effect.Status, _ effect.ForkResult) {
 		s.restoring = false
 		s.broken = status.Failure
 		s.onDisk = status.Failure == nil && !status.Interrupted

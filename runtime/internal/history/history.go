@@ -45,8 +45,19 @@ type History struct {
 
 	Revisions map[string]Revision // that are resolved, by name
 
+	// Replaced lists, oldest first, the commits and branches that a restore made under another name.
+	Replaced []Replacement
+
+	// A host sets these if values hold paths in the run's directory. FormerDirs are
+	// where the run was when the first release wrote to it.
+	Dir        string
+	FormerDirs []string
+
 	firsts map[ir.Address]map[ir.Address]First // by workspace and lineage
 }
+
+// A Replacement is a commit or branch that took the place of another.
+type Replacement struct{ Old, New string }
 
 // A Revision is the tree that a git revision stands for in this run.
 type Revision struct {
@@ -80,9 +91,8 @@ type Instance struct {
 	Forked *Forked // a workspace's fork
 	Exists bool    // a workspace's worktree is on disk
 
-	// Left is the tree that a workspace was last captured as, and Unchecked the
-	// one since which an agent's changes have not been cleared.
-	Left, Unchecked effect.Tree
+	// Unchecked is the tree since which an agent's changes have not been cleared.
+	Unchecked effect.Tree
 }
 
 // A Call is one call of a model.
@@ -267,7 +277,6 @@ func (h *History) fork(in *Instance, f *Forked) {
 	delete(h.firsts, in.Address)
 	in.Forked = f
 	in.ForkSeq = h.Seq
-	in.Left = f.Tree
 }
 
 func (h *History) forget(in *Instance, f *Forgot) {
@@ -340,9 +349,6 @@ func (h *History) end(in *Instance, e *Ended) {
 	in.Unchecked = ""
 	if e.Exit != nil {
 		h.Finished[in.Lineage]++
-	}
-	if e.Patch != nil {
-		in.Left = e.Patch.Tree
 	}
 	if e.Failure != nil && e.Failure.Reason == run.UndeclaredWrite {
 		in.Unchecked = e.Before // another try must not pass over the undeclared files

@@ -47,7 +47,8 @@ type entry struct {
 func recordFile(n int) string { return fmt.Sprintf("records/%d.json", n) }
 
 // encodeLine encodes a struct, which must have a "v", as a checksummed line.
-func encodeLine(object any) ([]byte, error) {
+// Paths in the run's directory, dir, are stored with a placeholder.
+func encodeLine(object any, dir string) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
@@ -55,6 +56,9 @@ func encodeLine(object any) ([]byte, error) {
 		return nil, err
 	}
 	rest := buf.Bytes()[1:]
+	if dir != "" {
+		rest = bytes.ReplaceAll(rest, encodeDir(dir), []byte(dirPlaceholder))
+	}
 	return append(sumOf(rest[:len(rest)-1]), rest...), nil
 }
 
@@ -67,8 +71,8 @@ func intact(line []byte) bool {
 	return len(line) > sumLength && bytes.HasPrefix(line, sumOf(line[sumLength:]))
 }
 
-// decodeLine undoes encodeLine.
-func decodeLine(line []byte, object any) error {
+// checkLine verifies the checksum and the version of a line.
+func checkLine(line []byte) error {
 	line = bytes.TrimSuffix(line, []byte("\n"))
 	if !intact(line) {
 		return errors.New("it does not match its checksum")
@@ -80,7 +84,7 @@ func decodeLine(line []byte, object any) error {
 	if v > version {
 		return fmt.Errorf("it is in format %d and this dzplan knows only %d; use a newer one", v, version)
 	}
-	return json.Unmarshal(line, object)
+	return nil
 }
 
 func damaged(where string, err error) error {

@@ -93,7 +93,7 @@ func TestEveryFlippedByteIsRefused(t *testing.T) {
 func TestLinesOutOfPlaceAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	l := bytes.SplitAfter(add(t, dir, "one", "two", "three"), []byte("\n"))
-	newer, err := encodeLine(entry{Version: version + 1, N: 2})
+	newer, err := encodeLine(entry{Version: version + 1, N: 2}, "")
 	require.NoError(t, err)
 	for detail, lines := range map[string][][]byte{
 		"line 1: it holds record 2": {l[1], l[2]},

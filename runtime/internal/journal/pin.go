@@ -44,7 +44,7 @@ func (p Pin) Prepare() (write func(dir string) error) {
 		if err != nil {
 			return nil, err
 		}
-		return encodeLine(storedPin{version, p.Origin, p.Mock, program})
+		return encodeLine(storedPin{version, p.Origin, p.Mock, program}, "")
 	})
 	go encode() //nolint:errcheck // write gets the same error
 	return func(dir string) error {
@@ -63,7 +63,10 @@ func ReadPin(dir, digest string) (Pin, error) {
 	var program *ir.Program
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = decodeLine(data, &stored)
+		err = checkLine(data)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &stored)
 	}
 	if err == nil {
 		program, err = ir.Decode(stored.Program)

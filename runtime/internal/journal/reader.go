@@ -20,6 +20,8 @@ type Reader struct {
 	records   int
 	offset    int64 // just past the last record
 	noNewline bool  // the last record lacked its newline, which offset counts
+
+	formerDirs []string
 }
 
 // NewReader returns a reader at the start of the journal in a run's directory.
@@ -88,15 +90,22 @@ func torn(line []byte) bool {
 	return !intact(line) && !intact(body)
 }
 
+func (r *Reader) decodeLine(line []byte, e *entry) error {
+	if err := checkLine(line); err != nil {
+		return err
+	}
+	return r.unmarshal(line, e)
+}
+
 func (r *Reader) decode(line []byte) (*history.Record, error) {
 	var e entry
-	if err := decodeLine(line, &e); err != nil {
+	if err := r.decodeLine(line, &e); err != nil {
 		return nil, err
 	}
 	if ref := recordFile(r.records + 1); e.Ref == ref {
 		data, err := os.ReadFile(filepath.Join(r.dir, ref))
 		if err == nil {
-			err = decodeLine(data, &e)
+			err = r.decodeLine(data, &e)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("its record is in %s: %w", ref, err)

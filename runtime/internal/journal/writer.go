@@ -38,11 +38,11 @@ func (w *Writer) append(record history.Record) error {
 			"if a stage runs `git clean -ffx`, add `-e .dzplan` to it and start a new run", w.end.dir)
 	}
 	n := w.end.records + 1
-	line, err := encodeLine(entry{Version: version, N: n, Record: &record})
+	line, err := encodeLine(entry{Version: version, N: n, Record: &record}, w.end.dir)
 	if err == nil && len(line) > maxInline {
 		err = atomicfile.Write(filepath.Join(w.end.dir, recordFile(n)), line)
 		if err == nil {
-			line, err = encodeLine(entry{Version: version, N: n, Ref: recordFile(n)})
+			line, err = encodeLine(entry{Version: version, N: n, Ref: recordFile(n)}, "")
 		}
 	}
 	if err == nil && w.file == nil {

@@ -29,8 +29,11 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 		} else {
 			out.Matches, unmet, err = pollFiles(workspace, b)
 		}
-		if unmet == "" || err != nil {
+		if err != nil {
 			return out, err
+		}
+		if unmet == "" {
+			return out, h.saveWorktree()
 		}
 		if !sleep.For(ctx, cmp.Or(b.Interval, time.Second)) {
 			break

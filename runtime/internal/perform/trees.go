@@ -52,7 +52,20 @@ func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 	if err == nil {
 		change.Files, err = h.trees.Compare(context.WithoutCancel(h.ctx), change.Before, change.Tree)
 	}
+	if err == nil {
+		err = h.saveWorktree()
+	}
 	return effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}, err
+}
+
+// saveWorktree takes the snapshot from which the order's worktree could be rebuilt.
+// It is for effects that change files and need no snapshot of their own.
+func (h *handler) saveWorktree() error {
+	if h.Workspace == "" {
+		return nil
+	}
+	_, err := h.trees.Snapshot(context.WithoutCancel(h.ctx), h.Workspace)
+	return err
 }
 
 // compare lists the files in which now differs from each earlier tree.

@@ -35,6 +35,7 @@ type workspace struct {
 	spans        []*span // in order of starting
 	observations []observation
 	latest       observation // also counting the trees that spans left
+	captured     observation // as a patch
 	verdicts     []*verdict
 }
 
@@ -90,6 +91,15 @@ func (x *Index) ToCompare() []effect.TreePair { return x.contents.toCompare() }
 
 // Base returns the tree from which a workspace's change is measured.
 func (x *Index) Base(addr ir.Address) effect.Tree { return x.workspace(addr).base }
+
+// LastSnapshot returns the files that a workspace last had, whether or not they were compared.
+func (x *Index) LastSnapshot(addr ir.Address) effect.Tree {
+	w := x.workspace(addr)
+	if w.captured.seq > w.latest.seq {
+		return w.captured.tree
+	}
+	return w.latest.tree
+}
 
 // Diff returns the paths in which two trees differ, and whether that is known.
 func (x *Index) Diff(from, to effect.Tree) ([]effect.FileName, bool) {
@@ -239,6 +249,7 @@ func (x *Index) end(addr ir.Address, s *stage, ended *history.Ended) {
 		id := patchID{addr, patch.Tree}
 		w := x.workspace(addr)
 		x.contents.mention(patch.Tree, w.latest.tree)
+		w.captured = observation{x.seq, patch.Tree}
 		x.patches[id] = &capture{Patch: patch.Patch, workspace: w, seq: x.seq}
 	}
 	sp := s.span

@@ -94,6 +94,7 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 	} else if err := engine.CheckChanges(h, begin.Changes); err != nil {
 		return run.Result{}, err
 	}
+	begin.FilesMayBeLost = true
 	begin.Attended = w.Answer != nil
 	if begin.Backends == nil {
 		begin.Backends = Installed(program)

@@ -3,10 +3,12 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"dzplan/compiler/ir"
@@ -28,42 +30,42 @@ func (s *Store) Fork(
 		return "", "", err
 	}
 	if order.Restore != "" {
-		record := worktreeFile(s.RunDir, name)
-		w, err := recordfile.Read[worktree](record)
-		if err != nil {
-			return "", "", err
-		}
-		if w.usable() {
-			now, err := s.Snapshot(ctx, name)
-			// The project may have moved, so update the worktree's two references to it.
-			return order.Restore, now, errors.Join(err, s.project.ShareObjects(s.repositoryIn(w)), w.claim(record))
-		}
-		if _, err := s.Dir(parent); err != nil {
-			parent = "" // the tree is known, so any repository will do
-		}
+		tree, err = s.restore(ctx, parent, name, order)
+		return order.Restore, tree, err
 	}
 	source, err := s.Repository(parent)
 	if err != nil {
 		return "", "", err
 	}
-	before = order.Restore
-	if before == "" {
-		before, err = s.snapshotBetweenDeliveries(ctx, parent, source)
-		if err != nil {
-			return "", "", err
-		}
-	}
-	if err := s.Discard(ctx, name); err != nil {
+	before, err = s.snapshotBetweenDeliveries(ctx, parent, source)
+	if err != nil {
 		return "", "", err
+	}
+	if err := s.removeLastSnapshot(name); err != nil {
+		return "", "", err
+	}
+	tree, err = s.makeWorktree(ctx, name, source, before, order)
+	if err != nil {
+		return "", "", err
+	}
+	return before, tree, nil
+}
+
+// makeWorktree replaces a workspace's worktree, and returns the files of the new one.
+func (s *Store) makeWorktree(
+	ctx context.Context, name ir.Address, source *git.Repository, base effect.Tree, order effect.Fork,
+) (effect.Tree, error) {
+	if err := s.Discard(ctx, name); err != nil {
+		return "", err
 	}
 	w, err := s.createWorktreeDir(name)
 	if err == nil {
-		err = s.populate(ctx, w, source, before, order)
+		err = s.populate(ctx, w, source, base, order)
 	}
 	if err != nil {
-		return "", "", cmp.Or(s.Discard(ctx, name), err)
+		return "", cmp.Or(s.Discard(ctx, name), err)
 	}
-	return before, w.Tree, nil
+	return w.Tree, nil
 }
 
 // snapshotBetweenDeliveries takes a snapshot while no other run is halfway through a delivery.
@@ -90,19 +92,23 @@ func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 		if err != nil {
 			continue
 		}
+		// The name is random, since a project that has moved away may own any that is derived from a path.
 		container := fmt.Sprintf("%.40s-%.40s-%.12s%s",
-			recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)),
-			recordfile.Digest(worktreeFile(s.RunDir, name)), containerSuffix)
+			recordfile.Sanitize(s.RunID), recordfile.Sanitize(string(name)), strings.ToLower(rand.Text()), containerSuffix)
+		location := filepath.Join(container, filepath.Base(s.project.Dir))
 		w := &worktree{
-			Name:   name,
-			Top:    effect.FileName(filepath.Join(home, container, filepath.Base(s.project.Dir))),
-			Prefix: effect.FileName(s.project.Prefix),
+			Name:     name,
+			Location: effect.FileName(location),
+			Top:      effect.FileName(filepath.Join(home, location)),
+			Prefix:   effect.FileName(s.project.Prefix),
 		}
-		if err := recordfile.Write(worktreeFile(s.RunDir, name), w); err != nil {
+		record := worktreeFile(s.RunDir, name)
+		if err := recordfile.Write(record, w); err != nil {
 			return nil, err
 		}
-		if err = errors.Join(fsutil.RemoveAll(filepath.Dir(string(w.Top))), os.MkdirAll(w.dir(), 0o777)); err == nil {
-			return w, nil
+		err = os.MkdirAll(w.dir(), 0o777)
+		if err == nil {
+			return w, w.claim(record)
 		}
 	}
 	return nil, err

@@ -3,13 +3,11 @@ package snapshot
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/git"
-	"dzplan/runtime/internal/recordfile"
 	"dzplan/runtime/internal/workdir"
 )
 
@@ -27,7 +25,7 @@ type Leftover struct {
 
 // Leftovers lists the run's worktrees.
 func (s *Store) Leftovers(ctx context.Context) ([]Leftover, error) {
-	worktrees, err := recordfile.ReadAll[worktree](filepath.Join(s.RunDir, worktreesDirectory))
+	worktrees, err := readWorktrees(s.RunDir, s.homes())
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +61,7 @@ func (s *Store) describeLeftover(ctx context.Context, w *worktree, l *Leftover) 
 
 // DiscardAll removes the run's worktrees, whatever they hold.
 func (s *Store) DiscardAll(ctx context.Context) error {
-	worktrees, err := recordfile.ReadAll[worktree](filepath.Join(s.RunDir, worktreesDirectory))
+	worktrees, err := readWorktrees(s.RunDir, s.homes())
 	for _, w := range worktrees {
 		err = errors.Join(err, s.Discard(ctx, w.Name))
 	}

@@ -2,67 +2,28 @@ package snapshot
 
 // Worktrees lie outside their project, so deleting the project leaves them behind.
 // Each has a claim file that names its record in the run's directory, and is an
-// orphan once that record is gone.
+// orphan once that record is gone or names another worktree.
 //
 // The project may only have moved, or be on a disk that is unplugged. An unchanged
 // orphan is removed at once, since a resume would make it again. One with edits may
 // hold their only copy, so it is kept for orphanGrace.
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/recordfile"
 	"dzplan/runtime/internal/workdir"
 )
 
 const (
-	claimFile      = workdir.PrivateDir + "-claim.json" // beside the worktree's top
 	deletingSuffix = ".swept"
 	orphanGrace    = 30 * 24 * time.Hour
 )
-
-// A claim names the record that owns a worktree.
-type claim struct {
-	Host       string          `json:"host"` // a home may be shared by machines that see different disks
-	Record     effect.FileName `json:"record"`
-	Made       time.Time       `json:"made"`
-	OrphanedAt time.Time       `json:"missed,omitzero"` // when the record was first found gone
-}
-
-// claim ties a worktree to the place where its record is now.
-func (w *worktree) claim(record string) error {
-	file := filepath.Join(filepath.Dir(string(w.Top)), claimFile)
-	want := claim{Host: hostName(), Record: effect.FileName(record), Made: w.Made}
-	c, _ := recordfile.Read[claim](file)
-	if c != nil && c.Host == want.Host && c.Record == want.Record && c.OrphanedAt.IsZero() {
-		return nil
-	}
-	return recordfile.Write(file, &want)
-}
-
-// renewClaims renews the claims of all the runs in a directory, which may have moved.
-func renewClaims(runs string) error {
-	entries, _ := os.ReadDir(runs) // there may be none
-	var err error
-	for _, e := range entries {
-		dir := filepath.Join(runs, e.Name())
-		// A damaged record claims nothing.
-		worktrees, _ := recordfile.ReadAll[worktree](filepath.Join(dir, worktreesDirectory))
-		for _, w := range worktrees {
-			if w.usable() {
-				err = errors.Join(err, w.claim(worktreeFile(dir, w.Name)))
-			}
-		}
-	}
-	return err
-}
 
 // removeOrphans removes the expired orphans in some directories of worktrees. It
 // ignores errors, which concern another project: the next call tries again.
@@ -91,8 +52,7 @@ func expired(container string, now time.Time) bool {
 	if c == nil || c.Host != hostName() {
 		return false
 	}
-	_, err := os.Lstat(string(c.Record))
-	orphan := fsutil.IsNotExist(err)
+	orphan := !c.ownerExists(container)
 	known := !c.OrphanedAt.IsZero()
 	switch {
 	case orphan && known:
@@ -108,11 +68,6 @@ func expired(container string, now time.Time) bool {
 	}
 	_ = recordfile.Write(file, c)
 	return false
-}
-
-func hostName() string {
-	name, _ := os.Hostname() // "" is a name too
-	return name
 }
 
 // changedSince reports whether a worktree's files, or its list of them, may have

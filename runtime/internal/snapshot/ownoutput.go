@@ -14,14 +14,15 @@ import (
 // A run remembers them, since its next invocation may be redirected elsewhere.
 type ownOutput struct {
 	record  string
+	root    string // the project, to which stored paths are relative
 	streams []os.FileInfo
 
 	mu    sync.Mutex
 	paths []string
 }
 
-func newOwnOutput(runDir string) (*ownOutput, error) {
-	o := &ownOutput{record: filepath.Join(runDir, "own-output.json")}
+func newOwnOutput(root, runDir string) (*ownOutput, error) {
+	o := &ownOutput{record: filepath.Join(runDir, "own-output.json"), root: root}
 	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
 		if info, err := stream.Stat(); err == nil && info.Mode().IsRegular() {
 			o.streams = append(o.streams, info)
@@ -41,7 +42,9 @@ func (o *ownOutput) has(dir, name string) bool {
 		return false
 	}
 	path := filepath.Join(dir, name)
-	if slices.Contains(o.paths, path) {
+	relative, _ := filepath.Rel(o.root, path) // both are absolute
+	// The first release stored absolute paths.
+	if slices.Contains(o.paths, relative) || slices.Contains(o.paths, path) {
 		return true
 	}
 	info, err := os.Lstat(path)
@@ -49,7 +52,7 @@ func (o *ownOutput) has(dir, name string) bool {
 		func(stream os.FileInfo) bool { return os.SameFile(stream, info) }) {
 		return false
 	}
-	o.paths = append(o.paths, path)
+	o.paths = append(o.paths, relative)
 	_ = recordfile.Write(o.record, &o.paths) // without it, a later invocation only sees one file more
 	return true
 }

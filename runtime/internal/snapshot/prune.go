@@ -19,7 +19,7 @@ import (
 // runs refers to. It leaves that alone, and reports false, while a Store is open.
 // It also removes the worktrees of projects that are gone.
 func Prune(ctx context.Context, root, runs string, environ []string) (done bool, err error) {
-	if err := renewClaims(runs); err != nil {
+	if err := renewClaims(runs, worktreeParents(root, environ)); err != nil {
 		return false, err
 	}
 	removeOrphans(worktreeParents(root, environ), time.Now())

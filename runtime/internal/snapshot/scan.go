@@ -54,6 +54,8 @@ type scanner struct {
 	done    int64 // the last scan that succeeded
 	unsaved int64 // the cost, in bytes, of the reading done since the cache was saved
 	index
+
+	recorded effect.Tree // of a worktree: see saveLastSnapshot
 }
 
 const (

@@ -27,6 +27,11 @@ func (s *Store) Snapshot(ctx context.Context, workspace ir.Address) (_ effect.Tr
 	if err != nil {
 		return "", err
 	}
+	if workspace != "" {
+		if err := s.saveLastSnapshot(workspace, sc); err != nil {
+			return "", err
+		}
+	}
 	return t, s.Pin(t)
 }
 

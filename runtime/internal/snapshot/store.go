@@ -68,7 +68,7 @@ func Open(c Config) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	own, err := newOwnOutput(c.RunDir)
+	own, err := newOwnOutput(c.Root, c.RunDir)
 	if err != nil {
 		return nil, err
 	}

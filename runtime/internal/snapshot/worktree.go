@@ -29,10 +29,13 @@ import (
 // A worktree is the record of one, kept in the run's directory.
 type worktree struct {
 	Name   ir.Address      `json:"name"`
-	Top    effect.FileName `json:"top"` // in a directory of its own, with its claim
+	Top    effect.FileName `json:"-"` // in a directory of its own, with its claim; see readWorktree
 	Prefix effect.FileName `json:"prefix,omitempty"`
 	Ready  bool            `json:"ready"`
 	Made   time.Time       `json:"made,omitzero"`
+
+	Location effect.FileName `json:"top"`               // Top, relative to one of worktreeParents
+	Resumes  int             `json:"resumes,omitempty"` // how many invocations have reused it
 
 	// Tree is what it began with. Those files are seen whatever git ignores, so
 	// that a new line in .gitignore never reads as a deletion.
@@ -50,14 +53,14 @@ const (
 
 func (w *worktree) dir() string { return filepath.Join(string(w.Top), string(w.Prefix)) }
 
-func (w *worktree) usable() bool { return w != nil && w.Ready && fsutil.Exists(w.dir()) }
+func (w *worktree) usable() bool { return w != nil && w.Ready && w.Top != "" && fsutil.Exists(w.dir()) }
 
 func worktreeFile(runDir string, name ir.Address) string {
 	return filepath.Join(runDir, worktreesDirectory, recordfile.Slug(string(name))+".json")
 }
 
 func (s *Store) worktree(name ir.Address) (*worktree, error) {
-	w, err := recordfile.Read[worktree](worktreeFile(s.RunDir, name))
+	w, err := readWorktree(s.RunDir, name, s.homes())
 	if err == nil && !w.usable() {
 		return nil, fmt.Errorf("the worktree of %s is gone; resume the run to make it again", name)
 	}
@@ -120,9 +123,12 @@ func (s *Store) worktreeScanner(ctx context.Context, name ir.Address) (*scanner,
 // Discard removes a workspace's worktree, if it has one.
 func (s *Store) Discard(_ context.Context, workspace ir.Address) error {
 	file := worktreeFile(s.RunDir, workspace)
-	w, err := recordfile.Read[worktree](file)
+	w, err := readWorktree(s.RunDir, workspace, s.homes())
 	if w == nil {
 		return err
+	}
+	if w.Top == "" { // it is gone, or another project's
+		return os.Remove(file)
 	}
 	container := filepath.Dir(string(w.Top))
 	if !strings.HasSuffix(filepath.Base(container), containerSuffix) {

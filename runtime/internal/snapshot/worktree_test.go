@@ -136,7 +136,7 @@ func TestDiscardRemovesOnlyWorktrees(t *testing.T) {
 	t.Parallel()
 	p, precious := projecttest.New(t, nil), t.TempDir()
 	require.NoError(t, recordfile.Write(snapshot.WorktreeFile(p.RunDir, "w"),
-		&snapshot.Worktree{Name: "w", Top: effect.FileName(precious + "/x")}))
+		&snapshot.Worktree{Name: "w", Location: effect.FileName(precious + "/x")}))
 	projecttest.RequireRefusal(t, p.Discard(t.Context(), "w"), run.JournalDamaged)
 	assert.DirExists(t, precious)
 }

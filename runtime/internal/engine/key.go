@@ -1,0 +1,75 @@
+package engine
+
+// A key is a digest of a stage's evaluated attributes, which may hold paths in the
+// run's directory. Moving the project must not change it, or the stage would run again.
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/internal/values"
+)
+
+// keyOf returns the key of a task's encoded definition. If the task was recorded
+// with a key that differs only by the run's directory or by a commit that was
+// restored since, it returns that one.
+func (t *task) keyOf(definition []byte) string {
+	h := t.engine.history
+	key := sum(replaceDir(definition, h.Dir, "$RUN"))
+	in := t.instance()
+	if in == nil {
+		return key
+	}
+	for _, text := range t.engine.earlierDefinitions(definition) {
+		// The first release summed the directory itself.
+		for _, dir := range slices.Concat([]string{"$RUN", h.Dir}, h.FormerDirs) {
+			earlier := sum(replaceDir(text, h.Dir, dir))
+			if strings.HasPrefix(in.Key, earlier) || in.Forked != nil && in.Forked.Key == earlier {
+				return earlier
+			}
+		}
+	}
+	return key
+}
+
+// earlierDefinitions returns a definition as it is now, and as it was before each commit was replaced.
+func (e *Engine) earlierDefinitions(definition []byte) [][]byte {
+	all := [][]byte{definition}
+	for _, r := range slices.Backward(e.history.Replaced) {
+		if bytes.Contains(definition, []byte(r.New)) {
+			definition = bytes.ReplaceAll(definition, []byte(r.New), []byte(r.Old))
+			all = append(all, definition)
+		}
+	}
+	return all
+}
+
+// replaceDir replaces a directory in JSON text, also where jsonencode has escaped it once more.
+func replaceDir(text []byte, old, dir string) []byte {
+	if old == "" || old == dir {
+		return text
+	}
+	old += "/"
+	dir += "/"
+	for range 2 {
+		old = escapeJSON(old)
+		dir = escapeJSON(dir)
+		text = bytes.ReplaceAll(text, []byte(old), []byte(dir))
+	}
+	return text
+}
+
+func escapeJSON(s string) string {
+	quoted, _ := values.Encode(cty.StringVal(s)) // a string always encodes
+	return string(quoted[1 : len(quoted)-1])
+}
+
+func sum(text []byte) string {
+	digest := sha256.Sum256(text)
+	return hex.EncodeToString(digest[:12])
+}
