@@ -79,6 +79,9 @@ func (t *invariantCheck) atMost(subjects facts.Set) {
 			path = append(path, step{n, fmt.Sprintf("may run %.0f times", count)})
 		}
 	}
+	if len(path) == 0 { // no stage can run, though their sum was too costly to work out
+		return
+	}
 	t.breach(path[len(path)-1].node, fmt.Sprintf("%s may run %.0f times", t.Subject, most),
 		"lower a `max` or `max_items`, or remove a stage", path...)
 }

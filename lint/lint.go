@@ -93,6 +93,7 @@ func rules() []*rule {
 		sameFamilyQE,
 		maybeSameFamily,
 		verdictIgnored,
+		verdictUnheeded,
 		staleEvidence,
 		writeConflict,
 		pathEscape,

@@ -14,7 +14,7 @@ var maybeMissing = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			for _, use := range n.Uses() {
-				p.reportMissingReads(use.Source, func() logic.Formula { return evaluated(p.given, n, use) })
+				p.reportMissingReads(use.Source, use.Attr, func() logic.Formula { return evaluated(p.given, n, use) })
 			}
 		}
 		for _, s := range p.Scopes {
@@ -23,7 +23,7 @@ var maybeMissing = &rule{
 			}
 			for _, output := range s.Plan.Outputs {
 				src := facts.Source{Expr: output.Value, Scope: s}
-				p.reportMissingReads(src, func() logic.Formula { return p.given.Ended(s) })
+				p.reportMissingReads(src, "", func() logic.Formula { return p.given.Ended(s) })
 			}
 		}
 	},
@@ -49,7 +49,7 @@ func evaluated(r *facts.Reasoner, n *facts.Node, use facts.Use) logic.Formula {
 	return ended
 }
 
-func (p *pass) reportMissingReads(src facts.Source, context func() logic.Formula) {
+func (p *pass) reportMissingReads(src facts.Source, attr string, context func() logic.Formula) {
 	for _, read := range p.given.MissingReads(src, context) {
 		n := read.Stage
 		name := string(n.Kind) + "." + n.Name
@@ -72,6 +72,10 @@ func (p *pass) reportMissingReads(src facts.Source, context func() logic.Formula
 		d := p.at(read.Read.Range, "%s may %s, and then has no `%s`", name, how, read.Read.Field).
 			WithRelated(at, "%s", why).
 			WithFix("wrap the read in try(..., fallback), test %s.ok first, or put %[1]s in the reader's `after`", name)
+		if attr == kind.AttrRequire {
+			// With the stage in its `after`, the gate would be skipped along with it.
+			d = d.WithFix("test %s.ok first, as in %[1]s.ok && ..., so that the gate fails without it", name)
+		}
 		if read.Through != nil {
 			d = d.WithRelated(read.Through.Range, "it is read here, through local.%s, with no guard", read.Through.Name)
 		}

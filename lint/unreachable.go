@@ -25,6 +25,7 @@ var unreachable = &rule{
 			seen[n.Stage] = true
 			switch {
 			case r.WhenEvaluated(n) == logic.False:
+			case n.Traits.Asserts && r.FailsOnRefusal(n) != logic.False:
 			case r.Reach(n) == logic.False:
 				p.reportNeverRuns(r, n)
 			case n.IsFanout():

@@ -30,8 +30,7 @@ var verdictIgnored = &rule{
 			if n.Traits.Judges && !reads.stages[n.Stage] && !reads.broken[n.Scope.Plan] {
 				p.report(p.at(n.Range, "nothing reads the verdict of %s.%s, so the run succeeds even if it says no",
 					n.Kind, n.Name).
-					WithFix("use %s.%s.ok in a gate's `require`, a loop's `until`, a `when` or an output; "+
-						"`after` alone only skips what follows", n.Kind, n.Name))
+					WithFix("require %s.%s.ok in a gate or a loop's `until`; `after` alone only skips what follows", n.Kind, n.Name))
 			}
 		}
 	},

@@ -15,5 +15,8 @@ const (
 // Warnings returns the ids of the rules that a plan or project may switch off.
 // Of "invariant" and "shell-injection", which are errors, that is only their warnings.
 func Warnings() []string {
-	return []string{"budget-may-exhaust", "invariant", "maybe-same-family", "shell-injection", "unreachable", "unused"}
+	return []string{
+		"budget-may-exhaust", "invariant", "maybe-same-family", "shell-injection", "unreachable", "unused",
+		"verdict-unheeded",
+	}
 }

@@ -31,6 +31,10 @@ func TestHover(t *testing.T) {
 		{`output "o" { value = [for x in ["a"] : ‸x] }`, "x", "x: "},
 		{`input "i" { type = li‸st(string) }`, "list", "in order"},
 		{`agent "a" { model = "op‸us" }`, "opus", "claude:opus\n```\n\nFamily: anthropic."},
+		{
+			"backend \"house\" {\n  family  = \"Claude\"\n  command = [\"house\"]\n}\n" + `agent "a" { model = "hou‸se" }`,
+			"house", "Family: anthropic.",
+		},
 		{`call "c" { source = "sub.‸plan.hcl" }`, `"sub.plan.hcl"`, "Required. How fast."},
 		{"call \"c\" {\n  source = \"sub.plan.hcl\"\n  inputs = { mo‸de = 1 }\n}", "mode", "How fast."},
 		{`output "o" { value = "up‸per(" }`, "", ""},

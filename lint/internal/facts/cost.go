@@ -72,15 +72,27 @@ type Meter struct {
 	r      *Reasoner
 	own    func(*Node) Amount
 	cap    func(*ir.Budget) *ir.Expr
-	blocks map[*Scope]Amount
+	blocks map[assumedBlock]Amount
 	stops  Set // the gates that may end the run early
 	sure   Set // the stages that come before all of those
+
+	assumedStages int // how many have been added up under an assumption
 }
+
+// An assumedBlock is a block in the runs where a formula holds.
+type assumedBlock struct {
+	scope   *Scope
+	assumed logic.Formula
+}
+
+// maxAssumedStages limits the work on nested loops, whose cases multiply. Past it, a meter
+// ignores assumptions, which only raises the worst case.
+const maxAssumedStages = 1 << 18
 
 // Meter returns a meter. `own` says what one instance of a stage spends, without the stages
 // inside it. If budgets cap that quantity, `limit` picks the cap from a budget.
 func (r *Reasoner) Meter(own func(*Node) Amount, limit func(*ir.Budget) *ir.Expr) *Meter {
-	m := &Meter{r: r, own: own, cap: limit, blocks: map[*Scope]Amount{}, sure: span(0, len(r.graph.Nodes))}
+	m := &Meter{r: r, own: own, cap: limit, blocks: map[assumedBlock]Amount{}, sure: span(0, len(r.graph.Nodes))}
 	m.stops = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Asserts && n.Stage.Text(kind.AttrStop) != "" })
 	for gate := range r.graph.InOrder(m.stops) {
 		m.sure = m.sure.Intersect(gate.Before())
@@ -89,10 +101,27 @@ func (r *Reasoner) Meter(own func(*Node) Amount, limit func(*ir.Budget) *ir.Expr
 }
 
 // Inside returns what a container's bodies spend, before its budgets cap that.
-func (m *Meter) Inside(n *Node) Amount {
+func (m *Meter) Inside(n *Node) Amount { return m.inside(n, logic.True) }
+
+func (m *Meter) inside(n *Node, assumed logic.Formula) Amount {
 	var sum Amount
 	for _, body := range n.Bodies {
-		sum = sum.Plus(m.Block(body).Times(m.runs(n)))
+		plain := m.Block(body)
+		if plain.Max == 0 {
+			continue
+		}
+		// What is assumed about one round or item says nothing about the others.
+		outer := assumed
+		if body.repeats > n.Scope.repeats {
+			outer = m.r.Forget(assumed, n.Scope.repeats)
+		}
+		spend := func(f logic.Formula) float64 { return m.block(body, m.r.And(outer, f)).Max }
+		amount := Amount{plain.Min, spend(logic.True)}.Times(m.runs(n))
+		if n.IsLoop() {
+			amount.Max = m.r.mostOverRounds(n, spend)
+			amount.Min = min(amount.Min, amount.Max)
+		}
+		sum = sum.Plus(amount)
 	}
 	return sum
 }
@@ -105,8 +134,8 @@ func (m *Meter) runs(n *Node) Amount {
 	return runs
 }
 
-func (m *Meter) stage(n *Node) Amount {
-	inside := m.Inside(n)
+func (m *Meter) stage(n *Node, assumed logic.Formula) Amount {
+	inside := m.inside(n, assumed)
 	for _, b := range n.Budgets() {
 		if m.cap == nil {
 			break
@@ -129,12 +158,21 @@ type conditionalCost struct {
 }
 
 // Block returns what one run of a block spends.
-func (m *Meter) Block(s *Scope) Amount {
-	return memo(m.blocks, s, Amount{}, func() Amount {
+func (m *Meter) Block(s *Scope) Amount { return m.block(s, logic.True) }
+
+// block is Block, but its worst case is that of the runs in which a formula holds.
+func (m *Meter) block(s *Scope, assumed logic.Formula) Amount {
+	if m.assumedStages > maxAssumedStages {
+		assumed = logic.True
+	}
+	return memo(m.blocks, assumedBlock{s, assumed}, Amount{}, func() Amount {
+		if assumed != logic.True {
+			m.assumedStages += len(s.Nodes)
+		}
 		costs := []conditionalCost{{starts: logic.True}}
 		index := map[logic.Formula]int{logic.True: 0}
 		for _, n := range s.Nodes {
-			if amount := m.stage(n); amount.Max > 0 && m.r.Reach(n) != logic.False {
+			if amount := m.stage(n, assumed); amount.Max > 0 && m.r.Compatible(m.r.Reach(n), assumed) {
 				i := memo(index, m.r.Starts(n), 0, func() int {
 					costs = append(costs, conditionalCost{starts: m.r.Starts(n)})
 					return len(costs) - 1
@@ -145,7 +183,8 @@ func (m *Meter) Block(s *Scope) Amount {
 		if len(costs) == 1 {
 			return costs[0].Amount
 		}
-		return Amount{m.extremeSum(costs, m.completes(s), false), m.extremeSum(costs, m.r.Entered(s), true)}
+		entered := m.r.And(m.r.Entered(s), assumed)
+		return Amount{m.extremeSum(costs, m.completes(s), false), m.extremeSum(costs, entered, true)}
 	})
 }
 
@@ -203,7 +242,8 @@ func (m *Meter) extremeSum(costs []conditionalCost, context logic.Formula, most 
 
 // Instances returns how often a stage runs in one run of a scope around it.
 func (m *Meter) Instances(n *Node, within *Scope) Amount {
-	if m.r.Reach(n) == logic.False {
+	reach := m.r.Reach(n)
+	if reach == logic.False {
 		return Amount{}
 	}
 	count := Amount{1, 1}
@@ -213,8 +253,24 @@ func (m *Meter) Instances(n *Node, within *Scope) Amount {
 			count.Min = 0
 		}
 		if owner := n.Scope.Owner; owner != within.Owner {
-			count = count.Times(m.runs(owner))
+			runs := m.runs(owner)
+			if owner.IsLoop() {
+				runs.Max = m.roundsWhere(owner, reach)
+				runs.Min = min(runs.Min, runs.Max)
+			}
+			count = count.Times(runs)
 		}
 	}
 	return count
+}
+
+// roundsWhere returns in how many of a loop's rounds a formula can hold.
+func (m *Meter) roundsWhere(loop *Node, f logic.Formula) float64 {
+	f = m.r.Forget(f, loop.Bodies[0].repeats)
+	return m.r.mostOverRounds(loop, func(assumed logic.Formula) float64 {
+		if m.r.Compatible(f, assumed) {
+			return 1
+		}
+		return 0
+	})
 }

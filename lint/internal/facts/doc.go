@@ -64,12 +64,14 @@
 //	resolve.go, source.go   what a reference refers to; a stage's expressions
 //	value.go                concrete values, as far as they are known
 //	interpret.go, symbol.go expressions as symbols
-//	truth.go                symbols as formulas
+//	truth.go, numbers.go    symbols and comparisons as formulas
 //	reasoner.go             when a stage starts or is ok (steps 1 and 2)
+//	gate.go                 when a gate fails in place of being skipped
 //	evidence.go             the search for evidence (steps 3 to 5)
 //	stale.go, reviewed.go   writes after a verdict; writes that no review saw
 //	paths.go, patch.go      what a stage or a patch may change
 //	authors.go, routes.go   whose work a review sees; which models a stage calls
 //	missing.go              reads of a field that may have no value
 //	cost.go, clock.go       bounds on calls, money and time
+//	rounds.go               what the rounds of a loop can spend together
 package facts

@@ -111,6 +111,8 @@ func (in interpreter) operate(e *ir.Expr, args []*symbol) *symbol {
 			fields[name] = args[i+1]
 		}
 		return in.object(fields)
+	case ir.OpAdd, ir.OpSub:
+		return in.shifted(e.Op, args[0], args[1])
 	case ir.OpCall:
 		return in.call(e.Name, args)
 	}
@@ -201,7 +203,11 @@ func (in interpreter) reference(ref *ir.Expr) *symbol {
 // analysed, it returns the opaque symbol `unknown`, with its type filled in.
 func (in interpreter) referent(ref *ir.Expr, to Referent, unknown *symbol) *symbol {
 	switch to.Kind {
-	case Unresolved, RunValue, State:
+	case Unresolved, State:
+	case RunValue:
+		if loop := to.Scope.Owner; ref.Op == ir.OpRound && loop != nil {
+			unknown.numeric = in.roundNumbers(loop)
+		}
 	case Local:
 		return in.symbolOf(to.Source().Source)
 	case RunInput, Argument:
@@ -289,12 +295,14 @@ func (in interpreter) field(n *Node, name string, unknown *symbol) *symbol {
 	case name == kind.FieldOK:
 		return in.boolean(in.OK(n), unknown)
 	case name == kind.FieldSkipped:
-		return in.boolean(logic.Not(in.Starts(n)), unknown)
+		return in.boolean(in.skipped(n), unknown)
 	case name == kind.FieldAnswer && n.MaySayNo():
 		return in.boolean(in.freeVar(n, factYes), unknown)
 	case name == kind.FieldExitCode && n.Traits.Checks():
-		yes := in.freeVar(n, factYes)
-		unknown.literals = &options{is: map[*symbol]logic.Formula{in.constant(cty.Zero): yes}, other: logic.Not(yes)}
+		unknown.numeric = in.exitCodes(n)
+	case name == kind.FieldExitCode, name == kind.FieldRounds:
+		unknown.typ = field.Type
+		unknown.whole = true
 	case field.Type == nil: // the stage declares the type
 		unknown.typ = n.Type
 	case field.Type.Kind == types.KindPatch && n.IsWorkspace():

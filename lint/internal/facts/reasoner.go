@@ -50,6 +50,7 @@ const (
 	factSurvives
 	factYes
 	factRanOut
+	factSkipped
 	factOK
 	factDepsDone
 	factDone
@@ -200,6 +201,9 @@ func (r *Reasoner) done(n *Node) logic.Formula {
 		switch {
 		case n.Traits.Asserts:
 			known = append(known, r.If(r.answered(n), r.Truth(Source{n.Attrs[kind.AttrRequire], n.Scope})))
+			if !n.Flag(kind.AttrAllowFailure) {
+				known = append(known, logic.Not(r.FailsOnRefusal(n)))
+			}
 		case n.IsLoop():
 			for _, body := range n.Bodies {
 				known = append(known, r.If(r.answered(n), r.Truth(Source{n.Attrs[kind.AttrUntil], body})))

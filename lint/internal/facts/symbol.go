@@ -37,6 +37,7 @@ type symbol struct {
 	nullable bool
 	counts   *symbol  // opaque: the list whose length it is
 	literals *options // opaque: the constants it has been compared with
+	numeric           // opaque
 
 	origin Source // the reference that it is the value of, if that could not be followed further
 	node   *Node  // the stage that produces it

@@ -52,10 +52,15 @@ func (r *Reasoner) equal(a, b *symbol) logic.Formula {
 		return logic.False
 	case a.shape == boolean && (b.shape == boolean || b.shape == constant && b.value.Type() == cty.Bool):
 		return r.Choose(a.formula, r.truth(b), logic.Not(r.truth(b)))
-	case a.counts != nil && b.shape == constant && b.value.RawEquals(cty.Zero):
-		return logic.Not(r.atLeast(a.counts, 1))
+	case a.shape == opaque && b.shape == constant && b.isNumber():
+		return r.equalsNumber(a, b.value.AsBigFloat())
 	case a.shape == opaque && b.shape == constant && (b.value.IsNull() || b.value.Type().IsPrimitiveType()):
 		return r.is(a, b)
+	}
+	for _, pair := range [][2]*symbol{{a, b}, {b, a}} {
+		if pair[0].whole && !slices.Contains(pair[0].equals, pair[1]) {
+			pair[0].equals = append(pair[0].equals, pair[1])
+		}
 	}
 	return r.atom("==", a, b)
 }
@@ -75,14 +80,20 @@ func (r *Reasoner) is(s, literal *symbol) logic.Formula {
 	}
 	o := s.literals
 	return memo(o.is, literal, logic.False, func() logic.Formula {
-		this := r.Variable(s.depth)
+		this := r.variableOf(s)
 		rest := o.other
-		if s.broken {
-			r.errorVars = append(r.errorVars, this)
-		}
 		o.other = r.And(rest, logic.Not(this))
 		return r.And(rest, this)
 	})
+}
+
+// variableOf returns a new variable for something about a symbol's value.
+func (r *Reasoner) variableOf(s *symbol) logic.Formula {
+	v := r.Variable(s.depth)
+	if s.broken {
+		r.errorVars = append(r.errorVars, v)
+	}
+	return v
 }
 
 // DependsOnError reports whether a formula depends on something that did not compile. A
@@ -131,45 +142,11 @@ func (r *Reasoner) compare(op ir.Op, args []*symbol) (logic.Formula, bool) {
 	return logic.False, false
 }
 
-func (r *Reasoner) less(a, b *symbol) logic.Formula {
-	if n, ok := a.wholeNumber(); ok && b.counts != nil {
-		return r.atLeast(b.counts, n+1)
-	}
-	if n, ok := b.wholeNumber(); ok && a.counts != nil {
-		return logic.Not(r.atLeast(a.counts, n))
-	}
-	return r.atom("<", a, b)
-}
-
-func (s *symbol) wholeNumber() (int, bool) {
-	if s.shape != constant {
-		return 0, false
-	}
-	f, ok := Number(s.value)
-	return int(f), ok && f == float64(int32(f))
-}
-
-// atLeast holds where a collection has n elements or more.
-func (r *Reasoner) atLeast(l *symbol, n int) logic.Formula {
-	enough := func() logic.Formula { return r.atom(">=", l, r.constant(cty.NumberIntVal(int64(n)))) }
-	switch {
-	case n <= 0:
-		return logic.True
-	case l.shape != list || l.sampled && n > 1:
-		return enough()
-	case l.sampled:
-		return r.Or(r.Or(l.guards...), enough())
-	case n == 1:
-		return r.Or(l.guards...)
-	}
-	return r.And(r.Or(l.guards...), enough())
-}
-
 // call returns nil for a function that it cannot analyse.
 func (r *Reasoner) call(name string, args []*symbol) *symbol {
 	switch {
 	case name == "length" && len(args) == 1:
-		return r.intern("length", symbol{parts: args, counts: args[0]})
+		return r.lengthOf(args[0])
 	case name == "concat":
 		var all symbol
 		for _, arg := range args {
