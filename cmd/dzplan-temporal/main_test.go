@@ -31,6 +31,7 @@ func TestOnAServer(t *testing.T) {
 		start("cancel", cancel)
 	})
 	start("race", race)
+	start("workspace", workspace)
 	start("pause", pause)
 	start("secrets", secrets)
 }
@@ -50,6 +51,20 @@ func race(m *team) {
 	assert.Contains(m, history, "alpha")
 	assert.NotContains(m, history, "only-the-caller")
 	assert.NotContains(m, history, "ask.sh")
+}
+
+func workspace(m *team) {
+	project := filepath.Join(m.files, "north")
+	testenv.Git(m, project, "init", "--quiet")
+	testenv.WriteFile(m, filepath.Join(project, ".venv/m.pth"), project+"\n")
+	require.NoError(m, os.Symlink(filepath.Join(project, "notes.txt"), filepath.Join(m.clone, "link.txt")))
+	m.worker("north", 1)
+	run := m.start("run", "plan.hcl", "--json")
+	result := run.exits(0)
+	assert.Equal(m, []any{"notes.txt"}, result.Outputs["files"])
+	assert.Equal(m, "mine\nagent\n{}\n M notes.txt\n", result.Outputs["seen"])
+	assert.NoFileExists(m, filepath.Join(project, "notes.txt"))
+	assert.Contains(m, read(run.stderr), "no patch or diff has: lib/u.sh")
 }
 
 func killed(m *team) {

@@ -18,6 +18,11 @@ var protocols = []Protocol{
 			TestedVersion: "2.1.358",
 			Login:         "run `claude` and log in, or set ANTHROPIC_API_KEY",
 			Variables:     []string{"ANTHROPIC_*", "CLAUDE_*", "AWS_*", "AZURE_*", "GOOGLE_*"},
+			ProjectSettings: []string{
+				".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".claude/commands", ".claude/hooks",
+				".claude/rules", ".claude/skills", ".claude/CLAUDE.md", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md",
+			},
+			WorktreeParent: ".claude/worktrees",
 		}},
 	},
 	{
@@ -32,6 +37,10 @@ var protocols = []Protocol{
 			TestedVersion: "0.177.3",
 			Login:         "run `codex login`, or set CODEX_API_KEY",
 			Variables:     []string{"OPENAI_*", "CODEX_*"},
+			ProjectSettings: []string{
+				".codex/config.toml", ".codex/hooks.json", ".codex/hooks", ".codex/rules", ".codex/skills", ".agents/skills",
+				"AGENTS.md", "AGENTS.override.md",
+			},
 		}},
 	},
 	{
@@ -45,6 +54,11 @@ var protocols = []Protocol{
 			TestedVersion: "0.72.0",
 			Login:         "run `gemini` and log in, or set GEMINI_API_KEY",
 			Variables:     []string{"GEMINI_*", "GOOGLE_*"},
+			ProjectSettings: []string{
+				".gemini/settings.json", ".gemini/agents", ".gemini/commands", ".gemini/hooks", ".gemini/policies",
+				".gemini/skills", ".geminiignore", "GEMINI.md",
+			},
+			WorktreeParent: ".gemini/worktrees",
 		}},
 	},
 	{Name: "acp", Requires: NeedsCommand},

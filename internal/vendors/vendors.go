@@ -60,6 +60,13 @@ type Backend struct {
 	// Variables may hold its credentials, which are redacted from a run's output.
 	// A final * matches any ending.
 	Variables []string
+
+	// ProjectSettings are the files and directories of a project that configure it. A
+	// workspace gets a copy of those that git ignores.
+	ProjectSettings []string
+
+	// WorktreeParent is the directory of a project in which it makes git worktrees, if any.
+	WorktreeParent string
 }
 
 // Install returns the command that installs the CLI.
@@ -134,6 +141,26 @@ func Variables() []string {
 		names = append(names, b.Variables...)
 	}
 	return names
+}
+
+// ProjectSettings returns the [Backend.ProjectSettings] of all built-in backends.
+func ProjectSettings() []string {
+	var names []string
+	for _, b := range backends {
+		names = append(names, b.ProjectSettings...)
+	}
+	return names
+}
+
+// WorktreeParents returns the [Backend.WorktreeParent] of each built-in backend that has one.
+func WorktreeParents() []string {
+	var dirs []string
+	for _, b := range backends {
+		if b.WorktreeParent != "" {
+			dirs = append(dirs, b.WorktreeParent)
+		}
+	}
+	return dirs
 }
 
 func find[T any](rows []T, match func(T) bool) (row T, ok bool) {

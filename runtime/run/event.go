@@ -30,6 +30,7 @@ type Event struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Action  string   `json:"action,omitempty"`
 	Hold    *Hold    `json:"hold,omitempty"`
+	Warning *Warning `json:"warning,omitempty"`
 	Result  *Result  `json:"result,omitempty"`
 }
 
@@ -44,6 +45,7 @@ const (
 	StageStarted EventKind = "stage-started" // Stage
 	StageHeld    EventKind = "stage-held"    // Hold
 	StageEnded   EventKind = "stage-ended"   // Stage
+	StageWarned  EventKind = "stage-warned"  // Warning
 	StageReset   EventKind = "stage-reset"   // its result is withdrawn
 	CallStarted  EventKind = "call-started"  // Attempt
 	CallEnded    EventKind = "call-ended"    // Attempt

@@ -39,6 +39,8 @@ type Result struct {
 	Skipped []Skip            `json:"skipped,omitempty"`
 	Mocked  bool              `json:"mocked,omitempty"`
 
+	Warnings []Warning `json:"warnings,omitempty"`
+
 	// Evidence is nil if the run ended before it could look at the files.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }

@@ -34,6 +34,8 @@ type View struct {
 	Evidence *Evidence `json:"evidence,omitempty"`
 	Debts    []Debt    `json:"debts,omitempty"`
 
+	Warnings []Warning `json:"warnings,omitempty"`
+
 	Program *ir.Program `json:"-"` // as pinned
 }
 

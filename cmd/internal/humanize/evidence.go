@@ -74,6 +74,23 @@ func EvidenceNotes(e *run.Evidence) (notes []Note) {
 	return notes
 }
 
+// WarningNotes returns a line for each warning. Stages with the same warning share a line.
+func WarningNotes(warnings []run.Warning) (notes []Note) {
+	var texts []string
+	stages := map[string][]string{}
+	for _, w := range warnings {
+		text := w.String()
+		if stages[text] == nil {
+			texts = append(texts, text)
+		}
+		stages[text] = append(stages[text], string(w.Stage))
+	}
+	for _, text := range texts {
+		notes = append(notes, Note{"warning", ShortList(stages[text]) + ": " + text})
+	}
+	return notes
+}
+
 func fileName(f run.ChangedFile) string {
 	if f.Branch == "" {
 		return f.Path

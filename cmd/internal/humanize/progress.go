@@ -28,6 +28,8 @@ func Progress(e run.Event) string {
 		if f := e.Attempt.Fault; f != nil {
 			return fmt.Sprintf("%s: %s: %s", e.Attempt.Route, f.Class, FirstLine(f.Detail))
 		}
+	case run.StageWarned:
+		return "warning: " + e.Warning.String()
 	case run.StageHeld:
 		return "waiting: " + Hold(*e.Hold)
 	case run.StageEnded:

@@ -29,7 +29,7 @@ func Summary(r *run.Result, v *run.View) string {
 	}
 	lines := append([]string{head}, creditLines(v)...)
 	label := ""
-	for _, note := range EvidenceNotes(cmp.Or(r.Evidence, v.Evidence)) {
+	for _, note := range append(EvidenceNotes(cmp.Or(r.Evidence, v.Evidence)), WarningNotes(v.Warnings)...) {
 		if note.Label == label {
 			note.Label = ""
 		} else {

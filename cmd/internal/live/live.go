@@ -97,6 +97,9 @@ func (s *Screen) Attach(view func() *run.View) { s.view = view }
 
 // Observe implements [run.Observer].
 func (s *Screen) Observe(e run.Event) {
+	if e.Kind == run.StageWarned {
+		fmt.Fprintln(s, safetext.Line(string(e.Address)+": "+humanize.Progress(e)))
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.Kind == run.ModelActed {

@@ -47,6 +47,7 @@ var layout = sync.OnceValue(func() *template.Template {
 		"moment": humanize.Timestamp,
 		"plural": humanize.Plural, "budget": humanize.Budget, "attempt": humanize.Attempt, "place": humanize.Location,
 		"outputs": humanize.Outputs, "join": strings.Join, "grouped": grouped, "evidence": humanize.EvidenceNotes,
+		"warnings": humanize.WarningNotes,
 	}).ParseFS(files, "page.html", "page.css"))
 })
 

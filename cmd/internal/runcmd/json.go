@@ -27,6 +27,7 @@ type resultLine struct {
 	Debts      []run.Debt                 `json:"debts"`
 	Skipped    []run.Skip                 `json:"skipped,omitempty"`
 	Stopped    string                     `json:"stopped,omitempty"`
+	Warnings   []run.Warning              `json:"warnings,omitempty"`
 	Evidence   *run.Evidence              `json:"evidence,omitempty"`
 
 	Reason  run.Reason `json:"reason,omitempty"`
@@ -84,6 +85,7 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 		Schema: "wf-run-result/1", RunID: r.ID, Status: r.Status, ExitCode: exitCode,
 		Outputs: r.Outputs, ModelsUsed: r.Models, Spent: newSpentJSON(r.Spent), Debts: append([]run.Debt{}, r.Debts...),
 		Skipped: r.Skipped, Stopped: r.Stopped, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),
+		Warnings: r.Warnings,
 	}
 	if line.Outputs == nil {
 		line.Outputs = map[string]json.RawMessage{}

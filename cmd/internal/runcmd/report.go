@@ -96,7 +96,7 @@ func (rn *runner) summarize(r *run.Result) *run.View {
 	if rn.view != nil {
 		v = rn.view()
 	}
-	if rn.quiet && r.Status == run.Completed && len(r.Debts) == 0 {
+	if rn.quiet && r.Status == run.Completed && len(r.Debts)+len(r.Warnings) == 0 {
 		return v
 	}
 	lines := []string{humanize.Summary(r, v)}

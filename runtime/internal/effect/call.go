@@ -6,6 +6,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/lang/types"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/run"
 )
 
 // Call asks for one call of a model.
@@ -43,6 +44,8 @@ type CallResult struct {
 
 	// Hidden are the files of a review's diffs that the reviewer could not read.
 	Hidden []FileName `json:"hidden,omitempty"`
+
+	Warnings []run.Warning `json:"warnings,omitempty"`
 }
 
 // An Attachment is a text, or a patch if Patch is set.
@@ -70,6 +73,9 @@ type Subject struct {
 
 	// JudgesWork are the files of its diffs to point out: see policy.JudgesWork.
 	JudgesWork []FileName `json:"judges_work,omitempty"`
+
+	// Unseen names work that went with its diffs and is not in them.
+	Unseen []run.Warning `json:"unseen,omitempty"`
 }
 
 // Trees implements Effect.

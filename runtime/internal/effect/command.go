@@ -3,6 +3,8 @@ package effect
 import (
 	"strings"
 	"time"
+
+	"dzplan/runtime/run"
 )
 
 // MaxValue is the most bytes in one value that an expression reads.
@@ -27,6 +29,8 @@ type Command struct {
 type CommandResult struct {
 	TreeChange
 	Exit *Exit `json:"exit,omitempty"` // nil unless the program ran to its end or its timeout
+
+	Warnings []run.Warning `json:"warnings,omitempty"`
 }
 
 // Exit is how a command ended.

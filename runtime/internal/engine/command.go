@@ -94,8 +94,10 @@ func (c *command) launch() *wait {
 		Argv: c.args.Argv, Stdin: c.args.Stdin, Env: c.args.Env, PassEnv: c.args.PassEnv,
 		Dir: c.args.Dir, Writes: c.args.Writes, Timeout: t.attemptTimeout(), Watch: c.watch,
 	}
+	ordered := t.engine.history.Seq
 	order(t, program, func(status effect.Status, result effect.CommandResult) {
 		t.recordChange(result.TreeChange, 0)
+		t.warn(result.Warnings, ordered)
 		switch {
 		case status.Interrupted && t.unrepeatable:
 			t.await(c.outcomeUnknown)

@@ -274,12 +274,14 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 		call.Landing = c.landing(candidate.Route)
 		call.Continues = c.policy.ContextFull || slices.ContainsFunc(in.Calls, leftHalfDone)
 	}
+	ordered := e.history.Seq
 	order(t, &call, func(status effect.Status, result effect.CallResult) {
 		if result.Reply == nil {
 			result.Reply = &backend.Reply{}
 		}
 		t.recordChange(result.TreeChange, since)
 		families := c.settle(lease, status, result)
+		t.warn(result.Warnings, ordered)
 		model := policy.Model(families, candidate.Model, result.Reply.Model)
 		c.receive(candidate, status, reply{result, families, model})
 	})

@@ -105,6 +105,7 @@ func (e *Engine) close(r run.Result, failedStages []ir.Address) {
 	}
 	slices.SortFunc(r.Skipped, func(a, b run.Skip) int { return cmp.Compare(a.Stage, b.Stage) })
 	r.Debts = e.provenance().Debts(e.program)
+	r.Warnings = e.history.SortedWarnings()
 	r.Evidence = e.evidence(r.Status)
 	r.Models = make(map[string]string, len(routes))
 	for name, used := range routes {

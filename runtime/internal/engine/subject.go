@@ -50,6 +50,7 @@ func subjectOf(t *task, args reviewArgs, attached []effect.Attachment) *subject 
 		s.addDiff(args.Since)
 	}
 	s.JudgesWork = t.engine.provenance().JudgingFiles(s.shown)
+	s.Unseen = t.engine.unseenWork(t.frame.workspace.addr, s.shown)
 	return s
 }
 

@@ -53,11 +53,20 @@ type History struct {
 	Dir        string
 	FormerDirs []string
 
+	// Warnings leaves out those of a workspace that has since been forked afresh.
+	Warnings []Warning
+
 	firsts map[ir.Address]map[ir.Address]First // by workspace and lineage
 }
 
 // A Replacement is a commit or branch that took the place of another.
 type Replacement struct{ Old, New string }
+
+// A Warning is a recorded one, with the workspace in which its stage ran.
+type Warning struct {
+	run.Warning
+	Workspace ir.Address
+}
 
 // A Revision is the tree that a git revision stands for in this run.
 type Revision struct {
@@ -173,6 +182,8 @@ func (h *History) Apply(f Fact) {
 		in.Name = cmp.Or(in.Name, f.Held.Name)
 	case f.Forked != nil:
 		h.fork(h.instance(f.Stage), f.Forked)
+	case f.Warned != nil:
+		h.Warnings = append(h.Warnings, Warning{*f.Warned, h.instance(f.Stage).Workspace})
 	case f.Removed != nil:
 		h.instance(f.Stage).Exists = false
 	case f.Ended != nil:
@@ -275,6 +286,9 @@ func (h *History) fork(in *Instance, f *Forked) {
 		}
 	}
 	delete(h.firsts, in.Address)
+	h.Warnings = slices.DeleteFunc(h.Warnings, func(w Warning) bool {
+		return w.Workspace == in.Address && w.Kind != run.OutsideWorkspace // the checkout is still changed
+	})
 	in.Forked = f
 	in.ForkSeq = h.Seq
 }
@@ -359,4 +373,14 @@ func (h *History) end(in *Instance, e *Ended) {
 type Quota struct {
 	Backend, Model string
 	OneModel       bool // since an empty Model is the backend's default one
+}
+
+// SortedWarnings returns the warnings by stage, so that their order does not depend on timing.
+func (h *History) SortedWarnings() []run.Warning {
+	var sorted []run.Warning
+	for _, w := range h.Warnings {
+		sorted = append(sorted, w.Warning)
+	}
+	slices.SortStableFunc(sorted, func(a, b run.Warning) int { return cmp.Compare(a.Stage, b.Stage) })
+	return sorted
 }

@@ -45,6 +45,8 @@ type Fact struct {
 	Forgot  *Forgot   `json:"forgot,omitempty"`
 	Removed *Removed  `json:"removed,omitempty"`
 
+	Warned *run.Warning `json:"warned,omitempty"`
+
 	// What package provenance works from. Runs of the first release have none.
 	Observed  *Observed           `json:"observed,omitempty"`
 	Measured  *Measured           `json:"measured,omitempty"`

@@ -21,12 +21,21 @@ const fileClockLag = 10 * time.Millisecond
 
 const landingInterval = 250 * time.Millisecond
 
-func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
+func (h *handler) Call(c *effect.Call) (out effect.CallResult, err error) {
 	ctx := h.ctx
 	req, err := h.request(c)
 	if err != nil {
 		return out, err
 	}
+	endWatch, err := h.watchAgent(c)
+	if err != nil {
+		return out, err
+	}
+	defer func() {
+		var watchErr error
+		out.Warnings, watchErr = endWatch()
+		err = cmp.Or(err, watchErr)
+	}()
 	out.Before = c.Before
 	if out.Before == "" {
 		out.Before, err = h.trees.Snapshot(ctx, h.Workspace)

@@ -27,6 +27,14 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 	if err := cmp.Or(confineDir(workspace, c.Dir), confineGlobs(workspace, c.Writes)); err != nil {
 		return out, err
 	}
+	env, err := h.commandEnv(c)
+	if err != nil {
+		return out, err
+	}
+	out.Warnings, err = h.readsCheckout(env)
+	if err != nil {
+		return out, err
+	}
 	if c.Watch {
 		out.Before, err = h.trees.Snapshot(h.ctx, h.Workspace)
 		if err != nil {
@@ -42,13 +50,17 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 
 // execute runs a program in dir, with its output going to the order's logs.
 func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*effect.Exit, error) {
+	env, err := h.commandEnv(c)
+	if err != nil {
+		return nil, err
+	}
 	secrets := h.secrets
 	if len(c.PassEnv) > 0 {
 		secrets = secrets.With(credentials(proc.BaseEnv(h.cfg.Environ, c.PassEnv...))...)
 	}
 	stdout := newLog(h.logPath(stdoutLog), secrets)
 	stderr := newLog(h.logPath(stderrLog), secrets)
-	cmd := proc.Cmd{Argv: c.Argv, Dir: dir, Env: h.commandEnv(c), Stdout: stdout, Stderr: stderr}
+	cmd := proc.Cmd{Argv: c.Argv, Dir: dir, Env: env, Stdout: stdout, Stderr: stderr}
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(h.revealer.Replace(c.Stdin))
 	}
@@ -83,15 +95,16 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	return exit, nil
 }
 
-func (h *handler) commandEnv(c *effect.Command) []string {
+func (h *handler) commandEnv(c *effect.Command) ([]string, error) {
 	env := slices.Clone(h.toolEnv)
 	if len(c.PassEnv) > 0 {
 		env = proc.ToolEnv(h.cfg.Environ, c.PassEnv...)
 	}
+	env, err := h.trees.RedirectEnv(h.Workspace, env)
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		env = append(env, name+"="+h.revealer.Replace(c.Env[name]))
 	}
-	return append(env, "DZPLAN_STAGE="+string(h.Stage), "DZPLAN_RUN_ID="+h.cfg.RunID)
+	return append(env, "DZPLAN_STAGE="+string(h.Stage), "DZPLAN_RUN_ID="+h.cfg.RunID), err
 }
 
 // readOutput takes the values from the logs, so that output too large to be a

@@ -17,6 +17,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/git"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/redact"
@@ -39,6 +40,7 @@ type Config struct {
 	Salt    string            // of the run's secret references
 	Brain   string            // "" for the project's own
 	Objects string            // where trees are kept; "" for the project's own
+	Origin  *git.Repository   // see snapshot.Config
 	Warm    bool              // a command is likely to come, so get ready for one
 
 	Drivers map[string]backend.Driver // by protocol
@@ -76,7 +78,7 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	trees, err := snapshot.Open(snapshot.Config{
 		Root: cfg.Root, RunDir: cfg.RunDir, RunID: cfg.RunID, Environ: cfg.Environ,
 		Track: declaredPaths(cfg.Program), AllowSecrets: cfg.Program.AllowSecrets, ObjectsDir: cfg.Objects,
-		HasSecret: secretInputTest(cfg),
+		HasSecret: secretInputTest(cfg), Origin: cfg.Origin,
 	})
 	if err != nil {
 		return nil, errors.Join(err, children.Close())

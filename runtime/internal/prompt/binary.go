@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/run"
 )
 
 // maxBinary is the size of the largest file that is handed to a reviewer whole.
@@ -72,6 +73,10 @@ func (a *assembler) notes(s *effect.Subject) string {
 		b.paragraph("These changed files are binary and cannot be shown to you, so your verdict is not about them: " +
 			quoted(a.hidden) + ".")
 	}
+	for _, w := range s.Unseen {
+		b.paragraph(fmt.Sprintf(unseenFormats[w.Kind], quoted(w.Paths)) +
+			" No diff shows them and no patch delivers them. Report it if the work depends on them.")
+	}
 	if len(s.JudgesWork) > 0 {
 		b.paragraph("The work changes existing tests, CI configuration or plans, which decide how work is judged. " +
 			"Check that it does not weaken them: " + quoted(s.JudgesWork) + ".")
@@ -79,7 +84,14 @@ func (a *assembler) notes(s *effect.Subject) string {
 	return b.String()
 }
 
-func quoted(paths []effect.FileName) string {
+var unseenFormats = map[run.WarningKind]string{
+	run.IgnoredFiles:     "Files that git ignores were written during the work: %s.",
+	run.OutsideProject:   "Files outside the project changed during the work: %s.",
+	run.OutsideWorkspace: "Files in another checkout changed during the work, perhaps by somebody else: %s.",
+	run.NestedWorktree:   "The work left files in nested git worktrees: %s.",
+}
+
+func quoted[S ~string](paths []S) string {
 	const most = 100
 	var names []string
 	for _, p := range paths[:min(len(paths), most)] {

@@ -39,6 +39,9 @@ func (s *Store) Capture(
 	if err != nil {
 		return effect.Patch{}, err
 	}
+	if err := s.rejectLostBase(ctx, workspace, changes); err != nil {
+		return effect.Patch{}, err
+	}
 	if err := s.rejectCredentials(ctx, workspace, changes); err != nil {
 		return effect.Patch{}, err
 	}

@@ -16,8 +16,7 @@ import (
 )
 
 // cloneRepository gives a worktree, whose files are in place, a repository with r's history,
-// branches and tags but no remotes. Its HEAD is detached at r's,
-// so `git status` there shows the same uncommitted work.
+// branches and tags but no remotes. Its HEAD is detached at r's.
 func cloneRepository(ctx context.Context, r *git.Repository, to, project *git.Repository) error {
 	head, err := r.Resolve(ctx, "HEAD")
 	if err != nil {

@@ -153,6 +153,10 @@ func (s *Store) populate(
 	if err := cloneRepository(ctx, source, s.repositoryIn(w), s.project); err != nil {
 		return err
 	}
+	w.Base, err = commitUncommitted(ctx, s.repositoryIn(w), files)
+	if err != nil {
+		return err
+	}
 	w.Refs, err = refsDigest(ctx, s.repositoryIn(w))
 	if err != nil {
 		return err
@@ -173,12 +177,31 @@ func (s *Store) populate(
 	if err != nil {
 		return err
 	}
-	w.Carried, err = s.lister.carry(ctx, source, s.repositoryIn(w), order.Carry)
-	if err != nil {
+	for _, c := range changes {
+		files = append(files, git.Change{Path: s.project.Prefix + c.Path, New: c.New})
+	}
+	if err := s.carryAndRedirect(ctx, w, source, files, order.Carry); err != nil {
 		return err
 	}
 	w.Ready = true
 	w.Made = time.Now()
 	record := worktreeFile(s.RunDir, w.Name)
 	return errors.Join(s.Pin(w.Tree), w.claim(record), recordfile.Write(record, w))
+}
+
+// carryAndRedirect adds the ignored files to a new worktree, and points at it what led to the checkout.
+func (s *Store) carryAndRedirect(
+	ctx context.Context, w *worktree, source *git.Repository, files []git.Change, globs []string,
+) error {
+	c := &Copy{lister: s.lister, origin: s.project, repo: s.repositoryIn(w)}
+	settings, err := c.CarrySettings(ctx)
+	if err != nil {
+		return err
+	}
+	carried, err := c.Carry(ctx, source, globs)
+	if err != nil {
+		return err
+	}
+	w.Carried = append(settings, carried...)
+	return c.Redirect(ctx, files)
 }

@@ -19,7 +19,8 @@ type lister struct {
 
 // listFiles returns the names under dir that git tracks or would add. Some may
 // be gone from the disk, or come twice. Submodules and nested repositories count
-// as plain directories, so that work inside them is seen, forked and delivered.
+// as plain directories, so that work inside them is seen, forked and delivered. Nested
+// worktrees are left out.
 func (l lister) listFiles(ctx context.Context, g git.Runner) ([]string, error) {
 	out, err := g.Run(ctx, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard",
 		"--exclude="+workdir.PrivateDir)
@@ -29,14 +30,22 @@ func (l lister) listFiles(ctx context.Context, g git.Runner) ([]string, error) {
 	lines := git.Records(out)
 	names := lines[:0]
 	var nested []string
+	worktrees := newNestedWorktrees(g.Dir)
 	for _, line := range lines {
 		name := line[2:] // "? name", or "H mode id stage\tname"
 		if line[0] != '?' {
 			_, name, _ = strings.Cut(line, "\t")
 		}
-		if strings.HasSuffix(name, "/") || line[0] != '?' && strings.HasPrefix(line[2:], "160000") {
-			nested = append(nested, strings.TrimSuffix(name, "/"))
-		} else if !workdir.IsPrivate(name) && (line[0] != '?' || !l.own.has(g.Dir, name)) {
+		untracked := line[0] == '?'
+		switch {
+		case strings.HasSuffix(name, "/") || !untracked && strings.HasPrefix(line[2:], "160000"):
+			name = strings.TrimSuffix(name, "/")
+			if worktrees.enclosing(name) == "" {
+				nested = append(nested, name)
+			}
+		case workdir.IsPrivate(name):
+		case untracked && (l.own.has(g.Dir, name) || worktrees.containing(name) != ""):
+		default:
 			names = append(names, name)
 		}
 	}

@@ -24,7 +24,7 @@ func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision str
 	if err != nil {
 		return "", err
 	}
-	id, err := r.Resolve(ctx, revision+"^{tree}")
+	id, err := r.Resolve(ctx, s.withoutBase(ctx, workspace, revision)+"^{tree}")
 	if err != nil {
 		return "", err
 	} else if id == "" && revision == "HEAD" { // before the first commit

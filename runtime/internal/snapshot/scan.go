@@ -18,6 +18,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,9 @@ type scanner struct {
 	dir     string
 	list    func(context.Context) ([]string, error)
 	cache   string // where the index is saved for later runs, if anywhere
+
+	// originalLink, which may be nil, returns the target to store for a link.
+	originalLink func(name, target string) (string, error)
 
 	begun atomic.Int64 // the number of scans
 
@@ -110,7 +114,7 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 		if was != nil {
 			old = was.Entry
 		}
-		e, err := workdir.StoreFile(w, sc.dir+"/"+name, st.Mode, old)
+		e, err := sc.store(w, name, st.Mode, old)
 		switch {
 		case fsutil.IsNotExist(err):
 			continue
@@ -152,6 +156,28 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 	}
 	sc.save()
 	return nil
+}
+
+// store returns the entry for a file, and stores its content.
+func (sc *scanner) store(w git.Writer, name string, mode git.Mode, old git.Entry) (git.Entry, error) {
+	file := sc.dir + "/" + name
+	if mode != git.Symlink || sc.originalLink == nil {
+		return workdir.StoreFile(w, file, mode, old)
+	}
+	target, err := os.Readlink(file)
+	if err != nil {
+		return git.Entry{}, err
+	}
+	target, err = sc.originalLink(name, target)
+	if err != nil {
+		return git.Entry{}, err
+	}
+	size := int64(len(target))
+	id, err := git.HashBlob(strings.NewReader(target), size)
+	if err == nil && id != old.ID {
+		_, _, err = w.WriteBlob(strings.NewReader(target), size)
+	}
+	return git.Entry{Mode: mode, ID: id}, err
 }
 
 // load reads the cache. Without one, the first scan reads every file.

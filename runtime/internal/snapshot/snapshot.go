@@ -52,6 +52,9 @@ func (s *Store) scannerOf(ctx context.Context, workspace ir.Address) (*scanner, 
 func (s *Store) directoryScanner(dir string) *scanner {
 	sc, _ := s.scanner(dir, func(sc *scanner) error { // which cannot fail
 		sc.list = func(ctx context.Context) ([]string, error) { return s.lister.listFiles(ctx, s.project.In(dir)) }
+		if s.Origin != nil {
+			sc.originalLink = originalLinks(s.project)
+		}
 		return nil
 	})
 	return sc

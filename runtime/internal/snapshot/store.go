@@ -37,6 +37,7 @@ type Config struct {
 	AllowSecrets []string          // globs of files in which a patch may add credentials
 	HasSecret    func([]byte) bool // if set, no patch may add a text for which it is true
 	ObjectsDir   string            // where trees are kept; "" for the project's own place
+	Origin       *git.Repository   // if Root is a worker's checkout, the one that it is a [Copy] of
 }
 
 // A Store takes and compares the snapshots of one run. It is safe for concurrent use.

@@ -41,6 +41,7 @@ type worktree struct {
 	// that a new line in .gitignore never reads as a deletion.
 	Tree effect.Tree `json:"tree,omitempty"`
 	Refs string      `json:"refs,omitempty"` // a digest of those it began with
+	Base string      `json:"base,omitempty"` // the commit of the work that was uncommitted, if any
 
 	// Carried files are never seen, even if git stops ignoring them.
 	Carried []effect.FileName `json:"carried,omitempty"`
@@ -107,6 +108,7 @@ func (s *Store) worktreeScanner(ctx context.Context, name ir.Address) (*scanner,
 		}
 		carried := workdir.NameSet(w.Carried)
 		sc.cache = ""
+		sc.originalLink = originalLinks(s.repositoryIn(w))
 		sc.seed(w.Tree, began)
 		sc.list = func(ctx context.Context) ([]string, error) {
 			names, err := s.lister.listFiles(ctx, s.repositoryIn(w).In(w.dir()))

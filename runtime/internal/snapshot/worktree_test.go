@@ -28,8 +28,8 @@ func TestAgentsCanUseGitInAWorktree(t *testing.T) {
 	dir, base := p.MustFork("w", effect.Fork{})
 	assert.NotContains(t, dir, p.Root)
 	git := func(args ...string) string { return testenv.Git(t, dir, args...) }
-	assert.Equal(t, p.Git("status", "--porcelain"), git("status", "--porcelain"))
-	assert.Equal(t, p.Git("diff", "main"), git("diff", "main"))
+	assert.Empty(t, git("status", "--porcelain"))
+	assert.Equal(t, "a\nuntracked", git("diff", "--name-only", "main"))
 
 	projecttest.Put(t, dir, projecttest.Files{"a": "work\n", "b": "1\n2\n"})
 	git("switch", "--create", "mine")

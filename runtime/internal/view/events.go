@@ -35,6 +35,9 @@ func Events(h *history.History, r history.Record) []run.Event {
 			if in.Ended != f.Ended { // withdrawn again within the record
 				addEnding(e.Stage, f.Ended)
 			}
+		case f.Warned != nil:
+			e.Kind = run.StageWarned
+			e.Warning = f.Warned
 		case f.Forgot != nil:
 			e.Kind = run.StageReset
 		case f.Calling != nil:

@@ -35,6 +35,7 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 	case alive:
 		v.Status = run.Running
 	}
+	v.Warnings = h.SortedWarnings()
 	index := provenance.Of(h)
 	v.Debts = index.Debts(p)
 	switch {

@@ -98,7 +98,7 @@ func (inv *invocation) onWorkerSerially(ctx workflow.Context, p *pendingOrder) e
 func (inv *invocation) restore(addr ir.Address, e *effect.Fork) effect.Result {
 	if inv.Workspaces[addr] == nil {
 		position := gitremote.Position{Tree: e.Restore, Head: inv.Workspaces[""].Head}
-		inv.Workspaces[addr] = &Workspace{Position: position, Carry: e.Carry}
+		inv.Workspaces[addr] = &Workspace{Position: position, Carry: e.Carry, Base: position}
 	}
 	return &effect.ForkResult{Before: e.Restore, Tree: inv.Workspaces[addr].Tree}
 }
@@ -106,7 +106,7 @@ func (inv *invocation) restore(addr ir.Address, e *effect.Fork) effect.Result {
 // fork makes a new workspace as a copy of another.
 func (inv *invocation) fork(h effect.Header, e *effect.Fork) effect.Result {
 	parent := inv.Workspaces[h.Workspace].Position
-	inv.Workspaces[h.Stage] = &Workspace{Position: parent, Carry: e.Carry}
+	inv.Workspaces[h.Stage] = &Workspace{Position: parent, Carry: e.Carry, Base: parent}
 	return &effect.ForkResult{Before: parent.Tree, Tree: parent.Tree}
 }
 
@@ -119,7 +119,7 @@ func (inv *invocation) forkWithPatches(ctx workflow.Context, p *pendingOrder, e 
 	applied := effect.ResultOf(apply, out)
 	if out.Failure == nil && !out.Interrupted {
 		position := gitremote.Position{Tree: applied.Tree, Head: job.At.Head}
-		inv.Workspaces[p.Stage] = &Workspace{Position: position, Carry: e.Carry}
+		inv.Workspaces[p.Stage] = &Workspace{Position: position, Carry: e.Carry, Base: job.At}
 	}
 	out.Result = &effect.ForkResult{Before: applied.Before, Tree: applied.Tree}
 	return out

@@ -131,6 +131,8 @@ type Workspace struct {
 	gitremote.Position
 	Pending []gitremote.Step `json:"pending,omitempty"` // finished work that is not in Tree yet
 	Carry   []string         `json:"carry,omitempty"`
+
+	Base gitremote.Position `json:"base,omitzero"` // what it was forked from; zero for the project
 }
 
 // A Request starts an invocation.
@@ -167,6 +169,8 @@ type Job struct {
 	Order effect.Order       `json:"order"`
 
 	AutoCRLF string `json:"autocrlf,omitempty"` // as in gitremote.Start
+
+	Base gitremote.Position `json:"base,omitzero"` // as in Workspace
 }
 
 // A Report is the result of a job. Every tree, commit and file that it names is on

@@ -20,7 +20,7 @@ func (inv *invocation) job(h effect.Header, e effect.Effect) Job {
 	workspace := inv.Workspaces[h.Workspace]
 	return Job{
 		Run: inv.ID, Files: inv.Pin.Files, Salt: inv.salt, Brain: inv.brain, AutoCRLF: inv.Start.AutoCRLF,
-		At: workspace.Position, Carry: workspace.Carry, Order: effect.Order{Header: h, Effect: e},
+		At: workspace.Position, Carry: workspace.Carry, Base: workspace.Base, Order: effect.Order{Header: h, Effect: e},
 	}
 }
 

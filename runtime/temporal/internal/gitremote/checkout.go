@@ -22,6 +22,10 @@ type Checkout struct {
 	remote *Remote
 	repo   *git.Repository
 	at     Position // Tree is empty if the files are not known
+
+	// These are set by Carry, if the worker's project is in a repository.
+	origin *git.Repository
+	copy   *snapshot.Copy
 }
 
 // Checkout returns a checkout in dir, which it makes at its first Reset.
@@ -37,6 +41,11 @@ func (c *Checkout) SetTree(t effect.Tree) { c.at.Tree = t }
 
 // Reset brings the checkout to a position. Ignored files stay unless fresh is set.
 func (c *Checkout) Reset(ctx context.Context, to Position, fresh bool) error {
+	if c.copy != nil {
+		if err := c.copy.RestoreLinks(); err != nil {
+			return err
+		}
+	}
 	if c.at == to && !fresh && c.detachedAt(to.Head) {
 		return nil
 	}
@@ -124,16 +133,52 @@ func (c *Checkout) fillIndex(ctx context.Context, to Position, fresh bool) error
 	return err
 }
 
-// Carry copies in the ignored files that globs select in the repository at project.
-func (c *Checkout) Carry(ctx context.Context, project string, globs []string) error {
-	if len(globs) == 0 {
-		return nil
-	}
-	from, err := git.FindRepository(project, c.remote.environ)
-	if from == nil {
+// Carry copies in the agent CLIs' ignored settings, and the ignored files that globs
+// select, from the repository at project.
+func (c *Checkout) Carry(ctx context.Context, project string, globs []string) (err error) {
+	c.origin, err = git.FindRepository(project, c.remote.environ)
+	if c.origin == nil {
 		return err
 	}
-	return snapshot.CopyIgnored(ctx, c.remote.objects, from, c.repo, globs, c.remote.environ)
+	c.copy = snapshot.NewCopy(c.remote.objects, c.origin, c.repo, c.remote.environ)
+	if _, err := c.copy.CarrySettings(ctx); err != nil {
+		return err
+	}
+	_, err = c.copy.Carry(ctx, c.origin, globs)
+	return err
+}
+
+// Origin returns the repository that Carry copied from, or nil.
+func (c *Checkout) Origin() *git.Repository { return c.origin }
+
+// Redirect has git ignore the carried settings, until the next Reset. With links, it also
+// points the links that lead into the origin at the checkout.
+func (c *Checkout) Redirect(ctx context.Context, links bool) (err error) {
+	if c.copy == nil {
+		return nil
+	}
+	var files []git.Change
+	if links {
+		files, err = c.remote.objects.Changes(ctx, git.EmptyTree, c.at.Tree)
+	}
+	return cmp.Or(err, c.copy.Redirect(ctx, files))
+}
+
+// BaseCommit returns a commit of a position's files, which is its Head if that has them all.
+func (r *Remote) BaseCommit(ctx context.Context, at Position, autoCRLF string) (string, error) {
+	committed := git.EmptyTree
+	if at.Head != "" {
+		id, err := r.objects.Resolve(ctx, at.Head+"^{tree}")
+		if err != nil {
+			return "", err
+		}
+		committed = effect.Tree(id)
+	}
+	stored, err := converter{r.objects, autoCRLF}.checkIn(ctx, committed, Step{committed, at.Tree})
+	if err != nil || stored == committed {
+		return at.Head, err
+	}
+	return snapshot.CommitBase(ctx, r.objects.Runner, string(stored), at.Head)
 }
 
 // FetchBranches gives the checkout the remote's branches and tags.

@@ -101,7 +101,11 @@ func (s *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, e
 	}
 	fresh := !s.matches(job)
 	s.workspace = nil
-	if err := s.checkout.Reset(ctx, job.At, fresh); err != nil {
+	at, err := s.startingPosition(ctx, job)
+	if err != nil {
+		return order, err
+	}
+	if err := s.checkout.Reset(ctx, at, fresh); err != nil {
 		return order, err
 	}
 	if err := s.checkout.ConvertAs(ctx, job.AutoCRLF); err != nil {
@@ -111,6 +115,9 @@ func (s *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, e
 		if err := s.checkout.Carry(ctx, s.Project, job.Carry); err != nil {
 			return order, err
 		}
+	}
+	if err := s.checkout.Redirect(ctx, runsProgram(job.Order.Effect)); err != nil {
+		return order, err
 	}
 	if s.runKey != runKeyOf(job) {
 		if err := s.openPerformer(ctx, job); err != nil {
@@ -129,9 +136,28 @@ func (s *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, e
 	return s.localize(ctx, job)
 }
 
+// startingPosition returns where a job's checkout starts. A program in a workspace finds
+// the work that was uncommitted at the fork in a base commit, unless a stage has committed since.
+func (s *slot) startingPosition(ctx context.Context, job flow.Job) (at gitremote.Position, err error) {
+	at = job.At
+	if job.Base.Tree != "" && job.Base.Head == at.Head && runsProgram(job.Order.Effect) {
+		at.Head, err = s.Remote.BaseCommit(ctx, job.Base, job.AutoCRLF)
+	}
+	return at, err
+}
+
+// runsProgram reports whether an effect starts an agent or a command.
+func runsProgram(e effect.Effect) bool {
+	switch e.(type) {
+	case *effect.Call, *effect.Command, *effect.Barrier:
+		return true
+	}
+	return false
+}
+
 // treesIn returns every tree that a job names.
 func treesIn(job flow.Job) []effect.Tree {
-	return append([]effect.Tree{job.At.Tree}, job.Order.Effect.Trees()...)
+	return append([]effect.Tree{job.At.Tree, job.Base.Tree}, job.Order.Effect.Trees()...)
 }
 
 // needsBranches reports whether an effect may name a branch of the remote.
@@ -157,6 +183,7 @@ func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
 		Root: s.checkout.Dir(), RunDir: filepath.Join(s.dir, "run"), Objects: s.Remote.ObjectsDir(),
 		RunID: job.Run, Salt: job.Salt, Program: program, Mock: script,
 		Environ: s.Environ, Drivers: s.drivers(), Brain: string(brain.At(s.Project, job.Brain)),
+		Origin:   s.checkout.Origin(),
 		Progress: func(_ ir.Address, action string) { s.heartbeat.Load().setAction(action) },
 	}
 	config.Secrets, s.missingSecrets = validate.Secrets(program.Plan, s.Environ)

@@ -1,0 +1,51 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+
+	"dzplan/compiler/ir"
+)
+
+// A Warning names files that no patch or diff shows, but that may affect a run's
+// results. It does not stop the run.
+type Warning struct {
+	Stage ir.Address  `json:"stage,omitempty"`
+	Kind  WarningKind `json:"kind"`
+	Paths []string    `json:"paths"`          // relative to the project, or absolute; a directory ends in a slash
+	More  int         `json:"more,omitempty"` // how many paths are left out
+}
+
+// WarningKind says what a warning's paths are.
+type WarningKind string
+
+// The kinds of warning. All but the last are of changes made while an agent ran.
+const (
+	IgnoredFiles     WarningKind = "ignored-files"     // files that git ignores
+	OutsideProject   WarningKind = "outside-project"   // files elsewhere in the project's repository
+	OutsideWorkspace WarningKind = "outside-workspace" // files in the user's checkout
+	NestedWorktree   WarningKind = "nested-worktree"   // git worktrees inside a workspace
+	ReadsCheckout    WarningKind = "reads-checkout"    // files that lead from a workspace to the user's checkout
+)
+
+var warningFormats = map[WarningKind]string{
+	IgnoredFiles:     "ignored files were written, which no patch or diff has: %s",
+	OutsideProject:   "files outside the project changed, which no patch or diff has: %s",
+	OutsideWorkspace: "the main checkout changed while it ran in a workspace; if that was its work, no patch has it: %s",
+	NestedWorktree:   "a nested git worktree was left, whose work no patch or diff has: %s",
+	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",
+}
+
+// String describes the warning in a line, without its stage.
+func (w Warning) String() string {
+	const most = 10
+	shown := w.Paths[:min(len(w.Paths), most)]
+	list := strings.Join(shown, ", ")
+	if more := w.More + len(w.Paths) - len(shown); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	if format, ok := warningFormats[w.Kind]; ok {
+		return fmt.Sprintf(format, list)
+	}
+	return string(w.Kind) + ": " + list
+}
