@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"dzplan/compiler/ir"
@@ -15,18 +16,27 @@ var invariant = &rule{
 	severity: diag.Error,
 	doc:      "A broken invariant, with the path of stages that breaks it.",
 	run: func(p *pass) {
-		for _, inv := range p.Program.Invariants {
-			(&invariantCheck{pass: p, Invariant: inv, scope: p.Root}).run()
-		}
-		for _, s := range p.Scopes {
-			if !s.IsTop() {
-				continue
-			}
-			for _, inv := range s.Plan.Invariants {
-				(&invariantCheck{pass: p, Invariant: inv, scope: s, own: true}).run()
+		for t := range p.invariantChecks() {
+			t.run()
+			if p.explains() {
+				p.explain(t.explanation())
 			}
 		}
 	},
+}
+
+// invariantChecks yields each invariant of the project, the plan and every call.
+func (p *pass) invariantChecks() iter.Seq[*invariantCheck] {
+	return func(yield func(*invariantCheck) bool) {
+		for _, s := range p.Scopes {
+			for _, inv := range s.Invariants() {
+				own := slices.Contains(s.Plan.Invariants, inv)
+				if !yield(&invariantCheck{pass: p, Invariant: inv, scope: s, own: own}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 const (
@@ -41,10 +51,13 @@ type invariantCheck struct {
 	scope    *facts.Scope
 	own      bool // the plan states it, and not the project
 	breaches int
+
+	refusal  string // why the invariant is broken, if it is
+	deferral string // what only the run can tell, if anything
 }
 
 func (t *invariantCheck) run() {
-	subjects := t.pick(t.Subject, false)
+	subjects := t.subjects()
 	if t.own && (t.Form == ir.FormAfter || t.Form == ir.FormIndependent) {
 		t.warnIfNoMatch(t.Subject)
 		t.warnIfNoMatch(t.Object)
@@ -62,14 +75,23 @@ func (t *invariantCheck) run() {
 	}
 }
 
+// subjects returns the stages that the invariant is about. The run checks `every` before each
+// of them, so there a tagged container and the stages in it are all subjects.
+func (t *invariantCheck) subjects() facts.Set {
+	if t.Form == ir.FormAfter || t.Form == ir.FormIndependent {
+		return t.pick(t.Subject, false)
+	}
+	return t.pickOutermost(t.Subject)
+}
+
 // test returns the test of one subject.
 func (t *invariantCheck) test() func(*facts.Node) {
 	switch t.Form {
 	case ir.FormAfter:
-		search := t.given.Search(t.pick(t.Object, true), t.Fresh)
+		search := t.given.Search(t.Invariant, t.scope, t.pickIn(t.Root, t.Object, true))
 		return func(n *facts.Node) { t.after(n, search) }
 	case ir.FormBeside:
-		objects := t.pick(t.Object, false)
+		objects := t.pickOutermost(t.Object)
 		return func(n *facts.Node) { t.beside(n, objects) }
 	case ir.FormIndependent:
 		return t.newIndependentCheck().test
@@ -83,37 +105,58 @@ func (t *invariantCheck) test() func(*facts.Node) {
 
 // pick returns the stages that a selector may match or, if surely is set, always matches.
 func (t *invariantCheck) pick(selector ir.Selector, surely bool) facts.Set {
+	return t.pickIn(t.scope, selector, surely)
+}
+
+func (t *invariantCheck) pickIn(scope *facts.Scope, selector ir.Selector, surely bool) facts.Set {
+	return scope.Select(func(n *facts.Node) bool {
+		ofKind := selector.Kind == "stage" || selector.Kind == string(n.Kind)
+		return ofKind && t.matches(selector, n, n.SelectorTraits(t.scope), surely)
+	})
+}
+
+// pickOutermost is pick without the stages that match only by the tags of a container that is
+// itself picked, since the container already stands for them.
+func (t *invariantCheck) pickOutermost(selector ir.Selector) facts.Set {
+	picked := t.pick(selector, false)
 	return t.scope.Select(func(n *facts.Node) bool {
-		if selector.Kind != "stage" && selector.Kind != string(n.Kind) {
+		if !picked.Has(n) {
 			return false
 		}
-		traits := ir.Traits{Stage: n.Stage}
-		if selector.Asks("name") {
-			traits.Name = n.NameWithin(t.scope)
-		}
-		// Match each possible combination of route and written paths separately.
-		families := [][]string{nil}
-		writes := [][]string{nil}
-		if routes := t.routes(selector, n); len(routes) > 0 {
-			families = nil
-			for _, route := range routes {
-				families = append(families, route.Families())
+		for s := n.Scope; s != t.scope; s = s.Parent() {
+			if picked.Has(s.Owner) {
+				traits := n.SelectorTraits(t.scope)
+				traits.Inherited = nil
+				return t.matches(selector, n, traits, false)
 			}
 		}
-		if selector.Asks("writes") && !n.IsWorkspace() {
-			writes = t.given.Writes(n).Outcomes(n.WritesPatches())
-		}
-		for _, family := range families {
-			for _, paths := range writes {
-				traits.Families = family
-				traits.Writes = paths
-				if selector.Matches(traits) != surely {
-					return !surely
-				}
-			}
-		}
-		return surely
+		return true
 	})
+}
+
+// matches tries each possible combination of route and written paths separately.
+func (t *invariantCheck) matches(selector ir.Selector, n *facts.Node, traits ir.Traits, surely bool) bool {
+	families := [][]string{nil}
+	writes := [][]string{nil}
+	if routes := t.routes(selector, n); len(routes) > 0 {
+		families = nil
+		for _, route := range routes {
+			families = append(families, route.Families())
+		}
+	}
+	if selector.Asks("writes") && !n.IsWorkspace() {
+		writes = t.given.Writes(n).Outcomes(n.WritesPatches())
+	}
+	for _, family := range families {
+		for _, paths := range writes {
+			traits.Families = family
+			traits.Writes = paths
+			if selector.Matches(traits) != surely {
+				return !surely
+			}
+		}
+	}
+	return surely
 }
 
 // routes returns the stage's possible routes, if the selector tests the family.

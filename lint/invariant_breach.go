@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,7 @@ func (t *invariantCheck) finding(at diag.Range) finding { return finding{t.rule.
 
 // breach reports the invariant as broken at a stage.
 func (t *invariantCheck) breach(n *facts.Node, what, fix string, path ...step) {
+	t.refusal = cmp.Or(t.refusal, what)
 	if t.reported[t.finding(n.Range)] {
 		return
 	}

@@ -9,10 +9,18 @@ import (
 )
 
 func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
-	miss, holds := search.Before(n)
-	if holds || t.given.DependsOnError(t.given.Reach(n)) || t.scope.Incomplete() || t.hasUnknownRoute() {
+	outcome := search.Before(n)
+	if outcome.Answer == facts.LeftToRun {
+		t.leaveToRun("before %s, only the run can tell %s", n, runTimeData[outcome.Cause])
+	}
+	if outcome.Answer != facts.Refused || t.given.DependsOnError(t.given.Reach(n)) || t.scope.Incomplete() {
 		return
 	}
+	if t.hasUnknownRoute() {
+		t.leaveToRun("a route depends on an input, which is checked when the run starts")
+		return
+	}
+	miss := outcome.Miss
 	evidence, writer := miss.Stage, miss.Writer
 	switch miss.Reason {
 	case facts.Optional:
@@ -34,8 +42,16 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 		t.breach(n, fmt.Sprintf("%s may run although no passed review has seen what %s wrote", n, writer),
 			fmt.Sprintf("add %s to a review's `of`, or leave `of` out to review the whole change", writer),
 			note(steps(facts.Path(writer, n)), writer, "writes outside the subject of every passed review")...)
+	case facts.Unjudged:
+		t.breach(n, fmt.Sprintf("%s may run although no %s has passed on what %s wrote", n, t.Object, writer),
+			fmt.Sprintf("require a %s that follows %s and covers its `writes`", t.Object.Kind, writer),
+			note(steps(facts.Path(writer, n)), writer, fmt.Sprintf("may write what %s covers", evidence))...)
 	case facts.NotInPatch:
-		t.breach(n, fmt.Sprintf("%s may land a patch in whose workspace no %s has passed", n, t.Object),
+		verb := "land"
+		if evidence != n {
+			verb = "act on"
+		}
+		t.breach(n, fmt.Sprintf("%s may %s a patch in whose workspace no %s has passed", n, verb, t.Object),
 			fmt.Sprintf("put a %s in each workspace, and require it to be ok", t.Object.Kind),
 			steps(facts.Path(nil, n))...)
 	default:
@@ -68,7 +84,11 @@ func (t *invariantCheck) atMost(subjects facts.Set) {
 		return facts.Amount{}
 	}, nil)
 	most := meter.Block(t.scope).Max
-	if most <= float64(t.Limit) || math.IsInf(most, 1) { // unbounded or inconclusive reports an infinite count
+	if math.IsInf(most, 1) { // unbounded or inconclusive reports it
+		t.withoutBound()
+		return
+	}
+	if most <= float64(t.Limit) {
 		return
 	}
 	var path []step

@@ -25,10 +25,11 @@ func (t *independentCheck) test(n *facts.Node) {
 	for _, route := range t.possibleRoutes(n) {
 		for c := range t.conflicts(n, route, t.objects) {
 			other := c.Agent
-			if t.reviews.Avoids(n, other) || t.reviews.Avoids(other, n) || !t.mayCoincide(n, c) {
+			if !t.mayCoincide(n, c) {
 				continue
 			}
-			if t.canAvoid(n, other, t.objects) || t.canAvoid(other, n, t.subjects) {
+			if t.runKeepsApart(n, other) {
+				t.leaveToRun("the run keeps %s and %s on different families", n, other)
 				continue
 			}
 			shared := t.reviews.Shared(route, c.Theirs)
@@ -65,8 +66,14 @@ func (t *independentCheck) conflicts(n *facts.Node, route ir.Route, others facts
 // mayCoincide reports whether n and the other stage may take the conflict's routes in one run.
 func (t *independentCheck) mayCoincide(n *facts.Node, c independence.Conflict) bool {
 	r := t.given
-	return r.Compatible(r.And(r.Reach(n), r.AnsweredBy(n, c.Route)), c.When) &&
-		!r.DependsOnRouteOf(n, c.Agent) && !r.DependsOnRouteOf(c.Agent, n)
+	return r.Compatible(r.And(r.Reach(n), r.AnsweredBy(n, c.Route)), c.When)
+}
+
+// runKeepsApart reports whether the route of one stage is chosen by that of the other.
+func (t *independentCheck) runKeepsApart(n, other *facts.Node) bool {
+	return t.reviews.Avoids(n, other) || t.reviews.Avoids(other, n) ||
+		t.given.DependsOnRouteOf(n, other) || t.given.DependsOnRouteOf(other, n) ||
+		t.canAvoid(n, other, t.objects) || t.canAvoid(other, n, t.subjects)
 }
 
 // canAvoid reports whether n follows another stage and always has a route that none of the

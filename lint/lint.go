@@ -1,6 +1,6 @@
-// Package lint checks what a compiled plan can and cannot do, without running it. It is
-// conservative: where it cannot prove that a rule holds, it reports the rule, so it may refuse
-// a safe plan.
+// Package lint checks what a compiled plan can and cannot do, without running it. Where it
+// cannot prove that a rule holds, it reports the rule, so it may refuse a safe plan. The
+// exception is what depends on run-time data and is enforced by the run: see [Explanation].
 //
 // Each rule is a value in a file named for its id, and is listed in the function rules. The
 // rules share the analysis in lint/internal/facts, which is computed once.
@@ -28,6 +28,7 @@ type Options struct {
 
 	Models          []ir.Override // routes that replace the plan's; the last match wins
 	AllowSameFamily bool          // every review has same_family = "debt"
+	Explain         bool          // fill in Report.Explanations
 
 	// These replace the plan's own budget and the default stage timeout.
 	Calls        *int
@@ -40,6 +41,7 @@ type Options struct {
 func Check(program *ir.Program, options Options) *Report {
 	graph := facts.Expand(program, facts.Binding{Inputs: options.Inputs, Models: options.Models})
 	p := &pass{Graph: graph, options: options, result: &Report{}, reported: map[finding]bool{}}
+	p.explained = map[explanationKey]int{}
 	p.given = graph.Reasoner(facts.Given)
 	p.bound = graph.Reasoner(facts.Defaults)
 	p.reviews = independence.New(graph, options.AllowSameFamily)
@@ -48,6 +50,7 @@ func Check(program *ir.Program, options Options) *Report {
 		p.rule = r
 		r.run(p)
 	}
+	p.explainReviews()
 	p.listRequirements()
 	p.result.Cost = p.cost()
 	p.result.Diagnostics = p.result.Diagnostics.Sorted()
@@ -101,6 +104,7 @@ func rules() []*rule {
 		secretLeak,
 		budgetTooSmall,
 		invariant,
+		uncoveredWrite,
 		budgetMayExhaust,
 		unused,
 		unreachable,
@@ -120,7 +124,8 @@ type pass struct {
 	bound *facts.Reasoner // for cost: such an input has its default
 	calls *facts.Meter
 
-	reviews *independence.Analysis
+	reviews   *independence.Analysis
+	explained map[explanationKey]int // indexes into result.Explanations
 }
 
 type finding struct {

@@ -12,13 +12,14 @@ import (
 // A Report is the result of Check. Its addresses have the key of each fanout
 // item that was checked separately, and no rounds.
 type Report struct {
-	Diagnostics diag.List // in source order
-	Cost        Cost
-	Dispatches  []Dispatch // agents and reviews, each after those it waits for
-	Pauses      []Pause
-	Breaches    []Breach
-	NeedsGit    bool  // a workspace or apply may run
-	ModelError  error // one of Options.Models names no agent or review, or a route that does not exist
+	Diagnostics  diag.List // in source order
+	Cost         Cost
+	Dispatches   []Dispatch // agents and reviews, each after those it waits for
+	Pauses       []Pause
+	Breaches     []Breach
+	Explanations []Explanation // with Options.Explain, unless the program is Partial
+	NeedsGit     bool          // a workspace or apply may run
+	ModelError   error         // one of Options.Models names no agent or review, or a route that does not exist
 }
 
 // An OverrideError says why one of Options.Models cannot be applied.

@@ -35,6 +35,10 @@ func (p *pass) checkFresh(n *facts.Node, condition facts.Source, now facts.Momen
 			if stale == logic.False || r.DependsOnError(stale) {
 				continue
 			}
+			harmless := r.SavesReport(write.Writer) || r.LandsOnlyWhatWasShown(write.Writer, on.Verdict)
+			if harmless || r.Proves(stale, r.Superseded(on.Verdict, write.Writer, condition, now)) {
+				continue
+			}
 			p.report(p.at(condition.Expr.Range, "%s relies on %s, but %s may change what that covers afterwards", n,
 				on.Verdict, write.Writer).
 				WithRelated(on.Verdict.Range, "the verdict is given here").

@@ -40,6 +40,9 @@ func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges b
 		if !overlap || r.DependsOnError(r.And(r.Reach(n), r.Reach(other))) {
 			continue
 		}
+		if judges && r.SavesReport(other) {
+			continue // the run orders the two, and either order gives a verdict on the same work
+		}
 		first, second := distinctNames(n, other, foldedFanout)
 		d := p.at(n.Range, "%s and %s may run together, and write %s and %s", first, second, quoted(mine),
 			quoted(theirs))

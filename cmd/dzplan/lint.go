@@ -12,6 +12,7 @@ import (
 	"dzplan/cmd/internal/lintset"
 	"dzplan/internal/spell"
 	"dzplan/lang/diag"
+	"dzplan/lint"
 	"dzplan/lint/output"
 )
 
@@ -21,6 +22,7 @@ type lintCommand struct {
 	flags           cli.PlanFlags
 	format          string
 	strict, changed bool
+	explain         bool
 }
 
 func newLint() *cobra.Command {
@@ -46,6 +48,8 @@ Exit codes: 0 clean, 1 errors, 2 usage, 3 inconclusive (give the input with --ar
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on a warning too")
 	cmd.Flags().BoolVar(&c.changed, "changed", false,
 		"the paths are changed files of any kind: lint the plans they affect, if any")
+	cmd.Flags().BoolVar(&c.explain, "explain", false,
+		"say of each invariant and review whether it is proved, refused or left to the run")
 	completeWith(cmd, "format", lintFormats)
 	return cmd
 }
@@ -54,10 +58,14 @@ func (c *lintCommand) run(cmd *cobra.Command, paths []string) error {
 	if !slices.Contains(lintFormats, c.format) {
 		return cli.Usagef("unknown --format %q; %s", c.format, spell.Hint(c.format, lintFormats))
 	}
+	if format := output.Format(c.format); c.explain && format != output.Text && format != output.JSON {
+		return cli.Usagef("--explain cannot be written as %s; use --format text or json", c.format)
+	}
 	request, err := c.flags.Request()
 	if err != nil {
 		return err
 	}
+	request.Explain = c.explain
 	if len(paths) == 0 && !c.changed {
 		paths = []string{"."}
 	}
@@ -71,11 +79,14 @@ func (c *lintCommand) run(cmd *cobra.Command, paths []string) error {
 	options := output.Options{
 		Format: output.Format(c.format), Colour: cli.Colour(s.Out), Root: request.Root, Version: cli.Version(),
 	}
+	if c.explain {
+		options.Explanations = append([]lint.Explanation{}, result.Explanations...)
+	}
 	if err := output.Write(s.Out, diags, options); err != nil {
 		return err
 	}
 	if options.Format == output.Text {
-		if len(diags) > 0 {
+		if len(diags)+len(options.Explanations) > 0 {
 			fmt.Fprintln(s.Err)
 		}
 		fmt.Fprintln(s.Err, lintSummary(result))

@@ -162,3 +162,16 @@ func FuzzAutomaton(f *testing.F) {
 		require.Equal(t, glob.Match([]string{pattern}, path), glob.MayOverlap([]string{pattern}, only(path)))
 	})
 }
+
+func TestRegions(t *testing.T) {
+	goFiles := glob.RegionOf([]string{"**/*.go"})
+	inTwo := goFiles.Within([]string{"{src,cmd}/**"})
+	assert.False(t, inTwo.Without([]string{"src/**"}).Empty())
+	assert.True(t, inTwo.Without([]string{"src/**"}).Without([]string{"cmd"}).SurelyEmpty())
+	assert.False(t, inTwo.Without([]string{"src", "!**/*_test.go"}).Without([]string{"cmd"}).Empty())
+	assert.True(t, inTwo.Within([]string{"docs/**"}).SurelyEmpty())
+
+	inName := goFiles.Within([]string{"src"})
+	assert.True(t, inName.Empty())
+	assert.False(t, inName.SurelyEmpty())
+}

@@ -1,9 +1,9 @@
 package glob
 
-// Two lists of patterns are compared by searching for a path that tells them
+// Lists of patterns are compared by searching for a path that tells them
 // apart. Write every path with a slash after each segment; then a pattern is a
 // small automaton over characters, in which "**" takes whole segments. The
-// search walks the automata of both lists in step, one character at a time,
+// search walks the automata of all lists in step, one character at a time,
 // trying only one character from each range that the patterns treat alike. It
 // is exact, exclusions included. Only if it grows past maxStates does it give
 // up, with the answer that is safe for the caller.
@@ -23,31 +23,61 @@ const maxStates = 4096
 // Overlap reports whether some path may be selected by both lists. A name counts
 // as a directory only if the other list names something in it, so "a.txt" does
 // not overlap "**/*.go", but "src" overlaps "src/*.go".
-func Overlap(a, b []string) bool { return overlap(a, b, namedDirectories) }
+func Overlap(a, b []string) bool { return !RegionOf(a).Within(b).Empty() }
 
 // MayOverlap is Overlap where any name may be a directory.
-func MayOverlap(a, b []string) bool {
-	return overlap(a, b, func([]rule) func([]string) bool { return anyDirectory })
-}
-
-func overlap(a, b []string, directoriesOf func([]rule) func([]string) bool) bool {
-	x, okX := parseAll(a)
-	y, okY := parseAll(b)
-	if !okX || !okY {
-		return true
-	}
-	isDirectory := directoriesOf(slices.Concat(x, y))
-	return !disjointPrefixes(x, y) && mayFind(withDirectories(x, isDirectory), withDirectories(y, isDirectory), true)
-}
+func MayOverlap(a, b []string) bool { return !RegionOf(a).Within(b).SurelyEmpty() }
 
 // Covers reports whether outer surely selects every path that inner does, with
 // names read as by Overlap.
-func Covers(outer, inner []string) bool {
-	o, okO := parseAll(outer)
-	i, okI := parseAll(inner)
-	isDirectory := namedDirectories(slices.Concat(o, i))
-	return okO && okI &&
-		(slices.Equal(outer, inner) || !mayFind(withDirectories(i, isDirectory), withDirectories(o, isDirectory), false))
+func Covers(outer, inner []string) bool { return RegionOf(inner).Without(outer).Empty() }
+
+// A Region is the paths that some lists all select, and that others do not.
+type Region struct{ in, out [][]string }
+
+// RegionOf returns the paths that a list selects.
+func RegionOf(patterns []string) Region { return Region{in: [][]string{patterns}} }
+
+// Within returns the paths of r that a list selects.
+func (r Region) Within(patterns []string) Region {
+	r.in = append(slices.Clip(r.in), patterns)
+	return r
+}
+
+// Without returns the paths of r that a list does not select.
+func (r Region) Without(patterns []string) Region {
+	r.out = append(slices.Clip(r.out), patterns)
+	return r
+}
+
+// Empty reports whether r has no path, with names read as by Overlap.
+func (r Region) Empty() bool { return r.empty(namedDirectories) }
+
+// SurelyEmpty is Empty where any name may be a directory.
+func (r Region) SurelyEmpty() bool {
+	return r.empty(func([]rule) func([]string) bool { return anyDirectory })
+}
+
+func (r Region) empty(directoriesOf func([]rule) func([]string) bool) bool {
+	var lists [][]rule
+	for _, patterns := range slices.Concat(r.in, r.out) {
+		rules, ok := parseAll(patterns)
+		if !ok {
+			return false
+		}
+		lists = append(lists, rules)
+	}
+	for i, patterns := range r.in {
+		excluded := slices.ContainsFunc(r.out, func(other []string) bool { return slices.Equal(patterns, other) })
+		if excluded || i > 0 && disjointPrefixes(lists[0], lists[i]) {
+			return true
+		}
+	}
+	isDirectory := directoriesOf(slices.Concat(lists...))
+	for i, rules := range lists {
+		lists[i] = withDirectories(rules, isDirectory)
+	}
+	return !mayFind(lists[:len(r.in)], lists[len(r.in):])
 }
 
 // namedDirectories returns a test of whether some rule names a path inside another.
@@ -109,16 +139,31 @@ func diverge(p, q []string) bool {
 	return false
 }
 
-// mayFind reports whether there may be a path that a selects and for which
-// Match(b) is inB.
-func mayFind(a, b []rule, inB bool) bool {
+// mayFind reports whether there may be a path that every list of in selects, and no list of out.
+func mayFind(in, out [][]rule) bool {
 	var m machine
-	startA := m.add(a)
-	firstOfB := len(m)
-	startB := m.add(b)
+	var start, ends []int
+	for _, rules := range slices.Concat(in, out) {
+		start = append(start, m.add(rules)...)
+		ends = append(ends, len(m))
+	}
 	alphabet := m.alphabet()
 
-	queue := []position{{states: slices.Concat(startA, startB)}}
+	// test reports whether a path that has led to some states is such a path, and whether a longer one can be.
+	test := func(states []int) (found, alive bool) {
+		found = true
+		for i, end := range ends {
+			cut, _ := slices.BinarySearch(states, end)
+			if i < len(in) && cut == 0 {
+				return false, false
+			}
+			found = found && m.selects(states[:cut]) == (i < len(in))
+			states = states[cut:]
+		}
+		return found, true
+	}
+
+	queue := []position{{states: start}}
 	seen := map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, r := range alphabet {
@@ -126,12 +171,11 @@ func mayFind(a, b []rule, inB bool) bool {
 				continue // no segment is empty
 			}
 			next := position{states: m.step(queue[0].states, r), inSegment: r != '/'}
-			cut, _ := slices.BinarySearch(next.states, firstOfB)
-			ofA, ofB := next.states[:cut], next.states[cut:]
-			if len(ofA) == 0 || inB && len(ofB) == 0 {
+			found, alive := test(next.states)
+			if !alive {
 				continue
 			}
-			if r == '/' && m.selects(ofA) && m.selects(ofB) == inB || len(seen) > maxStates {
+			if r == '/' && found || len(seen) > maxStates {
 				return true
 			}
 			if key := next.key(); !seen[key] {

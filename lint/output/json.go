@@ -1,10 +1,23 @@
 package output
 
-import "dzplan/lang/diag"
+import (
+	"dzplan/lang/diag"
+	"dzplan/lint"
+)
 
 type jsonReport struct {
 	Schema      string           `json:"schema"`
 	Diagnostics []jsonDiagnostic `json:"diagnostics"`
+
+	Explanations []jsonExplanation `json:"explanations,omitzero"`
+}
+
+type jsonExplanation struct {
+	Plan   string      `json:"plan"`
+	Kind   string      `json:"kind"`
+	Name   string      `json:"name"`
+	Answer lint.Answer `json:"answer"`
+	jsonPlace
 }
 
 type jsonDiagnostic struct {
@@ -24,7 +37,7 @@ type jsonPlace struct {
 	EndColumn int    `json:"endColumn"`
 }
 
-func jsonReportOf(diags diag.List) jsonReport {
+func jsonReportOf(diags diag.List, explanations []lint.Explanation) jsonReport {
 	report := jsonReport{Schema: "dzplan-lint/1", Diagnostics: []jsonDiagnostic{}}
 	for _, d := range diags {
 		entry := jsonDiagnostic{
@@ -34,6 +47,13 @@ func jsonReportOf(diags diag.List) jsonReport {
 			entry.Related = append(entry.Related, jsonPlaceOf(related.Message, related.Range))
 		}
 		report.Diagnostics = append(report.Diagnostics, entry)
+	}
+	if explanations != nil {
+		report.Explanations = []jsonExplanation{}
+	}
+	for _, e := range explanations {
+		entry := jsonExplanation{e.Plan, e.Kind, e.Name, e.Answer, jsonPlaceOf(e.Reason, e.Range)}
+		report.Explanations = append(report.Explanations, entry)
 	}
 	return report
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dzplan/lang/diag"
+	"dzplan/lint"
 )
 
 // A Format is a way of writing diagnostics.
@@ -30,6 +31,9 @@ type Options struct {
 	Root    string // SARIF and GitHub name files relative to this absolute directory
 	Version string // of dzplan, for SARIF
 
+	// Explanations follow the diagnostics in Text and JSON, unless this is nil.
+	Explanations []lint.Explanation
+
 	// ReadFile returns the source of a file that a diagnostic names. If it is
 	// nil, the disk is read. A file that cannot be read is not quoted.
 	ReadFile func(name string) ([]byte, error)
@@ -41,9 +45,9 @@ func Write(w io.Writer, diags diag.List, opts Options) error {
 	diags = files.withoutCredentials(diags)
 	switch opts.Format {
 	case Text:
-		return writeText(w, diags, files, opts.Colour)
+		return writeText(w, diags, files, opts)
 	case JSON:
-		return encode(w, jsonReportOf(diags))
+		return encode(w, jsonReportOf(diags, opts.Explanations))
 	case SARIF:
 		return encode(w, sarifLogOf(diags, files, opts))
 	case GitHub:

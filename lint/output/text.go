@@ -12,6 +12,7 @@ import (
 
 	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
+	"dzplan/lint"
 )
 
 // A style is the parameters of a terminal's colour code.
@@ -38,15 +39,30 @@ type textWriter struct {
 	colour bool
 }
 
-func writeText(w io.Writer, diags diag.List, files *sources, colour bool) error {
-	t := textWriter{bufio.NewWriter(w), files, colour}
+func writeText(w io.Writer, diags diag.List, files *sources, opts Options) error {
+	t := textWriter{bufio.NewWriter(w), files, opts.Colour}
 	for i, d := range diags {
 		if i > 0 {
 			fmt.Fprintln(t)
 		}
 		t.diagnostic(d)
 	}
+	for i, e := range opts.Explanations {
+		if i == 0 || e.Plan != opts.Explanations[i-1].Plan {
+			if i > 0 || len(diags) > 0 {
+				fmt.Fprintln(t)
+			}
+			fmt.Fprintln(t, t.paint(bold, safetext.Line(e.Plan)))
+		}
+		t.explanation(e)
+	}
 	return t.Flush()
+}
+
+func (t textWriter) explanation(e lint.Explanation) {
+	accent := map[lint.Answer]style{lint.Proved: green, lint.LeftToRun: cyan, lint.Refused: red}[e.Answer]
+	answer := t.paint(accent, strings.ReplaceAll(string(e.Answer), "-", " "))
+	fmt.Fprintf(t, "  %s %q: %s: %s\n", e.Kind, e.Name, answer, safetext.Line(e.Reason))
 }
 
 func (t textWriter) diagnostic(d diag.Diagnostic) {

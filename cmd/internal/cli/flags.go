@@ -40,6 +40,7 @@ type Request struct {
 	USD          *float64
 	Time         time.Duration
 	StageTimeout time.Duration
+	Explain      bool
 }
 
 // An Arg gives an input its value, or a pause its answer.

@@ -69,7 +69,7 @@ func (r Request) check(program *ir.Program, inputs map[string]cty.Value, pinned 
 	}
 	report := lint.Check(program, lint.Options{
 		Inputs: inputs, Models: r.Models, AllowSameFamily: r.AllowSameFamily,
-		Calls: r.Calls, USD: r.USD, Time: r.Time, StageTimeout: r.StageTimeout,
+		Calls: r.Calls, USD: r.USD, Time: r.Time, StageTimeout: r.StageTimeout, Explain: r.Explain,
 	})
 	plan := &Plan{Program: program, Inputs: inputs, Report: report, Diagnostics: report.Diagnostics}
 	if program.Partial {

@@ -11,12 +11,15 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
+	"dzplan/lint"
 )
 
 // A Result is the outcome for all the plans together.
 type Result struct {
 	Plans       int
 	Diagnostics diag.List // in source order, without repeats
+
+	Explanations []lint.Explanation // plan by plan
 }
 
 // Lint lints the plans that the paths stand for. If changed is set, the paths are
@@ -31,12 +34,17 @@ func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 		return Result{}, err
 	}
 	found := make([]diag.List, len(s.plans))
+	explanations := make([][]lint.Explanation, len(s.plans))
 	err = inParallel(len(s.plans), func(i int) error {
 		plan, err := requests[i].Lint(s.plans[i].Analysis)
-		if err == nil {
-			found[i] = plan.Diagnostics
+		if err != nil {
+			return err
 		}
-		return err
+		found[i] = plan.Diagnostics
+		if plan.Report != nil {
+			explanations[i] = plan.Report.Explanations
+		}
+		return nil
 	})
 	if err != nil {
 		return Result{}, err
@@ -50,7 +58,9 @@ func Lint(request cli.Request, paths []string, changed bool) (Result, error) {
 			})
 		}
 	}
-	return Result{Plans: len(s.plans), Diagnostics: merge(append(found, s.settings))}, nil
+	return Result{
+		Plans: len(s.plans), Diagnostics: merge(append(found, s.settings)), Explanations: slices.Concat(explanations...),
+	}, nil
 }
 
 // splitFlags gives each plan the flags that name something in it. A flag that fits

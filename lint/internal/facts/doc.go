@@ -44,18 +44,20 @@
 //     Fix starts if !T, and retest follows it, so OK(retest) is !T && R.
 //  2. Find when ship starts. It waits for the gate, and a failed gate ends the
 //     run, so ship may assume the gate's condition: Reach(ship) is T || (!T && R).
-//  3. Collect evidence from the checks in Before(ship), latest first. Retest has
-//     passed if !T && R, and no writer can run between it and ship. Reach(ship)
-//     does not imply that, so the search goes on.
-//  4. Test has passed if T. Fix may write after it, so that counts only in the
-//     runs where fix does not start: T && !(!T), which is T.
-//  5. The evidence is now (!T && R) || T. Reach(ship) implies it, so the
-//     invariant holds.
+//  3. Collect the checks in Before(ship). One of them has passed if
+//     (!T && R) || T, which Reach(ship) implies.
+//  4. Take each writer in turn; here there is only fix. In the runs where it
+//     starts and ship does too, !T && R holds.
+//  5. Find the checks that follow it and cover what it writes. Retest does, and
+//     has passed in all those runs, so the invariant is proved.
 //
 // If fix had `wait_for = [check.test]` in place of its `when`, it would always
-// start, step 4 would yield false, and Reach(ship) would be T || R. A run with T
-// and !R then ships without fresh evidence. The search returns its closest [Miss],
-// "test is stale because of fix", which becomes the diagnostic.
+// start, and Reach(ship) would be T || R. A run with T and !R then ships with no
+// verdict on what fix wrote. The search returns its closest [Miss], "test is stale
+// because of fix", which becomes the diagnostic.
+//
+// If retest's `covers` came from an agent's reply, step 5 could be neither proved
+// nor refuted. The [Outcome] is then that the run decides.
 //
 // # Files
 //
@@ -67,8 +69,12 @@
 //	truth.go, numbers.go    symbols and comparisons as formulas
 //	reasoner.go             when a stage starts or is ok (steps 1 and 2)
 //	gate.go                 when a gate fails in place of being skipped
-//	evidence.go             the search for evidence (steps 3 to 5)
-//	stale.go, reviewed.go   writes after a verdict; writes that no review saw
+//	selector.go             what an invariant's selector sees of a stage
+//	evidence.go, outcome.go the search for a passed stage (step 3), and its answers
+//	fresh.go                the verdicts on each write (steps 4 and 5)
+//	landing.go, branch.go   the verdicts on patches; the branches that a stage reads
+//	stale.go, report.go     writes after a verdict; those that only save its report
+//	uncovered.go            writes that no verdict covers
 //	paths.go, patch.go      what a stage or a patch may change
 //	authors.go, routes.go   whose work a review sees; which models a stage calls
 //	missing.go              reads of a field that may have no value

@@ -1,239 +1,240 @@
 package facts
 
-// This file proves `every X after [fresh] S`. Each S before X contributes a formula, "this S
-// has passed, and counts here". The invariant holds if Reach(X) implies their disjunction. The
-// search takes the latest S first, and stops as soon as it does. The package comment has an
-// example.
+// This file decides `every A after [fresh] B` as the run does, in two parts.
 //
-// A check or review counts in its own tree and in the trees forked from it. It also counts for
-// its workspace's patch, so an apply or `from` is evidence too if each of its patches carries
-// evidence. Where the run chooses the patch, it is enough that one candidate could: the run
-// tests the rule again.
+// First, some B must have passed. Each B before A contributes a formula, "this B has passed,
+// and counts here", and Reach(A) must imply their disjunction. A check or review counts in its
+// own tree, in the trees forked from it, and wherever its workspace's patch has landed.
+//
+// Second, for `fresh`, every write must have a verdict after it, which is the job of fresh.go.
+//
+// An apply acts on its patches and not on the tree, so for `fresh` both parts are about those
+// (landing.go). Any other stage acts on its tree and on the branches that it reads (branch.go).
 
 import (
 	"slices"
 
+	"dzplan/compiler/ir"
 	"dzplan/lint/internal/logic"
 )
 
-// A MissReason says why a stage is not evidence. A higher one is closer to being evidence.
-type MissReason int
-
-// The reasons.
-const (
-	Absent     MissReason = iota + 1 // no such stage comes first
-	NotInPatch                       // a patch that Stage applies carries no evidence
-	Optional                         // nothing requires Stage to be ok
-	Unreviewed                       // Writer's change is in the subject of no passed review
-	Stale                            // Writer may have run since Stage
-)
-
-// A Miss is the closest that a search came to finding evidence.
-type Miss struct {
-	Reason MissReason
-	Stage  *Node
-	Writer *Node
-}
-
-// A Search looks for the evidence that one invariant asks for.
+// A Search decides one invariant for each of its subjects.
 type Search struct {
 	*Reasoner
-	wanted Set
-	fresh  bool
+	fresh    bool
+	verdicts Set // the checks and reviews that are a B
+	others   Set // the Bs of other kinds
+	appliers Set
 
-	reviews     *Search // for any fresh review, which a patch may carry
-	appliers    Set
-	byWorkspace map[*Node]evidence // by workspace
-	reviewed    reviewedCache
+	judges   Set       // the verdicts that count for a write: also the caller's, as in the run
+	coverage []covered // what the Bs cover, without repeats
+
+	passedInside map[*Node]finding // by workspace
+	judgedInside map[*Node]Outcome // by workspace
+	visiting     map[*Node]bool    // the workspaces whose writers are being looked at
+	judgedSoFar  judgedCache
+	stepsLeft    int
 }
 
-// evidence is the condition under which a wanted stage has passed, and the paths that it
-// covers.
-type evidence struct {
-	holds  logic.Formula
-	covers Paths
-	review bool // it may come from a review
-	miss   Miss // if it may not hold
+// A finding is evidence, and where that may fall short, the reason.
+type finding struct {
+	evidence
+	miss Miss
 }
 
-func (ev *evidence) note(miss Miss) {
-	// Unreviewed and Stale both mean that the stage passed. Keep the first of those: the search
-	// goes backwards, so it is the latest stage.
-	if miss.Reason > ev.miss.Reason && ev.miss.Reason < Unreviewed {
-		ev.miss = miss
-	}
-}
-
-// merge adds everything from other to ev, except the formula.
-func (ev *evidence) merge(other evidence) {
-	ev.note(other.miss)
-	if other.holds != logic.False {
-		ev.covers = ev.covers.Union(other.covers)
-		ev.review = ev.review || other.review
-	}
-}
-
-// Search returns a search for any of the wanted stages.
-func (r *Reasoner) Search(wanted Set, fresh bool) *Search {
+// Search returns a search for an invariant of a plan. Matching holds the stages of the whole
+// graph that surely match its B.
+func (r *Reasoner) Search(inv *ir.Invariant, plan *Scope, matching Set) *Search {
+	root := r.graph.Root
+	judges := matching.Intersect(root.Select(func(n *Node) bool { return n.Traits.Judges }))
+	own := matching.Intersect(span(plan.first, plan.end))
 	s := &Search{
-		Reasoner: r, wanted: wanted, fresh: fresh, appliers: r.graph.Root.Select((*Node).WritesPatches),
-		byWorkspace: map[*Node]evidence{},
+		Reasoner: r, fresh: inv.Fresh, verdicts: own.Intersect(judges), others: own.Minus(judges),
+		appliers: root.Select((*Node).WritesPatches), judges: judges,
+		passedInside: map[*Node]finding{}, judgedInside: map[*Node]Outcome{}, visiting: map[*Node]bool{},
 	}
-	if fresh {
-		all := *s
-		all.wanted = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Reviews() })
-		all.byWorkspace = map[*Node]evidence{}
-		s.reviews = &all
-		all.reviews = &all
+	if inv.Fresh {
+		s.coverage = coverageOf(inv, plan)
 	}
 	return s
 }
 
-// Before reports whether evidence surely precedes a stage, or else why not.
-func (s *Search) Before(n *Node) (Miss, bool) {
-	context := s.Reach(n)
-	var carried evidence
-	if n.Traits.AppliesPatches {
-		carried = s.carried(n)
+// Before decides whether the invariant holds wherever a stage starts.
+func (s *Search) Before(n *Node) Outcome {
+	s.stepsLeft = maxSteps
+	g := goal{now: n.Start(), context: s.Reach(n), oldest: s.graph.Root}
+	others := s.otherStages(g)
+	outcome := s.decide(g, others)
+	if outcome.Answer == Proved {
+		return outcome
 	}
-	found := s.at(n.Start(), s.graph.Root, s.And(context, logic.Not(carried.holds)))
-	carried.note(found.miss)
-	return carried.miss, s.Proves(context, s.Or(carried.holds, found.holds))
+	g.context = s.And(g.context, logic.Not(others.sure))
+	if n.Traits.AppliesPatches {
+		return outcome.or(s.beforeApply(n, g))
+	}
+	return outcome.or(s.beforeStage(n, g))
 }
 
-// at collects the evidence that is available at a moment, from the moment's tree and its
-// ancestors up to oldest. It stops once context implies that the evidence holds.
-func (s *Search) at(now Moment, oldest *Scope, context logic.Formula) evidence {
-	found := evidence{miss: Miss{Reason: Absent}}
-	trees := slices.Collect(now.Scope.treeAncestry(oldest))
-	past := now.Past
-	if oldest.Owner != nil {
-		past = past.Intersect(oldest.Owner.Whole())
+func (s *Search) beforeApply(n *Node, g goal) Outcome {
+	passed := s.passedOnEach(n, g.now)
+	if s.fresh {
+		outcome := s.decide(g, passed)
+		if outcome.Answer == Refused {
+			return outcome
+		}
+		return outcome.and(s.patchesJudged(n, g))
 	}
-	for n := range s.graph.LatestFirst(past.Intersect(s.wanted).Union(past.Intersect(s.appliers))) {
-		if s.Proves(context, found.holds) {
-			break
+	s.addFinding(&passed, s.passedIn(g))
+	return s.decide(g, passed)
+}
+
+func (s *Search) beforeStage(n *Node, g goal) Outcome {
+	passed := s.passedIn(g)
+	var branches Outcome
+	for _, read := range s.branchesReadBy(n) {
+		read.evidence = s.both(read.evidence, s.passed(read.apply, n.Scope))
+		onBranch := s.passedOnSome(read.apply, g.now)
+		onBranch.evidence = s.both(onBranch.evidence, read.evidence)
+		s.addFinding(&passed, onBranch)
+		if s.fresh {
+			branches = branches.and(s.branchJudged(read, g))
 		}
-		// A verdict is about one tree's files. Any other stage counts everywhere, but no patch carries it.
-		counts := oldest.Owner == nil
-		if n.Traits.Judges {
-			counts = slices.Contains(trees, n.Scope.Tree)
-		}
-		var candidates []evidence
-		if counts && s.wanted.Has(n) && !n.containsScope(now.Scope) {
-			candidates = append(candidates, s.passed(n, now, context))
-		}
-		if s.appliers.Has(n) && slices.Contains(trees, n.Target()) {
-			candidates = append(candidates, s.applied(n, now))
-		}
-		for _, candidate := range candidates {
-			if s.fresh {
-				s.keepFresh(&candidate, n, now, oldest, context)
+	}
+	outcome := branches.and(s.decide(g, passed))
+	if !s.fresh || outcome.Answer == Refused {
+		return outcome
+	}
+	return outcome.and(s.treeJudged(g))
+}
+
+// A goal is the point of a run for which something is to be shown.
+type goal struct {
+	now     Moment
+	context logic.Formula // what is known then
+	oldest  *Scope        // the last of now's tree and its ancestors that matters
+
+	// inSomeRun means that it need only be possible. That is so for one of several patches
+	// among which the run will choose.
+	inSomeRun bool
+
+	within *Scope     // for one writer: it is looked at in one run of this scope
+	later  []sighting // verdicts that saw all that was written by now
+}
+
+func (s *Search) decide(g goal, found finding) Outcome {
+	switch {
+	case s.Proves(g.context, found.sure):
+		return Outcome{}
+	case s.Proves(g.context, found.possible):
+		return leftToRun(found.cause)
+	case g.inSomeRun && s.Compatible(g.context, found.possible):
+		return leftToRun(ChosenPatch)
+	}
+	return refused(found.miss)
+}
+
+// addFinding widens a finding by another way for the same thing to be so.
+func (s *Search) addFinding(to *finding, other finding) {
+	to.evidence = s.either(to.evidence, other.evidence)
+	to.miss.note(other.miss)
+}
+
+func absent() finding { return finding{certain(logic.False), Miss{Reason: Absent}} }
+
+// passed is the evidence that a stage was ok, as seen from a later point in a scope. For a
+// stage that each item of a fanout runs, it is possible even if the fanout may have no items.
+func (r *Reasoner) passed(n *Node, from *Scope) evidence {
+	found := certain(r.Passed(n, from))
+	for body := n.Scope; !body.Encloses(from); body = body.Parent() {
+		if fanout := body.Owner; body.Folded && r.itemsOf(fanout).shape != constant {
+			if _, all := fanout.Quorum(); all {
+				noItems := r.And(r.Passed(fanout, from), logic.Not(r.succeeds(body)))
+				found = r.either(found, uncertain(noItems, UnknownItems))
 			}
-			found.holds = s.Or(found.holds, candidate.holds)
-			found.merge(candidate)
 		}
 	}
 	return found
 }
 
-func (s *Search) passed(n *Node, now Moment, context logic.Formula) evidence {
-	ev := evidence{holds: s.Passed(n, now.Scope), covers: n.Covers(), review: n.Traits.Reviews()}
-	if !s.Proves(context, ev.holds) {
-		ev.note(Miss{Reason: Optional, Stage: n})
+// required is passed, with the miss for when nothing requires the stage to be ok.
+func (s *Search) required(n *Node, g goal) finding {
+	found := finding{evidence: s.passed(n, g.now.Scope)}
+	if !s.Proves(g.context, found.possible) {
+		found.miss = Miss{Reason: Optional, Stage: n}
 	}
-	return ev
+	return found
 }
 
-// applied is the evidence that an apply or `from` has brought into its tree.
-func (s *Search) applied(n *Node, now Moment) evidence {
-	ev := s.carried(n)
-	workspaces := s.patchesOf(n).workspaces()
-	if ev.miss.Reason == NotInPatch || len(workspaces) == 0 {
-		ev.miss = Miss{} // not worth reporting: the patch may not be meant as evidence
-		ev.holds = s.And(ev.holds, logic.Bool(len(workspaces) > 0))
-	}
-	if !n.containsScope(now.Scope) {
-		ev.holds = s.And(ev.holds, s.Passed(n, now.Scope))
-	}
-	if !s.fresh || ev.holds == logic.False {
-		return ev
-	}
-	// The verdict did not see what was written to this tree after its workspace forked.
-	tree := n.Scope.Tree
-	writers := s.PossibleWriters(tree, ev.covers).Minus(n.After()).Minus(n.Whole())
-	beforeForks := writers
-	for _, workspace := range workspaces {
-		beforeForks = beforeForks.Intersect(workspace.Before())
-	}
-	for writer := range s.graph.LatestFirst(writers.Minus(beforeForks)) {
-		ran := s.ReachInAnyRound(writer, tree)
-		if writer.WritesPatches() {
-			ran = s.And(ran, logic.Not(s.carried(writer).holds))
+// otherStages looks for a passed B that is neither a check nor a review. It counts in every
+// tree, and covers every path.
+func (s *Search) otherStages(g goal) finding {
+	found := absent()
+	for n := range s.graph.LatestFirst(g.now.Past.Intersect(s.others)) {
+		if s.Proves(g.context, found.sure) {
+			break
 		}
-		if s.Writes(writer).MayOverlap(ev.covers) && s.Compatible(s.Reach(n), ran) {
-			ev.holds = s.And(ev.holds, logic.Not(ran))
-			ev.note(Miss{Stale, workspaces[0], writer})
+		if n.containsScope(g.now.Scope) {
+			continue
 		}
+		candidate := s.required(n, g)
+		if s.fresh {
+			s.excludeWritesSince(&candidate, n, g)
+		}
+		s.addFinding(&found, candidate)
 	}
-	return ev
+	return found
 }
 
-// carried returns the evidence that all the patches of an apply or `from` carry.
-func (s *Search) carried(applier *Node) evidence {
-	var all evidence
-	var each []logic.Formula
-	take := func(ev evidence) {
-		all.merge(ev)
-		if ev.holds != logic.True {
-			all.note(Miss{Reason: NotInPatch, Stage: applier})
-		}
-	}
-	patches := s.patchesOf(applier)
-	for _, p := range patches.fixed {
-		ev := s.ofWorkspace(p.workspace)
-		take(ev)
-		each = append(each, s.If(p.included, ev.holds))
-	}
-	for _, candidates := range patches.chosen {
-		could := false
-		for _, workspace := range candidates {
-			ev := s.ofWorkspace(workspace)
-			take(ev)
-			could = could || s.Compatible(s.Ended(workspace.Target()), ev.holds)
-		}
-		each = append(each, logic.Bool(could))
-	}
-	all.holds = s.And(each...)
-	return all
-}
-
-// ofWorkspace is the evidence that a workspace's patch carries.
-func (s *Search) ofWorkspace(workspace *Node) evidence {
-	return memo(s.byWorkspace, workspace, evidence{}, func() evidence {
-		body := workspace.Target()
-		ev := s.at(body.End(), body, s.Ended(body))
-		if s.Proves(s.Ended(body), ev.holds) {
-			ev.holds = logic.True
-			ev.miss = Miss{}
-		}
-		return ev
-	})
-}
-
-// keepFresh restricts evidence from the stage `since` to the runs in which nothing that it
-// covers was written between that stage and now.
-func (s *Search) keepFresh(ev *evidence, since *Node, now Moment, oldest *Scope, context logic.Formula) {
-	for write := range s.InterveningWrites(since, now, ev.covers) {
-		if !s.Compatible(context, ev.holds) {
+// excludeWritesSince restricts a finding to the runs in which nothing was written since a stage.
+func (s *Search) excludeWritesSince(found *finding, since *Node, g goal) {
+	paths := since.Covers()
+	runCompares := len(since.Bodies) == 0 && since.Scope.Tree == g.now.Scope.Tree
+	for write := range s.possibleInterveningWrites(since, g.now, paths) {
+		if !s.Compatible(g.context, found.possible) {
 			return
 		}
-		if s.Compatible(context, s.And(ev.holds, write.Ran)) {
-			ev.holds = s.And(ev.holds, logic.Not(write.Ran))
-			ev.note(Miss{Stale, since, write.Writer})
+		if !s.Compatible(g.context, s.And(found.possible, write.Ran)) || s.Writes(write.Writer).None() {
+			continue
+		}
+		notWritten := certain(logic.Not(write.Ran))
+		if runCompares && !s.disturbs(write.Writer, since, paths) {
+			notWritten = s.either(notWritten, uncertain(logic.True, UnknownPaths))
+		} else {
+			found.miss.note(Miss{Stale, since, write.Writer})
+		}
+		found.evidence = s.both(found.evidence, notWritten)
+	}
+}
+
+// passedIn looks for a passed check or review that counts in the goal's tree.
+func (s *Search) passedIn(g goal) finding {
+	found := absent()
+	trees := slices.Collect(g.now.Scope.treeAncestry(g.oldest))
+	past := g.past()
+	for n := range s.graph.LatestFirst(past.Intersect(s.verdicts).Union(past.Intersect(s.appliers))) {
+		if s.Proves(g.context, found.sure) {
+			break
+		}
+		switch {
+		case !slices.Contains(trees, n.Target()):
+		case n.Traits.Judges:
+			s.addFinding(&found, s.required(n, g))
+		default:
+			brought := s.passedOnSome(n, g.now)
+			brought.evidence = s.both(brought.evidence, s.landed(n, g.now))
+			if brought.miss.Reason == NotInPatch {
+				brought.miss = Miss{} // not worth reporting: the patch may not be meant as evidence
+			}
+			s.addFinding(&found, brought)
 		}
 	}
-	if ev.review && s.Compatible(context, ev.holds) {
-		s.requireReviewed(ev, since, now, oldest, context)
+	return found
+}
+
+// past returns the stages before the goal that may bear on its trees.
+func (g goal) past() Set {
+	if g.oldest.Owner == nil {
+		return g.now.Past
 	}
+	return g.now.Past.Intersect(g.oldest.Owner.Whole())
 }

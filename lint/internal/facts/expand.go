@@ -82,6 +82,7 @@ func (g *Graph) fill(s *Scope, spareNodes int) int {
 		n := &Node{Stage: stage, Traits: kind.Of(stage.Kind), ID: len(g.Nodes), Scope: s, index: i}
 		g.Nodes = append(g.Nodes, n)
 		s.Nodes = append(s.Nodes, n)
+		g.hasApply = g.hasApply || n.Traits.AppliesPatches
 		switch {
 		case n.IsFanout():
 			spareNodes = g.fanOut(n, spareNodes)

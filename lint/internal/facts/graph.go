@@ -30,6 +30,7 @@ type Graph struct {
 	models     map[ir.Route]policy.Authors
 	sameFamily map[[2]ir.Route]bool
 	agents     map[ir.Route]Set
+	hasApply   bool
 }
 
 // A Node is a stage in one Scope.

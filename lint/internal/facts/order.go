@@ -115,11 +115,23 @@ func (r *Reasoner) Concurrent(n *Node, among Set, within *Scope) iter.Seq2[*Node
 func (s *Scope) repeatingContainer(tree *Scope, test func(*Node) bool) Set {
 	var whole Set
 	for ; s.Owner != nil && s != tree; s = s.Parent() {
-		if c := s.Owner; c.repeats && c.Scope.Tree == tree && (test == nil || test(c)) {
+		if c := s.Owner; c.repeats && c.Scope.Tree == tree.Tree && (test == nil || test(c)) {
 			whole = c.Whole()
 		}
 	}
 	return whole
+}
+
+// outermostIteration returns the outermost body of a loop or folded fanout that
+// is around s and inside another scope, or nil.
+func (s *Scope) outermostIteration(within *Scope) *Scope {
+	var body *Scope
+	for ; s.depth > within.depth; s = s.Parent() {
+		if s.Folded || s.Owner.IsLoop() {
+			body = s
+		}
+	}
+	return body
 }
 
 // Encloses reports whether t is s or lies inside it.

@@ -32,6 +32,22 @@ func (r *Reasoner) patchesOf(n *Node) *patchSet {
 	})
 }
 
+// attachedPatches returns the patches in a review's `attach`.
+func (r *Reasoner) attachedPatches(review *Node) *patchSet {
+	return memo(r.patches, review, nil, func() *patchSet {
+		c := &patchSet{}
+		attached := r.symbolOf(Source{review.Attrs[kind.AttrAttach], review.Scope})
+		files := []*symbol{attached}
+		if attached.shape == object {
+			files = attached.parts
+		}
+		for _, file := range files {
+			r.collectPatches(c, file, logic.True)
+		}
+		return c
+	})
+}
+
 func (r *Reasoner) collectPatches(c *patchSet, s *symbol, included logic.Formula) {
 	switch {
 	case s.shape == constant:
@@ -69,6 +85,20 @@ func (c *patchSet) workspaces() []*Node {
 		all = append(all, p.workspace)
 	}
 	return all
+}
+
+// includes returns the evidence that a workspace's patch is in the set.
+func (r *Reasoner) includes(c *patchSet, workspace *Node) evidence {
+	found := certain(logic.False)
+	for _, p := range c.fixed {
+		if p.workspace == workspace {
+			found = r.either(found, certain(p.included))
+		}
+	}
+	if slices.ContainsFunc(c.chosen, func(candidates []*Node) bool { return slices.Contains(candidates, workspace) }) {
+		found = r.either(found, uncertain(logic.True, ChosenPatch))
+	}
+	return found
 }
 
 // contributorsTo returns every writer whose work may be in the patches that a stage applies,

@@ -5,8 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"dzplan/internal/glob"
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
+	"dzplan/lang/diag"
 )
 
 // Paths are the files that a stage may write, or that its verdict covers.
@@ -43,10 +47,29 @@ func (n *Node) paths(attr string) Paths {
 
 // Covers returns the paths that n's passing says something about.
 func (n *Node) Covers() Paths {
-	if n.Traits.Judges {
-		return n.paths(kind.AttrCovers)
+	switch {
+	case !n.Traits.Judges:
+		return Paths{Lists: [][]string{everything}}
+	case n.isOfTextsAlone():
+		return Paths{}
 	}
-	return Paths{Lists: [][]string{everything}}
+	return n.paths(kind.AttrCovers)
+}
+
+// isOfTextsAlone reports whether n is a review that the run shows no file.
+func (n *Node) isOfTextsAlone() bool {
+	if !n.Traits.Reviews() || !n.Attr(kind.AttrIsolated).RawEquals(cty.True) {
+		return false
+	}
+	isNoReply := func(other *Node) bool { return !other.Traits.Authors() || other.Attrs[kind.AttrWrites] != nil }
+	covers := n.Attrs[kind.AttrCovers]
+	return policy.Review{
+		Isolated:  true,
+		OwnCovers: covers != nil && covers.Range != (diag.Range{}), // a default has no place
+		Since:     n.Attrs[kind.AttrSince] != nil,
+		OfReplies: len(n.Stage.Of) > 0 && !slices.ContainsFunc(n.Of(), isNoReply),
+		Fresh:     n.mayProveFresh(),
+	}.OfTextsAlone()
 }
 
 // None reports whether there are surely no paths.
@@ -95,13 +118,23 @@ func (p Paths) Union(q Paths) Paths {
 func (p Paths) isEverything() bool { return len(p.Lists) == 1 && slices.Equal(p.Lists[0], everything) }
 
 // Contain reports whether p surely includes every path of q.
-func (p Paths) Contain(q Paths) bool {
+func (p Paths) Contain(q Paths) bool { return p.contain(q, glob.Region.Empty) }
+
+// containWithDirectories is Contain where any name may be a directory.
+func (p Paths) containWithDirectories(q Paths) bool { return p.contain(q, glob.Region.SurelyEmpty) }
+
+func (p Paths) contain(q Paths, empty func(glob.Region) bool) bool {
+	if p.isEverything() {
+		return true
+	}
 	lists := q.Lists
 	if same := p.source != nil && p.source == q.source && p.source.depth == 0; q.Unknown && !same {
 		lists = [][]string{everything}
 	}
 	return !slices.ContainsFunc(lists, func(inner []string) bool {
-		return !slices.ContainsFunc(p.Lists, func(outer []string) bool { return glob.Covers(outer, inner) })
+		return !slices.ContainsFunc(p.Lists, func(outer []string) bool {
+			return empty(glob.RegionOf(inner).Without(outer))
+		})
 	})
 }
 

@@ -179,9 +179,15 @@ func (r *Reasoner) succeeds(body *Scope) logic.Formula {
 			return logic.True
 		case r.empty(n):
 			return logic.False
+		case all:
+			return r.atLeast(r.itemsOf(n), 1)
 		}
 		return r.Variable(n.Scope.repeats)
 	})
+}
+
+func (r *Reasoner) itemsOf(fanout *Node) *symbol {
+	return r.symbolOf(Source{fanout.Attrs[kind.AttrOver], fanout.Scope})
 }
 
 // empty reports whether n is a fanout that surely has no items.

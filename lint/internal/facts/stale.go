@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dzplan/internal/kind"
+	"dzplan/internal/policy"
 	"dzplan/lint/internal/logic"
 )
 
@@ -44,6 +45,14 @@ func (r *Reasoner) writesBetween(since *Node, until Moment, tree *Scope, writers
 	}
 }
 
+// ranBetween holds where one writer runs after a stage starts and before a moment, in one run of a scope.
+func (r *Reasoner) ranBetween(writer, since *Node, until Moment, within *Scope) logic.Formula {
+	for write := range r.writesBetween(since, until, within, span(writer.ID, writer.ID+1)) {
+		return write.Ran
+	}
+	return logic.False
+}
+
 // InterveningWrites yields the writers that may change some of the paths between a stage and a moment
 // that waits for it. It looks in the stage's tree and in each tree between that and the
 // moment's.
@@ -52,6 +61,24 @@ func (r *Reasoner) writesBetween(since *Node, until Moment, tree *Scope, writers
 // keeps overlapping stages from running together, and such paths usually differ from item to
 // item.
 func (r *Reasoner) InterveningWrites(since *Node, until Moment, paths Paths) iter.Seq[InterveningWrite] {
+	return func(yield func(InterveningWrite) bool) {
+		for write := range r.possibleInterveningWrites(since, until, paths) {
+			if r.disturbs(write.Writer, since, paths) && !yield(write) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Reasoner) disturbs(writer, since *Node, paths Paths) bool {
+	writes := r.Writes(writer)
+	_, _, overlap := writes.Overlap(paths)
+	later := since.After().Has(writer) || since.containsScope(writer.Scope)
+	return overlap || later && writes.MayOverlap(paths)
+}
+
+// possibleInterveningWrites yields a superset of InterveningWrites, with all whose paths are unknown.
+func (r *Reasoner) possibleInterveningWrites(since *Node, until Moment, paths Paths) iter.Seq[InterveningWrite] {
 	trees := []*Scope{since.Scope.Tree}
 	if since.containsScope(until.Scope) {
 		trees[0] = since.Target()
@@ -65,10 +92,7 @@ func (r *Reasoner) InterveningWrites(since *Node, until Moment, paths Paths) ite
 	return func(yield func(InterveningWrite) bool) {
 		for _, tree := range trees {
 			for write := range r.writesBetween(since, until, tree, r.PossibleWriters(tree, paths)) {
-				writes := r.Writes(write.Writer)
-				_, _, overlap := writes.Overlap(paths)
-				later := since.After().Has(write.Writer) || since.containsScope(write.Writer.Scope)
-				if (overlap || later && writes.MayOverlap(paths)) && !yield(write) {
+				if !yield(write) {
 					return
 				}
 			}
@@ -104,4 +128,63 @@ func (r *Reasoner) TrueBecauseOf(condition logic.Formula, on VerdictRead) logic.
 	}
 	no := logic.Not(r.freeVar(on.Verdict, factYes))
 	return r.And(condition, r.OK(on.Verdict), logic.Not(r.Assume(condition, no)))
+}
+
+// Superseded holds where a condition also depends on a later verdict that takes the place of
+// an earlier one after a write. The later one must ask the same question, as when a plan tests
+// before and after a change, unless the earlier one came before every writer: that one is a
+// baseline, and was never about the change.
+func (r *Reasoner) Superseded(earlier, writer *Node, condition Source, now Moment) logic.Formula {
+	tree := writer.Target()
+	superseded := logic.False
+	for _, read := range r.VerdictReads(condition) {
+		later := read.Verdict
+		if later == earlier || later.Kind != earlier.Kind || later.Scope.Tree != tree {
+			continue
+		}
+		if !later.Covers().Contain(earlier.Covers()) && !later.Covers().Contain(r.Writes(writer)) {
+			continue
+		}
+		if later.Traits.Reviews() && !r.diffStartsBefore(later, writer, tree) {
+			continue
+		}
+		if r.isBaseline(earlier) || r.askTheSame(earlier, later) {
+			required := r.TrueBecauseOf(r.Truth(condition), read)
+			superseded = r.Or(superseded, r.And(required, logic.Not(r.ranBetween(writer, later, now, tree))))
+		}
+	}
+	return superseded
+}
+
+// isBaseline reports whether no writer can have changed what a verdict covers before it is given.
+func (r *Reasoner) isBaseline(verdict *Node) bool {
+	covers := verdict.Covers()
+	for writer := range r.graph.InOrder(r.writersBefore(verdict.Start(), verdict.Scope.Tree)) {
+		if writes := r.Writes(writer); writes.Unknown || writes.MayOverlap(covers) {
+			return false
+		}
+	}
+	return true
+}
+
+// askTheSame reports whether two verdicts have the same command or prompt.
+func (r *Reasoner) askTheSame(a, b *Node) bool {
+	for _, attr := range slices.Concat(policy.CommandInputs, []string{kind.AttrDir, kind.AttrPrompt}) {
+		x := r.symbolOf(Source{a.Attrs[attr], a.Scope})
+		y := r.symbolOf(Source{b.Attrs[attr], b.Scope})
+		if r.equal(x, y) != logic.True {
+			return false
+		}
+	}
+	return true
+}
+
+// LandsOnlyWhatWasShown reports whether a writer only applies patches that a review was shown.
+func (r *Reasoner) LandsOnlyWhatWasShown(writer, review *Node) bool {
+	if !writer.WritesPatches() {
+		return false
+	}
+	return !slices.ContainsFunc(r.patchesOf(writer).workspaces(), func(workspace *Node) bool {
+		return r.wasShown(review, workspace).sure != logic.True
+	})
 }

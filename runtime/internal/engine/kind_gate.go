@@ -23,10 +23,26 @@ func runGate(t *task, args gateArgs) {
 	case err != nil:
 		t.fail(failureOf(err))
 	case passes:
-		t.end(history.Ended{State: history.OK})
+		openGate(t)
 	default:
 		closeGate(t, args)
 	}
+}
+
+// openGate ends a gate whose condition holds, once its invariants do. A resume does not
+// check those of a gate that has passed, since later stages may have changed the files.
+func openGate(t *task) {
+	pass := func() *wait {
+		t.end(history.Ended{State: history.OK})
+		return nil
+	}
+	in := t.instance()
+	passedBefore := in != nil && in.Ended != nil && in.Ended.State == history.OK && in.EndSeq >= t.depSeq
+	if passedBefore || len(t.guardedBy()) == 0 {
+		pass()
+		return
+	}
+	t.admitAttempt(pass)
 }
 
 // closeGate ends a gate whose condition does not hold.
