@@ -10,7 +10,7 @@ var budgetTooSmall = &rule{
 		for b := range p.callBudgets() {
 			if b.calls.Min > b.limit {
 				p.report(p.at(b.at, "%s needs at least %s, but its budget is %.0f", b.of, calls(b.calls.Min), b.limit).
-					WithFix("raise the budget to %.0f or more%s", b.calls.Min, b.worst()))
+					WithFix("raise the budget to %s", b.enough()))
 			}
 		}
 	},

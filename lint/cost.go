@@ -149,11 +149,12 @@ func (p *pass) callBudgets() iter.Seq[callBudget] {
 	}
 }
 
-func (b callBudget) worst() string {
-	if math.IsInf(b.calls.Max, 1) || b.calls.Max == b.calls.Min {
-		return ""
+// enough names a budget that draws no further diagnostic.
+func (b callBudget) enough() string {
+	if math.IsInf(b.calls.Max, 1) {
+		return fmt.Sprintf("%.0f or more", b.calls.Min)
 	}
-	return fmt.Sprintf("; the worst case takes %.0f", b.calls.Max)
+	return fmt.Sprintf("%.0f, which covers the worst case", b.calls.Max)
 }
 
 func calls(n float64) string {

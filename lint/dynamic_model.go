@@ -15,8 +15,11 @@ var dynamicModel = &rule{
 			for _, attr := range routing(n) {
 				if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
 					const format = "the `%s` of %s is not known until the run, so no review can be shown to be independent"
-					p.report(withCause(p.at(n.Attrs[attr].Range, format, attr, n), cause).
-						WithFix("write one stage for each model and choose between them with `when`"))
+					fix := "write one stage for each model and choose between them with `when`"
+					if attr == kind.AttrAuthors {
+						fix = "list every family that may be an author"
+					}
+					p.report(withCause(p.at(n.Attrs[attr].Range, format, attr, n), cause).WithFix("%s", fix))
 				}
 			}
 		}

@@ -25,7 +25,7 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 	switch miss.Reason {
 	case facts.Optional:
 		t.breach(n, fmt.Sprintf("%s may run although %s has not passed", n, evidence),
-			fmt.Sprintf("require %s to be ok on the way, by an `after`, `when`, gate or `until`", evidence),
+			fmt.Sprintf("require %s.ok in a gate or a loop's `until`, and put that stage in the `after` of %s", evidence, n),
 			note(steps(facts.Path(evidence, n)), evidence, "may be skipped or not ok")...)
 	case facts.Stale:
 		path := slices.Concat(facts.Path(evidence, writer), facts.Path(writer, n)[1:])
@@ -36,7 +36,7 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 			passes = "carries a passed " + t.Object.Kind
 		}
 		t.breach(n, fmt.Sprintf("%s may run after %s has changed what %s covers", n, writer, verdict),
-			fmt.Sprintf("get the verdict after %s, or leave what it writes out of the verdict's `covers`", writer),
+			fmt.Sprintf("move %s before the %s, or require another %[2]s after it", writer, t.Object.Kind),
 			note(note(steps(path), evidence, passes), writer, "may write afterwards")...)
 	case facts.Unreviewed:
 		t.breach(n, fmt.Sprintf("%s may run although no passed review has seen what %s wrote", n, writer),
@@ -56,8 +56,8 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 			steps(facts.Path(nil, n))...)
 	default:
 		t.breach(n, fmt.Sprintf("%s may run before any %s has passed", n, t.Object),
-			fmt.Sprintf("put a %s in its `after`, or require one to be ok by a gate or `until` that it waits for",
-				t.Object), steps(facts.Path(nil, n))...)
+			fmt.Sprintf("require a %s to be ok in a gate or a loop's `until`, and put that stage in the `after` of %s",
+				t.Object, n), steps(facts.Path(nil, n))...)
 	}
 }
 
@@ -69,9 +69,11 @@ func (t *invariantCheck) hasUnknownRoute() bool {
 func (t *invariantCheck) beside(n *facts.Node, objects facts.Set) {
 	for other, foldedFanout := range t.given.Concurrent(n, objects, t.scope) {
 		first, second := distinctNames(n, other, foldedFanout)
-		t.breach(n, fmt.Sprintf("%s may run beside %s", first, second),
-			"order them with `after` or `wait_for`; in a fanout, set `parallel = 1`",
-			step{other, "may be running"}, step{n, "starts"})
+		fix := "order them with `after` or `wait_for`"
+		if foldedFanout != nil || other.Stage == n.Stage {
+			fix = "set `parallel = 1` in the fanout"
+		}
+		t.breach(n, fmt.Sprintf("%s may run beside %s", first, second), fix, step{other, "may be running"}, step{n, "starts"})
 		return
 	}
 }

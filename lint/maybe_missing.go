@@ -76,6 +76,9 @@ func (p *pass) reportMissingReads(src facts.Source, attr string, context func() 
 			// With the stage in its `after`, the gate would be skipped along with it.
 			d = d.WithFix("test %s.ok first, as in %[1]s.ok && ..., so that the gate fails without it", name)
 		}
+		if attr == "" { // an output has no `after`
+			d = d.WithFix("wrap the read in try(..., fallback), or test %s.ok first", name)
+		}
 		if read.Through != nil {
 			d = d.WithRelated(read.Through.Range, "it is read here, through local.%s, with no guard", read.Through.Name)
 		}

@@ -43,8 +43,8 @@ func (p *pass) checkFresh(n *facts.Node, condition facts.Source, now facts.Momen
 				on.Verdict, write.Writer).
 				WithRelated(on.Verdict.Range, "the verdict is given here").
 				WithRelated(write.Writer.Range, "and this may write after it").
-				WithFix("run %s after %s, narrow its `covers`, or let the writer run only `when = !%s.%s.ok`",
-					on.Verdict, write.Writer, on.Verdict.Kind, on.Verdict.Name))
+				WithFix("move %s before %s; if it only repairs what %[2]s rejects, give it `when = !%s.%s.ok` in place of `after`",
+					write.Writer, on.Verdict, on.Verdict.Kind, on.Verdict.Name))
 			return
 		}
 	}

@@ -54,7 +54,7 @@ func (p *pass) checkCount(n *facts.Node, attr string) {
 	value, err := n.Scope.Eval(e)
 	if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
 		d := p.at(e.Range, "the `%s` of %s is not known until the run, so it bounds nothing", attr, n)
-		p.report(withCause(d, cause).WithFix("use a number, an input or a local"))
+		p.report(withCause(d, cause).WithFix("use a number, or an input that has a default"))
 	} else if err != nil {
 		p.report(p.at(e.Range, "the `%s` of %s has no value: %v", attr, n, err))
 	} else if count, ok := facts.Number(value); ok && (count < 1 || count != math.Trunc(count)) && p.mayRun(n) {

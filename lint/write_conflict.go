@@ -53,10 +53,14 @@ func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges b
 		if other.Stage != n.Stage {
 			d = d.WithRelated(other.Range, "nothing orders it with %s", other)
 		}
-		if foldedFanout != nil || other.Stage == n.Stage {
-			p.report(d.WithFix("give each item its own paths or its own workspace, or set `parallel = 1`"))
-		} else {
-			p.report(d.WithFix("order them with `after` or `wait_for`, give them separate paths, or put each in a workspace"))
+		const separate = "put each in a workspace and apply the patches"
+		switch {
+		case foldedFanout != nil || other.Stage == n.Stage:
+			p.report(d.WithFix("give each item its own paths, %s, or set `parallel = 1`", separate))
+		case judges: // in the other order, or in a workspace, the verdict would not be about the work
+			p.report(d.WithFix("put %s in the `after` of %s", other, n))
+		default:
+			p.report(d.WithFix("order them with `after` or `wait_for`, give them separate paths, or %s", separate))
 		}
 		return
 	}
