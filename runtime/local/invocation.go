@@ -95,6 +95,8 @@ func (f *directory) invoke(
 	begin.Programs = inv.performer.Programs()
 	begin.SharedCheckout = true
 	begin.FilesMayBeLost = true
+
+	begin.Ref = inv.performer.CurrentRef(ctx)
 	begin.Attended = audience.Ask != nil
 	inv.engine = engine.New(pin.Program, &f.history)
 	inv.questions.ask = audience.Ask

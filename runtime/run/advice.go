@@ -58,6 +58,9 @@ var advice = []Advice{
 		"Undo the change and resume, or, unless the verdict came with a patch, get a new verdict with `--redo STAGE`."},
 	{JudgeChanged, Paused, "A stage changed a program that one of the run's backends executes, or `dzplan.hcl`.",
 		"Undo the change and resume, or read it and resume with `--accept STAGE` or `--accept dzplan.hcl`."},
+	{TargetMoved, Paused,
+		"A commit is due, but another branch is checked out than at the start, or a rebase, merge or the like is under way.",
+		"Finish or abort that operation, or switch back, and resume; `--accept STAGE` commits on the current branch instead."},
 
 	{CallFailed, Failed, "A stage used all its attempts without getting a reply.",
 		"Read the last error, then resume for fresh attempts, with `--model` if the route is to blame."},

@@ -25,6 +25,7 @@ const (
 	OutcomeUnknown   Reason = "outcome-unknown"
 	StaleEvidence    Reason = "stale-evidence"
 	JudgeChanged     Reason = "judge-changed"
+	TargetMoved      Reason = "target-moved"
 )
 
 // Reasons to fail.

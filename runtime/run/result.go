@@ -76,6 +76,7 @@ type Hold struct {
 	Limit    Limit        `json:"limit,omitempty"`    // BudgetExhausted
 	ResetsAt time.Time    `json:"resets_at,omitzero"` // RouteUnavailable, if known
 	Redo     []ir.Address `json:"redo,omitempty"`     // StaleEvidence: the verdicts to run again
+	Ref      string       `json:"ref,omitempty"`      // TargetMoved: what is checked out, if the commit could go there
 }
 
 // Limit is one of the four things that a budget caps.

@@ -67,6 +67,14 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 			{Comment: "once you have undone the change"},
 			{Flags: []string{"--accept", stage}, Comment: "once you have read it, to use it"},
 		}
+	case run.TargetMoved:
+		if h.Ref == "" {
+			return []ResumeOption{{Comment: "once you have finished or aborted it"}}
+		}
+		return []ResumeOption{
+			{Comment: "once you have switched back"},
+			{Flags: []string{"--accept", stage}, Comment: "to commit on " + strings.TrimPrefix(h.Ref, "refs/heads/")},
+		}
 	case run.OutcomeUnknown:
 		return []ResumeOption{
 			{Comment: "only asks again; find out which of the next two applies"},

@@ -26,7 +26,7 @@ type Applied struct {
 
 // Apply merges patches into a workspace as it is now, all or none. Repeating an order
 // for the same stage returns the same result and changes nothing, unless the first
-// result has been undone since.
+// result has been undone since. If the order's target has moved, the error is a [*effect.TargetMoved].
 func (dl *Deliverer) Apply(
 	ctx context.Context, workspace, stage ir.Address, order effect.Apply,
 ) (_ Applied, err error) {
@@ -56,6 +56,9 @@ func (dl *Deliverer) Apply(
 
 	identity, _ := json.Marshal([]any{workspace, stage, order.Mode, order.Patches}) // plain data
 	key := fmt.Sprintf("%.40s-%.16s", recordfile.Sanitize(string(stage)), recordfile.Digest(string(identity)))
+	if err := dl.checkTargetUnlessCommitted(ctx, r, key, order.Target); err != nil {
+		return Applied{}, err
+	}
 	d, err := dl.resumeByKey(ctx, r, key)
 	if err != nil {
 		return Applied{}, err
@@ -63,7 +66,10 @@ func (dl *Deliverer) Apply(
 	if d == nil {
 		d = &delivery{Key: key, Stage: stage, Workspace: workspace, Mode: order.Mode}
 		message := cmp.Or(strings.TrimSpace(order.Message), fmt.Sprintf("Apply %s of run %s", stage, dl.store.RunID))
-		if err := dl.deliver(ctx, r, d, patches, patches, message); err != nil {
+		if err := dl.deliver(ctx, r, d, request{toFiles: patches, toCommit: patches, message: message}); err != nil {
+			if workdir.IsRefusal(err) { // a person may have switched branch during the delivery
+				err = cmp.Or(checkTarget(ctx, r, order.Target), err)
+			}
 			return Applied{}, err
 		}
 	}
@@ -74,10 +80,24 @@ func (dl *Deliverer) Apply(
 	if d.Commit != nil {
 		result.Commit = d.Commit.ID
 		if d.Mode == modeBranch {
-			result.Branch = strings.TrimPrefix(d.Commit.Ref, "refs/heads/")
+			result.Branch = branchName(d.Commit.Ref)
 		}
 	}
 	return result, nil
+}
+
+// checkTargetUnlessCommitted passes a delivery that moved its ref before a crash.
+func (dl *Deliverer) checkTargetUnlessCommitted(ctx context.Context, r *git.Repository, key string, target *effect.Target) error {
+	d, err := recordfile.Read[delivery](dl.deliveryFile(key))
+	if err != nil {
+		return err
+	}
+	if d != nil && d.Commit != nil && !d.Reverted {
+		if reached, err := refContains(ctx, r, d.Commit); reached || err != nil {
+			return err
+		}
+	}
+	return checkTarget(ctx, r, target)
 }
 
 func checkProtected(patches []workdir.Patch, protect []string) error {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"dzplan/runtime/internal/effect"
-	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/git"
 	"dzplan/runtime/internal/recordfile"
 	"dzplan/runtime/internal/workdir"
@@ -24,8 +21,8 @@ type commit struct {
 	Expected string `json:"expected,omitempty"` // the ref's value until then
 	Change   delta  `json:"change"`             // in the form on disk
 
-	// Index is the input to `git update-index` that puts the same change there.
-	Index []byte `json:"index,omitempty"`
+	// Flags are those that the changed files had in the index.
+	Flags flagsByPath `json:"flags,omitempty"`
 }
 
 // newCommit commits the patches on top of HEAD, and moves no ref. It returns nil
@@ -109,56 +106,6 @@ func (dl *Deliverer) mergeInto(
 	return merged, changes, err
 }
 
-// planIndex works out how the user's index must change for the commit not to look
-// undone there, keeping whatever is staged.
-func (dl *Deliverer) planIndex(ctx context.Context, r *git.Repository, c *commit) error {
-	staged, err := dl.stagedTree(ctx, r)
-	if err != nil {
-		return err
-	}
-	committed, err := dl.objects.Changes(ctx, c.Change.From, c.Change.To)
-	if err != nil {
-		return err
-	}
-	merged, _, err := dl.mergeInto(ctx, r, staged, "what is staged",
-		[]workdir.Patch{{Name: "the commit", Changes: committed}})
-	if err != nil {
-		return err
-	}
-	changes, err := git.DiffTrees(ctx, r.Runner, staged, merged)
-	for _, ch := range git.DeletionsFirst(changes) {
-		id := ch.New.ID
-		if id == "" {
-			id = ch.Old.ID
-		}
-		c.Index = fmt.Appendf(c.Index, "%o %s\t%s\x00", ch.New.Mode, id, ch.Path)
-	}
-	return err
-}
-
-// stagedTree returns the user's index as a tree, working on a copy.
-func (dl *Deliverer) stagedTree(ctx context.Context, r *git.Repository) (string, error) {
-	if err := r.WaitForIndex(ctx); err != nil {
-		return "", err
-	}
-	if unmerged, err := r.Run(ctx, "ls-files", "--unmerged"); err != nil {
-		return "", err
-	} else if unmerged != "" || fsutil.Exists(filepath.Join(r.GitDir, "MERGE_HEAD")) {
-		return "", run.Failf(run.PatchConflict,
-			"a merge is under way in %q; finish or abort it, then resume; nothing was changed", r.Dir)
-	}
-	scratch, err := dl.objects.TempDir()
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(scratch)
-	index := filepath.Join(scratch, "index")
-	if err := fsutil.CopyFile(filepath.Join(r.GitDir, "index"), index); err != nil {
-		return "", err
-	}
-	return r.WithIndex(index).WriteTree(ctx)
-}
-
 // unusedBranch returns a ref for a new branch of the run.
 func (dl *Deliverer) unusedBranch(ctx context.Context) (string, error) {
 	first := "refs/heads/dzplan/" + dl.store.RunID
@@ -186,7 +133,11 @@ func (dl *Deliverer) unusedBranch(ctx context.Context) (string, error) {
 
 // refContains reports whether the commit's ref has reached it, or gone on from it.
 func refContains(ctx context.Context, r *git.Repository, c *commit) (bool, error) {
-	tip, tipErr := r.Resolve(ctx, c.Ref)
+	return descendsFrom(ctx, r, c.Ref, c)
+}
+
+func descendsFrom(ctx context.Context, r *git.Repository, ref string, c *commit) (bool, error) {
+	tip, tipErr := r.Resolve(ctx, ref)
 	id, idErr := r.Resolve(ctx, c.ID+"^{commit}") // a gc may have removed one that no ref reached
 	if err := errors.Join(tipErr, idErr); err != nil || tip == "" || id == "" {
 		return false, err
@@ -197,8 +148,7 @@ func refContains(ctx context.Context, r *git.Repository, c *commit) (bool, error
 
 // advanceRef moves the ref to the commit, only from the value that it had.
 func advanceRef(ctx context.Context, r *git.Repository, c *commit, checkedOut bool) error {
-	moved := run.Failf(run.PatchConflict, "%s moved during the delivery; nothing was changed",
-		strings.TrimPrefix(c.Ref, "refs/heads/"))
+	moved := run.Failf(run.PatchConflict, "%s moved during the delivery; nothing was changed", branchName(c.Ref))
 	if current, err := r.CurrentRef(ctx); err != nil {
 		return err
 	} else if checkedOut && current != c.Ref {
@@ -214,19 +164,57 @@ func advanceRef(ctx context.Context, r *git.Repository, c *commit, checkedOut bo
 	return err
 }
 
-// updateIndex may be repeated, as long as nothing was committed since.
-func updateIndex(ctx context.Context, r *git.Repository, c *commit) error {
-	if head, err := r.Resolve(ctx, "HEAD"); err != nil || head != c.ID || len(c.Index) == 0 {
-		return err
+// lacks returns those of some changes that a revision does not have. It returns a
+// refusal if they conflict with the revision.
+func (dl *Deliverer) lacks(ctx context.Context, r *git.Repository, revision string, changes []git.Change) ([]git.Change, error) {
+	id, err := r.Resolve(ctx, revision)
+	if err != nil {
+		return nil, err
 	}
-	if err := r.WaitForIndex(ctx); err != nil {
-		return err
+	patches := []workdir.Patch{{Changes: changes}}
+	st, err := workdir.Stage(ctx, dl.objects, r, id, workdir.TouchedPaths(patches))
+	if err != nil {
+		return nil, err
 	}
-	if _, err := r.RunWithInput(ctx, string(c.Index), "update-index", "-z", "--index-info"); err != nil {
-		return err
+	defer st.Close()
+	if err := st.MatchPatchBases(ctx, dl.objects, patches); err != nil {
+		return nil, err
 	}
-	_, _ = r.Run(ctx, "update-index", "-q", "--refresh") // saves the next git command some reading
-	return nil
+	return workdir.Merge(ctx, dl.objects, st.Root, revision, patches)
+}
+
+// committedSince returns the paths of an unfinished commit whose change a person has
+// committed meanwhile.
+func (dl *Deliverer) committedSince(ctx context.Context, r *git.Repository, c *commit) (map[string]bool, error) {
+	head, err := r.Resolve(ctx, "HEAD")
+	if err != nil || head == c.Expected || head == "" {
+		return nil, err
+	}
+	changes, err := dl.objects.Changes(ctx, c.Change.From, c.Change.To)
+	if err != nil {
+		return nil, err
+	}
+	batches := [][]git.Change{changes}
+	committed := map[string]bool{}
+	for i := 0; i < len(batches); i++ {
+		batch := batches[i]
+		missing, err := dl.lacks(ctx, r, head, batch)
+		if workdir.IsRefusal(err) {
+			if half := len(batch) / 2; half > 0 { // narrow it down to the files that conflict
+				batches = append(batches, batch[:half], batch[half:])
+			}
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		for _, change := range batch {
+			committed[change.Path] = true
+		}
+		for _, change := range missing {
+			delete(committed, change.Path)
+		}
+	}
+	return committed, nil
 }
 
 // A delta is a change, as the two trees between which it lies.

@@ -6,7 +6,7 @@
 //  1. Plan: merge in memory, and make the commit without moving any ref.
 //  2. Record the plan in the run's directory.
 //  3. Replace the files, one at a time.
-//  4. Move the ref from its expected value, then update the index to match.
+//  4. Stage the change, then move the ref from its expected value.
 //  5. Record that it is done.
 //
 // Steps 3 and 4 check the current state before they act, so after a crash they are
@@ -14,12 +14,16 @@
 // killed after it replaces a. The next Apply finds the record, sees that a has its
 // change, and replaces only z. If someone has made a conflicting edit to z meanwhile,
 // it restores a, deletes the record and reports the conflict.
+//
+// The index is updated before the ref, so that a crash between the two leaves the
+// change staged. The other way round, a person's next commit would undo it.
 package deliver
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,9 +74,24 @@ type delivery struct {
 	Files  delta       `json:"files"` // holds ignored files too, unlike those two
 	Commit *commit     `json:"commit,omitempty"`
 
+	Access workdir.AccessByPath `json:"access,omitempty"` // of the files before it
+
 	Reverts  []string `json:"reverts,omitempty"` // a revert's: the keys of the applies
 	Done     bool     `json:"done,omitempty"`
 	Reverted bool     `json:"reverted,omitempty"`
+}
+
+func (d *delivery) commitsInCheckout() bool { return d.Commit != nil && d.Mode == modeCommit }
+
+// A request says what a delivery is to do. Its mode decides whether toFiles is merged
+// into the files, and whether toCommit is committed.
+type request struct {
+	toFiles, toCommit []workdir.Patch
+	message           string
+
+	// For files that it brings back.
+	access workdir.AccessByPath
+	flags  flagsByPath
 }
 
 func (dl *Deliverer) deliveryFile(key string) string {
@@ -122,15 +141,12 @@ func (dl *Deliverer) resumeByKey(ctx context.Context, r *git.Repository, key str
 	return d, nil
 }
 
-// deliver plans a delivery, records it and executes it. Its mode decides whether
-// toFiles is merged into the files, and whether toCommit is committed.
-func (dl *Deliverer) deliver(
-	ctx context.Context, r *git.Repository, d *delivery, toFiles, toCommit []workdir.Patch, message string,
-) (err error) {
+// deliver plans a delivery, records it and executes it.
+func (dl *Deliverer) deliver(ctx context.Context, r *git.Repository, d *delivery, req request) (err error) {
 	if d.Mode == modeBranch {
-		toFiles = nil
+		req.toFiles = nil
 	}
-	changes, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", toFiles)
+	changes, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", req.toFiles)
 	if err != nil {
 		return err
 	}
@@ -147,8 +163,12 @@ func (dl *Deliverer) deliver(
 	if err != nil {
 		return err
 	}
+	d.Access = workdir.ReadAccess(r.Root(), changes)
+	maps.Copy(d.Access, req.access)
+	var index *indexUpdate
 	if d.Mode == modeCommit || d.Mode == modeBranch {
-		if err := dl.planCommit(ctx, r, d, toCommit, message); err != nil {
+		index, err = dl.planCommit(ctx, r, d, req)
+		if err != nil {
 			return err
 		}
 	}
@@ -167,58 +187,103 @@ func (dl *Deliverer) deliver(
 	if err := dl.save(d); err != nil {
 		return err
 	}
-	return dl.execute(ctx, r, d, changes)
+	return dl.execute(ctx, r, d, changes, index)
 }
 
-func (dl *Deliverer) planCommit(
-	ctx context.Context, r *git.Repository, d *delivery, patches []workdir.Patch, message string,
-) (err error) {
+// planCommit sets d.Commit, and returns the update of the index that goes with it, if any.
+func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *delivery, req request) (*indexUpdate, error) {
 	ref, err := r.CurrentRef(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c, err := dl.newCommit(ctx, r, patches, message)
+	c, err := dl.newCommit(ctx, r, req.toCommit, req.message)
 	if c == nil || err != nil {
-		return err
+		return nil, err
 	}
 	c.Ref = ref
 	d.Commit = c
+	if err := dl.store.Pin(c.Change.From, c.Change.To); err != nil {
+		return nil, err
+	}
 	if d.Mode == modeBranch {
 		c.Expected = ""
 		c.Ref, err = dl.unusedBranch(ctx)
-	} else {
-		err = dl.planIndex(ctx, r, c)
+		return nil, err
 	}
-	return cmp.Or(err, dl.store.Pin(c.Change.From, c.Change.To))
+	c.Flags = req.flags
+	index, err := dl.planIndexOf(ctx, r, c)
+	if err == nil {
+		c.Flags = index.flags
+	}
+	return index, err
 }
 
-// resume finishes a recorded delivery, of which any part may have been done.
+func (dl *Deliverer) planIndexOf(ctx context.Context, r *git.Repository, c *commit) (*indexUpdate, error) {
+	changes, err := dl.objects.Changes(ctx, c.Change.From, c.Change.To)
+	if err != nil {
+		return nil, err
+	}
+	return dl.planIndex(ctx, r, changes, c.Flags)
+}
+
+// resume finishes a recorded delivery, of which any part may have been done. If it
+// cannot, it rolls the delivery back.
 func (dl *Deliverer) resume(ctx context.Context, r *git.Repository, d *delivery) error {
+	if d.Commit != nil {
+		if reached, err := refContains(ctx, r, d.Commit); err != nil {
+			return err
+		} else if reached { // the ref moves last
+			return dl.finishCommitted(ctx, r, d)
+		}
+	}
 	planned, err := dl.objects.Changes(ctx, d.Files.From, d.Files.To)
 	if err != nil {
 		return err
 	}
-	if d.Commit != nil {
-		if reached, err := refContains(ctx, r, d.Commit); err != nil {
-			return err
-		} else if reached { // the ref moves after the last file
-			return dl.execute(ctx, r, d, nil)
-		}
-	}
 	interrupted := []workdir.Patch{{Name: "the interrupted delivery", Changes: planned}}
 	left, err := workdir.Merge(ctx, dl.objects, r.Root(), "the files as they are now", interrupted)
+	var index *indexUpdate
+	if err == nil && d.commitsInCheckout() {
+		index, err = dl.planIndexOf(ctx, r, d.Commit) // a person may have staged more since
+	}
 	if workdir.IsRefusal(err) {
 		return cmp.Or(dl.rollBack(ctx, r, d), err)
 	} else if err != nil {
 		return err
 	}
-	return dl.execute(ctx, r, d, left)
+	return dl.execute(ctx, r, d, left, index)
+}
+
+// finishCommitted ends a delivery whose ref has moved. The first release updated the
+// index after the ref, so its crash may have left that to do.
+func (dl *Deliverer) finishCommitted(ctx context.Context, r *git.Repository, d *delivery) error {
+	head, err := r.Resolve(ctx, "HEAD")
+	if err != nil {
+		return err
+	}
+	if d.commitsInCheckout() && head == d.Commit.ID {
+		index, err := dl.planIndexOf(ctx, r, d.Commit)
+		if err == nil {
+			err = index.write(ctx, r)
+		}
+		if err != nil && !workdir.IsRefusal(err) { // a conflicting edit that a person staged stays
+			return err
+		}
+	}
+	d.Done = true
+	return dl.save(d)
 }
 
 // execute takes steps 3 to 5.
-func (dl *Deliverer) execute(ctx context.Context, r *git.Repository, d *delivery, changes []git.Change) error {
+func (dl *Deliverer) execute(
+	ctx context.Context, r *git.Repository, d *delivery, changes []git.Change, index *indexUpdate,
+) error {
 	ctx = context.WithoutCancel(ctx)
-	err := workdir.Write(ctx, dl.objects, r.Root(), changes, dl.beforeStep)
+	err := workdir.WriteWithAccess(ctx, dl.objects, r.Root(), changes, d.Access, dl.beforeStep)
+	if err == nil && index != nil {
+		dl.beforeStep()
+		err = index.write(ctx, r)
+	}
 	if err == nil && d.Commit != nil {
 		dl.beforeStep()
 		var reached bool
@@ -230,31 +295,40 @@ func (dl *Deliverer) execute(ctx context.Context, r *git.Repository, d *delivery
 	if err != nil {
 		return cmp.Or(dl.rollBack(ctx, r, d), err)
 	}
-	if d.Commit != nil {
-		dl.beforeStep()
-		if err := updateIndex(ctx, r, d.Commit); err != nil {
-			return err
-		}
-	}
 	dl.beforeStep()
 	d.Done = true
 	return dl.save(d)
 }
 
-// rollBack undoes what an unfinished delivery did to the files, and deletes its record.
-// A file that has a conflicting edit since is left alone.
+// rollBack undoes what an unfinished delivery did to the files and the index, and deletes
+// its record. A file is left alone if it has a conflicting edit since, or has been committed.
 func (dl *Deliverer) rollBack(ctx context.Context, r *git.Repository, d *delivery) error {
 	back, err := dl.objects.Changes(ctx, d.Files.To, d.Files.From)
 	if err != nil {
 		return err
 	}
+	var committed map[string]bool
+	if d.commitsInCheckout() {
+		committed, err = dl.committedSince(ctx, r, d.Commit)
+		if err != nil {
+			return err
+		}
+	}
 	for _, c := range git.DeletionsFirst(back) {
 		_ = os.Remove(filepath.Join(r.Root(), filepath.Dir(c.Path), workdir.TempName)) // if a crash left one
+		if committed[c.Path] {
+			continue
+		}
 		changes, err := workdir.Merge(ctx, dl.objects, r.Root(), "", []workdir.Patch{{Changes: []git.Change{c}}})
 		if err == nil {
-			err = workdir.Write(ctx, dl.objects, r.Root(), changes, func() {})
+			err = workdir.WriteWithAccess(ctx, dl.objects, r.Root(), changes, d.Access, func() {})
 		}
 		if err != nil && !workdir.IsRefusal(err) {
+			return err
+		}
+	}
+	if d.commitsInCheckout() {
+		if err := dl.unstage(ctx, r, d.Commit, committed); err != nil {
 			return err
 		}
 	}

@@ -116,7 +116,7 @@ func (dl *Deliverer) undo(ctx context.Context, revert *delivery, applies []*deli
 		toCommit = append(toCommit, workdir.Patch{Name: name, Changes: changes})
 		message += fmt.Sprintf("\nThis reverts commit %s.", d.Commit.ID)
 	}
-	return revert, dl.deliver(ctx, dl.project, revert, toFiles, toCommit, message)
+	return revert, dl.deliver(ctx, dl.project, revert, request{toFiles: toFiles, toCommit: toCommit, message: message})
 }
 
 // branchesToDelete returns the commits of the applies' branches that still exist.

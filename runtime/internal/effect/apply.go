@@ -6,13 +6,31 @@ type Apply struct {
 	Mode    string   `json:"mode"`
 	Message string   `json:"message,omitempty"`
 	Protect []string `json:"protect,omitempty"`
+
+	// Target is set for a commit in a checkout that a person also uses.
+	Target *Target `json:"target,omitempty"`
 }
+
+// A Target is where a commit belongs.
+type Target struct {
+	Ref string `json:"ref,omitempty"` // "HEAD" for a detached one, and empty for whatever is checked out
+}
+
+// TargetMoved says why a commit cannot be made now.
+type TargetMoved struct {
+	Detail string `json:"detail"`        // with what a person can do about it
+	Ref    string `json:"ref,omitempty"` // what is checked out, if the commit could go there instead
+}
+
+func (m *TargetMoved) Error() string { return m.Detail }
 
 // ApplyResult is the result of an Apply.
 type ApplyResult struct {
 	TreeChange
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
+
+	Moved *TargetMoved `json:"moved,omitempty"` // if set, nothing was changed
 }
 
 // Trees implements Effect.

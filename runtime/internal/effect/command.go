@@ -23,6 +23,9 @@ type Command struct {
 
 	// Watch asks for the TreeChange too.
 	Watch bool `json:"watch,omitempty"`
+
+	// WatchRef asks for SwitchedTo.
+	WatchRef bool `json:"watch_ref,omitempty"`
 }
 
 // CommandResult is the result of a Command.
@@ -31,6 +34,9 @@ type CommandResult struct {
 	Exit *Exit `json:"exit,omitempty"` // nil unless the program ran to its end or its timeout
 
 	Warnings []run.Warning `json:"warnings,omitempty"`
+
+	// SwitchedTo is the ref that is checked out afterwards, if that is another than before.
+	SwitchedTo string `json:"switched_to,omitempty"`
 }
 
 // Exit is how a command ended.

@@ -151,10 +151,7 @@ func reviewedIn(b *ir.Block, names map[string]bool) map[string]bool {
 // runEffect runs a stage that is one effect, safe to repeat. Unless the effect
 // fails, the stage ends ok with what result returns.
 func runEffect[R any](t *task, start func(), e effect.Yielding[R], result func(R) history.Ended) {
-	if t.replay() {
-		return
-	}
-	attempt := func() *wait {
+	admitEffect(t, func() *wait {
 		start()
 		orderRepeatable(t, e, func(r R) {
 			ended := result(r)
@@ -162,6 +159,13 @@ func runEffect[R any](t *task, start func(), e effect.Yielding[R], result func(R
 			t.end(ended)
 		})
 		return nil
+	})
+}
+
+// admitEffect queues the attempt of a stage that is one effect, unless its result is on record.
+func admitEffect(t *task, attempt step) {
+	if t.replay() {
+		return
 	}
 	t.admit(func() *wait {
 		if w := t.outOfTime(); w != nil {

@@ -30,6 +30,8 @@ func (e *Engine) begin(b Begin) {
 		}})
 	}
 
+	e.chooseTarget(b)
+
 	caps, err := e.openRoot()
 	e.deadlines.run = caps.Time
 	if err != nil {

@@ -93,11 +93,13 @@ func (c *command) launch() *wait {
 	program := &effect.Command{
 		Argv: c.args.Argv, Stdin: c.args.Stdin, Env: c.args.Env, PassEnv: c.args.PassEnv,
 		Dir: c.args.Dir, Writes: c.args.Writes, Timeout: t.attemptTimeout(), Watch: c.watch,
+		WatchRef: t.maySwitchTarget(),
 	}
 	ordered := t.engine.history.Seq
 	order(t, program, func(status effect.Status, result effect.CommandResult) {
 		t.recordChange(result.TreeChange, 0)
 		t.warn(result.Warnings, ordered)
+		t.engine.setTarget(result.SwitchedTo)
 		switch {
 		case status.Interrupted && t.unrepeatable:
 			t.await(c.outcomeUnknown)

@@ -48,6 +48,7 @@ type Engine struct {
 	sharedCheckout bool // see Begin
 	filesMayBeLost bool // see Begin
 	watchCommands  bool // what a command changes may have authors, or outdate a rule
+	watchRef       bool // the plan may commit, so it matters whether it switches branch
 	anyRefusal     bool // some stage has said no or failed
 
 	finalOrder effect.ID // the last of the observation that precedes the result

@@ -39,6 +39,9 @@ type Begin struct {
 	// between invocations, so a resume checks that they still have the run's work.
 	FilesMayBeLost bool
 
+	// Ref is what a shared checkout has checked out now, if that is known.
+	Ref string
+
 	// Attended means that the host will put questions to a person, so the engine
 	// waits for an Answer where it would otherwise end as paused.
 	Attended bool

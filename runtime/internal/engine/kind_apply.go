@@ -36,17 +36,28 @@ func runApply(t *task, args applyArgs) {
 		}
 	}
 	apply := &effect.Apply{Patches: contents(patches), Mode: args.Mode, Message: args.Message, Protect: args.Protect}
-	start := func() {
+	if args.Mode == history.ModeCommit && t.inSharedCheckout() {
+		apply.Target = &effect.Target{}
+	}
+	admitEffect(t, func() *wait {
 		t.start()
 		if args.Mode != history.ModeBranch {
 			t.recordGiven(t.engine.authorsOfPatches(patches))
 		}
-	}
-	runEffect(t, start, apply, func(r effect.ApplyResult) history.Ended {
-		t.recordChange(r.TreeChange, 0)
-		return history.Ended{
-			Files: r.Changed, Before: r.Before, Tree: r.Tree,
-			Applied: &history.Applied{Patches: patches, Mode: args.Mode, Commit: r.Commit, Branch: r.Branch},
+		if apply.Target != nil {
+			apply.Target.Ref = t.engine.history.Target
 		}
+		orderRepeatable(t, apply, func(r effect.ApplyResult) {
+			t.recordChange(r.TreeChange, 0)
+			if r.Moved != nil {
+				t.awaitTarget(r.Moved)
+				return
+			}
+			t.end(history.Ended{
+				State: history.OK, Files: r.Changed, Before: r.Before, Tree: r.Tree,
+				Applied: &history.Applied{Patches: patches, Mode: args.Mode, Commit: r.Commit, Branch: r.Branch},
+			})
+		})
+		return nil
 	})
 }

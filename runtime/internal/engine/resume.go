@@ -25,12 +25,12 @@ func CheckChanges(h *history.History, c run.Changes) error {
 		}
 	}
 	for _, p := range c.Accept {
-		if namesChangedJudge(h, p) || NamesProjectFile(h, p, provenance.Of(h).ProjectFileWriters()) {
+		if namesChangedJudge(h, p) || namesMovedTarget(h, p) || NamesProjectFile(h, p, provenance.Of(h).ProjectFileWriters()) {
 			continue
 		}
 		if found, hint := findInstances(h, p, acceptable); found == nil {
 			return fmt.Errorf("--accept %s: only an interrupted command, an agent that failed for the files it wrote, "+
-				"or a stage whose backend was changed can be accepted%s", p, hint)
+				"a commit whose branch moved, or a stage whose backend was changed can be accepted%s", p, hint)
 		}
 	}
 	for _, a := range c.Answers {

@@ -69,7 +69,8 @@ func (s *scheduler) runUntilBlocked() {
 
 // urgency orders the reasons for a hold by how much care they need.
 var urgency = []run.Reason{
-	run.JudgeChanged, run.OutcomeUnknown, run.StaleEvidence, run.BudgetExhausted, run.RouteUnavailable, run.PlanPause,
+	run.JudgeChanged, run.OutcomeUnknown, run.StaleEvidence, run.TargetMoved,
+	run.BudgetExhausted, run.RouteUnavailable, run.PlanPause,
 }
 
 // holds returns all that the run waits for, the most urgent first.

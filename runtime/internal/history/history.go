@@ -26,6 +26,7 @@ type History struct {
 	Digest   string       // of the program now pinned
 	Settings run.Settings // with every resume's changes
 	Extra    run.Extra
+	Target   string  // the ref on which the run commits, if that is known
 	Closed   *Closed // nil while an invocation is under way, or was killed
 
 	Seq     Seq
@@ -164,6 +165,8 @@ func (h *History) Apply(f Fact) {
 		h.resume(f.Resumed)
 	case f.Closed != nil:
 		h.Closed = f.Closed
+	case f.Target != "":
+		h.Target = f.Target
 	case f.Cooling != nil:
 		h.Cooling[Quota{f.Cooling.Backend, f.Cooling.Model, f.Cooling.Fault.OneModel}] = f.Cooling.Fault
 	case f.Untrusted != nil:

@@ -47,6 +47,9 @@ type Fact struct {
 
 	Warned *run.Warning `json:"warned,omitempty"`
 
+	// Target is the ref on which the run commits from now on.
+	Target string `json:"target,omitempty"`
+
 	// What package provenance works from. Runs of the first release have none.
 	Observed  *Observed           `json:"observed,omitempty"`
 	Measured  *Measured           `json:"measured,omitempty"`
@@ -282,8 +285,11 @@ type Patch struct {
 	Authors []string `json:"authors,omitempty"` // families
 }
 
-// ModeBranch is the mode of an apply that leaves the files alone.
-const ModeBranch = "branch"
+// The modes in which an apply makes a commit.
+const (
+	ModeCommit = "commit"
+	ModeBranch = "branch" // which leaves the files alone
+)
 
 // Applied is what an apply landed. With Ended.Before and Ended.Tree it is all
 // that a revert needs.

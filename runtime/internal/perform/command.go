@@ -41,7 +41,16 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 			return out, err
 		}
 	}
+	var refBefore string
+	if c.WatchRef {
+		refBefore = h.CurrentRef(h.ctx)
+	}
 	out.Exit, err = h.execute(h.ctx, c, filepath.Join(workspace, c.Dir))
+	if c.WatchRef {
+		if ref := h.CurrentRef(context.WithoutCancel(h.ctx)); ref != refBefore {
+			out.SwitchedTo = ref
+		}
+	}
 	if c.Watch {
 		err = cmp.Or(err, h.recordChange(&out.TreeChange))
 	}

@@ -48,6 +48,10 @@ func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
 
 func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 	applied, err := deliver.New(h.trees).Apply(h.ctx, h.Workspace, h.Stage, *a)
+	if moved, ok := errors.AsType[*effect.TargetMoved](err); ok {
+		now, err := h.trees.Snapshot(h.ctx, h.Workspace)
+		return effect.ApplyResult{TreeChange: effect.TreeChange{Before: now, Tree: now}, Moved: moved}, err
+	}
 	change := effect.TreeChange{Before: applied.Before, Tree: applied.Tree, Changed: applied.Changed}
 	if err == nil {
 		change.Files, err = h.trees.Compare(context.WithoutCancel(h.ctx), change.Before, change.Tree)
@@ -98,6 +102,20 @@ func (h *handler) Resolve(r *effect.Resolve) (out effect.ResolveResult, _ error)
 		out.Revisions = append(out.Revisions, revision)
 	}
 	return out, nil
+}
+
+// CurrentRef returns the branch that the project has checked out, or "HEAD" if that is
+// detached. It returns "" outside git, or if a rebase or bisect has detached it for a while.
+func (p *Performer) CurrentRef(ctx context.Context) string {
+	project := p.trees.Project()
+	if project == nil {
+		return ""
+	}
+	ref, err := project.CurrentRef(ctx)
+	if _, busy := project.OperationUnderWay(); err != nil || ref == "HEAD" && busy {
+		return "" // a commit reports the error
+	}
+	return ref
 }
 
 // Inherited returns what earlier runs left in base, the project's files.

@@ -97,6 +97,7 @@ func (rw rewinder) rewind(
 			changes = append(changes, inner...)
 			continue
 		case then == now || excluded[r.Prefix+name] || workdir.IsPrivate(name):
+		case !now.Exists() && workdir.Unreadable(r.Root(), name):
 		case then.Mode == now.Mode && now.Mode.IsFile():
 			toHash = append(toHash, git.Change{Path: name, Old: then})
 		default:

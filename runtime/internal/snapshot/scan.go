@@ -52,6 +52,9 @@ type scanner struct {
 	// originalLink, which may be nil, returns the target to store for a link.
 	originalLink func(name, target string) (string, error)
 
+	// onFirstScan, if set, is given the files of the first scan.
+	onFirstScan func(names []string, stamps []workdir.Stamp) error
+
 	begun atomic.Int64 // the number of scans
 
 	mu      sync.Mutex
@@ -95,6 +98,11 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 	}
 	now := time.Now()
 	stamps := workdir.StampAll(sc.dir, names)
+	if sc.done == 0 && sc.onFirstScan != nil {
+		if err := sc.onFirstScan(names, stamps); err != nil {
+			return err
+		}
+	}
 
 	w := sc.objects.Writer(ctx)
 	defer w.Close()
@@ -137,7 +145,7 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 		}
 	}
 	for name, was := range sc.Files {
-		if was.scan != n && read[name] == nil {
+		if was.scan != n && read[name] == nil && !workdir.Unreadable(sc.dir, name) {
 			changes = append(changes, git.Change{Path: name, Old: was.Entry})
 		}
 	}

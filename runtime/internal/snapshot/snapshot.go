@@ -68,6 +68,9 @@ func (s *Store) scanner(dir string, setUp func(*scanner) error) (*scanner, error
 	if sc == nil {
 		cache := filepath.Join(s.objects.Dir, stampsDirectory, recordfile.Digest(dir)[:16])
 		sc = &scanner{objects: s.objects, dir: dir, cache: cache}
+		if dir == s.Root && s.RunID != "" && s.ObjectsDir == "" {
+			sc.onFirstScan = s.recordAccess
+		}
 		if err := setUp(sc); err != nil {
 			return nil, err
 		}

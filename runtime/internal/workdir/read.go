@@ -78,6 +78,9 @@ func StoreFiles(ctx context.Context, o git.Objects, dir string, paths []string) 
 	entries := map[string]git.Entry{}
 	for i, st := range StampAll(dir, paths) {
 		name := paths[i]
+		if st.Mode == 0 && Unreadable(dir, name) {
+			return nil, fmt.Errorf("cannot read %q; make its directory readable, then try again: %w", name, fs.ErrPermission)
+		}
 		if st.Mode == 0 || st.Mode == git.Directory || spellings[strings.ToLower(name)] > 1 && !hasExactCase(dir,
 			name) {
 			continue

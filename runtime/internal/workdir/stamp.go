@@ -17,6 +17,7 @@ type Stamp struct {
 	Size              int64
 	Inode             uint64
 	Modified, Changed int64
+	Access
 }
 
 // StableAt reports whether the file's last change is more than a clock tick before
@@ -40,7 +41,7 @@ func StampAll(dir string, names []string) []Stamp {
 			directories := realDirectories{dir: dir, known: map[string]bool{}}
 			for i := start; i < min(start+share, len(names)); i++ {
 				if directories.reachable(names[i]) {
-					stamps[i], _ = Lstat(dir + "/" + names[i]) // an unreadable path counts as missing
+					stamps[i], _ = Lstat(dir + "/" + names[i]) // see Unreadable
 				}
 			}
 		})

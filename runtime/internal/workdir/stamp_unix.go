@@ -15,6 +15,7 @@ func Lstat(path string) (Stamp, error) {
 		return Stamp{}, err
 	}
 	s := Stamp{Size: st.Size, Inode: st.Ino, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano()}
+	s.Access = Access{Perm: uint32(st.Mode) & 0o7777, UID: int(st.Uid), GID: int(st.Gid)} //nolint:unconvert // 16 bits on macOS
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		s.Mode = git.Directory

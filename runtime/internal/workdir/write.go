@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,6 +22,14 @@ const TempName = ".dzplan-new"
 // if it still matches the old side of its change. Write ignores cancellation, so
 // that it never stops halfway. It calls beforeStep before each file.
 func Write(ctx context.Context, o git.Objects, dir string, changes []git.Change, beforeStep func()) error {
+	return WriteWithAccess(ctx, o, dir, changes, nil, beforeStep)
+}
+
+// WriteWithAccess is Write for files whose earlier permissions and owners are known.
+// Any other file keeps those that it has.
+func WriteWithAccess(
+	ctx context.Context, o git.Objects, dir string, changes []git.Change, earlier AccessByPath, beforeStep func(),
+) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -29,13 +38,16 @@ func Write(ctx context.Context, o git.Objects, dir string, changes []git.Change,
 	blobs := o.Reader(context.WithoutCancel(ctx))
 	defer blobs.Close()
 
+	current := ReadAccess(dir, changes)
+	wanted := maps.Clone(current)
+	maps.Copy(wanted, earlier)
 	steps := git.DeletionsFirst(changes)
 	for i, c := range steps {
 		beforeStep()
-		if err := replace(root, blobs, c); err != nil {
+		if err := replace(root, blobs, c, wanted); err != nil {
 			for _, undo := range slices.Backward(git.Reversed(steps[:i])) {
 				// A file that has been edited again meanwhile is left alone.
-				if failed := replace(root, blobs, undo); failed != nil && !IsRefusal(failed) {
+				if failed := replace(root, blobs, undo, current); failed != nil && !IsRefusal(failed) {
 					return errors.Join(errors.New(err.Error()), failed) // not a refusal, since files have changed
 				}
 			}
@@ -45,7 +57,7 @@ func Write(ctx context.Context, o git.Objects, dir string, changes []git.Change,
 	return nil
 }
 
-func replace(root *os.Root, blobs git.Reader, c git.Change) error {
+func replace(root *os.Root, blobs git.Reader, c git.Change, known AccessByPath) error {
 	dir := path.Dir(c.Path)
 	if err := CheckParents(root.Name(), "the delivery", c.Path, nil); err != nil {
 		return err
@@ -59,7 +71,7 @@ func replace(root *os.Root, blobs git.Reader, c git.Change) error {
 		}
 	}()
 	if c.New.Exists() {
-		if err := writeTemp(root, blobs, temp, c); err != nil {
+		if err := writeTemp(root, blobs, temp, c, known); err != nil {
 			return err
 		}
 	}
@@ -83,31 +95,40 @@ func removeEmpty(root *os.Root, dir string) bool {
 }
 
 // writeTemp writes the new side of a change to temp, in the same directory.
-func writeTemp(root *os.Root, blobs git.Reader, temp string, c git.Change) error {
-	if err := root.MkdirAll(path.Dir(temp), 0o777); err != nil {
+func writeTemp(root *os.Root, blobs git.Reader, temp string, c git.Change, known AccessByPath) error {
+	if err := makeDirectory(root, path.Dir(temp), known); err != nil {
 		return err
 	}
+	access, hasAccess := accessFor(root, c, known)
 	if c.New.Mode == git.Symlink {
 		target, err := blobs.Bytes(c.New.ID)
 		if err != nil {
 			return err
 		}
-		return root.Symlink(string(target), temp)
+		if err := root.Symlink(string(target), temp); err != nil {
+			return err
+		}
+		inheritOwner(root, temp)
+		if hasAccess {
+			setOwner(root, temp, access)
+		}
+		return nil
 	}
-	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions(c.New.Mode))
+	perm := permissions(c.New.Mode)
+	if hasAccess {
+		perm = 0o600 // a private file is never readable by others
+	}
+	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
-	if old, statErr := root.Lstat(c.Path); statErr == nil && old.Mode().IsRegular() {
-		perm := old.Mode().Perm() // a private file stays private
-		if c.New.Mode == git.Regular && c.Old.Mode == git.Executable {
-			perm &^= 0o111
-		} else if c.New.Mode == git.Executable && c.Old.Mode == git.Regular {
-			perm |= 0o100 | perm&0o444>>2
-		}
-		err = f.Chmod(perm)
+	err = blobs.Copy(f, c.New.ID)
+	if hasAccess {
+		err = errors.Join(err, setAccess(root, temp, access))
+	} else {
+		inheritOwner(root, temp)
 	}
-	return errors.Join(err, blobs.Copy(f, c.New.ID), f.Sync(), f.Close())
+	return errors.Join(err, f.Sync(), f.Close())
 }
 
 func permissions(m git.Mode) fs.FileMode {
