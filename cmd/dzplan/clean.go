@@ -23,8 +23,9 @@ func newClean() *cobra.Command {
 A run that is removed can no longer be shown or reverted.
 
 It keeps a run, and says why, if the run can be resumed, has a worktree with edits
-or commits, has a patch that was never applied, or is owed a review. A run that is
-running is kept even with --force.`,
+or commits, has a patch that was never applied or a commit that is on no branch,
+holds uncommitted work of yours that a stage discarded, is half reverted, or is
+owed a review. A run that is running is kept even with --force.`,
 		Example: `  dzplan clean --dry-run
   dzplan clean --force fix-3a9c`,
 		Args: cli.Arguments("[ID...]"),

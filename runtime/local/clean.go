@@ -13,8 +13,10 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/inherit"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
+	"dzplan/runtime/internal/workdir"
 	"dzplan/runtime/run"
 )
 
@@ -150,6 +152,11 @@ func (h *Host) examine(
 		return nil, nil, err
 	}
 	reasons, empty, err = unappliedWork(ctx, store, &f.history)
+	if err != nil {
+		return nil, nil, err
+	}
+	others, err := otherOnlyCopies(ctx, deliver.New(store), &f.history)
+	reasons = append(reasons, others...)
 	for _, review := range debts {
 		reasons = append(reasons, fmt.Sprintf("%s is owed a review by another family", review))
 	}
@@ -184,6 +191,7 @@ func unappliedWork(
 			empty = append(empty, l.Name)
 		}
 	}
+	reasons = append(reasons, editsOnlyInSnapshots(h, leftovers)...)
 	for _, p := range neverApplied(h) {
 		if held, err := deliver.New(store).Contains(ctx, p); err != nil {
 			return nil, nil, err
@@ -192,6 +200,48 @@ func unappliedWork(
 		}
 	}
 	return reasons, empty, nil
+}
+
+// editsOnlyInSnapshots names the workspaces that have edits, but neither a patch nor a worktree.
+func editsOnlyInSnapshots(h *history.History, leftovers []snapshot.Leftover) (reasons []string) {
+	index := provenance.Of(h)
+	for _, in := range h.Order {
+		onDisk := func(l snapshot.Leftover) bool { return l.Name == in.Address && l.Tree != "" }
+		if in.Forked == nil || in.Ended != nil && in.Ended.Patch != nil || slices.ContainsFunc(leftovers, onDisk) {
+			continue
+		}
+		if edited, _ := index.Diff(in.Forked.Tree, index.Latest(in.Address)); len(edited) > 0 {
+			reasons = append(reasons, fmt.Sprintf("the worktree of %s is gone, and only the run's snapshots have its edits", in.Address))
+		}
+	}
+	return reasons
+}
+
+// otherOnlyCopies returns the reasons to keep a run that are not about its workspaces.
+func otherOnlyCopies(ctx context.Context, dl *deliver.Deliverer, h *history.History) (reasons []string, _ error) {
+	id := h.Settings.ID
+	if unfinished, err := dl.RevertUnfinished(); err != nil {
+		return nil, err
+	} else if unfinished {
+		reasons = append(reasons, fmt.Sprintf("its revert was interrupted; `dzplan revert %s` finishes it", id))
+	}
+	unreachable, err := dl.Unreachable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, stage := range unreachable {
+		reasons = append(reasons,
+			fmt.Sprintf("the commit of %s is on no branch; `dzplan resume %s --redo %[1]s` makes it again", stage, id))
+	}
+	lost, err := dl.LostWork(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	if len(lost) > 0 {
+		reasons = append(reasons, fmt.Sprintf("it has your uncommitted work that a stage discarded: %s; "+
+			"`dzplan revert --all %s` restores it", workdir.JoinLimited(lost), id))
+	}
+	return reasons, nil
 }
 
 // neverApplied returns the patches, empty ones aside, that no apply has landed.

@@ -36,6 +36,7 @@ const (
 	Timeout              Reason = "timeout"
 	DeliverableNotLanded Reason = "deliverable-not-landed"
 	UndeclaredWrite      Reason = "undeclared-write"
+	UserWorkLost         Reason = "user-work-lost"
 	SameFamilyQE         Reason = "same-family-qe"
 	SubjectTooLarge      Reason = "subject-too-large"
 	CommandFailed        Reason = "command-failed"

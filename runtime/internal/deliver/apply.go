@@ -115,17 +115,3 @@ func checkProtected(patches []workdir.Patch, protect []string) error {
 	}
 	return nil
 }
-
-// Contains reports whether the project's files have all of a patch's change, however
-// it came there.
-func (dl *Deliverer) Contains(ctx context.Context, p effect.Patch) (bool, error) {
-	patches, err := workdir.ReadPatches(ctx, dl.objects, []effect.Patch{p})
-	if err != nil {
-		return false, err
-	}
-	missing, err := workdir.Merge(ctx, dl.objects, dl.store.Root, "", patches)
-	if workdir.IsRefusal(err) {
-		return false, nil
-	}
-	return len(missing) == 0 && err == nil, err
-}

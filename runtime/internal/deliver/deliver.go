@@ -32,6 +32,7 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/recordfile"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/workdir"
@@ -76,9 +77,15 @@ type delivery struct {
 
 	Access workdir.AccessByPath `json:"access,omitempty"` // of the files before it
 
-	Reverts  []string `json:"reverts,omitempty"` // a revert's: the keys of the applies
-	Done     bool     `json:"done,omitempty"`
-	Reverted bool     `json:"reverted,omitempty"`
+	Done     bool `json:"done,omitempty"`
+	Reverted bool `json:"reverted,omitempty"`
+
+	// The rest is a revert's.
+	Reverts  []string            `json:"reverts,omitempty"`  // the ids of the applies and direct writes
+	Stages   []ir.Address        `json:"stages,omitempty"`   // that made them
+	Undone   []effect.FileChange `json:"undone,omitempty"`   // in the files that keep none of the run's work
+	AsOf     history.Seq         `json:"as_of,omitempty"`    // the run's last fact
+	Restored bool                `json:"restored,omitempty"` // a resume has put the work back
 }
 
 func (d *delivery) commitsInCheckout() bool { return d.Commit != nil && d.Mode == modeCommit }
@@ -101,8 +108,10 @@ func (dl *Deliverer) deliveryFile(key string) string {
 func (dl *Deliverer) save(d *delivery) error { return recordfile.Write(dl.deliveryFile(d.Key), d) }
 
 // deliveries returns the run's records, oldest first.
-func (dl *Deliverer) deliveries() ([]*delivery, error) {
-	all, err := recordfile.ReadAll[delivery](filepath.Join(dl.store.RunDir, deliveriesDirectory))
+func (dl *Deliverer) deliveries() ([]*delivery, error) { return readDeliveries(dl.store.RunDir) }
+
+func readDeliveries(runDir string) ([]*delivery, error) {
+	all, err := recordfile.ReadAll[delivery](filepath.Join(runDir, deliveriesDirectory))
 	slices.SortFunc(all, func(a, b *delivery) int { return cmp.Compare(a.Seq, b.Seq) })
 	return all, err
 }

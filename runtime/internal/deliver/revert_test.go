@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/deliver"
@@ -20,7 +21,7 @@ func TestRevertKeepsUnrelatedEditsAndRefusesOthers(t *testing.T) {
 
 	p.Put(projecttest.Files{"poem": projecttest.NumberedLines("1", "ONE", "9", "nine"), "old": "mine"})
 	before := p.Files()
-	_, err := p.Revert(t.Context())
+	_, err := p.Revert(t.Context(), deliver.RevertOptions{})
 	projecttest.RequireRefusal(t, err, run.PatchConflict, "undoing land", `"old"`)
 	assert.Equal(t, before, p.Files())
 
@@ -73,14 +74,87 @@ func TestRevertDeletesABranchThatNobodyUses(t *testing.T) {
 	p := projecttest.New(t, projecttest.Files{"a": "1"})
 	applied := p.MustApply("branch", p.PatchOf("w", projecttest.Files{"a": "2"}))
 	p.Git("switch", applied.Branch)
-	_, err := p.Revert(t.Context())
+	_, err := p.Revert(t.Context(), deliver.RevertOptions{})
 	projecttest.RequireRefusal(t, err, run.PatchConflict, "checked out")
 	p.Git("commit", "--allow-empty", "--message=Mine")
 	p.Git("switch", "main")
-	_, err = p.Revert(t.Context())
+	_, err = p.Revert(t.Context(), deliver.RevertOptions{})
 	projecttest.RequireRefusal(t, err, run.PatchConflict, "has moved")
 
 	p.Git("branch", "--force", applied.Branch, applied.Commit)
 	assert.Equal(t, []string{"dzplan/r1"}, p.MustRevert().Branches)
 	assert.Equal(t, "* main", p.Git("branch"))
+}
+
+func TestRevertOnAnotherBranch(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"a": "1"})
+	p.Git("switch", "--create", "feature")
+	p.MustApply("commit", p.PatchOf("w", projecttest.Files{"a": "2"}))
+	p.Git("switch", "main")
+	_, err := p.Revert(t.Context(), deliver.RevertOptions{})
+	projecttest.RequireRefusal(t, err, run.TargetMoved, "git switch feature")
+
+	p.Git("merge", "feature")
+	assert.Equal(t, []string{"feature"}, p.MustRevert().Elsewhere)
+	assert.Equal(t, "1", p.Git("show", "main:a"))
+	assert.Empty(t, p.MustRevert().Stages)
+
+	p.Git("switch", "feature")
+	assert.Empty(t, p.MustRevert().Elsewhere)
+	assert.Equal(t, "1", p.Git("show", "feature:a"))
+	assert.Empty(t, p.Git("status", "--porcelain"))
+}
+
+func TestRevertOfAMergedBranchUndoesTheMerge(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"a": "1"})
+	applied := p.MustApply("branch", p.PatchOf("w", projecttest.Files{"a": "2"}))
+	p.Git("merge", applied.Branch)
+	p.MustRevert()
+	assert.Equal(t, "1", p.Git("show", "HEAD:a"))
+	assert.Empty(t, p.Git("status", "--porcelain"))
+	assert.Equal(t, "* main", p.Git("branch"))
+}
+
+func TestRevertOfAChangeThatWasPutAway(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"a": "1"})
+	p.MustApply("tree", p.PatchOf("w", projecttest.Files{"a": "2"}))
+	p.Git("stash")
+	_, err := p.Revert(t.Context(), deliver.RevertOptions{})
+	projecttest.RequireRefusal(t, err, run.TargetMoved, "git stash pop stash@{0}")
+
+	p.Git("stash", "branch", "other")
+	p.Git("commit", "--all", "--message=Mine")
+	p.Git("switch", "main")
+	_, err = p.Revert(t.Context(), deliver.RevertOptions{})
+	projecttest.RequireRefusal(t, err, run.TargetMoved, "git switch other")
+
+	p.Git("branch", "-D", "other")
+	assert.Equal(t, deliver.Reverted{Absent: []ir.Address{"land"}}, p.MustRevert())
+	p.Put(projecttest.Files{"a": "2"})
+	p.MustRevert()
+	assert.Equal(t, projecttest.Files{"a": "1"}, p.Files())
+}
+
+func TestInterruptedRevertIsKnown(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"tree", "branch"} {
+		for step, crashed := 2, true; crashed; step++ { // nothing is recorded before the first
+			p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1"})
+			p.MustApply(mode, p.PatchOf("w", projecttest.Files{"a": "2", "b": "2"}))
+			crashed = crashes(p, step, func() { p.MustRevert() })
+			unfinished, err := p.RevertUnfinished()
+			require.NoError(t, err)
+			assert.Equal(t, crashed, unfinished, "%s, step %d", mode, step)
+
+			p.Reopen().MustRevert()
+			unfinished, err = p.RevertUnfinished()
+			require.NoError(t, err)
+			assert.False(t, unfinished)
+			assert.Equal(t, projecttest.Files{"a": "1", "b": "1"}, p.Files())
+			assert.Equal(t, "* main", p.Git("branch"))
+		}
+	}
 }

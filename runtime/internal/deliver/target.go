@@ -2,11 +2,13 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/git"
+	"dzplan/runtime/run"
 )
 
 // checkTarget returns a [*effect.TargetMoved] if a commit made now would not end up
@@ -36,6 +38,14 @@ func checkTarget(ctx context.Context, r *git.Repository, target *effect.Target) 
 		detail += fmt.Sprintf("; `git switch %s` goes back", branchName(target.Ref))
 	}
 	return &effect.TargetMoved{Detail: detail, Ref: current}
+}
+
+// asRefusal turns a moved target into the failure of a revert, which cannot pause.
+func asRefusal(err error) error {
+	if moved, ok := errors.AsType[*effect.TargetMoved](err); ok {
+		return run.Failf(run.TargetMoved, "%s, then revert again; nothing was changed", moved.Detail)
+	}
+	return err
 }
 
 // detached is the ref of a checkout that is on no branch.

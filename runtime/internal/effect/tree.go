@@ -22,6 +22,10 @@ type TreeChange struct {
 	// Files are exactly the differences between the two trees. Changed may have
 	// more, such as an ignored file that the stage declares.
 	Files []FileChange `json:"files,omitempty"`
+
+	// Uncommitted is set for a call in the project. It says how those of Files that
+	// had uncommitted work differed from the last commit, before the call.
+	Uncommitted []FileChange `json:"uncommitted,omitempty"`
 }
 
 // A Content names what a path holds: its bytes and its mode. Equal contents

@@ -140,6 +140,9 @@ func (c *caller) next() *wait {
 func (c *caller) callNow() *wait {
 	t := c.task
 	t.releaseLease()
+	if t.failIfStillLost() {
+		return nil
+	}
 	call, w := c.plan()
 	if call == nil {
 		return w
@@ -337,13 +340,18 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 	default:
 		ended = c.resultOf(candidate, r)
 	}
-	if files := e.provenance().UndeclaredWrites(t.addr); len(files) > 0 {
+	files := e.provenance().UndeclaredWrites(t.addr)
+	ended.Lost = e.provenance().LostWork(t.addr)
+	if len(files) > 0 || len(ended.Lost) > 0 {
 		if ended.State != history.Failed {
 			ended.IfAccepted = ended.State
 		}
 		ended.State = history.Failed
 		ended.Before = r.Before
 		ended.Failure = undeclaredWriteFailure(t.claim.writes, files)
+		if len(ended.Lost) > 0 {
+			ended.Failure = t.userWorkLostFailure(ended.Lost, files)
+		}
 	}
 	if ended.State == "" {
 		t.await(c.next)

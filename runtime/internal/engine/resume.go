@@ -142,7 +142,7 @@ func acceptable(in *history.Instance) bool {
 		return in.StartSeq > 0 && traits.RunsCommand && !traits.Polls
 	}
 	wroteUndeclared := ended.Failure != nil && ended.Failure.Reason == run.UndeclaredWrite && ended.Before != ""
-	return ended.IfAccepted != "" || wroteUndeclared
+	return ended.IfAccepted != "" || wroteUndeclared || in.LostWork != nil
 }
 
 func isAsking(in *history.Instance) bool { return in.Hold != nil && in.Hold.Reason == run.PlanPause }

@@ -103,6 +103,10 @@ type Instance struct {
 
 	// Unchecked is the tree since which an agent's changes have not been cleared.
 	Unchecked effect.Tree
+
+	// LostWork is its last result, also once forgotten, if that lost a person's work
+	// and has not been accepted.
+	LostWork *Ended
 }
 
 // A Call is one call of a model.
@@ -307,6 +311,7 @@ func (h *History) forget(in *Instance, f *Forgot) {
 		in.Forked = nil
 	}
 	if f.Accepted {
+		in.LostWork = nil
 		in.Unchecked = ""
 	}
 }
@@ -366,6 +371,11 @@ func (h *History) end(in *Instance, e *Ended) {
 	in.Unchecked = ""
 	if e.Exit != nil {
 		h.Finished[in.Lineage]++
+	}
+	in.LostWork = nil
+	if e.Failure != nil && e.Failure.Reason == run.UserWorkLost {
+		in.LostWork = e
+		in.Unchecked = e.Before
 	}
 	if e.Failure != nil && e.Failure.Reason == run.UndeclaredWrite {
 		in.Unchecked = e.Before // another try must not pass over the undeclared files

@@ -90,6 +90,7 @@ type InheritedFile struct {
 	Path    effect.FileName `json:"path"`
 	Run     string          `json:"run"` // the latest that changed it
 	Authors policy.Authors  `json:"authors,omitzero"`
+	Edited  bool            `json:"edited,omitempty"` // it also holds a person's uncommitted edit
 }
 
 // Resumed begins every later invocation.
@@ -231,6 +232,9 @@ type Ended struct {
 	Covers []string          `json:"covers,omitempty"` // a check's
 	Before effect.Tree       `json:"before,omitempty"`
 	Tree   effect.Tree       `json:"tree,omitempty"` // afterwards
+
+	// Lost are the changes by which it discarded a person's uncommitted work.
+	Lost []effect.FileChange `json:"lost,omitempty"`
 
 	// IfAccepted is the state that --accept turns this failure into.
 	IfAccepted State `json:"if_accepted,omitempty"`

@@ -3,7 +3,7 @@
 // a plan again cannot ship what it has just rejected.
 //
 // Such a file stays inherited, also if a person edits it further, until a review
-// passes it, it is committed, or it is put back as it was.
+// passes it, it is committed, it is put back as it was, or its run is reverted.
 package inherit
 
 import (
@@ -45,12 +45,16 @@ func Find(ctx context.Context, store *snapshot.Store, base effect.Tree) (history
 		needed[r] = true
 		switch {
 		case r == nil || left.Reviewed || now.After == left.Before && !left.Artifact:
+		case left.Undone != nil && now.After != *left.Undone: // what differs now is a person's
 		case left.Artifact && now.After == left.After:
 			inherited.Artifacts = append(inherited.Artifacts, effect.FileChange{Path: now.Path, After: now.After})
 		case left.Artifact || !left.ByStage:
 		case now.After == left.After || !wasCommitted(ctx, store.Project(), r, left, now):
 			work = append(work, now)
-			inherited.Work = append(inherited.Work, history.InheritedFile{Path: now.Path, Run: r.Run, Authors: left.Authors})
+			inherited.Work = append(inherited.Work, history.InheritedFile{
+				Path: now.Path, Run: r.Run, Authors: left.Authors,
+				Edited: left.Before != now.Before || left.After != now.After,
+			})
 		}
 	}
 	forget(store.Root, records, needed)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dzplan/internal/policy"
+	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/history"
@@ -40,6 +41,9 @@ type file struct {
 	ByStage  bool            `json:"by_stage,omitempty"`
 	Reviewed bool            `json:"reviewed,omitempty"`
 	Artifact bool            `json:"artifact,omitempty"`
+
+	// Undone is set if a revert has taken the run's work out. It is what the file held until then.
+	Undone *effect.Content `json:"undone,omitempty"`
 }
 
 func (r *record) leftWork() bool {
@@ -58,6 +62,16 @@ func (r *record) path(root string) string {
 func Remember(ctx context.Context, root string, environ []string) error {
 	_, err := recordsOf(ctx, root, environ, "")
 	return err
+}
+
+// Invalidate has the record of a run worked out again when it is next needed. Call it
+// around a revert, which leaves the journal as it is.
+func Invalidate(root string, h *history.History) error {
+	r := record{Run: h.Settings.ID, At: h.At}
+	if err := os.Remove(r.path(root)); !fsutil.IsNotExist(err) {
+		return err
+	}
+	return nil
 }
 
 // recordsOf returns a record of each of a project's runs but one, oldest first.
@@ -111,8 +125,16 @@ func readRun(ctx context.Context, root string, environ []string, id string) (*re
 			return nil, err
 		}
 	}
-	for _, leftover := range index.Leftovers() {
-		r.Files = append(r.Files, file(leftover))
+	undone, _ := deliver.Undone(dir) // after an error the work stays inherited
+	for _, l := range index.Leftovers() {
+		f := file{
+			Path: l.Path, Before: l.Before, After: l.After, Authors: l.Authors,
+			ByStage: l.ByStage, Reviewed: l.Reviewed, Artifact: l.Artifact,
+		}
+		if u, ok := undone[l.Path]; ok && l.LastWrite <= u.AsOf && !l.Inherited {
+			f.Undone = &u.Content
+		}
+		r.Files = append(r.Files, f)
 	}
 	return r, nil
 }

@@ -21,7 +21,21 @@ const fileClockLag = 10 * time.Millisecond
 
 const landingInterval = 250 * time.Millisecond
 
-func (h *handler) Call(c *effect.Call) (out effect.CallResult, err error) {
+func (h *handler) Call(c *effect.Call) (effect.CallResult, error) {
+	if h.Workspace != "" || !h.InGit() {
+		return h.call(c)
+	}
+	head, err := h.trees.Project().Resolve(h.ctx, "HEAD") // the agent may commit
+	if err != nil {
+		return effect.CallResult{}, err
+	}
+	out, err := h.call(c)
+	var lookErr error
+	out.Uncommitted, lookErr = h.trees.Uncommitted(context.WithoutCancel(h.ctx), head, out.Files)
+	return out, cmp.Or(err, lookErr)
+}
+
+func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	ctx := h.ctx
 	req, err := h.request(c)
 	if err != nil {

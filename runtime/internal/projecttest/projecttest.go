@@ -192,7 +192,7 @@ func NumberedLines(replacements ...string) string {
 
 func (p Project) MustRevert() deliver.Reverted {
 	p.T.Helper()
-	result, err := p.Revert(p.T.Context())
+	result, err := p.Revert(p.T.Context(), deliver.RevertOptions{})
 	require.NoError(p.T, err)
 	return result
 }

@@ -199,7 +199,7 @@ func (x *Index) beginSpan(addr ir.Address, s *stage) *span {
 	w := s.workspace
 	s.span = &span{
 		stage: addr, traits: kind.Of(s.Kind), writes: s.Writes, workspace: w,
-		began: x.seq, before: w.latest,
+		began: x.seq, before: w.latest, found: w.latest.tree,
 	}
 	w.spans = append(w.spans, s.span)
 	return s.span
@@ -270,6 +270,7 @@ func (x *Index) end(addr ir.Address, s *stage, ended *history.Ended) {
 		sp.before.tree = ended.Before
 		x.contents.mention(ended.Before, sp.after)
 	}
+	sp.lost = ended.Lost
 	if ended.State == history.OK {
 		sp.succeeded = true
 	}

@@ -129,6 +129,8 @@ type Leftover struct {
 	ByStage       bool // a stage or an earlier run changed it, and not only a person
 	Reviewed      bool // a review passed it as last seen
 	Artifact      bool
+	Inherited     bool        // from an earlier run
+	LastWrite     history.Seq // when the last stage to change it began
 }
 
 // Leftovers returns every path in which the project, as last seen, differs from
@@ -148,10 +150,14 @@ func (x *Index) Leftovers() []Leftover {
 		content := x.contents.at(tree, path)
 		leftovers[i] = Leftover{
 			Path: path, Before: x.contents.at(project.base, path), After: content,
-			Authors:  x.authorsSince(log, path, 0),
-			ByStage:  len(log[path]) > 0 || x.inherited(path).Run != "",
-			Reviewed: len(e.reviewsOf(path, content)) > 0,
-			Artifact: slices.Contains(artifacts, path),
+			Authors:   x.authorsSince(log, path, 0),
+			ByStage:   len(log[path]) > 0 || x.inherited(path).Run != "",
+			Reviewed:  len(e.reviewsOf(path, content)) > 0,
+			Artifact:  slices.Contains(artifacts, path),
+			Inherited: x.inherited(path).Run != "",
+		}
+		for _, w := range log[path] {
+			leftovers[i].LastWrite = max(leftovers[i].LastWrite, w.began)
 		}
 	}
 	return leftovers

@@ -29,7 +29,9 @@ type span struct {
 
 	began, ended history.Seq // ended is 0 while it runs
 	before       observation
+	found        effect.Tree // the last tree seen before it began
 	after        effect.Tree
+	lost         []effect.FileChange // see history.Ended
 	measured     *effect.TreeChange
 	left         files // the measured files, as it left them
 	patches      []*capture

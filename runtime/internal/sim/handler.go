@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"dzplan/internal/glob"
@@ -147,6 +148,11 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 	act := h.script.Call(h.Header, c, files.clone())
 	timedOut, err := h.play(&act, c.Timeout)
 	out.TreeChange = h.changeSince(cmp.Or(c.Before, before))
+	if h.Workspace == "" {
+		out.Uncommitted = slices.DeleteFunc(h.Changes(h.AddTree(h.Committed), out.Before), func(f effect.FileChange) bool {
+			return !slices.Contains(out.Changed, f.Path)
+		})
+	}
 	out.Hidden = act.Hidden
 	out.Landed = glob.Within(c.Writes, h.diff(c.Baseline, out.Tree))
 	if timedOut {

@@ -61,6 +61,17 @@ func (a AccessByPath) AddParents(dir, name string) {
 	}
 }
 
+// CopyFor copies from another map the entries of the files that changes write, and of their directories.
+func (a AccessByPath) CopyFor(from AccessByPath, changes []git.Change) {
+	for _, c := range changes {
+		for name := c.Path; c.New.Exists() && name != "./"; name = path.Dir(path.Clean(name)) + "/" {
+			if access, ok := from[effect.FileName(name)]; ok {
+				a[effect.FileName(name)] = access
+			}
+		}
+	}
+}
+
 // IsUsual reports whether a file has the permissions of a common umask, and the owner of its project.
 func (a Access) IsUsual(project Access) bool {
 	perm := a.Perm &^ 0o020
