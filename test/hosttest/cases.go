@@ -99,6 +99,14 @@ var cases = map[string]func(*runningCase){
 		assert.Contains(c, c.start().fails(run.UndeclaredWrite, "code").Failure.Detail, "test.sh")
 	},
 
+	"user_work": func(c *runningCase) {
+		assert.Contains(c, c.start().fails(run.UserWorkLost, "tidy").Failure.Detail, "notes.txt")
+		c.resume(run.Changes{}).fails(run.UserWorkLost, "tidy")
+		r := c.resume(run.Changes{Accept: []ir.Pattern{"tidy"}})
+		r.is(run.Completed)
+		assert.Equal(c, 1, r.Spent.Calls)
+	},
+
 	"limits": func(c *runningCase) {
 		r := c.start().fails(run.BarrierTimeout, "never")
 		assert.Contains(c, r.Failure.Detail, "after 1s, no file matches")
