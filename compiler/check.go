@@ -39,6 +39,13 @@ type typedVariable struct {
 	typ  *types.Type
 }
 
+// surroundings is what lies around the expression being checked, within its attribute.
+type surroundings struct {
+	variables  []typedVariable // of the enclosing comprehensions, innermost last
+	enclosures []enclosure     // likewise; see cases.go
+	inTemplate bool            // it is in the template of a templatefile or templatestring call
+}
+
 // A checker infers and checks the types of one file's expressions.
 type checker struct {
 	*unit
@@ -46,16 +53,21 @@ type checker struct {
 	sizes    typeSizes
 	expander expander
 
-	variables  []typedVariable // of the enclosing comprehensions, innermost last
-	inTemplate bool            // the expression is in the file of a templatefile call
-	depth      int             // of the expressions being checked, through locals
+	surroundings
+	depth int // of the expressions being checked, through locals
+
+	structural     map[*ir.Expr]bool // see isStructural
+	optionalFields map[*ir.Expr]bool // the reads of an optional field that has no default
 
 	trials         int         // how many are in progress; see state.go
 	checkedInTrial []*progress // to be reset when their trial ends
 }
 
 func newChecker(u *unit) *checker {
-	return &checker{unit: u, consts: constEvaluator{u}, sizes: typeSizes{}}
+	return &checker{
+		unit: u, consts: constEvaluator{u}, sizes: typeSizes{},
+		structural: map[*ir.Expr]bool{}, optionalFields: map[*ir.Expr]bool{},
+	}
 }
 
 func (c *checker) checkPlan() {
@@ -112,12 +124,10 @@ func (c *checker) attr(a *attr) typed {
 	}
 	a.progress = checking
 	a.value = cty.DynamicVal
-	outer, inTemplate := c.variables, c.inTemplate
-	c.variables = nil
-	c.inTemplate = false
+	outer := c.surroundings
+	c.surroundings = surroundings{}
 	t := c.attrValue(a)
-	c.variables = outer
-	c.inTemplate = inTemplate
+	c.surroundings = outer
 
 	var valid bool
 	a.value, valid = c.consts.evaluate(t.Expr)

@@ -142,6 +142,9 @@ func (c *checker) field(e *ir.Expr, of typed, name string) typed {
 		t = of.typ.Elem
 	case ok:
 		t = f.Type
+		if f.Optional && len(f.Default) == 0 {
+			c.optionalFields[out] = true
+		}
 	default:
 		return typed{c.fail(c.noField(of, name, at), of.Expr), types.Any}
 	}
@@ -223,17 +226,15 @@ func (c *checker) index(e *ir.Expr) typed {
 
 func (c *checker) comprehension(e *ir.Expr, want wanted) typed {
 	over := c.infer(e.Args[0], wanted{})
-	key, element, ok := iteration(over.typ)
 	out := withoutArgs(e)
+	c.structural[out] = e.Op != opSplat || c.isStructural(over)
+	filter := e.Args[1]
 	if e.Op == opSplat {
 		out.Op = ir.OpFor
-		if !over.typ.IsSequence() && over.typ.Kind != types.KindAny {
-			d := diag.Errorf(ruleid.TypeMismatch, over.Range, "[*] needs a list, not %s", describe(over.typ))
-			d = d.WithFix("read the field without [*], or use values(...) to go through a map")
-			over.Expr = c.fail(d, over.Expr)
-			element = types.Any
-		}
-	} else if !ok {
+		over, filter = c.splatSource(e, over)
+	}
+	key, element, ok := iteration(over.typ)
+	if !ok {
 		d := diag.Errorf(ruleid.TypeMismatch, over.Range, "for needs a list, set or map, not %s", describe(over.typ))
 		over.Expr = c.fail(d.WithFix("%s", collectionFix(over.typ)), over.Expr)
 	}
@@ -248,8 +249,11 @@ func (c *checker) comprehension(e *ir.Expr, want wanted) typed {
 	case ir.OpForMap:
 		each = want.element(types.KindMap)
 	}
+	defer c.enclose(enclosure{collection: over.Expr, key: e.Field, element: e.Name})()
+	filter = c.condition(filter)
+	defer c.enclose(enclosure{condition: filter, holds: true})()
 	value := c.part(e.Args[2], each)
-	out.Args = append(out.Args, over.Expr, c.condition(e.Args[1]), value.Expr)
+	out.Args = append(out.Args, over.Expr, filter, value.Expr)
 	if out.Op == ir.OpFor {
 		return typed{out, types.List(value.typ)}
 	}
@@ -286,7 +290,12 @@ func (c *checker) oneOrMany(e *ir.Expr, one wanted) *ir.Expr {
 		return c.expect(e, many)
 	case ir.OpCond:
 		out := withoutArgs(e)
-		out.Args = append(out.Args, c.condition(e.Args[0]), c.oneOrMany(e.Args[1], one), c.oneOrMany(e.Args[2], one))
+		out.Args = append(out.Args, c.condition(e.Args[0]))
+		for i, branch := range e.Args[1:] {
+			leave := c.enclose(enclosure{condition: out.Args[0], holds: i == 0})
+			out.Args = append(out.Args, c.oneOrMany(branch, one))
+			leave()
+		}
 		return out
 	}
 	t := c.infer(e, wanted{})

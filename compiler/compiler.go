@@ -32,6 +32,7 @@ type Options struct {
 
 	// ReadFile replaces reading from disk. It is given a file's name joined to
 	// Dir, and must return an fs.ErrNotExist for a file that is not there.
+	// fileset lists the disk regardless.
 	ReadFile func(path string) ([]byte, error)
 }
 
@@ -48,8 +49,8 @@ type Analysis struct {
 	Program     *ir.Program // as from [Compile]
 	Diagnostics diag.List
 
-	// Files holds each file that was read, and each that a plan names but that
-	// could not be, whose Text is nil.
+	// Files holds each file that was read, and each that a plan names or that
+	// fileset lists but that was not read, whose Text is nil.
 	Files []syntax.Source
 
 	Symbols []Symbol // all that expressions may read

@@ -2,11 +2,16 @@ package compiler
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"dzplan/internal/userfile"
 	"dzplan/lang/syntax"
@@ -25,6 +30,14 @@ func (l location) resolve(relative string) location {
 		return location{name: path.Join(path.Dir(l.name), relative), builtin: true}
 	}
 	return location{name: filepath.Join(filepath.Dir(l.name), filepath.FromSlash(relative))}
+}
+
+// join returns the location of a path inside the directory at l.
+func (l location) join(relative string) location {
+	if l.builtin {
+		return location{name: path.Join(l.name, relative), builtin: true}
+	}
+	return location{name: filepath.Join(l.name, filepath.FromSlash(relative))}
 }
 
 // files finds and reads files, each of them once.
@@ -103,6 +116,50 @@ func (f *files) source(at location) (r readResult, first bool) {
 	}
 	f.read[at] = r
 	return r, true
+}
+
+// maxMatches limits the files that one pattern may match.
+const maxMatches = 100_000
+
+// glob returns the sorted names, relative to dir, of the regular files that match a pattern.
+// A wildcard does not enter a link to a directory, which could form a cycle.
+func (f *files) glob(dir location, pattern string) ([]string, error) {
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, doublestar.ErrBadPattern
+	}
+	base, pattern := doublestar.SplitPattern(path.Join(".", pattern)) // the base may climb out of dir
+	root := dir.join(base)
+	tree := os.DirFS(f.path(root.name))
+	if root.builtin {
+		var err error
+		tree, err = fs.Sub(stdlib.Plans(), root.name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	var names []string
+	err := doublestar.GlobWalk(tree, pattern, func(name string, _ fs.DirEntry) error {
+		switch {
+		case !isRegular(tree, name):
+		case !utf8.ValidString(name):
+			return fmt.Errorf("the name %q is not valid UTF-8", name)
+		case len(names) == maxMatches:
+			return errors.New("it matches more than the limit of 100,000 files")
+		default:
+			names = append(names, path.Join(base, name))
+		}
+		return nil
+	}, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	if isAbsent(err) {
+		return nil, nil
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func isRegular(tree fs.FS, name string) bool {
+	info, err := fs.Stat(tree, name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // siblingNames returns the names in a file's directory, to suggest one of them.

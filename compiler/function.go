@@ -28,6 +28,16 @@ func (c *checker) call(e *ir.Expr, want wanted) typed {
 		return typed{&ir.Expr{Op: ir.OpCan, Args: []*ir.Expr{arg.Expr}, Range: e.Range}, types.Bool}
 	case "file":
 		return c.file(e)
+	case "filebase64":
+		return c.fileBase64(e)
+	case "filesha256":
+		return c.fileSHA256(e)
+	case "fileexists":
+		return c.fileExists(e)
+	case "fileset":
+		return c.fileSet(e)
+	case "templatestring":
+		return c.templateString(e)
 	case "templatefile":
 		return c.templateFile(e)
 	}
@@ -57,7 +67,7 @@ func keywordNames(keywords []stdlib.Keyword) []string {
 	return names
 }
 
-// arity checks the number of arguments to try, can, file or templatefile.
+// arity checks the number of arguments to a special form.
 func (c *checker) arity(call *ir.Expr, least, most int, form string) bool {
 	n := len(call.Args)
 	switch {
@@ -76,16 +86,22 @@ func (c *checker) arity(call *ir.Expr, least, most int, form string) bool {
 func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
 	out := withoutArgs(e)
 	spread := false
-	args := make([]*types.Type, len(e.Args))
+	given := make([]typed, len(e.Args))
 	for i, arg := range e.Args {
 		spread = arg.Op == ir.OpSpread
 		if spread {
 			arg = arg.Args[0]
 		}
-		t := c.infer(arg, wanted{})
+		given[i] = c.infer(arg, wanted{})
 		if spread {
-			t.Expr = &ir.Expr{Op: ir.OpSpread, Args: []*ir.Expr{t.Expr}, Range: t.Range}
+			given[i].Expr = &ir.Expr{Op: ir.OpSpread, Args: []*ir.Expr{given[i].Expr}, Range: given[i].Range}
 		}
+	}
+	if !spread {
+		c.unifyArguments(f.Name, given)
+	}
+	args := make([]*types.Type, len(given))
+	for i, t := range given {
 		out.Args = append(out.Args, t.Expr)
 		args[i] = t.typ
 	}
@@ -97,6 +113,9 @@ func (c *checker) function(e *ir.Expr, f *stdlib.Function) typed {
 		}
 		d := diag.Errorf(ruleid.TypeMismatch, at, "%v", err).WithFix("write %s", f.Signature())
 		return typed{c.fail(d, out.Args...), types.Any}
+	}
+	if c.returnsStructural(f.Name, given) {
+		c.structural[out] = true
 	}
 	if (f.Name == "contains" || f.Name == "index") && !spread &&
 		!c.checkSearch(typed{out.Args[0], args[0]}, typed{out.Args[1], args[1]}) {

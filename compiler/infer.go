@@ -136,7 +136,10 @@ func (c *checker) operands(e *ir.Expr, operand, result *types.Type) typed {
 		symbol = "-"
 	}
 	out := withoutArgs(e)
-	for _, arg := range e.Args {
+	for i, arg := range e.Args {
+		if i > 0 && (e.Op == ir.OpAnd || e.Op == ir.OpOr) {
+			defer c.enclose(enclosure{condition: out.Args[0], holds: e.Op == ir.OpAnd})()
+		}
 		t := c.infer(arg, wanted{})
 		want := wanted{operand, "an operand of " + symbol}
 		switch {
@@ -214,15 +217,21 @@ func enumHint(text string, choices []string) string {
 // alternatives checks the branches of a conditional or the arguments of try,
 // converts them to one type, and appends them to out.
 func (c *checker) alternatives(out *ir.Expr, choices []*ir.Expr, want wanted) typed {
+	infer := func(i int, want wanted) typed {
+		if out.Op == ir.OpCond {
+			defer c.enclose(enclosure{condition: out.Args[0], holds: i == 0})()
+		}
+		return c.infer(choices[i], want)
+	}
 	if want.given() {
-		for _, choice := range choices {
-			out.Args = append(out.Args, c.convert(c.infer(choice, want), want))
+		for i := range choices {
+			out.Args = append(out.Args, c.convert(infer(i, want), want))
 		}
 		return typed{out, want.typ}
 	}
 	all := make([]typed, len(choices))
-	for i, choice := range choices {
-		all[i] = c.infer(choice, wanted{})
+	for i := range choices {
+		all[i] = infer(i, wanted{})
 	}
 	common, clash := c.commonType(all)
 	for _, t := range all {

@@ -22,13 +22,14 @@ type loader struct {
 	files
 	analysis Analysis
 	units    map[location]*unit // by identity; nil for a file that did not parse
+	unread   map[location]int   // where noteName put a file in analysis.Files
 	calls    []diag.Range       // the chain of calls that is being compiled
 	declared []*ir.Backend      // by plans
 	silenced []ir.Silence
 }
 
 func newLoader(opts Options) *loader {
-	return &loader{files: newFiles(opts), units: map[location]*unit{}}
+	return &loader{files: newFiles(opts), units: map[location]*unit{}, unread: map[location]int{}}
 }
 
 func (l *loader) report(diags ...diag.Diagnostic) {
@@ -119,12 +120,29 @@ func (l *loader) reportCallCycle(callee *unit, at diag.Range) {
 	l.report(d)
 }
 
-// open reads a file that is asked for at a place, and notes it in the analysis.
-func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagnostic) {
+// note reads a file, and lists it in the analysis whether or not it exists.
+func (l *loader) note(where location) readResult {
 	r, first := l.source(where)
-	if first {
+	if i, listed := l.unread[where]; listed {
+		l.analysis.Files[i] = r.source
+	} else if first {
 		l.analysis.Files = append(l.analysis.Files, r.source)
 	}
+	return r
+}
+
+// noteName lists a file in the analysis without reading it.
+func (l *loader) noteName(where location) {
+	_, read := l.read[where]
+	if _, listed := l.unread[where]; !listed && !read && !where.builtin {
+		l.unread[where] = len(l.analysis.Files)
+		l.analysis.Files = append(l.analysis.Files, syntax.Source{Name: where.name, Path: l.path(where.name)})
+	}
+}
+
+// open reads a file that is asked for at a place, and explains a failure.
+func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagnostic) {
+	r := l.note(where)
 	if r.err == nil {
 		return r.source, nil
 	}

@@ -97,7 +97,7 @@ func (r *resolver) unknownRoot(path hcl.Traversal) *ir.Expr {
 	switch {
 	case r.template:
 		return r.fail(d.WithFix("%s",
-			hint(root, known, "a template sees only the variables that templatefile gives it")))
+			hint(root, known, "a template sees only the variables that it is given")))
 	case r.scope == nil:
 		return r.fail(d.WithFix("if it is text, put it in quotes"))
 	case r.stages[root] != nil:

@@ -27,6 +27,7 @@ func randomExpression(r *rand.Rand, depth int) string {
 		`[?]`, `[?, ?]`, `{ a = ? }`, `{ a = ?, b = ? }`, `(?).a`, `(?)[0]`, `(?)[input.s]`, `(?)[*].a`, `"x${?}"`,
 		`[for v in ? : v]`, `[for k, v in ? : k]`, `{ for k, v in ? : "k${k}" => v }`, `{ for v in ? : "a" => v... }`,
 		`concat(?, ?)`, `merge(?, ?)`, `length(?)`, `values(?)`, `flatten(?)`, `toset(?)`, `coalesce(?, ?)`,
+		`(?)[*]`, `tolist(?)`, `distinct(?)`, `chunklist(?, 1)`, `setproduct(?, ?)`, `lookup(input.map, "b", ?)`,
 	}
 	if depth == 0 || r.IntN(5) == 0 {
 		return leaves[r.IntN(len(leaves))]

@@ -59,8 +59,7 @@ func (c *checker) trial(e *ir.Expr) *types.Type {
 	before := *c
 	diags := len(c.diags)
 	uses := len(c.uses)
-	c.variables = nil
-	c.inTemplate = false
+	c.surroundings = surroundings{}
 	c.trials++
 	t := c.infer(e, wanted{}).typ
 	for _, p := range c.checkedInTrial[len(before.checkedInTrial):] {

@@ -11,6 +11,7 @@ import (
 	"dzplan/internal/ruleid"
 	"dzplan/lang"
 	"dzplan/lang/diag"
+	"dzplan/lang/syntax"
 	"dzplan/lang/types"
 )
 
@@ -79,81 +80,103 @@ func (c *checker) template(e *ir.Expr) typed {
 	return typed{normalizeTemplate(out), types.String}
 }
 
-// readText reads the file that the first argument of a call names.
-func (c *checker) readText(call *ir.Expr) (name, text string, ok bool) {
-	arg := c.expect(call.Args[0], wanted{types.String, "the path"})
-	v, valid := c.consts.evaluate(arg)
-	switch {
-	case !valid || c.readsOf(arg).broken:
-		return "", "", false
-	case !v.IsKnown() || v.IsNull():
-		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range,
-			"%s reads its file at compile time, so the path must be a constant", call.Name).
-			WithFix("write the path out; to read a file during the run, use an exec stage"))
-		return "", "", false
-	case isAbsolute(v.AsString()):
-		c.report(diag.Errorf(ruleid.TypeMismatch, arg.Range, "%q is an absolute path", v.AsString()).
-			WithFix("write a path relative to this plan"))
-		return "", "", false
-	}
-	c.consts.fold(arg)
-	src, problem := c.loader.open(c.where.resolve(v.AsString()), arg.Range)
-	if problem != nil {
-		c.report(*problem)
-		return "", "", false
-	}
-	c.uses = append(c.uses, Use{Range: arg.Range, Definition: diag.Range{File: src.Name}})
-	data, diags := lang.Text(src.Name, src.Text)
-	for _, d := range diags {
-		c.report(d.WithRelated(call.Range, "it is read here"))
-	}
-	return src.Name, string(data), diags == nil
-}
-
-func (c *checker) file(call *ir.Expr) typed {
-	if !c.arity(call, 1, 1, "file(path)") {
-		return typed{bad(call.Range), types.String}
-	}
-	_, text, ok := c.readText(call)
-	if !ok {
-		return typed{bad(call.Range), types.String}
-	}
-	return typed{constant(cty.StringVal(text), call.Range), types.String}
-}
-
-// templateFile checks a template with its variables' types, and then puts their
-// expressions in their place, which leaves an ordinary template.
 func (c *checker) templateFile(call *ir.Expr) typed {
-	if !c.arity(call, 2, 2, "templatefile(path, variables)") {
-		return typed{bad(call.Range), types.String}
+	given, ok := c.templateVariables(call, "templatefile(path, variables)")
+	if !ok {
+		return typed{bad(call.Range, given.Expr), types.String}
 	}
-	given := c.infer(call.Args[1], wanted{})
-	failed := typed{bad(call.Range, given.Expr), types.String}
+	return templateResult(call, given, c.forEachFile(call, func(src syntax.Source) *ir.Expr {
+		text, ok := c.text(call, src)
+		if !ok {
+			return nil
+		}
+		reported := len(c.diags)
+		expanded := c.expandTemplate(call, src.Name, text, given)
+		for i, d := range c.diags[reported:] {
+			if d.Range != call.Range {
+				c.diags[reported+i] = d.WithRelated(call.Range, "the template is used here")
+			}
+		}
+		return expanded
+	}))
+}
+
+func (c *checker) templateString(call *ir.Expr) typed {
+	given, ok := c.templateVariables(call, "templatestring(template, variables)")
+	if !ok {
+		return typed{bad(call.Range, given.Expr), types.String}
+	}
+	spec := textArg{
+		what:    "the template",
+		problem: "templatestring compiles its template, so the template must be a constant",
+		fix:     "write it out with $${name} for each variable, or read it with file(...); to fill in other text, use replace(...)",
+	}
+	return templateResult(call, given, c.forEachValue(call.Args[0], spec, func(text string, at diag.Range) *ir.Expr {
+		// The text is in no file, so every position in it becomes that of the argument.
+		reported := len(c.diags)
+		used := len(c.uses)
+		expanded := c.expandTemplate(call, "", text, given)
+		c.uses = slices.Concat(c.uses[:used], slices.DeleteFunc(c.uses[used:], func(u Use) bool {
+			return u.Range.File == ""
+		}))
+		for i := reported; i < len(c.diags); i++ {
+			if c.diags[i].Range.File == "" {
+				c.diags[i].Range = at
+				c.diags[i].Related = nil
+			}
+		}
+		expanded.Walk(func(e *ir.Expr) bool {
+			if e.Range.File == "" && e.Range != (diag.Range{}) {
+				e.Range = at
+			}
+			return true
+		})
+		return expanded
+	}))
+}
+
+// templateVariables checks a template function's arguments, except for the first.
+func (c *checker) templateVariables(call *ir.Expr, form string) (given typed, ok bool) {
+	if !c.arity(call, 2, 2, form) {
+		return typed{bad(call.Range), types.Any}, false
+	}
+	given = c.infer(call.Args[1], wanted{})
 	if c.inTemplate {
-		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "a template cannot call templatefile").
+		c.report(diag.Errorf(ruleid.TypeMismatch, call.Range, "a template cannot call %s", call.Name).
 			WithFix("call it in the plan, and pass the text in as a variable"))
-		return failed
+		return given, false
 	}
-	name, text, ok := c.readText(call)
 	if given.typ.Kind != types.KindObject && given.Op != ir.OpBad {
 		c.report(diag.Errorf(ruleid.TypeMismatch, given.Range, "a template's variables must be an object, not %s",
 			describe(given.typ)).WithFix("write `{ name = value }`"))
 	}
-	if !ok || given.typ.Kind != types.KindObject || c.expander.overLimit() {
-		return failed
+	return given, true
+}
+
+// templateResult keeps the variables in a failed call, so that they still count as read.
+func templateResult(call *ir.Expr, given typed, result *ir.Expr) typed {
+	if result == nil {
+		return typed{bad(call.Range, given.Expr), types.String}
 	}
-	source, diags := lang.ParseTemplate(text, name, diag.Pos{Line: 1, Column: 1})
+	return orBad(call, result, types.String)
+}
+
+// expandTemplate checks a template with its variables' types, and then puts their
+// expressions in their place, which leaves an ordinary template. It returns nil after an error.
+func (c *checker) expandTemplate(call *ir.Expr, file, text string, given typed) *ir.Expr {
+	if given.typ.Kind != types.KindObject || c.expander.overLimit() {
+		return nil
+	}
+	source, diags := lang.ParseTemplate(text, file, diag.Pos{Line: 1, Column: 1})
 	c.report(diags...)
 	if diags != nil {
-		return failed
+		return nil
 	}
 
 	r := resolver{unit: c.unit, template: true}
-	outer := c.variables
-	reported := len(c.diags)
+	outer := c.surroundings
+	c.surroundings = surroundings{inTemplate: true}
 	values := map[string]*ir.Expr{}
-	c.variables = nil
-	c.inTemplate = true
 	for _, f := range given.typ.Fields {
 		values[f.Name] = fieldOf(given.Expr, f.Name)
 		c.variables = append(c.variables, typedVariable{f.Name, f.Type})
@@ -162,20 +185,15 @@ func (c *checker) templateFile(call *ir.Expr) typed {
 		r.variables = append(r.variables, variable{written: name, bound: name})
 	}
 	body := c.template(&ir.Expr{Op: ir.OpTemplate, Args: []*ir.Expr{r.expr(source)}})
-	c.variables = outer
-	c.inTemplate = false
-	for i, d := range c.diags[reported:] {
-		c.diags[reported+i] = d.WithRelated(call.Range, "the template is used here")
-	}
+	c.surroundings = outer
 
-	out := *c.expander.substitute(body.Expr, values)
+	out := c.expander.substitute(body.Expr, values)
 	if c.expander.overLimit() {
 		c.report(diag.Errorf(ruleid.Syntax, call.Range, "templates expand past the limit of %d terms", maxExpansion).
 			WithFix("name the variables' values in locals, and pass those"))
-		return failed
+		return nil
 	}
-	out.Range = call.Range
-	return typed{&out, types.String}
+	return out
 }
 
 // fieldOf returns the expression for one field of an object.

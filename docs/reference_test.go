@@ -126,8 +126,9 @@ func TestFunctionReference(t *testing.T) {
 	var m markdown
 	m.printf("%s# Functions\n\n", generated)
 	m.printf("Functions are pure, and have Terraform's names and behaviour; `sort_by` is dzplan's own. ")
-	m.printf("`try`, `can`, `file` and\n")
-	m.printf("`templatefile` are part of [the language](language.md#expressions).\n")
+	m.printf("`try`, `can` and the\n")
+	m.printf("functions that read files or expand templates are part of [the language](language.md#expressions), ")
+	m.printf("which also says how\n[mixed types](language.md#mixed-types) are converted.\n")
 	m.table("Function", "Gives")
 	for _, f := range stdlib.Functions() {
 		m.row("`"+f.Signature()+"`", f.Doc)

@@ -16,7 +16,7 @@ import (
 )
 
 // A Function is a pure function of the expression language. Names and behaviour
-// are Terraform's. The compiler itself provides try, can, file and templatefile.
+// are Terraform's. The compiler itself provides the [SpecialForms].
 type Function struct {
 	Name   string
 	Doc    string
@@ -55,7 +55,7 @@ func argErrorf(index int, format string, args ...any) error {
 
 var functions = sync.OnceValue(func() []*Function {
 	all := slices.Concat(numberFuncs(), stringFuncs(), patternFuncs(), listFuncs(), searchFuncs(),
-		setFuncs(), mapFuncs(), sortFuncs(), encodingFuncs(), hashFuncs(), conversionFuncs())
+		setFuncs(), mapFuncs(), sortFuncs(), encodingFuncs(), hashFuncs(), timeFuncs(), conversionFuncs())
 	slices.SortFunc(all, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
 	return all
 })

@@ -45,12 +45,16 @@ func encodingFuncs() []*Function {
 			Params: text, returns: types.List(types.Any), impl: csvDecode,
 		},
 		textFunc("urlencode", "The string escaped for a URL's query.", url.QueryEscape),
+		{
+			Name: "urldecode", Doc: "The UTF-8 text that a string escaped for a URL's query holds.",
+			Params: text, returns: types.String, impl: decoding(url.QueryUnescape),
+		},
 		textFunc("base64encode", "The string's UTF-8 bytes in Base64.", func(s string) string {
 			return base64.StdEncoding.EncodeToString([]byte(s))
 		}),
 		{
 			Name: "base64decode", Doc: "The UTF-8 text that a Base64 string holds.",
-			Params: text, returns: types.String, impl: base64Decode,
+			Params: text, returns: types.String, impl: decoding(base64Decode),
 		},
 	}
 }
@@ -87,13 +91,21 @@ func csvDecode(args []cty.Value) (cty.Value, error) {
 	return ctylib.CSVDecodeFunc.Call([]cty.Value{cty.StringVal(strings.TrimPrefix(args[0].AsString(), "\ufeff"))})
 }
 
-func base64Decode(args []cty.Value) (cty.Value, error) {
-	data, err := base64.StdEncoding.DecodeString(args[0].AsString())
-	if err != nil {
-		return cty.NilVal, &ArgError{0, err}
+func base64Decode(s string) (string, error) {
+	data, err := base64.StdEncoding.DecodeString(s)
+	return string(data), err
+}
+
+// decoding makes a function that refuses a result that is not text.
+func decoding(decode func(string) (string, error)) func([]cty.Value) (cty.Value, error) {
+	return func(args []cty.Value) (cty.Value, error) {
+		text, err := decode(args[0].AsString())
+		if err != nil {
+			return cty.NilVal, &ArgError{0, err}
+		}
+		if !utf8.ValidString(text) {
+			return cty.NilVal, argErrorf(0, "does not hold UTF-8 text")
+		}
+		return cty.StringVal(text), nil
 	}
-	if !utf8.Valid(data) {
-		return cty.NilVal, argErrorf(0, "does not hold UTF-8 text")
-	}
-	return cty.StringVal(string(data)), nil
 }

@@ -175,7 +175,7 @@ func chunk(args []cty.Value) (cty.Value, error) {
 		size = maxElems
 	}
 	var pieces []cty.Value
-	for piece := range slices.Chunk(args[0].AsValueSlice(), size) {
+	for piece := range slices.Chunk(unified(args[0].AsValueSlice()), size) {
 		pieces = append(pieces, cty.TupleVal(piece))
 	}
 	return cty.TupleVal(pieces), nil
@@ -213,5 +213,6 @@ func blank(v cty.Value) bool { return v.IsNull() || v.Type() == cty.String && v.
 
 func distinct(args []cty.Value) (cty.Value, error) {
 	seen := valueSet{}
-	return cty.TupleVal(slices.DeleteFunc(args[0].AsValueSlice(), func(v cty.Value) bool { return !seen.add(v) })), nil
+	elems := unified(args[0].AsValueSlice())
+	return cty.TupleVal(slices.DeleteFunc(elems, func(v cty.Value) bool { return !seen.add(v) })), nil
 }

@@ -62,6 +62,47 @@ func elemOf(collections ...*types.Type) *types.Type {
 	return common(parts...)
 }
 
+// unified converts values to one type, as Terraform does when it makes a list
+// of them. If they have no common type, it returns them unchanged.
+func unified(elems []cty.Value) []cty.Value {
+	all := cty.TupleVal(elems)
+	if !all.IsWhollyKnown() {
+		return forgetConvertible(all).AsValueSlice()
+	}
+	if elem, ok := typing.UnifyKeepingObjects(values.Of(all).Elems); ok {
+		if list, err := values.Convert(all, types.List(elem)); err == nil {
+			return list.AsValueSlice()
+		}
+	}
+	return elems
+}
+
+// forgetConvertible makes the numbers and bools in v unknown, since an unknown
+// value beside them may be a string, which would turn them into strings.
+func forgetConvertible(v cty.Value) cty.Value {
+	switch {
+	case v.Type() == cty.Number || v.Type() == cty.Bool:
+		return cty.DynamicVal
+	case values.IsSequence(v):
+		elems := v.AsValueSlice()
+		for i, elem := range elems {
+			elems[i] = forgetConvertible(elem)
+		}
+		if v.Type().IsSetType() && !cty.TupleVal(elems).IsWhollyKnown() {
+			return cty.DynamicVal
+		} else if !v.Type().IsSetType() {
+			return cty.TupleVal(elems)
+		}
+	case values.IsMapping(v):
+		fields := v.AsValueMap()
+		for name, field := range fields {
+			fields[name] = forgetConvertible(field)
+		}
+		return cty.ObjectVal(fields)
+	}
+	return v
+}
+
 func allOfKind(ts []*types.Type, kind types.Kind) bool {
 	return !slices.ContainsFunc(ts, func(t *types.Type) bool { return t.Kind != kind })
 }

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	ctylib "github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"dzplan/internal/types"
 	"dzplan/internal/values"
+	"dzplan/internal/verbs"
 )
 
 func patternFuncs() []*Function {
@@ -105,35 +105,24 @@ func replace(args []cty.Value) (cty.Value, error) {
 	return cty.StringVal(string(out) + s[done:]), nil
 }
 
-// verbs matches a verb's width, precision, argument number and letter.
-var verbs = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`%[-+# 0]*(\d*)(?:\.(\d*))?(?:\[(\d+)\])?([a-zA-Z%])`)
-})
-
 func format(args []cty.Value) (cty.Value, error) {
-	size, next := 0, 1
-	for _, verb := range verbs().FindAllStringSubmatch(args[0].AsString(), -1) {
-		if verb[4] == "%" {
-			continue
+	size := 0
+	for _, verb := range verbs.Parse(args[0].AsString()) {
+		if verb.Arg < 1 || verb.Arg >= len(args) {
+			return cty.NilVal, argErrorf(0, "there is no value for %s", verb.Text)
 		}
-		if verb[3] != "" {
-			next, _ = strconv.Atoi(verb[3])
-		}
-		if next < 1 || next >= len(args) {
-			return cty.NilVal, argErrorf(0, "there is no value for %s", verb[0])
-		}
-		if v := args[next]; strings.Contains("bdoxXeEfgG", verb[4]) && v.Type() == cty.String && !v.IsNull() {
+		v := args[verb.Arg]
+		if verb.WantsNumber() && v.Type() == cty.String && !v.IsNull() {
 			if _, err := values.ParseNumber(v.AsString()); err != nil { // cty would write out 1e999999999
-				return cty.NilVal, &ArgError{next, err}
+				return cty.NilVal, &ArgError{verb.Arg, err}
 			}
 		}
-		width, _ := strconv.ParseInt(verb[1], 10, 30) // these saturate
-		precision, _ := strconv.ParseInt(verb[2], 10, 30)
-		size += int(width+precision) + values.Size(args[next])
+		width, _ := strconv.ParseInt(verb.Width, 10, 30) // these saturate
+		precision, _ := strconv.ParseInt(verb.Precision, 10, 30)
+		size += int(width+precision) + values.Size(v)
 		if size > values.MaxSize {
 			return cty.NilVal, values.ErrTooLarge
 		}
-		next++
 	}
 	args = slices.Clone(args)
 	for i, arg := range args {

@@ -106,7 +106,7 @@ func coalesce(args []cty.Value) (cty.Value, error) {
 	if args[i].Type().IsPrimitiveType() && slices.ContainsFunc(args, isString) {
 		return values.Convert(args[i], types.String)
 	}
-	return args[i], nil
+	return unified(args)[i], nil
 }
 
 func coalesceList(args []cty.Value) (cty.Value, error) {
@@ -119,13 +119,15 @@ func coalesceList(args []cty.Value) (cty.Value, error) {
 }
 
 func matchKeys(args []cty.Value) (cty.Value, error) {
-	elems, keys := args[0].AsValueSlice(), args[1].AsValueSlice()
+	elems := unified(args[0].AsValueSlice())
+	keys := args[1].AsValueSlice()
 	if len(keys) != len(elems) {
 		return cty.NilVal, argErrorf(1, "want %d keys, one for each value, got %d", len(elems), len(keys))
 	}
-	wanted := setOf(args[2].AsValueSlice())
+	both := unified(slices.Concat(keys, args[2].AsValueSlice()))
+	wanted := setOf(both[len(keys):])
 	var found []cty.Value
-	for i, key := range keys {
+	for i, key := range both[:len(keys)] {
 		if wanted.has(key) {
 			found = append(found, elems[i])
 		}

@@ -109,7 +109,7 @@ func product(args []cty.Value) (cty.Value, error) {
 		if !values.IsSequence(arg) {
 			return cty.NilVal, argErrorf(i, "want a list or set, got %s", values.Noun(arg))
 		}
-		lists[i] = arg.AsValueSlice()
+		lists[i] = unified(arg.AsValueSlice())
 		if arg.Type().IsSetType() {
 			result = anySet
 		}

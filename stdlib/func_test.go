@@ -141,6 +141,11 @@ func TestUnknownArguments(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "sh", moved.Index(cty.NumberIntVal(2)).AsString())
 
+	pieces, err := stdlib.Func("chunklist").Call([]cty.Value{cty.TupleVal([]cty.Value{cty.Zero, cty.DynamicVal}), cty.NumberIntVal(1)})
+	require.NoError(t, err)
+	assert.Equal(t, 2, pieces.LengthInt())
+	assert.False(t, pieces.Index(cty.Zero).IsWhollyKnown(), "the number may yet become a string")
+
 	read, err := stdlib.Func("contains").Call([]cty.Value{partial, cty.StringVal("x")})
 	require.NoError(t, err)
 	assert.False(t, read.IsKnown())

@@ -65,12 +65,17 @@ func yamlNode(v cty.Value) (*yaml.Node, error) {
 
 func yamlDecode(args []cty.Value) (cty.Value, error) {
 	dec := yaml.NewDecoder(strings.NewReader(args[0].AsString()))
-	var tree any
-	if err := dec.Decode(&tree); err != nil && !errors.Is(err, io.EOF) {
+	var document yaml.Node
+	if err := dec.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
 		return cty.NilVal, &ArgError{0, err}
 	}
 	if err := dec.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return cty.NilVal, argErrorf(0, "holds more than one document")
+	}
+	keepDatesAsText(&document)
+	var tree any
+	if err := document.Decode(&tree); err != nil {
+		return cty.NilVal, &ArgError{0, err}
 	}
 	size := 0
 	tree = withTextKeys(tree, &size)
@@ -82,6 +87,16 @@ func yamlDecode(args []cty.Value) (cty.Value, error) {
 		return cty.NilVal, &ArgError{0, err}
 	}
 	return values.Decode(types.Any, data)
+}
+
+// keepDatesAsText stops the library from parsing timestamps, which YAML 1.2 does not have.
+func keepDatesAsText(node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode && node.ShortTag() == "!!timestamp" {
+		node.Tag = "!!str"
+	}
+	for _, child := range node.Content {
+		keepDatesAsText(child)
+	}
 }
 
 // withTextKeys makes decoded YAML fit for JSON, and adds the length of its texts to size.

@@ -18,6 +18,17 @@ func SpecialForms() []Keyword {
 			"templatefile", "templatefile(path, { name = value })",
 			"A file's text, as a template that sees only the variables given.",
 		},
+		{
+			"templatestring", "templatestring(template, { name = value })",
+			"A string that is known at compile time, as a template that sees only the variables given.",
+		},
+		{"fileexists", "fileexists(path)", "Whether a file exists at compile time. The path is relative to the plan."},
+		{
+			"fileset", "fileset(path, pattern)",
+			"The names of the files in a directory that match a glob at compile time, relative to that directory.",
+		},
+		{"filebase64", "filebase64(path)", "A file's exact bytes in Base64, read at compile time."},
+		{"filesha256", "filesha256(path)", "The SHA-256 hash of a file's exact bytes, read at compile time."},
 	}
 }
 

@@ -142,6 +142,8 @@ func (ev *evaluator) dispatch(e *Expr) (cty.Value, error) {
 		return ev.try(e)
 	case OpConvert:
 		return ev.as(e.Args[0], e.Type)
+	case OpAsList:
+		return ev.asList(e.Args[0])
 	case OpFor, OpForMap, OpForGroup:
 		return ev.comprehension(e)
 	case OpAnd, OpOr:

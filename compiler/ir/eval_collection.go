@@ -72,6 +72,19 @@ func element(from, index cty.Value) (cty.Value, error) {
 	return from.Index(index), nil
 }
 
+func (ev *evaluator) asList(e *Expr) (cty.Value, error) {
+	switch v, err := ev.eval(e); {
+	case err != nil || !v.IsKnown():
+		return cty.DynamicVal, err
+	case v.IsNull():
+		return cty.EmptyTupleVal, nil
+	case values.IsSequence(v):
+		return v, nil
+	default:
+		return cty.TupleVal([]cty.Value{v}), nil
+	}
+}
+
 // An entry is what one iteration of a comprehension yields.
 type entry struct {
 	key   string

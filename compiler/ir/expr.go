@@ -17,7 +17,7 @@ type Expr struct {
 	Scope string // the container that binds Name; "" is the plan itself
 	Value cty.Value
 	Args  []*Expr
-	Type  *types.Type // OpConvert only
+	Type  *types.Type // of an OpConvert, and of an OpAsList whose operand is known to be a list
 	Range diag.Range
 }
 
@@ -52,6 +52,7 @@ const (
 	OpTry      Op = "try"      // the first of Args that has a value
 	OpCan      Op = "can"      // whether Args[0] has a value
 	OpConvert  Op = "convert"  // Args[0] as Type
+	OpAsList   Op = "list"     // Args[0] if it is a list or set, [] if it is null, and else [Args[0]]
 
 	// The comprehensions bind the key to Field ("" for none) and the element to
 	// Name, as OpVar reads them. Args are collection, condition, value and key.

@@ -58,7 +58,7 @@ func (p *printer) text(pieces ...string) {
 
 // expr writes e, in parentheses if it binds less tightly than least.
 func (p *printer) expr(e *Expr, least int) {
-	for e != nil && e.Op == OpConvert {
+	for e != nil && (e.Op == OpConvert || e.Op == OpAsList) {
 		e = e.Args[0]
 	}
 	if e == nil {

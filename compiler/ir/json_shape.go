@@ -109,7 +109,7 @@ func (e *Expr) checkShape() error {
 		ok = n%2 == 0
 	case OpTry:
 		ok = n > 0
-	case OpAttr, OpSpread, OpCan, OpConvert, OpNot, OpNeg:
+	case OpAttr, OpSpread, OpCan, OpConvert, OpAsList, OpNot, OpNeg:
 		ok = n == 1
 	case OpIndex, OpAnd, OpOr, OpEq, OpNe, OpLt, OpLe, OpGt, OpGe, OpAdd, OpSub, OpMul, OpDiv, OpMod:
 		ok = n == 2

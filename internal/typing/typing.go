@@ -145,6 +145,28 @@ func UnifyAll(ts []*types.Type) (*types.Type, bool) {
 	return unified, true
 }
 
+// UnifyKeepingObjects is [UnifyAll], but fails where an object would become a map. That
+// would turn its numbers into strings, which the language never converts back.
+func UnifyKeepingObjects(ts []*types.Type) (*types.Type, bool) {
+	unified, ok := UnifyAll(ts)
+	if !ok || !all(ts, func(t *types.Type) bool { return keepsObjects(t, unified) }) {
+		return nil, false
+	}
+	return unified, true
+}
+
+func keepsObjects(from, to *types.Type) bool {
+	switch {
+	case from == to || len(from.Parts()) == 0 || to.Kind == types.KindAny:
+		return true
+	case from.Kind == types.KindObject && to.Kind == types.KindMap:
+		return false
+	case to.Elem != nil:
+		return all(from.Parts(), func(part *types.Type) bool { return keepsObjects(part, to.Elem) })
+	}
+	return slices.EqualFunc(from.Parts(), to.Parts(), keepsObjects)
+}
+
 func unifyCollections(a, b *types.Type) (*types.Type, bool) {
 	if Equal(a, b) {
 		return a, true

@@ -97,6 +97,11 @@ func (in interpreter) operate(e *ir.Expr, args []*symbol) *symbol {
 		return in.index(args[0], args[1])
 	case ir.OpConvert:
 		return in.convert(args[0], e.Type)
+	case ir.OpAsList:
+		if args[0].shape == list {
+			return args[0]
+		}
+		return in.opaque("as list", e.Type, args...)
 	case ir.OpCond:
 		return in.choose(in.truth(args[0]), args[1], args[2], args[0])
 	case ir.OpTuple:

@@ -93,6 +93,8 @@ func (v Value) back() (from []Value, same bool) {
 		return []Value{v.Arg(0).at(v.path.through(e.Type))}, true
 	case ir.OpSpread:
 		return []Value{v.Arg(0).at(v.path)}, true
+	case ir.OpAsList:
+		return v.asList()
 	case ir.OpAttr:
 		return v.Arg(0).part(e.Name, v.path)
 	case ir.OpIndex:
@@ -132,6 +134,15 @@ func (v Value) args(first int, p path) []Value {
 func (v Value) part(step string, rest path) ([]Value, bool) {
 	p, fits := rest.push(step)
 	return []Value{v.at(p)}, fits
+}
+
+// asList is back for the operand of a splat, which is the list or else its only element.
+func (v Value) asList() ([]Value, bool) {
+	from := []Value{v.Arg(0).at(v.path)}
+	if step, rest, ok := v.path.pop(); ok && step != anyKey && v.Expr.Type == nil {
+		from = append(from, v.Arg(0).at(rest))
+	}
+	return from, true
 }
 
 func (v Value) elements() ([]Value, bool) {
