@@ -12,6 +12,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/lang/diag"
+	"dzplan/lang/types"
 	"dzplan/lint/internal/origin"
 )
 
@@ -40,7 +41,7 @@ func hasSecretInput(plan *ir.Plan) bool {
 type secretChecker struct {
 	*pass
 	secret  origin.Search
-	encoded origin.Search // a secret that has been through jsonencode
+	encoded origin.Search // a secret that has been quoted as JSON
 }
 
 func checkSecretInputs(p *pass) {
@@ -55,6 +56,11 @@ func checkSecretInputs(p *pass) {
 			}
 		}
 		if scope.IsTop() {
+			if b := scope.Plan.Budget; b != nil {
+				for _, limit := range []*ir.Expr{b.Calls, b.USD, b.Tokens, b.Time} {
+					c.checkSink(origin.Of(limit, scope), "the budget")
+				}
+			}
 			for _, output := range scope.Plan.Outputs {
 				c.checkSink(origin.Of(output.Value, scope), fmt.Sprintf("output %q", output.Name))
 			}
@@ -87,8 +93,13 @@ func stopsSecret(v origin.Value) bool {
 // carriesSecret reports whether an operation leaves a reference in operand i intact.
 func carriesSecret(e *ir.Expr, i int) bool {
 	switch e.Op {
-	case ir.OpTemplate, ir.OpTuple, ir.OpAttr, ir.OpTry, ir.OpConvert, ir.OpSpread:
+	case ir.OpTemplate, ir.OpTuple, ir.OpAttr, ir.OpTry, ir.OpSpread, ir.OpAsList:
 		return true
+	case ir.OpConvert:
+		return !slices.Contains([]types.Kind{types.KindNumber, types.KindBool, types.KindEnum}, e.Type.Kind)
+	case ir.OpEq, ir.OpNe:
+		other := e.Args[1-i]
+		return other.Op == ir.OpConst && other.Value.IsNull() // the reference is null only if the secret is
 	case ir.OpObject:
 		return i%2 == 1
 	case ir.OpIndex:
@@ -103,13 +114,23 @@ func carriesSecret(e *ir.Expr, i int) bool {
 	return false
 }
 
-func (c *secretChecker) encodesSecret(v origin.Value) bool {
-	if v.Expr.Op != ir.OpCall || v.Expr.Name != "jsonencode" || len(v.Expr.Args) == 0 {
-		return false
+func (c *secretChecker) encodesSecret(v origin.Value) bool { return len(c.quotedSecrets(v)) > 0 }
+
+// quotedSecrets returns the arguments that hold a secret and that v's call quotes as JSON.
+func (c *secretChecker) quotedSecrets(v origin.Value) []origin.Value {
+	var quoted []origin.Value
+	if !isCall(v.Expr, "jsonencode") && !isCall(v.Expr, "format") {
+		return nil
 	}
-	_, found := c.secret.From(v.Arg(0))
-	return found
+	for i := range v.Expr.Args {
+		if _, found := c.secret.From(v.Arg(i)); found && (v.Expr.Name == "jsonencode" || c.formatQuotes(v, i)) {
+			quoted = append(quoted, v.Arg(i))
+		}
+	}
+	return quoted
 }
+
+func isCall(e *ir.Expr, name string) bool { return e.Op == ir.OpCall && e.Name == name }
 
 func (c *secretChecker) checkSink(v origin.Value, sink string) {
 	if trace, found := c.secret.From(v); found {
@@ -134,10 +155,14 @@ func (c *secretChecker) checkOperations(v origin.Value) {
 				"pass it whole in a command's env or stdin, and work on it there")
 		}
 	}
-	if c.encodesSecret(v) {
-		if _, twice := c.encoded.From(v.Arg(0)); twice {
-			trace, _ := c.secret.From(v.Arg(0))
-			c.reportSecret(trace, "goes through jsonencode twice, and would not be filled in", "encode it once")
+	if isCall(v.Expr, "format") {
+		c.checkFormat(v)
+	}
+	for _, arg := range c.quotedSecrets(v) {
+		if _, twice := c.encoded.From(arg); twice {
+			trace, _ := c.secret.From(arg)
+			c.reportSecret(trace, "goes through jsonencode twice, and would not be filled in",
+				"encode it once; in format, %q and %v of a collection also encode")
 		}
 	}
 }
@@ -146,6 +171,8 @@ func useOf(e *ir.Expr) string {
 	switch e.Op {
 	case ir.OpCall:
 		return "is given to " + e.Name + "()"
+	case ir.OpConvert:
+		return "is converted to " + e.Type.String()
 	case ir.OpCan:
 		return "is given to can()"
 	case ir.OpObject, ir.OpIndex, ir.OpForMap, ir.OpForGroup:
