@@ -109,7 +109,8 @@ func (c *checker) templateString(call *ir.Expr) typed {
 	spec := textArg{
 		what:    "the template",
 		problem: "templatestring compiles its template, so the template must be a constant",
-		fix:     "write it out with $${name} for each variable, or read it with file(...); to fill in other text, use replace(...)",
+		fix: "write it out with $${name} for each variable, or read it with file(...); " +
+			"to fill in other text, use replace(...)",
 	}
 	return templateResult(call, given, c.forEachValue(call.Args[0], spec, func(text string, at diag.Range) *ir.Expr {
 		// The text is in no file, so every position in it becomes that of the argument.

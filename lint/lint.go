@@ -108,6 +108,8 @@ func rules() []*rule {
 		budgetMayExhaust,
 		unused,
 		unreachable,
+		maybeNull,
+		mayFail,
 		inconclusive,
 	}
 }
@@ -124,8 +126,9 @@ type pass struct {
 	bound *facts.Reasoner // for cost: such an input has its default
 	calls *facts.Meter
 
-	reviews   *independence.Analysis
-	explained map[explanationKey]int // indexes into result.Explanations
+	reviews          *independence.Analysis
+	explained        map[explanationKey]int // indexes into result.Explanations
+	possibleFailures *[]facts.Failure       // see the method failures
 }
 
 type finding struct {

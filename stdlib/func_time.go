@@ -12,8 +12,9 @@ import (
 func timeFuncs() []*Function {
 	return []*Function{
 		{
-			Name:   "formatdate",
-			Doc:    "An RFC 3339 timestamp in a format such as \"YYYY-MM-DD hh:mm ZZZ\". Literal text goes in single quotes.",
+			Name: "formatdate",
+			Doc: "An RFC 3339 timestamp in a format such as \"YYYY-MM-DD hh:mm ZZZ\". " +
+				"Literal text goes in single quotes.",
 			Params: []Param{textParam("format"), textParam("timestamp")}, returns: types.String,
 			impl: ctylib.FormatDateFunc.Call,
 		},

@@ -16,7 +16,7 @@ const (
 // Of "invariant" and "shell-injection", which are errors, that is only their warnings.
 func Warnings() []string {
 	return []string{
-		"budget-may-exhaust", "invariant", "maybe-same-family", "shell-injection", "uncovered-write",
-		"unreachable", "unused", "verdict-unheeded",
+		"budget-may-exhaust", "invariant", "may-fail", "maybe-null", "maybe-same-family", "shell-injection",
+		"uncovered-write", "unreachable", "unused", "verdict-unheeded",
 	}
 }

@@ -78,6 +78,9 @@
 //	paths.go, patch.go      what a stage or a patch may change
 //	authors.go, routes.go   whose work a review sees; which models a stage calls
 //	missing.go              reads of a field that may have no value
+//	failures.go             operations that may fail on their values, with typeof.go:
+//	nulls.go, null_uses.go    where a value is null, and where that fails
+//	arguments.go              bad patterns, formats and keys
 //	cost.go, clock.go       bounds on calls, money and time
 //	rounds.go               what the rounds of a loop can spend together
 package facts

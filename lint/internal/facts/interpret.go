@@ -85,7 +85,7 @@ func (in interpreter) eval(e *ir.Expr) *symbol {
 	if s := in.operate(e, args); s != nil {
 		return s
 	}
-	return in.opaque(string(e.Op)+" "+e.Name, nil, args...)
+	return in.intern(string(e.Op)+" "+e.Name, symbol{parts: args, computed: e})
 }
 
 // operate returns nil for an operation that it cannot analyse.

@@ -35,6 +35,8 @@ type symbol struct {
 
 	typ      *types.Type // opaque: nil if not known
 	nullable bool
+	converts *symbol  // opaque: what it is a conversion of
+	computed *ir.Expr // opaque: the operation that it is the result of, if that was not analysed
 	counts   *symbol  // opaque: the list whose length it is
 	literals *options // opaque: the constants it has been compared with
 	numeric           // opaque
@@ -288,7 +290,7 @@ func (t *symbols) convert(s *symbol, to *types.Type) *symbol {
 		isText(to) && isText(s.typ), s.typ != nil && typing.Equal(s.typ, to):
 		return s
 	}
-	return t.intern("as "+to.String(), symbol{typ: to, nullable: true, parts: []*symbol{s}})
+	return t.intern("as "+to.String(), symbol{typ: to, nullable: true, converts: s, parts: []*symbol{s}})
 }
 
 // fold applies an operation to constants.

@@ -50,6 +50,8 @@ func (r *Reasoner) equal(a, b *symbol) logic.Formula {
 		return logic.Bool(values.Same(a.value, b.value))
 	case b.shape == constant && b.value.IsNull() && a.shape != opaque:
 		return logic.False
+	case b.shape == constant && b.value.IsNull() && a.converts != nil:
+		return r.equal(a.converts, b)
 	case a.shape == boolean && (b.shape == boolean || b.shape == constant && b.value.Type() == cty.Bool):
 		return r.Choose(a.formula, r.truth(b), logic.Not(r.truth(b)))
 	case a.shape == opaque && b.shape == constant && b.isNumber():
