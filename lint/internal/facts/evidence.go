@@ -95,6 +95,9 @@ func (s *Search) beforeStage(n *Node, g goal) Outcome {
 		read.evidence = s.both(read.evidence, s.passed(read.apply, n.Scope))
 		onBranch := s.passedOnSome(read.apply, g.now)
 		onBranch.evidence = s.both(onBranch.evidence, read.evidence)
+		if onBranch.possible != logic.False {
+			onBranch.evidence = s.either(onBranch.evidence, s.withoutItems(read.apply, n.Scope, (*Node).IsFanout))
+		}
 		s.addFinding(&passed, onBranch)
 		if s.fresh {
 			branches = branches.and(s.branchJudged(read, g))
@@ -144,16 +147,24 @@ func absent() finding { return finding{certain(logic.False), Miss{Reason: Absent
 // passed is the evidence that a stage was ok, as seen from a later point in a scope. For a
 // stage that each item of a fanout runs, it is possible even if the fanout may have no items.
 func (r *Reasoner) passed(n *Node, from *Scope) evidence {
-	found := certain(r.Passed(n, from))
+	return r.either(certain(r.Passed(n, from)), r.withoutItems(n, from, joinsAll))
+}
+
+// withoutItems is the possibility that a fanout around n, of those that pass a test, has ended
+// with no item that succeeded.
+func (r *Reasoner) withoutItems(n *Node, from *Scope, test func(fanout *Node) bool) evidence {
+	none := logic.False
 	for body := n.Scope; !body.Encloses(from); body = body.Parent() {
-		if fanout := body.Owner; body.Folded && r.itemsOf(fanout).shape != constant {
-			if _, all := fanout.Quorum(); all {
-				noItems := r.And(r.Passed(fanout, from), logic.Not(r.succeeds(body)))
-				found = r.either(found, uncertain(noItems, UnknownItems))
-			}
+		if fanout := body.Owner; body.Folded && test(fanout) && r.itemsOf(fanout).shape != constant {
+			none = r.Or(none, r.And(r.Passed(fanout, from), logic.Not(r.succeeds(body))))
 		}
 	}
-	return found
+	return uncertain(none, UnknownItems)
+}
+
+func joinsAll(fanout *Node) bool {
+	_, all := fanout.Quorum()
+	return all
 }
 
 // required is passed, with the miss for when nothing requires the stage to be ok.

@@ -156,7 +156,7 @@ func (s *Search) writeJudged(writer *Node, g goal) Outcome {
 // verdicts on it.
 func (s *Search) eachIterationJudged(writer *Node, body *Scope, g goal, seen []sighting) Outcome {
 	container := body.Owner
-	if _, all := container.Quorum(); container.IsFanout() && !all {
+	if container.IsFanout() && !joinsAll(container) {
 		return refused(Miss{}) // an item may fail between its write and its verdict
 	}
 	atEnd := goal{

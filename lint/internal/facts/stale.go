@@ -130,7 +130,7 @@ func (r *Reasoner) TrueBecauseOf(condition logic.Formula, on VerdictRead) logic.
 	return r.And(condition, r.OK(on.Verdict), logic.Not(r.Assume(condition, no)))
 }
 
-// Superseded holds where a condition also depends on a later verdict that takes the place of
+// Superseded holds where a condition also reads a later, passed verdict that takes the place of
 // an earlier one after a write. The later one must ask the same question, as when a plan tests
 // before and after a change, unless the earlier one came before every writer: that one is a
 // baseline, and was never about the change.
@@ -149,8 +149,8 @@ func (r *Reasoner) Superseded(earlier, writer *Node, condition Source, now Momen
 			continue
 		}
 		if r.isBaseline(earlier) || r.askTheSame(earlier, later) {
-			required := r.TrueBecauseOf(r.Truth(condition), read)
-			superseded = r.Or(superseded, r.And(required, logic.Not(r.ranBetween(writer, later, now, tree))))
+			saw := logic.Not(r.ranBetween(writer, later, now, tree))
+			superseded = r.Or(superseded, r.And(r.Passed(later, now.Scope), saw))
 		}
 	}
 	return superseded
