@@ -112,9 +112,11 @@ func (sp *span) ranBesideCheck() bool {
 // that sp saw in a path: it declares the path, and the path has not changed
 // again since it ended.
 func (x *Index) explains(other, sp *span, path effect.FileName) bool {
-	if !glob.Match(other.writes, string(path)) {
-		return false
-	}
+	return glob.Match(other.writes, string(path)) && x.mayHaveLeft(other, sp, path)
+}
+
+// mayHaveLeft reports whether a path may be, at the end of sp, as other left it.
+func (x *Index) mayHaveLeft(other, sp *span, path effect.FileName) bool {
 	if other.measured == nil || other.ended > sp.firstAfter().seq {
 		return true
 	}
@@ -157,11 +159,12 @@ func (x *Index) UndeclaredWrites(addr ir.Address) []effect.FileName {
 	}
 	others := sp.beside()
 	besideCommand := slices.ContainsFunc(others, func(other *span) bool { return other.traits.RunsCommand })
-	besideCheck := sp.ranBesideCheck()
 	created := x.checkOutputs(sp.workspace)
 	return slices.DeleteFunc(undeclared, func(path effect.FileName) bool {
 		return besideCommand && slices.Contains(sp.measured.Added, path) ||
-			besideCheck && created.hasPath(path) ||
-			slices.ContainsFunc(others, func(other *span) bool { return x.explains(other, sp, path) })
+			slices.ContainsFunc(others, func(other *span) bool {
+				isItsArtifact := other.traits.Checks() && created.hasPath(path) && x.mayHaveLeft(other, sp, path)
+				return isItsArtifact || x.explains(other, sp, path)
+			})
 	})
 }
