@@ -26,7 +26,7 @@ func Find(ctx context.Context, store *snapshot.Store, base effect.Tree) (history
 		return inherited, nil
 	}
 	records, err := recordsOf(ctx, store.Root, store.Environ, store.RunID)
-	if err != nil || !slices.ContainsFunc(records, (*record).leftWork) {
+	if err != nil || !slices.ContainsFunc(records, (*Record).leftWork) {
 		return inherited, err
 	}
 	head, err := store.Revision(ctx, "", "HEAD")
@@ -38,18 +38,35 @@ func Find(ctx context.Context, store *snapshot.Store, base effect.Tree) (history
 		return inherited, err
 	}
 
-	var work []effect.FileChange
-	needed := map[*record]bool{}
+	inherited, work := Select(records, uncommitted, func(r *Record, path effect.FileName) bool {
+		return committedSince(ctx, store.Project(), r, path)
+	})
+	forget(store.Root, records, uncommitted)
+	if len(work) > 0 {
+		inherited.Without, err = store.Undo(ctx, base, work)
+	}
+	return inherited, err
+}
+
+// Select returns what a run inherits, given the records of earlier runs, oldest
+// first, and the files that differ from HEAD. The caller sets Without to the
+// run's base with the changes in work undone.
+func Select(
+	records []*Record, uncommitted []effect.FileChange, committedSince func(*Record, effect.FileName) bool,
+) (inherited history.Inherited, work []effect.FileChange) {
 	for _, now := range uncommitted {
 		r, left := lastToLeave(records, now.Path)
-		needed[r] = true
+		// What differs from a commit that took the file is a person's own edit.
+		wasCommitted := func() bool {
+			return now.Before == left.After || now.Before != left.Before && committedSince(r, now.Path)
+		}
 		switch {
 		case r == nil || left.Reviewed || now.After == left.Before && !left.Artifact:
 		case left.Undone != nil && now.After != *left.Undone: // what differs now is a person's
 		case left.Artifact && now.After == left.After:
 			inherited.Artifacts = append(inherited.Artifacts, effect.FileChange{Path: now.Path, After: now.After})
 		case left.Artifact || !left.ByStage:
-		case now.After == left.After || !wasCommitted(ctx, store.Project(), r, left, now):
+		case now.After == left.After || !wasCommitted():
 			work = append(work, now)
 			inherited.Work = append(inherited.Work, history.InheritedFile{
 				Path: now.Path, Run: r.Run, Authors: left.Authors,
@@ -57,16 +74,12 @@ func Find(ctx context.Context, store *snapshot.Store, base effect.Tree) (history
 			})
 		}
 	}
-	forget(store.Root, records, needed)
-	if len(work) > 0 {
-		inherited.Without, err = store.Undo(ctx, base, work)
-	}
-	return inherited, err
+	return inherited, work
 }
 
 // lastToLeave returns the latest run that has something to say about a path.
 // Records are oldest first.
-func lastToLeave(records []*record, path effect.FileName) (*record, file) {
+func lastToLeave(records []*Record, path effect.FileName) (*Record, file) {
 	for _, r := range slices.Backward(records) {
 		i, found := slices.BinarySearchFunc(r.Files, path, func(f file, path effect.FileName) int {
 			return cmp.Compare(f.Path, path)
@@ -78,17 +91,10 @@ func lastToLeave(records []*record, path effect.FileName) (*record, file) {
 	return nil, file{}
 }
 
-// wasCommitted reports whether a commit has taken a file since a run left it.
-// What differs from that commit now is then a person's own edit.
-func wasCommitted(ctx context.Context, repository *git.Repository, r *record, left file, now effect.FileChange) bool {
-	switch now.Before {
-	case left.After:
-		return true
-	case left.Before:
-		return false
-	}
+// committedSince reports whether a commit has changed a file since a run ended.
+func committedSince(ctx context.Context, repository *git.Repository, r *Record, path effect.FileName) bool {
 	since := fmt.Sprintf("--since=@%d +0000", r.At.Unix()+1)
 	commit, _ := repository.In(repository.Root()).With("GIT_LITERAL_PATHSPECS=1").
-		Run(ctx, "log", "-1", "--format=%H", since, "--", string(now.Path)) // after an error it stays inherited
+		Run(ctx, "log", "-1", "--format=%H", since, "--", string(path)) // after an error it stays inherited
 	return commit != ""
 }

@@ -22,14 +22,26 @@ import (
 
 const schema = "dzplan-leftovers/1"
 
-// A record is what one run left in the project. It saves reading every journal
+// A Record is what one run left in the project. It saves reading every journal
 // at each start, and it outlives the run's directory. Its JSON is a stored format.
-type record struct {
+type Record struct {
 	Schema      string    `json:"schema"`
 	Run         string    `json:"run"`
 	JournalSize int64     `json:"journal_size"` // when this was worked out
 	At          time.Time `json:"at"`           // of the journal's last record
 	Files       []file    `json:"files,omitempty"`
+}
+
+// NewRecord returns the record of a run whose journal ends at a given time.
+func NewRecord(id string, at time.Time, leftovers []provenance.Leftover) *Record {
+	r := &Record{Schema: schema, Run: id, At: at}
+	for _, l := range leftovers {
+		r.Files = append(r.Files, file{
+			Path: l.Path, Before: l.Before, After: l.After, Authors: l.Authors,
+			ByStage: l.ByStage, Reviewed: l.Reviewed, Artifact: l.Artifact,
+		})
+	}
+	return r
 }
 
 // A file is a [provenance.Leftover].
@@ -46,7 +58,7 @@ type file struct {
 	Undone *effect.Content `json:"undone,omitempty"`
 }
 
-func (r *record) leftWork() bool {
+func (r *Record) leftWork() bool {
 	return slices.ContainsFunc(r.Files, func(f file) bool { return f.Artifact || f.ByStage && !f.Reviewed })
 }
 
@@ -54,7 +66,7 @@ func runsDir(root string) string    { return filepath.Join(root, ".dzplan", "run
 func recordsDir(root string) string { return filepath.Join(root, ".dzplan", "leftovers") }
 
 // path is named for the time too, since a later run may be given the same id.
-func (r *record) path(root string) string {
+func (r *Record) path(root string) string {
 	return filepath.Join(recordsDir(root), r.Run+"."+r.At.Format("20060102T150405.000000000")+".json")
 }
 
@@ -67,7 +79,7 @@ func Remember(ctx context.Context, root string, environ []string) error {
 // Invalidate has the record of a run worked out again when it is next needed. Call it
 // around a revert, which leaves the journal as it is.
 func Invalidate(root string, h *history.History) error {
-	r := record{Run: h.Settings.ID, At: h.At}
+	r := Record{Run: h.Settings.ID, At: h.At}
 	if err := os.Remove(r.path(root)); !fsutil.IsNotExist(err) {
 		return err
 	}
@@ -75,8 +87,8 @@ func Invalidate(root string, h *history.History) error {
 }
 
 // recordsOf returns a record of each of a project's runs but one, oldest first.
-func recordsOf(ctx context.Context, root string, environ []string, except string) ([]*record, error) {
-	records, err := recordfile.ReadAll[record](recordsDir(root))
+func recordsOf(ctx context.Context, root string, environ []string, except string) ([]*Record, error) {
+	records, err := recordfile.ReadAll[Record](recordsDir(root))
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +104,7 @@ func recordsOf(ctx context.Context, root string, environ []string, except string
 	for _, entry := range runs {
 		id := entry.Name()
 		info, err := os.Stat(filepath.Join(runsDir(root), id, journal.Name))
-		current := func(r *record) bool { return r.Run == id && r.JournalSize == info.Size() }
+		current := func(r *Record) bool { return r.Run == id && r.JournalSize == info.Size() }
 		if err != nil || id == except || slices.ContainsFunc(records, current) {
 			continue
 		}
@@ -106,18 +118,17 @@ func recordsOf(ctx context.Context, root string, environ []string, except string
 		}
 		records = append(records, r)
 	}
-	slices.SortStableFunc(records, func(a, b *record) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(records, func(a, b *Record) int { return a.At.Compare(b.At) })
 	return records, nil
 }
 
 // readRun works a run's record out from its journal.
-func readRun(ctx context.Context, root string, environ []string, id string) (*record, error) {
+func readRun(ctx context.Context, root string, environ []string, id string) (*Record, error) {
 	var h history.History
 	dir := filepath.Join(runsDir(root), id)
 	_ = journal.NewReader(dir).Read(h.Add) // a damaged run must not stop a new one; its first records still count
-	r := &record{Schema: schema, Run: id, At: h.At}
 	if h.Opened.Base == "" {
-		return r, nil
+		return NewRecord(id, h.At, nil), nil
 	}
 	index := provenance.Of(&h)
 	if h.Closed == nil || len(index.ToCompare()) > 0 {
@@ -125,16 +136,13 @@ func readRun(ctx context.Context, root string, environ []string, id string) (*re
 			return nil, err
 		}
 	}
+	leftovers := index.Leftovers()
+	r := NewRecord(id, h.At, leftovers)
 	undone, _ := deliver.Undone(dir) // after an error the work stays inherited
-	for _, l := range index.Leftovers() {
-		f := file{
-			Path: l.Path, Before: l.Before, After: l.After, Authors: l.Authors,
-			ByStage: l.ByStage, Reviewed: l.Reviewed, Artifact: l.Artifact,
-		}
+	for i, l := range leftovers {
 		if u, ok := undone[l.Path]; ok && l.LastWrite <= u.AsOf && !l.Inherited {
-			f.Undone = &u.Content
+			r.Files[i].Undone = &u.Content
 		}
-		r.Files = append(r.Files, f)
 	}
 	return r, nil
 }
@@ -164,7 +172,12 @@ func catchUp(ctx context.Context, config snapshot.Config, h *history.History, in
 }
 
 // forget removes the records of removed runs that have no say in any uncommitted file.
-func forget(root string, records []*record, needed map[*record]bool) {
+func forget(root string, records []*Record, uncommitted []effect.FileChange) {
+	needed := map[*Record]bool{}
+	for _, now := range uncommitted {
+		r, _ := lastToLeave(records, now.Path)
+		needed[r] = true
+	}
 	for _, r := range records {
 		if !needed[r] && !fsutil.Exists(filepath.Join(runsDir(root), r.Run)) {
 			_ = os.Remove(r.path(root)) // one that stays does no harm

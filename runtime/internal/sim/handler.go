@@ -34,6 +34,9 @@ type handler struct {
 
 // start runs an order until it ends or has to wait.
 func (w *World) start(order effect.Order) *handler {
+	if w.BeforeOrder != nil {
+		w.BeforeOrder(order)
+	}
 	h := &handler{World: w, Header: order.Header, ends: w.Now, poll: func() {}}
 	h.resume, h.stop = iter.Pull(func(suspend func(struct{}) bool) {
 		h.suspend = suspend
@@ -60,6 +63,10 @@ var errInterrupted = errors.New("interrupted")
 // do passes the order and its outcome through JSON, as Temporal does, so that
 // every test of the engine also shows that nothing is lost on the way.
 func (h *handler) do(sent effect.Order) effect.Outcome {
+	if h.SkipJSON {
+		result, err := effect.Dispatch(h, sent.Effect)
+		return effect.Outcome{Status: h.status(err), Result: result}
+	}
 	var order effect.Order
 	if err := throughJSON(sent, &order); err != nil {
 		return effect.Outcome{Status: h.status(err)}
@@ -120,7 +127,11 @@ func (h *handler) play(act *Act, timeout time.Duration) (timedOut bool, _ error)
 			}
 		}
 	}
-	if !h.suspend(struct{}{}) {
+	resumed := h.suspend(struct{}{})
+	if act.AtEnd != nil {
+		act.AtEnd(resumed && !timedOut)
+	}
+	if !resumed {
 		return false, errInterrupted
 	}
 	if act.Late && !timedOut {

@@ -14,21 +14,25 @@ import (
 type Prompt struct {
 	Text     string
 	Attached map[string]string // by title
+	Files    []AttachedFile    // the same in order, and also those whose titles are alike
 	Hidden   []effect.FileName
 }
+
+// An AttachedFile is a file that a model is given to read.
+type AttachedFile struct{ Title, Text string }
 
 // Prompt assembles a call's prompt as a real host does. Files are its workspace.
 func (w *World) Prompt(call *effect.Call, files Files, hasTools bool) (p Prompt, err error) {
 	p.Attached = map[string]string{}
-	p.Text, p.Hidden, err = prompt.Assemble(call, &callInputs{w, files, p.Attached}, redact.Set{}, hasTools)
+	p.Text, p.Hidden, err = prompt.Assemble(call, &callInputs{w, files, &p}, redact.Set{}, hasTools)
 	return p, err
 }
 
 // callInputs is the prompt.Store of one simulated call.
 type callInputs struct {
-	world    *World
-	files    Files
-	attached map[string]string
+	world  *World
+	files  Files
+	prompt *Prompt
 }
 
 func (in *callInputs) Snapshot() (effect.Tree, error) { return in.world.AddTree(in.files), nil }
@@ -56,6 +60,7 @@ func (in *callInputs) Read(content effect.Content, limit int64) ([]byte, error) 
 func (in *callInputs) Attach(title, name string, write func(io.Writer) error) (string, error) {
 	var text strings.Builder
 	err := write(&text)
-	in.attached[title] = text.String()
+	in.prompt.Attached[title] = text.String()
+	in.prompt.Files = append(in.prompt.Files, AttachedFile{title, text.String()})
 	return "/attached/" + name, err
 }

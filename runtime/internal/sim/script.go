@@ -56,6 +56,10 @@ type Act struct {
 	// Until, if set, keeps a barrier waiting until it holds, and returns its Matches.
 	Until func(Files) ([]effect.FileName, bool)
 
+	// AtEnd, if set, is called before the host measures what changed. Finished
+	// is false if the act timed out or was cancelled.
+	AtEnd func(finished bool)
+
 	Reply   backend.Reply
 	Hidden  []effect.FileName // from a reviewer
 	Exit    effect.Exit

@@ -25,6 +25,9 @@ type World struct {
 	// orders are carried out. If it returns false the invocation is killed there.
 	Watch func(engine.Step) bool
 
+	// BeforeOrder, if set, sees each order just before it is carried out.
+	BeforeOrder func(effect.Order)
+
 	// Answer, if set, answers pauses. It may leave one unanswered.
 	Answer func(run.Hold) (text string, ok bool)
 
@@ -33,7 +36,13 @@ type World struct {
 
 	Journal [][]byte // records as JSON, so that a resume sees only what a store would keep
 
+	// SkipJSON passes orders, outcomes and records on as they are, which halves
+	// the time of a run. Journal then has an empty line for each record.
+	SkipJSON bool
+
 	script     Script
+	records    []history.Record // with SkipJSON, one for each line of Journal
+	sent       []engine.Event
 	workspaces map[ir.Address]Files
 	trees      map[effect.Tree]Files
 	texts      map[effect.Content]string
@@ -58,12 +67,17 @@ func NewScripted(files Files, script Script) *World {
 // does not exist. The project's address is "".
 func (w *World) Files(workspace ir.Address) Files { return w.workspaces[workspace] }
 
+// Send gives the engine an event, such as an interrupt, in its next step.
+func (w *World) Send(event engine.Event) { w.sent = append(w.sent, event) }
+
 // History reads the journal back.
 func (w *World) History() (*history.History, error) {
 	var h history.History
-	for _, line := range w.Journal {
+	for i, line := range w.Journal {
 		var r history.Record
-		if err := json.Unmarshal(line, &r); err != nil {
+		if w.SkipJSON {
+			r = w.records[i]
+		} else if err := json.Unmarshal(line, &r); err != nil {
 			return nil, err
 		}
 		if err := h.Add(r); err != nil {
@@ -103,6 +117,7 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 	e := engine.New(program, h)
 	var running []*handler
 	defer func() {
+		w.sent = nil
 		for _, h := range running {
 			h.stop()
 		}
@@ -121,7 +136,8 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 		for _, order := range step.Orders {
 			running = append(running, w.start(order))
 		}
-		events = w.answers(step.Ask)
+		events = append(w.answers(step.Ask), w.sent...)
+		w.sent = nil
 		running = slices.DeleteFunc(running, func(h *handler) bool {
 			cancelled := slices.Contains(step.Cancel, h.ID)
 			if cancelled {
@@ -152,6 +168,11 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 
 func (w *World) store(r *history.Record) error {
 	if r == nil {
+		return nil
+	}
+	if w.SkipJSON {
+		w.records = append(w.records[:len(w.Journal)], *r)
+		w.Journal = append(w.Journal, nil)
 		return nil
 	}
 	line, err := json.Marshal(r)

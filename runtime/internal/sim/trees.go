@@ -2,6 +2,8 @@ package sim
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +21,7 @@ import (
 type Files map[string]string
 
 func (f Files) clone() Files {
-	clone := Files{}
+	clone := make(Files, len(f))
 	maps.Copy(clone, f)
 	return clone
 }
@@ -42,15 +44,16 @@ func (f Files) change(writes Files, deletes []string) {
 
 // Changed returns, sorted, the files in which g differs from f.
 func (f Files) Changed(g Files) []effect.FileName {
-	both := f.clone()
-	maps.Copy(both, g)
 	var changed []effect.FileName
-	for _, path := range slices.Sorted(maps.Keys(both)) {
-		if !f.same(g, path) {
-			changed = append(changed, effect.FileName(path))
+	for _, files := range []Files{f, g} {
+		for path := range files {
+			if !f.same(g, path) {
+				changed = append(changed, effect.FileName(path))
+			}
 		}
 	}
-	return changed
+	slices.Sort(changed)
+	return slices.Compact(changed)
 }
 
 // Diff returns the change from f to g as a unified diff, in the files
@@ -91,8 +94,13 @@ func (w *World) snapshot(workspace ir.Address) effect.Tree { return w.AddTree(w.
 
 // AddTree stores a copy of the files, and returns its name.
 func (w *World) AddTree(files Files) effect.Tree {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", files)) // fmt sorts a map's keys
-	tree := effect.Tree(fmt.Sprintf("%x", sum[:8]))
+	var listing []byte
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		listing = binary.AppendUvarint(listing, uint64(len(files[path])))
+		listing = append(listing, path+"\x00"+files[path]...)
+	}
+	sum := sha256.Sum256(listing)
+	tree := effect.Tree(hex.EncodeToString(sum[:8]))
 	if w.trees[tree] == nil {
 		w.trees[tree] = files.clone()
 	}
@@ -118,7 +126,7 @@ func (w *World) content(tree effect.Tree, path effect.FileName) effect.Content {
 		return ""
 	}
 	sum := sha256.Sum256([]byte(text))
-	content := effect.Content(fmt.Sprintf("%x", sum[:8]))
+	content := effect.Content(hex.EncodeToString(sum[:8]))
 	w.texts[content] = text
 	return content
 }
@@ -167,7 +175,9 @@ func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
 		return effect.CaptureResult{}, err
 	}
 	for _, file := range c.Without {
-		delete(files, string(file))
+		if !h.trees[c.Base].has(string(file)) {
+			delete(files, string(file))
+		}
 	}
 	snapshot := h.compare(h.Workspace, c.Since)
 	return effect.CaptureResult{SnapshotResult: snapshot, Patch: h.patch(h.Workspace, c.Base, snapshot.Tree)}, nil

@@ -1,61 +1,133 @@
 package soundness
 
 import (
+	"flag"
+	"fmt"
 	"maps"
-	"os"
-	"strconv"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
+
+	"dzplan/runtime/internal/soundness/oracle"
 )
 
-const runsPerPlan = 12
+const defaultRuns = 2000
 
-// try runs a plan many ways, and returns the promises that any run broke.
-func try(t *testing.T, p *plan, seen map[string]int) map[string]string {
-	program, diags := p.compile()
-	require.Empty(t, diags, "%s", p)
-	all := map[string]string{}
-	for seed := range uint64(runsPerPlan) {
-		broken, err := judge(p, program, seed, seen)
-		require.NoError(t, err, "run %d of\n%s", seed, p)
-		maps.Copy(all, broken)
-	}
-	return all
-}
+var (
+	runsFlag   = flag.Int("runs", defaultRuns, "how many runs to simulate")
+	seedFlag   = flag.Uint64("seed", 0, "the number of the first plan")
+	shrinkFlag = flag.Bool("shrink", true, "shrink counterexamples")
+	findFlag   = flag.Int("find", 1, "stop after this many counterexamples")
+)
 
-func TestAcceptedPlansKeepTheirPromises(t *testing.T) {
-	t.Parallel()
-	count, err := strconv.Atoi(os.Getenv("DZPLAN_SOUNDNESS"))
+// The names of some counts.
+const (
+	plans                = "plans"
+	acceptedPlans        = "plans that lint accepts"
+	runs                 = "runs"
+	runsOfAcceptedPlans  = "runs of plans that lint accepts"
+	runsThatReachedGuard = "runs that start a guarded stage"
+	runsCutShort         = "runs cut short at a limit"
+	guardedStarts        = "starts of guarded stages"
+)
+
+// The run must keep its guarantees without lint's help, so refused plans run too, but less often.
+const (
+	scenariosPerAcceptedPlan = 16
+	scenariosPerRefusedPlan  = 6
+)
+
+func (s *simulation) violation() *oracle.Violation { return s.oracle.Violation }
+
+// tryPlan simulates the plan with a given number, and returns its first counterexample, if it has one.
+func tryPlan(number uint64) (counts, *counterexample, error) {
+	root := generate(number)
+	p, err := compile(root)
 	if err != nil {
-		count = 60
+		return nil, nil, fmt.Errorf("plan %d does not compile: %w\n%s", number, err, root.source())
 	}
-	seen, stages := map[string]int{}, 0
-	for seed := range count {
-		p := plans("").Example(seed)
-		stages += len(p.stages)
-		assert.Empty(t, try(t, p, seen), "plan %d:\n%s", seed, p)
+	total := counts{plans: 1}
+	scenarios := uint64(scenariosPerRefusedPlan)
+	if p.accepted {
+		total[acceptedPlans] = 1
+		scenarios = scenariosPerAcceptedPlan
 	}
-	t.Logf("%d plans of %d stages in all: %v", count, stages, seen)
+	for i := range scenarios {
+		s := simulate(p, newScenario(number*100+i), false)
+		total.add(s.counts)
+		if v := s.violation(); v != nil {
+			return total, &counterexample{p, s.scenario, v.Property}, nil
+		}
+	}
+	if p.accepted {
+		total[runsOfAcceptedPlans] = total[runs]
+	}
+	return total, nil, nil
+}
 
-	// A lint that refused everything would pass the rest of this test.
-	assert.Greater(t, stages, 10*count)
-	for _, situation := range []string{"completed run", "review of an author", "required verdict", "stage under every", "overlapping pair", "apply"} {
-		assert.Greater(t, seen[situation], count/10, situation)
+func (c counts) add(more counts) {
+	for name, n := range more {
+		c[name] += n
 	}
 }
 
-func TestOracleNoticesEachMissingRule(t *testing.T) {
-	for _, rule := range []string{"maybe-missing", "same-family-qe", "stale-evidence", "write-conflict", "invariant"} {
-		t.Run(rule, func(t *testing.T) {
-			t.Parallel()
-			for seed := range 200 {
-				if try(t, plans(rule).Example(seed), map[string]int{})[rule] != "" {
-					return
-				}
-			}
-			t.Errorf("no run went wrong without %s", rule)
-		})
+func (c counts) percent(part, whole string) int { return 100 * c[part] / max(c[whole], 1) }
+
+func TestRunsKeepTheirGuarantees(t *testing.T) {
+	type outcome struct {
+		counts counts
+		found  *counterexample
+		err    error
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is tiny
+	began := time.Now()
+	total := counts{}
+	found := 0
+	// Outcomes are read in order, so the result does not depend on the number of processors.
+	batch := make([]outcome, 8*runtime.GOMAXPROCS(0))
+	for first := *seedFlag; total[runs] < *runsFlag && found < *findFlag; first += uint64(len(batch)) {
+		var group sync.WaitGroup
+		for i := range batch {
+			group.Go(func() { batch[i].counts, batch[i].found, batch[i].err = tryPlan(first + uint64(i)) })
+		}
+		group.Wait()
+		for i, o := range batch {
+			if total[runs] >= *runsFlag || found >= *findFlag {
+				break
+			}
+			total.add(o.counts)
+			switch {
+			case o.err != nil:
+				found++
+				t.Error(o.err)
+			case o.found != nil:
+				found++
+				if *shrinkFlag {
+					*o.found = o.found.shrink()
+				}
+				t.Errorf("plan %d violates %s", first+uint64(i), o.found)
+			}
+		}
+	}
+
+	var report strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(total)) {
+		fmt.Fprintf(&report, "%8d %s\n", total[name], name)
+	}
+	t.Logf("lint accepts %d%% of the plans, and %d%% of the runs start a guarded stage; %.0f runs a second\n%s",
+		total.percent(acceptedPlans, plans), total.percent(runsThatReachedGuard, runs),
+		float64(total[runs])/time.Since(began).Seconds(), &report)
+	if t.Failed() || total[runs] < defaultRuns {
+		return
+	}
+	// A lint or a run that refused everything would pass the rest of this test.
+	assert.GreaterOrEqual(t, total.percent(acceptedPlans, plans), 40, acceptedPlans)
+	assert.GreaterOrEqual(t, total.percent(runsThatReachedGuard, runs), 30, runsThatReachedGuard)
+	assert.LessOrEqual(t, total.percent(runsCutShort, runs), 3, runsCutShort)
 }
