@@ -204,7 +204,7 @@ func optionFix(use argv.Use) string {
 		return `put "--" between the script and the value`
 	case use.Channel == argv.MakeRecipe:
 		return "name the target in the plan, or " + enumFix
-	case use.By == "sed":
+	case use.Channel == argv.OtherProgram:
 		return "use awk with a constant script that reads the value from env, or " + enumFix
 	}
 	return `start each such word with fixed text, such as "./", or ` + enumFix

@@ -47,7 +47,7 @@ const (
 // A Channel is a safe way to give a value to a script.
 type Channel int
 
-// The channels. Each but Stdin also allows the environment.
+// The channels. Each but the last two also allows the environment.
 const (
 	Environment   Channel = iota
 	ShellArgument         // after the script and a word for $0
@@ -55,6 +55,7 @@ const (
 	AfterDashes           // after the script and "--", since options may follow a script
 	MakeRecipe            // the environment, read by the recipe's shell and not by make
 	Stdin                 // the script runs on another machine
+	OtherProgram          // a script for sed can read no value
 )
 
 // A Use is what a command does with a word or with its standard input.

@@ -103,7 +103,7 @@ func (r Reader) textScript(w Word) Use {
 	if !w.HasModelText {
 		return Use{}
 	}
-	return Use{Role: Option, By: r.tool.name}
+	return Use{Role: Option, By: r.tool.name, Channel: OtherProgram}
 }
 
 func (r Reader) toolArgument(w Word) (Use, []Reader) {

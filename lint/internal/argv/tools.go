@@ -93,7 +93,10 @@ var tools = []tool{
 		name: "strace", operands: command, moreOptions: true,
 		aliases: "ltrace valgrind bwrap setpriv prlimit numactl systemd-run xvfb-run sshpass caffeinate tini dumb-init",
 	},
-	{name: "su", aliases: "runuser", script: "-c --command", command: "--", valued: "-s -g -G -u", operands: plainData, defaultShell: true},
+	{
+		name: "su", aliases: "runuser", script: "-c --command", command: "--", valued: "-s -g -G -u",
+		operands: plainData, defaultShell: true,
+	},
 	{name: "script", script: "-c --command"},
 	{name: "at", aliases: "batch", file: "-f", operands: plainData, defaultShell: true},
 	{name: "ssh", setting: "-o", valued: sshValued, operands: commandLine, skips: 1, defaultShell: true, channel: Stdin},
@@ -167,14 +170,16 @@ var tools = []tool{
 	{
 		name: "echo", operands: plainData,
 		aliases: "printf cat tee grep egrep fgrep ag head tail sort uniq cut tr wc diff cmp patch jq yq ls mkdir touch rm cp mv " +
-			"ln test which curl wget gh glab mail logger shellcheck shfmt pygmentize bat pandoc prettier",
+			"ln test which curl wget gh glab mail logger shellcheck shfmt pygmentize bat pandoc prettier " +
+			"hub jira apt apt-get apk dnf brew pip",
 	},
 }
 
 // toolNamed looks up a program, or the name of a tool followed by a subcommand.
 func toolNamed(name string) *tool {
 	cut := strings.LastIndex(name, " ") + 1
-	parent, last := name[:cut], name[cut:]
+	parent := name[:cut]
+	last := name[cut:]
 	for i := range tools {
 		t := &tools[i]
 		own, ok := strings.CutPrefix(t.name, parent)
