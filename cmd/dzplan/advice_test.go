@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"dzplan/lint"
 	"dzplan/test/testenv"
 )
 
@@ -40,6 +41,13 @@ func TestAdvice(t *testing.T) {
 			maps.Copy(c.files, own)
 			t.Run(rule+"/"+name, c.run)
 		}
+	}
+}
+
+func TestEveryRuleHasAnAdviceCase(t *testing.T) {
+	for _, rule := range lint.Rules() {
+		assert.FileExists(t, filepath.Join(adviceDir, "rules", rule.ID+".txtar"),
+			"add a case that follows the advice of %s; see %s/README.md", rule.ID, adviceDir)
 	}
 }
 
