@@ -40,6 +40,9 @@ func largePlans(n int) map[string]string {
 			repeat(n/2, `workspace "w#" {; from = workspace.w@.patch; agent "a#" {; prompt = "Go."; writes = ["src/**"]; }; }`),
 		"alike items":    once(fmt.Sprintf(`fanout "f" {; over = range(%d); agent "a" { prompt = "Item ${each.value}." }; }`, 10*n)),
 		"distinct items": once(fmt.Sprintf(`fanout "f" {; over = range(%d); agent "a" {; prompt = "Go."; writes = ["out/${each.value}.md"]; }; }`, 10*n)),
+		"checked items": once(fmt.Sprintf(`fanout "f" {; over = range(%d); agent "a" {; prompt = "Go."; writes = ["p${each.value}/**"]; }; `+
+			`check "c" {; command = ["test"]; covers = ["p${each.value}/**"]; after = [agent.a]; }; gate "g" { require = check.c.ok }; }; `+
+			`exec "ship" {; command = ["ship"]; after = [fanout.f]; }; invariant "i" { rule = "every exec after fresh check" }`, n/3)),
 		"nested items": once(fmt.Sprintf(`locals { all = range(%d) }; fanout "f" {; over = local.all; fanout "g" {; over = local.all; when = each.value != 1; `+
 			`agent "a" {; prompt = "Item ${each.value}."; }; }; }`, n)),
 	}

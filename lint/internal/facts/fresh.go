@@ -35,8 +35,16 @@ const maxSteps = 2000
 
 // covered is some paths, and the Bs that cover them.
 type covered struct {
-	paths Paths
-	by    Set
+	paths    Paths
+	by       Set
+	prefixes []string // of paths
+}
+
+// mayMeet is a fast first test of whether known paths with these prefixes may be among those covered.
+func (c covered) mayMeet(prefixes []string) bool {
+	return c.paths.Unknown || slices.ContainsFunc(c.prefixes, func(a string) bool {
+		return slices.ContainsFunc(prefixes, func(b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) })
+	})
 }
 
 // coverageOf returns the paths for which a `fresh` invariant of a plan asks for a verdict. A B
@@ -50,7 +58,7 @@ func coverageOf(inv *ir.Invariant, plan *Scope) []covered {
 			continue
 		}
 		i := memo(index, paths.key(), 0, func() int {
-			coverage = append(coverage, covered{paths: paths})
+			coverage = append(coverage, covered{paths: paths, prefixes: prefixes(paths)})
 			return len(coverage) - 1
 		})
 		coverage[i].by = coverage[i].by.with(n.ID)
@@ -301,7 +309,11 @@ func (s *Search) pathsJudged(writer *Node, g goal, seen []sighting) Outcome {
 	partlyJudged := s.decide(g, finding{evidence: anyVerdict}).Answer != Refused
 
 	var outcome Outcome
+	written := prefixes(writes)
 	for _, c := range s.coverage {
+		if !writes.Unknown && !c.mayMeet(written) {
+			continue
+		}
 		part := regionSearch{Search: s, goal: g, writer: writer, covered: c}
 		var result Outcome
 		switch {

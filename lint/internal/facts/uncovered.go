@@ -61,10 +61,11 @@ func (r *Reasoner) writersReaching(n *Node) Set {
 
 // uncoveredGlob returns the first glob of a stage's `writes` with a path that nothing covers.
 func uncoveredGlob(writes Paths, coverage []covered) (string, bool) {
+	written := prefixes(writes)
 	for _, globs := range writes.Lists {
 		region := glob.RegionOf(globs)
 		for _, c := range coverage {
-			if glob.MayOverlap(globs, c.paths.Lists[0]) {
+			if c.mayMeet(written) && glob.MayOverlap(globs, c.paths.Lists[0]) {
 				region = region.Without(c.paths.Lists[0])
 			}
 		}
