@@ -63,6 +63,7 @@ func outcomePaint(states []run.State) paint {
 		{run.StageWaiting, paint{"waiting", "#fdf0b2", 178}},
 		{run.StageRunning, paint{"running", "#c9ddfb", 69}},
 		{run.StageNo, paint{"said no", "#fbd9bf", 209}},
+		{run.StageWaived, paint{"waived", "#fbd9bf", 209}},
 		{run.StageOK, paint{"ok", "#c2ebd5", 36}},
 		{run.StageSkipped, paint{"skipped", "#e4e7eb", 246}},
 	} {

@@ -84,6 +84,9 @@ func markExecutable(path string, entry fs.DirEntry, err error) error {
 	return os.Chmod(path, 0o755)
 }
 
+// lastAdvice is the variable in which exits keeps what its program wrote to stderr.
+const lastAdvice = "LAST_ADVICE"
+
 // exits is exec for a program that must end with one exact code:
 //
 //	exits 75 dzplan run fix.plan.hcl
@@ -100,6 +103,7 @@ func exits(ts *testscript.TestScript, neg bool, args []string) {
 		got, err = exit.ExitCode(), nil
 	}
 	ts.Check(err)
+	ts.Setenv(lastAdvice, ts.ReadFile("stderr"))
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
 	}

@@ -36,6 +36,9 @@ type invocation struct {
 	events  chan engine.Event
 	cancels map[effect.ID]context.CancelFunc // of the orders under way
 	workers sync.WaitGroup
+	replies []chan struct{} // to close once the next record is stored
+	over    <-chan struct{} // closed when the loop has ended
+	clock   *workClock
 
 	mu        sync.Mutex // guards history and ended, which currentView reads
 	ended     bool
@@ -64,6 +67,7 @@ func (f *directory) invoke(
 			Address: stage, Action: action,
 		})
 	}
+	config.Replied = inv.recordReply
 	var err error
 	inv.performer, err = perform.New(ctx, config)
 	if err != nil {
@@ -97,6 +101,9 @@ func (f *directory) invoke(
 	begin.FilesMayBeLost = true
 
 	begin.Ref = inv.performer.CurrentRef(ctx)
+	inv.clock = openWorkClock(f.dir)
+	defer inv.clock.close()
+	begin.Elapsed = inv.clock.read()
 	begin.Attended = audience.Ask != nil
 	inv.engine = engine.New(pin.Program, &f.history)
 	inv.questions.ask = audience.Ask
@@ -110,6 +117,7 @@ func (f *directory) invoke(
 func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Result, error) {
 	// Only the engine cancels orders, or else the end of the invocation; ctx does not.
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
+	inv.over = work.Done()
 	defer func() {
 		stop()
 		inv.workers.Wait()
@@ -135,6 +143,10 @@ func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Resul
 		if step.Result != nil {
 			return step.Result, nil
 		}
+		for _, stored := range inv.replies {
+			close(stored)
+		}
+		inv.replies = nil
 		for _, order := range step.Orders {
 			inv.startOrder(work, order)
 		}
@@ -181,6 +193,24 @@ func (inv *invocation) startOrder(work context.Context, order effect.Order) {
 	})
 }
 
+// A reply is an event whose sender waits until it is stored.
+type reply struct {
+	engine.Replied
+	stored chan struct{}
+}
+
+func (inv *invocation) recordReply(id effect.ID, result effect.CallResult) {
+	r := reply{engine.Replied{ID: id, Result: result}, make(chan struct{})}
+	select {
+	case inv.events <- r:
+	case <-inv.over:
+	}
+	select {
+	case <-r.stored:
+	case <-inv.over:
+	}
+}
+
 // send runs do in a goroutine, and passes its event to the loop unless that has ended.
 func (inv *invocation) send(work context.Context, do func() engine.Event) {
 	inv.workers.Go(func() {
@@ -195,6 +225,11 @@ func (inv *invocation) send(work context.Context, do func() engine.Event) {
 // await waits for an event, the time to wake or an interrupt, and returns every
 // event that is ready by then.
 func (inv *invocation) await(interrupt <-chan struct{}, wake time.Time) (events []engine.Event) {
+	since := time.Now()
+	var working <-chan time.Time
+	if len(inv.cancels) > 0 {
+		working = inv.clock.ticker.C
+	}
 	for len(events) == 0 {
 		var timer <-chan time.Time
 		if !wake.IsZero() {
@@ -211,6 +246,8 @@ func (inv *invocation) await(interrupt <-chan struct{}, wake time.Time) (events 
 		case <-interrupt:
 			return nil
 		case <-timer:
+		case <-working:
+			inv.clock.write(inv.history.Elapsed + time.Since(since))
 		}
 	}
 	for {
@@ -234,6 +271,9 @@ func (inv *invocation) addEvent(events []engine.Event, event engine.Event) []eng
 			e.Outcome.Interrupted = true
 			return append(events, engine.Interrupt{Cause: failure}, e)
 		}
+	case reply:
+		inv.replies = append(inv.replies, e.stored)
+		return append(events, e.Replied)
 	case engine.Answer, engine.Leave, engine.Tick:
 		inv.questions.done(e)
 	}

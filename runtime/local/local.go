@@ -105,3 +105,13 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	config.Brain = h.absolutePath(f.history.Settings.Brain)
 	return f.invoke(ctx, config, pin, engine.Begin{Changes: req.Changes}, req.Audience)
 }
+
+// Preview says what Resume would do with the stages that have run, and changes nothing.
+func (h *Host) Preview(_ context.Context, req run.Resume) (*run.Preview, error) {
+	f, err := h.reopen(req.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer f.release()
+	return validate.Preview(&f.history, f.pin.Program, req)
+}

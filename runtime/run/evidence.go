@@ -28,6 +28,9 @@ type ChangedFile struct {
 	Checks  []ir.Address `json:"checks,omitempty"`
 	Reviews []Reviewer   `json:"reviews,omitempty"`
 
+	Waived   []ir.Address `json:"waived,omitempty"`   // the verdicts on it that a person did without
+	Accepted bool         `json:"accepted,omitempty"` // a person accepted their own edit of it
+
 	Hidden     bool     `json:"hidden,omitempty"`      // a review covered it, but could not be shown it
 	Undeclared bool     `json:"undeclared,omitempty"`  // an agent wrote it outside its `writes`
 	JudgesWork bool     `json:"judges_work,omitempty"` // it is an existing test, CI configuration or a plan

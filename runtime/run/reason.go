@@ -24,6 +24,7 @@ const (
 	RouteUnavailable Reason = "route-unavailable"
 	OutcomeUnknown   Reason = "outcome-unknown"
 	StaleEvidence    Reason = "stale-evidence"
+	WouldRepeat      Reason = "would-repeat"
 	JudgeChanged     Reason = "judge-changed"
 	TargetMoved      Reason = "target-moved"
 )

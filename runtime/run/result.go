@@ -43,6 +43,29 @@ type Result struct {
 
 	// Evidence is nil if the run ended before it could look at the files.
 	Evidence *Evidence `json:"evidence,omitempty"`
+
+	// Accepted are the stages that count as done on a person's word.
+	Accepted []ir.Address `json:"accepted,omitempty"`
+
+	// Remedy is set if the run failed, and a resume alone would fail again.
+	Remedy *Remedy `json:"remedy,omitempty"`
+}
+
+// A Remedy lists changes, any of which may let a failed run go on.
+type Remedy struct {
+	Verdicts []ir.Address `json:"verdicts,omitempty"` // said no; they can be given again, or waived
+	Redo     []ir.Address `json:"redo,omitempty"`     // may give another result
+	Accept   []ir.Address `json:"accept,omitempty"`   // can be taken as they are
+	Replan   bool         `json:"replan,omitempty"`   // the plan can be changed
+}
+
+// A Preview says what a resume would do with the stages that have run before.
+type Preview struct {
+	Kept  []ir.Address `json:"kept"`
+	Again []ir.Address `json:"again"` // if the plan still comes to them
+
+	// NotRepeated have had an effect that a redo does not repeat unless it names them.
+	NotRepeated []ir.Address `json:"not_repeated"`
 }
 
 // A Failure says what went wrong and where.
@@ -75,7 +98,9 @@ type Hold struct {
 	Answer   *types.Type  `json:"answer,omitempty"`   // PlanPause
 	Limit    Limit        `json:"limit,omitempty"`    // BudgetExhausted
 	ResetsAt time.Time    `json:"resets_at,omitzero"` // RouteUnavailable, if known
-	Redo     []ir.Address `json:"redo,omitempty"`     // StaleEvidence: the verdicts to run again
+	Redo     []ir.Address `json:"redo,omitempty"`     // StaleEvidence: the verdicts to run again; WouldRepeat: all such stages
+	Edits    []string     `json:"edits,omitempty"`    // StaleEvidence: the files that a person changed
+	MustRun  bool         `json:"must_run,omitempty"` // WouldRepeat: what it did to the files is gone
 	Ref      string       `json:"ref,omitempty"`      // TargetMoved: what is checked out, if the commit could go there
 }
 

@@ -38,6 +38,12 @@ type Changes struct {
 	Redo    []ir.Pattern               `json:"redo,omitempty"`
 	Accept  []ir.Pattern               `json:"accept,omitempty"`
 
+	// Edits are files that a person has changed and accepts as they are now, so
+	// that no verdict is stale for it. PlanFiles are the same for the sources of a
+	// plan that is adopted. Both are relative to the project root, with slashes.
+	Edits     []string `json:"edits,omitempty"`
+	PlanFiles []string `json:"plan_files,omitempty"`
+
 	// Once switched on, these stay on.
 	AllowSameFamily bool `json:"allow_same_family,omitempty"`
 	Wait            bool `json:"wait,omitempty"`

@@ -50,7 +50,7 @@ type Budget struct {
 // State is the state of a stage.
 type State string
 
-// The states. The last four are final.
+// The states. The last five are final.
 const (
 	StagePending     State = "pending"
 	StageRunning     State = "running"
@@ -60,11 +60,12 @@ const (
 	StageNo          State = "no" // a red check, a rejected review, a declined pause
 	StageFailed      State = "failed"
 	StageSkipped     State = "skipped"
+	StageWaived      State = "waived" // a check or review that did not pass, and that a person accepted
 )
 
 // Final reports whether a stage in this state has ended.
 func (s State) Final() bool {
-	return s == StageOK || s == StageNo || s == StageFailed || s == StageSkipped
+	return s == StageOK || s == StageNo || s == StageFailed || s == StageSkipped || s == StageWaived
 }
 
 // The kinds of the nodes that stand between a loop or fanout and its stages.
@@ -86,7 +87,8 @@ type Stage struct {
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	Hold      *Hold     `json:"hold,omitempty"`
 	Failure   *Failure  `json:"failure,omitempty"`
-	Why       string    `json:"why,omitempty"` // it was skipped
+	Why       string    `json:"why,omitempty"`      // it was skipped
+	Accepted  bool      `json:"accepted,omitempty"` // it has its state on a person's word
 
 	Model    string    `json:"model,omitempty"` // the route that answered, or is being tried
 	Family   string    `json:"family,omitempty"`

@@ -47,6 +47,15 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	return r.wait(ctx, req.Audience)
 }
 
+// Preview says what Resume would do with the stages that have run, and changes nothing.
+func (h *Host) Preview(ctx context.Context, req run.Resume) (*run.Preview, error) {
+	r, err := h.find(ctx, req.ID)
+	if err != nil {
+		return nil, err
+	}
+	return validate.Preview(r.history, r.program, req)
+}
+
 // repin pushes a resumed run's new plan or scripted replies to the remote.
 func (r *runCopy) repin(ctx context.Context, req run.Resume) (*flow.Pin, map[string]backend.Status, error) {
 	refs := r.remote.RunRefs(req.ID)

@@ -130,7 +130,14 @@ func describeFile(f run.ChangedFile) string {
 	if len(reviewers) > 0 {
 		reviewed = "reviewed by " + ShortList(reviewers)
 	}
-	return Join("; ", written, tested, reviewed)
+	var accepted, waived string
+	if f.Accepted {
+		accepted = "edit accepted"
+	}
+	if len(f.Waived) > 0 {
+		waived = ShortList(stageNames(f.Waived)) + " waived"
+	}
+	return Join("; ", written, tested, reviewed, waived, accepted)
 }
 
 func stageNames(stages []ir.Address) []string {

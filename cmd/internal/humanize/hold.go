@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"dzplan/compiler/ir"
 	"dzplan/lang/types"
 	"dzplan/runtime/run"
 )
@@ -18,10 +19,7 @@ func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (
 	const limit = 5
 	var printed []string
 	for i, h := range holds {
-		var commands string
-		for _, w := range ResumeOptions(h, v) {
-			commands += "\n  " + Join("  # ", resume(w.Flags...), w.Comment)
-		}
+		commands := Commands(slices.DeleteFunc(ResumeOptions(h, v), func(o ResumeOption) bool { return o.onlyAsks }), resume)
 		if len(printed) == limit {
 			return append(paragraphs, fmt.Sprintf("and %d more", len(holds)-i))
 		}
@@ -38,6 +36,28 @@ func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (
 type ResumeOption struct {
 	Flags   []string // of resume
 	Comment string
+
+	onlyAsks bool // it decides nothing, so it is for programs and is not printed
+}
+
+// Commands returns a line for each option, each after a line break.
+func Commands(options []ResumeOption, resume func(flags ...string) string) (lines string) {
+	for _, o := range options {
+		lines += "\n  " + Join("  # ", resume(o.Flags...), o.Comment)
+	}
+	return lines
+}
+
+// optionFor returns the option that gives a flag for each of names, if there are any.
+func optionFor[S ~string](flag string, names []S, comment string) []ResumeOption {
+	if len(names) == 0 {
+		return nil
+	}
+	option := ResumeOption{Comment: comment}
+	for _, name := range names {
+		option.Flags = append(option.Flags, flag, string(name))
+	}
+	return []ResumeOption{option}
 }
 
 // ResumeOptions returns the ways to resume from a hold. The first can always be run
@@ -64,8 +84,8 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + until}, other}
 	case run.JudgeChanged:
 		return []ResumeOption{
-			{Comment: "once you have undone the change"},
-			{Flags: []string{"--accept", stage}, Comment: "once you have read it, to use it"},
+			{Flags: []string{"--accept", stage}, Comment: "once you have read the change, to use it"},
+			{Comment: "once you have undone it"},
 		}
 	case run.TargetMoved:
 		if h.Ref == "" {
@@ -77,16 +97,31 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		}
 	case run.OutcomeUnknown:
 		return []ResumeOption{
-			{Comment: "only asks again; find out which of the next two applies"},
+			{onlyAsks: true},
 			{Flags: []string{"--redo", stage}, Comment: "if it did not take effect"},
 			{Flags: []string{"--accept", stage}, Comment: "if it did"},
 		}
+	case run.WouldRepeat:
+		return repeatOptions(h)
+	case run.StaleEvidence:
+		return slices.Concat(
+			optionFor("--redo", h.Redo, "for new verdicts"),
+			optionFor("--accept", h.Edits, "to keep your edits without them"),
+			[]ResumeOption{{Comment: "once you have undone the change"}})
 	}
-	var redo ResumeOption
-	for _, verdict := range h.Redo {
-		redo.Flags = append(redo.Flags, "--redo", string(verdict))
+	return []ResumeOption{{}}
+}
+
+func repeatOptions(h run.Hold) []ResumeOption {
+	stage := []ir.Address{h.Stage}
+	options := optionFor("--redo", stage, "to run it again")
+	if !h.MustRun {
+		options = append(optionFor("--accept", stage, "to keep its earlier result"), options...)
 	}
-	return []ResumeOption{redo}
+	if len(h.Redo) > 1 {
+		options = append(options, optionFor("--redo", h.Redo, "to run all such stages again")...)
+	}
+	return options
 }
 
 // extension returns the flag that extends a budget by its own size, or by what was

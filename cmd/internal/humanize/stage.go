@@ -20,6 +20,12 @@ func Outcome(s *run.Stage) string {
 	if s.State == run.StageNo {
 		verdict = negativeVerdict(kind.Of(s.Kind))
 	}
+	if s.Accepted {
+		verdict = "accepted"
+	}
+	if s.State == run.StageWaived {
+		verdict = "waived"
+	}
 	switch {
 	case s.Verdict != nil:
 		detail = "grade " + s.Verdict.Grade + " from " + s.Family
@@ -63,7 +69,7 @@ func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
 func Status(s *run.Stage) (word, detail string) {
 	switch {
 	case s.State == run.StageFailed && s.Failure == nil: // a round or item in which a stage failed
-	case kind.Of(s.Kind).AsksPerson && s.State == run.StageOK:
+	case kind.Of(s.Kind).AsksPerson && s.State == run.StageOK && !s.Accepted:
 		if s.Text != "true" {
 			detail = "answered " + FirstLine(s.Text)
 		}

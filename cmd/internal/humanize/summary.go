@@ -37,6 +37,9 @@ func Summary(r *run.Result, v *run.View) string {
 		}
 		lines = append(lines, Entry(note.Label, note.Text))
 	}
+	if len(r.Accepted) > 0 {
+		lines = append(lines, Entry("accepted", ShortList(stageNames(r.Accepted))+", on a person's word"))
+	}
 	for _, d := range r.Debts {
 		lines = append(lines, Entry("debt",
 			fmt.Sprintf("%s was reviewed by %s, which wrote part of it", d.Stage, d.Reviewer)))
@@ -137,6 +140,9 @@ func (c *credits) describeReviews() (lines []string) {
 		line := Model(r.Stage) + ": grade " + r.Verdict.Grade
 		if r.State == run.StageNo {
 			line += ", rejected"
+		}
+		if r.State == run.StageWaived {
+			line += ", waived"
 		}
 		places[line] = append(places[line], string(r.Address))
 		if len(places[line]) == 1 {

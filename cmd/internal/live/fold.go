@@ -164,7 +164,7 @@ func stateOf(s *run.Stage) run.State { return s.State }
 // urgency is higher for a state that is more important to show.
 func urgency(state run.State) int {
 	return slices.Index([]run.State{
-		run.StageSkipped, run.StagePending, run.StageOK, run.StageNo, run.StageInterrupted,
+		run.StageSkipped, run.StagePending, run.StageOK, run.StageWaived, run.StageNo, run.StageInterrupted,
 		run.StageFailed, run.StageWaiting, run.StageRunning,
 	}, state)
 }

@@ -245,7 +245,7 @@ func (f frame) mark(state run.State) string {
 		return f.cell(yellow, "!")
 	case run.StageOK:
 		return f.cell(green, "✓")
-	case run.StageNo:
+	case run.StageNo, run.StageWaived:
 		return f.cell(yellow, "✗")
 	case run.StageFailed:
 		return f.cell(red, "✗")

@@ -30,7 +30,7 @@ type flags struct {
 
 	// Only for a run that is resumed.
 	resumeID                string
-	replan                  bool
+	replan, dryRun          bool
 	callsExtra, tokensExtra count
 	usdExtra                dollars
 	wallClockExtra          duration
@@ -38,7 +38,9 @@ type flags struct {
 }
 
 // resumeOnly names the flags that mean nothing to a new run.
-var resumeOnly = []string{"replan", "budget-extra", "usd-extra", "tokens-extra", "wall-clock-extra", "redo", "accept"}
+var resumeOnly = []string{
+	"replan", "dry-run", "budget-extra", "usd-extra", "tokens-extra", "wall-clock-extra", "redo", "accept",
+}
 
 // register adds the flags of both commands.
 func (f *flags) register(cmd *cobra.Command) {
@@ -57,7 +59,9 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.Var(&f.wallClockExtra, "wall-clock-extra", "on resuming, allow `DURATION` more working time")
 	f.set.StringArrayVar(&f.redo, "redo", nil, "on resuming, run `STAGE` again, and all that depends on it (repeats)")
 	f.set.StringArrayVar(&f.accept, "accept", nil,
-		"on resuming, accept the interrupted command or undeclared write of `STAGE` (repeats)")
+		"on resuming, count `STAGE` as done although it failed or said no, or accept your edit of a file (repeats)")
+	f.set.BoolVar(&f.replan, "replan", false, "on resuming, adopt the changed plan and keep the results that still hold")
+	f.set.BoolVar(&f.dryRun, "dry-run", false, "on resuming, only list the stages that would run again")
 	f.registerLoop()
 }
 
@@ -71,7 +75,6 @@ func (f *flags) registerStart(cmd *cobra.Command) {
 	f.set.Var(&f.stageTimeout, "stage-timeout",
 		"the `DURATION` that a call or command without a timeout may take (default 60m)")
 	f.set.StringVar(&f.resumeID, "resume", "", "resume the run `ID`, if PLAN has not changed")
-	f.set.BoolVar(&f.replan, "replan", false, "with --resume, adopt a changed PLAN and keep the results that still hold")
 	cmd.Flags().SortFlags = false
 }
 

@@ -29,14 +29,16 @@ type resultLine struct {
 	Stopped    string                     `json:"stopped,omitempty"`
 	Warnings   []run.Warning              `json:"warnings,omitempty"`
 	Evidence   *run.Evidence              `json:"evidence,omitempty"`
+	Accepted   []ir.Address               `json:"accepted,omitempty"`
 
-	Reason  run.Reason `json:"reason,omitempty"`
-	Stage   ir.Address `json:"stage,omitempty"`
-	Detail  string     `json:"detail,omitempty"`
-	Source  string     `json:"source,omitempty"`  // file:line:column
-	Refused bool       `json:"refused,omitempty"` // nothing was spent or changed
-	Next    string     `json:"next,omitempty"`
-	Mocked  bool       `json:"mocked,omitempty"`
+	Reason    run.Reason `json:"reason,omitempty"`
+	Stage     ir.Address `json:"stage,omitempty"`
+	Detail    string     `json:"detail,omitempty"`
+	Source    string     `json:"source,omitempty"`  // file:line:column
+	Refused   bool       `json:"refused,omitempty"` // nothing was spent or changed
+	Next      string     `json:"next,omitempty"`
+	ResumeCmd string     `json:"resumeCmd,omitempty"`
+	Mocked    bool       `json:"mocked,omitempty"`
 
 	Diagnostics json.RawMessage `json:"diagnostics,omitempty"` // of an invalid plan, as lint prints them
 }
@@ -67,6 +69,7 @@ type holdJSON struct {
 	Limit    run.Limit    `json:"limit,omitempty"`
 	ResetsAt time.Time    `json:"resetsAt,omitzero"`
 	Redo     []ir.Address `json:"redo,omitempty"`
+	Edits    []string     `json:"edits,omitempty"`
 }
 
 type spentJSON struct {
@@ -86,6 +89,7 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 		Outputs: r.Outputs, ModelsUsed: r.Models, Spent: newSpentJSON(r.Spent), Debts: append([]run.Debt{}, r.Debts...),
 		Skipped: r.Skipped, Stopped: r.Stopped, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),
 		Warnings: r.Warnings,
+		Accepted: r.Accepted,
 	}
 	if line.Outputs == nil {
 		line.Outputs = map[string]json.RawMessage{}
@@ -121,7 +125,7 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 	}
 	for _, h := range r.Holds {
 		line.Holds = append(line.Holds, holdJSON{
-			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo,
+			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo, h.Edits,
 		})
 	}
 	return line

@@ -55,15 +55,19 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 		failure := *r.Failure
 		failure.Range = rn.relativeRange(failure.Range)
 		r.Failure = &failure
+		if next != "" {
+			r.Remedy = nil // the dialect has a way of its own
+		}
 		next = cmp.Or(next, failure.Reason.Advice().Next)
 		rn.explain(failure)
 	}
 	rn.summarize(r)
-	if r.Failure != nil {
-		rn.console.print("\n" + next + "\n  " + rn.resumeCommand())
-	}
-
 	line := newResultLine(r, code)
+	if r.Failure != nil {
+		options := humanize.FailureOptions(r)
+		rn.console.print("\n" + next + humanize.Commands(options, rn.resumeCommand))
+		line.ResumeCmd = rn.resumeCommand(options[0].Flags...)
+	}
 	line.Next = next
 	err := rn.dialect.writeResult(r, line)
 	if code != 0 {
@@ -96,7 +100,7 @@ func (rn *runner) summarize(r *run.Result) *run.View {
 	if rn.view != nil {
 		v = rn.view()
 	}
-	if rn.quiet && r.Status == run.Completed && len(r.Debts)+len(r.Warnings) == 0 {
+	if rn.quiet && r.Status == run.Completed && len(r.Debts)+len(r.Warnings)+len(r.Accepted) == 0 {
 		return v
 	}
 	lines := []string{humanize.Summary(r, v)}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/runtime/run"
+	"dzplan/stdlib"
 )
 
 // resume continues a run. Path names its plan, or is empty for the pinned one.
@@ -33,7 +35,10 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	}
 	rn.origin = v.Origin
 	rn.mocked = v.Settings.Mocked
-	if path == "" && v.Program.Imported != nil {
+	if path == "" && rn.replan {
+		path = rn.originalPlan()
+	}
+	if !rn.given("resume") && v.Program.Imported != nil {
 		rn.dialect = &loopPlanDialect{rn: rn}
 	}
 	req := run.Resume{ID: id, Audience: rn.audience(ctx)}
@@ -56,6 +61,7 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	if err != nil {
 		return nil, err
 	}
+	req.Changes.PlanFiles = rn.planFiles
 	if err := rn.dialect.prepareResume(v, &req.Changes); err != nil {
 		return nil, err
 	}
@@ -71,7 +77,46 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	if req.Program == v.Program {
 		req.Program = nil // the host has it, and need not store it again
 	}
+	if rn.dryRun {
+		return nil, rn.preview(ctx, req)
+	}
 	return rn.host.Resume(ctx, req)
+}
+
+// A lister is a Host that can list a project's runs, the one last active first.
+type lister interface{ List() ([]string, error) }
+
+func (rn *runner) namedOrLatest(args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	host, ok := rn.host.(lister)
+	if !ok {
+		return "", cli.Usagef("missing argument ID; a server's runs belong to many people, so name the one to resume")
+	}
+	ids, err := host.List()
+	if err != nil {
+		return "", err
+	}
+	if len(ids) == 0 {
+		return "", run.Failf(run.RunNotFound, "the project has no runs")
+	}
+	return ids[0], nil
+}
+
+// originalPlan returns the path, from the working directory, of the plan that the run began with.
+func (rn *runner) originalPlan() string {
+	plan := rn.origin.Plan
+	if slices.Contains(stdlib.PlanSources(), plan) || filepath.IsAbs(plan) {
+		return plan
+	}
+	plan = filepath.Join(rn.originDir(), plan)
+	if here, err := cli.RealPath("."); err == nil {
+		if relative, err := filepath.Rel(here, plan); err == nil {
+			return relative
+		}
+	}
+	return plan
 }
 
 // choosePlan returns the program with which to resume a run.
@@ -91,11 +136,17 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 		return nil, err
 	}
 	rn.origin = origin
-	program, diags := compiler.Compile(path, compiler.Options{Project: rn.request.Root})
-	if diags.Has(diag.Error) {
-		return nil, rn.refuseErrors(diags)
+	analysis := compiler.Analyze(path, compiler.Options{Project: rn.request.Root})
+	program := analysis.Program
+	if analysis.Diagnostics.Has(diag.Error) {
+		return nil, rn.refuseErrors(analysis.Diagnostics)
 	}
 	if rn.replan {
+		for _, source := range analysis.Files {
+			if file, ok := rn.inProject(source.Path); ok {
+				rn.planFiles = append(rn.planFiles, file)
+			}
+		}
 		return program, nil
 	}
 	pinned := withBackends(v.Program, program.Backends)
@@ -260,6 +311,10 @@ func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error)
 		c.Redo = append(c.Redo, ir.Pattern(p))
 	}
 	for _, p := range rn.accept {
+		if file, ok := rn.acceptedFile(v, p); ok {
+			c.Edits = append(c.Edits, file)
+			continue
+		}
 		c.Accept = append(c.Accept, ir.Pattern(p))
 		if slices.Contains(rn.redo, p) {
 			return c, cli.Usagef("%s is named by both --redo and --accept; choose one", p)

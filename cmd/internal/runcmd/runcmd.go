@@ -27,6 +27,7 @@ type Host interface {
 	Start(context.Context, run.Start) (*run.Result, error)
 	Resume(context.Context, run.Resume) (*run.Result, error)
 
+	Preview(context.Context, run.Resume) (*run.Preview, error)
 	Inspect(ctx context.Context, id string) (*run.View, error)
 
 	// Backends returns the status of a program's backends, by name. A host that cannot
@@ -50,14 +51,15 @@ type runner struct {
 	host    Host
 	dialect dialect
 
-	id       string // of the run, once it is known
-	mocked   bool
-	origin   run.Origin // of the plan in use
-	plan     *cli.Plan
-	backends map[string]backend.Status // nil if no model will be called, or the host cannot say
-	console  *console
-	screen   *live.Screen     // nil without the live view
-	view     func() *run.View // nil until the invocation has begun
+	id        string // of the run, once it is known
+	mocked    bool
+	origin    run.Origin // of the plan in use
+	planFiles []string   // of a plan that is adopted, from the project root
+	plan      *cli.Plan
+	backends  map[string]backend.Status // nil if no model will be called, or the host cannot say
+	console   *console
+	screen    *live.Screen     // nil without the live view
+	view      func() *run.View // nil until the invocation has begun
 }
 
 // NewRun returns the run command.
@@ -93,20 +95,26 @@ is spent if it has an error. Whatever then stops the run, it can be resumed.
 func NewResume(connect Connect) *cobra.Command {
 	f := &flags{}
 	cmd := &cobra.Command{
-		Use:   "resume ID",
+		Use:   "resume [ID]",
 		Short: "Continue a paused, failed or interrupted run",
 		Long: `Resume continues a run, with the plan and the flags that it began with. No
-finished stage runs again, and a failed one gets fresh attempts.
+finished stage runs again, and a failed one gets fresh attempts. Without an ID it
+takes the run that was last active.
 
 ` + exitCodes,
 		Example: `  dzplan resume fix-3a9c --arg approve=yes     # answer a pause
   dzplan resume fix-3a9c --budget-extra 6      # allow six more calls
   dzplan resume fix-3a9c --model code=codex    # change a stage's route
-  dzplan resume fix-3a9c --redo 'repair[2].qe' # run a stage again, and all that depends on it`,
-		Args: cli.Arguments("ID"),
+  dzplan resume fix-3a9c --redo 'repair[2].qe' # run a stage again, and all that depends on it
+  dzplan resume --replan --dry-run             # what would an edited plan run again?`,
+		Args: cli.Arguments("[ID]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return execute(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
-				return rn.resume(ctx, args[0], "")
+				id, err := rn.namedOrLatest(args)
+				if err != nil {
+					return nil, err
+				}
+				return rn.resume(ctx, id, "")
 			})
 		},
 	}
@@ -137,6 +145,9 @@ func execute(cmd *cobra.Command, f *flags, connect Connect, begin beginFunc) err
 	result, err := rn.connectAndBegin(ctx, connect, begin)
 	if err != nil {
 		return rn.reportRefusal(ctx, err)
+	}
+	if f.dryRun {
+		return nil
 	}
 	return rn.reportResult(ctx, result)
 }

@@ -57,7 +57,7 @@ func (s *show) next(v *run.View) []string {
 		return []string{"To watch it:\n  " + s.command("show", v.ID, "--follow")}
 	case failure != nil:
 		cause := humanize.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
-		return []string{cause, failure.Reason.Advice().Next + "\n  " + resume()}
+		return []string{cause, failure.Reason.Advice().Next + humanize.Commands(humanize.FailureOptions(v.Result), resume)}
 	}
 	return []string{
 		humanize.Join(": ", "The run was interrupted", humanize.StopReason(v)) +

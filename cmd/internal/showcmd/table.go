@@ -63,7 +63,7 @@ func colourOf(state run.State) ansi.Color {
 		return ansi.Green
 	case run.StageFailed:
 		return ansi.Red
-	case run.StageNo, run.StageWaiting:
+	case run.StageNo, run.StageWaived, run.StageWaiting:
 		return ansi.Yellow
 	case run.StageRunning:
 		return ansi.Cyan

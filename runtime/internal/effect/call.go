@@ -34,6 +34,10 @@ type Call struct {
 	Timeout time.Duration `json:"timeout"`
 	Idle    time.Duration `json:"idle"`
 	MaxUSD  float64       `json:"max_usd,omitempty"`
+
+	// AnsweredSince, if set, is when a call began whose reply the engine has
+	// already. The host then calls no model, and only measures the change.
+	AnsweredSince time.Time `json:"answered_since,omitzero"`
 }
 
 // CallResult is the result of a Call, whatever became of it.

@@ -22,6 +22,7 @@ func (e *Engine) begin(b Begin) {
 	e.filesMayBeLost = b.FilesMayBeLost
 	resumed := e.history.Begun()
 	if resumed {
+		e.history.Advance(e.now, max(0, b.Elapsed-e.history.Elapsed))
 		e.resume(b.Changes)
 	} else {
 		e.record(history.Fact{Opened: &history.Opened{
@@ -32,24 +33,31 @@ func (e *Engine) begin(b Begin) {
 
 	e.chooseTarget(b)
 
+	if !e.prepareRoot() {
+		return
+	}
+	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
+	if resumed {
+		e.acceptEdits(b.Changes, enter)
+		return
+	}
+	e.resolveAtStart(enter)
+}
+
+// prepareRoot gets the plan's own frame ready. If it reports false, the run has failed.
+func (e *Engine) prepareRoot() bool {
 	caps, err := e.openRoot()
 	e.deadlines.run = caps.Time
 	if err != nil {
 		e.result = &frameResult{failure: failureOf(err)}
-		return
+		return false
 	}
 	e.ledger = budget.NewLedger(e.history)
 	e.root.accounts = []*budget.Account{{Caps: caps}}
 
 	e.root.enforce(slices.Concat(e.program.Invariants, e.program.Plan.Invariants))
 	e.watchCommands = len(e.history.Opened.Inherited.Work) > 0 || needsCommandsWatched(e.program)
-
-	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
-	if resumed {
-		enter()
-		return
-	}
-	e.resolveAtStart(enter)
+	return true
 }
 
 // needsCommandsWatched reports whether it matters which command changed a file.

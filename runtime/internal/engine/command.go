@@ -44,7 +44,7 @@ var commandFields = fieldFuncs{
 func decodedStdout(t *task) (cty.Value, error) {
 	v, err := values.Decode(t.stage.Type, []byte(t.ended.Exit.Stdout.Text))
 	if err != nil { // only an accepted command ends ok without one
-		return null, fmt.Errorf("%s was interrupted and then accepted, so it has no `output`: %w", t.addr, ir.ErrMissing)
+		return null, fmt.Errorf("%s was accepted without a valid output, so it has no `output`: %w", t.addr, ir.ErrMissing)
 	}
 	return v, nil
 }
@@ -74,6 +74,9 @@ func (c *command) run() {
 	// Whether it ran is unknown even if its definition has changed since.
 	if in := t.instance(); in != nil && in.StartSeq > 0 && in.Ended == nil && t.unrepeatable {
 		t.await(c.outcomeUnknown)
+		return
+	}
+	if t.unrepeatable && t.keepEarlierCommand() {
 		return
 	}
 	t.admit(c.prepare)

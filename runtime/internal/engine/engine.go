@@ -21,6 +21,8 @@ type Engine struct {
 	backends map[string]backend.Status
 	programs map[string][]effect.FileName // see Begin
 	trusting map[ir.Address]bool          // the stages for which a person has accepted a changed backend
+	keeping  map[ir.Address]bool          // those whose earlier result a person wants kept
+	retrying map[ir.Address]bool          // those that failed for undeclared files, which may still be there
 	answers  map[ir.Address]string        // to pauses that are waiting
 
 	scheduler scheduler
@@ -69,6 +71,8 @@ func New(program *ir.Program, h *history.History) *Engine {
 		index:      provenance.Of(h),
 		finalOrder: -1,
 		trusting:   map[ir.Address]bool{},
+		keeping:    map[ir.Address]bool{},
+		retrying:   map[ir.Address]bool{},
 		answers:    map[ir.Address]string{},
 		tasks:      map[ir.Address]*task{},
 		reviewed:   map[*ir.Plan]map[string]bool{},
@@ -106,6 +110,8 @@ func (e *Engine) handle(event Event) {
 		e.begin(event)
 	case Done:
 		e.orders.complete(event.Outcome)
+	case Replied:
+		e.orders.reply(event.ID, event.Result)
 	case Answer:
 		if t := e.tasks[event.Stage]; t != nil && t.asked {
 			e.answers[event.Stage] = event.Text

@@ -25,6 +25,10 @@ type Begin struct {
 	// For a run that has a history. The host has checked them with CheckChanges.
 	Changes run.Changes
 
+	// Elapsed is the run's working time when its process was last seen alive. After
+	// a kill that is more than its last record says.
+	Elapsed time.Duration
+
 	Backends map[string]backend.Status // by name; an absent one is not installed
 
 	// Programs are, by backend, the files in the project that it executes, as far
@@ -51,6 +55,13 @@ type Begin struct {
 // or not.
 type Done struct{ Outcome effect.Outcome }
 
+// Replied brings the good reply to a call ahead of its Done, so that it is
+// recorded whatever happens next. A host need not send it.
+type Replied struct {
+	ID     effect.ID
+	Result effect.CallResult
+}
+
 // Answer answers the pause at Stage. The host has checked that Text fits the
 // hold's type; an answer that does not is ignored.
 type Answer struct {
@@ -75,6 +86,7 @@ type Drain struct{}
 
 func (Begin) isEvent()     {}
 func (Done) isEvent()      {}
+func (Replied) isEvent()   {}
 func (Answer) isEvent()    {}
 func (Leave) isEvent()     {}
 func (Tick) isEvent()      {}

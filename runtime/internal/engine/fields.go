@@ -31,6 +31,9 @@ func (t *task) field(name string) (cty.Value, error) {
 	if !isGiven(kind.Lookup(t.stage.Kind).Field(name).Given, state) {
 		return null, fmt.Errorf("%s %s, so it has no `%s`: %w", t.addr, describe(state), name, ir.ErrMissing)
 	}
+	if !t.hasValues() {
+		return null, fmt.Errorf("%s failed and was accepted, so it has no `%s`: %w", t.addr, name, ir.ErrMissing)
+	}
 	v, err := implementations[t.stage.Kind].fields[name](t)
 	t.cacheField(name, evaluated{v, err})
 	return v, err

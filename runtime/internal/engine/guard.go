@@ -20,36 +20,74 @@ import (
 // A breach is one way in which a rule does not hold.
 type breach struct {
 	detail string
-	stale  bool         // a verdict passed, but on other content, so the run pauses and does not fail
-	redo   []ir.Address // the verdicts that would help if given again
+	stale  bool              // a verdict passed, but on other content, so the run pauses and does not fail
+	redo   []ir.Address      // the verdicts that would help if given again
+	paths  []effect.FileName // that have changed
 }
 
 // guard reports whether the task's rules hold. If they do not, it has failed
 // the task, or else returns the wait that holds it.
 func (t *task) guard() (*wait, bool) {
-	var details []string
-	var redo []ir.Address
+	var stale []breach
 	for _, r := range t.guardedBy() {
 		if !r.selects(r.Subject, t) {
 			continue
 		}
-		for _, b := range r.breaches(t) {
-			detail := fmt.Sprintf("invariant %q: %s", r.Name, b.detail)
+		for _, b := range r.namedBreaches(t) {
 			if !b.stale {
-				t.fail(&run.Failure{Reason: run.InvariantBroken, Detail: detail})
+				t.fail(&run.Failure{Reason: run.InvariantBroken, Detail: b.detail})
 				return nil, false
 			}
-			details = append(details, detail)
-			redo = append(redo, b.redo...)
+			stale = append(stale, b)
 		}
 	}
-	if details == nil {
+	if stale == nil {
 		return nil, true
 	}
-	hold := t.hold(run.StaleEvidence, strings.Join(details, "; "))
-	slices.Sort(redo)
-	hold.Redo = slices.Compact(redo)
-	return t.holdUntilResumed(hold), false
+	return t.holdUntilResumed(t.staleHold(append(stale, t.staleForLaterStages()...))), false
+}
+
+// staleForLaterStages returns what the rules of the stages still to come will
+// find stale, so that a person hears of it all at once.
+func (t *task) staleForLaterStages() []breach {
+	var stale []breach
+	for _, r := range t.frame.rules {
+		if !r.Fresh || r.selects(r.Subject, t) || !r.isStillToCome(r.Subject) || r.isStillToCome(r.Object) {
+			continue
+		}
+		stale = append(stale, slices.DeleteFunc(r.namedBreaches(t), func(b breach) bool { return !b.stale })...)
+	}
+	return stale
+}
+
+func (r *rule) isStillToCome(s ir.Selector) bool {
+	return !r.top.eachStage(func(t *task) bool { return t.ended != nil || !r.maySelect(s, t) })
+}
+
+func (t *task) staleHold(stale []breach) *run.Hold {
+	hold := t.hold(run.StaleEvidence, "")
+	var details []string
+	for _, b := range stale {
+		details = append(details, b.detail)
+		hold.Redo = append(hold.Redo, b.redo...)
+		for _, path := range b.paths {
+			if t.engine.provenance().IsAcceptable(t.before.tree, path) {
+				hold.Edits = append(hold.Edits, string(path))
+			}
+		}
+	}
+	hold.Detail = strings.Join(details, "; ")
+	hold.Redo = slices.Compact(slices.Sorted(slices.Values(hold.Redo)))
+	hold.Edits = slices.Compact(slices.Sorted(slices.Values(hold.Edits)))
+	return hold
+}
+
+func (r *rule) namedBreaches(t *task) []breach {
+	breaches := r.breaches(t)
+	for i, b := range breaches {
+		breaches[i].detail = fmt.Sprintf("invariant %q: %s", r.Name, b.detail)
+	}
+	return breaches
 }
 
 func (r *rule) breaches(t *task) []breach {
@@ -123,11 +161,11 @@ func (r *rule) otherStagesAreFresh(t *task, hasVerdicts bool) (stale []breach, h
 			holds = holds || !hasVerdicts
 			continue
 		}
-		changed, known := index.Change(here.addr, tree, t.before.tree)
+		changed, known := index.ChangeBeyondEdits(here.addr, tree, t.before.tree)
 		own := index.UnfinishedWork(here.addr, t.addr, t.before.tree, changed)
 		holds = holds || known && len(own) == len(changed)
 		detail := fmt.Sprintf("%s changed after %s passed", cmp.Or(shortList(changed), "files may have"), other.addr)
-		stale = []breach{{detail: detail, stale: true, redo: []ir.Address{other.addr}}}
+		stale = []breach{{detail: detail, stale: true, redo: []ir.Address{other.addr}, paths: changed}}
 	}
 	return stale, holds
 }
@@ -146,13 +184,13 @@ func describeGaps(gaps []provenance.Gap, inTree bool) []breach {
 			}
 			return alike
 		})
-		b := breach{detail: gapDetail(first, shortList(paths))}
+		b := breach{detail: gapDetail(first, shortList(paths)), paths: paths}
 		b.stale = inTree && (first.Cause == provenance.Changed || first.Cause == provenance.Void)
 		switch {
 		case b.stale && first.Repeatable:
 			b.redo = []ir.Address{first.Verdict}
 		case b.stale:
-			b.detail += "; a verdict given in another workspace cannot cover that, so undo or stash the change"
+			b.detail += "; a verdict given in another workspace cannot cover that, so accept the change or undo it"
 		}
 		breaches = append(breaches, b)
 	}

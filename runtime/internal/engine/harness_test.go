@@ -141,7 +141,7 @@ func (tr *trial) killAfter(stage ir.Address) {
 func (tr *trial) ran() []string {
 	ran := []string{}
 	for _, o := range tr.orders {
-		if call := callOf(o); call != nil {
+		if call := callOf(o); call != nil && call.AnsweredSince.IsZero() {
 			ran = append(ran, fmt.Sprintf("%s %s", o.Stage, call.Route))
 		} else {
 			ran = append(ran, string(o.Stage))

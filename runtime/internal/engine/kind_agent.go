@@ -54,14 +54,20 @@ func runAgent(t *task, args agentArgs) {
 	c.call.Tools = args.Tools
 	c.landing = func(route ir.Route) time.Duration { return landingWait(t.engine, args, route) }
 	c.accept = func(r reply) (history.Ended, *run.Failure) { return agentResult(t, args, r), nil }
-	t.admit(c.next)
+	t.admit(func() *wait { return c.useRecordedReply(c.next) })
 }
 
 // agentResult is the result of an agent that has replied: ok only if it also did the work.
 func agentResult(t *task, args agentArgs, r reply) history.Ended {
 	ended := history.Ended{State: history.OK, Tree: r.Tree}
-	for _, call := range t.instance().Calls {
-		ended.Files = append(ended.Files, call.Called.Wrote...)
+	in := t.instance()
+	for _, call := range in.Calls {
+		for _, file := range call.Called.Wrote {
+			// Before a redo, a person may have taken a file back.
+			if call.Seq > in.RedoSeq || slices.Contains(r.Landed, file) {
+				ended.Files = append(ended.Files, file)
+			}
+		}
 	}
 	slices.Sort(ended.Files)
 	ended.Files = slices.Compact(ended.Files)

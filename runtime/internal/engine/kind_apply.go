@@ -35,7 +35,11 @@ func runApply(t *task, args applyArgs) {
 			}
 		}
 	}
-	apply := &effect.Apply{Patches: contents(patches), Mode: args.Mode, Message: args.Message, Protect: args.Protect}
+	toLand, decided := t.keepLandedPatches(args.Mode)
+	if decided {
+		return
+	}
+	apply := &effect.Apply{Patches: contents(toLand), Mode: args.Mode, Message: args.Message, Protect: args.Protect}
 	if args.Mode == history.ModeCommit && t.inSharedCheckout() {
 		apply.Target = &effect.Target{}
 	}

@@ -187,9 +187,11 @@ func (o *fanout) join() {
 	}
 	t := o.task
 	ended := history.Ended{State: history.OK, Count: len(results)}
-	if !t.endIfIncomplete(joined, ended) {
+	if joined.complete() || t.isAccepted() {
 		t.setField(kind.FieldResults, sequence(results))
 		t.setField(kind.FieldFailures, sequence(failures))
+	}
+	if !t.endIfIncomplete(joined, ended) {
 		t.end(ended)
 	}
 }

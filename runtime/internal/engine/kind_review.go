@@ -63,7 +63,19 @@ func runReview(t *task, args reviewArgs) {
 	r.allowsSameFamily = policy.AllowsSameFamily(args.SameFamily, e.program.SameFamily, e.history.Settings.AllowSameFamily)
 	c.call.Output = kind.Verdict
 	c.accept = r.resultOf
-	t.admit(r.prepare)
+	t.admit(r.resume)
+}
+
+// resume takes up a verdict that was given just before a kill, on the tree that it was about.
+func (r *review) resume() *wait {
+	t := r.task
+	if in := t.instance(); t.resumed && in.UnusedReply() != nil {
+		t.before = observation{tree: in.Before, seq: in.BeforeSeq}
+		if !r.chooseRoutes() {
+			return nil
+		}
+	}
+	return r.useRecordedReply(r.prepare)
 }
 
 // prepare runs once no writer is left in the review's way.
@@ -85,8 +97,17 @@ func (r *review) prepare() *wait {
 	return nil
 }
 
-// begin fixes the subject, and chooses the routes by who in fact wrote it.
 func (r *review) begin() *wait {
+	if !r.chooseRoutes() {
+		return nil
+	}
+	r.task.next = r.next
+	return r.callNow()
+}
+
+// chooseRoutes fixes the subject, and chooses the routes by who in fact wrote
+// it. If there is none, it fails the stage and reports false.
+func (r *review) chooseRoutes() bool {
 	t := r.task
 	r.subject = subjectOf(t, r.args, r.call.Attach)
 	r.call.Subject = &r.subject.Subject
@@ -97,15 +118,15 @@ func (r *review) begin() *wait {
 	case len(r.named) > 0 && len(independent)+len(lastResorts) == 0:
 		t.fail(run.Failf(run.SameFamilyQE,
 			"each of its routes shares a family with an author: %s", shortList(authors.Families)))
-		return nil
+		return false
 	case len(r.named) == 0 && len(authors.Families) > 0:
 		r.noRoute = "no reviewer is open outside the authors' families, " + shortList(authors.Families)
 	}
+	r.policy.Candidates = nil
 	r.policy.Add(independent)
 	r.policy.AddLastResorts(lastResorts)
 	r.noteFamilies()
-	t.next = r.next
-	return r.callNow()
+	return true
 }
 
 func (r *review) resultOf(answer reply) (history.Ended, *run.Failure) {

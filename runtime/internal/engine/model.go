@@ -140,7 +140,7 @@ func (c *caller) next() *wait {
 func (c *caller) callNow() *wait {
 	t := c.task
 	t.releaseLease()
-	if t.failIfStillLost() {
+	if t.failIfStillLost() || t.failForEarlierStrays() {
 		return nil
 	}
 	call, w := c.plan()
@@ -266,14 +266,13 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 	switch {
 	case in.Unchecked != "":
 		call.Before = in.Unchecked
-		since = max(1, min(t.depSeq, in.Calls[0].Seq))
+		since = t.uncheckedSince()
 	case t.before.step == e.steps:
 		call.Before = t.before.tree
 		since = t.before.seq
 	}
 	if len(call.Writes) > 0 {
-		first, _ := e.history.FirstStart(t.frame.workspace.addr, t.lineage)
-		call.Baseline = first.Before
+		call.Baseline = t.baseline()
 		call.Landing = c.landing(candidate.Route)
 		call.Continues = c.policy.ContextFull || slices.ContainsFunc(in.Calls, leftHalfDone)
 	}
@@ -288,6 +287,13 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 		model := policy.Model(families, candidate.Model, result.Reply.Model)
 		c.receive(candidate, status, reply{result, families, model})
 	})
+	e.orders.onReply(func(result effect.CallResult) { c.recordReply(result, since) })
+}
+
+// baseline returns the tree from before the stage's first round.
+func (t *task) baseline() effect.Tree {
+	first, _ := t.engine.history.FirstStart(t.frame.workspace.addr, t.lineage)
+	return first.Before
 }
 
 func leftHalfDone(call *history.Call) bool {
@@ -348,6 +354,7 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 		}
 		ended.State = history.Failed
 		ended.Before = r.Before
+		ended.Undeclared = files
 		ended.Failure = undeclaredWriteFailure(t.claim.writes, files)
 		if len(ended.Lost) > 0 {
 			ended.Failure = t.userWorkLostFailure(ended.Lost, files)

@@ -20,6 +20,7 @@ type orderBook struct {
 type pendingOrder struct {
 	task      *task
 	then      func(effect.Outcome)
+	replied   func(effect.CallResult) // for a call
 	cancelled bool
 }
 
@@ -37,6 +38,17 @@ func (b *orderBook) complete(out effect.Outcome) {
 	if pending := b.outstanding[out.ID]; pending != nil {
 		delete(b.outstanding, out.ID)
 		pending.then(out)
+	}
+}
+
+// onReply sets what takes the early reply to the last order.
+func (b *orderBook) onReply(replied func(effect.CallResult)) {
+	b.outstanding[b.lastID].replied = replied
+}
+
+func (b *orderBook) reply(id effect.ID, result effect.CallResult) {
+	if pending := b.outstanding[id]; pending != nil && pending.replied != nil {
+		pending.replied(result)
 	}
 }
 

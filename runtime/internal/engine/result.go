@@ -20,12 +20,14 @@ import (
 func (e *Engine) closeFinished() {
 	result := run.Result{Status: run.Failed, Failure: e.result.failure}
 	if result.Failure != nil {
+		result.Remedy = e.remedy(e.result.failedStages)
 		e.close(result, e.result.failedStages)
 		return
 	}
 	outputs, err := e.encodeOutputs()
 	if err != nil {
 		result.Failure = failureOf(err)
+		result.Remedy = &run.Remedy{Replan: true}
 		e.close(result, nil)
 		return
 	}
@@ -106,6 +108,7 @@ func (e *Engine) close(r run.Result, failedStages []ir.Address) {
 	slices.SortFunc(r.Skipped, func(a, b run.Skip) int { return cmp.Compare(a.Stage, b.Stage) })
 	r.Debts = e.provenance().Debts(e.program)
 	r.Warnings = e.history.SortedWarnings()
+	r.Accepted = e.accepted()
 	r.Evidence = e.evidence(r.Status)
 	r.Models = make(map[string]string, len(routes))
 	for name, used := range routes {

@@ -8,9 +8,6 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/internal/spell"
 	"dzplan/internal/values"
-	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/budget"
-	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
@@ -29,8 +26,8 @@ func CheckChanges(h *history.History, c run.Changes) error {
 			continue
 		}
 		if found, hint := findInstances(h, p, acceptable); found == nil {
-			return fmt.Errorf("--accept %s: only an interrupted command, an agent that failed for the files it wrote, "+
-				"a commit whose branch moved, or a stage whose backend was changed can be accepted%s", p, hint)
+			return fmt.Errorf("--accept %s: no such stage has failed, said no or been interrupted, "+
+				"and the project has no such file%s", p, hint)
 		}
 	}
 	for _, a := range c.Answers {
@@ -82,23 +79,31 @@ func (e *Engine) resume(c run.Changes) {
 			redone = append(redone, in.Address)
 		}
 	}
-	var redoneContainers []ir.Address // each is met before all that is in it
+	accepted := acceptedBy(e.history, c)
+	var redoneContainers, acceptedContainers []ir.Address // each is met before all that is in it
 	for _, in := range e.history.Order {
 		if call := in.OpenCall(); call != nil {
-			e.record(history.Fact{Stage: in.Address, Called: lostCall(call.Calling)})
+			e.record(history.Fact{Stage: in.Address, Called: e.lostCall(call)})
 		}
-		insideRedone := slices.ContainsFunc(redoneContainers, func(a ir.Address) bool { return a.Contains(in.Address) })
+		contains := func(container ir.Address) bool { return container.Contains(in.Address) }
+		isContainer := kind.Of(in.Kind).Body != kind.NoBody
 		halted := in.Ended != nil && in.Ended.By == in.Address
 		switch {
-		case matchesAny(c.Redo, in) || insideRedone:
-			if kind.Of(in.Kind).Body != kind.NoBody {
+		case matchesAny(c.Redo, in) || slices.ContainsFunc(redoneContainers, contains):
+			if isContainer {
 				redoneContainers = append(redoneContainers, in.Address)
 			}
-			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Redo: true}})
-		case slices.ContainsFunc(c.Accept, func(p ir.Pattern) bool { return acceptsJudgeOf(e.history, in, p) }):
+			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Redo: true, Inside: !matchesAny(c.Redo, in)}})
+		case slices.ContainsFunc(AllAccepted(c), func(p ir.Pattern) bool { return acceptsJudgeOf(e.history, in, p) }):
 			e.trusting[in.Address] = true
-		case matchesAny(c.Accept, in) && acceptable(in):
-			e.record(acceptance(in))
+		case accepted[in]:
+			if isContainer {
+				acceptedContainers = append(acceptedContainers, in.Address)
+			}
+			e.accept(in)
+		case slices.ContainsFunc(acceptedContainers, contains): // its failure stands
+		case failed[in.Address] && wroteUndeclared(in):
+			e.retrying[in.Address] = true
 		case failed[in.Address], halted && slices.ContainsFunc(redone, in.Address.Contains):
 			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{}})
 		case isAsking(in):
@@ -109,40 +114,6 @@ func (e *Engine) resume(c run.Changes) {
 			}
 		}
 	}
-}
-
-// lostCall closes a call whose end nobody saw.
-func lostCall(c history.Calling) *history.Called {
-	spend := budget.Price(backend.Usage{}, nil, c.Metered)
-	return &history.Called{Spend: spend, Families: c.Route.Families(), Interrupted: true, Lost: true}
-}
-
-// acceptance returns the fact that takes a person's word for a result.
-func acceptance(in *history.Instance) history.Fact {
-	fact := history.Fact{Stage: in.Address}
-	switch {
-	case in.Ended == nil:
-		fact.Ended = &history.Ended{State: history.OK, Exit: &effect.Exit{}}
-	case in.Ended.IfAccepted != "":
-		ended := *in.Ended
-		ended.State = ended.IfAccepted
-		ended.Failure = nil
-		ended.IfAccepted = ""
-		fact.Ended = &ended
-	default: // undeclared files, and no reply worth keeping
-		fact.Forgot = &history.Forgot{Accepted: true}
-	}
-	return fact
-}
-
-func acceptable(in *history.Instance) bool {
-	ended := in.Ended
-	if ended == nil {
-		traits := kind.Of(in.Kind)
-		return in.StartSeq > 0 && traits.RunsCommand && !traits.Polls
-	}
-	wroteUndeclared := ended.Failure != nil && ended.Failure.Reason == run.UndeclaredWrite && ended.Before != ""
-	return ended.IfAccepted != "" || wroteUndeclared || in.LostWork != nil
 }
 
 func isAsking(in *history.Instance) bool { return in.Hold != nil && in.Hold.Reason == run.PlanPause }

@@ -51,10 +51,10 @@ func TestChangesThatNameNothingAreRefused(t *testing.T) {
 	tr := try(t, fix, fixScript())
 	tr.run()
 	for want, changes := range map[string]run.Changes{
-		`did you mean "code"?`:        {Redo: []ir.Pattern{"cod"}},
-		"only an interrupted command": {Accept: []ir.Pattern{"tests"}},
-		"no such pause is waiting":    {Answers: answer("ship", "yes")},
-		"--arg approve: ":             {Answers: answer("approve", "perhaps")},
+		`did you mean "code"?`:     {Redo: []ir.Pattern{"cod"}},
+		"no such stage has failed": {Accept: []ir.Pattern{"code"}},
+		"no such pause is waiting": {Answers: answer("ship", "yes")},
+		"--arg approve: ":          {Answers: answer("approve", "perhaps")},
 	} {
 		_, err := tr.invoke(engine.Begin{Changes: changes})
 		assert.ErrorContains(t, err, want)

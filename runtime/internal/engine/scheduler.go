@@ -69,7 +69,7 @@ func (s *scheduler) runUntilBlocked() {
 
 // urgency orders the reasons for a hold by how much care they need.
 var urgency = []run.Reason{
-	run.JudgeChanged, run.OutcomeUnknown, run.StaleEvidence, run.TargetMoved,
+	run.JudgeChanged, run.OutcomeUnknown, run.WouldRepeat, run.StaleEvidence, run.TargetMoved,
 	run.BudgetExhausted, run.RouteUnavailable, run.PlanPause,
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -118,7 +119,11 @@ func (t *task) recordIsCurrent() bool {
 func (t *task) replay() bool {
 	t.resumed = t.recordIsCurrent()
 	in := t.instance()
-	if !t.resumed || in.Ended == nil {
+	if t.resumed && in.AcceptSeq > max(in.StartSeq, in.EndSeq) {
+		t.end(t.asAccepted(*cmp.Or(in.Ended, &history.Ended{})))
+		return true
+	}
+	if !t.resumed || in.Ended == nil || t.engine.retrying[t.addr] {
 		return false
 	}
 	if in.Ended.By != "" && t.frame.halted() == nil {
@@ -157,6 +162,9 @@ func (t *task) fail(failure *run.Failure) {
 
 // end records the task's result and goes on from it.
 func (t *task) end(ended history.Ended) {
+	if ended.State == history.Failed && t.isAccepted() {
+		ended = t.asAccepted(ended)
+	}
 	ended.Failure = t.locate(ended.Failure)
 	in := t.instance()
 	switch {

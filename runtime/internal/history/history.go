@@ -88,6 +88,7 @@ type Instance struct {
 
 	StartSeq, EndSeq   Seq // StartSeq is 0 if it has not started or was forgotten
 	ForkSeq, RedoSeq   Seq
+	AcceptSeq          Seq // 0 once it has started again
 	StartedAt, EndedAt time.Time
 	StartElapsed       time.Duration
 
@@ -95,6 +96,10 @@ type Instance struct {
 	Hold      *run.Hold  // what it waits for
 	Untrusted *Untrusted // if that is a changed program
 	Unreached bool
+
+	// Done is the last result of a command or an apply that had its effect. It
+	// lasts until the instance starts again, or a redo names it.
+	Done *Done
 
 	Tries  int     // starts of a command or barrier, or calls; never reset
 	Calls  []*Call // never reset
@@ -109,9 +114,17 @@ type Instance struct {
 	LostWork *Ended
 }
 
+// Done is a result that can be kept.
+type Done struct {
+	Ended *Ended
+	Key   string
+	Seq   Seq
+}
+
 // A Call is one call of a model.
 type Call struct {
 	Calling
+	Replied            *Replied
 	Called             *Called // nil while it is open
 	Seq                Seq
 	StartedAt, EndedAt time.Time
@@ -152,8 +165,11 @@ func (h *History) check(f Fact) error {
 		return fmt.Errorf("fact %d: a run must be opened once, at its start", h.Seq+1)
 	case f.Opened != nil && f.Opened.Version > Version:
 		return fmt.Errorf("the run is in format %d and this dzplan knows only %d; use a newer one", f.Opened.Version, Version)
-	case f.Calling != nil && (in == nil || in.StartSeq == 0), f.Called != nil && (in == nil || in.OpenCall() == nil):
+	case f.Calling != nil && (in == nil || in.StartSeq == 0), (f.Called != nil || f.Replied != nil) && (in == nil || in.OpenCall() == nil),
+		f.Recovered != nil && (in == nil || in.UnusedReply() == nil):
 		return fmt.Errorf("fact %d: a call of %s is out of order", h.Seq+1, f.Stage)
+	case f.Kept != nil && (in == nil || in.Done == nil):
+		return fmt.Errorf("fact %d: %s has no result to keep", h.Seq+1, f.Stage)
 	}
 	return nil
 }
@@ -183,6 +199,14 @@ func (h *History) Apply(f Fact) {
 		h.beginCall(h.instance(f.Stage), f.Calling)
 	case f.Called != nil:
 		h.endCall(h.instance(f.Stage), f.Called)
+	case f.Replied != nil:
+		h.instance(f.Stage).OpenCall().Replied = f.Replied
+	case f.Recovered != nil:
+		h.recoverCall(h.instance(f.Stage), f.Recovered)
+	case f.Accepted != nil:
+		h.instance(f.Stage).AcceptSeq = h.Seq
+	case f.Kept != nil:
+		h.keep(h.instance(f.Stage), f.Kept)
 	case f.Held != nil:
 		in := h.instance(f.Stage)
 		in.Hold = f.Held
@@ -266,6 +290,8 @@ func (h *History) start(in *Instance, s *Started) {
 	in.Ended = nil
 	in.Hold = nil
 	in.Unreached = false
+	in.AcceptSeq = 0
+	in.Done = nil
 
 	if kind.Of(s.Kind).RunsCommand {
 		in.Tries++
@@ -306,14 +332,46 @@ func (h *History) forget(in *Instance, f *Forgot) {
 	in.Ended = nil
 	in.Hold = nil
 	in.Unreached = f.Unreached
+	in.AcceptSeq = 0
 	if f.Redo {
 		in.RedoSeq = h.Seq
 		in.Forked = nil
+	}
+	if f.Redo && !f.Inside {
+		in.Done = nil
 	}
 	if f.Accepted {
 		in.LostWork = nil
 		in.Unchecked = ""
 	}
+}
+
+func (h *History) keep(in *Instance, k *Kept) {
+	in.Key = k.Key
+	in.StartSeq = h.Seq
+	in.EndSeq = h.Seq
+	in.Ended = in.Done.Ended
+	in.Hold = nil
+	in.Unreached = false
+	in.Done = &Done{Ended: in.Ended, Key: k.Key, Seq: h.Seq}
+}
+
+// UnusedReply returns the call of the latest start if it was lost after its reply came, or else nil.
+func (in *Instance) UnusedReply() *Call {
+	if len(in.Calls) == 0 || in.StartSeq == 0 {
+		return nil
+	}
+	call := in.Calls[len(in.Calls)-1]
+	if call.Seq < in.StartSeq || call.Replied == nil || call.Called == nil || !call.Called.Lost {
+		return nil
+	}
+	return call
+}
+
+func (h *History) recoverCall(in *Instance, c *Called) {
+	in.UnusedReply().Called = c
+	in.Unchecked = ""
+	h.Finished[in.Lineage]++
 }
 
 // OpenCall returns the call that was reserved and not settled, or nil.
@@ -369,8 +427,11 @@ func (h *History) end(in *Instance, e *Ended) {
 	in.Hold = nil
 	in.Unreached = false
 	in.Unchecked = ""
-	if e.Exit != nil {
+	if e.Exit != nil && !e.Accepted {
 		h.Finished[in.Lineage]++
+	}
+	if (e.Exit != nil || e.Applied != nil) && e.State != Failed {
+		in.Done = &Done{Ended: e, Key: in.Key, Seq: h.Seq}
 	}
 	in.LostWork = nil
 	if e.Failure != nil && e.Failure.Reason == run.UserWorkLost {

@@ -58,6 +58,12 @@ type Fact struct {
 	Given     *policy.Authors     `json:"given,omitempty"`   // of what a command or apply was given
 	Trusted   []effect.FileChange `json:"trusted,omitempty"` // backends' programs that a person accepted
 	Untrusted *Untrusted          `json:"untrusted,omitempty"`
+
+	Replied   *Replied  `json:"replied,omitempty"`
+	Recovered *Called   `json:"recovered,omitempty"` // replaces the end of a lost call that had Replied
+	Accepted  *Accepted `json:"accepted,omitempty"`
+	Kept      *Kept     `json:"kept,omitempty"`
+	Edits     []Edit    `json:"edits,omitempty"`
 }
 
 // Opened is a run's first fact.
@@ -143,6 +149,31 @@ type Calling struct {
 	Budgets []ir.Address `json:"budgets,omitempty"` // the containers that it is also charged to
 }
 
+// Replied is the reply to the instance's open call. It is recorded before the
+// files are looked at, which can take long or fill the disk.
+type Replied struct {
+	Reply   backend.Reply     `json:"reply"`
+	Hidden  []effect.FileName `json:"hidden,omitempty"`
+	Before  effect.Tree       `json:"before,omitempty"`
+	Since   Seq               `json:"since,omitempty"`   // as in Measured
+	Subject string            `json:"subject,omitempty"` // a digest of what a review was shown
+}
+
+// Accepted says that a person takes the instance as done, although it failed or said no.
+type Accepted struct{}
+
+// Kept gives an instance its earlier result again, in place of repeating its effect.
+type Kept struct {
+	Key string `json:"key"` // as in Started
+}
+
+// An Edit is a person's change to a file of the project, for which they need no new verdict.
+type Edit struct {
+	Path    effect.FileName `json:"path"`
+	Content effect.Content  `json:"content,omitempty"`
+	Named   bool            `json:"named,omitempty"` // by the person; otherwise it is a file of the adopted plan
+}
+
 // Called closes the instance's open call.
 type Called struct {
 	Spend    run.Spend         `json:"spend,omitzero"`  // Calls is 0 if it was refused before any work
@@ -196,6 +227,7 @@ type Removed struct{}
 // and wrote is remembered.
 type Forgot struct {
 	Redo      bool `json:"redo,omitempty"`      // all that depends on it runs again too
+	Inside    bool `json:"inside,omitempty"`    // the redo named only a container around it
 	Accepted  bool `json:"accepted,omitempty"`  // a person has accepted its undeclared files
 	Unreached bool `json:"unreached,omitempty"` // the run completed without coming to it again
 }
@@ -239,12 +271,23 @@ type Ended struct {
 	// IfAccepted is the state that --accept turns this failure into.
 	IfAccepted State `json:"if_accepted,omitempty"`
 
+	Undeclared []effect.FileName `json:"undeclared,omitempty"` // the files for which it failed
+	Accepted   bool              `json:"accepted,omitempty"`   // it has this state on a person's word
+	Waiver     *Waiver           `json:"waiver,omitempty"`     // with Accepted, for a verdict that did not pass
+
 	Review  *Review         `json:"review,omitempty"`
 	Exit    *effect.Exit    `json:"exit,omitempty"`
 	Patch   *Patch          `json:"patch,omitempty"`
 	Applied *Applied        `json:"applied,omitempty"`
 	Lessons []effect.Lesson `json:"lessons,omitempty"`
 	Count   int             `json:"count,omitempty"` // lessons stored, rounds run, items succeeded
+}
+
+// A Waiver says for which files a person has done without a verdict.
+type Waiver struct {
+	Workspace ir.Address  `json:"workspace,omitempty"`
+	Tree      effect.Tree `json:"tree,omitempty"`
+	Covers    []string    `json:"covers"`
 }
 
 // Review is what a review looked at. The verdict is the JSON in Ended.Text.

@@ -3,7 +3,6 @@ package inherit
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,12 +19,9 @@ import (
 	"dzplan/runtime/internal/snapshot"
 )
 
-const schema = "dzplan-leftovers/1"
-
 // A Record is what one run left in the project. It saves reading every journal
 // at each start, and it outlives the run's directory. Its JSON is a stored format.
 type Record struct {
-	Schema      string    `json:"schema"`
 	Run         string    `json:"run"`
 	JournalSize int64     `json:"journal_size"` // when this was worked out
 	At          time.Time `json:"at"`           // of the journal's last record
@@ -34,7 +30,7 @@ type Record struct {
 
 // NewRecord returns the record of a run whose journal ends at a given time.
 func NewRecord(id string, at time.Time, leftovers []provenance.Leftover) *Record {
-	r := &Record{Schema: schema, Run: id, At: at}
+	r := &Record{Run: id, At: at}
 	for _, l := range leftovers {
 		r.Files = append(r.Files, file{
 			Path: l.Path, Before: l.Before, After: l.After, Authors: l.Authors,
@@ -91,11 +87,6 @@ func recordsOf(ctx context.Context, root string, environ []string, except string
 	records, err := recordfile.ReadAll[Record](recordsDir(root))
 	if err != nil {
 		return nil, err
-	}
-	for _, r := range records {
-		if r.Schema != schema {
-			return nil, fmt.Errorf("%s is in the format %q, which this dzplan does not know; use a newer one", r.path(root), r.Schema)
-		}
 	}
 	runs, err := os.ReadDir(runsDir(root))
 	if err != nil && !fsutil.IsNotExist(err) {

@@ -57,6 +57,10 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 			return out, err
 		}
 	}
+	if !c.AnsweredSince.IsZero() {
+		err = h.measure(c, c.AnsweredSince, &out)
+		return out, err
+	}
 	// A change that lands late may be the work of a process that the backend
 	// left behind, so those are not killed while we wait for one.
 	killOrphans := func() bool { return false }
@@ -69,6 +73,9 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	inputs := &callInputs{h: h, ctx: ctx}
 	out.Reply, err = h.runCall(ctx, c, req, inputs)
 	out.Hidden = inputs.hidden
+	if err == nil && out.Reply.Fault == nil && h.cfg.Replied != nil {
+		h.cfg.Replied(h.ID, out)
+	}
 	if err != nil || out.Reply.Fault != nil || len(c.Writes) == 0 {
 		killOrphans()
 		err = cmp.Or(err, h.measure(c, began, &out))

@@ -49,6 +49,10 @@ type Config struct {
 	// Progress, which may be nil, takes a model's latest action. It is called
 	// from any goroutine, with text that is redacted but not escaped.
 	Progress func(stage ir.Address, action string)
+
+	// Replied, which may be nil, takes a good reply before the files are looked
+	// at, and returns once it is stored.
+	Replied func(effect.ID, effect.CallResult)
 }
 
 // A Performer carries out the orders of one run, any number at a time.

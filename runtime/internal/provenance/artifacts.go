@@ -96,15 +96,6 @@ func (x *Index) withoutArtifacts(w *workspace, from, to effect.Tree) []effect.Fi
 	})
 }
 
-// Change returns the paths in which a workspace's tree differs from an earlier
-// one, artifacts aside, and whether that is known.
-func (x *Index) Change(addr ir.Address, from, to effect.Tree) ([]effect.FileName, bool) {
-	if !x.contents.has(from, to) {
-		return nil, false
-	}
-	return x.withoutArtifacts(x.workspace(addr), from, to), true
-}
-
 // MayHaveArtifacts reports whether a check has run in a workspace.
 func (x *Index) MayHaveArtifacts(addr ir.Address) bool {
 	return slices.ContainsFunc(x.workspace(addr).spans, func(sp *span) bool {

@@ -48,7 +48,7 @@ func (x *Index) evidenceFrom(base effect.Tree, set *verdictSet, coversOf func(ir
 		}
 		changed, known := x.voidedBy(v, j.covers)
 		j.voidedBy = changed
-		j.valid = v.passed() && known && len(changed) == 0
+		j.valid = v.passed() && v.result.Waiver == nil && known && len(changed) == 0
 		e.verdicts = append(e.verdicts, j)
 		if j.valid && v.traits.Reviews() {
 			e.addEdges(v)
@@ -113,8 +113,16 @@ func (e *evidence) checksOf(path effect.FileName, content effect.Content) []*ver
 	return checks
 }
 
-// vouchesFor reports whether any verdict has passed on this content.
+// vouchesFor reports whether a content needs no further verdict.
 func (e *evidence) vouchesFor(path effect.FileName, content effect.Content) bool {
+	isJudged := func(content effect.Content) bool {
+		return e.passedOn(path, content) || len(e.waiversOf(path, content)) > 0
+	}
+	return isJudged(content) || e.isAcceptedFrom(path, content, isJudged)
+}
+
+// passedOn reports whether any verdict has passed on this content.
+func (e *evidence) passedOn(path effect.FileName, content effect.Content) bool {
 	unchanged := content == e.contents.at(e.base, path) // so there is no diff to show
 	seen := slices.ContainsFunc(e.verdicts, func(j judged) bool {
 		return j.valid && (unchanged || j.traits.Checks()) && e.saw(j, path, content)

@@ -89,7 +89,7 @@ func (x *Index) GapsInPatches(rule Rule, patches []history.Patch) (gaps []Gap, a
 func (e *evidence) gaps(rule Rule, w *workspace, tree effect.Tree) []Gap {
 	paths := e.withoutArtifacts(w, e.base, tree)
 	for _, j := range e.verdicts {
-		if j.valid && j.workspace == w {
+		if (j.valid || j.result.Waiver != nil && e.contents.has(j.tree)) && j.workspace == w {
 			paths = append(paths, glob.Within(j.covers, e.withoutArtifacts(w, j.tree, tree))...)
 		}
 	}
@@ -137,7 +137,7 @@ func (e *evidence) explain(w *workspace, path effect.FileName, content effect.Co
 }
 
 func (e *evidence) diffEndsIn(v *verdict, path effect.FileName, content effect.Content) bool {
-	return v.traits.Reviews() && slices.ContainsFunc(e.diffsOf(v), func(d history.Diff) bool {
+	return v.result.Review != nil && slices.ContainsFunc(e.diffsOf(v), func(d history.Diff) bool {
 		return slices.Contains(d.Files, path) && e.contents.has(d.To) && e.contents.at(d.To, path) == content
 	})
 }

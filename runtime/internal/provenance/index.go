@@ -23,6 +23,7 @@ type Index struct {
 	patches    map[patchID]*capture
 	verdicts   []*verdict
 	trusted    map[effect.FileChange]bool // by Path and After
+	edits      map[editID]history.Edit
 }
 
 // A workspace is the project, or a worktree from one fork to the next.
@@ -71,6 +72,7 @@ func Of(h *history.History) *Index {
 		workspaces: map[ir.Address]*workspace{"": {}},
 		stages:     map[ir.Address]*stage{},
 		patches:    map[patchID]*capture{},
+		edits:      map[editID]history.Edit{},
 		trusted:    map[effect.FileChange]bool{},
 	}
 	x.Update()
@@ -145,6 +147,10 @@ func (x *Index) add(f history.Fact) {
 		for _, file := range f.Trusted {
 			x.trusted[file] = true
 		}
+	case f.Edits != nil:
+		x.addEdits(f.Edits)
+	case f.Ended != nil && f.Ended.Waiver != nil:
+		x.addWaiver(f.Stage, f.Ended)
 	case f.Started != nil:
 		x.start(f.Stage, f.Started)
 	case s == nil: // it ended without starting
@@ -207,7 +213,7 @@ func (x *Index) beginSpan(addr ir.Address, s *stage) *span {
 
 func (x *Index) measure(s *stage, m *history.Measured) {
 	sp := s.span
-	sp.end(x.seq)
+	sp.ended = x.seq // later than it seemed, if a resume has measured it
 	sp.measured = &m.TreeChange
 	sp.before = observation{cmp.Or(m.Since, sp.began), m.Before}
 	sp.after = m.Tree

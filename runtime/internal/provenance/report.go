@@ -96,6 +96,8 @@ func (e *evidence) describe(path effect.FileName, tree effect.Tree, log writeLog
 		Checks:     addresses(e.checksOf(path, content)),
 		JudgesWork: policy.JudgesWork(string(path), e.contents.at(e.base, path) != ""),
 	}
+	file.Waived = addresses(e.waiversOf(path, content))
+	_, file.Accepted = e.edits[editID{path, content}]
 	for _, w := range log[path] {
 		left, known := e.leftAs(w.span, path)
 		if !w.traits.Reviews() && (!known || left == content) {
@@ -108,7 +110,7 @@ func (e *evidence) describe(path effect.FileName, tree effect.Tree, log writeLog
 		file.Reviews = append(file.Reviews, run.Reviewer{Stage: v.stage, Family: v.result.Family, Debt: v.result.Review.Debt})
 	}
 	file.Hidden = file.Reviews == nil && slices.ContainsFunc(e.verdicts, func(j judged) bool {
-		return j.traits.Reviews() && slices.Contains(j.result.Review.Hidden, path)
+		return j.result.Review != nil && slices.Contains(j.result.Review.Hidden, path)
 	})
 	return file
 }

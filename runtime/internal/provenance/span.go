@@ -153,6 +153,30 @@ func (x *Index) UndeclaredWrites(addr ir.Address) []effect.FileName {
 	if sp.measured == nil {
 		return nil
 	}
+	return x.undeclaredIn(sp)
+}
+
+// UndeclaredBetween is UndeclaredWrites for a call that is measured from one
+// tree, seen at the fact since, and that would end now with another.
+func (x *Index) UndeclaredBetween(
+	workspace, stage ir.Address, writes []string, from effect.Tree, since history.Seq, to effect.Tree,
+) []effect.FileName {
+	if !x.contents.has(from, to) {
+		return nil
+	}
+	var changes []effect.FileChange
+	for _, path := range x.contents.diff(from, to) {
+		changes = append(changes, effect.FileChange{Path: path, Before: x.contents.at(from, path), After: x.contents.at(to, path)})
+	}
+	sp := &span{
+		stage: stage, writes: writes, workspace: x.workspace(workspace),
+		began: x.seq, ended: x.seq + 1, before: observation{since, from}, after: to, measured: &effect.TreeChange{},
+	}
+	sp.measured.SetFiles(changes)
+	return x.undeclaredIn(sp)
+}
+
+func (x *Index) undeclaredIn(sp *span) []effect.FileName {
 	undeclared := glob.Outside(sp.writes, sp.measured.Changed)
 	if len(undeclared) == 0 {
 		return nil
@@ -161,7 +185,9 @@ func (x *Index) UndeclaredWrites(addr ir.Address) []effect.FileName {
 	besideCommand := slices.ContainsFunc(others, func(other *span) bool { return other.traits.RunsCommand })
 	created := x.checkOutputs(sp.workspace)
 	return slices.DeleteFunc(undeclared, func(path effect.FileName) bool {
-		return besideCommand && slices.Contains(sp.measured.Added, path) ||
+		left, _ := x.leftAs(sp, path)
+		return x.edits[editID{path, left}].Named ||
+			besideCommand && slices.Contains(sp.measured.Added, path) ||
 			slices.ContainsFunc(others, func(other *span) bool {
 				isItsArtifact := other.traits.Checks() && created.hasPath(path) && x.mayHaveLeft(other, sp, path)
 				return isItsArtifact || x.explains(other, sp, path)

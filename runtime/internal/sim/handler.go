@@ -155,6 +155,11 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 	if err != nil {
 		return out, err
 	}
+	if !c.AnsweredSince.IsZero() {
+		out.TreeChange = h.changeSince(c.Before)
+		out.Landed = glob.Within(c.Writes, h.diff(c.Baseline, out.Tree))
+		return out, nil
+	}
 	before := h.snapshot(h.Workspace)
 	act := h.script.Call(h.Header, c, files.clone())
 	timedOut, err := h.play(&act, c.Timeout)

@@ -31,6 +31,9 @@ type World struct {
 	// Answer, if set, answers pauses. It may leave one unanswered.
 	Answer func(run.Hold) (text string, ok bool)
 
+	// RecordsReplies gives each good reply a step of its own before its outcome, as the local host does.
+	RecordsReplies bool
+
 	// Committed is what every git revision has. It starts as the project's files.
 	Committed Files
 
@@ -155,7 +158,12 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 		switch {
 		case len(running) > 0 && (step.Wake.IsZero() || !step.Wake.Before(running[0].ends)):
 			w.Now = running[0].ends
-			events = []engine.Event{engine.Done{Outcome: running[0].finish()}}
+			out := running[0].finish()
+			events = []engine.Event{engine.Done{Outcome: out}}
+			if r, ok := out.Result.(*effect.CallResult); ok && w.RecordsReplies && r.Reply != nil && r.Reply.Fault == nil {
+				w.sent = append(w.sent, events...)
+				events = []engine.Event{engine.Replied{ID: out.ID, Result: *r}}
+			}
 			running = running[1:]
 		case !step.Wake.IsZero():
 			w.Now = step.Wake

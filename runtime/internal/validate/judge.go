@@ -21,7 +21,7 @@ func sameJudges(h *history.History, pinned *ir.Program, req run.Resume) error {
 	}
 	writers := provenance.Of(h).ProjectFileWriters()
 	accepted := func(p ir.Pattern) bool { return engine.NamesProjectFile(h, p, writers) }
-	if len(writers) == 0 || slices.ContainsFunc(req.Changes.Accept, accepted) {
+	if len(writers) == 0 || slices.ContainsFunc(engine.AllAccepted(req.Changes), accepted) {
 		return nil
 	}
 	return run.Failf(run.JudgeChanged, "%s changed %s, and this resume would use the changed one; "+

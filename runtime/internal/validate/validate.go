@@ -3,6 +3,7 @@
 package validate
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -136,4 +137,12 @@ func Resume(h *history.History, pinned *ir.Program, req run.Resume) error {
 		return AsFailure(run.BadUsage, err)
 	}
 	return nil
+}
+
+// Preview is Resume, followed by what the resume would do. It changes h.
+func Preview(h *history.History, pinned *ir.Program, req run.Resume) (*run.Preview, error) {
+	if err := Resume(h, pinned, req); err != nil {
+		return nil, err
+	}
+	return engine.Preview(cmp.Or(req.Program, pinned), h, req.Changes), nil
 }

@@ -38,6 +38,9 @@ func Events(h *history.History, r history.Record) []run.Event {
 		case f.Warned != nil:
 			e.Kind = run.StageWarned
 			e.Warning = f.Warned
+		case f.Kept != nil:
+			e.Kind = run.StageEnded
+			e.Stage = stageOf(in)
 		case f.Forgot != nil:
 			e.Kind = run.StageReset
 		case f.Calling != nil:

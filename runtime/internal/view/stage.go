@@ -39,6 +39,10 @@ func addEnding(s *run.Stage, e *history.Ended) {
 	s.State = run.State(e.State)
 	s.Failure = e.Failure
 	s.Why = e.Why
+	s.Accepted = e.Accepted
+	if e.Waiver != nil {
+		s.State = run.StageWaived
+	}
 	s.Text = e.Text
 	s.Count = e.Count
 	if e.Route != "" {

@@ -1,0 +1,40 @@
+package humanize
+
+import (
+	"slices"
+
+	"dzplan/runtime/run"
+)
+
+// FailureOptions returns the ways to go on with a run that failed or was
+// interrupted. The first is the one that its reason's advice names first.
+func FailureOptions(r *run.Result) []ResumeOption {
+	reason := r.Failure.Reason
+	if reason == run.SameFamilyQE {
+		return []ResumeOption{{Flags: []string{"--allow-same-family-qe"}}}
+	}
+	if r.Remedy == nil {
+		return []ResumeOption{{}}
+	}
+	redo := optionFor("--redo", r.Remedy.Redo, "to have that done again")
+	verdicts := optionFor("--redo", r.Remedy.Verdicts, "once you have fixed what it found")
+	accept := optionFor("--accept", r.Remedy.Accept, "to go on all the same")
+	waive := optionFor("--accept", r.Remedy.Verdicts, "to go on without it, on the record")
+	var replan, undone []ResumeOption
+	if r.Remedy.Replan {
+		replan = []ResumeOption{{Flags: []string{"--replan"}, Comment: "once you have changed the plan"}}
+	}
+	switch reason {
+	case run.GateFailed, run.InvariantBroken:
+		return slices.Concat(verdicts, redo, waive, accept, replan)
+	case run.TooManyItems, run.ValueTooLarge, run.MissingValue, run.BadValue:
+		return slices.Concat(replan, redo, verdicts, waive, accept)
+	case run.PathEscape:
+		return slices.Concat([]ResumeOption{{Comment: "once you have removed the link"}}, redo, replan)
+	case run.UserWorkLost:
+		return append([]ResumeOption{{Comment: "once you have restored the files"}}, accept...)
+	case run.UndeclaredWrite, run.PatchConflict:
+		undone = []ResumeOption{{Comment: "once you have undone the changes"}}
+	}
+	return slices.Concat(redo, verdicts, accept, replan, waive, undone)
+}

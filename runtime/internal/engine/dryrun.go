@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"slices"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/runtime/internal/history"
+	"dzplan/runtime/run"
+)
+
+// Preview says what a resume would do with the stages that have run before. It
+// changes h, but orders nothing.
+func Preview(program *ir.Program, h *history.History, c run.Changes) *run.Preview {
+	e := New(program, h)
+	e.now = h.At
+	e.resume(c)
+	if e.prepareRoot() {
+		e.root.enter(func(frameResult) {})
+		e.scheduler.drainQueue()
+	}
+	preview := &run.Preview{Kept: []ir.Address{}, Again: []ir.Address{}, NotRepeated: []ir.Address{}}
+	if e.result != nil {
+		return preview
+	}
+	inPlan := map[string]bool{}
+	e.root.eachStage(func(t *task) bool {
+		inPlan[t.name] = true
+		return true
+	})
+	notRepeated := e.notRepeated()
+	for _, in := range h.Order {
+		t := e.tasks[in.Address]
+		traits := kind.Of(in.Kind)
+		switch {
+		case !inPlan[in.Name] || traits.Body != kind.NoBody || traits.Asserts || in.Key == "":
+		case t != nil && t.ended != nil:
+			preview.Kept = append(preview.Kept, in.Address)
+		case t != nil && t.resumed && (traits.AsksPerson || in.UnusedReply() != nil): // it goes on
+		case t != nil && t.resumed && t.unrepeatable,
+			slices.Contains(notRepeated, in.Address) && e.redoneSince(in.Done.Seq):
+			preview.NotRepeated = append(preview.NotRepeated, in.Address)
+		default:
+			preview.Again = append(preview.Again, in.Address)
+		}
+	}
+	return preview
+}
