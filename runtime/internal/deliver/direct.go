@@ -13,22 +13,21 @@ import (
 	"dzplan/internal/atomicfile"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/workdir"
 )
 
 // writesToUndo returns what stages wrote directly and no revert has undone, latest first.
 func (dl *Deliverer) writesToUndo(ctx context.Context, all []*delivery, opts RevertOptions, result *Reverted) ([]*undoing, error) {
-	reverted := map[string]bool{}
-	for _, d := range all {
-		for _, id := range d.Reverts {
-			reverted[id] = !d.Restored
-		}
+	reverted, err := dl.revertedWrites(ctx, all, opts.Steps)
+	if err != nil {
+		return nil, err
 	}
 	var undoings []*undoing
 	var left []effect.FileName
 	for i, step := range slices.Backward(opts.Steps) {
-		u := &undoing{id: fmt.Sprint("write ", step.Seq), stage: step.Stage, place: i}
+		u := &undoing{id: writeID(step), stage: step.Stage, place: i}
 		left = append(left, step.Unknown...)
 		if reverted[u.id] {
 			result.Already = append(result.Already, step.Stage)
@@ -62,6 +61,28 @@ func (dl *Deliverer) writesToUndo(ctx context.Context, all []*delivery, opts Rev
 	}
 	return undoings, nil
 }
+
+// revertedWrites returns the ids of what reverts have undone. It returns none if the
+// last write is back in the files, as on another branch on which it was committed.
+func (dl *Deliverer) revertedWrites(ctx context.Context, all []*delivery, steps []provenance.Step) (map[string]bool, error) {
+	reverted := map[string]bool{}
+	for _, d := range all {
+		for _, id := range d.Reverts {
+			reverted[id] = !d.Restored
+		}
+	}
+	writes := slices.DeleteFunc(slices.Clone(steps), func(step provenance.Step) bool { return len(step.Files) == 0 })
+	if len(writes) == 0 || !reverted[writeID(writes[len(writes)-1])] {
+		return reverted, nil
+	}
+	cameBack, err := dl.filesHave(ctx, snapshot.Changes(writes[len(writes)-1].Files))
+	if cameBack {
+		return nil, nil
+	}
+	return reverted, err
+}
+
+func writeID(step provenance.Step) string { return fmt.Sprint("write ", step.Seq) }
 
 // olderFiles returns those of the files that changes would delete which a stage may only
 // have brought into view: git ignored them in the tree before, or they are older than the run.

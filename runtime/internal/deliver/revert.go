@@ -129,7 +129,8 @@ func (dl *Deliverer) appliesToUndo(
 	ctx context.Context, all []*delivery, steps []provenance.Step, result *Reverted,
 ) ([]*undoing, error) {
 	var undoings []*undoing
-	for _, d := range projectApplies(all) {
+	cameBack := false // the change of the last apply, although that was reverted
+	for i, d := range projectApplies(all) {
 		if err := dl.store.RequireGit("a revert"); err != nil {
 			return nil, err
 		}
@@ -144,7 +145,14 @@ func (dl *Deliverer) appliesToUndo(
 				return nil, err
 			}
 		}
-		if d.Reverted && u.inCommit == nil {
+		uncommitted := d.Commit == nil && len(u.inFiles) > 0
+		if d.Reverted && uncommitted && i == 0 {
+			cameBack, err = dl.filesHave(ctx, git.Reversed(u.inFiles))
+			if err != nil {
+				return nil, err
+			}
+		}
+		if d.Reverted && u.inCommit == nil && (!uncommitted || !cameBack) {
 			result.Already = append(result.Already, d.Stage)
 			continue
 		}

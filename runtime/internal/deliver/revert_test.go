@@ -133,9 +133,11 @@ func TestRevertOfAChangeThatWasPutAway(t *testing.T) {
 
 	p.Git("branch", "-D", "other")
 	assert.Equal(t, deliver.Reverted{Absent: []ir.Address{"land"}}, p.MustRevert())
-	p.Put(projecttest.Files{"a": "2"})
-	p.MustRevert()
-	assert.Equal(t, projecttest.Files{"a": "1"}, p.Files())
+	for range 2 { // also after it has been reverted
+		p.Put(projecttest.Files{"a": "2"})
+		p.MustRevert()
+		assert.Equal(t, projecttest.Files{"a": "1"}, p.Files())
+	}
 }
 
 func TestInterruptedRevertIsKnown(t *testing.T) {
