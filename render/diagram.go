@@ -212,14 +212,17 @@ func routesOf(d lint.Dispatch, s *ir.Stage) (text, family string) {
 }
 
 // showOutcomes colours each stage by its state in the run. It uses a loop's last round and a
-// fanout's worst item.
+// fanout's worst item, and names a fanout's failed items.
 func (d *diagram) showOutcomes(view *run.View) {
 	states := map[*node][]run.State{}
+	items := map[*node][]*run.Stage{}
 	var visit func(stages []*run.Stage)
 	visit = func(stages []*run.Stage) {
 		for _, s := range stages {
 			if n := d.at(s.Address); n != nil && s.Kind == n.stage.Kind {
 				states[n] = append(states[n], s.State)
+			} else if s.Kind == run.Item {
+				items[n] = append(items[n], s)
 			}
 			if kind.Of(s.Kind).Body == kind.Repeated && len(s.Stages) > 0 {
 				if n := d.at(s.Address); n != nil && len(states[n]) == 1 {
@@ -232,7 +235,23 @@ func (d *diagram) showOutcomes(view *run.View) {
 		}
 	}
 	visit(view.Stages)
-	walk(d.nodes, func(n *node) { n.paint = outcomePaint(states[n]) })
+	walk(d.nodes, func(n *node) {
+		n.paint = outcomePaint(states[n])
+		n.noteFailedItems(items[n])
+	})
+}
+
+func (n *node) noteFailedItems(items []*run.Stage) {
+	var failed []string
+	for _, item := range items {
+		if item.State == run.StageFailed {
+			failed = append(failed, item.Name)
+		}
+	}
+	if len(failed) > 0 {
+		note := fmt.Sprintf("%d of %d items failed: %s", len(failed), len(items), strings.Join(failed, ", "))
+		n.notes = append(n.notes, truncate(note, 2*noteWidth))
+	}
 }
 
 func (d *diagram) showBreach(breach lint.Breach) {

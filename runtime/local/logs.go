@@ -1,7 +1,10 @@
 package local
 
 import (
+	"io"
+
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/perform"
 )
 
@@ -25,4 +28,11 @@ func (h *Host) Logs(id string, stage ir.Address) ([]Log, error) {
 		logs[i] = Log(log)
 	}
 	return logs, err
+}
+
+// NewTranscript returns a writer that takes a call's Stream and writes to w what the
+// model said, which tools it called, and their results. Close it at the end of the
+// stream. It returns nil for a protocol whose stream is plain text.
+func NewTranscript(protocol string, w io.Writer) io.WriteCloser {
+	return drivers.NewTranscript(protocol, w)
 }

@@ -144,7 +144,10 @@ type Finding struct {
 type Exit struct {
 	Code     int    `json:"code"`
 	TimedOut bool   `json:"timed_out,omitempty"`
-	Log      string `json:"log,omitempty"` // the tail of its output
+	Log      string `json:"log,omitempty"` // the failures in its output, and the end
+
+	// Withheld names the variables that it probably needed and was not given.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // All yields every stage, round and item, each before those inside it.

@@ -45,6 +45,9 @@ func Outcome(s *run.Stage) string {
 	case len(s.Files) > 0:
 		detail = "changed " + ShortList(s.Files)
 	}
+	if s.Exit != nil && len(s.Exit.Withheld) > 0 {
+		detail += "; it may need " + strings.Join(s.Exit.Withheld, ", ") + " in `pass_env`"
+	}
 	if s.Branch != "" {
 		detail += " on " + s.Branch
 	}

@@ -42,6 +42,7 @@ func TestThousandItemsMakeASmallPage(t *testing.T) {
 	page := out.String()
 	assert.Less(t, len(page), 4<<20)
 	assert.Equal(t, 4, strings.Count(page, ">250 items<"), "a row of the timeline for each that ran together")
+	assert.Equal(t, 1, strings.Count(page, ">scan, row 4: <"))
 	assert.Equal(t, 1000, strings.Count(page, "This is cut short"))
 	assert.True(t, strings.Contains(page, "reply 999."))
 	assert.True(t, strings.Contains(page, "<dd>1,234,567<"))

@@ -98,7 +98,7 @@ func (b *entryBuilder) entry(s *run.Stage) *entry {
 	return e
 }
 
-// texts returns the prompt and reply of a stage's last call, or the end of its
+// texts returns the prompt and reply of a stage's last call, or an excerpt of its
 // command's output.
 func (b *entryBuilder) texts(s *run.Stage) (texts []text) {
 	add := func(title, part, body string) {
@@ -110,7 +110,7 @@ func (b *entryBuilder) texts(s *run.Stage) (texts []text) {
 		}
 	}
 	if s.Exit != nil {
-		add("The end of its output", "stdout", s.Exit.Log[max(len(s.Exit.Log)-b.limit-1, 0):])
+		add("Its output, shortened", "stdout", s.Exit.Log[max(len(s.Exit.Log)-b.limit-1, 0):])
 	}
 	if len(s.Attempts) == 0 {
 		return texts

@@ -34,6 +34,7 @@ type timeline struct {
 
 type lane struct {
 	Label, Link string
+	Items       string // how many it holds, if it is one of a large fanout's
 	Depth       int
 	Group       bool // it is a container's
 	Bars        []bar
@@ -139,7 +140,7 @@ func (p *page) addLanes(a axis, stages []*run.Stage, depth int) {
 		}
 		p.Timeline.Rows = append(p.Timeline.Rows, row)
 		if kind.Of(s.Kind).Body == kind.PerItem && len(s.Stages) > fewItems {
-			p.Timeline.Rows = append(p.Timeline.Rows, p.pack(a, s.Stages, depth+1)...)
+			p.Timeline.Rows = append(p.Timeline.Rows, p.pack(a, s, depth+1)...)
 		} else {
 			p.addLanes(a, s.Stages, depth+1)
 		}
@@ -154,8 +155,8 @@ func (p *page) barOf(a axis, s *run.Stage) bar {
 
 // pack puts each item in the row that has been free the longest, or in a new one
 // if none is free.
-func (p *page) pack(a axis, items []*run.Stage, depth int) (rows []lane) {
-	items = slices.DeleteFunc(slices.Clone(items), func(s *run.Stage) bool { return s.StartedAt.IsZero() })
+func (p *page) pack(a axis, fanout *run.Stage, depth int) (rows []lane) {
+	items := slices.DeleteFunc(slices.Clone(fanout.Stages), func(s *run.Stage) bool { return s.StartedAt.IsZero() })
 	slices.SortStableFunc(items, func(a, b *run.Stage) int { return a.StartedAt.Compare(b.StartedAt) })
 	var freeFrom []time.Time
 	for _, item := range items {
@@ -167,12 +168,12 @@ func (p *page) pack(a axis, items []*run.Stage, depth int) (rows []lane) {
 		}
 		if len(rows) == 0 || freeFrom[i].After(item.StartedAt) && len(rows) < maxLanes {
 			i = len(rows)
-			rows = append(rows, lane{Depth: depth})
+			rows = append(rows, lane{Label: fmt.Sprintf("%s, row %d:", fanout.Address, i+1), Depth: depth})
 			freeFrom = append(freeFrom, time.Time{})
 		}
 		rows[i].Bars = append(rows[i].Bars, p.barOf(a, item))
 		freeFrom[i] = p.intervalOf(item.StartedAt, item.EndedAt).to
-		rows[i].Label = humanize.Plural(len(rows[i].Bars), "item")
+		rows[i].Items = humanize.Plural(len(rows[i].Bars), "item")
 	}
 	return rows
 }

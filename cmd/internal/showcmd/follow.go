@@ -77,7 +77,7 @@ func (s *show) tail(out *bufio.Writer, v *run.View) error {
 			return nil
 		}
 		for stage := range (&run.View{Stages: stages}).All() {
-			files, err := s.logFiles(stage)
+			files, err := s.logFiles(v, stage)
 			for _, file := range files {
 				err = errors.Join(err, p.print(file))
 			}

@@ -53,7 +53,7 @@ func (s *show) writeStagesJSON(w io.Writer, v *run.View, stages []*run.Stage) er
 	}
 	doc := stagesJSON{Schema: "dzplan-stages/1", Run: v.ID, Mocked: v.Settings.Mocked}
 	for _, stage := range stages {
-		files, err := s.logFiles(stage)
+		files, err := s.logFiles(v, stage)
 		if err != nil {
 			return err
 		}

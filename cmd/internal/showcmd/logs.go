@@ -15,31 +15,34 @@ import (
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
+	"dzplan/runtime/local"
 	"dzplan/runtime/run"
 )
 
 // The parts that --part picks from.
 const (
-	partPrompt = "prompt"
-	partLog    = "log" // all that the backend printed
-	partReply  = "reply"
-	partStdout = "stdout"
-	partStderr = "stderr"
-	partDiff   = "diff"
+	partPrompt     = "prompt"
+	partLog        = "log"        // all that the backend printed
+	partTranscript = "transcript" // the log, made readable
+	partReply      = "reply"
+	partStdout     = "stdout"
+	partStderr     = "stderr"
+	partDiff       = "diff"
 )
 
-var parts = []string{partPrompt, partLog, partReply, partStdout, partStderr, partDiff}
+var parts = []string{partPrompt, partTranscript, partLog, partReply, partStdout, partStderr, partDiff}
 
 // A logFile is one part of one try.
 type logFile struct {
 	stage      ir.Address
 	try        int
 	part, path string
+	protocol   string // of a transcript's backend
 }
 
 // logFiles returns those of a stage's files that the flags ask for, in the order
 // in which they were written.
-func (s *show) logFiles(stage *run.Stage) (files []logFile, err error) {
+func (s *show) logFiles(v *run.View, stage *run.Stage) (files []logFile, err error) {
 	archive, ok := s.host.(Archive)
 	if !ok || stage.Tries == 0 {
 		return nil, nil
@@ -54,13 +57,31 @@ func (s *show) logFiles(stage *run.Stage) (files []logFile, err error) {
 			partPrompt: log.Prompt, partLog: log.Stream, partReply: log.Reply,
 			partStdout: log.Stdout, partStderr: log.Stderr,
 		}
+		protocol := protocolOf(v, stage, log.Try)
+		readable := s.format == formatText && !v.Settings.Mocked && local.NewTranscript(protocol, io.Discard) != nil
+		if s.part == partTranscript || s.part == "" && readable {
+			paths[partTranscript] = log.Stream
+			delete(paths, partLog)
+		}
 		for _, part := range parts {
 			if paths[part] != "" && (try == 0 || try == log.Try) && (s.part == "" || s.part == part) {
-				files = append(files, logFile{stage.Address, log.Try, part, paths[part]})
+				files = append(files, logFile{stage.Address, log.Try, part, paths[part], protocol})
 			}
 		}
 	}
 	return files, err
+}
+
+// protocolOf returns the protocol by which a stage made one of its calls, or "".
+func protocolOf(v *run.View, stage *run.Stage, try int) string {
+	if v.Program == nil || try < 1 || try > len(stage.Attempts) {
+		return ""
+	}
+	name, _, _ := strings.Cut(stage.Attempts[try-1].Route, ":")
+	if b := v.Program.Backend(name); b != nil {
+		return b.Protocol
+	}
+	return ""
 }
 
 func (s *show) checkTry(stages []*run.Stage) error {
@@ -72,7 +93,7 @@ func (s *show) checkTry(stages []*run.Stage) error {
 }
 
 // writePart prints one part of each instance, with nothing else if there is only one.
-func (s *show) writePart(w io.Writer, stages []*run.Stage) error {
+func (s *show) writePart(w io.Writer, v *run.View, stages []*run.Stage) error {
 	archive, ok := s.host.(Archive)
 	if !ok {
 		return cli.Usagef("--part reads files that are not on this machine")
@@ -85,7 +106,7 @@ func (s *show) writePart(w io.Writer, stages []*run.Stage) error {
 		return err
 	}
 	for _, stage := range stages {
-		files, err := s.logFiles(stage)
+		files, err := s.logFiles(v, stage)
 		if err != nil {
 			return err
 		}
@@ -93,7 +114,7 @@ func (s *show) writePart(w io.Writer, stages []*run.Stage) error {
 			say(s.Err, fmt.Sprintf("%s %s has no %s", stage.Kind, stage.Address, s.part))
 		}
 		for _, file := range files {
-			if err := p.print(file); err != nil {
+			if err := p.printWhole(file); err != nil {
 				return err
 			}
 		}
@@ -129,9 +150,10 @@ type logPrinter struct {
 	w                io.Writer
 	escape, headings bool
 
-	printed  map[string]int64 // bytes, by path
-	heading  string           // the last
-	lineOpen bool
+	printed     map[string]int64          // bytes, by path
+	transcripts map[string]io.WriteCloser // by path; nil for a log that is plain text
+	heading     string                    // the last
+	lineOpen    bool
 }
 
 func (p *logPrinter) print(file logFile) error {
@@ -146,12 +168,37 @@ func (p *logPrinter) print(file logFile) error {
 		return err
 	}
 	p.begin(fmt.Sprintf("%s, try %d: %s", file.stage, file.try, file.part))
-	n, err := p.copy(io.NewSectionReader(f, done, info.Size()-done))
 	if p.printed == nil {
 		p.printed = map[string]int64{}
+		p.transcripts = map[string]io.WriteCloser{}
+	}
+	if file.part == partTranscript && done == 0 {
+		p.transcripts[file.path] = local.NewTranscript(file.protocol, p)
+	}
+	appended := io.NewSectionReader(f, done, info.Size()-done)
+	var n int64
+	if transcript := p.transcripts[file.path]; transcript != nil {
+		n, err = io.Copy(transcript, appended)
+	} else {
+		n, err = p.copy(appended)
 	}
 	p.printed[file.path] += n
 	return err
+}
+
+// printWhole prints a file that will not be printed again.
+func (p *logPrinter) printWhole(file logFile) error {
+	err := p.print(file)
+	if transcript := p.transcripts[file.path]; transcript != nil && err == nil {
+		return transcript.Close()
+	}
+	return err
+}
+
+// Write prints a piece of a transcript.
+func (p *logPrinter) Write(text []byte) (int, error) {
+	n, err := p.copy(bytes.NewReader(text))
+	return int(n), err
 }
 
 func (p *logPrinter) begin(heading string) {

@@ -1,20 +1,25 @@
 package showcmd
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
+	"dzplan/internal/values"
 	"dzplan/runtime/run"
 )
 
 // maxItems is how many of a fanout's successful items are listed, unless the fanout
 // itself was asked for.
 const maxItems = 20
+
+const maxLeftFiles = 50 // listed for one place
 
 func (s *show) writeOverview(w io.Writer, v *run.View) {
 	result := run.Result{ID: v.ID, Status: v.Status, Mocked: v.Settings.Mocked}
@@ -29,6 +34,9 @@ func (s *show) writeOverview(w io.Writer, v *run.View) {
 	if caps := humanize.Budget(v.Budget); caps != "" {
 		say(w, humanize.Entry("budget", caps))
 	}
+	if inputs := describeInputs(v); len(inputs) > 0 {
+		say(w, "\nInputs:\n"+humanize.Indent(strings.Join(inputs, "\n")))
+	}
 	if len(v.Stages) > 0 {
 		fmt.Fprintln(w)
 		s.writeTree(w, v, v.Stages, nil)
@@ -36,8 +44,67 @@ func (s *show) writeOverview(w io.Writer, v *run.View) {
 	if len(result.Outputs) > 0 {
 		say(w, "\nOutputs:\n"+humanize.Indent(humanize.Outputs(result.Outputs)))
 	}
+	if v.Status == run.Failed || v.Status == run.Interrupted {
+		writeLeftFiles(w, v)
+	}
 	for _, paragraph := range s.next(v) {
 		say(w, "\n"+paragraph)
+	}
+}
+
+// describeInputs returns a line for each input, with the start of its value.
+func describeInputs(v *run.View) (lines []string) {
+	if v.Program == nil {
+		return nil
+	}
+	for _, input := range v.Program.Plan.Inputs {
+		value := v.Settings.Inputs[input.Name]
+		if value == nil && input.Default != nil {
+			value, _ = values.Encode(input.Default.Value) // a constant of the plan can be encoded
+		}
+		var text string
+		switch {
+		case input.Secret:
+			text = "(secret)"
+		case string(value) == `""` || string(value) == "null" || json.Unmarshal(value, &text) != nil:
+			text = string(value)
+		}
+		lines = append(lines, input.Name+" = "+humanize.FirstLine(strings.Join(strings.Fields(text), " ")))
+	}
+	return lines
+}
+
+// writeLeftFiles lists the changes of a run that did not complete, by where they are.
+func writeLeftFiles(w io.Writer, v *run.View) {
+	list := func(place string, files []string) {
+		if len(files) == 0 {
+			return
+		}
+		say(w, "\nLeft "+safetext.Line(place)+":")
+		for _, name := range files[:min(len(files), maxLeftFiles)] {
+			say(w, "  "+safetext.Line(name))
+		}
+		if more := len(files) - maxLeftFiles; more > 0 {
+			say(w, fmt.Sprintf("  and %d more, which --json lists", more))
+		}
+	}
+	byBranch := map[string][]string{}
+	if v.Evidence != nil {
+		for _, f := range v.Evidence.Files {
+			byBranch[f.Branch] = append(byBranch[f.Branch], f.Path)
+		}
+	}
+	for _, branch := range slices.Sorted(maps.Keys(byBranch)) {
+		if branch == "" {
+			list("in the project", byBranch[branch])
+		} else {
+			list("on the branch "+branch, byBranch[branch])
+		}
+	}
+	for stage := range v.All() {
+		if stage.Patch != "" {
+			list(fmt.Sprintf("in the patch of %s (%s)", stage.Address, stage.Patch), stage.Files)
+		}
 	}
 }
 

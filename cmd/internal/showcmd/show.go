@@ -49,19 +49,21 @@ type show struct {
 func NewShow(connect Connect) *cobra.Command {
 	s := &show{}
 	cmd := &cobra.Command{
-		Use:   "show ID [ADDR]",
+		Use:   "show [ID] [ADDR]",
 		Short: "Show a run, or a stage's prompt, reply and log",
 		Long: `Show prints how a run stands: its stages with their state, model, time and spend,
-and the command that resumes it. Given a stage, it prints each attempt's
-prompt, log and reply. A bare name means every instance of the stage.
+and the command that resumes it. Without an ID it shows the latest run. Given a stage,
+it prints each attempt's prompt, transcript and reply.
+A bare name means every instance of the stage.
 
 The exit status is 0 however the run went, and 2 if there is no such run or stage.`,
-		Example: `  dzplan show fix-3a9c
+		Example: `  dzplan show
+  dzplan show fix-3a9c
   dzplan show fix-3a9c 'repair[2].qe'
   dzplan show fix-3a9c 'repair[1].code' --part prompt > prompt.txt
   dzplan show fix-3a9c --follow
   dzplan show fix-3a9c -o report.html`,
-		Args: cli.Arguments("ID", "[ADDR]"),
+		Args: cli.Arguments("[ID]", "[ADDR]"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := s.parse(cmd, args); err != nil {
 				return err
@@ -70,7 +72,13 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 			if err != nil {
 				return err
 			}
-			return withAdvice(s.run())
+			if len(args) == 0 {
+				s.id, err = s.latest()
+			}
+			if err == nil {
+				err = s.run()
+			}
+			return withAdvice(err)
 		},
 	}
 	cli.ProjectFlag(cmd, &s.project)
@@ -91,7 +99,9 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 }
 
 func (s *show) parse(cmd *cobra.Command, args []string) error {
-	s.id = args[0]
+	if len(args) > 0 {
+		s.id = args[0]
+	}
 	if len(args) > 1 {
 		if _, err := ir.Address(args[1]).Segments(); err != nil {
 			return cli.Usagef("%w", err)
@@ -118,13 +128,29 @@ func (s *show) parse(cmd *cobra.Command, args []string) error {
 	case s.part != "" && s.format != formatText:
 		return cli.Usagef("--part prints a text as it is, so it has no format %s", s.format)
 	case s.pattern == "" && s.part != "" && s.part != partDiff:
-		return cli.Usagef("--part %s needs a stage: show %s ADDR", s.part, s.id)
+		return cli.Usagef("--part %s needs a stage: show %s ADDR", s.part, cmp.Or(s.id, "ID"))
 	case cmd.Flags().Changed("try") && (s.try < 1 || s.pattern == "" || s.part == partDiff):
 		return cli.Usagef("--try needs a stage and an attempt number from 1, and does not apply to --part diff")
 	case s.pattern != "" && s.format != formatText && s.format != formatJSON:
 		return cli.Usagef("the format %s is for a whole run; leave out %s", s.format, s.pattern)
 	}
 	return nil
+}
+
+// latest returns the id of the run that was last active.
+func (s *show) latest() (string, error) {
+	lister, ok := s.host.(Lister)
+	if !ok {
+		return "", cli.Usagef("missing argument ID: this host cannot list its runs")
+	}
+	ids, err := lister.List(s.cmd.Context())
+	if err != nil {
+		return "", err
+	}
+	if len(ids) == 0 {
+		return "", cli.Usagef("this project has no runs; start one with `%s run PLAN`", s.cmd.Root().Name())
+	}
+	return ids[0], nil
 }
 
 func (s *show) run() error {
@@ -189,7 +215,7 @@ func (s *show) write(w io.Writer, v *run.View) error {
 		if v.Settings.Mocked {
 			say(s.Err, humanize.Scripted)
 		}
-		return s.writePart(w, stages)
+		return s.writePart(w, v, stages)
 	case s.format == formatHTML:
 		return s.writePage(w, v)
 	case s.format == formatTrace || s.format == formatBudget:

@@ -31,7 +31,7 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 			resume := func(flags ...string) string { return s.command("resume", v.ID, flags...) }
 			say(w, "\n"+humanize.Holds([]run.Hold{*stage.Hold}, v, resume)[0])
 		}
-		if err := s.writeLogs(w, stage); err != nil {
+		if err := s.writeLogs(w, v, stage); err != nil {
 			return err
 		}
 	}
@@ -77,21 +77,21 @@ func writeDetails(w io.Writer, v *run.View, s *run.Stage) {
 }
 
 // writeLogs prints each try's files, or else as much of them as the view holds.
-func (s *show) writeLogs(w io.Writer, stage *run.Stage) error {
-	files, err := s.logFiles(stage)
+func (s *show) writeLogs(w io.Writer, v *run.View, stage *run.Stage) error {
+	files, err := s.logFiles(v, stage)
 	if err != nil {
 		return err
 	}
 	if len(files) == 0 && s.try == 0 {
 		if stage.Exit != nil && stage.Exit.Log != "" {
-			say(w, "\n--- the end of its output\n"+strings.TrimSuffix(stage.Exit.Log, "\n"))
+			say(w, "\n--- its output, shortened\n"+strings.TrimSuffix(stage.Exit.Log, "\n"))
 		} else if stage.Model != "" && stage.Text != "" {
 			say(w, "\n--- reply\n"+strings.TrimSuffix(stage.Text, "\n"))
 		}
 	}
 	p := &logPrinter{w: w, escape: true, headings: true}
 	for _, file := range files {
-		if err := p.print(file); err != nil {
+		if err := p.printWhole(file); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: fault}
 	}
 
-	settings := slices.Concat(config.withoutRetries(req.Setup), codexAccess(req, config))
+	settings := slices.Concat(config.withoutRetries(req.Setup), codexAccess(req, config), config.trustWorktree(req))
 	argv = append(argv, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox")
 	if req.Access == backend.Write {
 		argv = append(argv, "workspace-write")

@@ -28,6 +28,7 @@ type codexConfig struct {
 	BaseURL    string                   `toml:"openai_base_url"`
 	Profile    string                   `toml:"profile"`
 	MCPServers map[string]codexServer   `toml:"mcp_servers"`
+	Projects   map[string]codexProject  `toml:"projects"`
 
 	home       string
 	env        env
@@ -38,6 +39,10 @@ type codexProvider struct {
 	EnvKey     string            `toml:"env_key"`
 	EnvHeaders map[string]string `toml:"env_http_headers"`
 	UsesLogin  bool              `toml:"requires_openai_auth"`
+}
+
+type codexProject struct {
+	TrustLevel string `toml:"trust_level"`
 }
 
 type codexServer struct {

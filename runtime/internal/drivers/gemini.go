@@ -75,6 +75,9 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if req.Files != "" {
 		argv = append(argv, "--include-directories", req.Files)
 	}
+	if !isReview(req) && inWorktree(req) && user.trusts(req.Root) {
+		e = append(e, "GEMINI_CLI_TRUST_WORKSPACE=true")
+	}
 	switch req.Access {
 	case backend.Write:
 		argv = append(argv, "--skip-trust", "--approval-mode", "yolo")

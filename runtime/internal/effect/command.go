@@ -45,8 +45,11 @@ type Exit struct {
 	TimedOut   bool   `json:"timed_out,omitempty"`
 	Stdout     Stream `json:"stdout,omitzero"`
 	Stderr     Stream `json:"stderr,omitzero"`
-	Log        string `json:"log,omitempty"` // the tail of both
+	Log        string `json:"log,omitempty"` // an excerpt of both
 	StdoutFile string `json:"stdout_file,omitempty"`
+
+	// Withheld names the variables that a failed command probably needed and was not given.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // AppendLog adds texts to the log, each starting on a new line.
@@ -63,6 +66,9 @@ func (e *Exit) AppendLog(texts ...string) {
 type Stream struct {
 	Text     string `json:"text,omitempty"`
 	TooLarge bool   `json:"too_large,omitempty"`
+
+	// InvalidLine is the first line in which bytes that are not UTF-8 were replaced, or 0.
+	InvalidLine int `json:"invalid_line,omitempty"`
 }
 
 // Trees implements Effect.

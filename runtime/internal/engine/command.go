@@ -63,6 +63,7 @@ type command struct {
 func (c *command) run() {
 	t := c.task
 	t.claim.writes = c.args.Writes
+	t.passEnv = c.args.PassEnv
 	t.unrepeatable = !c.args.Idempotent
 	c.authors = t.engine.authorsOf(t.inputSources())
 	if t.recordIsCurrent() && t.engine.provenance().Given(t.addr).None() {
@@ -141,15 +142,19 @@ func (c *command) resultOf(r effect.CommandResult) history.Ended {
 func (c *command) failureOf(exit *effect.Exit) *run.Failure {
 	program := c.args.Argv[0]
 	outputType := c.task.stage.Type
+	hint := passEnvHint(exit, c.args.PassEnv)
 	switch {
 	case exit.TimedOut:
-		return run.Failf(run.Timeout, "%s did not end within %v", program, c.task.attemptTimeout())
+		return run.Failf(run.Timeout, "%s did not end within %v%s", program, c.task.attemptTimeout(), hint)
 	case exit.Code != 0:
-		return run.Failf(run.CommandFailed, "%s exited with %d%s", program, exit.Code, lastLines(exit.Log))
+		return run.Failf(run.CommandFailed, "%s exited with %d%s%s", program, exit.Code, lastLines(exit.Log), hint)
 	case outputType == nil:
 		return nil
 	case exit.Stdout.TooLarge:
 		return run.Failf(run.ValueTooLarge, "the output of %s is over 16 MiB; pass its stdout_file on instead", program)
+	case exit.Stdout.InvalidLine > 0:
+		return run.Failf(run.InvalidOutput, "the output of %s is not valid UTF-8 in line %d; convert it, as with iconv",
+			program, exit.Stdout.InvalidLine)
 	}
 	if _, err := values.Decode(outputType, []byte(exit.Stdout.Text)); err != nil {
 		return run.Failf(run.InvalidOutput, "the output of %s does not fit its type: %v", program, err)

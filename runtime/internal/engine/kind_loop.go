@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -9,6 +11,7 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/internal/values"
 	"dzplan/runtime/internal/budget"
+	"dzplan/runtime/internal/excerpt"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -108,7 +111,52 @@ func (l *loop) keepResult(f *frame) *run.Failure {
 // giveUp fails the loop but keeps its last result, if it has one, for a plan that allows the failure.
 func (l *loop) giveUp(f *frame, failure *run.Failure) {
 	_ = l.keepResult(f)
+	const most = 3
+	stages := unsuccessfulStages(f)
+	for _, t := range stages[:min(len(stages), most)] {
+		failure.Detail += "\n" + describeResult(t)
+	}
 	l.end(failure)
+}
+
+// unsuccessfulStages returns the checks and reviews of a round that said no, and its
+// stages that failed. Of an inner loop it takes the last round.
+func unsuccessfulStages(f *frame) (stages []*task) {
+	for _, s := range f.block.Stages {
+		t := f.tasks[s.Name]
+		switch {
+		case t.ended == nil:
+		case t.ended.State == history.Failed, t.ended.State == history.No && (t.ended.Exit != nil || t.ended.Review != nil):
+			stages = append(stages, t)
+		case t.container != nil:
+			frames := t.container.frames
+			if t.traits().Body == kind.Repeated {
+				frames = frames[max(len(frames)-1, 0):]
+			}
+			for _, inner := range frames {
+				stages = append(stages, unsuccessfulStages(inner)...)
+			}
+		}
+	}
+	return stages
+}
+
+// describeResult says why a stage was unsuccessful, with an excerpt of a check's output.
+func describeResult(t *task) string {
+	const limit = 1500 // bytes
+	ended := t.ended
+	if ended.Failure != nil {
+		return fmt.Sprintf("%s failed: %.*s", t.addr, limit, ended.Failure.Detail)
+	}
+	if ended.Review != nil {
+		return fmt.Sprintf("%s said no: %.*s", t.addr, limit, parseVerdict(ended.Text).report())
+	}
+	text := fmt.Sprintf("%s exited with %d", t.addr, ended.Exit.Code)
+	output, _ := excerpt.Failures(strings.NewReader(strings.TrimSpace(ended.Exit.Log)), limit) // reading a string cannot fail
+	if output != "" {
+		text += ":\n" + output
+	}
+	return text + passEnvHint(ended.Exit, t.passEnv)
 }
 
 func (l *loop) end(failure *run.Failure) {

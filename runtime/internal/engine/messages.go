@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"dzplan/compiler/ir"
@@ -67,6 +68,19 @@ func lastLines(log string) string {
 	}
 	lines := strings.Split(strings.ToValidUTF8(log[max(len(log)-mostBytes, 0):], ""), "\n")
 	return ":\n" + strings.Join(lines[max(len(lines)-mostLines, 0):], "\n")
+}
+
+// passEnvHint returns a line, to follow a message, on the variables that a command lacked.
+func passEnvHint(exit *effect.Exit, passed []string) string {
+	if len(exit.Withheld) == 0 {
+		return ""
+	}
+	state := "is set but was"
+	if len(exit.Withheld) > 1 {
+		state = "are set but were"
+	}
+	return fmt.Sprintf("\nit may need %s, which %s not passed on; give the stage `pass_env = [\"%s\"]` and use --replan",
+		strings.Join(exit.Withheld, ", "), state, strings.Join(slices.Concat(passed, exit.Withheld), `", "`))
 }
 
 func undeclaredWriteFailure(writes []string, files []effect.FileName) *run.Failure {

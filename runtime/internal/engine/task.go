@@ -48,6 +48,7 @@ type task struct {
 	stoppedRun bool // a gate stopped the run on its no
 
 	patches []history.Patch // that it applies
+	passEnv []string        // of its command
 
 	container *container // nil unless the stage is one
 }

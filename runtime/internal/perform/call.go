@@ -202,6 +202,10 @@ func (h *handler) runCall(
 	}
 	err = cmp.Or(stream.Close(), h.writeLog(replyLog, reply.Text), err)
 
+	if line := invalidLine(reply.Text); line > 0 && c.Output != nil && reply.Fault == nil {
+		detail := fmt.Sprintf("the reply is not valid UTF-8 in line %d", line)
+		reply.Fault = &backend.Fault{Class: backend.BadOutput, Detail: detail}
+	}
 	reply = h.sanitizeReply(reply)
 	if len(reply.Text) > effect.MaxValue {
 		reply.Text = ""

@@ -5,19 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/excerpt"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/run"
 )
 
-// maxTail is the size of a command's `log`: enough for a failing test's report,
+// maxLog is the size of a command's `log`: enough for a failing test's report,
 // and small enough to put in a prompt.
-const maxTail = 16 << 10
+const maxLog = 16 << 10
 
 func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error) {
 	workspace, err := h.trees.Dir(h.Workspace)
@@ -101,6 +105,9 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 		return nil, err
 	}
 	exit.AppendLog(note)
+	if exit.Code != 0 {
+		exit.Withheld = withheldVariables(h.cfg.Environ, env, c.Argv, dir, exit.Log)
+	}
 	return exit, nil
 }
 
@@ -124,15 +131,15 @@ func (h *handler) readOutput(exit *effect.Exit, stdout, stderr *lazyFile) error 
 		exit.StdoutFile = filepath.Join(h.cfg.RunDir, logsDirectory, emptyLog)
 	}
 	var errs [4]error
-	var tails [2]string
+	var parts [2]string
 	exit.Stdout, errs[0] = wholeStream(stdout)
 	exit.Stderr, errs[1] = wholeStream(stderr)
 	// One stream follows the other: how two pipes interleave is chance, and a
-	// loop's `stall` may compare logs. Each gets half of maxTail, plus whatever
+	// loop's `stall` may compare logs. Each gets half of maxLog, plus whatever
 	// the other does not use.
-	tails[0], errs[2] = tail(stdout, max(maxTail/2, maxTail-stderr.size))
-	tails[1], errs[3] = tail(stderr, max(maxTail/2, maxTail-stdout.size))
-	exit.AppendLog(tails[:]...)
+	parts[0], errs[2] = shorten(stdout, max(maxLog/2, maxLog-stderr.size), exit.Code != 0)
+	parts[1], errs[3] = shorten(stderr, max(maxLog/2, maxLog-stdout.size), exit.Code != 0)
+	exit.AppendLog(parts[:]...)
 	return cmp.Or(errs[:]...)
 }
 
@@ -141,20 +148,39 @@ func wholeStream(f *lazyFile) (effect.Stream, error) {
 		return effect.Stream{TooLarge: true}, nil
 	}
 	text, err := f.last(f.size)
-	text = validUTF8(text)
-	if len(text) > effect.MaxValue {
+	stream := effect.Stream{Text: validUTF8(text), InvalidLine: invalidLine(text)}
+	if len(stream.Text) > effect.MaxValue {
 		return effect.Stream{TooLarge: true}, err
 	}
-	return effect.Stream{Text: text}, err
+	return stream, err
 }
 
-func tail(f *lazyFile, size int64) (string, error) {
-	text, err := f.last(size)
-	if f.size > size {
-		if _, lines, _ := strings.Cut(text, "\n"); len(lines) > len(text)/2 {
-			text = lines
-		}
-		text = "[earlier output left out]\n" + text
+// shorten returns about limit bytes of a log that has been closed.
+func shorten(f *lazyFile, limit int64, failed bool) (string, error) {
+	if f.size == 0 {
+		return "", nil
 	}
-	return validUTF8(text), err
+	file, err := os.Open(f.path)
+	if err != nil {
+		return "", storageFailed(err)
+	}
+	defer file.Close()
+	excerptOf := excerpt.Tail
+	if failed {
+		excerptOf = excerpt.Failures
+	}
+	text, err := excerptOf(io.NewSectionReader(file, 0, f.size), limit)
+	return text, storageFailed(err)
+}
+
+// invalidLine returns the number of the first line that is not valid UTF-8, or 0.
+func invalidLine(text string) int {
+	n := 0
+	for line := range strings.Lines(text) {
+		n++
+		if !utf8.ValidString(line) {
+			return n
+		}
+	}
+	return 0
 }

@@ -32,7 +32,7 @@ func TestCommandOutput(t *testing.T) {
 	exit := do(r, shell(`echo oops >&2; printf 'a\377b'; exit 3`)).Exit
 	assert.Equal(t, "a\xffb", r.read(exit.StdoutFile))
 	assert.Equal(t, &effect.Exit{
-		Code: 3, Stdout: effect.Stream{Text: "a\uFFFDb"}, Stderr: effect.Stream{Text: "oops\n"},
+		Code: 3, Stdout: effect.Stream{Text: "a\uFFFDb", InvalidLine: 1}, Stderr: effect.Stream{Text: "oops\n"},
 		Log: "a\uFFFDb\noops\n", StdoutFile: exit.StdoutFile,
 	}, exit)
 

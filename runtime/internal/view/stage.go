@@ -67,7 +67,7 @@ func addEnding(s *run.Stage, e *history.Ended) {
 		s.Verdict.Debt = r.Debt
 	}
 	if x := e.Exit; x != nil {
-		s.Exit = &run.Exit{Code: x.Code, TimedOut: x.TimedOut, Log: x.Log}
+		s.Exit = &run.Exit{Code: x.Code, TimedOut: x.TimedOut, Log: x.Log, Withheld: x.Withheld}
 	}
 	if a := e.Applied; a != nil {
 		s.Commit = a.Commit
