@@ -44,7 +44,7 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 	group("Run a plan:", newDemo(), runcmd.NewRun(runcmd.Local), runcmd.NewResume(runcmd.Local), reviewcmd.NewReview())
 	group("Check a plan without running it:", newLint(), newCost(), newRender(), newCompile(), testcmd.New())
 	group("Write plans:", initcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
-	group("Manage runs:", showcmd.NewRuns(showcmd.Local), showcmd.NewShow(showcmd.Local),
+	group("Manage runs:", newRuns(), showcmd.NewShow(showcmd.Local),
 		newRevert(), newClean(), reviewcmd.NewDebt(), doctorcmd.New())
 	group(other, newBrain(), newVersion())
 	root.SetHelpCommandGroupID(other)

@@ -84,6 +84,9 @@ func (f *directory) invoke(
 	if err == nil && !f.history.Begun() {
 		begin.Inherited, err = inv.performer.Inherited(ctx, begin.Base)
 	}
+	if err == nil && !f.history.Begun() {
+		begin.Commit, err = inv.performer.HeadCommit(ctx)
+	}
 	if ctx.Err() != nil {
 		err = run.Failf(run.Signalled, "stopped before any stage began")
 	}

@@ -12,6 +12,9 @@ type Evidence struct {
 	// MaybeOwnWork are the reviews by a family from whose work the subject may
 	// derive, as when a command printed it.
 	MaybeOwnWork []ir.Address `json:"maybe_own_work,omitempty"`
+
+	// Dropped is the work that went missing, and that the run went on without.
+	Dropped []MissingWork `json:"dropped,omitempty"`
 }
 
 // A ChangedFile is one path of a run's change.

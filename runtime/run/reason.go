@@ -25,6 +25,7 @@ const (
 	OutcomeUnknown   Reason = "outcome-unknown"
 	StaleEvidence    Reason = "stale-evidence"
 	WouldRepeat      Reason = "would-repeat"
+	WorkMissing      Reason = "work-missing"
 	JudgeChanged     Reason = "judge-changed"
 	TargetMoved      Reason = "target-moved"
 )

@@ -102,6 +102,29 @@ type Hold struct {
 	Edits    []string     `json:"edits,omitempty"`    // StaleEvidence: the files that a person changed
 	MustRun  bool         `json:"must_run,omitempty"` // WouldRepeat: what it did to the files is gone
 	Ref      string       `json:"ref,omitempty"`      // TargetMoved: what is checked out, if the commit could go there
+
+	Missing []MissingWork `json:"missing,omitempty"` // WorkMissing; Redo is then set if restoring cannot help
+}
+
+// MissingWork is one file, commit or worktree that a stage made and the project no longer has.
+type MissingWork struct {
+	Stage    ir.Address `json:"stage"`
+	Path     string     `json:"path,omitempty"`
+	Commit   string     `json:"commit,omitempty"`
+	Branch   string     `json:"branch,omitempty"`   // with Commit
+	Worktree ir.Address `json:"worktree,omitempty"` // the workspace in which the stage ran
+}
+
+func (w MissingWork) String() string {
+	switch {
+	case w.Branch != "":
+		return "the branch " + w.Branch
+	case w.Commit != "":
+		return fmt.Sprintf("the commit %.12s", w.Commit)
+	case w.Worktree != "":
+		return fmt.Sprintf("what %s wrote in the worktree of %s", w.Stage, w.Worktree)
+	}
+	return w.Path
 }
 
 // Limit is one of the four things that a budget caps.

@@ -44,6 +44,10 @@ type Changes struct {
 	Edits     []string `json:"edits,omitempty"`
 	PlanFiles []string `json:"plan_files,omitempty"`
 
+	// What to do if the project no longer has the run's work. At most one is set.
+	Restore    bool `json:"restore,omitempty"`     // put it back
+	AcceptTree bool `json:"accept_tree,omitempty"` // go on without it
+
 	// Once switched on, these stay on.
 	AllowSameFamily bool `json:"allow_same_family,omitempty"`
 	Wait            bool `json:"wait,omitempty"`

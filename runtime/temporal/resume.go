@@ -21,6 +21,10 @@ import (
 // Resume continues a run that paused, failed or was interrupted, and returns as
 // Start does.
 func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) {
+	if req.Changes.Restore || req.Changes.AcceptTree {
+		return nil, run.Failf(run.BadUsage, "--restore and --accept-tree are for local runs; "+
+			"a run on Temporal keeps its files in the git remote, so leave the flag out")
+	}
 	r, err := h.find(ctx, req.ID)
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ for name; do
 		pauses $start
 		pauses dzplan resume stored --arg name=everyone
 		;;
-	workspace)
+	workspace | paths)
 		pauses $start
 		;;
 	fanout)

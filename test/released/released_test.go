@@ -43,6 +43,13 @@ var cases = []struct {
 		files:   map[string]string{"both.txt": "one\ntwo\n"},
 	},
 	{
+		name:    "paths",
+		resume:  "resume stored --arg approve=yes",
+		runs:    []string{"second.after", "deliver"},
+		outputs: `{"files": ["all.txt", "one.txt", "two.txt"]}`,
+		files:   map[string]string{"all.txt": "made\none\ntwo\n"},
+	},
+	{
 		name:    "fanout",
 		resume:  "resume stored",
 		runs:    []string{"items[2].wait", "items[3].describe", "items[3].wait"},
@@ -132,6 +139,27 @@ func TestResumeRepeatsNoFinishedStage(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestResumeWithANewHome(t *testing.T) {
+	binary, tools := testenv.Build(t, "dzplan/cmd/dzplan"), testenv.Tools(t)
+	resume := func(root string, flags ...string) string {
+		cmd := exec.CommandContext(t.Context(), binary, append([]string{"resume", "stored", "--json"}, flags...)...)
+		cmd.Dir = filepath.Join(root, "project")
+		cmd.Env = testenv.Sandbox(t, tools)
+		cmd.Env = append(cmd.Env, "XDG_STATE_HOME="+filepath.Join(root, "new"))
+		require.NoError(t, os.RemoveAll(filepath.Join(root, "home")))
+		out, _ := cmd.Output() // the output has the exit code
+		return string(out)
+	}
+	assert.Contains(t, resume(restore(t, "workspace"), "--arg", "approve=yes"), `"files":["both.txt","one.txt","two.txt"]`)
+
+	root := restore(t, "paths")
+	paused := resume(root, "--arg", "approve=yes")
+	assert.Contains(t, paused, `"missing":[{"stage":"second.extend","worktree":"second"}]`)
+	assert.Contains(t, paused, "--redo second.extend")
+	assert.Contains(t, resume(root, "--redo", "second.extend"), `"reason":"plan-pause"`)
+	assert.Contains(t, resume(root, "--arg", "approve=yes"), `"files":["all.txt","one.txt","two.txt"]`)
 }
 
 func TestEveryReleasedKindHasAFinishedStage(t *testing.T) {

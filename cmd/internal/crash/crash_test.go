@@ -72,6 +72,9 @@ func TestCampaign(t *testing.T) {
 	for n := 1; n <= *kills; n++ {
 		c.try(t, "kill", n, (*trial).killAtRandom)
 	}
+	for n := 1; n <= *disturbed; n++ {
+		c.runTrial(t, "disturb", n, func(tr *trial, r *rand.Rand) { tr.tryDisturbed(n, r) })
+	}
 	t.Run("disk", c.fillDisks)
 }
 
@@ -92,13 +95,19 @@ func newCampaign(t *testing.T, dzplan string) *campaign {
 	return c
 }
 
-// try runs the trial KIND/N, whose chances depend only on N and the seed.
+// try crashes a run, and requires that a resume ends as the undisturbed run did.
 func (c *campaign) try(t *testing.T, kind string, n int, crash func(*trial, *rand.Rand)) {
+	c.runTrial(t, kind, n, func(tr *trial, r *rand.Rand) {
+		crash(tr, r)
+		tr.judge()
+	})
+}
+
+// runTrial runs the trial KIND/N, whose chances depend only on N and the seed.
+func (c *campaign) runTrial(t *testing.T, kind string, n int, body func(*trial, *rand.Rand)) {
 	t.Run(fmt.Sprint(kind, "/", n), func(t *testing.T) {
 		t.Parallel()
-		tr := c.newTrial(t, t.TempDir())
-		crash(tr, rand.New(rand.NewPCG(*seed, uint64(n))))
-		tr.judge()
+		body(c.newTrial(t, t.TempDir()), rand.New(rand.NewPCG(*seed, uint64(n))))
 	})
 }
 

@@ -70,6 +70,11 @@ func EvidenceNotes(e *run.Evidence) (notes []Note) {
 			ShortList(exempt[invariant]), invariant)})
 	}
 	add("look at", "%s: the reviewer's family may have written what a command gave it to review", stageNames(e.MaybeOwnWork))
+	var dropped []string
+	for _, work := range e.Dropped {
+		dropped = append(dropped, work.String())
+	}
+	add("dropped", "%s: the project no longer had this work, and the run went on without it", dropped)
 	add("said no", "%s, which stopped nothing", stageNames(e.Unheeded))
 	return notes
 }

@@ -82,6 +82,8 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		}
 		until := h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")
 		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + until}, other}
+	case run.WorkMissing:
+		return missingWorkOptions(h)
 	case run.JudgeChanged:
 		return []ResumeOption{
 			{Flags: []string{"--accept", stage}, Comment: "once you have read the change, to use it"},
@@ -122,6 +124,23 @@ func repeatOptions(h run.Hold) []ResumeOption {
 		options = append(options, optionFor("--redo", h.Redo, "to run all such stages again")...)
 	}
 	return options
+}
+
+func missingWorkOptions(h run.Hold) []ResumeOption {
+	restore := ResumeOption{Flags: []string{"--restore"}, Comment: "puts it back"}
+	accept := ResumeOption{Flags: []string{"--accept-tree"}, Comment: "goes on without it"}
+	if h.Redo == nil {
+		return []ResumeOption{restore, accept}
+	}
+	redo := ResumeOption{Flags: []string{"--restore"}, Comment: "does that work again"}
+	for _, stage := range h.Redo {
+		redo.Flags = append(redo.Flags, "--redo", string(stage))
+	}
+	if slices.ContainsFunc(h.Missing, func(w run.MissingWork) bool { return w.Worktree != "" }) {
+		return []ResumeOption{redo, accept}
+	}
+	restore.Comment = "once you have resolved that"
+	return []ResumeOption{redo, restore, accept}
 }
 
 // extension returns the flag that extends a budget by its own size, or by what was

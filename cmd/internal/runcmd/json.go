@@ -70,6 +70,8 @@ type holdJSON struct {
 	ResetsAt time.Time    `json:"resetsAt,omitzero"`
 	Redo     []ir.Address `json:"redo,omitempty"`
 	Edits    []string     `json:"edits,omitempty"`
+
+	Missing []run.MissingWork `json:"missing,omitempty"`
 }
 
 type spentJSON struct {
@@ -109,7 +111,7 @@ func newResultLine(r *run.Result, exitCode int) resultLine {
 
 // evidenceJSON leaves the key out for a run that has nothing to report.
 func evidenceJSON(e *run.Evidence) *run.Evidence {
-	if e == nil || len(e.Files)+len(e.Unheeded)+len(e.MaybeOwnWork) == 0 {
+	if e == nil || len(e.Files)+len(e.Unheeded)+len(e.MaybeOwnWork)+len(e.Dropped) == 0 {
 		return nil
 	}
 	return e
@@ -125,7 +127,7 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 	}
 	for _, h := range r.Holds {
 		line.Holds = append(line.Holds, holdJSON{
-			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo, h.Edits,
+			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo, h.Edits, h.Missing,
 		})
 	}
 	return line

@@ -290,6 +290,7 @@ func applicableOverrides(overrides []ir.Override, program *ir.Program) []ir.Over
 func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error) {
 	c := run.Changes{
 		Models: rn.request.Models, AllowSameFamily: rn.request.AllowSameFamily, Wait: rn.wait,
+		Restore: rn.restore, AcceptTree: rn.acceptTree,
 		Extra: run.Extra{
 			Calls: int(rn.callsExtra), USD: float64(rn.usdExtra),
 			Tokens: int64(rn.tokensExtra), Time: time.Duration(rn.wallClockExtra),

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/git"
 	"dzplan/runtime/internal/recordfile"
 	"dzplan/runtime/internal/snapshot"
@@ -54,8 +56,7 @@ func (dl *Deliverer) Apply(
 	}
 	defer unlock()
 
-	identity, _ := json.Marshal([]any{workspace, stage, order.Mode, order.Patches}) // plain data
-	key := fmt.Sprintf("%.40s-%.16s", recordfile.Sanitize(string(stage)), recordfile.Digest(string(identity)))
+	key := dl.applyKey(workspace, stage, order)
 	if err := dl.checkTargetUnlessCommitted(ctx, r, key, order.Target); err != nil {
 		return Applied{}, err
 	}
@@ -98,6 +99,23 @@ func (dl *Deliverer) checkTargetUnlessCommitted(ctx context.Context, r *git.Repo
 		}
 	}
 	return checkTarget(ctx, r, target)
+}
+
+// applyKey names the record of an order. It leaves out where the patches are stored,
+// which changes when a project moves, unless the first release has made the record.
+func (dl *Deliverer) applyKey(workspace, stage ir.Address, order effect.Apply) string {
+	patches := slices.Clone(order.Patches)
+	key := func() string {
+		identity, _ := json.Marshal([]any{workspace, stage, order.Mode, patches}) // plain data
+		return fmt.Sprintf("%.40s-%.16s", recordfile.Sanitize(string(stage)), recordfile.Digest(string(identity)))
+	}
+	if released := key(); fsutil.Exists(dl.deliveryFile(released)) {
+		return released
+	}
+	for i := range patches {
+		patches[i].Path = ""
+	}
+	return key()
 }
 
 func checkProtected(patches []workdir.Patch, protect []string) error {

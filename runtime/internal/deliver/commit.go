@@ -23,6 +23,8 @@ type commit struct {
 
 	// Flags are those that the changed files had in the index.
 	Flags flagsByPath `json:"flags,omitempty"`
+
+	Object []byte `json:"object,omitempty"` // see SaveCommits
 }
 
 // newCommit commits the patches on top of HEAD, and moves no ref. It returns nil

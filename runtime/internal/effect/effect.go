@@ -108,6 +108,8 @@ type Handler interface {
 	Capture(*Capture) (CaptureResult, error)
 	Discard(*Discard) (DiscardResult, error)
 	Apply(*Apply) (ApplyResult, error)
+	Verify(*Verify) (VerifyResult, error)
+	Restore(*Restore) (RestoreResult, error)
 	Recall(*Recall) (RecallResult, error)
 	Teach(*Teach) (TeachResult, error)
 }
@@ -119,7 +121,7 @@ func Dispatch(h Handler, e Effect) (Result, error) { return e.dispatch(h) }
 func all() []Effect {
 	return []Effect{
 		&Snapshot{}, &Compare{}, &Resolve{}, &Lock{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
-		&Capture{}, &Discard{}, &Apply{}, &Recall{}, &Teach{},
+		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{},
 	}
 }
 

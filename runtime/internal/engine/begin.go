@@ -27,7 +27,7 @@ func (e *Engine) begin(b Begin) {
 	} else {
 		e.record(history.Fact{Opened: &history.Opened{
 			Version: history.Version, Plan: e.program.Plan.Name, Digest: e.program.Digest,
-			Settings: b.Settings, Base: b.Base, Salt: b.Salt, Inherited: b.Inherited,
+			Settings: b.Settings, Base: b.Base, Commit: b.Commit, Salt: b.Salt, Inherited: b.Inherited,
 		}})
 	}
 
@@ -38,7 +38,7 @@ func (e *Engine) begin(b Begin) {
 	}
 	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
 	if resumed {
-		e.acceptEdits(b.Changes, enter)
+		e.checkWork(b, func() { e.acceptEdits(b.Changes, enter) })
 		return
 	}
 	e.resolveAtStart(enter)

@@ -45,6 +45,7 @@ type Engine struct {
 	draining    bool
 	stopped     string       // the name under which a gate ended the run
 	result      *frameResult // of the root frame, once it has one
+	missing     []run.Hold   // for work that the project lacks; nothing runs meanwhile
 	closed      bool
 
 	sharedCheckout bool // see Begin
@@ -166,7 +167,7 @@ func (e *Engine) conclude() {
 	case e.interrupted || e.draining:
 		e.close(run.Result{Status: run.Interrupted, Failure: e.cause}, nil)
 	default:
-		e.close(run.Result{Status: run.Paused, Holds: e.scheduler.holds()}, nil)
+		e.close(run.Result{Status: run.Paused, Holds: append(e.missing, e.scheduler.holds()...)}, nil)
 	}
 	if e.working && !e.closed {
 		for _, deadline := range e.deadlines.pending() {

@@ -19,6 +19,7 @@ type Begin struct {
 	// needed only if the plan has a review or a writer.
 	Settings  run.Settings
 	Base      effect.Tree
+	Commit    string // that was checked out
 	Salt      string
 	Inherited history.Inherited
 

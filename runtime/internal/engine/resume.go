@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,9 @@ import (
 // CheckChanges reports a change that names nothing it could act on, or an
 // answer of the wrong type. A host calls it before it touches the run.
 func CheckChanges(h *history.History, c run.Changes) error {
+	if c.Restore && c.AcceptTree {
+		return errors.New("--restore puts missing work back and --accept-tree goes on without it; choose one")
+	}
 	for _, p := range c.Redo {
 		if found, hint := findInstances(h, p, func(*history.Instance) bool { return true }); found == nil {
 			return fmt.Errorf("--redo %s: no such stage has run%s", p, hint)
@@ -107,7 +111,7 @@ func (e *Engine) resume(c run.Changes) {
 		case failed[in.Address], halted && slices.ContainsFunc(redone, in.Address.Contains):
 			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{}})
 		case isAsking(in):
-			for _, a := range c.Answers {
+			for _, a := range e.history.Answers {
 				if a.Pause.Match(in.Address, in.Name) {
 					e.answers[in.Address] = a.Text
 				}

@@ -46,6 +46,9 @@ type History struct {
 
 	Revisions map[string]Revision // that are resolved, by name
 
+	// Answers are those given with the last resume, and with any before it that only paused for missing work.
+	Answers []run.Answer
+
 	// Replaced lists, oldest first, the commits and branches that a restore made under another name.
 	Replaced []Replacement
 
@@ -139,6 +142,15 @@ type First struct {
 // Begun reports whether the run has a first record.
 func (h *History) Begun() bool { return h.Seq > 0 }
 
+// Clone returns a history of the same facts, all as of the present time.
+func (h *History) Clone() *History {
+	clone := &History{At: h.At, Elapsed: h.Elapsed, Dir: h.Dir, FormerDirs: h.FormerDirs}
+	for _, f := range h.Facts {
+		clone.Apply(f)
+	}
+	return clone
+}
+
 // Advance sets the time of the facts that follow, and adds to the working time.
 func (h *History) Advance(now time.Time, worked time.Duration) {
 	h.At = now.UTC().Round(0)
@@ -193,6 +205,8 @@ func (h *History) Apply(f Fact) {
 		h.instance(f.Stage).Untrusted = f.Untrusted
 	case f.Resolved != nil:
 		h.resolve(f.Resolved)
+	case f.Restored != nil:
+		h.restore(f.Restored)
 	case f.Started != nil:
 		h.start(h.instance(f.Stage), f.Started)
 	case f.Calling != nil:
@@ -240,6 +254,10 @@ func (h *History) open(o *Opened) {
 func (h *History) resume(r *Resumed) {
 	c := r.Changes
 	h.Digest = r.Digest
+	if !h.Closed.WorkMissing() {
+		h.Answers = nil
+	}
+	h.Answers = slices.Concat(h.Answers, c.Answers)
 	h.Closed = nil
 	if len(c.Inputs) > 0 {
 		inputs := map[string]json.RawMessage{}
@@ -259,6 +277,27 @@ func (h *History) resume(r *Resumed) {
 		if fault.ResetsAt.IsZero() {
 			delete(h.Cooling, quota)
 		}
+	}
+}
+
+// restore gives each apply the commit that it has now.
+func (h *History) restore(r *Restored) {
+	for _, c := range r.Commits {
+		in := h.Instances[c.Stage]
+		if in == nil || in.Ended == nil || in.Ended.Applied == nil {
+			continue
+		}
+		ended := *in.Ended // the recorded fact stays as it is
+		applied := *ended.Applied
+		for _, r := range []Replacement{{applied.Commit, c.Commit}, {applied.Branch, c.Branch}} {
+			if r.Old != r.New {
+				h.Replaced = append(h.Replaced, r)
+			}
+		}
+		applied.Commit = c.Commit
+		applied.Branch = c.Branch
+		ended.Applied = &applied
+		in.Ended = &ended
 	}
 }
 

@@ -50,6 +50,9 @@ type Fact struct {
 	// Target is the ref on which the run commits from now on.
 	Target string `json:"target,omitempty"`
 
+	Missing  *Missing  `json:"missing,omitempty"`
+	Restored *Restored `json:"restored,omitempty"`
+
 	// What package provenance works from. Runs of the first release have none.
 	Observed  *Observed           `json:"observed,omitempty"`
 	Measured  *Measured           `json:"measured,omitempty"`
@@ -72,8 +75,9 @@ type Opened struct {
 	Plan     string       `json:"plan"`   // its name
 	Digest   string       `json:"digest"` // of the pinned program
 	Settings run.Settings `json:"settings"`
-	Base     effect.Tree  `json:"base,omitempty"` // the project before the run
-	Salt     string       `json:"salt,omitempty"` // see effect.SecretRef
+	Base     effect.Tree  `json:"base,omitempty"`   // the project before the run
+	Commit   string       `json:"commit,omitempty"` // that was checked out
+	Salt     string       `json:"salt,omitempty"`   // see effect.SecretRef
 
 	Inherited Inherited `json:"inherited,omitzero"`
 }
@@ -112,6 +116,36 @@ type Closed struct {
 	// FailedStages are the instances whose failure became the run's. They, unlike
 	// failures that the plan tolerated, start afresh on resume.
 	FailedStages []ir.Address `json:"culprits,omitempty"`
+}
+
+// WorkMissing reports whether the invocation paused for missing work, and so ran nothing.
+func (c *Closed) WorkMissing() bool {
+	return c != nil && len(c.Result.Holds) > 0 && c.Result.Holds[0].Reason == run.WorkMissing
+}
+
+// Missing is work of the run that a resume did not find in the project.
+type Missing struct {
+	Work     []MissingWork `json:"work"`
+	Accepted bool          `json:"accepted,omitempty"` // the run goes on without it
+}
+
+// MissingWork is a [run.MissingWork] whose path may be any bytes.
+type MissingWork struct {
+	Stage    ir.Address      `json:"stage"`
+	Path     effect.FileName `json:"path,omitempty"`
+	Commit   string          `json:"commit,omitempty"`
+	Branch   string          `json:"branch,omitempty"`
+	Worktree ir.Address      `json:"worktree,omitempty"`
+}
+
+// Public returns the work as a result names it.
+func (w MissingWork) Public() run.MissingWork {
+	return run.MissingWork{Stage: w.Stage, Path: string(w.Path), Commit: w.Commit, Branch: w.Branch, Worktree: w.Worktree}
+}
+
+// Restored says that missing work was put back, as far as it could be.
+type Restored struct {
+	Commits []effect.RestoredCommit `json:"commits,omitempty"`
 }
 
 // Cooling says that a backend refuses work, or with Fault.OneModel that one of

@@ -62,6 +62,14 @@ func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 	return effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}, err
 }
 
+func (h *handler) Verify(v *effect.Verify) (effect.VerifyResult, error) {
+	return deliver.New(h.trees).Verify(h.ctx, *v)
+}
+
+func (h *handler) Restore(r *effect.Restore) (effect.RestoreResult, error) {
+	return deliver.New(h.trees).Restore(h.ctx, *r)
+}
+
 // saveWorktree takes the snapshot from which the order's worktree could be rebuilt.
 // It is for effects that change files and need no snapshot of their own.
 func (h *handler) saveWorktree() error {
@@ -116,6 +124,14 @@ func (p *Performer) CurrentRef(ctx context.Context) string {
 		return "" // a commit reports the error
 	}
 	return ref
+}
+
+// HeadCommit returns the commit that the project has checked out, or "" if there is none.
+func (p *Performer) HeadCommit(ctx context.Context) (string, error) {
+	if !p.InGit() {
+		return "", nil
+	}
+	return p.trees.Project().Resolve(ctx, "HEAD")
 }
 
 // Inherited returns what earlier runs left in base, the project's files.

@@ -20,4 +20,7 @@
 // review was shown x0 → x1, so the rule holds. At T3, x has the author a and
 // was edited by a person. No review was shown a diff that ends in x2, so there
 // is a [Gap].
+//
+// Had T3 put x back to x0, the agent's work would be missing: see [Index.WorkToVerify]
+// and [MissingChange].
 package provenance

@@ -24,6 +24,7 @@ type Index struct {
 	verdicts   []*verdict
 	trusted    map[effect.FileChange]bool // by Path and After
 	edits      map[editID]history.Edit
+	losses     losses
 }
 
 // A workspace is the project, or a worktree from one fork to the next.
@@ -120,7 +121,12 @@ func (x *Index) workspace(addr ir.Address) *workspace {
 
 func (x *Index) add(f history.Fact) {
 	s := x.stages[f.Stage]
+	x.losses.add(f, x.seq)
 	switch {
+	case f.Missing != nil && !f.Missing.Accepted:
+		// A tree that lacks the run's work must not count as what an interrupted stage left.
+		project := x.workspace("")
+		project.observations = project.observations[:max(0, len(project.observations)-1)]
 	case f.Opened != nil:
 		project := x.workspace("")
 		x.observe(project, f.Opened.Base)
@@ -176,7 +182,9 @@ func (x *Index) observe(w *workspace, tree effect.Tree) {
 		return
 	}
 	x.see(w, tree)
-	w.observations = append(w.observations, w.latest)
+	if x.losses.current == nil {
+		w.observations = append(w.observations, w.latest)
+	}
 	w.base = cmp.Or(w.base, tree) // a plan that had no use for a base may be replaced by one that has
 }
 

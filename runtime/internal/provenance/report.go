@@ -22,12 +22,12 @@ func (x *Index) Evidence() *run.Evidence {
 	if tree != project.latest.tree || !x.contents.has(project.base, tree) {
 		return nil
 	}
-	report := &run.Evidence{Files: x.projectFiles(project, tree)}
+	report := &run.Evidence{Files: x.projectFiles(project, tree), Dropped: x.droppedWork()}
 	for _, in := range x.history.Order {
 		if in.Ended == nil {
 			continue
 		}
-		if applied := in.Ended.Applied; applied != nil && applied.Mode == history.ModeBranch {
+		if applied := in.Ended.Applied; applied != nil && applied.Mode == history.ModeBranch && !x.CommitIsGone(in) {
 			report.Files = append(report.Files, x.branchFiles(applied)...)
 		}
 		if review := in.Ended.Review; review != nil && review.MaybeOwnWork && in.Ended.State != history.Failed {
@@ -49,6 +49,7 @@ func (x *Index) projectFiles(project *workspace, tree effect.Tree) []run.Changed
 	log := x.attributor(paths).writesIn(project, now)
 	var report []run.ChangedFile
 	for _, path := range paths {
+		log[path] = x.withoutDropped(log, path)
 		file := e.describe(path, tree, log)
 		file.Authors = x.authorsSince(log, path, 0).Families
 		file.FromRun = x.inherited(path).Run

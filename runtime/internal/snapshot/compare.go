@@ -19,7 +19,7 @@ func (s *Store) Compare(ctx context.Context, from, to effect.Tree) ([]effect.Fil
 	var files []effect.FileChange
 	for _, c := range changes {
 		if path := effect.FileName(c.Path); !Reserved(path) {
-			files = append(files, effect.FileChange{Path: path, Before: contentOf(c.Old), After: contentOf(c.New)})
+			files = append(files, effect.FileChange{Path: path, Before: ContentOf(c.Old), After: ContentOf(c.New)})
 		}
 	}
 	return files, err
@@ -49,14 +49,16 @@ func Reserved(name effect.FileName) bool {
 	return slices.Contains(segments, ".git") || slices.Contains(segments, ".dzplan")
 }
 
-func contentOf(e git.Entry) effect.Content {
+// ContentOf returns the name by which the engine knows an entry.
+func ContentOf(e git.Entry) effect.Content {
 	if !e.Exists() {
 		return ""
 	}
 	return effect.Content(fmt.Sprintf("%o:%s", e.Mode, e.ID))
 }
 
-func entryOf(c effect.Content) git.Entry {
+// EntryOf undoes ContentOf.
+func EntryOf(c effect.Content) git.Entry {
 	mode, id, _ := strings.Cut(string(c), ":")
 	return git.ParseEntry(mode, id)
 }
@@ -65,7 +67,7 @@ func entryOf(c effect.Content) git.Entry {
 func (s *Store) Undo(ctx context.Context, tree effect.Tree, files []effect.FileChange) (effect.Tree, error) {
 	changes := make([]git.Change, len(files))
 	for i, f := range files {
-		changes[i] = git.Change{Path: string(f.Path), Old: entryOf(f.After), New: entryOf(f.Before)}
+		changes[i] = git.Change{Path: string(f.Path), Old: EntryOf(f.After), New: EntryOf(f.Before)}
 	}
 	undone, err := s.objects.Edit(ctx, tree, changes)
 	if err != nil {
@@ -97,7 +99,7 @@ func (s *Store) Binaries(ctx context.Context, from, to effect.Tree) ([]effect.Fi
 func (s *Store) Read(ctx context.Context, content effect.Content, limit int64) (data []byte, err error) {
 	blobs := s.objects.Reader(ctx)
 	defer blobs.Close()
-	err = blobs.Open(entryOf(content).ID, func(r io.Reader) (err error) {
+	err = blobs.Open(EntryOf(content).ID, func(r io.Reader) (err error) {
 		data, err = io.ReadAll(io.LimitReader(r, limit))
 		return err
 	})

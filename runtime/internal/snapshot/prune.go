@@ -73,12 +73,12 @@ func readPins(runs string) ([]string, error) {
 	}
 	var pinned []string
 	for _, e := range entries {
-		data, err := os.ReadFile(filepath.Join(runs, e.Name(), pinsFile))
-		if err != nil && !fsutil.IsNotExist(err) {
+		pins, err := pinsIn(filepath.Join(runs, e.Name()))
+		if err != nil {
 			return nil, err
 		}
-		pinned = append(pinned, strings.Fields(string(data))...)
+		pinned = append(pinned, pins...)
 	}
 	slices.Sort(pinned)
-	return slices.DeleteFunc(slices.Compact(pinned), func(id string) bool { return len(id) != len(git.EmptyTree) }), nil
+	return slices.Compact(pinned), nil
 }

@@ -56,7 +56,7 @@ func (s *Store) withoutCommitted(ctx context.Context, commit string, changes []e
 			for _, line := range git.Records(out) {
 				header, name, _ := strings.Cut(line, "\t")
 				fields := strings.Fields(header) // "mode type id"
-				stored[effect.FileName(name)] = contentOf(git.ParseEntry(fields[0], fields[2]))
+				stored[effect.FileName(name)] = ContentOf(git.ParseEntry(fields[0], fields[2]))
 			}
 		}
 		for _, f := range batch {
@@ -77,7 +77,7 @@ func isFile(path string) bool {
 func Changes(files []effect.FileChange) []git.Change {
 	changes := make([]git.Change, len(files))
 	for i, f := range files {
-		changes[i] = git.Change{Path: string(f.Path), Old: entryOf(f.Before), New: entryOf(f.After)}
+		changes[i] = git.Change{Path: string(f.Path), Old: EntryOf(f.Before), New: EntryOf(f.After)}
 	}
 	return changes
 }
@@ -86,7 +86,7 @@ func Changes(files []effect.FileChange) []git.Change {
 func FileChanges(changes []git.Change) []effect.FileChange {
 	files := make([]effect.FileChange, len(changes))
 	for i, c := range changes {
-		files[i] = effect.FileChange{Path: effect.FileName(c.Path), Before: contentOf(c.Old), After: contentOf(c.New)}
+		files[i] = effect.FileChange{Path: effect.FileName(c.Path), Before: ContentOf(c.Old), After: ContentOf(c.New)}
 	}
 	return files
 }

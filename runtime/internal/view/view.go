@@ -44,7 +44,7 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 	case v.Status != run.Running:
 		v.Evidence = index.Evidence()
 	}
-	b := builder{h: h, running: v.Status == run.Running, keys: keysOf(h)}
+	b := builder{h: h, index: index, running: v.Status == run.Running, keys: keysOf(h)}
 	v.Stages = b.block(p.Plan.Body, "", "")
 	if v.Status == run.Running || v.Status == run.Interrupted && v.Holds == nil {
 		for _, in := range h.Order {
@@ -58,6 +58,7 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 
 type builder struct {
 	h       *history.History
+	index   *provenance.Index
 	running bool
 	keys    map[ir.Address][]string // the rounds or items of each loop or fanout
 }
@@ -159,6 +160,10 @@ func (b builder) node(addr ir.Address) *run.Stage {
 	s := stageOf(in)
 	if s.State == run.StageRunning {
 		s.State = b.active()
+	}
+	if s.Commit != "" && b.index.CommitIsGone(in) {
+		s.Commit = ""
+		s.Branch = ""
 	}
 	for i := range in.Calls {
 		a := attemptOf(in, i)
