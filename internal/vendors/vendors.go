@@ -29,6 +29,7 @@ type Protocol struct {
 	Requires    Requirement
 	NoTools     bool          // the model cannot read or write files
 	LandingWait time.Duration // how long to wait for a writer's edits to appear
+	Features    []Feature     // that its driver honours
 	Backends    []Backend     // the built-in backends that speak it
 }
 

@@ -65,6 +65,16 @@ type Request struct {
 	Tools  []string // nil for the driver's default tools; empty for none
 	Files  string   // a directory of attachments that the model must be able to read, or ""
 
+	// A driver is given only those of these that its protocol supports.
+	System     string      // added to the CLI's own system prompt
+	MCP        []MCPServer // whose tools the model may call; the call fails if one does not start
+	Skills     []string    // absolute paths of directories, each with a SKILL.md
+	ExtraTools []string    // besides the default tools, or those of Tools
+	Images     []Image     // to be part of the message, byte for byte
+	Env        []string    // NAME=VALUE, for the CLI and the commands that it runs
+	MaxTurns   int         // the call ends as TurnLimit after so many requests; 0 is no limit
+	Session    Session
+
 	MaxUSD  float64       // for a CLI that has a cap of its own; 0 is none
 	Idle    time.Duration // the call ends as Timeout after this long without progress
 	Scratch string        // an empty private directory that outlives the call
@@ -74,6 +84,31 @@ type Request struct {
 	Progress func(action string) // receives the model's latest action, for people
 }
 
+// An MCPServer is started by its Command, or else reached at its URL.
+type MCPServer struct {
+	Name    string
+	Command []string // it runs in Request.Dir
+	URL     string
+	Env     []string // NAME=VALUE for Command, besides what every child gets; a value may be a credential
+}
+
+// An Image is a file in Request.Files.
+type Image struct {
+	Path      string // absolute
+	MediaType string // such as image/png
+}
+
+// A Session says which conversation a call continues, and where to keep it.
+//
+// A stored conversation is a directory of text files that only its driver
+// understands. It never changes, so any number of calls can go on from it, in
+// any workspace, with any home directory and on any machine. The run redacts
+// the files. They hold all that the driver needs, such as the usage so far.
+type Session struct {
+	From string // the directory of the conversation to continue; "" starts a new one
+	To   string // an empty directory for the conversation as the call leaves it, also after a fault; "" keeps none
+}
+
 // A Reply is the result of a call.
 type Reply struct {
 	Text    string   `json:"text,omitempty"`  // JSON if Output was set; the run validates it
@@ -81,9 +116,30 @@ type Reply struct {
 	Usage   Usage    `json:"usage,omitzero"`
 	Denials []string `json:"denials,omitempty"` // tool uses that were refused
 	Fault   *Fault   `json:"fault,omitempty"`
+
+	// Notices are for the person, such as that a setting of the CLI was withheld.
+	Notices []string `json:"notices,omitempty"`
+
+	// Quotas are the account's limits, as far as the backend reported them.
+	Quotas []Quota `json:"quotas,omitempty"`
 }
 
-// Usage is what a call consumed.
+// A Quota is how much of one of an account's limits has been used.
+type Quota struct {
+	Name     string    `json:"name"` // such as "five_hour"
+	Used     float64   `json:"used"` // from 0 to 1
+	ResetsAt time.Time `json:"resets_at,omitzero"`
+}
+
+// A Checker is a Driver that can find some faults for free.
+type Checker interface {
+	// Check returns the fault that any call with this access would meet, such as
+	// Login, or nil if it finds none or cannot tell. It calls no model, but may
+	// start the backend's program for a moment.
+	Check(ctx context.Context, s Setup, access Access) *Fault
+}
+
+// Usage is what a call consumed, without the earlier calls of its conversation.
 type Usage struct {
 	Input  int64    `json:"input,omitempty"` // tokens, cached ones included
 	Output int64    `json:"output,omitempty"`
@@ -117,5 +173,7 @@ const (
 	Timeout      Class = "timeout"       // take the next route, if there is one
 	Rejected     Class = "rejected"      // likewise: asking again cannot help, as with an unknown model
 	OverCap      Class = "over-cap"      // the CLI stopped at MaxUSD
+	TurnLimit    Class = "turn-limit"    // the call reached MaxTurns; the stage fails
+	SessionLost  Class = "session-lost"  // Session.From cannot be continued; call again with the transcript
 	Failed       Class = "failed"        // anything else; try again
 )

@@ -1,0 +1,26 @@
+package vendors
+
+import "slices"
+
+// A Feature is something that a stage can ask of a backend, and that not every protocol can give.
+type Feature string
+
+// The features. Each but Images is named for the attribute that asks for it.
+const (
+	Sessions   Feature = "session" // without it, a call gets the earlier prompts and replies as text
+	System     Feature = "system"
+	MCP        Feature = "mcp"
+	Skills     Feature = "skills"
+	ExtraTools Feature = "extra_tools"
+	Images     Feature = "images" // among attach_files
+	Env        Feature = "env"
+	MaxTurns   Feature = "max_turns"
+)
+
+// Features lists every feature.
+var Features = []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns}
+
+// Supports reports whether a protocol's driver honours a feature.
+func Supports(protocol string, f Feature) bool {
+	return slices.Contains(ProtocolNamed(protocol).Features, f)
+}
