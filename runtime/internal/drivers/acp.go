@@ -72,7 +72,7 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 	w := startWatchdog(ctx, req)
 	defer w.stop()
 	var stderr tailWriter
-	cmd := proc.Cmd{Argv: argv, Dir: dir, Env: e, Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)}
+	cmd := proc.Cmd{Argv: argv, Dir: dir, Env: callEnv(req, e), Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)}
 	child, stdin, stdout, err := proc.StartPipes(w.ctx, cmd)
 	if err != nil {
 		return w.withStopFault(backend.Reply{Fault: startFault(err)})

@@ -65,6 +65,7 @@ func runCLI(ctx context.Context, req backend.Request, argv []string, e env, inpu
 func runProgram(w *watchdog, req backend.Request, cmd proc.Cmd) (programEnd, *backend.Fault) {
 	var stderr tailWriter
 	cmd.Dir = req.Dir
+	cmd.Env = callEnv(req, cmd.Env)
 	cmd.Stdout = io.MultiWriter(ignoreErrors(req.Log), cmd.Stdout)
 	cmd.Stderr = io.MultiWriter(ignoreErrors(req.ErrLog), cmd.Stderr, &stderr)
 	exit, err := proc.Run(w.ctx, cmd)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
@@ -53,6 +55,9 @@ func (v vendorEnv) environment(s backend.Setup, extra ...string) env {
 		own = append(own, b.KeyEnv)
 	}
 	e := env(proc.BaseEnv(s.Environ, slices.Concat(own, extra, b.PassEnv)...))
+	if e.get("USER") == "" && loginName() != "" {
+		e = append(e, "USER="+loginName())
+	}
 	if b.KeyEnv != "" && v.key != "" {
 		e = append(e, v.key+"="+apiKey(s))
 	}
@@ -63,6 +68,30 @@ func (v vendorEnv) environment(s backend.Setup, extra ...string) env {
 		e = append(e, name+"="+b.Env[name])
 	}
 	return e.without(b.DropEnv...)
+}
+
+// loginName stands in for USER, which a scheduler may leave out. On macOS a CLI
+// needs it to find its login in the keychain.
+var loginName = sync.OnceValue(func() string {
+	current, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return current.Username
+})
+
+// callEnv returns the environment of one call: the backend's, and the stage's own variables.
+// A stage that can run commands also gets the variables of the user's toolchains.
+// [runProgram] applies it.
+func callEnv(req backend.Request, e env) env {
+	var toolchains env
+	if req.Access == backend.Write || len(req.Tools)+len(req.ExtraTools) > 0 {
+		base := proc.BaseEnv(req.Environ) // a driver may have removed some of these
+		toolchains = slices.DeleteFunc(proc.ToolEnv(req.Environ), func(entry string) bool {
+			return slices.Contains(base, entry)
+		})
+	}
+	return slices.Concat(toolchains.without(req.Backend.DropEnv...), e, req.Env)
 }
 
 // keyName is the variable from which the user gave the vendor's API key.

@@ -126,3 +126,25 @@ func TestBrokenGeminiSettingsAreNamed(t *testing.T) {
 	write(t, filepath.Join(req.Root, "account", ".gemini", "settings.json"), "{")
 	requireFault(t, call(t, req), backend.Rejected, "account/.gemini/settings.json")
 }
+
+func TestToolchainAndStageVariables(t *testing.T) {
+	for _, protocol := range []string{"claude", "codex", "gemini", "acp", "command"} {
+		printed := func(access backend.Access) string {
+			var log bytes.Buffer
+			req := scriptRequest(t, protocol, "env >&2")
+			req.Environ = append(req.Environ, "JAVA_HOME=/jdk", "GOFLAGS=-v", "CARGO_HOME=/cargo", "CARGO_REGISTRY_TOKEN=t")
+			req.Backend.DropEnv = []string{"CARGO_HOME"}
+			req.Env = []string{"GOFLAGS=-x"}
+			req.Access = access
+			req.ErrLog = &log
+			call(t, req)
+			return "\n" + log.String()
+		}
+		writer := printed(backend.Write)
+		assert.Contains(t, writer, "\nJAVA_HOME=/jdk\n", protocol)
+		assert.Contains(t, writer, "\nGOFLAGS=-x\n", protocol)
+		assert.NotContains(t, writer, "CARGO_", protocol)
+		assert.Equal(t, loginName() != "", strings.Contains(writer, "\nUSER="+loginName()+"\n"), protocol)
+		assert.NotContains(t, printed(backend.Review), "JAVA_HOME", protocol)
+	}
+}

@@ -10,8 +10,15 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// exitGrace is how long a program may keep running after its final event.
-const exitGrace = 3 * time.Second
+const (
+	// exitGrace is how long a program may keep running after its final event.
+	exitGrace = 3 * time.Second
+
+	// Idle time is counted in ticks. A process that was suspended gets one tick for
+	// the whole pause, so the pause does not count as idle time.
+	ticksPerIdle = 10
+	longestTick  = time.Second
+)
 
 var errIdle = errors.New("no progress")
 
@@ -20,6 +27,9 @@ type activity struct {
 	working bool   // the model or one of its tools did something
 	action  string // what, for people; may be empty
 	final   bool   // the outcome is known
+
+	// The ids of tool calls. A call is not idle while one has started and not ended.
+	started, ended []string
 }
 
 // A watchdog ends a call that makes no progress, or whose program does not exit after
@@ -31,18 +41,44 @@ type watchdog struct {
 	report func(action string)
 
 	mu       sync.Mutex
-	timer    *time.Timer // nil with no idle limit, until the final event
+	timer    *time.Timer     // nil with no idle limit, until the final event
+	quiet    time.Duration   // since the last progress
+	counted  time.Time       // when quiet was last updated
+	running  map[string]bool // tool calls, by id
 	worked   bool
 	finished bool
 }
 
 func startWatchdog(ctx context.Context, req backend.Request) *watchdog {
-	w := &watchdog{idle: req.Idle, report: req.Progress}
+	w := &watchdog{idle: req.Idle, report: req.Progress, counted: time.Now(), running: map[string]bool{}}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.idle > 0 {
-		w.timer = time.AfterFunc(w.idle, func() { w.cancel(fmt.Errorf("%w for %v (idle_timeout)", errIdle, w.idle)) })
+		w.timer = time.AfterFunc(w.tickLength(), w.tick)
 	}
 	return w
+}
+
+func (w *watchdog) tickLength() time.Duration {
+	return min(max(w.idle/ticksPerIdle, time.Millisecond), longestTick)
+}
+
+func (w *watchdog) tick() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.finished || w.ctx.Err() != nil {
+		return
+	}
+	if len(w.running) == 0 {
+		w.quiet += min(time.Since(w.counted), w.tickLength())
+	}
+	w.counted = time.Now()
+	if w.quiet >= w.idle {
+		w.cancel(fmt.Errorf("%w for %v (idle_timeout)", errIdle, w.idle))
+		return
+	}
+	w.timer.Reset(w.tickLength())
 }
 
 func (w *watchdog) observe(a activity) {
@@ -56,13 +92,21 @@ func (w *watchdog) observe(a activity) {
 	if a.action != "" && w.report != nil {
 		w.report(a.action)
 	}
+	for _, id := range a.started {
+		w.running[id] = true
+	}
+	for _, id := range a.ended {
+		delete(w.running, id)
+	}
 	switch {
 	case a.final:
 		w.finished = true
 		w.stopTimer()
 		w.timer = time.AfterFunc(exitGrace, func() { w.cancel(nil) })
 	case a.working && w.timer != nil:
-		w.timer.Reset(w.idle)
+		w.quiet = 0
+		w.counted = time.Now()
+		w.timer.Reset(w.tickLength())
 	}
 }
 
