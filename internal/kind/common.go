@@ -142,7 +142,7 @@ var (
 		{Name: FieldExitCode, Type: types.Number, Doc: "The exit status; -1 after a timeout or signal."},
 		{Name: FieldStdout, Type: types.String, Doc: "Standard output, as text."},
 		{Name: FieldStderr, Type: types.String, Doc: "Standard error, as text."},
-		{Name: FieldLog, Type: types.String, Doc: "Up to about 16 KiB of both streams: their end and, after a failure, the lines that report it."},
+		{Name: FieldLog, Type: types.String, Doc: "About 16 KiB of both streams: any reported failures, and the end."},
 		{Name: FieldStdoutFile, Type: types.String, Doc: "A file with the exact bytes of standard output."},
 		{Name: FieldOutput, Given: IfOK, Doc: "Standard output as a value of the declared type."},
 	}

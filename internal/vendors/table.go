@@ -19,8 +19,9 @@ var protocols = []Protocol{
 			Login:         "run `claude` and log in, or set ANTHROPIC_API_KEY",
 			Variables:     []string{"ANTHROPIC_*", "CLAUDE_*", "AWS_*", "AZURE_*", "GOOGLE_*"},
 			ProjectSettings: []string{
-				".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".claude/commands", ".claude/hooks",
-				".claude/rules", ".claude/skills", ".claude/CLAUDE.md", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md",
+				".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".claude/commands",
+				".claude/hooks", ".claude/rules", ".claude/skills", ".claude/CLAUDE.md",
+				".mcp.json", "CLAUDE.md", "CLAUDE.local.md",
 			},
 			WorktreeParent: ".claude/worktrees",
 		}},
@@ -38,8 +39,8 @@ var protocols = []Protocol{
 			Login:         "run `codex login`, or set CODEX_API_KEY",
 			Variables:     []string{"OPENAI_*", "CODEX_*"},
 			ProjectSettings: []string{
-				".codex/config.toml", ".codex/hooks.json", ".codex/hooks", ".codex/rules", ".codex/skills", ".agents/skills",
-				"AGENTS.md", "AGENTS.override.md",
+				".codex/config.toml", ".codex/hooks.json", ".codex/hooks", ".codex/rules", ".codex/skills",
+				".agents/skills", "AGENTS.md", "AGENTS.override.md",
 			},
 		}},
 	},

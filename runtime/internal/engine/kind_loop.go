@@ -152,7 +152,8 @@ func describeResult(t *task) string {
 		return fmt.Sprintf("%s said no: %.*s", t.addr, limit, parseVerdict(ended.Text).report())
 	}
 	text := fmt.Sprintf("%s exited with %d", t.addr, ended.Exit.Code)
-	output, _ := excerpt.Failures(strings.NewReader(strings.TrimSpace(ended.Exit.Log)), limit) // reading a string cannot fail
+	log := strings.NewReader(strings.TrimSpace(ended.Exit.Log))
+	output, _ := excerpt.Failures(log, limit) // reading a string cannot fail
 	if output != "" {
 		text += ":\n" + output
 	}

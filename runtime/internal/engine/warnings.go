@@ -25,7 +25,8 @@ func (t *task) warn(warnings []run.Warning, since history.Seq) {
 		w.Paths = w.Paths[:len(w.Paths)-extra]
 		repeats := func(old history.Warning) bool {
 			// Every stage of every workspace finds the same files leading to the checkout.
-			return old.Kind == w.Kind && slices.Equal(old.Paths, w.Paths) && (old.Stage == w.Stage || w.Kind == run.ReadsCheckout)
+			sameSource := old.Stage == w.Stage || w.Kind == run.ReadsCheckout
+			return sameSource && old.Kind == w.Kind && slices.Equal(old.Paths, w.Paths)
 		}
 		if len(w.Paths) > 0 && !slices.ContainsFunc(e.history.Warnings, repeats) {
 			t.record(history.Fact{Warned: &w})
@@ -50,11 +51,13 @@ func (e *Engine) withoutOwnWrites(paths []string, since history.Seq) []string {
 		}
 	}
 	globs = slices.DeleteFunc(globs, func(g string) bool { return g == "" || g[0] == '!' })
-	return slices.DeleteFunc(paths, func(path string) bool { return measured[effect.FileName(path)] || glob.Match(globs, path) })
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return measured[effect.FileName(path)] || glob.Match(globs, path)
+	})
 }
 
-// unseenWork returns the warnings about work that went with some diffs, which a
-// review in a workspace is shown, but that is not in them.
+// unseenWork returns the warnings about work that is missing from the diffs shown to a
+// review, which runs in workspace.
 func (e *Engine) unseenWork(workspace ir.Address, shown []history.Diff) []run.Warning {
 	sources := map[ir.Address]bool{}
 	var add func(ir.Address)

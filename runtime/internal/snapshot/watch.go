@@ -62,7 +62,9 @@ func (w *Watch) look(ctx context.Context) (p places, err error) {
 		if err != nil {
 			return p, err
 		}
-		maps.DeleteFunc(p.siblings, func(name string, _ workdir.Stamp) bool { return strings.HasPrefix(name, w.repo.Prefix) })
+		maps.DeleteFunc(p.siblings, func(name string, _ workdir.Stamp) bool {
+			return strings.HasPrefix(name, w.repo.Prefix)
+		})
 	}
 	if w.origin != nil {
 		p.checkout, err = w.visibleFiles(ctx, w.origin)
