@@ -3,6 +3,7 @@ package soundness
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -213,7 +214,9 @@ func (s *simulation) Call(h effect.Header, call *effect.Call, before sim.Files) 
 	return s.play(a, !substituted && a.oneIn(2), work, func() {
 		s.logf("%s [%s] replies %s %v", a.Address, family, a.act.Reply.Text, a.act.Reply.Fault)
 		s.limits.unreported = substituted
-		s.oracle.Replied(a.Stage, family)
+		if a.act.Reply.Fault == nil {
+			s.oracle.Replied(a.Stage, family)
+		}
 	})
 }
 
@@ -337,6 +340,8 @@ func (s *simulation) beforeOrder(order effect.Order) {
 	case *effect.Snapshot:
 		if in := s.instanceAt(order.Stage); in != nil {
 			s.limits.snapshotTaken(in)
+		} else {
+			s.lastSeen = maps.Clone(s.world.Files(""))
 		}
 	case *effect.Apply:
 		s.apply(s.instanceAt(order.Stage), e)

@@ -181,7 +181,7 @@ func (p *plan) describeGates(s *oracle.Stage, at *place) {
 	}
 	for _, gate := range p.bodyOf(at.outer.block) {
 		if needs(gate) && gate.attrs["stop"] == "" && gate.attrs["when"] == "" && gate.attrs["allow_failure"] == "" {
-			s.RequiredBy = gate.name
+			s.RequiredBy = append(s.RequiredBy, (at.outer.address + "." + gate.name)[1:])
 		}
 	}
 }

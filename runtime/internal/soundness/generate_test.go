@@ -88,7 +88,7 @@ func (g *generator) add(parent *block, kind string) *block {
 func (g *generator) addInvariant(parent *block) {
 	object := pick(g.random, "check", "review", "review")
 	g.objects = append(g.objects, object)
-	subject := pick(g.random, "exec[tag=ship]", "exec[tag=ship]", "exec[tag=ship]", "exec[tag=ship]", "apply", "agent[tag=ship]")
+	subject := pick(g.random, "exec[tag=ship]", pick(g.random, "exec[tag=ship]", "apply", "apply", "agent[tag=ship]", "gate[tag=ship]"))
 	g.subjects = append(g.subjects, subject)
 	rule := fmt.Sprintf("every %s after %s%s%s", subject,
 		pick(g.random, "fresh ", "fresh ", "fresh ", "fresh ", "fresh ", ""),
@@ -194,21 +194,25 @@ func (s *scope) addDelivery() {
 	if s.oneIn(6) {
 		s.addWork(1)
 	}
-	kind := "exec"
-	if pick(s.random, s.subjects...) == "agent[tag=ship]" {
-		kind = "agent"
+	kind, isTagged := strings.CutSuffix(pick(s.random, s.subjects...), "[tag=ship]")
+	if !isTagged {
+		kind = "exec"
 	}
 	b := s.addStage(kind)
 	b.attrs["tags"] = `["ship"]`
 	if passed != "" && b.attrs["when"] == "" && s.oneIn(2) {
 		b.attrs["when"] = passed
 	}
-	s.maybe(5, b, "writes", s.globs())
-	if kind == "agent" {
+	switch kind {
+	case "gate":
+		b.attrs["require"] = "true"
+	case "agent":
 		b.attrs["prompt"] = s.commit()
-	} else {
+		s.maybe(3, b, "writes", s.globs())
+	default:
 		b.attrs["command"] = list(`"ship"`, s.commit())
-		s.maybe(3, b, "idempotent", "true")
+		s.maybe(4, b, "writes", s.globs())
+		s.maybe(2, b, "idempotent", "true")
 	}
 	s.offer(b)
 }
@@ -501,6 +505,9 @@ func (s *scope) offerPatches(from *block, patches string) {
 	s.offer(b)
 	if mode != "tree" {
 		s.commits = append(s.commits, b.String()+"."+pick(s.random, "commit", mode))
+	}
+	if mode == "commit" && s.oneIn(2) {
+		s.addWriter() // so that the files are no longer those of the commit
 	}
 }
 

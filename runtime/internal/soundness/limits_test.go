@@ -105,8 +105,8 @@ func (l *limits) mayStray(in *instance, path string) bool {
 }
 
 func (l *limits) personMayWrite(workspace, path string, isNew bool, running []*instance) bool {
-	takenForArtifact := isNew && slices.ContainsFunc(running, func(in *instance) bool {
-		return in.kind == "check" && in.Workspace == workspace
+	takenForAStage := slices.ContainsFunc(running, func(in *instance) bool {
+		return in.Workspace == workspace && (isNew && in.kind == "check" || len(in.GuardedBy) > 0 && in.Writes.Match(path))
 	})
-	return !takenForArtifact && !l.guardedStageIsAboutToStart(workspace)
+	return !takenForAStage && !l.guardedStageIsAboutToStart(workspace)
 }

@@ -67,7 +67,7 @@ func (s *simulation) nextInvocation(result run.Result) (changes run.Changes, res
 		switch {
 		case hold.Reason == run.PlanPause:
 			changes.Answers = append(changes.Answers, run.Answer{Pause: ir.Pattern(hold.Stage), Text: s.answer(hold)})
-		case hold.Reason == run.OutcomeUnknown && !s.has(accept):
+		case (hold.Reason == run.OutcomeUnknown || hold.Reason == run.WouldRepeat) && !s.has(accept):
 			changes.Redo = append(changes.Redo, ir.Pattern(hold.Stage))
 		}
 	}
@@ -81,26 +81,34 @@ func (s *simulation) nextInvocation(result run.Result) (changes run.Changes, res
 	s.editBetweenInvocations(stale)
 	if s.has(accept) {
 		changes.Accept = s.acceptSome(r, h, changes.Redo)
+		if changed := s.world.Committed.Changed(s.world.Files("")); len(changed) > 0 && r.oneIn(2) {
+			changes.Edits = []string{string(pick(r, changed...))} // whoever wrote it
+			s.oracle.AcceptedWritesTo(changes.Edits[0])
+			s.counts["--accept of a file"]++
+		}
+		if len(changes.Edits) > 0 && r.oneIn(2) {
+			changes.Redo = nil
+		}
 	}
 	if s.happens(r, replan, 2) {
 		s.usePlan(s.original.edit(r.IntN(editsPerPlan)))
 		s.counts["--replan"]++
 	}
-	if len(changes.Redo)+len(changes.Accept)+len(changes.Answers) == 0 && len(result.Holds) > 0 && r.oneIn(2) {
+	if len(changes.Redo)+len(changes.Accept)+len(changes.Edits)+len(changes.Answers) == 0 && len(result.Holds) > 0 && r.oneIn(2) {
 		return changes, false
 	}
-	s.accepting = len(changes.Accept) > 0
-	s.logf("resume --redo %v --accept %v", changes.Redo, changes.Accept)
+	s.changes = changes
+	s.logf("resume --redo %v --accept %v %v", changes.Redo, changes.Accept, changes.Edits)
 	return changes, true
 }
 
-// acceptSome accepts most of the stages that the run lets a person accept.
+// acceptSome accepts some of the stages that the run lets a person accept.
 func (s *simulation) acceptSome(r random, h *history.History, redone []ir.Pattern) []ir.Pattern {
 	var accepted []ir.Pattern
 	for _, in := range h.Order {
 		pattern := ir.Pattern(in.Address)
-		passed := in.Ended != nil && in.Ended.State != history.Failed
-		if passed || slices.Contains(redone, pattern) || r.oneIn(4) {
+		passed := in.Ended != nil && in.Ended.State == history.OK
+		if passed || slices.Contains(redone, pattern) || r.oneIn(2) {
 			continue
 		}
 		stage := s.instanceAt(in.Address)
@@ -112,12 +120,18 @@ func (s *simulation) acceptSome(r random, h *history.History, redone []ir.Patter
 		}
 		accepted = append(accepted, pattern)
 		s.counts["--accept"]++
-		switch {
-		case in.Ended != nil:
+		if failedForItsFiles(in) {
 			s.oracle.AcceptedWrites(stage.Stage)
-		case stage.attrs["command"] != "":
-			s.oracle.AcceptedCommand(stage.Stage)
+		} else {
+			s.waived[in.Address] = true
 		}
 	}
 	return accepted
+}
+
+func failedForItsFiles(in *history.Instance) bool {
+	if in.Ended == nil || in.Ended.Failure == nil {
+		return false
+	}
+	return in.Ended.Failure.Reason == run.UndeclaredWrite || in.Ended.Failure.Reason == run.UserWorkLost
 }

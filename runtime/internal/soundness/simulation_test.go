@@ -87,7 +87,9 @@ type simulation struct {
 	running   []*instance
 	patches   map[string][]effect.Patch // by the address of an apply, and by the commit or branch that it made
 	firstTime bool                      // this is its first invocation
-	accepting bool                      // this invocation has an --accept
+	changes   run.Changes               // with which this invocation began
+	waived    map[ir.Address]bool
+	lastSeen  sim.Files // by the last snapshot that the run took for itself
 	calls     int64
 	agents    map[ir.Address]bool
 
@@ -144,6 +146,7 @@ func simulate(p *plan, sc scenario, logging bool) (s *simulation) {
 	}
 	s.world = sim.NewScripted(files, s)
 	s.world.SkipJSON = !r.oneIn(16)
+	s.world.RecordsReplies = r.oneIn(2)
 	s.world.Watch = s.watch
 	s.world.BeforeOrder = s.beforeOrder
 	if !s.has(unattended) {
@@ -183,7 +186,8 @@ func (s *simulation) run(inherited history.Inherited) {
 	s.limits = limits{}
 	s.calls = 0
 	s.firstTime = true
-	s.accepting = false
+	s.changes = run.Changes{}
+	s.waived = map[ir.Address]bool{}
 	if len(s.earlier) == 0 && s.happens(r, edits, 2) {
 		s.personEdits(r, "")
 	}
@@ -284,7 +288,11 @@ func (s *simulation) watch(step engine.Step) bool {
 		event = fmt.Sprintf("%s %T", step.Orders[0].Name, step.Orders[0].Effect)
 	}
 	r := s.randomFor(event)
-	killed := len(s.world.Journal) > 1 && s.happens(r, kills, 25)
+	odds := 25
+	if slices.ContainsFunc(step.Orders, s.startsGuardedStage) {
+		odds = 3
+	}
+	killed := len(s.world.Journal) > 1 && s.happens(r, kills, odds)
 	if killed && step.Record != nil && r.oneIn(2) && s.limits.mayLoseRecord() {
 		s.logf("a record is lost")
 		s.world.Journal = s.world.Journal[:len(s.world.Journal)-1]
@@ -313,6 +321,14 @@ func (s *simulation) watch(step engine.Step) bool {
 	return !killed && !s.isOver()
 }
 
+func (s *simulation) startsGuardedStage(order effect.Order) bool {
+	switch order.Effect.(type) {
+	case *effect.Call, *effect.Command, *effect.Apply:
+		return len(s.instanceAt(order.Stage).GuardedBy) > 0
+	}
+	return false
+}
+
 // noteReport passes on how the run says that a stage ended, as `dzplan show` would.
 func (s *simulation) noteReport(fact history.Fact) {
 	address := string(fact.Stage)
@@ -322,14 +338,22 @@ func (s *simulation) noteReport(fact history.Fact) {
 	if fact.Held != nil || fact.Ended != nil {
 		s.limits.noLongerAboutToStart(address)
 	}
-	if fact.Trusted != nil && s.accepting {
+	if fact.Forgot != nil && fact.Forgot.Redo {
+		delete(s.waived, fact.Stage)
+	}
+	if fact.Edits != nil {
+		for _, path := range s.changes.Edits {
+			s.oracle.AcceptedEdit(path, s.lastSeen[path])
+		}
+	}
+	if fact.Trusted != nil && len(s.changes.Accept)+len(s.changes.Edits) > 0 {
 		s.oracle.Trusted(s.world.Files(ir.Address(s.instanceAt(fact.Stage).Workspace))[proxyProgram])
 		s.oracle.Trusted(s.world.Files("")[proxyProgram])
 	}
-	in := s.stages[fact.Stage]
 	if fact.Ended == nil {
 		return
 	}
+	in := s.instanceAt(fact.Stage)
 	s.logf("%s ends %s %v", address, fact.Ended.State, fact.Ended.Failure)
 	concluded := fact.Ended.State == history.OK || fact.Ended.State == history.No
 	s.limits.stageEnded(address, concluded)
@@ -338,6 +362,14 @@ func (s *simulation) noteReport(fact history.Fact) {
 	}
 	if in.kind == "apply" {
 		s.stop(in)
+	}
+	isWaived := fact.Ended.Accepted && s.waived[fact.Stage]
+	if isWaived {
+		s.oracle.Waived(in.Stage)
+	}
+	if in.kind == "gate" && fact.Ended.State == history.OK && len(in.GuardedBy) > 0 && !isWaived {
+		s.counts[guardedStarts]++
+		s.oracle.ActsOnTree(in.Stage, s.world.Files(ir.Address(in.Workspace)))
 	}
 	if concluded {
 		s.oracle.Concluded(address, s.world.Files(ir.Address(in.Workspace)))

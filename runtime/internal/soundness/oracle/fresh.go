@@ -13,6 +13,8 @@ type verdict struct {
 	checked Files       // by a check
 	shown   []shownFile // to a reviewer
 	ownWork bool        // the reviewer's family wrote some of that
+
+	waivesBefore marker // if it is a person's waiver: the first line that it is not about
 }
 
 // Checked notes a check's result, with the files as it found and left them.
@@ -98,7 +100,8 @@ func (o *Oracle) judgeChange(s *Stage, base, files Files, inherited map[marker]b
 		verdicts = slices.DeleteFunc(verdicts, func(v *verdict) bool { return v.void })
 		for _, path := range pathsOf(base, files, o.committed) {
 			added := slices.DeleteFunc(o.linesOf(path, files[path]), func(line marker) bool {
-				return !inherited[line] && slices.Contains(o.linesOf(path, base[path]), line)
+				isPutBack := o.changedEarlier[path] && slices.Contains(o.linesOf(path, o.committed[path]), line)
+				return !inherited[line] && (isPutBack || slices.Contains(o.linesOf(path, base[path]), line))
 			})
 			isInherited := slices.ContainsFunc(added, func(line marker) bool { return inherited[line] })
 			if rule.covers(path) && (isInherited || o.differ(base[path], files[path])) {
@@ -109,24 +112,34 @@ func (o *Oracle) judgeChange(s *Stage, base, files Files, inherited map[marker]b
 }
 
 // judgeFile requires that a check passed on a changed file as it is, or else that
-// a reviewer passed it as it is and each of its new lines was passed as new.
+// a reviewer passed it as it is and each of its new lines was passed as new. In a
+// person's accepted edit, only the lines that are a stage's declared work need a verdict.
 func (o *Oracle) judgeFile(s *Stage, rule *Rule, verdicts []*verdict, file shownFile) {
-	sawContent := false
+	isAccepted := o.acceptedEdits[fileVersion{file.path, file.content}]
+	sawContent := isAccepted
 	passed := map[marker]bool{}
-	passedByOthers := map[marker]bool{}
+	passedWithoutDebt := map[marker]bool{}
+	pass := func(lines []marker, debt bool) {
+		for _, line := range lines {
+			passed[line] = true
+			passedWithoutDebt[line] = passedWithoutDebt[line] || !debt
+		}
+	}
 	for _, v := range verdicts {
 		if !v.stage.Covers.Match(file.path) {
 			continue
 		}
-		if v.checked != nil && v.checked[file.path] == file.content {
+		waived := slices.DeleteFunc(slices.Clone(file.added), func(line marker) bool { return line >= v.waivesBefore })
+		if v.checked != nil && v.checked[file.path] == file.content || v.waivesBefore > 0 && len(waived) == len(file.added) {
 			return
+		}
+		pass(waived, false)
+		if v.checked != nil {
+			pass(o.linesOf(file.path, v.checked[file.path]), false)
 		}
 		for _, shown := range v.shown {
 			sawContent = sawContent || shown.path == file.path && shown.content == file.content
-			for _, line := range shown.added {
-				passed[line] = true
-				passedByOthers[line] = passedByOthers[line] || !v.ownWork
-			}
+			pass(shown.added, v.ownWork)
 		}
 	}
 	if !sawContent {
@@ -135,9 +148,11 @@ func (o *Oracle) judgeFile(s *Stage, rule *Rule, verdicts []*verdict, file shown
 	}
 	for _, line := range file.added {
 		switch {
+		case isAccepted && !o.writes[line].declared:
 		case !passed[line]:
-			o.Failf(Fresh, "%s started on %s, whose new line %s no reviewer of %s passed", s.Address, file.path, line, rule.Name)
-		case !passedByOthers[line]:
+			o.Failf(Fresh, "%s started on %s, whose new line %s nothing that %s asks for has passed",
+				s.Address, file.path, line, rule.Name)
+		case !passedWithoutDebt[line]:
 			o.shipped = append(o.shipped, shippedLine{s.Address, file.path, line})
 		}
 	}

@@ -33,8 +33,8 @@ type Stage struct {
 	GuardedBy []*Rule  // the rules of which it is the A
 	Matches   []string // the selectors that pick it
 
-	RequiredBy string // a gate that needs its yes, and whose failure fails the run
-	StopsRun   bool   // a gate with `stop` needs its yes
+	RequiredBy []string // the gates that need its yes, and whose failure fails the run
+	StopsRun   bool     // a gate with `stop` needs its yes
 }
 
 // A Rule is `every A after [fresh] B`.
@@ -81,16 +81,17 @@ type Oracle struct {
 	changedEarlier map[string]bool // the paths that changed between the starts of two runs
 
 	// Of the present run.
-	base      Files
-	committed Files
-	inherited map[marker]bool
-	verdicts  []*verdict
-	running   []*Stage
-	answers   map[string]*answer // by address, until the run takes one as a stage's result
-	taken     []*answer
-	strays    map[string][]stray // by address
-	trusted   map[marker]bool
-	shipped   []shippedLine
+	base          Files
+	committed     Files
+	inherited     map[marker]bool
+	verdicts      []*verdict
+	running       []*Stage
+	answers       map[string]*answer // by address, until the run takes one as a stage's result
+	taken         []*answer
+	strays        map[string][]stray // by address
+	trusted       map[marker]bool
+	acceptedEdits map[fileVersion]bool
+	shipped       []shippedLine
 }
 
 // New returns an oracle that has seen nothing.
@@ -123,6 +124,7 @@ func (o *Oracle) BeginRun(files, committed Files) {
 	o.answers = map[string]*answer{}
 	o.strays = map[string][]stray{}
 	o.trusted = map[marker]bool{}
+	o.acceptedEdits = map[fileVersion]bool{}
 	o.shipped = nil
 	for _, path := range pathsOf(files, committed) {
 		for _, line := range o.linesOf(path, files[path]) {
@@ -132,6 +134,7 @@ func (o *Oracle) BeginRun(files, committed Files) {
 		}
 	}
 	for m, w := range o.writes {
+		w.unfinished = false
 		if w.Path != "" && !o.inherited[marker(m)] {
 			w.Families = nil
 			w.Stage = nil

@@ -11,7 +11,8 @@ type answer struct {
 	subject  []marker
 	ownWork  bool
 
-	current bool // it is the stage's result
+	overruled bool // by a person
+	current   bool // it is the stage's result
 }
 
 // A stray is an agent's write to an existing file outside its `writes`.
@@ -44,7 +45,8 @@ func (o *Oracle) Concluded(address string, files Files) {
 		}
 	}
 	for _, s := range o.strays[address] {
-		if lines := o.linesOf(s.path, files[s.path]); len(lines) > 0 && lines[len(lines)-1] == s.line {
+		lines := o.linesOf(s.path, files[s.path])
+		if len(lines) > 0 && lines[len(lines)-1] == s.line {
 			o.Failf(Writes, "%s passed, though it wrote %s to %s", address, s.line, s.path)
 		}
 	}
@@ -55,22 +57,6 @@ func (o *Oracle) Concluded(address string, files Files) {
 func (o *Oracle) Withdrawn(address string) {
 	for _, a := range o.taken {
 		a.current = a.current && a.stage.Address != address
-	}
-}
-
-// AcceptedWrites notes that a person kept what an agent wrote outside its `writes`.
-func (o *Oracle) AcceptedWrites(s *Stage) { delete(o.strays, s.Address) }
-
-// AcceptedCommand notes a person's word that an interrupted command passed. That says nothing of any file.
-func (o *Oracle) AcceptedCommand(s *Stage) {
-	delete(o.answers, s.Address)
-	o.verdicts = append(o.verdicts, &verdict{stage: s})
-}
-
-// Trusted notes that a person accepted a backend's program as it is.
-func (o *Oracle) Trusted(program string) {
-	for _, line := range markersIn(program) {
-		o.trusted[line] = true
 	}
 }
 
@@ -142,7 +128,7 @@ func (o *Oracle) needsDebt(line marker, r Result) bool {
 func (o *Oracle) judgeRefusals(r Result) {
 	for _, a := range o.taken {
 		stoppedByIt := r.Stopped && a.stage.StopsRun
-		if r.Completed && a.current && !a.yes && a.stage.RequiredBy != "" && !stoppedByIt {
+		if r.Completed && a.current && !a.yes && len(a.stage.RequiredBy) > 0 && !stoppedByIt && !a.overruled {
 			o.Failf(Gate, "the run completed, though %s said no and %s requires it", a.stage.Address, a.stage.RequiredBy)
 		}
 	}
