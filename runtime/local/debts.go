@@ -1,8 +1,6 @@
 package local
 
 import (
-	"slices"
-
 	"dzplan/compiler/ir"
 	"dzplan/internal/debt"
 	"dzplan/runtime/run"
@@ -10,16 +8,19 @@ import (
 
 // openDebts returns the addresses of the reviews whose debts nobody has closed.
 func (h *Host) openDebts(v *run.View) (open []ir.Address, err error) {
-	for s := range v.All() {
-		if !slices.ContainsFunc(v.Debts, func(d run.Debt) bool { return d.Stage == s.Address }) {
-			continue
+	for _, owed := range v.Debts {
+		at := v.StartedAt // for a review that a new plan no longer has
+		for s := range v.All() {
+			if s.Address == owed.Stage && !s.EndedAt.IsZero() {
+				at = s.EndedAt
+			}
 		}
-		d, err := debt.At(h.root).Lookup(debt.Debt{Run: v.ID, Stage: string(s.Address), At: s.EndedAt, State: debt.Open})
+		d, err := debt.At(h.root).Lookup(debt.Debt{Run: v.ID, Stage: string(owed.Stage), At: at, State: debt.Open})
 		if err != nil {
 			return nil, err
 		}
 		if d.State == debt.Open {
-			open = append(open, s.Address)
+			open = append(open, owed.Stage)
 		}
 	}
 	return open, nil

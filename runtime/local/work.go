@@ -55,6 +55,8 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 
 	if in := f.history.Instances[stage]; stage == "" {
 		b.run(&f.history)
+	} else if owed := b.index.OwedReviews()[stage]; owed != nil { // it may have been withdrawn
+		b.reviewed(owed)
 	} else if in != nil && in.Ended != nil {
 		b.stage(in)
 	}

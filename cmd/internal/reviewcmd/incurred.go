@@ -14,14 +14,16 @@ func incurredBy(v *run.View) (debts []debt.Debt) {
 		owed = plan.Graded(v, owed)
 	}
 	for _, d := range owed {
+		at := v.StartedAt // for a review that a new plan no longer has
 		for _, review := range v.Find(ir.Pattern(d.Stage)) {
-			if review.Address == d.Stage {
-				debts = append(debts, debt.Debt{
-					Run: v.ID, Stage: string(d.Stage), At: review.EndedAt, Mocked: v.Settings.Mocked,
-					Authors: d.Authors, Reviewer: d.Reviewer, Grade: d.Grade, State: debt.Open,
-				})
+			if review.Address == d.Stage && !review.EndedAt.IsZero() {
+				at = review.EndedAt
 			}
 		}
+		debts = append(debts, debt.Debt{
+			Run: v.ID, Stage: string(d.Stage), At: at, Mocked: v.Settings.Mocked,
+			Authors: d.Authors, Reviewer: d.Reviewer, Grade: d.Grade, State: debt.Open,
+		})
 	}
 	return debts
 }

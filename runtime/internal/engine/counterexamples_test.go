@@ -10,7 +10,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// The soundness test found each of these.
+// Each of these is a case that the soundness test judges, and that once went wrong.
 
 func redo(stages ...ir.Pattern) run.Changes { return run.Changes{Redo: stages} }
 
@@ -26,4 +26,98 @@ agent "read" {
 	})
 	require.Equal(t, "failed undeclared-write at read", ending(tr.run()))
 	assert.Equal(t, "failed undeclared-write at read", ending(tr.resume(redo("tests"))))
+}
+
+const shipReviewed = `
+invariant "reviewed" { rule = "every exec[tag=ship] after fresh review" }
+`
+
+func TestACommitNeedsAVerdictOnWhatItHolds(t *testing.T) {
+	const plan = shipReviewed + `
+workspace "draft" {
+  agent "code" {
+    model  = "opus"
+    prompt = "p"
+    writes = ["a.go"]
+  }
+}
+apply "land" {
+  patch = workspace.draft.patch
+  mode  = "commit"
+}
+agent "fix" {
+  model      = "opus"
+  prompt     = "p"
+  writes     = ["a.go"]
+  must_write = false
+  after      = [apply.land]
+}
+review "qe" { after = [agent.fix] }
+exec "push" {
+  command = ["push", apply.land.commit]
+  after   = [review.qe]
+  tags    = ["ship"]
+}`
+	tr := try(t, plan, script{"code": {writes("a.go", "draft")}})
+	assert.Equal(t, "completed", ending(tr.run()))
+
+	tr = try(t, plan, script{"code": {writes("a.go", "draft")}, "fix": {writes("a.go", "fixed")}})
+	assert.Equal(t, "failed invariant at push", ending(tr.run()), "the commit has the draft, which nobody reviewed")
+}
+
+const shipAndWrite = shipReviewed + `
+agent "code" {
+  model  = "opus"
+  prompt = "p"
+  writes = ["a.go"]
+}
+review "qe" { after = [agent.code] }
+exec "release" {
+  command    = ["release"]
+  writes     = ["**"]
+  idempotent = true
+  after      = [review.qe]
+  tags       = ["ship"]
+}`
+
+func TestAnEditAfterAKillIsNotTheGuardedStagesOwnWork(t *testing.T) {
+	tr := try(t, shipAndWrite, script{"code": {writes("a.go", "reviewed")}})
+	tr.killAfter("release")
+	tr.Files("")["a.go"] = "edited by hand"
+	assert.Equal(t, "paused stale-evidence at release", ending(tr.resume(run.Changes{})))
+}
+
+func TestAGuardedStageContinuesFromItsOwnFailedAttempt(t *testing.T) {
+	fails := writes("a.go", "stamped")
+	fails.Exit.Code = 1
+	tr := try(t, shipAndWrite, script{"code": {writes("a.go", "reviewed")}, "release": {fails, exits(0)}})
+	require.Equal(t, "failed command-failed at release", ending(tr.run()))
+	assert.Equal(t, "completed", ending(tr.resume(run.Changes{})))
+}
+
+func TestADebtOutlivesItsReviewOnceTheWorkHasShipped(t *testing.T) {
+	const code = `
+agent "code" {
+  model  = "opus"
+  prompt = "p"
+  writes = ["a.go"]
+}`
+	tr := try(t, code+shipReviewed+`
+review "qe" {
+  model       = "sonnet"
+  same_family = "debt"
+  after       = [agent.code]
+}
+exec "ship" {
+  command = ["ship"]
+  after   = [review.qe]
+  tags    = ["ship"]
+}
+pause "done" { after = [exec.ship] }`, script{"code": {writes("a.go", "x")}})
+	require.Len(t, tr.run().Debts, 1)
+
+	tr.replan(code)
+	result := tr.resume(run.Changes{})
+	require.Equal(t, "completed", ending(result))
+	assert.Len(t, result.Debts, 1)
 }

@@ -96,7 +96,7 @@ func (r *rule) breaches(t *task) []breach {
 	if isApply && len(t.patches) == 0 {
 		return nil
 	}
-	patchSets := t.branchPatches()
+	patchSets, commits := t.commitsRead()
 	if isApply {
 		patchSets = [][]history.Patch{t.patches}
 	}
@@ -134,6 +134,12 @@ func (r *rule) breaches(t *task) []breach {
 	breaches := describeGaps(gaps, false)
 	if isApply {
 		return breaches
+	}
+	for _, apply := range commits {
+		if paths := index.GapsInCommit(content, t.frame.workspace.addr, t.before.tree, apply.ended); len(paths) > 0 {
+			detail := fmt.Sprintf("the commit of %s has a version of %s on which no verdict passed", apply.addr, shortList(paths))
+			breaches = append(breaches, breach{detail: detail})
+		}
 	}
 	gaps, known := index.GapsInTree(content, t.frame.workspace.addr, t.before.tree, t.addr)
 	if !known {

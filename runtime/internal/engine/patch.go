@@ -57,14 +57,14 @@ func (e *Engine) authorsOfPatches(patches []history.Patch) policy.Authors {
 	return authors
 }
 
-// branchPatches returns the patches on each branch whose name or commit the
-// task reads, be it directly or through what a command printed.
-func (t *task) branchPatches() [][]history.Patch {
+// commitsRead returns the applies whose branch or commit the task reads, be it directly
+// or through what a command printed. Those that changed its own tree are returned
+// apart, since verdicts on that tree count for them. Of the others it returns the patches.
+func (t *task) commitsRead() (branches [][]history.Patch, inOwnTree []*task) {
 	var exprs []*ir.Expr
 	for _, name := range slices.Sorted(maps.Keys(t.attrs)) {
 		exprs = append(exprs, t.stage.Attrs[name])
 	}
-	var branches [][]history.Patch
 	seen := map[*task]bool{}
 	sources := t.frame.sourcesOf(nil, exprs...)
 	for i := 0; i < len(sources); i++ {
@@ -80,7 +80,9 @@ func (t *task) branchPatches() [][]history.Patch {
 			sources = append(sources, other.inputSources()...)
 		case applied != nil && (applied.Mode == history.ModeBranch || other.frame.workspace != t.frame.workspace):
 			branches = append(branches, applied.Patches)
+		case applied != nil && applied.Commit != "":
+			inOwnTree = append(inOwnTree, other)
 		}
 	}
-	return branches
+	return branches, inOwnTree
 }

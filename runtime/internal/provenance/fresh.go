@@ -84,6 +84,30 @@ func (x *Index) GapsInPatches(rule Rule, patches []history.Patch) (gaps []Gap, a
 	return gaps, anyPassed
 }
 
+// GapsInCommit returns the paths that lack a verdict in a commit that an apply made in
+// a workspace. Those that its present tree still has as committed are left to GapsInTree.
+func (x *Index) GapsInCommit(rule Rule, addr ir.Address, tree effect.Tree, apply *history.Ended) []effect.FileName {
+	base := x.Base("")
+	if !x.contents.has(base, tree, apply.Tree) {
+		return nil
+	}
+	e := x.evidenceFrom(base, x.newVerdictSet(rule.Selects).addTree(x.workspace(addr)), rule.CoversOf)
+	var paths []effect.FileName
+	for _, p := range apply.Applied.Patches {
+		for _, path := range p.Files {
+			// The two differ if the patch was merged with other edits to the file.
+			passed := func(version effect.Tree) bool {
+				return x.contents.has(version) && e.vouchesFor(path, x.contents.at(version, path))
+			}
+			replaced := x.contents.at(tree, path) != x.contents.at(apply.Tree, path)
+			if rule.Covered(path) && replaced && !passed(apply.Tree) && !passed(p.Tree) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return sortedSet(paths)
+}
+
 // gaps looks at the change, and also at each path that has gone back to the
 // base since a verdict in this workspace: what passed may have depended on it.
 func (e *evidence) gaps(rule Rule, w *workspace, tree effect.Tree) []Gap {
@@ -143,6 +167,7 @@ func (e *evidence) diffEndsIn(v *verdict, path effect.FileName, content effect.C
 }
 
 // isUnfinishedWork reports whether a path is as a stage's own failed or interrupted attempt left it.
+// After a kill nobody saw how it left the path, and a person may have edited it since.
 func (x *Index) isUnfinishedWork(w *workspace, stage ir.Address, tree effect.Tree, path effect.FileName) bool {
 	for _, sp := range slices.Backward(w.spans) {
 		if sp.stage != stage {
@@ -150,6 +175,9 @@ func (x *Index) isUnfinishedWork(w *workspace, stage ir.Address, tree effect.Tre
 		}
 		if sp.succeeded {
 			return false
+		}
+		if sp.after == "" {
+			continue
 		}
 		changed, _ := x.filesOf(sp)
 		if glob.Match(sp.writes, string(path)) && slices.Contains(changed, path) {
