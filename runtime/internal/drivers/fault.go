@@ -48,14 +48,30 @@ func classify(status int, message string, now time.Time) *backend.Fault {
 	if fault.Class != backend.Transient && fault.Class != backend.UsageLimit {
 		return fault
 	}
-	if delay := parseDelay(message); delay > 0 {
+	delay := parseDelay(message)
+	// Google suggests a wait of seconds even for a quota that is zero or lasts all day.
+	switch {
+	case zeroQuotaPhrase().MatchString(message):
+		fault.Class = backend.UsageLimit
+	case googleDailyPhrase().MatchString(message) && delay <= longestBackoff:
+		fault.Class = backend.UsageLimit
+		fault.ResetsAt = nextPacificMidnight(now)
+	case delay > 0:
 		fault = withRetryDelay(fault, delay, now)
-	} else if fault.Class == backend.UsageLimit {
+	case fault.Class == backend.UsageLimit:
 		fault.ResetsAt = parseResetTime(message, now)
 	}
 	fault.OneModel = fault.Class == backend.UsageLimit && oneModelPhrase().MatchString(message)
 	return fault
 }
+
+var (
+	zeroQuotaPhrase   = lazyRegexp(`\blimit: 0(?:[,\s]|$)`)
+	googleDailyPhrase = lazyRegexp(`exhausted your daily quota|PerDayPer|_per_day\b`)
+
+	// throttlePhrase names a usage limit only to deny it.
+	throttlePhrase = lazyRegexp(`(?i)\bnot (?:your|a) usage limit|temporarily limiting requests`)
+)
 
 // oneModelPhrase is how vendors say that a limit is one model's and not the account's.
 var oneModelPhrase = sync.OnceValue(func() *regexp.Regexp {
@@ -83,6 +99,8 @@ func classOf(status int, message string) backend.Class {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) })
 	}
 	switch {
+	case throttlePhrase().MatchString(message):
+		return backend.Transient
 	case says("prompt is too long", "context window", "context length", "context_length", "context size",
 		"input token count"):
 		return backend.ContextFull
@@ -91,11 +109,13 @@ func classOf(status int, message string) backend.Class {
 	case status == http.StatusPaymentRequired,
 		says("usage limit", "usage_limit", "you've hit your", "credit balance", "out of credits", "spend cap",
 			"quota exceeded", "insufficient_quota", "exceeded your current quota", "daily quota",
-			"exhausted your capacity"):
+			"exhausted your capacity", "out of extra usage", "out of usage", "you will regain access",
+			"tokens per day", "requests per day"):
 		return backend.UsageLimit
 	case status == http.StatusUnauthorized,
 		says("not logged in", "/login", "log in again", "sign in again", "invalid api key", "api key not valid",
-			"api key expired", "incorrect api key", "invalid authentication", "missing environment variable"):
+			"api key expired", "incorrect api key", "invalid authentication", "missing environment variable",
+			"disabled organization", "organization has been disabled", "to use codex with your chatgpt plan"):
 		return backend.Login
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
 		return backend.Transient
@@ -107,7 +127,7 @@ func classOf(status int, message string) backend.Class {
 		return backend.Rejected
 	case says("rate limit", "resource has been exhausted", "overloaded", "at capacity", "high demand",
 		"internal error", "timed out", "stream disconnected", "stream ended", "connection", "fetch failed",
-		"error sending request", "malformed response"):
+		"error sending request", "malformed response", "loading model"):
 		return backend.Transient
 	}
 	return backend.Failed

@@ -24,6 +24,8 @@ var (
 	resetPhrase = lazyRegexp(`(?i)(?:try again at|resets?(?: at)?) ` +
 		`(?:([a-z]{3}) (\d\d?)(?:st|nd|rd|th)?,? (?:(\d{4}) )?(?:at )?)?` + // the date
 		`(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?`)
+	utcResetPhrase = lazyRegexp(`(?i)(?:regain access|try again|resets?) (?:on|at) ` +
+		`(\d{4}-\d\d-\d\d)(?: at |[T ])(\d\d:\d\d)(:\d\d)? ?(?:UTC|Z)`)
 )
 
 // parseDelay finds a wait such as "try again in 1.5s", "reset after 3h2m1s" or
@@ -64,8 +66,16 @@ func unit(name string) time.Duration {
 // parseResetTime finds a moment such as "try again at Dec 26th, 2026 9:13 AM" or
 // "resets 9am (Europe/Paris)". Without a zone it is in now's, and without a date
 // or a year it is the next such moment. The CLIs drop the seconds,
-// so the result is the end of the minute named.
+// so the result is the end of the minute named. A moment in UTC, such as
+// "regain access on 2027-01-01 at 00:00 UTC", is the API's own and is exact.
 func parseResetTime(message string, now time.Time) time.Time {
+	if m := utcResetPhrase().FindStringSubmatch(message); m != nil {
+		at, err := time.Parse(time.DateTime, m[1]+" "+m[2]+cmp.Or(m[3], ":00"))
+		if err != nil || !at.After(now) {
+			return time.Time{}
+		}
+		return at
+	}
 	m := resetPhrase().FindStringSubmatch(message)
 	if m == nil {
 		return time.Time{}
@@ -97,4 +107,40 @@ func parseResetTime(message string, now time.Time) time.Time {
 		return at.AddDate(1, 0, 0)
 	}
 	return time.Time{} // already past, so it says nothing of when to return
+}
+
+// nextPacificMidnight is when Google's daily quotas reset.
+func nextPacificMidnight(now time.Time) time.Time {
+	pacific := posixZone("PST8PDT,M3.2.0,M11.1.0")
+	year, month, day := now.In(pacific).Date()
+	return time.Date(year, month, day+1, 0, 0, 0, 0, pacific).UTC()
+}
+
+// localNow returns the time in the zone of a program with this environment.
+func localNow(e env) time.Time {
+	tz := strings.TrimPrefix(e.get("TZ"), ":")
+	if tz == "" || strings.HasPrefix(tz, "/") {
+		return time.Now()
+	}
+	if zone, err := time.LoadLocation(tz); err == nil {
+		return time.Now().In(zone)
+	}
+	return time.Now().In(posixZone(tz))
+}
+
+// posixZone reads a zone such as "PST8", which Go accepts only as the last line of
+// a zone file (RFC 8536). A malformed one is UTC.
+func posixZone(tz string) *time.Location {
+	const (
+		header   = "TZif2" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+		zero     = "\x00\x00\x00\x00"
+		counts   = zero + zero + zero + zero + "\x00\x00\x00\x01" + "\x00\x00\x00\x04" // one type, with a name of 4 bytes
+		utc      = zero + "\x00\x00" + "UTC\x00"
+		oneBlock = header + counts + utc
+	)
+	zone, err := time.LoadLocationFromTZData(tz, []byte(oneBlock+oneBlock+"\n"+tz+"\n"))
+	if err != nil {
+		return time.UTC
+	}
+	return zone
 }

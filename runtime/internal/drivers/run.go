@@ -69,7 +69,7 @@ func runProgram(w *watchdog, req backend.Request, cmd proc.Cmd) (programEnd, *ba
 	cmd.Stdout = io.MultiWriter(ignoreErrors(req.Log), cmd.Stdout)
 	cmd.Stderr = io.MultiWriter(ignoreErrors(req.ErrLog), cmd.Stderr, &stderr)
 	exit, err := proc.Run(w.ctx, cmd)
-	return programEnd{exit, stderr.String(), time.Now()}, startFault(err)
+	return programEnd{exit, stderr.String(), localNow(cmd.Env)}, startFault(err)
 }
 
 func startFault(err error) *backend.Fault {

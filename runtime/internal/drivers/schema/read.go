@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,10 +29,15 @@ func (d Dialect) Read(reply string, t *types.Type) string {
 		}
 		value = fields[valueField]
 	}
-	if d == Strict {
-		value = fromStrict(value, t)
+	if d == Strict || d == Rooted && hasTuple(t) {
+		value = d.restore(value, t)
 	}
 	return string(value)
+}
+
+func hasTuple(t *types.Type) bool {
+	return t.Kind == types.KindTuple || t.Elem != nil && hasTuple(t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return hasTuple(f.Type) })
 }
 
 func unfence(reply string) string {
@@ -47,34 +53,42 @@ func unfence(reply string) string {
 	return strings.TrimSpace(body)
 }
 
-// fromStrict converts the substitutes of the Strict dialect back. It works on raw JSON so
+// restore converts the dialect's substitutes back. It works on raw JSON so
 // that numbers keep every digit.
-func fromStrict(value json.RawMessage, t *types.Type) json.RawMessage {
+func (d Dialect) restore(value json.RawMessage, t *types.Type) json.RawMessage {
 	switch t.Kind {
 	case types.KindAny:
 		var text string
-		if json.Unmarshal(value, &text) == nil && json.Valid([]byte(text)) {
+		if d == Strict && json.Unmarshal(value, &text) == nil && json.Valid([]byte(text)) {
 			return json.RawMessage(text)
 		}
 	case types.KindList, types.KindSet:
 		if items, ok := elements(value); ok {
 			for i := range items {
-				items[i] = fromStrict(items[i], t.Elem)
+				items[i] = d.restore(items[i], t.Elem)
 			}
 			return encode(items)
 		}
 	case types.KindMap:
-		return mapFromStrict(value, t.Elem)
+		if d == Strict {
+			return d.restoreEntries(value, t.Elem)
+		}
+		if fields, ok := members(value); ok {
+			for name, field := range fields {
+				fields[name] = d.restore(field, t.Elem)
+			}
+			return encode(fields)
+		}
 	case types.KindTuple:
-		return tupleFromStrict(value, t.Elems)
+		return d.restoreTuple(value, t.Elems)
 	case types.KindObject:
-		return objectFromStrict(value, t)
+		return d.restoreObject(value, t)
 	default:
 	}
 	return value
 }
 
-func mapFromStrict(value json.RawMessage, elem *types.Type) json.RawMessage {
+func (d Dialect) restoreEntries(value json.RawMessage, elem *types.Type) json.RawMessage {
 	entries, ok := elements(value)
 	if !ok {
 		return value
@@ -87,12 +101,12 @@ func mapFromStrict(value json.RawMessage, elem *types.Type) json.RawMessage {
 			json.Unmarshal(pair[keyField], &key) != nil || converted[key] != nil {
 			return value
 		}
-		converted[key] = fromStrict(pair[valueField], elem)
+		converted[key] = d.restore(pair[valueField], elem)
 	}
 	return encode(converted)
 }
 
-func tupleFromStrict(value json.RawMessage, elems []*types.Type) json.RawMessage {
+func (d Dialect) restoreTuple(value json.RawMessage, elems []*types.Type) json.RawMessage {
 	fields, ok := members(value)
 	if !ok || len(fields) != len(elems) {
 		return value
@@ -103,12 +117,12 @@ func tupleFromStrict(value json.RawMessage, elems []*types.Type) json.RawMessage
 		if item == nil {
 			return value
 		}
-		items[i] = fromStrict(item, elem)
+		items[i] = d.restore(item, elem)
 	}
 	return encode(items)
 }
 
-func objectFromStrict(value json.RawMessage, t *types.Type) json.RawMessage {
+func (d Dialect) restoreObject(value json.RawMessage, t *types.Type) json.RawMessage {
 	fields, ok := members(value)
 	if !ok {
 		return value
@@ -116,10 +130,10 @@ func objectFromStrict(value json.RawMessage, t *types.Type) json.RawMessage {
 	for _, f := range t.Fields {
 		switch field := fields[f.Name]; {
 		case field == nil:
-		case f.Optional && string(field) == "null":
+		case d == Strict && f.Optional && string(field) == "null":
 			delete(fields, f.Name)
 		default:
-			fields[f.Name] = fromStrict(field, f.Type)
+			fields[f.Name] = d.restore(field, f.Type)
 		}
 	}
 	return encode(fields)

@@ -8,7 +8,7 @@
 //	non-object root  {"value": ...}  {"value": ...}
 //	optional field                   required, null when absent
 //	map                              [{"key": ..., "value": ...}]
-//	tuple                            {"0": ..., "1": ...}
+//	tuple            {"0": ...}      {"0": ..., "1": ...}
 //	any                              a string that holds JSON
 //
 // Nothing here validates. A reply of the wrong shape passes through unchanged,
@@ -108,7 +108,8 @@ func (d Dialect) node(t *types.Type) node {
 }
 
 func (d Dialect) tuple(elems []*types.Type) node {
-	if d == Strict {
+	// Anthropic rejects draft 7's form of a tuple, and Claude Code rejects the later one.
+	if d != Plain {
 		fields := make([]types.Field, len(elems))
 		for i, elem := range elems {
 			fields[i] = types.Field{Name: strconv.Itoa(i), Type: elem}

@@ -31,6 +31,12 @@ func TestPlain(t *testing.T) {
 		string(Rooted.Of(types.String)))
 }
 
+func TestRootedAsksForATupleAsAnObject(t *testing.T) {
+	assert.JSONEq(t, `{"type": "object", "additionalProperties": false, "required": ["value"], "properties": {"value":
+		{"type": "object", "additionalProperties": false, "required": ["0"], "properties": {"0": {"type": "string"}}}}}`,
+		string(Rooted.Of(types.Tuple(types.String))))
+}
+
 func TestStrictObeysOpenAIsRules(t *testing.T) {
 	type schema struct {
 		Type                 string
@@ -85,6 +91,8 @@ func TestRead(t *testing.T) {
 		{Strict, everything,
 			`{"any": "[1]", "map": [{"key": "<a>", "value": {"n": null}}, {"key": "b", "value": {"n": 12345678901234567890.5}}], "set": null, "tuple": {"0": true, "1": {}}}`,
 			`{"any":[1],"map":{"<a>":{},"b":{"n":12345678901234567890.5}},"tuple":[true,{}]}`},
+		{Rooted, everything, `{"any": "[1]", "map": {"a": {"n": null}}, "tuple": {"0": true, "1": {}}}`, `{"any":"[1]","map":{"a":{"n":null}},"tuple":[true,{}]}`},
+		{Rooted, types.Map(types.List(types.Tuple(types.Number))), `{"value": {"a": [{"0": 1}, [2]]}}`, `{"a":[[1],[2]]}`},
 		{Strict, numbers, `{"value": []}`, `{}`},
 		{Strict, numbers, `{"value": [{"key": "a", "value": 1}, {"key": "a", "value": 2}]}`, `[{"key": "a", "value": 1}, {"key": "a", "value": 2}]`},
 		{Strict, everything, `{"any": "1", "any": "2"}`, unchanged},
