@@ -51,14 +51,7 @@ func backendOf(b *block) *ir.Backend {
 	if cli, ok := vendors.CLI(backend.Protocol); ok && backend.Command == nil {
 		backend.Command = slices.Clone(cli.Command)
 	}
-	if env, ok := b.constant("env"); ok && env.LengthInt() > 0 {
-		backend.Env = map[string]string{}
-		for name, value := range env.AsValueMap() {
-			if !value.IsNull() {
-				backend.Env[name] = value.AsString()
-			}
-		}
-	}
+	backend.Env = b.textMap("env")
 	if price, ok := b.constant("price"); ok {
 		backend.Price = &ir.Price{}
 		backend.Price.Input, _ = price.GetAttr("input").AsBigFloat().Float64()
@@ -91,10 +84,29 @@ func (c *checker) complete(backend *ir.Backend, b *block) {
 	case vendors.NeedsURL:
 		need("url", `add url = "http://localhost:11434/v1", or wherever the API is`)
 	}
-	if backend.URL != "" && !isHTTPAddress(backend.URL) {
+	c.checkAddress(b, backend.URL)
+}
+
+func (c *checker) checkAddress(b *block, address string) {
+	if address != "" && !isHTTPAddress(address) {
 		c.report(diag.Errorf(ruleid.TypeMismatch, b.expr("url").Range, "url is not an HTTP address").
 			WithFix("start it with http:// or https://"))
 	}
+}
+
+// textMap returns a constant map of texts without its nulls, or nil if it is empty or not set.
+func (b *block) textMap(name string) map[string]string {
+	v, ok := b.constant(name)
+	if !ok || v.LengthInt() == 0 {
+		return nil
+	}
+	texts := map[string]string{}
+	for key, value := range v.AsValueMap() {
+		if !value.IsNull() {
+			texts[key] = value.AsString()
+		}
+	}
+	return texts
 }
 
 func isHTTPAddress(text string) bool {

@@ -78,6 +78,7 @@ func Analyze(path string, opts Options) *Analysis {
 	program := l.project()
 	main := l.mainPlan(path)
 	program.Backends = l.backends(program.Backends)
+	program.MCP = l.mcpServers(program.MCP)
 	program.Silenced = append(program.Silenced, l.silenced...)
 
 	a := &l.analysis

@@ -28,6 +28,7 @@ func (l *loader) project() *ir.Program {
 		p.SameFamily = "debt"
 	}
 	p.Backends = c.backends(top)
+	p.MCP = c.mcpServers(top)
 	p.Invariants = c.invariants(top)
 	p.Silenced = u.silences()
 	if b := top.first("secrets"); b != nil {

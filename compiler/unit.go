@@ -57,6 +57,7 @@ func (u *unit) compilePlan() {
 	c := newChecker(u)
 	c.checkPlan()
 	u.loader.declared = append(u.loader.declared, c.backends(top)...)
+	u.loader.declaredServers = append(u.loader.declaredServers, c.mcpServers(top)...)
 	invariants := c.invariants(top)
 	if !u.tooLarge() && !u.malformed {
 		u.plan = lowerer{u}.lower(invariants)

@@ -9,13 +9,13 @@ import (
 var dynamicModel = &rule{
 	id:       "dynamic-model",
 	severity: diag.Error,
-	doc:      "A route that depends on what happens in the run.",
+	doc:      "A `model` whose possible routes cannot be listed before the run.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			for _, attr := range routing(n) {
 				if cause, ok := p.knownOnlyAtRunTime(n, attr); ok {
 					const format = "the `%s` of %s is not known until the run, so no review can be shown to be independent"
-					fix := "write one stage for each model and choose between them with `when`"
+					fix := "choose among routes that the plan spells out, by a condition or by a value of an enum type"
 					if attr == kind.AttrAuthors {
 						fix = "list every family that may be an author"
 					}

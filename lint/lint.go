@@ -93,6 +93,8 @@ func rules() []*rule {
 		unbounded,
 		unknownModel,
 		dynamicModel,
+		unsupportedFeature,
+		sessionConflict,
 		sameFamilyQE,
 		maybeSameFamily,
 		verdictIgnored,

@@ -14,7 +14,7 @@ import (
 var pathEscape = &rule{
 	id:       "path-escape",
 	severity: diag.Error,
-	doc:      "A glob or `dir` that is absolute or leaves the workspace.",
+	doc:      "A glob or path that is absolute or leaves the workspace.",
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			for _, attr := range n.Definition().Attrs {
@@ -22,6 +22,11 @@ var pathEscape = &rule{
 				case e == nil:
 				case attr.Form == kind.Globs:
 					checkGlobs(p, n, attr.Name, e)
+				case attr.Name == kind.AttrSkills || attr.Name == kind.AttrAttachFiles:
+					paths, _ := facts.Strings(n.Attr(attr.Name))
+					for _, path := range paths {
+						reportPath(p, n, attr.Name, e, glob.CheckPath(path))
+					}
 				case attr.Name == kind.AttrDir:
 					reportPath(p, n, attr.Name, e, glob.CheckPath(n.Text(kind.AttrDir)))
 				}

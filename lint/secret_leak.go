@@ -31,6 +31,9 @@ var secretLeak = &rule{
 		for _, b := range p.Program.Backends {
 			checkBackendLiterals(p, b)
 		}
+		for _, s := range p.Program.MCP {
+			checkBackendLiterals(p, &ir.Backend{Command: s.Command, URL: s.URL, Env: s.Env, Range: s.Range})
+		}
 	},
 }
 
@@ -69,7 +72,8 @@ func checkSecretInputs(p *pass) {
 	for _, n := range p.Nodes {
 		for _, use := range n.Uses() {
 			v := origin.Of(use.Expr, use.Scope)
-			if use.Attr == kind.AttrEnv || use.Attr == kind.AttrStdin || use.Attr == kind.AttrInputs {
+			toCommand := n.Traits.RunsCommand && (use.Attr == kind.AttrEnv || use.Attr == kind.AttrStdin)
+			if toCommand || use.Attr == kind.AttrInputs {
 				c.checkOperations(v)
 			} else {
 				c.checkSink(v, fmt.Sprintf("the %s of %s", use.Attr, n))

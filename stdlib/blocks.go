@@ -115,7 +115,7 @@ var planFile = sync.OnceValue(func() *Block {
 		},
 	}
 	return &Block{
-		Blocks: slices.Concat([]*Block{plan, input, locals, output, invariantBlock(), backendBlock()}, stages),
+		Blocks: slices.Concat([]*Block{plan, input, locals, output, invariantBlock(), backendBlock(), mcpBlock()}, stages),
 	}
 })
 
@@ -129,6 +129,7 @@ var projectFile = sync.OnceValue(func() *Block {
 		},
 		Blocks: []*Block{
 			backendBlock(),
+			mcpBlock(),
 			invariantBlock(),
 			{
 				Type: "lint", Single: true, Doc: "Settings for lint.",
@@ -240,4 +241,23 @@ func backendBlock() *Block {
 		Type: "backend", Named: true, Doc: "Declares a backend, or adjusts the built-in one of that name.",
 		Attrs: attrs,
 	}
+}
+
+func mcpBlock() *Block {
+	attrs := []Attr{
+		kind.Argv.On(Attr{
+			Name: "command", Type: texts,
+			Doc: "The server's program and arguments. It runs in the stage's workspace.",
+		}),
+		{Name: "url", Type: types.String, Doc: "In place of `command`, the HTTP address of a server that is running."},
+		kind.Variables.On(Attr{Name: "env", Type: types.Map(types.String), Doc: "Variables to set for `command`."}),
+		kind.VariableNames.On(Attr{
+			Name: "pass_env", Type: texts,
+			Doc: "Variables to pass on to it from dzplan's own environment.",
+		}),
+	}
+	for i := range attrs {
+		attrs[i].Phase = Constant
+	}
+	return &Block{Type: "mcp", Named: true, Doc: "Declares an MCP server, which stages name in their `mcp`.", Attrs: attrs}
 }

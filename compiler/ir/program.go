@@ -24,6 +24,8 @@ type Program struct {
 	// block adjusts. A reviewer is chosen in this order.
 	Backends []*Backend `json:"backends"`
 
+	MCP []*MCPServer `json:"mcp,omitempty"` // by name
+
 	Invariants   []*Invariant `json:"invariants,omitempty"`    // the project's; a plan's own are in Plan
 	SameFamily   string       `json:"same_family,omitempty"`   // "debt" relaxes every review
 	AllowSecrets []string     `json:"allow_secrets,omitempty"` // globs of files that may hold credentials

@@ -19,7 +19,8 @@ var agentDefinition = Definition{
 		{
 			Name: AttrModel, Type: types.String, OneOrMany: true, Phase: Bound,
 			constraint: NotEmpty, hasLintRule: true,
-			Doc: "A route, or routes to fall back on in order. Without one, every backend is a route.",
+			Doc: "A route, or routes to fall back on in order. Without one, every backend is a route. " +
+				"Any expression will do whose possible values lint can list.",
 		},
 		{Name: AttrPrompt, Type: types.String, Required: true, content: true, Doc: "What to ask."},
 		{
@@ -35,7 +36,6 @@ var agentDefinition = Definition{
 			Name: AttrLanding, Form: Duration, Type: types.String, constraint: MayBeZero,
 			Doc: "How long to wait for the change to appear: 30s on Codex, else 0s.",
 		},
-		{Name: AttrTools, Type: texts, Doc: "The tools that the agent may use, by its CLI's names."},
 	}, modelAttrs),
 	Gives: slices.Concat([]Field{
 		{Name: FieldText, Type: types.String, Doc: "The reply."},

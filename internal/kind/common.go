@@ -75,6 +75,24 @@ var (
 // The attributes and fields of a kind that calls a model.
 var (
 	modelAttrs = []Attr{
+		{Name: AttrTools, Type: texts, Doc: "The tools that the model may use, by its CLI's names, in place of the default ones."},
+		{Name: AttrExtraTools, Type: texts, Doc: "Tools that it may use besides."},
+		{
+			Name: AttrSession, Type: types.String, constraint: NotEmpty,
+			Doc: "Calls that name one session continue one conversation.",
+		},
+		{Name: AttrSystem, Type: types.String, content: true, Doc: "Text to add to the system prompt, such as a role."},
+		{Name: AttrMCP, Type: texts, Phase: Bound, Doc: "The `mcp` blocks whose tools the model may call."},
+		{Name: AttrSkills, Type: texts, Doc: "Directories of the workspace, each with a SKILL.md."},
+		{
+			Name: AttrEnv, Type: types.Map(types.String), constraint: Variables, content: true,
+			Doc: "Variables to set for the CLI and the commands that it runs.",
+		},
+		{Name: AttrMaxTurns, Form: Count, Type: types.Number, Doc: "The most requests to the model in one call."},
+		{
+			Name: AttrAttachFiles, Type: texts,
+			Doc: "Files of the workspace, or a command's `stdout_file`, to attach byte for byte. Images go in as images.",
+		},
 		{
 			Name: AttrAttach, Type: types.Any, constraint: FileNames, content: true,
 			Doc: "File names mapped to texts or patches, which the model gets as read-only files.",

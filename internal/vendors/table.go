@@ -64,7 +64,7 @@ var protocols = []Protocol{
 	},
 	{Name: "acp", Requires: NeedsCommand},
 	{Name: "openai", Requires: NeedsURL, NoTools: true},
-	{Name: CustomProtocol},
+	{Name: CustomProtocol, Features: []Feature{System, MCP, Skills, ExtraTools, Images, Env, MaxTurns}},
 }
 
 // families lists the makers whose models can be told by their ids. A backend may

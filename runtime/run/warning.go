@@ -7,19 +7,21 @@ import (
 	"dzplan/compiler/ir"
 )
 
-// A Warning names files that no patch or diff shows, but that may affect a run's
-// results. It does not stop the run.
+// A Warning is something that may affect a run's results but does not stop it,
+// such as files that no patch or diff shows.
 type Warning struct {
 	Stage ir.Address  `json:"stage,omitempty"`
 	Kind  WarningKind `json:"kind"`
-	Paths []string    `json:"paths"`          // relative to the project, or absolute; a directory ends in a slash
-	More  int         `json:"more,omitempty"` // how many paths are left out
+	Paths []string    `json:"paths,omitempty"` // relative to the project, or absolute; a directory ends in a slash
+	More  int         `json:"more,omitempty"`  // how many paths are left out
+
+	Detail string `json:"detail,omitempty"` // in place of Paths
 }
 
-// WarningKind says what a warning's paths are.
+// WarningKind says what a warning is about.
 type WarningKind string
 
-// The kinds of warning. All but the last are of changes made while an agent ran.
+// The kinds of warning that have paths. All but the last are of changes made while an agent ran.
 const (
 	IgnoredFiles     WarningKind = "ignored-files"     // files that git ignores
 	OutsideProject   WarningKind = "outside-project"   // files elsewhere in the project's repository
@@ -28,11 +30,19 @@ const (
 	ReadsCheckout    WarningKind = "reads-checkout"    // files that lead from a workspace to the user's checkout
 )
 
+// The kinds of warning that have a detail.
+const (
+	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
+	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
+)
+
 var warningFormats = map[WarningKind]string{
 	IgnoredFiles:     "ignored files were written, which no patch or diff has: %s",
 	OutsideProject:   "files outside the project changed, which no patch or diff has: %s",
 	OutsideWorkspace: "the main checkout changed while it ran in a workspace; if that was its work, no patch has it: %s",
 	NestedWorktree:   "a nested git worktree was left, whose work no patch or diff has: %s",
+	DeniedTools:      "it was denied: %s",
+	BackendNotice:    "%s",
 	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",
 }
 
@@ -40,7 +50,7 @@ var warningFormats = map[WarningKind]string{
 func (w Warning) String() string {
 	const most = 10
 	shown := w.Paths[:min(len(w.Paths), most)]
-	list := strings.Join(shown, ", ")
+	list := w.Detail + strings.Join(shown, ", ")
 	if more := w.More + len(w.Paths) - len(shown); more > 0 {
 		list += fmt.Sprintf(" and %d more", more)
 	}

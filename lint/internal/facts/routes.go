@@ -8,6 +8,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/policy"
+	"dzplan/internal/vendors"
 	"dzplan/lint/internal/logic"
 )
 
@@ -15,6 +16,7 @@ import (
 type Routing struct {
 	Named     []ir.Route // by its `model` or an override
 	Automatic bool       // some instance names none, so the run chooses
+	Chosen    bool       // its `model` is one of several values, and Named has the routes of them all
 	Unknown   bool       // its `model` has no value yet
 	Err       error      // why its `model` names no route
 
@@ -45,8 +47,16 @@ func (n *Node) Routing() *Routing {
 		r.Err = err
 		if err == nil {
 			texts, known := Strings(value)
-			r.Unknown = !known
 			r.Automatic = known && len(texts) == 0
+			if !known {
+				c := possibleRoutes(Source{n.Attrs[kind.AttrModel], n.Scope})
+				if !c.unknown {
+					texts = c.texts
+				}
+				r.Chosen = !c.unknown
+				r.Unknown = c.unknown
+				r.Automatic = c.mayBeNone && !c.unknown
+			}
 			r.Err = r.add(g.Program, texts)
 		}
 	}
@@ -60,7 +70,20 @@ func (n *Node) Routing() *Routing {
 // EveryRoute returns a route to each backend that could do a stage's work.
 func (g *Graph) EveryRoute(n *Node) []ir.Route {
 	writes, _ := Strings(n.Attr(kind.AttrWrites))
-	return g.Program.EveryRoute(len(writes) > 0)
+	features := n.Features()
+	return slices.DeleteFunc(g.Program.EveryRoute(len(writes) > 0), func(route ir.Route) bool {
+		return len(policy.Lacking(g.Program.Backend(route.Backend).Protocol, features)) > 0
+	})
+}
+
+// Features returns what a stage that calls a model needs of its backend.
+func (n *Node) Features() []vendors.Feature {
+	return policy.FeaturesAsked(func(name string) cty.Value {
+		if n.Attrs[name] == nil {
+			return cty.NilVal
+		}
+		return n.Attr(name)
+	})
 }
 
 func (r *Routing) add(program *ir.Program, texts []string) error {

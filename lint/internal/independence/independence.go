@@ -235,6 +235,8 @@ func (a *Analysis) Answer(review *facts.Node) Answer {
 				// With several routes, an attempt that failed may have left work of another family.
 			case a.AllowsSameFamily(review):
 				return Answer{LeftToRun, "the run records a debt if an author's family has to review"}
+			case routing.Chosen:
+				return Answer{LeftToRun, fmt.Sprintf("the run fails if its `model` comes to %s and %s", route, a.describe([]Conflict{c}))}
 			case routing.Automatic:
 				return Answer{LeftToRun, "the run picks a family that wrote none of the subject"}
 			default:

@@ -17,6 +17,22 @@ type Call struct {
 	Output *types.Type  `json:"output,omitempty"`
 	Tools  []string     `json:"tools,omitzero"` // nil is the default tools, and empty is none
 
+	System     string            `json:"system,omitempty"`
+	MCP        []string          `json:"mcp,omitempty"`    // servers of the program
+	Skills     []string          `json:"skills,omitempty"` // directories in the workspace
+	ExtraTools []string          `json:"extra_tools,omitempty"`
+	Files      []string          `json:"files,omitempty"` // to attach: in the workspace, or a command's stdout_file
+	Env        map[string]string `json:"env,omitempty"`
+	MaxTurns   int               `json:"max_turns,omitempty"`
+
+	// Session is set if later calls may continue this one. Earlier and Unfinished
+	// are each a CallResult.Conversation: of the session's last stage, and of
+	// this stage's last call if that gave no result.
+	Session     bool   `json:"session,omitempty"`
+	Earlier     string `json:"earlier,omitempty"`
+	Unfinished  string `json:"unfinished,omitempty"`
+	ContextFull bool   `json:"context_full,omitempty"` // so Earlier cannot be continued
+
 	Correction string `json:"correction,omitempty"` // what was wrong with the last reply
 	Continues  bool   `json:"continues,omitempty"`  // an earlier conversation left work half done
 
@@ -46,6 +62,9 @@ type CallResult struct {
 	Landed []FileName     `json:"landed,omitempty"` // between Call.Baseline and Tree, within Call.Writes
 	Reply  *backend.Reply `json:"reply,omitempty"`  // nil if the call was never made
 
+	// Conversation is the file that has the conversation as the call left it, if a later call may want it.
+	Conversation string `json:"conversation,omitempty"`
+
 	// Hidden are the files of a review's diffs that the reviewer could not read.
 	Hidden []FileName `json:"hidden,omitempty"`
 
@@ -57,6 +76,9 @@ type Attachment struct {
 	Name  string `json:"name"`
 	Text  string `json:"text,omitempty"`
 	Patch *Patch `json:"patch,omitempty"`
+
+	// File, if set, has the bytes of which Text is a reading that lost some.
+	File string `json:"file,omitempty"`
 
 	// Only, if set, limits the patch to these files.
 	Only []FileName `json:"only,omitempty"`
@@ -96,7 +118,13 @@ func (c *Call) Trees() []Tree {
 func (c *Call) ReplaceText(replace func(string) string) {
 	c.Prompt = replace(c.Prompt)
 	c.Correction = replace(c.Correction)
-	replaceInLists(replace, c.Writes)
+	c.System = replace(c.System)
+	c.Earlier = replace(c.Earlier)
+	c.Unfinished = replace(c.Unfinished)
+	for name, value := range c.Env {
+		c.Env[name] = replace(value)
+	}
+	replaceInLists(replace, c.Writes, c.Skills, c.Files)
 	replaceInAttachments(replace, c.Attach)
 	if c.Subject != nil {
 		replaceInLists(replace, c.Subject.Covers)

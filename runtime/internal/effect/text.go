@@ -18,6 +18,7 @@ func replaceInAttachments(replace func(string) string, attachments []Attachment)
 	for i := range attachments {
 		a := &attachments[i]
 		a.Text = replace(a.Text)
+		a.File = replace(a.File)
 		if a.Patch != nil {
 			a.Patch.Path = replace(a.Patch.Path)
 		}

@@ -74,7 +74,7 @@ func needsCommandsWatched(program *ir.Program) bool {
 // openRoot makes the plan's own frame and returns the run's budget.
 func (e *Engine) openRoot() (budget.Caps, error) {
 	plan := e.program.Plan
-	e.root = &frame{engine: e, plan: plan, block: plan.Body, workspace: &workspaceState{onDisk: true}}
+	e.root = &frame{engine: e, plan: plan, block: plan.Body, sessions: sessions{}, workspace: &workspaceState{onDisk: true}}
 	e.runTask = &task{engine: e, frame: e.root, container: &container{}}
 	given, err := givenInputs(plan, e.history)
 	if err != nil {

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -26,6 +28,9 @@ type container struct {
 // newFrame adds a frame for the container's block, at the address of a round or item.
 func (t *task) newFrame(addr, lineage ir.Address) *frame {
 	f := t.bodyFrame(addr, lineage)
+	if body := t.traits().Body; body == kind.PerItem || body == kind.Callee {
+		f.sessions = maps.Clone(f.sessions)
+	}
 	t.container.frames = append(t.container.frames, f)
 	return f
 }
@@ -36,7 +41,7 @@ func (t *task) bodyFrame(addr, lineage ir.Address) *frame {
 		engine: t.engine, plan: outer.plan, block: t.stage.Inner(), owner: t, outer: outer,
 		addr: addr, lineage: lineage, calls: outer.calls,
 		workspace: outer.workspace, accounts: t.container.accounts, rules: outer.rules,
-		item: outer.item, inputs: outer.inputs,
+		sessions: outer.sessions, item: outer.item, inputs: outer.inputs,
 		frameResult: frameResult{depSeq: t.depSeq},
 	}
 	if callee := t.stage.Callee; callee != nil {

@@ -28,7 +28,7 @@ func TestWhatFollowsAFault(t *testing.T) {
 		calls  int
 	}{
 		{[]sim.Act{faults(backend.Transient), says("ok")}, []string{opus, opus}, "completed", 2},
-		{[]sim.Act{faults(backend.Transient)}, []string{opus, opus, codex}, "failed call-failed at a", 3},
+		{[]sim.Act{faults(backend.Transient), faults(backend.Transient), says("ok")}, []string{opus, opus, codex}, "completed", 3},
 		{[]sim.Act{faults(backend.Failed), says("ok")}, []string{opus, codex}, "completed", 2},
 		{[]sim.Act{faults(backend.UsageLimit), says("ok")}, []string{opus, codex}, "completed", 1},
 		{[]sim.Act{faults(backend.Login)}, []string{opus, codex}, "paused route-unavailable at a", 0},

@@ -27,7 +27,8 @@ type frame struct {
 	workspace *workspaceState
 	accounts  []*budget.Account // the budgets that apply, outermost first
 	rules     []*rule
-	item      *item // the nearest fanout item
+	sessions  sessions // shared with the frames of its rounds and workspaces
+	item      *item    // the nearest fanout item
 
 	inputs map[string]cty.Value
 	states map[string]cty.Value

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/provenance"
@@ -17,26 +18,51 @@ import (
 // programFiles returns the paths in the project that a backend may execute:
 // each word of its command, from its own directory and from the top.
 func (e *Engine) programFiles(b *ir.Backend) []effect.FileName {
-	files := slices.Clone(e.programs[b.Name])
+	return slices.Concat(e.programs[b.Name], pathsInCommand(b.Command, b.Dir))
+}
+
+func pathsInCommand(command []string, dir string) []effect.FileName {
+	var files []effect.FileName
 	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n=;&|<>()'\"", r) }
-	for _, arg := range b.Command {
+	for _, arg := range command {
 		for _, word := range append(strings.FieldsFunc(arg, isSeparator), arg) {
-			files = append(files, effect.FileName(path.Clean(word)), effect.FileName(path.Join(b.Dir, word)))
+			files = append(files, effect.FileName(path.Clean(word)), effect.FileName(path.Join(dir, word)))
 		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
 }
 
+// reviewerFiles returns the paths of a review's MCP servers, and those of its skills that have changed.
+func (c *caller) reviewerFiles() []effect.FileName {
+	t := c.task
+	if !t.traits().Reviews() {
+		return nil
+	}
+	var files []effect.FileName
+	for _, name := range c.call.MCP {
+		if server := t.engine.program.MCPServer(name); server != nil {
+			files = append(files, pathsInCommand(server.Command, "")...)
+		}
+	}
+	index := t.engine.provenance()
+	for _, skill := range c.call.Skills {
+		changed, _ := index.Diff(index.Base(""), t.before.tree)
+		files = append(files, glob.Within([]string{glob.Literal(path.Clean(skill))}, changed)...)
+	}
+	return files
+}
+
 // changedJudge returns the hold of a task whose backend would execute a program
 // that a stage has changed, or nil. An agent could otherwise write its own reviewer.
-func (t *task) changedJudge(b *ir.Backend) *run.Hold {
+func (c *caller) changedJudge(b *ir.Backend) *run.Hold {
+	t := c.task
 	e := t.engine
 	if e.history.Settings.Mocked {
 		return nil
 	}
 	index := e.provenance()
-	files := e.programFiles(b)
+	files := slices.Compact(slices.Sorted(slices.Values(append(e.programFiles(b), c.reviewerFiles()...))))
 	for _, workspace := range slices.Compact([]ir.Address{t.frame.workspace.addr, ""}) {
 		tree := t.before.tree
 		if workspace != t.frame.workspace.addr {
@@ -50,7 +76,7 @@ func (t *task) changedJudge(b *ir.Backend) *run.Hold {
 		default:
 			stages, earlierRun := index.StagesThatWrote(workspace, changes[0].Path)
 			t.record(history.Fact{Untrusted: &history.Untrusted{Path: changes[0].Path, Writers: stages}})
-			return t.hold(run.JudgeChanged, fmt.Sprintf("backend %q would execute %s, which %s changed",
+			return t.hold(run.JudgeChanged, fmt.Sprintf("backend %q would use %s, which %s changed",
 				b.Name, changes[0].Path, cmp.Or(shortList(stages), "run "+earlierRun)))
 		}
 	}

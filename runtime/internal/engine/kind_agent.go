@@ -21,7 +21,6 @@ type agentArgs struct {
 	Writes    []string       `attr:"writes"`
 	MustWrite bool           `attr:"must_write"`
 	Landing   *time.Duration `attr:"landing"`
-	Tools     []string       `attr:"tools"`
 }
 
 func init() {
@@ -35,6 +34,7 @@ func init() {
 
 func runAgent(t *task, args agentArgs) {
 	t.claim.writes = args.Writes
+	t.joinSession(args.Session)
 	if t.replay() {
 		return
 	}
@@ -51,7 +51,6 @@ func runAgent(t *task, args agentArgs) {
 	c.noteFamilies()
 	c.call.Output = t.stage.Type
 	c.call.Writes = args.Writes
-	c.call.Tools = args.Tools
 	c.landing = func(route ir.Route) time.Duration { return landingWait(t.engine, args, route) }
 	c.accept = func(r reply) (history.Ended, *run.Failure) { return agentResult(t, args, r), nil }
 	t.admit(func() *wait { return c.useRecordedReply(c.next) })

@@ -48,6 +48,7 @@ type review struct {
 func runReview(t *task, args reviewArgs) {
 	e := t.engine
 	t.claim.reads = args.Covers
+	t.joinSession(args.Session)
 	if isOfTextsAlone(t, args) {
 		t.claim.reads = []string{}
 	}

@@ -2,9 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -17,7 +14,6 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/internal/policy"
 	"dzplan/internal/values"
-	"dzplan/lang/types"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/budget"
 	"dzplan/runtime/internal/effect"
@@ -36,6 +32,16 @@ type modelArgs struct {
 	RetryOn     []string      `attr:"retry_on"`
 	IdleTimeout time.Duration `attr:"idle_timeout"`
 	MaxUSD      *float64      `attr:"max_usd"`
+
+	Session     string            `attr:"session"`
+	System      string            `attr:"system"`
+	Tools       []string          `attr:"tools"`
+	ExtraTools  []string          `attr:"extra_tools"`
+	MCP         []string          `attr:"mcp"`
+	Skills      []string          `attr:"skills"`
+	AttachFiles []string          `attr:"attach_files"`
+	Env         map[string]string `attr:"env"`
+	MaxTurns    int               `attr:"max_turns"`
 }
 
 // withModelFields adds the fields of every kind that calls a model.
@@ -71,10 +77,11 @@ type reply struct {
 	effect.CallResult
 	families []string
 	model    policy.Authors
+	waitsOut bool // its fault costs no attempt
 }
 
 func newCaller(t *task, args modelArgs) (*caller, error) {
-	attached, err := t.engine.attachments(args.Attach)
+	attached, err := t.attachments(args.Attach)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +91,12 @@ func newCaller(t *task, args modelArgs) (*caller, error) {
 	}
 	c := &caller{
 		task: t, named: named, maxUSD: args.MaxUSD, noRoute: "no route is open",
-		call: effect.Call{Prompt: args.Prompt, Attach: attached, Timeout: t.attemptTimeout(), Idle: args.IdleTimeout},
+		call: effect.Call{
+			Prompt: args.Prompt, Attach: attached, Timeout: t.attemptTimeout(), Idle: args.IdleTimeout,
+			System: args.System, Tools: args.Tools, ExtraTools: args.ExtraTools, MCP: args.MCP, Skills: args.Skills,
+			Files: args.AttachFiles, Env: args.Env, MaxTurns: args.MaxTurns,
+			Session: args.Session != "", Earlier: t.frame.sessions[t.session],
+		},
 		policy: retry.Policy{
 			Attempts: args.Attempts, RetryOn: args.RetryOn, Seed: string(t.addr) + t.engine.history.Settings.ID,
 		},
@@ -93,33 +105,6 @@ func newCaller(t *task, args modelArgs) (*caller, error) {
 		c.earlierCalls = len(in.Calls)
 	}
 	return c, nil
-}
-
-func (e *Engine) attachments(attach *cty.Value) ([]effect.Attachment, error) {
-	if attach == nil {
-		return nil, nil
-	}
-	if !values.IsMapping(*attach) {
-		return nil, errors.New("`attach` must map names to texts or patches")
-	}
-	var attached []effect.Attachment
-	byName := attach.AsValueMap()
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		v := byName[name]
-		if v.IsNull() {
-			continue
-		}
-		if patch := e.patchOf(v); patch != nil {
-			attached = append(attached, effect.Attachment{Name: name, Patch: &patch.Patch})
-			continue
-		}
-		text, err := values.Convert(v, types.String)
-		if err != nil || text.Type() != cty.String {
-			return nil, fmt.Errorf("attachment %q is neither a text nor a patch; use jsonencode", name)
-		}
-		attached = append(attached, effect.Attachment{Name: name, Text: text.AsString()})
-	}
-	return attached, nil
 }
 
 // next gets ready for the next call, if there is to be one and it can be made now.
@@ -150,7 +135,7 @@ func (c *caller) callNow() *wait {
 	if w, ok := t.guard(); !ok {
 		return w
 	}
-	if hold := t.changedJudge(t.engine.program.Backend(call.candidate.Backend)); hold != nil {
+	if hold := c.changedJudge(t.engine.program.Backend(call.candidate.Backend)); hold != nil {
 		return t.holdUntilResumed(hold)
 	}
 	if !t.started {
@@ -253,11 +238,14 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 	e := t.engine
 	e.ledger.Reserve(lease)
 	t.record(history.Fact{Calling: &lease.Calling})
-	c.policy.Count()
+	c.policy.Count(e.now)
 
 	call := c.call
 	call.Route = candidate.Route
 	call.Correction = c.policy.Correction
+	call.Timeout -= e.now.Sub(c.policy.AttemptBegan)
+	call.ContextFull = c.policy.ContextFull
+	call.Unfinished = c.unfinishedConversation()
 	if !math.IsInf(maxUSD, 1) {
 		call.MaxUSD = maxUSD
 	}
@@ -282,10 +270,11 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 			result.Reply = &backend.Reply{}
 		}
 		t.recordChange(result.TreeChange, since)
-		families := c.settle(lease, status, result)
+		waitsOut := c.waitsOut(candidate, result)
+		families := c.settle(lease, status, result, waitsOut)
 		t.warn(result.Warnings, ordered)
 		model := policy.Model(families, candidate.Model, result.Reply.Model)
-		c.receive(candidate, status, reply{result, families, model})
+		c.receive(candidate, status, reply{result, families, model, waitsOut})
 	})
 	e.orders.onReply(func(result effect.CallResult) { c.recordReply(result, since) })
 }
@@ -301,25 +290,41 @@ func leftHalfDone(call *history.Call) bool {
 	return c != nil && (c.Lost || len(c.Wrote) > 0 && (c.Fault != nil || c.Interrupted))
 }
 
+// waitsOut reports whether a call's fault is to be waited out. Scripted faults never are, so
+// that a plan's tests can count on each reply being an attempt.
+func (c *caller) waitsOut(candidate *retry.Candidate, result effect.CallResult) bool {
+	e := c.task.engine
+	if result.Reply.Fault == nil || e.history.Settings.Mocked {
+		return false
+	}
+	return c.policy.WaitOut(candidate, retry.Outage{
+		Fault: *result.Reply.Fault, Worked: result.Reply.Usage.Output > 0 || len(result.Changed) > 0, Timeout: c.call.Timeout,
+	}, e.availability())
+}
+
 // settle records what a call spent and wrote, and returns the families that it counts as.
-func (c *caller) settle(lease *budget.Lease, status effect.Status, result effect.CallResult) []string {
+func (c *caller) settle(lease *budget.Lease, status effect.Status, result effect.CallResult, waitsOut bool) []string {
 	e := c.task.engine
 	r := result.Reply
 	called := &history.Called{
-		Spend:       budget.Price(r.Usage, e.program.Backend(lease.Route.Backend).Price, lease.Metered),
-		Input:       r.Usage.Input,
-		Model:       r.Model,
-		Families:    answeredBy(lease.Route, r.Model),
-		Fault:       r.Fault,
-		Wrote:       glob.Within(c.call.Writes, result.Changed),
-		Tree:        result.Tree,
-		Interrupted: status.Interrupted,
-		Lost:        result.Tree == "" && (status.Interrupted || status.Failure != nil),
+		Spend:        budget.Price(r.Usage, e.program.Backend(lease.Route.Backend).Price, lease.Metered),
+		Input:        r.Usage.Input,
+		Model:        r.Model,
+		Families:     answeredBy(lease.Route, r.Model),
+		Fault:        r.Fault,
+		Wrote:        glob.Within(c.call.Writes, result.Changed),
+		Tree:         result.Tree,
+		Conversation: result.Conversation,
+		Interrupted:  status.Interrupted,
+		Lost:         result.Tree == "" && (status.Interrupted || status.Failure != nil),
 	}
 	usd, _ := called.Spend.Cash()
 	didNothing := called.Spend.Tokens == 0 && usd == 0 && len(called.Wrote) == 0
-	if didNothing && r.Fault != nil && retry.ClosesRoute(r.Fault.Class) {
+	if didNothing && r.Fault != nil && (waitsOut || retry.ClosesRoute(r.Fault.Class)) {
 		called.Spend = run.Spend{}
+	}
+	if waitsOut {
+		called.Spend.Calls = 0 // the call that carries on from it counts for both
 	}
 	e.ledger.Release(lease, called.Spend)
 	c.task.record(history.Fact{Called: called})
@@ -333,11 +338,13 @@ func (c *caller) settle(lease *budget.Lease, status effect.Status, result effect
 func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r reply) {
 	t := c.task
 	e := t.engine
+	t.warnOfReply(r.Reply)
 	var ended history.Ended
 	switch fault := r.Reply.Fault; {
 	case status.Interrupted:
 	case status.Failure != nil:
 		ended = history.Ended{State: history.Failed, Failure: status.Failure}
+	case r.waitsOut:
 	case fault != nil:
 		if retry.ClosesRoute(fault.Class) {
 			e.record(history.Fact{Cooling: retry.Cooldown(candidate.Route, *fault, e.history.At)})
@@ -382,6 +389,9 @@ func (c *caller) resultOf(candidate *retry.Candidate, r reply) history.Ended {
 	ended.Text = r.Reply.Text
 	ended.Route = candidate.String()
 	ended.Family = r.families[0]
+	if c.call.Session {
+		ended.Conversation = r.Conversation
+	}
 	return ended
 }
 

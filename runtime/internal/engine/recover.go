@@ -22,6 +22,7 @@ import (
 func (c *caller) recordReply(result effect.CallResult, since history.Seq) {
 	c.task.record(history.Fact{Replied: &history.Replied{
 		Reply: *result.Reply, Hidden: result.Hidden, Before: result.Before, Since: since, Subject: c.subjectDigest(),
+		Conversation: result.Conversation,
 	}})
 }
 
@@ -82,8 +83,9 @@ func (c *caller) useRecordedReply(otherwise step) *wait {
 
 		result.Reply = &lost.Replied.Reply
 		result.Hidden = lost.Replied.Hidden
+		result.Conversation = lost.Replied.Conversation
 		model := policy.Model(called.Families, candidate.Model, called.Model)
-		c.receive(candidate, effect.Status{}, reply{result, called.Families, model})
+		c.receive(candidate, effect.Status{}, reply{CallResult: result, families: called.Families, model: model})
 	})
 	return nil
 }

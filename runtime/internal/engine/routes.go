@@ -1,10 +1,14 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/policy"
+	"dzplan/internal/vendors"
 )
 
 // namedRoutes returns the routes that --model, or else the plan, gives the task.
@@ -21,6 +25,9 @@ func (t *task) namedRoutes(inPlan []string) ([]ir.Route, error) {
 		if err != nil {
 			return nil, err
 		}
+		if lacking := t.lackingOn(route); len(lacking) > 0 {
+			return nil, fmt.Errorf("%s does not support %s; use another route", route, shortList(lacking))
+		}
 		routes = append(routes, route)
 	}
 	return routes, nil
@@ -28,7 +35,15 @@ func (t *task) namedRoutes(inPlan []string) ([]ir.Route, error) {
 
 // everyRoute returns a route to each backend that could do the task's work.
 func (t *task) everyRoute() []ir.Route {
-	return t.engine.program.EveryRoute(len(t.claim.writes) > 0)
+	return slices.DeleteFunc(t.engine.program.EveryRoute(len(t.claim.writes) > 0), func(route ir.Route) bool {
+		return len(t.lackingOn(route)) > 0
+	})
+}
+
+// lackingOn returns the features that the task asks for and a route cannot give.
+func (t *task) lackingOn(route ir.Route) []vendors.Feature {
+	asked := policy.FeaturesAsked(func(name string) cty.Value { return t.attrs[name] })
+	return policy.Lacking(t.engine.program.Backend(route.Backend).Protocol, asked)
 }
 
 // noteFamilies tells selectors which families may answer the task.

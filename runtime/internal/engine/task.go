@@ -44,6 +44,8 @@ type task struct {
 	fields   map[string]evaluated // those worked out so far
 	families []string             // that it may be, and then was, answered by
 
+	session sessionKey // that it continues, if any
+
 	heeded     bool // the plan has acted on its no
 	stoppedRun bool // a gate stopped the run on its no
 
@@ -220,6 +222,7 @@ func (t *task) finish(ended *history.Ended, at history.Seq) {
 	if in := t.instance(); ended.Route != "" && len(in.Calls) > 0 {
 		t.families = in.Calls[len(in.Calls)-1].Called.Families
 	}
+	t.advanceSession()
 	t.notePassed()
 	t.frame.taskEnded(t)
 

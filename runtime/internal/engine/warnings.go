@@ -2,9 +2,11 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
+	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -30,6 +32,19 @@ func (t *task) warn(warnings []run.Warning, since history.Seq) {
 		}
 		if len(w.Paths) > 0 && !slices.ContainsFunc(e.history.Warnings, repeats) {
 			t.record(history.Fact{Warned: &w})
+		}
+	}
+}
+
+// warnOfReply records what a call was denied, and each notice that the run has not yet given.
+func (t *task) warnOfReply(r *backend.Reply) {
+	if len(r.Denials) > 0 {
+		denials := slices.Compact(slices.Sorted(slices.Values(r.Denials)))
+		t.record(history.Fact{Warned: &run.Warning{Stage: t.addr, Kind: run.DeniedTools, Detail: strings.Join(denials, ", ")}})
+	}
+	for _, notice := range r.Notices {
+		if !slices.ContainsFunc(t.engine.history.Warnings, func(old history.Warning) bool { return old.Detail == notice }) {
+			t.record(history.Fact{Warned: &run.Warning{Stage: t.addr, Kind: run.BackendNotice, Detail: notice}})
 		}
 	}
 }
@@ -82,7 +97,7 @@ func (e *Engine) unseenWork(workspace ir.Address, shown []history.Diff) []run.Wa
 	}
 	var unseen []run.Warning
 	for _, w := range e.history.Warnings {
-		if sources[w.Workspace] && w.Kind != run.ReadsCheckout {
+		if sources[w.Workspace] && w.Kind != run.ReadsCheckout && len(w.Paths) > 0 {
 			unseen = append(unseen, w.Warning)
 		}
 	}

@@ -127,6 +127,7 @@ type Done struct {
 // A Call is one call of a model.
 type Call struct {
 	Calling
+	Key                string // the instance's, at the time
 	Replied            *Replied
 	Called             *Called // nil while it is open
 	Seq                Seq
@@ -424,7 +425,7 @@ func (in *Instance) OpenCall() *Call {
 func (h *History) beginCall(in *Instance, c *Calling) {
 	in.Tries++
 	in.Hold = nil
-	in.Calls = append(in.Calls, &Call{Calling: *c, Seq: h.Seq, StartedAt: h.At})
+	in.Calls = append(in.Calls, &Call{Calling: *c, Key: in.Key, Seq: h.Seq, StartedAt: h.At})
 	h.charge(c, run.Spend{Calls: 1})
 }
 

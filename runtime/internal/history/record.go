@@ -191,6 +191,8 @@ type Replied struct {
 	Before  effect.Tree       `json:"before,omitempty"`
 	Since   Seq               `json:"since,omitempty"`   // as in Measured
 	Subject string            `json:"subject,omitempty"` // a digest of what a review was shown
+
+	Conversation string `json:"conversation,omitempty"`
 }
 
 // Accepted says that a person takes the instance as done, although it failed or said no.
@@ -217,6 +219,8 @@ type Called struct {
 	Fault    *backend.Fault    `json:"fault,omitempty"`
 	Wrote    []effect.FileName `json:"wrote,omitempty"`
 	Tree     effect.Tree       `json:"tree,omitempty"` // afterwards
+
+	Conversation string `json:"conversation,omitempty"` // see effect.CallResult
 
 	Interrupted bool `json:"interrupted,omitempty"`
 	Lost        bool `json:"lost,omitempty"` // and nobody saw what it wrote
@@ -304,6 +308,8 @@ type Ended struct {
 
 	// IfAccepted is the state that --accept turns this failure into.
 	IfAccepted State `json:"if_accepted,omitempty"`
+
+	Conversation string `json:"conversation,omitempty"` // from which its session goes on
 
 	Undeclared []effect.FileName `json:"undeclared,omitempty"` // the files for which it failed
 	Accepted   bool              `json:"accepted,omitempty"`   // it has this state on a person's word

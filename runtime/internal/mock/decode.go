@@ -177,7 +177,7 @@ func (d decoder) fault(r *Reply, block *hcl.Block) {
 	var classes []string
 	for _, class := range []backend.Class{
 		backend.NotInstalled, backend.Login, backend.UsageLimit, backend.Transient, backend.ContextFull,
-		backend.BadOutput, backend.Timeout, backend.Rejected, backend.OverCap, backend.Failed,
+		backend.BadOutput, backend.Timeout, backend.Rejected, backend.OverCap, backend.TurnLimit, backend.Failed,
 	} {
 		classes = append(classes, string(class))
 	}

@@ -73,6 +73,7 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	inputs := &callInputs{h: h, ctx: ctx}
 	out.Reply, err = h.runCall(ctx, c, req, inputs)
 	out.Hidden = inputs.hidden
+	out.Conversation = inputs.conversation
 	if err == nil && out.Reply.Fault == nil && h.cfg.Replied != nil {
 		h.cfg.Replied(h.ID, out)
 	}
@@ -163,7 +164,8 @@ func (h *handler) request(c *effect.Call) (backend.Request, error) {
 	if err != nil {
 		return req, err
 	}
-	return req, confineGlobs(req.Dir, c.Writes)
+	err = cmp.Or(confineGlobs(req.Dir, c.Writes), h.addFeatures(c, &req))
+	return req, err
 }
 
 // runCall prepares the call's files, makes the call, and logs it. The reply is
@@ -172,10 +174,11 @@ func (h *handler) runCall(
 	ctx context.Context, c *effect.Call, req backend.Request, inputs *callInputs,
 ) (*backend.Reply, error) {
 	defer inputs.remove()
+	continuation, c := h.continueFrom(c, req.Backend.Name, req.Backend.Protocol, inputs)
 	if err := inputs.prepare(c, &req); err != nil {
 		return nil, err
 	}
-	if err := h.writeLog(promptLog, req.Prompt); err != nil {
+	if err := h.writeLog(promptLog, req.Prompt); err != nil { // a full disk is found before the call counts
 		return nil, err
 	}
 	if err := cmp.Or(os.RemoveAll(req.Scratch), os.MkdirAll(req.Scratch, 0o700)); err != nil {
@@ -189,7 +192,7 @@ func (h *handler) runCall(
 	req.Log = stream
 	req.ErrLog = secondStream{stream}
 	stream.failed = cancel
-	reply, err := h.send(ctx, req)
+	reply, err := continuation.send(ctx, &req)
 	switch {
 	case reply.Fault == nil: // a complete reply is kept, even if the call was then cancelled
 	case diskIsFull(reply.Fault.Cause):
@@ -207,6 +210,9 @@ func (h *handler) runCall(
 		reply.Fault = &backend.Fault{Class: backend.BadOutput, Detail: detail}
 	}
 	reply = h.sanitizeReply(reply)
+	var storeErr error
+	inputs.conversation, storeErr = continuation.store(req, reply)
+	err = cmp.Or(err, storeErr)
 	if len(reply.Text) > effect.MaxValue {
 		reply.Text = ""
 		err = cmp.Or[error](err, run.Failf(run.ValueTooLarge, "the reply is over the limit of %d MiB; it is in %s",
@@ -236,6 +242,10 @@ func (p *Performer) sanitizeReply(r backend.Reply) backend.Reply {
 	r.Denials = slices.Clone(r.Denials)
 	for i, denial := range r.Denials {
 		r.Denials[i] = p.sanitize(denial)
+	}
+	r.Notices = slices.Clone(r.Notices)
+	for i, notice := range r.Notices {
+		r.Notices[i] = p.sanitize(notice)
 	}
 	if r.Fault != nil {
 		r.Fault = new(*r.Fault)

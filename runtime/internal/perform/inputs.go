@@ -17,16 +17,22 @@ import (
 // callInputs is the [prompt.Store] of one call. Its files are in a temporary
 // directory, away from the project and from the run's logs.
 type callInputs struct {
-	h      *handler
-	ctx    context.Context
-	hidden []effect.FileName
-	temp   string // made at first need
-	files  string // likewise, inside temp
+	h            *handler
+	ctx          context.Context
+	hidden       []effect.FileName
+	conversation string // the file in which it was stored, if it was
+	temp         string // made at first need
+	files        string // likewise, inside temp
 }
 
 // prepare fills in the request's prompt and files.
 func (in *callInputs) prepare(c *effect.Call, req *backend.Request) (err error) {
-	req.Prompt, in.hidden, err = prompt.Assemble(c, in, in.h.secrets, vendors.HasTools(req.Backend.Protocol))
+	rest := *c
+	files, err := in.attachFiles(&rest, req)
+	if err != nil {
+		return err
+	}
+	req.Prompt, in.hidden, err = prompt.Assemble(&rest, files, in, in.h.secrets, vendors.HasTools(req.Backend.Protocol))
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,10 @@ func runSecrets(cfg Config) redact.Set {
 		}
 		secrets = append(secrets, credentials(env)...)
 	}
+	for _, s := range cfg.Program.MCP {
+		env := slices.Concat(proc.BaseEnv(cfg.Environ, s.PassEnv...), assignments(s.Env), []string{"URL=" + s.URL})
+		secrets = append(secrets, credentials(env)...)
+	}
 	return redact.Set{}.With(secrets...)
 }
 

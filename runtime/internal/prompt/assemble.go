@@ -34,6 +34,12 @@ type Store interface {
 	Attach(title, name string, write func(io.Writer) error) (path string, err error)
 }
 
+// Files are the attachments that a host has copied byte for byte, with the names that they took.
+type Files struct {
+	Documents []Document
+	Names     Names
+}
+
 // Assemble returns the prompt of a call. It puts the attachments in files, and a
 // review's subject too if that is over MaxInline. It redacts both, since a
 // command may have written a secret to the workspace.
@@ -41,10 +47,11 @@ type Store interface {
 // HasTools says whether the backend can read files by itself. Hidden are the
 // files of a review's subject that the reviewer has no way to see.
 func Assemble(
-	call *effect.Call, store Store, secrets redact.Set, hasTools bool,
+	call *effect.Call, files Files, store Store, secrets redact.Set, hasTools bool,
 ) (prompt string, hidden []effect.FileName, err error) {
-	a := assembler{store: store, secrets: secrets, names: Names{}}
+	a := assembler{store: store, secrets: secrets, names: files.Names}
 	attached, err := a.attach(call.Attach, nil)
+	attached = slices.Concat(files.Documents, attached)
 	if err != nil || call.Subject == nil {
 		return Build(call, attached, nil), nil, err
 	}

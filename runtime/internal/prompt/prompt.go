@@ -26,6 +26,10 @@ func Build(call *effect.Call, attached, subject []Document) string {
 
 func build(call *effect.Call, attached, subject []Document, notes string) string {
 	var b builder
+	if call.Unfinished != "" {
+		b.paragraph("Your last turn on this task did not give a result. The task follows again; carry on from where you stopped.")
+		b.WriteByte('\n')
+	}
 	if call.Subject != nil {
 		b.review(call, subject, notes)
 	} else {
@@ -38,7 +42,7 @@ func build(call *effect.Call, attached, subject []Document, notes string) string
 	if len(call.Writes) > 0 {
 		b.allowed(call.Writes)
 	}
-	if call.Continues {
+	if call.Continues && call.Unfinished == "" {
 		b.paragraph("An earlier conversation on this task ended before it was done. " +
 			"Whatever it changed is still in the working directory: look at that first, and carry on from there.")
 	}

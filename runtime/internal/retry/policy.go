@@ -35,7 +35,11 @@ type Policy struct {
 	Correction  string // what was wrong with the last reply
 	ContextFull bool   // a conversation has filled its context, so the next one continues its work
 
-	made int
+	// AttemptBegan is when the latest attempt's first call was made.
+	AttemptBegan time.Time
+
+	made   int
+	outage outageState
 }
 
 // A Candidate is one route that a stage may take.
@@ -61,8 +65,14 @@ func (p *Policy) AddLastResorts(routes []ir.Route) {
 	}
 }
 
-// Count takes an attempt.
-func (p *Policy) Count() { p.made++ }
+// Count takes an attempt, or goes on with one whose last call was waited out.
+func (p *Policy) Count(now time.Time) {
+	p.made++
+	if !p.outage.waiting || !now.Before(p.outage.deadline) {
+		p.AttemptBegan = now
+	}
+	p.outage.waiting = false
+}
 
 // Refund returns the attempt of a call that was refused or interrupted.
 func (p *Policy) Refund() { p.made-- }
@@ -125,6 +135,8 @@ func (p *Policy) Failed(c *Candidate, fault backend.Fault, now time.Time) {
 	case backend.Timeout:
 		reason = run.Timeout
 		c.penalty += 2
+	case backend.TurnLimit:
+		p.Candidates = nil
 	case backend.OverCap:
 		reason = run.BudgetExhausted
 	default:

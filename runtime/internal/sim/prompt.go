@@ -24,7 +24,7 @@ type AttachedFile struct{ Title, Text string }
 // Prompt assembles a call's prompt as a real host does. Files are its workspace.
 func (w *World) Prompt(call *effect.Call, files Files, hasTools bool) (p Prompt, err error) {
 	p.Attached = map[string]string{}
-	p.Text, p.Hidden, err = prompt.Assemble(call, &callInputs{w, files, &p}, redact.Set{}, hasTools)
+	p.Text, p.Hidden, err = prompt.Assemble(call, prompt.Files{Names: prompt.Names{}}, &callInputs{w, files, &p}, redact.Set{}, hasTools)
 	return p, err
 }
 

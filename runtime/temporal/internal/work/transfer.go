@@ -1,7 +1,7 @@
 package work
 
-// A local path is of no use on another machine. So a command's stdout_file and a
-// patch's file are pushed to the remote, and a result names them by ref, such as
+// A local path is of no use on another machine. So a command's stdout_file, a conversation
+// and a patch's file are pushed to the remote, and a result names them by ref, such as
 // refs/dzplan/RUN/files/ID. When a later order contains that ref, its worker
 // downloads the file and replaces the ref with the local path.
 
@@ -131,11 +131,15 @@ func (s *slot) attachFiles(ctx context.Context, objects *gitremote.ObjectSet, o 
 			r.Patch.Workspace = o.Workspace
 			return s.attachFile(ctx, objects, &r.Patch.Path)
 		}
+	case *effect.CallResult:
+		if r.Conversation != "" {
+			return s.attachFile(ctx, objects, &r.Conversation)
+		}
 	case *effect.CommandResult:
 		if r.Exit == nil {
 			return nil
 		}
-		if s.sendStdout || r.Exit.Stdout.TooLarge {
+		if s.sendStdout || r.Exit.Stdout.TooLarge || r.Exit.Stdout.InvalidLine > 0 {
 			return s.attachFile(ctx, objects, &r.Exit.StdoutFile)
 		}
 		r.Exit.StdoutFile = s.refs.FileRef(gitremote.EmptyFile) // the result has the text, and the plan needs no more
