@@ -104,6 +104,9 @@ func (rn *runner) originOf(plan string) (run.Origin, error) {
 	if err != nil {
 		return run.Origin{}, err
 	}
+	if inside, err := filepath.Rel(rn.request.Root, plan); err == nil && filepath.IsLocal(inside) {
+		plan, _ = filepath.Rel(dir, plan) // both are absolute; a copy of the project has a plan of its own
+	}
 	if inside, err := filepath.Rel(rn.request.Root, dir); err == nil && filepath.IsLocal(inside) {
 		dir = inside // so that the project can be moved
 	}

@@ -38,7 +38,7 @@ func (e *Engine) begin(b Begin) {
 	}
 	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
 	if resumed {
-		e.checkWork(b, func() { e.acceptEdits(b.Changes, enter) })
+		e.checkWork(b.Changes, func() { e.acceptEdits(b.Changes, enter) })
 		return
 	}
 	e.resolveAtStart(enter)

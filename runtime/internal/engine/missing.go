@@ -19,20 +19,21 @@ import (
 // A workCheck looks for a run's work at the start of a resume.
 type workCheck struct {
 	engine     *Engine
-	begin      Begin
+	changes    run.Changes
 	then       func()
 	kept       map[ir.Address]bool // the stages whose results the resume keeps
+	pending    map[ir.Address]bool // those of kept that are applies, and that the resume has yet to reach
 	mayRestore bool
 	problems   []string // of the restore
 }
 
 // checkWork calls then unless the run has to pause for missing work.
-func (e *Engine) checkWork(b Begin, then func()) {
+func (e *Engine) checkWork(changes run.Changes, then func()) {
 	if !e.filesMayBeLost || !e.provenance().MayHaveWork() {
 		then()
 		return
 	}
-	c := &workCheck{engine: e, begin: b, then: then, mayRestore: b.Changes.Restore}
+	c := &workCheck{engine: e, changes: changes, then: then, mayRestore: changes.Restore}
 	c.observe()
 }
 
@@ -55,7 +56,7 @@ func (c *workCheck) verify() {
 		return
 	}
 	if c.kept == nil {
-		c.kept = e.keptStages(c.begin)
+		c.findKeptStages()
 	}
 	v := e.provenance().WorkToVerify(c.isKept)
 	if isEmpty(v) {
@@ -82,7 +83,9 @@ func (c *workCheck) decide(v effect.Verify, found effect.VerifyResult) {
 		c.then()
 		return
 	}
-	accepted := c.begin.Changes.AcceptTree || advised && !c.begin.Changes.Restore
+	// An apply whose work is dropped lands its patches again when the resume reaches it.
+	willLand := !slices.ContainsFunc(work, func(w history.MissingWork) bool { return !c.pending[w.Stage] })
+	accepted := c.changes.AcceptTree || (advised || willLand) && !c.changes.Restore
 	e.record(history.Fact{Missing: &history.Missing{Work: work, Accepted: accepted}})
 	switch {
 	case accepted:
@@ -90,7 +93,8 @@ func (c *workCheck) decide(v effect.Verify, found effect.VerifyResult) {
 	case c.mayRestore:
 		c.restore(v, found)
 	default:
-		e.missing = []run.Hold{c.hold(work)}
+		// The next resume will not name these edits again.
+		e.acceptEdits(c.changes, func() { e.missing = []run.Hold{c.hold(work)} })
 	}
 }
 
@@ -132,19 +136,28 @@ func (c *workCheck) hold(work []history.MissingWork) run.Hold {
 	return hold
 }
 
-// keptStages returns the stages that did not fail and that this invocation will not
+// findKeptStages finds the stages that did not fail and that this invocation will not
 // run again. It replays the history on a copy, since a replay records facts.
-func (e *Engine) keptStages(b Begin) map[ir.Address]bool {
+func (c *workCheck) findKeptStages() {
+	e := c.engine
 	scratch := New(e.program, e.history.Clone())
 	scratch.now = e.now
-	scratch.backends = b.Backends
-	if scratch.prepareRoot() {
-		scratch.root.enter(func(frameResult) {})
-		scratch.scheduler.drainQueue()
+	scratch.backends = e.backends
+	c.kept = map[ir.Address]bool{}
+	c.pending = map[ir.Address]bool{}
+	if !scratch.prepareRoot() {
+		return
 	}
-	kept := map[ir.Address]bool{}
+	scratch.root.enter(func(frameResult) {})
+	scratch.scheduler.drainQueue()
 	for _, t := range scratch.finished {
-		kept[t.addr] = t.ended.State == history.OK || t.ended.State == history.No
+		c.kept[t.addr] = t.ended.State == history.OK || t.ended.State == history.No
 	}
-	return kept
+	// These may keep their results too, once the stages before them have run again.
+	for _, addr := range scratch.notRepeated() {
+		t := scratch.tasks[addr]
+		done := scratch.history.Instances[addr].Done
+		c.kept[addr] = t == nil || t.key == "" || scratch.redoneSince(done.Seq)
+		c.pending[addr] = done.Ended.Applied != nil
+	}
 }

@@ -26,34 +26,26 @@ const editThenShip = `
 	}
 	pause "ship" { after = [agent.polish] }`
 
-func writing(files sim.Files) sim.Act {
-	act := says("done")
-	act.Writes = files
-	return act
-}
-
-func answering(pause ir.Pattern) []run.Answer { return []run.Answer{{Pause: pause, Text: "yes"}} }
-
 func TestARedoneStageNeedsNoneOfItsEarlierWork(t *testing.T) {
 	tr := try(t, editThenShip, script{
-		"edit":   {writing(sim.Files{"first": "1"}), writing(sim.Files{"second": "2"})},
-		"polish": {writing(sim.Files{"polished": "1"})},
+		"edit":   {writes("first", "1"), writes("second", "2")},
+		"polish": {writes("polished", "1")},
 	})
 	tr.run()
-	tr.resume(run.Changes{Answers: answering("go")})
+	tr.resume(run.Changes{Answers: answer("go", "yes")})
 	delete(tr.Files(""), "first")
 	delete(tr.Files(""), "polished")
 
 	result := tr.resume(run.Changes{Redo: []ir.Pattern{"edit"}})
 	assert.Equal(t, run.PlanPause, result.Holds[0].Reason)
-	tr.resume(run.Changes{Answers: answering("go")})
-	assert.Equal(t, run.Completed, tr.resume(run.Changes{Answers: answering("ship")}).Status)
+	tr.resume(run.Changes{Answers: answer("go", "yes")})
+	assert.Equal(t, run.Completed, tr.resume(run.Changes{Answers: answer("ship", "yes")}).Status)
 }
 
 func TestAnInterruptedAgentDoesNotHideMissingWork(t *testing.T) {
 	tr := try(t, editThenShip, script{
-		"edit":   {writing(sim.Files{"README": "edited\n"})},
-		"polish": {writing(sim.Files{"polished": "1"})},
+		"edit":   {writes("README", "edited\n")},
+		"polish": {writes("polished", "1")},
 	})
 	tr.Answer = func(hold run.Hold) (string, bool) { return "yes", hold.Stage == "go" }
 	tr.killAfter("polish")
@@ -64,9 +56,32 @@ func TestAnInterruptedAgentDoesNotHideMissingWork(t *testing.T) {
 		require.Equal(t, []run.MissingWork{{Stage: "edit", Path: "README"}}, result.Holds[0].Missing)
 		assert.Empty(t, tr.orders)
 
-		tr.script["polish"] = []sim.Act{writing(sim.Files{"polished": "2"})}
+		tr.script["polish"] = []sim.Act{writes("polished", "2")}
 		result = tr.resume(run.Changes{Restore: true})
 		assert.Equal(t, ir.Address("ship"), result.Holds[0].Stage)
 		assert.Equal(t, "edited\n", tr.Files("")["README"])
 	}
+}
+
+func TestARedoDoesNotKeepAnApplyWhoseWorkIsGone(t *testing.T) {
+	tr := try(t, `
+		workspace "w" {
+			agent "edit" {
+				model  = "opus"
+				prompt = "Edit."
+				writes = ["**"]
+			}
+		}
+		check "tests" { command = ["true"] }
+		apply "land" {
+			patch = workspace.w.patch
+			after = [check.tests]
+		}`, script{"edit": {writes("new", "1")}})
+	tr.run()
+	delete(tr.Files(""), "new")
+
+	result := tr.resume(run.Changes{Redo: []ir.Pattern{"tests"}})
+	assert.Equal(t, run.Completed, result.Status)
+	assert.Equal(t, "1", tr.Files("")["new"], "the apply ran again")
+	assert.Empty(t, result.Evidence.Dropped)
 }

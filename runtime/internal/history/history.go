@@ -206,6 +206,8 @@ func (h *History) Apply(f Fact) {
 		h.instance(f.Stage).Untrusted = f.Untrusted
 	case f.Resolved != nil:
 		h.resolve(f.Resolved)
+	case f.Missing != nil && f.Missing.Accepted:
+		h.drop(f.Missing.Work)
 	case f.Restored != nil:
 		h.restore(f.Restored)
 	case f.Started != nil:
@@ -285,10 +287,10 @@ func (h *History) resume(r *Resumed) {
 func (h *History) restore(r *Restored) {
 	for _, c := range r.Commits {
 		in := h.Instances[c.Stage]
-		if in == nil || in.Ended == nil || in.Ended.Applied == nil {
+		if in == nil || in.LastResult() == nil || in.LastResult().Applied == nil {
 			continue
 		}
-		ended := *in.Ended // the recorded fact stays as it is
+		ended := *in.LastResult() // the recorded fact stays as it is
 		applied := *ended.Applied
 		for _, r := range []Replacement{{applied.Commit, c.Commit}, {applied.Branch, c.Branch}} {
 			if r.Old != r.New {
@@ -298,8 +300,30 @@ func (h *History) restore(r *Restored) {
 		applied.Commit = c.Commit
 		applied.Branch = c.Branch
 		ended.Applied = &applied
-		in.Ended = &ended
+		if in.Ended != nil {
+			in.Ended = &ended
+		}
+		if in.Done != nil {
+			in.Done.Ended = &ended
+		}
 	}
+}
+
+// drop lets an apply whose work is gone land its patches again, should it come to run.
+func (h *History) drop(work []MissingWork) {
+	for _, w := range work {
+		if in := h.Instances[w.Stage]; in != nil && kind.Of(in.Kind).AppliesPatches {
+			in.Done = nil
+		}
+	}
+}
+
+// LastResult returns the instance's result or, if that was withdrawn, the one that it may yet keep.
+func (in *Instance) LastResult() *Ended {
+	if in.Ended == nil && in.Done != nil {
+		return in.Done.Ended
+	}
+	return in.Ended
 }
 
 func (h *History) resolve(r *Resolved) {

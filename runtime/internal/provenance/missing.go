@@ -65,16 +65,21 @@ func (l *losses) fileDroppedAt(path effect.FileName) (seq history.Seq) {
 	return seq
 }
 
-// resultDropped reports whether the commit or the worktree of a stage's present result was dropped.
-func (l *losses) resultDropped(in *history.Instance) bool {
-	return slices.ContainsFunc(l.dropped, func(d droppedWork) bool {
-		return d.Stage == in.Address && d.Path == "" && d.seq > in.EndSeq
+// resultDropped reports whether the commit or the worktree of a stage's last run was dropped.
+func (x *Index) resultDropped(stage ir.Address) bool {
+	return slices.ContainsFunc(x.losses.dropped, func(d droppedWork) bool {
+		return d.Stage == stage && d.Path == "" && !x.ranSince(stage, d.seq)
 	})
+}
+
+func (x *Index) ranSince(addr ir.Address, seq history.Seq) bool {
+	s := x.stages[addr]
+	return s != nil && s.span != nil && s.span.began > seq
 }
 
 // CommitIsGone reports whether an apply's commit is known to be missing.
 func (x *Index) CommitIsGone(in *history.Instance) bool {
-	return x.losses.resultDropped(in) || slices.ContainsFunc(x.losses.current, func(w history.MissingWork) bool {
+	return x.resultDropped(in.Address) || slices.ContainsFunc(x.losses.current, func(w history.MissingWork) bool {
 		return w.Stage == in.Address && w.Commit != ""
 	})
 }
@@ -94,10 +99,10 @@ func (x *Index) MayHaveWork() bool {
 func (x *Index) WorkToVerify(kept func(ir.Address) bool) effect.Verify {
 	v := effect.Verify{Files: x.changedFiles(kept)}
 	for _, in := range x.history.Order {
-		if in.Ended == nil || !kept(in.Address) || x.losses.resultDropped(in) {
+		if in.LastResult() == nil || !kept(in.Address) || x.resultDropped(in.Address) {
 			continue
 		}
-		if a := in.Ended.Applied; a != nil && (in.Workspace == "" || a.Branch != "") {
+		if a := in.LastResult().Applied; a != nil && (in.Workspace == "" || a.Branch != "") {
 			landed := effect.Landed{Stage: in.Address, Commit: a.Commit, Branch: a.Branch}
 			for _, p := range a.Patches {
 				landed.Patches = append(landed.Patches, p.Patch)
@@ -247,7 +252,7 @@ func (x *Index) advisedToUndo(file effect.WrittenFile, missing effect.FileChange
 func (x *Index) droppedWork() []run.MissingWork {
 	var work []run.MissingWork
 	for _, d := range x.losses.dropped {
-		if x.history.Instances[d.Stage].EndSeq < d.seq {
+		if !x.ranSince(d.Stage, d.seq) {
 			work = append(work, d.Public())
 		}
 	}

@@ -18,7 +18,7 @@ import (
 func (s *Store) SnapshotWorktrees(ctx context.Context) error {
 	worktrees, err := readWorktrees(s.RunDir, s.homes())
 	for _, w := range worktrees {
-		if err == nil && w.usable() {
+		if err == nil && w.intact() {
 			_, err = s.Snapshot(ctx, w.Name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"dzplan/compiler/ir"
@@ -52,7 +53,12 @@ func (s *Store) removeLastSnapshot(name ir.Address) error {
 // HasWorktree reports whether a workspace's worktree is on disk and belongs to this project.
 func (s *Store) HasWorktree(name ir.Address) (bool, error) {
 	w, err := readWorktree(s.RunDir, name, s.homes())
-	return w.usable(), err
+	return w.intact(), err
+}
+
+// intact reports whether a worktree is usable and has not lost its repository, as to a cleaner of old files.
+func (w *worktree) intact() bool {
+	return w.usable() && fsutil.Exists(filepath.Join(string(w.Top), ".git", "HEAD"))
 }
 
 // restore makes sure that a workspace has a worktree, and returns its files.
@@ -61,7 +67,7 @@ func (s *Store) restore(ctx context.Context, parent, name ir.Address, order effe
 	if err != nil {
 		return "", err
 	}
-	if w.usable() {
+	if w.intact() {
 		return s.reuse(ctx, w)
 	}
 	last, err := recordfile.Read[lastSnapshot](lastSnapshotFile(s.RunDir, name))
