@@ -61,6 +61,9 @@ func (dl *Deliverer) Apply(
 		return Applied{}, err
 	}
 	d, err := dl.resumeByKey(ctx, r, key)
+	if d != nil && err == nil {
+		d, err = dl.ensurePresent(ctx, r, d)
+	}
 	if err != nil {
 		return Applied{}, err
 	}
@@ -87,14 +90,38 @@ func (dl *Deliverer) Apply(
 	return result, nil
 }
 
-// checkTargetUnlessCommitted passes a delivery that moved its ref before a crash.
+// ensurePresent returns a delivery that an earlier invocation made, after putting back
+// any of its files that are missing. It returns nil if the commit is not checked out.
+func (dl *Deliverer) ensurePresent(ctx context.Context, r *git.Repository, d *delivery) (*delivery, error) {
+	if d.commitsInCheckout() {
+		if here, err := descendsFrom(ctx, r, "HEAD", d.Commit); !here || err != nil {
+			return nil, err
+		}
+	}
+	delivered := effect.Landed{Stage: d.Stage, Patches: []effect.Patch{{Base: d.Files.From, Tree: d.Files.To}}}
+	files, paths, err := dl.filesOf(ctx, delivered)
+	if err != nil {
+		return nil, err
+	}
+	onDisk, err := workdir.StoreFiles(ctx, dl.objects, r.Root(), paths)
+	if err != nil {
+		return nil, err
+	}
+	missing, err := dl.missingChanges(ctx, files, onDisk, nil)
+	if err != nil || len(missing) == 0 {
+		return d, err
+	}
+	return d, dl.mergeIntoFiles(ctx, r.Root(), gitChanges(missing))
+}
+
+// checkTargetUnlessCommitted passes a delivery whose commit was made before a crash, and is checked out.
 func (dl *Deliverer) checkTargetUnlessCommitted(ctx context.Context, r *git.Repository, key string, target *effect.Target) error {
 	d, err := recordfile.Read[delivery](dl.deliveryFile(key))
 	if err != nil {
 		return err
 	}
-	if d != nil && d.Commit != nil && !d.Reverted {
-		if reached, err := refContains(ctx, r, d.Commit); reached || err != nil {
+	if d != nil && d.commitsInCheckout() && !d.Reverted {
+		if reached, err := descendsFrom(ctx, r, "HEAD", d.Commit); reached || err != nil {
 			return err
 		}
 	}

@@ -87,11 +87,9 @@ func (dl *Deliverer) withdrawReverts() error {
 }
 
 func (dl *Deliverer) restoreFiles(ctx context.Context, order effect.Restore) (problems []string, _ error) {
-	var changes []git.Change
-	for _, f := range order.Missing.Files {
-		changes = append(changes, git.Change{Path: string(f.Path), Old: snapshot.EntryOf(f.Before), New: snapshot.EntryOf(f.After)})
-	}
-	err := dl.mergeIntoFiles(ctx, changes)
+	root := dl.store.Root
+	changes := gitChanges(order.Missing.Files)
+	err := dl.mergeIntoFiles(ctx, root, changes)
 	if !workdir.IsRefusal(err) {
 		return nil, err
 	}
@@ -102,10 +100,10 @@ func (dl *Deliverer) restoreFiles(ctx context.Context, order effect.Restore) (pr
 	}
 	var conflicts []string
 	for _, c := range git.DeletionsFirst(changes) {
-		err := dl.mergeIntoFiles(ctx, []git.Change{c})
+		err := dl.mergeIntoFiles(ctx, root, []git.Change{c})
 		if now, ok := unedited[c.Path]; ok && workdir.IsRefusal(err) {
 			// The run built on work that is not here either, such as an uncommitted edit.
-			err = dl.mergeIntoFiles(ctx, []git.Change{{Path: c.Path, Old: now, New: c.New}})
+			err = dl.mergeIntoFiles(ctx, root, []git.Change{{Path: c.Path, Old: now, New: c.New}})
 		}
 		if workdir.IsRefusal(err) {
 			conflicts = append(conflicts, strconv.Quote(c.Path))
@@ -122,8 +120,15 @@ func (dl *Deliverer) restoreFiles(ctx context.Context, order effect.Restore) (pr
 		workdir.JoinLimited(conflicts), filepath.Join(dl.store.RunDir, restoreDirectory))}, nil
 }
 
-func (dl *Deliverer) mergeIntoFiles(ctx context.Context, changes []git.Change) error {
-	root := dl.store.Root
+func gitChanges(files []effect.FileChange) []git.Change {
+	changes := make([]git.Change, len(files))
+	for i, f := range files {
+		changes[i] = git.Change{Path: string(f.Path), Old: snapshot.EntryOf(f.Before), New: snapshot.EntryOf(f.After)}
+	}
+	return changes
+}
+
+func (dl *Deliverer) mergeIntoFiles(ctx context.Context, root string, changes []git.Change) error {
 	merged, err := workdir.Merge(ctx, dl.objects, root, "the files as they are now",
 		[]workdir.Patch{{Name: "the run's work", Changes: changes}})
 	if err != nil {
