@@ -23,17 +23,24 @@ func (c *checker) backends(top *block) []*ir.Backend {
 		backend := backendOf(b)
 		backend.Dir = c.loader.directory(c.where)
 		c.complete(backend, b)
+		c.checkFamilies(backend, b)
 		backends = append(backends, backend)
 	}
 	return backends
 }
 
-func builtin(name string) *ir.Backend {
-	return (&ir.Program{Backends: ir.Builtins()}).Backend(name)
+// builtin returns the built-in backend that a block adjusts, or nil.
+func builtin(b *block) *ir.Backend {
+	base := (&ir.Program{Backends: ir.Builtins()}).Backend(b.name)
+	// Such a block declared a `command` backend before its name was built in.
+	if base != nil && base.Family == vendors.ByModel && b.isSet("family") && b.isSet("command") {
+		return nil
+	}
+	return base
 }
 
 func backendOf(b *block) *ir.Backend {
-	base := cmp.Or(builtin(b.name), &ir.Backend{Protocol: vendors.DefaultProtocol})
+	base := cmp.Or(builtin(b), &ir.Backend{Protocol: vendors.DefaultProtocol})
 	backend := &ir.Backend{
 		Name:      b.name,
 		Protocol:  cmp.Or(b.text("protocol"), base.Protocol),
@@ -52,6 +59,7 @@ func backendOf(b *block) *ir.Backend {
 		backend.Command = slices.Clone(cli.Command)
 	}
 	backend.Env = b.textMap("env")
+	backend.Families = b.textMap("families")
 	if price, ok := b.constant("price"); ok {
 		backend.Price = &ir.Price{}
 		backend.Price.Input, _ = price.GetAttr("input").AsBigFloat().Float64()
@@ -61,6 +69,27 @@ func backendOf(b *block) *ir.Backend {
 		backend.MaxParallel, _ = values.Int(n) // it has been validated
 	}
 	return backend
+}
+
+func (c *checker) checkFamilies(backend *ir.Backend, b *block) {
+	if len(backend.Families) == 0 {
+		return
+	}
+	at := b.expr("families").Range
+	if backend.Family != vendors.ByModel {
+		c.report(diag.Errorf(ruleid.Schema, at, "%s has `families`, but all its models are of family %s", b, backend.Family).
+			WithFix("set family = %q", vendors.ByModel))
+	}
+	for _, glob := range slices.Sorted(maps.Keys(backend.Families)) {
+		if err := vendors.CheckModelGlob(glob); err != nil {
+			c.report(diag.Errorf(ruleid.TypeMismatch, at, "%q is not a glob of model ids: %v", glob, err).
+				WithFix(`write an id, with * for any text, such as "acme-*"`))
+		}
+		if family := vendors.NormalizeFamily(backend.Families[glob]); family == "" || family == vendors.ByModel {
+			c.report(diag.Errorf(ruleid.TypeMismatch, at, "`families` gives %q no family", glob).
+				WithFix(`name the maker of those models, such as "openai"`))
+		}
+	}
 }
 
 // complete reports what a backend's protocol needs and its block lacks.

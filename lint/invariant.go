@@ -151,7 +151,7 @@ func (t *invariantCheck) matches(selector ir.Selector, n *facts.Node, traits ir.
 		for _, paths := range writes {
 			traits.Families = family
 			traits.Writes = paths
-			if selector.Matches(traits) != surely {
+			if surely && !selector.SurelyMatches(traits) || !surely && selector.Matches(traits) {
 				return !surely
 			}
 		}

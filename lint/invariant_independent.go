@@ -22,6 +22,7 @@ func (t *invariantCheck) newIndependentCheck() *independentCheck {
 
 // test reports an object that may share a family with n, unless the run can keep them apart.
 func (t *independentCheck) test(n *facts.Node) {
+	t.testUnknownFamily(n)
 	for _, route := range t.possibleRoutes(n) {
 		for c := range t.conflicts(n, route, t.objects) {
 			other := c.Agent
@@ -38,6 +39,19 @@ func (t *independentCheck) test(n *facts.Node) {
 				"name models of different families for them, fallbacks included",
 				step{other, "may use " + shared}, step{n, "may use " + shared})
 			return
+		}
+	}
+}
+
+// testUnknownFamily reports a model of unknown family in n or in an object.
+func (t *independentCheck) testUnknownFamily(n *facts.Node) {
+	for other := range t.InOrder(t.objects.Minus(n.Whole())) {
+		for _, stage := range []*facts.Node{n, other} {
+			if route, found := stage.Routing().UnknownFamily(); found && other.Traits.CallsModel && n.Traits.CallsModel {
+				t.leaveToRun("the model of %s may be of any family", route)
+				t.reportUnknownFamily(fmt.Sprintf("invariant %q holds", t.Name), modelRange(stage), stage, route)
+				return
+			}
 		}
 	}
 }

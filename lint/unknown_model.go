@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"maps"
 	"slices"
 
 	"dzplan/compiler/ir"
@@ -69,12 +70,13 @@ func (p *pass) checkSelectors(invariants []*ir.Invariant) {
 func familyMeantBy(program *ir.Program, name string) string {
 	var families []string
 	for _, b := range program.Backends {
-		families = append(families, b.Family)
+		families = slices.AppendSeq(append(families, b.Family), maps.Values(b.Families))
 	}
+	slices.Sort(families)
 	if policy.ShareFamily(families, []string{name}) {
 		return ""
 	}
-	if route, err := program.Route(name); err == nil {
+	if route, err := program.Route(name); err == nil && route.Family != vendors.UnknownFamily {
 		return vendors.NormalizeFamily(route.Family)
 	}
 	if _, listed := vendors.FamilyNamed(name); listed {

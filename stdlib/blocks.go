@@ -199,8 +199,13 @@ func backendBlock() *Block {
 		},
 		kind.NotEmpty.On(Attr{
 			Name: "family", Type: types.String,
-			Doc: "The family of its models. Required unless the block adjusts a built-in backend.",
+			Doc: "The family of its models, or \"by-model\" if each model's id decides. " +
+				"Required unless the block adjusts a built-in backend.",
 		}),
+		{
+			Name: "families", Type: types.Map(types.String),
+			Doc: "With family \"by-model\", the family of the model ids that match each glob.",
+		},
 		kind.Argv.On(Attr{
 			Name: "command", Type: texts,
 			Doc: "The program and its first arguments.",

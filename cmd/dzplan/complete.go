@@ -222,7 +222,7 @@ func (c *completion) overrides() {
 		return
 	}
 	var routes []string
-	for _, b := range program.Backends {
+	for _, b := range program.AllBackends() {
 		routes = append(routes, b.Name)
 	}
 	for _, d := range lint.Check(program, lint.Options{}).Dispatches {

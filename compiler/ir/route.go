@@ -17,7 +17,7 @@ type Route struct {
 	Backend string `json:"backend"`
 	Model   string `json:"model,omitempty"`
 	Effort  string `json:"effort,omitempty"`
-	Family  string `json:"family"` // the backend's
+	Family  string `json:"family"` // the backend's, or the model's if that is "by-model"
 }
 
 // An Override is one --model flag. Of several that match a stage, the last wins.
@@ -43,13 +43,23 @@ func (p *Program) Route(text string) (Route, error) {
 	if b == nil {
 		return Route{}, p.unknownBackend(parts[0])
 	}
-	r := Route{Backend: b.Name, Family: b.Family}
+	effort := ""
 	if last := len(parts) - 1; last >= 0 && slices.Contains(efforts, parts[last]) {
-		r.Effort = parts[last]
+		effort = parts[last]
 		parts = parts[:last]
 	}
-	r.Model = cmp.Or(strings.Join(parts, ":"), b.Model)
+	r := b.Route(strings.Join(parts, ":"))
+	r.Effort = effort
 	return r, nil
+}
+
+// Route returns the route to one of the backend's models, or to its default model for "".
+func (b *Backend) Route(model string) Route {
+	r := Route{Backend: b.Name, Model: cmp.Or(model, b.Model), Family: b.Family}
+	if b.Family == vendors.ByModel {
+		r.Family = vendors.FamilyByModel(r.Model, b.Families)
+	}
+	return r
 }
 
 func malformedRoutePart(part string) bool {
@@ -65,7 +75,7 @@ func (p *Program) RouteHeads() []string {
 	for _, b := range vendors.Backends() {
 		heads = append(heads, b.ModelAliases...)
 	}
-	for _, b := range p.Backends {
+	for _, b := range p.AllBackends() {
 		heads = append(heads, b.Name)
 	}
 	return heads
@@ -97,12 +107,24 @@ func (r Route) String() string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ":")
 }
 
-// EveryRoute returns a route to each backend that could do a stage's work.
+// EveryRoute returns a route to each backend that may be chosen for a stage that names none.
 func (p *Program) EveryRoute(writes bool) []Route {
 	var routes []Route
 	for _, b := range p.Backends {
-		if !writes || !vendors.ProtocolNamed(b.Protocol).NoTools {
-			routes = append(routes, Route{Backend: b.Name, Model: b.Model, Family: b.Family})
+		if !b.isReserve() && (!writes || vendors.HasTools(b.Protocol)) {
+			routes = append(routes, b.Route(""))
+		}
+	}
+	return routes
+}
+
+// ReserveRoutes returns a route to each built-in backend of several vendors. They are
+// for a review that no route of [Program.EveryRoute] can take.
+func (p *Program) ReserveRoutes() []Route {
+	var routes []Route
+	for _, b := range p.AllBackends() {
+		if b.isReserve() {
+			routes = append(routes, b.Route(""))
 		}
 	}
 	return routes

@@ -25,6 +25,7 @@ type Traits struct {
 // The tests of family must all hold for one of the stage's families, so
 // `family != x` picks a stage that may fall back from x to another, and no test
 // of family picks a stage that calls no model. Any other != is the opposite of =.
+// A model of unknown family passes every test of family.
 func (s Selector) Matches(t Traits) bool {
 	if s.Kind != "stage" && s.Kind != string(t.Stage.Kind) {
 		return false
@@ -37,13 +38,19 @@ func (s Selector) Matches(t Traits) bool {
 	return !s.Asks("family") || slices.ContainsFunc(t.Families, s.allowsFamily)
 }
 
+// SurelyMatches is Matches, except that a model of unknown family fails every test of family.
+func (s Selector) SurelyMatches(t Traits) bool {
+	t.Families = slices.DeleteFunc(slices.Clone(t.Families), func(f string) bool { return f == vendors.UnknownFamily })
+	return s.Matches(t)
+}
+
 // Asks reports whether the selector has a test of that key.
 func (s Selector) Asks(key string) bool {
 	return slices.ContainsFunc(s.Tests, func(t Test) bool { return t.Key == key })
 }
 
 func (s Selector) allowsFamily(family string) bool {
-	return !slices.ContainsFunc(s.Tests, func(t Test) bool {
+	return family == vendors.UnknownFamily || !slices.ContainsFunc(s.Tests, func(t Test) bool {
 		return t.Key == "family" && (vendors.NormalizeFamily(t.Value) == vendors.NormalizeFamily(family)) == t.Negated
 	})
 }

@@ -42,13 +42,32 @@ func Model(families []string, ids ...string) Authors {
 }
 
 // Include reports whether a model is one of the authors, or of an author's family.
+// A model of unknown family counts as of every family.
 func (a Authors) Include(model Authors) bool {
 	sameModel := slices.ContainsFunc(model.Models, func(id string) bool { return slices.Contains(a.Models, id) })
-	return sameModel || ShareFamily(a.Families, model.Families)
+	return sameModel || mayShareFamily(a.Families, model.Families)
 }
 
 // MayInclude reports whether a model is of a possible author's family.
-func (a Authors) MayInclude(model Authors) bool { return ShareFamily(a.Possible, model.Families) }
+func (a Authors) MayInclude(model Authors) bool { return mayShareFamily(a.Possible, model.Families) }
+
+// HasUnknown reports whether one of the authors is of unknown family.
+func (a Authors) HasUnknown() bool { return slices.Contains(a.Families, vendors.UnknownFamily) }
+
+// Known returns the authors without the unknown family, so that [Authors.Include]
+// reports only what is certain.
+func (a Authors) Known() Authors {
+	a.Families = slices.DeleteFunc(slices.Clone(a.Families), func(f string) bool { return f == vendors.UnknownFamily })
+	return a
+}
+
+// chosenByAgent reports whether the model is known only once the agent has named it.
+func (a Authors) chosenByAgent() bool { return a.HasUnknown() && len(a.Models) == 0 }
+
+func mayShareFamily(a, b []string) bool {
+	hasUnknown := slices.Contains(a, vendors.UnknownFamily) || slices.Contains(b, vendors.UnknownFamily)
+	return hasUnknown && len(a) > 0 && len(b) > 0 || ShareFamily(a, b)
+}
 
 // With returns the authors of something made from both.
 func (a Authors) With(b Authors) Authors {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"dzplan/internal/vendors"
 )
 
 type route string
@@ -51,4 +53,24 @@ func TestJudgesWork(t *testing.T) {
 		assert.True(t, JudgesWork(path, false), path)
 	}
 	assert.False(t, JudgesWork("src/contest.go", true))
+}
+
+func TestAnUnknownModelMayBeOfAnyFamily(t *testing.T) {
+	models := map[route]Authors{
+		"unnamed":  Model([]string{vendors.UnknownFamily}),
+		"unlisted": Model([]string{vendors.UnknownFamily}, "m1"),
+		"openai":   WrittenBy("openai"),
+	}
+	reviewers := func(authors Authors) []route {
+		routes := []route{"unnamed", "unlisted", "openai"}
+		independent, _ := Reviewers(routes, nil, func(r route) Authors { return models[r] }, authors, false)
+		return independent
+	}
+	assert.Equal(t, []route{"openai", "unnamed"}, reviewers(WrittenBy("anthropic")))
+	assert.Equal(t, []route{"unnamed", "unlisted", "openai"}, reviewers(Authors{}), "a person's work")
+	assert.Empty(t, reviewers(models["unlisted"]))
+
+	assert.True(t, WrittenBy("anthropic").Include(models["unnamed"]), "it answered and named no model")
+	assert.False(t, models["unlisted"].Known().Include(models["openai"]))
+	assert.True(t, models["unlisted"].Known().Include(models["unlisted"].Known()))
 }

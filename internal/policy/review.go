@@ -11,16 +11,21 @@ func AllowsSameFamily(review, project string, flag bool) bool {
 // Reviewers returns the routes that may review the authors' work, best first.
 // Named are the review's own routes, and every is a route to each backend. The
 // last resorts are of an author's family, so using one records a debt.
+//
+// A route that leaves the model to an agent of several vendors comes after the
+// other independent ones, and its reply is judged by the model that it names.
 func Reviewers[R any](
 	named, every []R, modelOf func(R) Authors, authors Authors, allowsSameFamily bool,
 ) (independent, lastResorts []R) {
-	var uncertain []R
+	var uncertain, unnamed []R
 	candidates := named
 	if len(named) == 0 {
 		candidates = every
 	}
 	for _, route := range candidates {
 		switch {
+		case modelOf(route).chosenByAgent() && len(authors.Families) > 0 && !authors.HasUnknown():
+			unnamed = append(unnamed, route)
 		case authors.Include(modelOf(route)):
 			lastResorts = append(lastResorts, route)
 		case len(named) == 0 && authors.MayInclude(modelOf(route)):
@@ -29,7 +34,7 @@ func Reviewers[R any](
 			independent = append(independent, route)
 		}
 	}
-	independent = slices.Concat(independent, uncertain)
+	independent = slices.Concat(independent, uncertain, unnamed)
 	if !allowsSameFamily {
 		return independent, nil
 	}

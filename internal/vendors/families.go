@@ -35,8 +35,13 @@ func NormalizeFamily(name string) string {
 // case and a gateway's prefix, as in "us.anthropic.claude-x" or "openai/gpt-x".
 // Only if the model's own name says nothing does such a prefix decide.
 func FamilyOfModel(model string) string {
-	parts := strings.FieldsFunc(strings.ToLower(model), func(r rune) bool { return strings.ContainsRune("./:", r) })
-	for _, part := range parts {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("./:", r) }
+	parts := strings.FieldsFunc(strings.ToLower(model), isSeparator)
+	own := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:])
+	for _, part := range slices.Concat(strings.FieldsFunc(own, isSeparator), parts) {
+		for _, prefix := range hostPrefixes {
+			part = strings.TrimPrefix(part, prefix)
+		}
 		// A word ends where a version or the next word begins: gpt-5, qwen3, but not gptneo.
 		begins := func(word string) bool {
 			rest, ok := strings.CutPrefix(part, word)
@@ -61,6 +66,11 @@ func UnlistedModel(model string) string {
 	if FamilyOfModel(model) != "" {
 		return ""
 	}
+	return modelName(model)
+}
+
+// modelName returns an id without what differs from host to host.
+func modelName(model string) string {
 	name := strings.ToLower(model[strings.LastIndexByte(model, '/')+1:])
 	name = strings.TrimSuffix(strings.TrimSuffix(name, ":latest"), ":free")
 	if name == "auto" || name == "default" {

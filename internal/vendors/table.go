@@ -84,3 +84,6 @@ var families = []Family{
 	{Name: "moonshot", Aliases: []string{"moonshotai"}, Models: []string{"kimi"}},
 	{Name: "zhipu", Aliases: []string{"z-ai", "zai"}, Models: []string{"glm"}},
 }
+
+// hostPrefixes are what some hosts write before a model's id with no separator but a dash.
+var hostPrefixes = []string{"databricks-", "anthropic--", "anthropic-", "openai-", "duo-chat-", "meta-", "zai-"}

@@ -98,10 +98,23 @@ func HasTools(protocol string) bool { return !ProtocolNamed(protocol).NoTools }
 // edits that have not appeared yet.
 func LandingWait(protocol string) time.Duration { return ProtocolNamed(protocol).LandingWait }
 
-// Backends returns the built-in backends.
+// Backends returns the built-in backends of one vendor each. They are in every
+// program, and serve stages that name no model.
 func Backends() []Backend { return backends }
 
-var backends = func() []Backend {
+// Reserves returns the built-in backends that serve several vendors. They serve a
+// stage that names them, and a review that no other backend can take.
+func Reserves() []Backend { return reserves }
+
+// AllBackends returns Backends and then Reserves.
+func AllBackends() []Backend { return allBackends }
+
+var (
+	backends = slices.DeleteFunc(slices.Clone(allBackends), func(b Backend) bool { return b.Family == ByModel })
+	reserves = slices.DeleteFunc(slices.Clone(allBackends), func(b Backend) bool { return b.Family != ByModel })
+)
+
+var allBackends = func() []Backend {
 	var all []Backend
 	for _, p := range protocols {
 		for _, b := range p.Backends {
@@ -112,7 +125,7 @@ var backends = func() []Backend {
 	return all
 }()
 
-// BackendNames returns the names of the built-in backends.
+// BackendNames returns the names of [Backends].
 func BackendNames() []string {
 	var names []string
 	for _, b := range backends {
@@ -124,7 +137,7 @@ func BackendNames() []string {
 // CLI returns the built-in backend that a protocol is named after. It reports
 // false for a protocol that any program may speak.
 func CLI(protocol string) (Backend, bool) {
-	return find(backends, func(b Backend) bool { return b.Protocol == protocol && b.Name == protocol })
+	return find(allBackends, func(b Backend) bool { return b.Protocol == protocol && b.Name == protocol })
 }
 
 // BackendOfModel returns the built-in backend that a model's alias or id implies.
@@ -138,7 +151,7 @@ func BackendOfModel(model string) (Backend, bool) {
 // Variables returns the [Backend.Variables] of all built-in backends.
 func Variables() []string {
 	var names []string
-	for _, b := range backends {
+	for _, b := range allBackends {
 		names = append(names, b.Variables...)
 	}
 	return names
@@ -147,7 +160,7 @@ func Variables() []string {
 // ProjectSettings returns the [Backend.ProjectSettings] of all built-in backends.
 func ProjectSettings() []string {
 	var names []string
-	for _, b := range backends {
+	for _, b := range allBackends {
 		names = append(names, b.ProjectSettings...)
 	}
 	return names
@@ -156,7 +169,7 @@ func ProjectSettings() []string {
 // WorktreeParents returns the [Backend.WorktreeParent] of each built-in backend that has one.
 func WorktreeParents() []string {
 	var dirs []string
-	for _, b := range backends {
+	for _, b := range allBackends {
 		if b.WorktreeParent != "" {
 			dirs = append(dirs, b.WorktreeParent)
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestEachBackendIsComplete(t *testing.T) {
-	for _, b := range Backends() {
+	for _, b := range AllBackends() {
 		t.Run(b.Name, func(t *testing.T) {
 			assert.NotEmpty(t, b.Command, "Command")
 			assert.NotEmpty(t, b.Family, "Family")

@@ -100,7 +100,7 @@ func (c *checker) routes(e entry) (routes []string) {
 
 func (c *checker) backends(t *Test) map[string]backend.Status {
 	var all, installed []string
-	for _, b := range c.program.Backends {
+	for _, b := range c.program.AllBackends() {
 		all = append(all, b.Name)
 	}
 	if !c.Read(t.installed, types.List(types.String), &installed) {

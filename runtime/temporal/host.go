@@ -150,7 +150,7 @@ func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script
 	portable.Backends = nil
 	for _, b := range p.Backends {
 		portable.Backends = append(portable.Backends, &ir.Backend{
-			Name: b.Name, Protocol: b.Protocol, Family: b.Family, Model: b.Model,
+			Name: b.Name, Protocol: b.Protocol, Family: b.Family, Families: b.Families, Model: b.Model,
 			Billing: b.Billing, Price: b.Price, MaxParallel: b.MaxParallel, Range: b.Range,
 		})
 	}

@@ -82,7 +82,7 @@ func (h *Host) Backends(ctx context.Context, p *ir.Program) (map[string]backend.
 		return nil, noWorkers
 	}
 	statuses := map[string]backend.Status{}
-	for _, b := range p.Backends {
+	for _, b := range p.AllBackends() {
 		identities, err := h.pollers(ctx, h.queues().Presence(b))
 		anyHas := func(word string) bool {
 			return slices.ContainsFunc(identities, func(id string) bool {

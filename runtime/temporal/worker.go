@@ -126,7 +126,7 @@ func (g *pollerGroup) start(ctx context.Context, activities *work.Worker, slots 
 	jobOptions := worker.Options{MaxConcurrentActivityExecutionSize: slots}
 	ping := map[string]any{flow.Ping: func() error { return nil }}
 	statuses := activities.Statuses()
-	for _, b := range activities.Backends {
+	for _, b := range (&ir.Program{Backends: activities.Backends}).AllBackends() {
 		status := statuses[b.Name]
 		if !status.Installed {
 			continue

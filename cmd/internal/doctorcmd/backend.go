@@ -53,7 +53,7 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 		Protocol:  b.Protocol,
 		Family:    b.Family,
 		Installed: status.Installed,
-		families:  ir.Route{Family: b.Family, Model: b.Model}.Families(),
+		families:  b.Route("").Families(),
 	}
 	if !status.Installed {
 		l := levelAbsent
@@ -163,7 +163,9 @@ func (d *doctor) checkCall(ctx context.Context, c *backendCheck, b *ir.Backend) 
 		c.add(levelError, fmt.Sprintf("the probe failed: %s: %s", f.Class, humanize.FirstLine(f.Detail)), remedyFor(f, b))
 		return ""
 	}
-	if own := ir.FamilyOf(reply.Model); own != "" && !slices.Contains(c.families, own) {
+	if b.Family == vendors.ByModel {
+		c.families = b.Route(reply.Model).Families()
+	} else if own := ir.FamilyOf(reply.Model); own != "" && !slices.Contains(c.families, own) {
 		c.families = append(c.families, own)
 		c.add(levelWarning, "the model that answered is of the family "+own+", so its work counts as that family's too",
 			"point it at a model of its own family, or correct its family in dzplan.hcl")

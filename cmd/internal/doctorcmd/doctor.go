@@ -133,14 +133,15 @@ func (d *doctor) runChecks(ctx context.Context, root string) *report {
 	d.host = local.New(root, local.Options{})
 	project, diagnostics := compiler.Project(compiler.Options{Project: root})
 	statuses := d.host.Backends(project)
+	backends := project.AllBackends()
 
 	r := &report{
 		Schema:   "dzplan-doctor/1",
 		Version:  cli.Version(),
-		Backends: make([]*backendCheck, len(project.Backends)),
+		Backends: make([]*backendCheck, len(backends)),
 	}
 	var waiting sync.WaitGroup
-	for i, b := range project.Backends {
+	for i, b := range backends {
 		waiting.Go(func() { r.Backends[i] = d.checkBackend(ctx, b, statuses[b.Name]) })
 	}
 	r.Checks = []*check{checkProject(root, diagnostics), d.checkGit(ctx, root), d.checkGraphviz(ctx)}

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"dzplan/internal/policy"
+	"dzplan/internal/vendors"
 )
 
 // checkReview tells whether some backend can review another's work.
@@ -13,7 +16,9 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 	for _, b := range backends {
 		if b.Ready {
 			ready = append(ready, b)
-			families[b.Family] = true
+		}
+		if family := b.family(); b.Ready && family != vendors.UnknownFamily {
+			families[family] = true
 		}
 		if b.Ready || b.lacksCredential {
 			readyAfterLogin = append(readyAfterLogin, b)
@@ -24,10 +29,14 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 	case independent(ready):
 		c.Found = "cross-family review is possible, among " + strings.Join(slices.Sorted(maps.Keys(families)), ", ")
 		return c, true
+	case slices.ContainsFunc(ready, servesSeveral):
+		c.Found = "cross-family review is possible, if the stages name models of different families on " +
+			ready[slices.IndexFunc(ready, servesSeveral)].Name
+		return c, true
 	case len(readyAfterLogin) == 0:
 		c.add(levelError, "no backend is ready, so no model can be called",
 			"install or fix one above; until then `dzplan demo` and --mock need none")
-	case independent(readyAfterLogin):
+	case independent(readyAfterLogin), slices.ContainsFunc(readyAfterLogin, servesSeveral):
 		c.Found = "cross-family review may not be possible"
 		c.add(levelWarning, "it needs a backend for which no credential was found", "log in as above")
 	case debtAllowed:
@@ -39,11 +48,21 @@ func checkReview(backends []*backendCheck, debtAllowed bool) (c *check, possible
 	return c, false
 }
 
+func servesSeveral(b *backendCheck) bool { return b.Family == vendors.ByModel }
+
+// family returns the family of the backend's default model.
+func (c *backendCheck) family() string {
+	if servesSeveral(c) {
+		return c.families[0]
+	}
+	return c.Family
+}
+
 // independent reports whether two of the backends share no family.
 func independent(backends []*backendCheck) bool {
 	for i, a := range backends {
 		for _, b := range backends[:i] {
-			if !slices.ContainsFunc(a.families, func(f string) bool { return slices.Contains(b.families, f) }) {
+			if !policy.WrittenBy(a.families...).Include(policy.WrittenBy(b.families...)) {
 				return true
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"dzplan/internal/policy"
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
 )
@@ -114,9 +116,13 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 	known := []string{"human"}
 	for _, b := range project.Backends {
 		known = append(known, b.Family)
+		known = append(known, slices.Sorted(maps.Values(b.Families))...)
 	}
 	for name := range strings.FieldsFuncSeq(c.authors, func(r rune) bool { return r == ',' || r == ' ' }) {
-		if route, err := project.Route(name); err == nil {
+		route, err := project.Route(name)
+		if family, listed := vendors.FamilyNamed(name); listed && route.Family == vendors.UnknownFamily {
+			families = append(families, family.Name) // a backend of several vendors may share its name
+		} else if err == nil {
 			families = append(families, route.Families()...)
 		} else if !policy.ShareFamily(known, []string{name}) {
 			return nil, cli.Usagef("--author %s: there is no such family, backend or model; %s", name, spell.Hint(name, known))

@@ -71,7 +71,7 @@ func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch)
 	if rn.backends == nil {
 		return err
 	}
-	anyInstalled := slices.ContainsFunc(rn.plan.Program.Backends, func(b *ir.Backend) bool {
+	anyInstalled := slices.ContainsFunc(rn.plan.Program.AllBackends(), func(b *ir.Backend) bool {
 		return rn.backends[b.Name].Installed
 	})
 	var stages, remedies []string

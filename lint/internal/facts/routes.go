@@ -67,6 +67,16 @@ func (n *Node) Routing() *Routing {
 	return r
 }
 
+// UnknownFamily returns the first of the routes whose model may be of any family.
+func (r *Routing) UnknownFamily() (ir.Route, bool) {
+	for _, route := range r.All {
+		if route.Family == vendors.UnknownFamily {
+			return route, true
+		}
+	}
+	return ir.Route{}, false
+}
+
 // EveryRoute returns a route to each backend that could do a stage's work.
 func (g *Graph) EveryRoute(n *Node) []ir.Route {
 	writes, _ := Strings(n.Attr(kind.AttrWrites))
@@ -106,10 +116,11 @@ func namesEveryInstance(pattern ir.Pattern, address ir.Address) bool {
 	return !slices.ContainsFunc(asked, func(s ir.Segment) bool { return s.HasKey && !slices.Contains(actual, s) })
 }
 
-// ModelOf returns the model that a route leads to, as an author.
+// ModelOf returns the model that a route leads to, as an author. It leaves out
+// an unknown family, so that conflicts are certain; see [Routing.UnknownFamily].
 func (g *Graph) ModelOf(route ir.Route) policy.Authors {
 	return memo(g.models, route, policy.Authors{}, func() policy.Authors {
-		return policy.Model(route.Families(), route.Model)
+		return policy.Model(route.Families(), route.Model).Known()
 	})
 }
 
@@ -146,6 +157,9 @@ func (r *Reasoner) AnsweredBy(n *Node, routes ...ir.Route) logic.Formula {
 	for _, route := range routes {
 		// The field has the backend's spelling, or the table's if the reply names its model.
 		spellings := []logic.Formula{isText(family, route.Family)}
+		if route.Family == vendors.UnknownFamily { // the agent may name a model of any family
+			spellings = append(spellings, logic.True)
+		}
 		for _, name := range r.graph.ModelOf(route).Families {
 			spellings = append(spellings, isText(family, name))
 		}

@@ -244,6 +244,9 @@ func (a *Analysis) Answer(review *facts.Node) Answer {
 			}
 		}
 	}
+	if _, route, found := a.UnknownFamily(review); found {
+		return Answer{LeftToRun, fmt.Sprintf("the model of %s may be of any family", route)}
+	}
 	if why := a.unknownAuthors(review); why != "" {
 		return Answer{LeftToRun, why}
 	}

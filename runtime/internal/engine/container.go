@@ -41,7 +41,7 @@ func (t *task) bodyFrame(addr, lineage ir.Address) *frame {
 		engine: t.engine, plan: outer.plan, block: t.stage.Inner(), owner: t, outer: outer,
 		addr: addr, lineage: lineage, calls: outer.calls,
 		workspace: outer.workspace, accounts: t.container.accounts, rules: outer.rules,
-		sessions: outer.sessions, item: outer.item, inputs: outer.inputs,
+		sessions: outer.sessions, item: outer.item, inputs: outer.inputs, limitsFamilies: outer.limitsFamilies,
 		frameResult: frameResult{depSeq: t.depSeq},
 	}
 	if callee := t.stage.Callee; callee != nil {

@@ -30,6 +30,8 @@ type frame struct {
 	sessions  sessions // shared with the frames of its rounds and workspaces
 	item      *item    // the nearest fanout item
 
+	limitsFamilies bool // an invariant in force tests a family
+
 	inputs map[string]cty.Value
 	states map[string]cty.Value
 	round  int

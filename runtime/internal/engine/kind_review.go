@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/policy"
 	"dzplan/internal/values"
@@ -115,13 +117,21 @@ func (r *review) chooseRoutes() bool {
 
 	authors := r.subject.authors
 	independent, lastResorts := policy.Reviewers(r.named, t.everyRoute(), provenance.ModelOf, authors, r.allowsSameFamily)
+	if len(r.named) == 0 {
+		reserves := t.reserveRoutes(slices.Concat(independent, lastResorts))
+		more, moreResorts := policy.Reviewers(nil, reserves, provenance.ModelOf, authors, r.allowsSameFamily)
+		independent = append(independent, more...)
+		lastResorts = append(lastResorts, moreResorts...)
+	}
 	switch {
 	case len(r.named) > 0 && len(independent)+len(lastResorts) == 0:
 		t.fail(run.Failf(run.SameFamilyQE,
-			"each of its routes shares a family with an author: %s", shortList(authors.Families)))
+			"each of its routes shares a family with an author: %s%s", shortList(authors.Families),
+			unknownFamilyHint(authors.With(modelsOf(r.named)))))
 		return false
 	case len(r.named) == 0 && len(authors.Families) > 0:
-		r.noRoute = "no reviewer is open outside the authors' families, " + shortList(authors.Families)
+		r.noRoute = "no reviewer is open outside the authors' families, " + shortList(authors.Families) +
+			unknownFamilyHint(authors)
 	}
 	r.policy.Candidates = nil
 	r.policy.Add(independent)
@@ -130,12 +140,28 @@ func (r *review) chooseRoutes() bool {
 	return true
 }
 
+func modelsOf(routes []ir.Route) (models policy.Authors) {
+	for _, route := range routes {
+		models = models.With(provenance.ModelOf(route))
+	}
+	return models
+}
+
+// unknownFamilyHint returns the end of a message about models, if one of them is of unknown family.
+func unknownFamilyHint(models policy.Authors) string {
+	if !models.HasUnknown() {
+		return ""
+	}
+	return " (a model of unknown family counts as of every family; name a known model, or list it in the backend's `families`)"
+}
+
 func (r *review) resultOf(answer reply) (history.Ended, *run.Failure) {
 	s := r.subject
 	owes := s.authors.Include(answer.model)
 	if owes && !r.allowsSameFamily {
 		return history.Ended{}, run.Failf(run.SameFamilyQE,
-			"the model that answered, %s, is of an author's family: %s", answer.Reply.Model, shortList(s.authors.Families))
+			"the model that answered, %s, is of an author's family: %s%s", cmp.Or(answer.Reply.Model, "which gave no name"),
+			shortList(s.authors.Families), unknownFamilyHint(s.authors.With(answer.model)))
 	}
 	v := parseVerdict(answer.Reply.Text)
 	ended := history.Ended{State: history.No, Tree: s.tree, Review: &history.Review{

@@ -310,7 +310,7 @@ func (c *caller) settle(lease *budget.Lease, status effect.Status, result effect
 		Spend:        budget.Price(r.Usage, e.program.Backend(lease.Route.Backend).Price, lease.Metered),
 		Input:        r.Usage.Input,
 		Model:        r.Model,
-		Families:     answeredBy(lease.Route, r.Model),
+		Families:     e.answeredBy(lease.Route, r.Model),
 		Fault:        r.Fault,
 		Wrote:        glob.Within(c.call.Writes, result.Changed),
 		Tree:         result.Tree,

@@ -46,7 +46,7 @@ func (e *Engine) lostCall(call *history.Call) *history.Called {
 	}
 	return &history.Called{
 		Spend: budget.Price(reply.Usage, price, call.Metered), Input: reply.Usage.Input,
-		Model: reply.Model, Families: answeredBy(call.Route, reply.Model), Interrupted: true, Lost: true,
+		Model: reply.Model, Families: e.answeredBy(call.Route, reply.Model), Interrupted: true, Lost: true,
 	}
 }
 

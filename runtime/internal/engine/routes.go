@@ -9,6 +9,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/policy"
 	"dzplan/internal/vendors"
+	"dzplan/runtime/backend"
 )
 
 // namedRoutes returns the routes that --model, or else the plan, gives the task.
@@ -46,6 +47,27 @@ func (t *task) lackingOn(route ir.Route) []vendors.Feature {
 	return policy.Lacking(t.engine.program.Backend(route.Backend).Protocol, asked)
 }
 
+// reserveRoutes returns the installed backends of several vendors, if none of a review's
+// own routes is installed and logged in.
+func (t *task) reserveRoutes(own []ir.Route) []ir.Route {
+	e := t.engine
+	isMissing := func(route ir.Route) bool {
+		fault := e.availability().Refusal(route)
+		return fault != nil && (fault.Class == backend.NotInstalled || fault.Class == backend.Login)
+	}
+	switch {
+	case slices.ContainsFunc(own, func(route ir.Route) bool { return !isMissing(route) }):
+		return nil
+	case len(own) == 0 && e.history.Settings.Mocked: // a script counts every backend as installed
+		return nil
+	case t.frame.limitsFamilies: // lint did not count these routes
+		return nil
+	}
+	return slices.DeleteFunc(e.program.ReserveRoutes(), func(route ir.Route) bool {
+		return isMissing(route) || len(t.lackingOn(route)) > 0
+	})
+}
+
 // noteFamilies tells selectors which families may answer the task.
 func (c *caller) noteFamilies() {
 	for _, candidate := range c.policy.Candidates {
@@ -56,8 +78,15 @@ func (c *caller) noteFamilies() {
 // answeredBy returns the families that a call counts as; the first is the stage's
 // `family`. Among the built-in families, the model that really answered decides.
 // Any other backend may be a gateway that only echoes the id it was asked for, so
-// its own family counts as well.
-func answeredBy(route ir.Route, observed string) []string {
+// its own family counts as well, unless it has none of its own.
+func (e *Engine) answeredBy(route ir.Route, observed string) []string {
+	if b := e.program.Backend(route.Backend); b != nil && b.Family == vendors.ByModel {
+		answered := b.Route(observed)
+		if observed == "" || answered.Family == vendors.UnknownFamily && !vendors.Contradicts(observed, route.Model) {
+			return route.Families()
+		}
+		return answered.Families()
+	}
 	isBuiltin := func(family string) bool {
 		return slices.ContainsFunc(ir.Builtins(), func(b *ir.Backend) bool { return b.Family == family })
 	}

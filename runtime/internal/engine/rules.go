@@ -25,6 +25,7 @@ type rule struct {
 func (f *frame) enforce(invariants []*ir.Invariant) {
 	f.rules = slices.Clip(f.rules)
 	for _, inv := range invariants {
+		f.limitsFamilies = f.limitsFamilies || inv.Subject.Asks("family") || inv.Object.Asks("family")
 		if inv.Form == ir.FormAfter || inv.Form == ir.FormIndependent {
 			r := &rule{Invariant: inv, top: f}
 			f.rules = append(f.rules, r)
@@ -37,11 +38,20 @@ func (r *rule) selects(s ir.Selector, t *task) bool { return r.selectsAs(s, t, t
 
 // selectsAs is selects for a task that the given families answer.
 func (r *rule) selectsAs(s ir.Selector, t *task, families []string) bool {
+	return s.Matches(r.traitsOf(t, families))
+}
+
+// surelySelects is selects for the stages that satisfy a rule, which a model of unknown family does not.
+func (r *rule) surelySelects(s ir.Selector, t *task) bool {
+	return s.SurelyMatches(r.traitsOf(t, t.families))
+}
+
+func (r *rule) traitsOf(t *task, families []string) ir.Traits {
 	traits := ir.Traits{Stage: t.stage, Name: strings.TrimPrefix(t.name, r.top.calls), Families: families, Writes: t.claim.writes}
 	for f := t.frame; f != r.top && f.owner != nil; f = f.owner.frame {
 		traits.Inherited = append(traits.Inherited, f.owner.stage.Tags()...)
 	}
-	return s.Matches(traits)
+	return traits
 }
 
 // maySelect is selects for a task that has not run, so only its name and tags are known.
@@ -70,7 +80,7 @@ func (t *task) notePassed() {
 		return
 	}
 	for _, r := range t.frame.rules {
-		if r.Form == ir.FormAfter && r.selects(r.Object, t) {
+		if r.Form == ir.FormAfter && r.surelySelects(r.Object, t) {
 			r.passed = append(r.passed, t)
 		}
 	}
@@ -86,7 +96,7 @@ func (r *rule) selectsVerdict(addr ir.Address) bool {
 	if review := t.ended.Review; r.Fresh && review != nil && review.Shown == nil && t.stage.Flag(kind.AttrIsolated) {
 		return false
 	}
-	return r.selects(r.Object, t)
+	return r.surelySelects(r.Object, t)
 }
 
 // onContent returns the rule in the terms of package provenance.

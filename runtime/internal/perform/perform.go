@@ -111,7 +111,7 @@ func (p *Performer) Statuses() map[string]backend.Status { return Statuses(p.cfg
 // Statuses is [Performer.Statuses] for a run that has no directory yet.
 func Statuses(cfg Config) map[string]backend.Status {
 	statuses := map[string]backend.Status{}
-	for _, b := range cfg.Program.Backends {
+	for _, b := range cfg.Program.AllBackends() {
 		switch driver := cfg.driver(b); {
 		case cfg.Mock != nil:
 			statuses[b.Name] = cfg.Mock.Status(b)

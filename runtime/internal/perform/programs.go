@@ -14,7 +14,7 @@ import (
 func (p *Performer) Programs() map[string][]effect.FileName {
 	root := resolve(p.cfg.Root, maxLinks)
 	programs := map[string][]effect.FileName{}
-	for _, b := range p.cfg.Program.Backends {
+	for _, b := range p.cfg.Program.AllBackends() {
 		var candidates []string
 		for i, arg := range b.Command {
 			if i == 0 && !strings.Contains(arg, "/") {
