@@ -26,6 +26,8 @@ func checkShellInjection(p *pass) {
 		untrusted: origin.Search{Wanted: isUntrusted, Opaque: origin.Value.HasSafeType},
 		modelText: origin.Search{Wanted: isModelText, Opaque: origin.Value.HasSafeType},
 		freeText:  origin.Search{Wanted: isFreeText, Opaque: origin.Value.HasSafeType},
+
+		modelResults: origin.Search{Wanted: isModelResult, Opaque: origin.Value.HasSafeType},
 	}
 	for _, n := range p.Nodes {
 		c.node = n
@@ -62,6 +64,9 @@ func isFreeText(v origin.Value) bool {
 
 func isModelText(v origin.Value) bool { return isFreeText(v) && v.Referent().Stage.Traits.CallsModel }
 
+// isModelResult also takes in the names of the files that a model wrote.
+func isModelResult(v origin.Value) bool { return isResult(v) && v.Referent().Stage.Traits.CallsModel }
+
 func isUntrusted(v origin.Value) bool { return isResult(v) || v.Referent().Kind == facts.RunInput }
 
 // A loop's state can make a list that holds itself, and locals can double one
@@ -74,6 +79,7 @@ const (
 type commandChecker struct {
 	*pass
 	untrusted, results, freeText, modelText origin.Search // each finds a part of what the one before finds
+	modelResults                            origin.Search
 
 	node      *facts.Node
 	stepsLeft int
@@ -177,8 +183,16 @@ func (c *commandChecker) checkUse(use argv.Use, v origin.Value, written *ir.Expr
 	if !found {
 		return
 	}
+	isError := use.Certain
+	if use.Routine {
+		fromModel, found := c.modelResults.From(v)
+		if found {
+			trace = fromModel
+		}
+		isError = isError && found
+	}
 	d := c.diagnosticFor(trace, v, written, "%s %s", nameOf(trace.Origin), problem).WithFix("%s", fix)
-	if use.Certain {
+	if isError {
 		c.report(d)
 		return
 	}

@@ -64,6 +64,9 @@ type Use struct {
 	Certain bool    // otherwise it depends on what the command line does not show
 	By      string  // the program that runs it
 	Channel Channel // for a Script
+
+	// Routine means that plans commonly give trusted text in this way, as in `make PKG=x`.
+	Routine bool
 }
 
 // Worse returns the use that matters more: a certain one, and then that with the worse role.
@@ -76,6 +79,8 @@ func Worse(a, b Use) Use {
 	case a.Certain != b.Certain && b.Certain:
 		return b
 	case a.Certain == b.Certain && b.Role > a.Role:
+		return b
+	case a.Certain == b.Certain && b.Role == a.Role && a.Routine && !b.Routine:
 		return b
 	}
 	return a
@@ -92,6 +97,7 @@ type Reader struct {
 type context struct {
 	guessed bool // the program's name was an argument of one that may not be a wrapper
 	doubt   doubt
+	routine bool // it is run by a tool that is not among strictTools
 
 	stdin        Word
 	stdinUse     Use    // so far
@@ -180,11 +186,14 @@ func (r Reader) Stdin() Use {
 		words := r.stdin
 		words.List = true
 		use, _ = r.Next(words)
+		use.Routine = true
 	case r.stdinIsData:
 	case r.expects == option && r.interpreter.stdin && !r.scriptFlag:
-		use = r.impliedScript()
+		use = r.stdinScript()
 	case r.expects == toolArgument && r.startsShell():
-		use = Use{Role: Script, Certain: !r.guessed, By: r.tool.name, Channel: r.tool.channel}
+		use = r.toolScript()
+		use.Certain = !r.guessed
+		use.Routine = true
 	}
 	return Worse(r.stdinUse, use)
 }
@@ -224,7 +233,7 @@ func (r Reader) then(e expectation) []Reader {
 }
 
 func (r Reader) program(w Word) (Use, []Reader) {
-	use := Use{Role: Program, Certain: true}
+	use := Use{Role: Program, Certain: true, Routine: r.routine}
 	name := programName(w)
 	if t := toolNamed(name); t != nil {
 		return use, r.enterTool(t)

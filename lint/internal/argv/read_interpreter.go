@@ -40,12 +40,19 @@ func (r Reader) impliedScript() Use {
 	return use
 }
 
+// stdinScript is the use of standard input by an interpreter that has no other script.
+func (r Reader) stdinScript() Use {
+	use := r.impliedScript()
+	use.Routine = r.routine
+	return use
+}
+
 func (r Reader) runStdin() []Reader {
 	if r.doubt == languageName { // `python -` is a command
 		r.doubt = noDoubt
 	}
 	if !r.stdinIsData {
-		r.stdinUse = r.impliedScript()
+		r.stdinUse = r.stdinScript()
 	}
 	return r.then(data)
 }

@@ -26,6 +26,7 @@ func precedes(w Word) precedingWord {
 
 func (r Reader) enterTool(t *tool) []Reader {
 	r.invocation = invocation{tool: t}
+	r.routine = r.routine || !t.isStrict()
 	if t.name == "xargs" {
 		r.appendsStdin = !r.stdinIsData
 		r.stdinIsData = true
@@ -43,7 +44,7 @@ func (r Reader) startsShell() bool {
 }
 
 func (r Reader) toolScript() Use {
-	return Use{Role: Script, Certain: true, By: r.tool.name, Channel: r.tool.channel}
+	return Use{Role: Script, Certain: true, By: r.tool.name, Channel: r.tool.channel, Routine: !r.tool.isStrict()}
 }
 
 func (r Reader) toolStep(w Word) (Use, []Reader) {
@@ -55,7 +56,7 @@ func (r Reader) toolStep(w Word) (Use, []Reader) {
 			r.interpreter = in
 			return Use{}, r.then(image)
 		}
-		return Use{Role: Program, Certain: true}, r.then(toolArgument)
+		return Use{Role: Program, Certain: true, Routine: true}, r.then(toolArgument)
 	case image:
 		next := r.then(image)
 		if !strings.HasPrefix(w.Text, "-") {

@@ -53,6 +53,9 @@ var (
 // others, such as watch and script, are too common as ordinary words.
 const guessedTools = "git make gmake ssh su runuser xargs flock rsync tar npx nix-shell hyperfine"
 
+// strictTools do little but run what they are given, so no use of them is [Use.Routine].
+const strictTools = "env sudo doas xargs timeout nice ionice stdbuf time nohup su ssh docker kubectl"
+
 // nameOptions take a value that names something other than a program, in any tool that has them.
 const nameOptions = "--label --labels --add-label --remove-label --lang --language --lexer --syntax --type --kind " +
 	"--name --title --tag --tags --topic --scope --category --component --format --protocol --transport " +
@@ -188,6 +191,11 @@ func toolNamed(name string) *tool {
 		}
 	}
 	return nil
+}
+
+func (t *tool) isStrict() bool {
+	program, _, _ := strings.Cut(t.name, " ")
+	return listed(strictTools, program)
 }
 
 func (t *tool) isWrapper() bool { return t.wraps || t.operands == command }
