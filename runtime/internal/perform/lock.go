@@ -48,6 +48,24 @@ func (c pathClaim) conflicts(d pathClaim) bool {
 	return c.Directory == d.Directory && (overlap(c.Writes, slices.Concat(d.Writes, d.Reads)) || overlap(c.Reads, d.Writes))
 }
 
+// waitMessage says what c is waiting for, or is empty if that is not worth saying.
+func (c pathClaim) waitMessage(holder pathClaim) string {
+	switch {
+	case holder.Run != c.Run:
+		return fmt.Sprintf("waiting for %s of run %s, which holds some of the same paths", holder.Stage, holder.Run)
+	case c.asDeclared().conflicts(holder.asDeclared()):
+		return "" // the engine keeps such stages apart, so the holder has ended and is being unlocked
+	}
+	return fmt.Sprintf("waiting for %s, which holds some of the same paths through a symbolic link", holder.Stage)
+}
+
+// asDeclared returns the claim without the paths that links lead to.
+func (c pathClaim) asDeclared() pathClaim {
+	c.Writes = c.Writes[:min(1, len(c.Writes))]
+	c.Reads = c.Reads[:min(1, len(c.Reads))]
+	return c
+}
+
 // pathLocks are the lock files that a run holds, by stage.
 type pathLocks struct {
 	mu   sync.Mutex
@@ -97,8 +115,8 @@ func (h *handler) Lock(l *effect.Lock) (effect.LockResult, error) {
 		if err != nil || holder == nil {
 			return effect.LockResult{}, err
 		}
-		message := fmt.Sprintf("waiting for %s of run %s, which holds some of the same paths", holder.Stage, holder.Run)
-		if message != announced && h.cfg.Progress != nil {
+		message := claim.waitMessage(*holder)
+		if message != "" && message != announced && h.cfg.Progress != nil {
 			h.cfg.Progress(h.Stage, message)
 			announced = message
 		}
