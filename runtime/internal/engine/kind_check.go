@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"slices"
-
-	"dzplan/internal/glob"
 	"dzplan/internal/kind"
 	"dzplan/runtime/internal/effect"
 )
@@ -19,15 +16,10 @@ func runCheck(t *task, args checkArgs) {
 	t.claim.reads = args.Covers
 	c := &command{task: t, args: args.commandArgs, watch: true}
 	if args.Idempotent && t.provesFresh() {
-		c.runAgain = func(r effect.CommandResult) bool { return rewroteItsFiles(args, r) }
+		// A check that rewrites a lock file voids its own verdict. A second run usually changes nothing.
+		c.runAgain = func(r effect.CommandResult) bool {
+			return r.Exit.Code == 0 && t.engine.provenance().RewroteCovered(t.addr, args.Covers)
+		}
 	}
 	c.run()
-}
-
-// rewroteItsFiles reports whether a check passed, but changed files that it both
-// declares and covers, as one that also formats may. That makes its verdict void.
-func rewroteItsFiles(args checkArgs, r effect.CommandResult) bool {
-	return r.Exit.Code == 0 && slices.ContainsFunc(r.Files, func(f effect.FileChange) bool {
-		return f.Before != "" && glob.Match(args.Writes, string(f.Path)) && glob.Match(args.Covers, string(f.Path))
-	})
 }

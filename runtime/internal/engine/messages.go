@@ -90,3 +90,12 @@ func undeclaredWriteFailure(writes []string, files []effect.FileName) *run.Failu
 	return run.Failf(run.UndeclaredWrite,
 		"it may write %s, but these changed while it ran: %s", shortList(writes), shortList(files))
 }
+
+// commandsBesideHint is for an undeclared write that a command may have made.
+func commandsBesideHint(commands []ir.Address) string {
+	if len(commands) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; if that was %s, which ran at the same time, declare the files in its `writes` or have this stage wait for it",
+		shortList(commands))
+}

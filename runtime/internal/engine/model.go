@@ -363,6 +363,7 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 		ended.Before = r.Before
 		ended.Undeclared = files
 		ended.Failure = undeclaredWriteFailure(t.claim.writes, files)
+		ended.Failure.Detail += commandsBesideHint(e.provenance().CommandsBeside(t.addr))
 		if len(ended.Lost) > 0 {
 			ended.Failure = t.userWorkLostFailure(ended.Lost, files)
 		}

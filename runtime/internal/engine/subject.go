@@ -49,6 +49,7 @@ func subjectOf(t *task, args reviewArgs, attached []effect.Attachment) *subject 
 	if len(s.Covers) > 0 {
 		s.addDiff(args.Since)
 	}
+	s.addMovedFiles()
 	s.JudgesWork = t.engine.provenance().JudgingFiles(s.shown)
 	s.Unseen = t.engine.unseenWork(t.frame.workspace.addr, s.shown)
 	return s
@@ -160,6 +161,16 @@ func (s *subject) addDiff(since string) {
 		s.Texts = append(s.Texts, effect.Attachment{Name: "other-changes.diff", Patch: whole, Only: paths})
 		s.shown = append(s.shown, history.Diff{From: base, To: diff.To, Files: paths})
 		s.addAuthors(index.AuthorsOf(workspace.addr, paths, workspace.forkSeq()))
+	}
+}
+
+// addMovedFiles shows in full each file that a diff may show only as a rename of earlier work.
+func (s *subject) addMovedFiles() {
+	for _, diff := range s.shown {
+		if paths := s.review.engine.provenance().PossiblyMoved(diff); len(paths) > 0 {
+			patch := &effect.Patch{Base: diff.From, Tree: diff.To}
+			s.Texts = append(s.Texts, effect.Attachment{Name: "new-files.diff", Patch: patch, Only: paths})
+		}
 	}
 }
 

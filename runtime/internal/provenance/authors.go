@@ -40,12 +40,45 @@ func (a *attributor) writesIn(w *workspace, until history.Seq) writeLog {
 	log := writeLog{}
 	inTree := a.inheritedAuthors()
 	for _, sp := range w.timeline(until) {
-		for _, path := range a.pathsWrittenBy(sp) {
-			log[path] = append(log[path], a.writeOf(sp, path, inTree))
+		paths := a.pathsWrittenBy(sp)
+		moved := a.authorsOfMoved(sp, paths)
+		for _, path := range paths {
+			write := a.writeOf(sp, path, inTree)
+			write.authors = write.authors.With(moved[path])
+			log[path] = append(log[path], write)
 		}
 		inTree = inTree.With(a.contribution(sp))
 	}
 	return log
+}
+
+// authorsOfMoved returns the earlier authors of those of paths that a span left
+// with the exact content of a file that it removed.
+func (x *Index) authorsOfMoved(sp *span, paths []effect.FileName) map[effect.FileName]policy.Authors {
+	if sp.measured == nil || sp.patches != nil || len(paths) == 0 {
+		return nil
+	}
+	removed := map[effect.Content][]effect.FileName{}
+	for _, f := range sp.measured.Files {
+		if f.After == "" {
+			removed[f.Before] = append(removed[f.Before], f.Path)
+		}
+	}
+	var sources []effect.FileName
+	for _, path := range paths {
+		sources = append(sources, removed[sp.left[path]]...)
+	}
+	if len(sources) == 0 {
+		return nil
+	}
+	log := x.attributor(sources).writesIn(sp.workspace, sp.began)
+	authors := map[effect.FileName]policy.Authors{}
+	for _, path := range paths {
+		for _, source := range removed[sp.left[path]] {
+			authors[path] = authors[path].With(x.authorsSince(log, source, 0))
+		}
+	}
+	return authors
 }
 
 func (a *attributor) pathsWrittenBy(sp *span) []effect.FileName {

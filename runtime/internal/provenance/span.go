@@ -156,6 +156,17 @@ func (x *Index) UndeclaredWrites(addr ir.Address) []effect.FileName {
 	return x.undeclaredIn(sp)
 }
 
+// CommandsBeside returns the commands that ran during a stage's latest call, sorted.
+func (x *Index) CommandsBeside(addr ir.Address) []ir.Address {
+	var commands []ir.Address
+	for _, other := range x.stages[addr].span.beside() {
+		if other.traits.RunsCommand && !other.traits.Polls {
+			commands = append(commands, other.stage)
+		}
+	}
+	return sortedSet(commands)
+}
+
 // UndeclaredBetween is UndeclaredWrites for a call that is measured from one
 // tree, seen at the fact since, and that would end now with another.
 func (x *Index) UndeclaredBetween(

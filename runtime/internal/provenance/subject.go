@@ -62,6 +62,30 @@ func (x *Index) LeftOut(addr ir.Address, diff history.Diff, scope Scope) []effec
 	})
 }
 
+// PossiblyMoved returns the files that a diff creates, if it also removes a file
+// that is part of the change. Git may show such a pair as a rename, without the content.
+func (x *Index) PossiblyMoved(diff history.Diff) []effect.FileName {
+	base := x.Base("")
+	if diff.Whole || !x.contents.has(base, diff.From, diff.To) {
+		return nil
+	}
+	var created []effect.FileName
+	removesWork := false
+	for _, path := range diff.Files {
+		before := x.contents.at(diff.From, path)
+		switch {
+		case before == "":
+			created = append(created, path)
+		case x.contents.at(diff.To, path) == "" && before != x.contents.at(base, path):
+			removesWork = true
+		}
+	}
+	if !removesWork {
+		return nil
+	}
+	return created
+}
+
 // isDeclaredWork reports whether a write is a patch, or an agent's within its `writes`.
 func (w write) isDeclaredWork(path effect.FileName) bool {
 	return w.patches != nil || w.traits.Authors() && glob.Match(w.writes, string(path))

@@ -50,6 +50,19 @@ func (x *Index) voidedBy(v *verdict, covers []string) (changed []effect.FileName
 	}), true
 }
 
+// RewroteCovered reports whether a covered file that was there before, and is no
+// artifact, changed during a check's latest run.
+func (x *Index) RewroteCovered(addr ir.Address, covers []string) bool {
+	sp := x.stages[addr].span
+	if sp.measured == nil {
+		return false
+	}
+	outputs := x.checkOutputs(sp.workspace)
+	return slices.ContainsFunc(sp.measured.Files, func(f effect.FileChange) bool {
+		return f.Before != "" && outputs[f.Path][f.Before] != artifact && glob.Match(covers, string(f.Path))
+	})
+}
+
 // diffsOf returns what a review was shown.
 func (x *Index) diffsOf(v *verdict) []history.Diff {
 	review := v.result.Review
