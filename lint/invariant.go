@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/logic"
@@ -150,7 +151,7 @@ func (t *invariantCheck) matches(selector ir.Selector, n *facts.Node, traits ir.
 	for _, family := range families {
 		for _, paths := range writes {
 			traits.Families = family
-			traits.Writes = paths
+			traits.Writes = glob.WithLikelyDirectories(paths)
 			if surely && !selector.SurelyMatches(traits) || !surely && selector.Matches(traits) {
 				return !surely
 			}

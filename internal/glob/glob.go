@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -59,6 +61,22 @@ func WithDirectories(patterns []string) []string {
 		all = append(all, pattern)
 		if r, _ := parse(pattern); len(r.withDirectories(anyDirectory).alternatives) == 2*len(r.alternatives) {
 			all = append(all, pattern+"/**")
+		}
+	}
+	return all
+}
+
+// WithLikelyDirectories is WithDirectories for the names that look like those of
+// directories: "src" does, and "go.mod", ".env" and "Makefile" do not.
+func WithLikelyDirectories(patterns []string) []string {
+	var all []string
+	for _, pattern := range patterns {
+		name := pattern[strings.LastIndexAny(pattern, "/!")+1:]
+		first, _ := utf8.DecodeRuneInString(name)
+		if strings.Contains(name, ".") || unicode.IsUpper(first) {
+			all = append(all, pattern)
+		} else {
+			all = append(all, WithDirectories([]string{pattern})...)
 		}
 	}
 	return all

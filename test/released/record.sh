@@ -42,7 +42,7 @@ for name; do
 		pauses $start
 		pauses dzplan resume stored --arg name=everyone
 		;;
-	workspace | paths)
+	workspace | paths | verdicts)
 		pauses $start
 		;;
 	fanout)

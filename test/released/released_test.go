@@ -162,6 +162,24 @@ func TestResumeWithANewHome(t *testing.T) {
 	assert.Contains(t, resume(root, "--arg", "approve=yes"), `"files":["all.txt","one.txt","two.txt"]`)
 }
 
+func TestResumeAsksOnlyForTheVerdictThatItCannotUse(t *testing.T) {
+	binary, tools := testenv.Build(t, "dzplan/cmd/dzplan"), testenv.Tools(t)
+	root := restore(t, "verdicts")
+	resume := func(flags ...string) string {
+		cmd := exec.CommandContext(t.Context(), binary, append([]string{"resume", "stored", "--json"}, flags...)...)
+		cmd.Dir = filepath.Join(root, "project")
+		cmd.Env = testenv.Sandbox(t, tools)
+		out, _ := cmd.Output() // the output has the exit code
+		return string(out)
+	}
+	paused := resume("--arg", "approve=yes")
+	assert.Contains(t, paused, `"reason":"stale-evidence"`)
+	assert.Contains(t, paused, `"redo":["qe"]`)
+	assert.NotContains(t, paused, "report.txt changed")
+	assert.Contains(t, resume("--redo", "qe"), `"reason":"plan-pause"`)
+	assert.Contains(t, resume("--arg", "approve=yes"), `"status":"completed"`)
+}
+
 func TestEveryReleasedKindHasAFinishedStage(t *testing.T) {
 	var kinds []string
 	kindOf := map[string]string{}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -132,7 +133,7 @@ func (c *command) resultOf(r effect.CommandResult) history.Ended {
 		ended.State = history.No
 		return ended
 	}
-	ended.Failure = c.failureOf(r.Exit)
+	ended.Failure = cmp.Or(c.failureOf(r.Exit), c.task.evadedRule(r.Changed))
 	if ended.Failure != nil {
 		ended.State = history.Failed
 	}

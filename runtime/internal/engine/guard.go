@@ -84,6 +84,12 @@ func (t *task) staleHold(stale []breach) *run.Hold {
 
 func (r *rule) namedBreaches(t *task) []breach {
 	breaches := r.breaches(t)
+	if len(breaches) > 0 {
+		if reviews := r.reviewsToRepeat(); reviews != nil {
+			detail := "an earlier release did not record which files " + shortList(reviews) + " could read"
+			breaches = []breach{{detail: detail, stale: true, redo: reviews}}
+		}
+	}
 	for i, b := range breaches {
 		breaches[i].detail = fmt.Sprintf("invariant %q: %s", r.Name, b.detail)
 	}

@@ -70,6 +70,12 @@ func agentResult(t *task, args agentArgs, r reply) history.Ended {
 	}
 	slices.Sort(ended.Files)
 	ended.Files = slices.Compact(ended.Files)
+	if failure := t.evadedRule(ended.Files); failure != nil {
+		ended.State = history.Failed
+		ended.IfAccepted = history.OK
+		ended.Failure = failure
+		return ended
+	}
 	if len(args.Writes) == 0 || !args.MustWrite || len(r.Landed) > 0 {
 		return ended
 	}

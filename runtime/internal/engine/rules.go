@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
 	"dzplan/internal/kind"
 	"dzplan/internal/policy"
 	"dzplan/internal/values"
 	"dzplan/lang/types"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/run"
@@ -26,9 +28,9 @@ func (f *frame) enforce(invariants []*ir.Invariant) {
 	f.rules = slices.Clip(f.rules)
 	for _, inv := range invariants {
 		f.limitsFamilies = f.limitsFamilies || inv.Subject.Asks("family") || inv.Object.Asks("family")
+		r := &rule{Invariant: inv, top: f}
+		f.rules = append(f.rules, r)
 		if inv.Form == ir.FormAfter || inv.Form == ir.FormIndependent {
-			r := &rule{Invariant: inv, top: f}
-			f.rules = append(f.rules, r)
 			f.engine.rules = append(f.engine.rules, r)
 		}
 	}
@@ -48,10 +50,47 @@ func (r *rule) surelySelects(s ir.Selector, t *task) bool {
 
 func (r *rule) traitsOf(t *task, families []string) ir.Traits {
 	traits := ir.Traits{Stage: t.stage, Name: strings.TrimPrefix(t.name, r.top.calls), Families: families, Writes: t.claim.writes}
+	if !t.traits().AppliesPatches { // an apply claims files, never directories
+		traits.Writes = glob.WithLikelyDirectories(traits.Writes)
+	}
 	for f := t.frame; f != r.top && f.owner != nil; f = f.owner.frame {
 		traits.Inherited = append(traits.Inherited, f.owner.stage.Tags()...)
 	}
 	return traits
+}
+
+// evadedRule returns a failure if the task wrote inside a name that a rule's
+// `writes` test took for a file, so that the rule was not applied to it.
+func (t *task) evadedRule(changed []effect.FileName) *run.Failure {
+	for _, r := range t.frame.rules {
+		selectors := []ir.Selector{r.Subject, r.Object}
+		if r.Form == ir.FormAfter {
+			selectors = selectors[:1] // a B that was not counted breaks nothing
+		}
+		for _, s := range selectors {
+			if path, found := r.fileThatSelects(s, t, changed); found {
+				return run.Failf(run.InvariantBroken, "invariant %q: it wrote %s and so matches %s, which its `writes` did not show; "+
+					"write a directory there as \"NAME/**\"", r.Name, path, s)
+			}
+		}
+	}
+	return nil
+}
+
+// fileThatSelects returns a declared, changed file by which a selector picks a task that it did not pick before.
+func (r *rule) fileThatSelects(s ir.Selector, t *task, changed []effect.FileName) (effect.FileName, bool) {
+	if !s.Asks("writes") || r.selects(s, t) {
+		return "", false
+	}
+	traits := r.traitsOf(t, t.families)
+	declared := slices.Clip(traits.Writes)
+	for _, path := range glob.Within(t.claim.writes, changed) {
+		traits.Writes = append(declared, glob.Literal(string(path)))
+		if s.Matches(traits) {
+			return path, true
+		}
+	}
+	return "", false
 }
 
 // maySelect is selects for a task that has not run, so only its name and tags are known.
@@ -92,11 +131,26 @@ func (r *rule) selectsVerdict(addr ir.Address) bool {
 	if t == nil || t.ended == nil {
 		return false
 	}
-	// The first release did not record which files an isolated reviewer could read.
-	if review := t.ended.Review; r.Fresh && review != nil && review.Shown == nil && t.stage.Flag(kind.AttrIsolated) {
-		return false
+	return r.surelySelects(r.Object, t) && (!r.Fresh || !t.lacksRecordOfFiles())
+}
+
+// lacksRecordOfFiles reports whether a task that has ended is an isolated review
+// of the first release, which did not record which files the reviewer could read.
+func (t *task) lacksRecordOfFiles() bool {
+	review := t.ended.Review
+	return review != nil && review.Shown == nil && t.stage.Flag(kind.AttrIsolated)
+}
+
+// reviewsToRepeat returns the passed reviews that a `fresh` rule cannot count until they are given again.
+func (r *rule) reviewsToRepeat() []ir.Address {
+	var reviews []ir.Address
+	for _, t := range r.top.engine.finished {
+		passed := t.ended.State == history.OK
+		if r.Fresh && passed && t.lacksRecordOfFiles() && r.surelySelects(r.Object, t) {
+			reviews = append(reviews, t.addr)
+		}
 	}
-	return r.surelySelects(r.Object, t)
+	return reviews
 }
 
 // onContent returns the rule in the terms of package provenance.

@@ -58,6 +58,8 @@ func (x *Index) changesByCheck(sp *span) []effect.FileChange {
 	var changes []effect.FileChange
 	if sp.measured != nil {
 		changes = slices.Clone(sp.measured.Files)
+	} else {
+		changes = x.rewrittenInFirstRelease(sp)
 	}
 	for _, path := range sp.added {
 		if content, known := x.leftAs(sp, path); known {
@@ -75,6 +77,19 @@ func (x *Index) changesByCheck(sp *span) []effect.FileChange {
 			}
 			return !known || slices.Contains(theirs, f.Path) || glob.Match(other.writes, string(f.Path))
 		})
+	}
+	return changes
+}
+
+// rewrittenInFirstRelease returns the existing files that changed during a check
+// of the first release, which listed only the files that a check added.
+func (x *Index) rewrittenInFirstRelease(sp *span) []effect.FileChange {
+	paths, _ := x.Diff(sp.before.tree, sp.after) // none if the trees are not known
+	var changes []effect.FileChange
+	for _, path := range paths {
+		if before := x.contents.at(sp.before.tree, path); before != "" {
+			changes = append(changes, effect.FileChange{Path: path, Before: before, After: x.contents.at(sp.after, path)})
+		}
 	}
 	return changes
 }
