@@ -29,6 +29,7 @@ var protocols = []Protocol{
 	{
 		Name:        "codex",
 		LandingWait: 30 * time.Second, // its edits have been seen to appear after it exits
+		Features:    []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env},
 		Backends: []Backend{{
 			Name:          "codex",
 			Family:        "openai",
@@ -45,7 +46,8 @@ var protocols = []Protocol{
 		}},
 	},
 	{
-		Name: "gemini",
+		Name:     "gemini",
+		Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns},
 		Backends: []Backend{{
 			Name:          "gemini",
 			Family:        "google",

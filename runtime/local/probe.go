@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/perform"
@@ -20,6 +21,20 @@ func (h *Host) Version(ctx context.Context, b *ir.Backend) (installed, tested st
 		err = validate.AsFailure(run.HostFailed, err)
 	}
 	return installed, tested, err
+}
+
+// Check returns a fault that every call of a backend would meet, or nil if its
+// driver finds none. It calls no model.
+func (h *Host) Check(ctx context.Context, b *ir.Backend) *backend.Fault {
+	driver := h.drivers[b.Protocol]
+	if b.Protocol == vendors.CustomProtocol {
+		driver = h.drivers[b.Name]
+	}
+	checker, ok := driver.(backend.Checker)
+	if !ok {
+		return nil
+	}
+	return checker.Check(ctx, backend.Setup{Backend: b, Root: h.root, Environ: h.environ}, backend.ReadOnly)
 }
 
 // Probe makes one small read-only call of a backend, which may cost money. It

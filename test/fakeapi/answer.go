@@ -87,6 +87,9 @@ func responsesAnswer(x *exchange) {
 		item = function("exec_command", object{"cmd": x.Shell})
 	case x.Tool != "":
 		item = function(x.Tool, x.Input)
+		if x.Namespace != "" {
+			item["namespace"] = x.Namespace
+		}
 	}
 	response := object{"id": "resp_" + x.id, "model": x.Model}
 	x.w.Header().Set("OpenAI-Model", x.Model)

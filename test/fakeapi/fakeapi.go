@@ -38,6 +38,9 @@ type Step struct {
 	Input   map[string]any
 	Model   string // to report in place of the one asked for
 	Ending  Ending
+
+	Namespace string            // of Tool, in the Responses API
+	Headers   map[string]string // to add to the response
 }
 
 // An Ending is how a reply's stream ends.
@@ -157,6 +160,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 	x.Model = cmp.Or(x.Model, asked.Model, inPath)
 	x.streaming = asked.Stream || strings.HasPrefix(method, "stream")
+	for name, value := range x.Headers {
+		w.Header().Set(name, value)
+	}
 	if x.Error != "" {
 		api.refuse(x)
 	} else {

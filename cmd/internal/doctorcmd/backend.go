@@ -73,6 +73,9 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 		c.Credential = "" // with key_env, it uses no other
 		c.add(levelWarning, b.KeyEnv+" is not set, and key_env names it", "set "+b.KeyEnv+" to the API key")
 	}
+	if c.Ready {
+		d.checkSetup(ctx, c, b)
+	}
 	var answered string
 	if d.probe && c.Ready {
 		answered = d.checkCall(ctx, c, b)
@@ -85,6 +88,8 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 
 	billing := ""
 	switch {
+	case c.Tested != "" && c.Credential == "" && b.Billing == "":
+		c.Billing = "unknown"
 	case status.Metered:
 		c.Billing = "metered"
 		billing = "billed per call"
@@ -138,6 +143,26 @@ func (d *doctor) checkVersion(ctx context.Context, c *backendCheck, b *ir.Backen
 		c.add(levelWarning, "it is newer than the tested "+c.Tested,
 			"try it with `dzplan doctor --probe`, and if that fails "+install)
 	}
+}
+
+// checkSetup reports what the backend's driver can find wrong without a call, such as a sandbox that cannot start.
+func (d *doctor) checkSetup(ctx context.Context, c *backendCheck, b *ir.Backend) {
+	ctx, cancel := d.withTimeout(ctx, versionTimeout)
+	defer cancel()
+	fault := d.host.Check(ctx, b)
+	if fault == nil || fault.Class == backend.Login && c.Credential == "" { // that has a warning of its own
+		return
+	}
+	level := levelError
+	if fault.Class == backend.Login {
+		level = levelWarning
+	}
+	c.Ready = false
+	problem, remedy, found := strings.Cut(humanize.FirstLine(fault.Detail), "; ")
+	if !found {
+		remedy = remedyFor(fault, b)
+	}
+	c.add(level, problem, remedy)
 }
 
 func commandOf(b *ir.Backend) []string {

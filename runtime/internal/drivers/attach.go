@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -23,6 +24,9 @@ func inlineAttachments(req backend.Request) (string, *backend.Fault) {
 	err := filepath.WalkDir(req.Files, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
+		}
+		if slices.ContainsFunc(req.Images, func(image backend.Image) bool { return image.Path == path }) {
+			return nil // the driver sends it as an image
 		}
 		if info, err := entry.Info(); err == nil && int64(prompt.Len())+info.Size() > maxReply {
 			return fmt.Errorf("with %s it would exceed %d MiB", entry.Name(), maxReply>>20)

@@ -2,15 +2,12 @@ package drivers
 
 import (
 	"context"
-	"encoding/json"
-	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers/schema"
 )
@@ -29,183 +26,163 @@ func (codex) Status(s backend.Setup) backend.Status {
 	return programStatus(s, config.env, credential, metered)
 }
 
+// Check finds a missing login, and a sandbox that cannot start.
+func (codex) Check(ctx context.Context, s backend.Setup, access backend.Access) *backend.Fault {
+	config := readCodexConfig(s)
+	argv, fault := prepareCommand(s, config.env)
+	if fault != nil {
+		return fault
+	}
+	if access != backend.Isolated {
+		if fault := codexSandboxFault(ctx, argv, config.env, s.Root); fault != nil {
+			return fault
+		}
+	}
+	if key := config.Providers[config.Provider].EnvKey; key != "" && config.env.get(key) == "" {
+		return faultf(backend.Login, "%s is not set; Codex's provider %q takes its API key from there", key, config.Provider)
+	}
+	// A gateway may need no credential.
+	if credential, _ := config.credential(s); credential != "" || config.BaseURL != "" || config.unparsable {
+		return nil
+	}
+	if _, printed := askCodex(ctx, argv, config.env, s.Root, "login", "status"); strings.Contains(printed, "Not logged in") {
+		cli, _ := vendors.CLI("codex")
+		return faultf(backend.Login, "Codex is not logged in; %s", cli.Login)
+	}
+	return nil
+}
+
 func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	config := readCodexConfig(req.Setup)
-	argv, fault := prepareCommand(req.Setup, config.env)
-	prompt := req.Prompt
-	if fault == nil && !codexOffers(req, "shell") { // its only way to read a file
-		prompt, fault = inlineAttachments(req)
-	}
-	if n := utf8.RuneCountInString(prompt); n > maxCodexPrompt {
-		fault = faultf(backend.Rejected,
-			"the prompt has %d characters and Codex takes %d; give large texts to the stage by attach",
-			n, maxCodexPrompt)
-	}
+	program, fault := prepareCommand(req.Setup, config.env)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
+	prompt, fault := codexPrompt(req)
+	if fault != nil {
+		return backend.Reply{Fault: fault}
+	}
+	system, fault := systemWithSkills(req, codexOffers(req, "shell"))
+	if fault != nil {
+		return backend.Reply{Fault: fault}
+	}
+	home, err := newCodexHome(config, req)
+	if err != nil {
+		return failedReply(err)
+	}
+	defer home.remove()
+	before, fault := home.restoreSession(req.Session.From, system)
+	if fault != nil {
+		return backend.Reply{Fault: fault}
+	}
+	writable, removeCreated := codexWritableDirs(req, callEnv(req, config.env))
+	defer removeCreated()
+	args, err := codexArguments(req, home, system, before.thread, writable)
+	if err != nil {
+		return failedReply(err)
+	}
 
-	settings := slices.Concat(config.withoutRetries(req.Setup), codexAccess(req, config), config.trustWorktree(req))
-	argv = append(argv, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox")
-	if req.Access == backend.Write {
-		argv = append(argv, "workspace-write")
-	} else {
-		argv = append(argv, "read-only", "--ignore-rules") // a rule can let a command out of the sandbox
-	}
-	if req.Model != "" {
-		argv = append(argv, "--model", req.Model)
-	}
-	if req.Effort != "" {
-		settings = append(settings, "model_reasoning_effort="+tomlString(req.Effort))
-	}
-	if req.Output != nil {
-		file, err := writeSchema(req, schema.Strict)
-		if err != nil {
-			return failedReply(err)
+	events := new(codexStream)
+	reply := runCLI(ctx, req, slices.Concat(program, args), home.env(), prompt, events)
+	after := readCodexRollouts(home.sessions)
+	reply = after.amend(reply, before)
+	reply.Notices = slices.Concat(reply.Notices, config.notices(req), home.saveLogin())
+	for _, denial := range reply.Denials[len(events.denials):] { // those that were only on stderr
+		if req.Progress != nil {
+			req.Progress("denied: " + denial)
 		}
-		argv = append(argv, "--output-schema", file)
 	}
-	for _, setting := range settings {
-		argv = append(argv, "-c", setting)
+
+	// Without its sandbox Codex fails every command and edit, and still reports success.
+	needsSandbox := req.Access == backend.Write || codexOffers(req, "shell")
+	sandboxInDoubt := !events.commandWorked && (events.toolFailed || after.thread != "")
+	switch {
+	case events.serverFailed && len(req.MCP) > 0:
+		cause := reply.Fault.Detail
+		reply.Fault = faultf(backend.Rejected, "%s\n%s", mcpLaunchers(home.dir).fault(req.MCP).Detail, cause)
+	case reply.Fault == nil && needsSandbox && sandboxInDoubt:
+		reply.Fault = codexSandboxFault(ctx, program, config.env, req.Dir)
 	}
-	reply := runCLI(ctx, req, append(argv, "-"), config.env, prompt, new(codexStream))
+	if reply.Fault != nil {
+		reply.Text = ""
+	}
 	reply.Text = schema.Strict.Read(reply.Text, req.Output)
 	return reply
 }
 
-// codexOffers reports whether the stage leaves the model a tool or an MCP server.
-func codexOffers(req backend.Request, tool string) bool {
-	return req.Access != backend.Isolated && (req.Tools == nil || slices.Contains(req.Tools, tool))
+func codexPrompt(req backend.Request) (prompt string, fault *backend.Fault) {
+	for _, image := range req.Images {
+		if _, err := os.Stat(image.Path); err != nil { // Codex would go on without it
+			return "", faultf(backend.Rejected, "cannot attach an image: %v", err)
+		}
+	}
+	prompt = req.Prompt
+	if !codexOffers(req, "shell") { // its only way to read a file
+		prompt, fault = inlineAttachments(req)
+	}
+	if n := utf8.RuneCountInString(prompt); n > maxCodexPrompt {
+		return "", faultf(backend.Rejected,
+			"the prompt has %d characters and Codex takes %d; give large texts to the stage by attach",
+			n, maxCodexPrompt)
+	}
+	return prompt, fault
 }
 
-func codexAccess(req backend.Request, config codexConfig) []string {
-	settings := []string{"approval_policy=never"}
-	if !codexOffers(req, "shell") {
-		settings = append(settings, "features.shell_tool=false")
+// codexArguments returns the arguments of a call, which continues a thread if it is given one.
+func codexArguments(req backend.Request, home codexHome, system, thread string, writable []string) ([]string, error) {
+	config := home.config
+	// Without --cd, a resumed thread works in the directory where it began.
+	args := []string{"exec", "--json", "--skip-git-repo-check", "--cd", req.Dir, "--sandbox"}
+	if req.Access == backend.Write {
+		args = append(args, "workspace-write")
+	} else {
+		args = append(args, "read-only", "--ignore-rules") // a rule can let a command out of the sandbox
 	}
-	if !codexOffers(req, "view_image") {
-		settings = append(settings, "features.view_image=false")
+	if !home.isMirror() {
+		args = append(args, "--ephemeral")
 	}
-	if !codexOffers(req, "spawn_agent") {
-		settings = append(settings, "agents.enabled=false")
+	for _, dir := range writable {
+		args = append(args, "--add-dir", dir)
 	}
-	if !codexOffers(req, "web_search") || isReview(req) {
-		settings = append(settings, "web_search=disabled")
+	if req.Model != "" {
+		args = append(args, "--model", req.Model)
 	}
-	if req.Access == backend.Write && req.Tools == nil {
-		return settings
+	if req.Output != nil {
+		file, err := writeSchema(req, schema.Strict)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--output-schema", file)
 	}
 
-	// MCP servers, apps and plugins run outside the sandbox.
-	settings = append(settings, "features.apps=false", "features.plugins=false")
-	if servers := codexServersOff(req, config); servers != nil {
-		settings = append(settings, "mcp_servers={"+strings.Join(servers, ",")+"}")
+	var settings []string
+	if thread != "" && !config.localModel { // or the thread would keep the provider that it began with
+		settings = append(settings, "model_provider="+tomlString(config.Provider))
 	}
-	if isReview(req) {
-		settings = append(settings, codexIgnoreRepository(req)...)
+	settings = slices.Concat(settings, config.withoutRetries(req.Setup), home.settings(),
+		codexAccess(req), codexServers(req, config, mcpLaunchers(home.dir)), config.trustWorktree(req))
+	if req.Effort != "" {
+		settings = append(settings, "model_reasoning_effort="+tomlString(req.Effort))
 	}
-	return settings
-}
+	if system != "" {
+		settings = append(settings, "developer_instructions="+tomlString(config.instructions(req)+tagCodexSystem(system)))
+	}
+	// Codex calls -c deprecated, so it is kept for settings that have no flag.
+	// A file would not do for those, since the project's config.toml outranks every other.
+	for _, setting := range settings {
+		if feature, ok := strings.CutPrefix(setting, "features."); ok && strings.HasSuffix(feature, "=false") {
+			args = append(args, "--disable", strings.TrimSuffix(feature, "=false"))
+		} else {
+			args = append(args, "-c", setting)
+		}
+	}
 
-// codexServersOff returns a table entry for each MCP server that the stage does
-// not name, be it the user's, the system's or the project's.
-func codexServersOff(req backend.Request, config codexConfig) []string {
-	off := map[string]string{}
-	files := []string{"/etc/codex/config.toml"}
-	if !isReview(req) { // a reviewer loads nothing of the project
-		for _, dir := range ancestors(req.Dir) {
-			files = append(files, filepath.Join(dir, ".codex", "config.toml"))
-		}
+	if thread != "" {
+		// Not fork, which refers to its parent by a byte offset that redaction would move.
+		args = append(args, "resume", thread)
 	}
-	for _, file := range files {
-		// Codex may skip the file, and then refuses a server with no transport.
-		for name, server := range readCodexFile(file).MCPServers {
-			off[name] = `command="false",`
-			if server.URL != "" {
-				off[name] = `url="http://localhost",`
-			}
-		}
+	for _, image := range req.Images {
+		args = append(args, "--image="+image.Path)
 	}
-	for name := range config.MCPServers {
-		off[name] = ""
-	}
-	var entries []string
-	for _, name := range slices.Sorted(maps.Keys(off)) {
-		if !slices.Contains(req.Tools, name) {
-			entries = append(entries, tomlString(name)+"={"+off[name]+"enabled=false}")
-		}
-	}
-	return entries
-}
-
-// codexIgnoreRepository returns the settings that keep the repository's
-// instructions, hooks and skills from a reviewer. The user may have trusted any
-// directory from the workspace up, and skills load even from one that is not trusted.
-func codexIgnoreRepository(req backend.Request) []string {
-	var projects, skills []string
-	for _, dir := range ancestors(req.Dir, req.Root) {
-		projects = append(projects, tomlString(dir)+`={trust_level="untrusted"}`)
-		files := skillFiles(filepath.Join(dir, ".agents", "skills"))
-		files = append(files, skillFiles(filepath.Join(dir, ".codex", "skills"))...)
-		for _, file := range files {
-			skills = append(skills, "{path="+tomlString(file)+",enabled=false}")
-		}
-	}
-	settings := []string{
-		"project_doc_max_bytes=0",
-		"features.hooks=false",
-		"projects={" + strings.Join(projects, ",") + "}",
-	}
-	if skills != nil {
-		settings = append(settings, "skills.config=["+strings.Join(skills, ",")+"]")
-	}
-	return settings
-}
-
-// ancestors returns the directories and all above them, as given and with symbolic
-// links resolved.
-func ancestors(dirs ...string) []string {
-	var all []string
-	for _, given := range dirs {
-		resolved, _ := filepath.EvalSymlinks(given)
-		for _, dir := range []string{given, resolved} {
-			for ; filepath.IsAbs(dir) && !slices.Contains(all, dir); dir = filepath.Dir(dir) {
-				all = append(all, dir)
-			}
-		}
-	}
-	return all
-}
-
-// skillFiles finds each SKILL.md below root. Like Codex it follows links, to a
-// limited depth.
-func skillFiles(root string) []string {
-	const maxDepth = 6
-	var files []string
-	seen := map[string]int{} // the most depth that a directory has been searched with
-	var search func(dir string, depth int)
-	search = func(dir string, depth int) {
-		dir, err := filepath.EvalSymlinks(dir)
-		if err != nil || seen[dir] >= depth {
-			return
-		}
-		seen[dir] = depth
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			path := filepath.Join(dir, entry.Name())
-			if entry.Name() == "SKILL.md" {
-				files = append(files, path)
-			} else if entry.Type()&(fs.ModeDir|fs.ModeSymlink) != 0 {
-				search(path, depth-1)
-			}
-		}
-	}
-	search(root, maxDepth+1)
-	return files
-}
-
-// tomlString quotes text. JSON's strings are TOML's, except for DEL.
-func tomlString(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
+	return append(args, "-"), nil
 }

@@ -1,6 +1,7 @@
 package drivers
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,11 @@ type codexStream struct {
 	model   string // named only when it is not the one asked for
 	denials []string
 	last    *codexEvent // turn.completed or turn.failed; other errors may be temporary
+
+	commandWorked bool // so the sandbox can start
+	toolFailed    bool
+	serverFailed  bool // a required MCP server did not start
+	notices       []string
 }
 
 type codexEvent struct {
@@ -29,6 +35,7 @@ type codexEvent struct {
 }
 
 type codexItem struct {
+	ID      string `json:"id"`
 	Type    string `json:"type"`
 	Status  string `json:"status"`
 	Text    string `json:"text"`
@@ -40,12 +47,20 @@ type codexItem struct {
 	Changes []struct {
 		Path string `json:"path"`
 	} `json:"changes"`
+	Error struct {
+		Message string `json:"message"`
+	} `json:"error"`
 }
+
+const codexServerFailure = "required MCP servers failed to initialize"
 
 var (
 	codexRerouted = lazyRegexp(`^model rerouted: \S+ -> (\S+)`)
 	codexStatus   = lazyRegexp(`(?:unexpected status|last status:) (\d{3})`)
 	codexRefusal  = lazyRegexp(`codex_core::tools::router: error=(.*rejected.*)`)
+
+	// How common runtimes report a socket that the sandbox refused.
+	codexSocketRefused = lazyRegexp(`(?is)\b(?:listen|bind|socket|connect)\w*\b.{0,300}operation not permitted`)
 )
 
 func (s *codexStream) event(line []byte) activity {
@@ -58,7 +73,14 @@ func (s *codexStream) event(line []byte) activity {
 		s.last = &e
 		return activity{final: true}
 	case "item.started", "item.updated", "item.completed":
-		return s.item(e.Item)
+		a := s.item(e.Item)
+		switch {
+		case e.Type == "item.completed":
+			a.ended = []string{e.Item.ID}
+		case e.Type == "item.started" && e.Item.Type != "todo_list": // which stays open for the whole turn
+			a.started = []string{e.Item.ID}
+		}
+		return a
 	}
 	return activity{}
 }
@@ -78,23 +100,56 @@ func (s *codexStream) item(item codexItem) activity {
 		}
 	case "command_execution":
 		action = summarize(item.Command)
+		s.commandWorked = s.commandWorked || item.Status == "completed"
 	case "file_change":
 		if len(item.Changes) > 0 {
 			action = summarize("edit " + item.Changes[0].Path)
 		}
 	}
-	if item.Status == "declined" || strings.Contains(item.Output, "Read-only file system") {
+	s.toolFailed = s.toolFailed || item.Status == "failed"
+	if s.refused(item) {
 		s.denials = addDenial(s.denials, action)
+		action = "denied: " + action
 	}
 	return activity{working: true, action: action}
 }
 
+// refused reports whether Codex or its sandbox refused a tool call, and notes the remedy.
+func (s *codexStream) refused(item codexItem) bool {
+	var notice string
+	switch {
+	case item.Status == "declined":
+		return true
+	case strings.Contains(item.Error.Message, "requires approval"):
+		notice = "Codex refused a tool of an MCP server that the stage does not name; name the server in extra_tools"
+	case strings.Contains(item.Output, "Read-only file system"),
+		item.Status == "failed" && strings.Contains(item.Output, "read-only file system"):
+		notice = "Codex's sandbox refused a write; a stage with writes can change build caches, " +
+			"the workspace except .git, and the sandbox_workspace_write.writable_roots of Codex's config.toml"
+	case item.Status == "failed" && codexSocketRefused().MatchString(item.Output):
+		notice = "Codex's sandbox refused a socket, as it does even on loopback; " +
+			`extra_tools = ["network"] gives the network to a stage with writes`
+	default:
+		return false
+	}
+	if !slices.Contains(s.notices, notice) {
+		s.notices = append(s.notices, notice)
+	}
+	return true
+}
+
 func (s *codexStream) reply(end programEnd) backend.Reply {
-	reply := backend.Reply{Model: s.model, Denials: s.denials}
+	reply := backend.Reply{Model: s.model, Denials: s.denials, Notices: s.notices}
 	for _, m := range codexRefusal().FindAllStringSubmatch(end.stderr, -1) { // a refused patch shows nowhere else
 		reply.Denials = addDenial(reply.Denials, summarize(m[1]))
 	}
 	switch {
+	case s.last == nil && strings.Contains(end.stderr, codexServerFailure):
+		s.serverFailed = true
+		_, cause, _ := strings.Cut(end.stderr, codexServerFailure)
+		reply.Fault = faultf(backend.Rejected, "Codex's %s%s", codexServerFailure, summarize(cause))
+	case s.last == nil && strings.Contains(end.stderr, "thread/resume"):
+		reply.Fault = faultf(backend.SessionLost, "Codex cannot continue the conversation: %s", end.describe())
 	case s.last == nil:
 		reply.Fault = end.noResultFault()
 	case s.last.Type == "turn.failed":

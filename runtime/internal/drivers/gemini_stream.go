@@ -3,7 +3,9 @@ package drivers
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"dzplan/runtime/backend"
 )
@@ -13,7 +15,8 @@ type geminiStream struct {
 	recording string // the file in which the CLI records the model's responses, if any
 
 	answer  replyBuilder
-	worked  bool
+	worked  atomic.Bool       // also read by the goroutine that copies stderr
+	hooked  bool              // a hook made the model go on after its answer
 	calls   map[string]string // what each unanswered tool call is about, by its id
 	denials []string
 	problem string // the latest error event
@@ -48,9 +51,11 @@ type geminiTokens struct {
 
 // The CLI's own exit codes.
 const (
-	geminiExitAuth  = 41
-	geminiExitInput = 42
-	geminiExitSetup = 52
+	geminiExitAuth    = 41
+	geminiExitInput   = 42
+	geminiExitSandbox = 44
+	geminiExitSetup   = 52
+	geminiExitTurns   = 53
 )
 
 func (s *geminiStream) event(line []byte) activity {
@@ -61,28 +66,35 @@ func (s *geminiStream) event(line []byte) activity {
 	switch e.Type {
 	case "message":
 		if e.Role == "assistant" {
-			s.worked = true
-			s.answer.add(e.Content)
+			s.worked.Store(true)
+			if !s.hooked {
+				s.answer.add(e.Content)
+			}
 			return activity{working: true}
 		}
 	case "tool_use":
-		s.worked = true
+		s.worked.Store(true)
 		s.answer.noteToolCall()
 		action := e.Parameters.describe(e.Tool)
 		if s.calls == nil {
 			s.calls = map[string]string{}
 		}
 		s.calls[e.ToolID] = action
-		return activity{working: true, action: action}
+		return activity{working: true, action: action, started: []string{e.ToolID}}
 	case "tool_result":
+		a := activity{working: true, ended: []string{e.ToolID}}
 		// A tool that the policy denies outright is not even registered.
-		if e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation" {
-			s.denials = addDenial(s.denials, cmp.Or(s.calls[e.ToolID], summarize(e.Error.Message)))
+		if slices.Contains([]string{"tool_not_registered", "policy_violation", "path_not_in_workspace"}, e.Error.Type) {
+			denial := cmp.Or(s.calls[e.ToolID], summarize(e.Error.Message))
+			s.denials = addDenial(s.denials, denial)
+			a.action = "denied: " + denial
 		}
 		delete(s.calls, e.ToolID)
-		return activity{working: true}
+		return a
 	case "error":
 		s.problem = e.Message
+		answered := s.answer.text.Len() > 0 && !s.answer.stale
+		s.hooked = s.hooked || answered && strings.HasPrefix(e.Message, "Agent execution blocked")
 		s.looped = s.looped || strings.HasPrefix(e.Message, "Loop detected")
 	case "result":
 		s.result = &e
@@ -94,6 +106,9 @@ func (s *geminiStream) event(line []byte) activity {
 func (s *geminiStream) reply(end programEnd) backend.Reply {
 	reply := s.answer.reply()
 	reply.Denials = s.denials
+	if s.hooked {
+		reply.Notices = []string{"an AfterAgent hook made Gemini CLI go on after its answer; the reply is that answer"}
+	}
 	if r := s.result; r != nil {
 		// Thinking is billed as output, but counted only in the total.
 		reply.Usage = backend.Usage{Input: r.Stats.Input, Output: max(r.Stats.Output, r.Stats.Total-r.Stats.Input)}
@@ -123,7 +138,7 @@ func (s *geminiStream) fault(end programEnd) *backend.Fault {
 		switch {
 		case s.looped:
 			return faultf(backend.Failed, "Gemini CLI stopped the model, which was going round in a loop")
-		case s.worked || r.Stats.Total > 0:
+		case s.worked.Load() || r.Stats.Total > 0:
 			return recordedFault(s.recording)
 		case s.problem != "": // as when a hook blocks the prompt
 			return faultf(backend.Rejected, "Gemini CLI did not send the prompt to the model: %s", s.problem)
@@ -141,7 +156,11 @@ func (s *geminiStream) fault(end programEnd) *backend.Fault {
 		return nil
 	case end.exit.Code == geminiExitAuth:
 		return faultf(backend.Login, "%s", message)
-	case end.exit.Code == geminiExitInput, end.exit.Code == geminiExitSetup:
+	case end.exit.Code == geminiExitTurns, r != nil && r.Error.Type == "FatalTurnLimitedError":
+		return faultf(backend.TurnLimit, "Gemini CLI reached its limit of turns (max_turns, or its own model.maxSessionTurns)")
+	case r == nil && strings.Contains(end.stderr, "Error importing session"):
+		return faultf(backend.SessionLost, "%s", message)
+	case end.exit.Code == geminiExitInput, end.exit.Code == geminiExitSandbox, end.exit.Code == geminiExitSetup:
 		return faultf(backend.Rejected, "%s", message)
 	}
 	status := 0

@@ -20,7 +20,7 @@ func TestNoToolsIsNotTheDefaultTools(t *testing.T) {
 		noTools string // is in that output for an empty list, and not for nil
 	}{
 		"claude": {printArguments, "--tools= "},
-		"codex":  {printArguments, "features.shell_tool=false"},
+		"codex":  {printArguments, "--disable shell_tool"},
 		"gemini": {`cat "$GEMINI_CLI_HOME/policy.toml" >&2; echo end >&2`, "priority = 998\n\nend"}, // the last rule denies all
 		"acp": {acpOpening + `
 			answer '9,"method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c","kind":"read"},"options":[{"optionId":"yes","name":"","kind":"allow_once"},{"optionId":"no","name":"","kind":"reject_once"}]}'

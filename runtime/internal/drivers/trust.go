@@ -4,6 +4,7 @@ package drivers
 // trusted. A worktree is a new directory, so it is given the trust that the project has.
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -56,7 +57,8 @@ func (c codexConfig) trustWorktree(req backend.Request) []string {
 // trusts reports whether the user's trustedFolders.json trusts a project. The rule with
 // the longest path decides.
 func (u geminiUser) trusts(root string) (trusted bool) {
-	rules, _ := readSettings(filepath.Join(u.home, ".gemini", "trustedFolders.json")) // the CLI reports a broken file
+	file := cmp.Or(u.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(u.dir(), "trustedFolders.json"))
+	rules, _ := readSettings(file) // the CLI reports a broken file
 	longest := 0
 	for path, level := range rules {
 		dir := path
