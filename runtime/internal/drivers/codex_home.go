@@ -41,7 +41,7 @@ func newCodexHome(config codexConfig, req backend.Request) (codexHome, error) {
 	h := codexHome{config: config, dir: resolveLinks(dir)}
 	err = mcpLaunchers(h.dir).write(req)
 	if err == nil && !config.usesKeyring() {
-		// Codex writes straight into Session.To, so a crash does not lose the conversation.
+		// Codex writes straight into Session.To, so that is complete however the call ends.
 		h.sessions = filepath.Join(cmp.Or(req.Session.To, h.dir), codexSessionFormat)
 		err = errors.Join(
 			linkEntries(config.home, h.dir, codexState...),

@@ -49,10 +49,9 @@ func transcribeCodex(t *transcriptWriter, line []byte) bool {
 		Error         struct{ Message string }
 		Item          struct {
 			codexItem
-			ID, Server, Prompt string
-			Arguments, Result  json.RawMessage
-			ExitCode           int `json:"exit_code"`
-			Error              struct{ Message string }
+			Server, Prompt    string
+			Arguments, Result json.RawMessage
+			ExitCode          int `json:"exit_code"`
 		}
 	}
 	if !decodeEvent(line, &e) || e.Type == "" {
