@@ -64,9 +64,73 @@ var protocols = []Protocol{
 			WorktreeParent: ".gemini/worktrees",
 		}},
 	},
-	{Name: "acp", Requires: NeedsCommand},
+	{
+		Name:     "opencode",
+		Features: []Feature{System, MCP, Skills, ExtraTools, Images, Env},
+		Backends: []Backend{{
+			Name:            "opencode",
+			Family:          ByModel,
+			Command:         []string{"opencode"},
+			Package:         "opencode-ai",
+			TestedVersion:   "1.19.5",
+			Login:           "run `opencode auth login`, or set a provider's API key",
+			Variables:       providerVariables,
+			ProjectSettings: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
+		}},
+	},
+	{
+		Name:     "copilot",
+		Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns},
+		Backends: []Backend{{
+			Name:            "copilot",
+			Family:          ByModel,
+			Command:         []string{"copilot"},
+			Package:         "@github/copilot",
+			TestedVersion:   "1.0.102",
+			Login:           "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
+			Variables:       []string{"COPILOT_*", "GH_TOKEN", "GITHUB_TOKEN"},
+			ProjectSettings: []string{".github/copilot-instructions.md", ".github/copilot"},
+		}},
+	},
+	{
+		Name:     "qwen",
+		Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Env},
+		Backends: []Backend{{
+			Name:            "qwen",
+			Family:          ByModel,
+			Command:         []string{"qwen"},
+			Package:         "@qwen-code/qwen-code",
+			TestedVersion:   "0.24.4",
+			Login:           "run `qwen` and choose a provider, or set OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL",
+			Variables:       append([]string{"QWEN_*", "BAILIAN_*"}, providerVariables...),
+			ProjectSettings: []string{".qwen/settings.json", ".qwenignore", "QWEN.md"},
+			WorktreeParent:  ".qwen/worktrees",
+		}},
+	},
+	{
+		Name:     "pi",
+		Features: []Feature{Sessions, System, Skills, ExtraTools, Images, Env, MaxTurns},
+		Backends: []Backend{{
+			Name:            "pi",
+			Family:          ByModel,
+			Command:         []string{"pi"},
+			Package:         "@mariozechner/pi-coding-agent",
+			TestedVersion:   "0.73.1",
+			Login:           "run `pi` and use /login, or set a provider's API key",
+			Variables:       providerVariables,
+			ProjectSettings: []string{".pi/settings.json", ".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"},
+		}},
+	},
+	{Name: "acp", Requires: NeedsCommand, Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env}},
 	{Name: "openai", Requires: NeedsURL, NoTools: true},
 	{Name: CustomProtocol, Features: []Feature{System, MCP, Skills, ExtraTools, Images, Env, MaxTurns}},
+}
+
+// providerVariables hold the keys of the providers that the backends of several vendors reach.
+var providerVariables = []string{
+	"ANTHROPIC_*", "OPENAI_*", "AZURE_*", "AWS_*", "GEMINI_*", "GOOGLE_*", "OPENROUTER_*", "OPENCODE_*", "AI_GATEWAY_*",
+	"DEEPSEEK_*", "GROQ_*", "CEREBRAS_*", "XAI_*", "FIREWORKS_*", "TOGETHER_*", "MISTRAL_*", "MINIMAX_*", "MOONSHOT_*",
+	"KIMI_*", "ZAI_*", "ZHIPU_*", "DASHSCOPE_*",
 }
 
 // families lists the makers whose models can be told by their ids. A backend may

@@ -113,6 +113,9 @@ func responsesAnswer(x *exchange) {
 
 func chatAnswer(x *exchange) {
 	chunk := func(choices ...object) object {
+		for _, choice := range choices {
+			choice["index"] = 0
+		}
 		return object{
 			"id":      "chatcmpl-" + x.id,
 			"object":  "chat.completion.chunk",
@@ -123,10 +126,16 @@ func chatAnswer(x *exchange) {
 	for word := range strings.SplitAfterSeq(x.Text+x.Typed, " ") {
 		x.send("", chunk(object{"delta": object{"content": word}}))
 	}
+	finish := "stop"
+	if x.Tool != "" {
+		finish = "tool_calls"
+		function := object{"name": x.Tool, "arguments": encode(x.Input)}
+		call := object{"index": 0, "id": "call_" + x.id, "type": "function", "function": function}
+		x.send("", chunk(object{"delta": object{"role": "assistant", "tool_calls": []object{call}}}))
+	}
 	if x.endsEarly() {
 		return
 	}
-	finish := "stop"
 	if x.Ending == MaxTokens {
 		finish = "length"
 	}

@@ -60,7 +60,7 @@ var setups = map[string]cliSetup{
 func TestEachBuiltinBackendIsSetUpAndPinned(t *testing.T) {
 	pins, err := os.ReadFile("package.json")
 	require.NoError(t, err)
-	for _, cli := range vendors.Backends() {
+	for _, cli := range vendors.AllBackends() {
 		assert.NotNil(t, setups[cli.Name].connect, "add %s to setups", cli.Name)
 		assert.Contains(t, string(pins), fmt.Sprintf("%q: %q", cli.Package, cli.TestedVersion), "pin it in package.json")
 	}

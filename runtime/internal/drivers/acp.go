@@ -6,6 +6,8 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,32 +59,30 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
-	// The protocol cannot tell an agent to ignore a repository's hooks and
-	// instructions, so a reviewer starts where there are none.
-	dir := req.Dir
-	if isReview(req) {
-		empty, err := os.MkdirTemp("", "dzplan-review-")
-		if err != nil {
-			return failedReply(err)
-		}
-		defer os.RemoveAll(empty)
-		dir = empty
+	client, fault := newACPClient(req, e)
+	if fault != nil {
+		return backend.Reply{Fault: fault}
+	}
+	defer os.RemoveAll(string(client.servers))
+	if fault := client.servers.probe(ctx, req); fault != nil {
+		return backend.Reply{Fault: fault}
 	}
 
 	w := startWatchdog(ctx, req)
 	defer w.stop()
 	var stderr tailWriter
-	cmd := proc.Cmd{Argv: argv, Dir: dir, Env: callEnv(req, e), Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)}
+	cmd := proc.Cmd{Argv: argv, Dir: client.dir, Env: client.env, Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)}
 	child, stdin, stdout, err := proc.StartPipes(w.ctx, cmd)
 	if err != nil {
 		return w.withStopFault(backend.Reply{Fault: startFault(err)})
 	}
 	defer stdout.Close()
 
-	session := &acpSession{req: req}
+	client.watch = w
 	turnDone := make(chan struct{})
-	conn, drained := session.connect(w, stdin, io.TeeReader(stdout, ignoreErrors(req.Log)), turnDone)
-	response, err := acpTurn(w.ctx, conn, req, dir)
+	conn, drained := client.connect(stdin, io.TeeReader(stdout, ignoreErrors(req.Log)), turnDone)
+	client.conn = conn
+	stop, err := client.converse(w.ctx)
 	close(turnDone)
 	w.observe(activity{final: true})
 	_ = stdin.Close() // asks the agent to exit; the watchdog stops it if it does not
@@ -94,27 +94,69 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 		<-drained
 	}
 
-	reply := session.reply(response, err, programEnd{exit, stderr.String(), time.Now()})
+	reply := client.reply(stop, err, client.before.Usage.USD, programEnd{exit, stderr.String(), time.Now()})
 	reply.Text = schema.Plain.Read(reply.Text, req.Output)
 	if reply.Fault == nil && reply.Usage.Input+reply.Usage.Output == 0 {
 		reply.Usage.Input = estimateTokens(len(req.Prompt))
 		reply.Usage.Output = estimateTokens(len(reply.Text))
 	}
+	client.keep(&reply)
 	return w.finalize(reply, req.Prompt)
+}
+
+// newACPClient prepares a call. Unless it returns a fault, the caller must remove the directory of its servers.
+func newACPClient(req backend.Request, e env) (*acpClient, *backend.Fault) {
+	before, fault := loadStoredSession(req)
+	if fault != nil {
+		return nil, fault
+	}
+	system, fault := systemWithSkills(req, false)
+	if fault != nil {
+		return nil, fault
+	}
+	temp, err := os.MkdirTemp("", "dzplan-call-")
+	if err != nil {
+		return nil, failedReply(err).Fault
+	}
+	c := &acpClient{
+		acpSession: &acpSession{req: req}, env: callEnv(req, slices.Concat(askingEnv(req), e)),
+		dir: req.Dir, system: system, servers: mcpLaunchers(temp), before: before,
+	}
+	err = c.servers.write(req)
+	// The protocol cannot tell an agent to ignore a repository's hooks and
+	// instructions, so a reviewer starts where there are none.
+	if isReview(req) && err == nil {
+		c.dir = filepath.Join(temp, "review")
+		err = os.Mkdir(c.dir, 0o700)
+	}
+	if err != nil {
+		_ = os.RemoveAll(temp)
+		return nil, failedReply(err).Fault
+	}
+	return c, nil
+}
+
+// askingEnv makes OpenCode ask before it acts, for which it has no mode. A writer may run any
+// command, so there the user's own rules for commands stay as they are.
+func askingEnv(req backend.Request) env {
+	if usesAllTools(req) {
+		return env{`OPENCODE_PERMISSION={"edit":"ask"}`}
+	}
+	return env{`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask","websearch":"ask"}`}
 }
 
 // connect reads the agent's output until it ends. Updates are handled here
 // and only the rest goes to the library, which drops a connection when updates
 // come faster than it can queue them, or a line is too long.
 func (s *acpSession) connect(
-	w *watchdog, stdin io.Writer, stdout io.Reader, turnDone <-chan struct{},
+	stdin io.Writer, stdout io.Reader, turnDone <-chan struct{},
 ) (conn *acp.Connection, drained <-chan struct{}) {
 	rest, forward := io.Pipe()
 	conn = acp.NewConnection(s.handle, stdin, rest)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	messages := &lineWriter{handle: func(line []byte) {
-		p, isCall := s.message(line)
-		w.observe(p)
+		p, isCall := s.receive(line)
+		s.watch.observe(p)
 		if isCall {
 			_, _ = forward.Write(append(line, '\n')) // fails only when nobody is waiting
 		}
@@ -142,45 +184,3 @@ func (s *acpSession) connect(
 type faultError struct{ *backend.Fault }
 
 func (r faultError) Error() string { return r.Detail }
-
-// acpTurn opens a session in dir and sends the prompt.
-func acpTurn(ctx context.Context, conn *acp.Connection, req backend.Request, dir string) (acpResponse, error) {
-	agent, err := acp.SendRequest[acp.InitializeResponse](conn, ctx, acp.AgentMethodInitialize,
-		acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
-	if err != nil {
-		return acpResponse{}, err
-	}
-	if agent.ProtocolVersion != acp.ProtocolVersionNumber {
-		return acpResponse{}, faultError{faultf(backend.Rejected,
-			"the agent speaks version %d of ACP, and dzplan version %d",
-			agent.ProtocolVersion, acp.ProtocolVersionNumber)}
-	}
-
-	open := acp.NewSessionRequest{Cwd: dir, McpServers: []acp.McpServer{}}
-	prompt := req.Prompt
-	if agent.AgentCapabilities.SessionCapabilities.AdditionalDirectories == nil {
-		var fault *backend.Fault
-		prompt, fault = inlineAttachments(req)
-		if fault != nil {
-			return acpResponse{}, faultError{fault}
-		}
-	} else {
-		if req.Files != "" {
-			open.AdditionalDirectories = append(open.AdditionalDirectories, req.Files)
-		}
-		if req.Access == backend.Review {
-			open.AdditionalDirectories = append(open.AdditionalDirectories, req.Dir)
-			prompt += "\n\nThe workspace is " + req.Dir + "."
-		}
-	}
-	session, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew, open)
-	if err == nil {
-		err = acpConfigure(ctx, conn, req, session)
-	}
-	if err != nil {
-		return acpResponse{}, err
-	}
-	text := acp.TextBlock(escapeSlashCommand(schema.Plain.Ask(prompt, req.Output)))
-	return acp.SendRequest[acpResponse](conn, ctx, acp.AgentMethodSessionPrompt,
-		acp.PromptRequest{SessionId: session.SessionId, Prompt: []acp.ContentBlock{text}})
-}

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/coder/acp-go-sdk"
 
 	"dzplan/runtime/backend"
 )
 
-// acpConfigure sets the model and effort, and a mode in which the agent asks
+// configure sets the model and effort, and a mode in which the agent asks
 // before it acts. Configuration options come first; set_mode and set_model are
 // for older agents.
-func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request, session acp.NewSessionResponse) error {
+func (c *acpClient) configure(ctx context.Context, session acpOpened) error {
+	req := c.req
 	options := session.ConfigOptions
+	c.noteModel(cmp.Or(chosenModel(options), session.Models.CurrentModelID))
 	set := func(category acp.SessionConfigOptionCategory, value, method, param string) error {
 		params := map[string]string{param: value}
 		if option := acpOption(options, category); option != nil {
@@ -24,13 +27,16 @@ func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request
 		if value == "" || method == "" {
 			return nil
 		}
-		params["sessionId"] = string(session.SessionId)
-		now, err := acp.SendRequest[struct{ ConfigOptions []acp.SessionConfigOption }](conn, ctx, method, params)
+		params["sessionId"] = string(c.id)
+		now, err := acp.SendRequest[acpOpened](c.conn, ctx, method, params)
 		if answer, ok := agentError(err); ok {
 			return faultError{faultf(backend.Rejected, "the agent refused the setting %q: %s", value, errorText(answer))}
 		}
 		if now.ConfigOptions != nil { // another model may have other options
 			options = now.ConfigOptions
+		}
+		if category == acp.SessionConfigOptionCategoryModel { // the one that it began with is no longer right
+			c.noteModel(chosenModel(now.ConfigOptions))
 		}
 		return err
 	}
@@ -42,6 +48,26 @@ func acpConfigure(ctx context.Context, conn *acp.Connection, req backend.Request
 		return err
 	}
 	return set(acp.SessionConfigOptionCategoryThoughtLevel, req.Effort, "", "")
+}
+
+// chosenModel returns the id of the model that a session's options select, or "".
+func chosenModel(options []acp.SessionConfigOption) string {
+	if option := acpOption(options, acp.SessionConfigOptionCategoryModel); option != nil {
+		return string(option.CurrentValue)
+	}
+	return ""
+}
+
+func (s *acpSession) noteModel(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.model = bareModel(id)
+}
+
+// bareModel takes the protocol's name off an id such as Qwen Code's "$runtime|openai|m1(openai)".
+func bareModel(id string) string {
+	id, _, _ = strings.Cut(id[strings.LastIndexByte(id, '|')+1:], "(")
+	return id
 }
 
 func acpOption(
@@ -57,7 +83,7 @@ func acpOption(
 
 // askingMode returns the mode to switch to, or "". The protocol gives modes no
 // meaning, so this goes by their usual names.
-func askingMode(req backend.Request, session acp.NewSessionResponse) string {
+func askingMode(req backend.Request, session acpOpened) string {
 	wanted := []string{"default"}
 	if req.Access != backend.Write { // in some agents these cannot edit at all
 		wanted = append(wanted, "ask", "read-only")
@@ -70,7 +96,7 @@ func askingMode(req backend.Request, session acp.NewSessionResponse) string {
 	return wanted[i]
 }
 
-func acpModes(session acp.NewSessionResponse) (current string, offered []string) {
+func acpModes(session acpOpened) (current string, offered []string) {
 	option := acpOption(session.ConfigOptions, acp.SessionConfigOptionCategoryMode)
 	if option == nil {
 		modes := cmp.Or(session.Modes, &acp.SessionModeState{})

@@ -5,11 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -20,21 +23,34 @@ import (
 // acpSession is the client's side of a session: it gathers the reply, and
 // answers requests for permission from the stage's access.
 type acpSession struct {
-	req backend.Request
+	req     backend.Request
+	watch   *watchdog
+	updates atomic.Int64 // how many have come
 
-	mu      sync.Mutex
-	answer  replyBuilder
-	calls   map[acp.ToolCallId]acpCall // under way; a request may name one by its id alone
-	denials []string
-	usd     *float64
+	mu           sync.Mutex
+	sendsNotices bool // the agent's notices and errors come as the model's text
+	prompted     bool
+	answered     bool // the model has said or done something
+	turn         acpTurnState
+	answer       replyBuilder
+	calls        map[acp.ToolCallId]acpCall // under way; a request may name one by its id alone
+	denials      []string
+	notices      []string
+	model        string
+	usage        backend.Usage
+	usd          *float64 // of the whole session
 }
 
 // acpCall is the part of a tool call that permissions depend on.
 type acpCall struct {
+	id    acp.ToolCallId
 	kind  acp.ToolKind
 	title string
 	paths []string
+	asked bool
 }
+
+func (c acpCall) String() string { return cmp.Or(c.title, string(c.kind), "a tool call") }
 
 // acpResponse is the end of a turn.
 type acpResponse struct {
@@ -49,8 +65,8 @@ type acpResponse struct {
 	} `json:"_meta"`
 }
 
-// message handles one line, and reports whether it is a request or a response.
-func (s *acpSession) message(line []byte) (p activity, isCall bool) {
+// receive handles one line, and reports whether it is a request or a response.
+func (s *acpSession) receive(line []byte) (p activity, isCall bool) {
 	var m struct {
 		ID     json.RawMessage `json:"id"`
 		Method string          `json:"method"`
@@ -63,46 +79,122 @@ func (s *acpSession) message(line []byte) (p activity, isCall bool) {
 	if m.Method != acp.ClientMethodSessionUpdate || json.Unmarshal(m.Params, &n) != nil {
 		return activity{}, m.ID != nil
 	}
-
+	s.updates.Add(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch u := n.Update; {
-	case u.AgentMessageChunk != nil:
-		if text := u.AgentMessageChunk.Content.Text; text != nil {
-			s.answer.add(text.Text)
-		}
-	case u.ToolCall != nil:
-		s.answer.noteToolCall()
-		p.action = s.track(acp.ToolCallUpdate{
-			ToolCallId: u.ToolCall.ToolCallId,
-			Kind:       acp.PatchSet(u.ToolCall.Kind), Title: acp.PatchSet(u.ToolCall.Title),
-			Locations: acp.PatchSet(u.ToolCall.Locations), Content: acp.PatchSet(u.ToolCall.Content),
-		}).title
-	case u.ToolCallUpdate != nil:
-		c := u.ToolCallUpdate
-		s.track(acp.ToolCallUpdate{
-			ToolCallId: c.ToolCallId, Kind: c.Kind, Title: c.Title, Locations: c.Locations, Content: c.Content,
-		})
-		if status, _ := c.Status.Value(); status == acp.ToolCallStatusCompleted || status == acp.ToolCallStatusFailed {
-			delete(s.calls, c.ToolCallId)
-		}
-	case u.UsageUpdate != nil:
-		if cost := u.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
-			s.usd = &cost.Amount
-		}
-		return activity{}, false
-	case u.AgentThoughtChunk == nil && u.Plan == nil:
+	if !s.prompted {
 		return activity{}, false
 	}
-	p.working = true
+	p = s.update(n.Update, m.Params)
+	s.answered = s.answered || p.working
 	return p, false
 }
 
+func (s *acpSession) update(u acp.SessionUpdate, params json.RawMessage) activity {
+	switch {
+	case u.AgentMessageChunk != nil:
+		s.addChunkUsage(params)
+		if text := u.AgentMessageChunk.Content.Text; text != nil {
+			return s.addText(text.Text)
+		}
+	case u.ToolCall != nil:
+		c := u.ToolCall
+		return s.toolUpdate(acp.ToolCallUpdate{
+			ToolCallId: c.ToolCallId, Kind: acp.PatchSet(c.Kind), Title: acp.PatchSet(c.Title),
+			Locations: acp.PatchSet(c.Locations), Content: acp.PatchSet(c.Content),
+		}, c.Status)
+	case u.ToolCallUpdate != nil:
+		c := u.ToolCallUpdate
+		status, _ := c.Status.Value()
+		return s.toolUpdate(acp.ToolCallUpdate{
+			ToolCallId: c.ToolCallId, Kind: c.Kind, Title: c.Title, Locations: c.Locations, Content: c.Content,
+		}, status)
+	case u.ConfigOptionUpdate != nil:
+		s.model = cmp.Or(bareModel(chosenModel(u.ConfigOptionUpdate.ConfigOptions)), s.model)
+	case u.UsageUpdate != nil:
+		s.turn.contexts += int64(u.UsageUpdate.Used)
+		if cost := u.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
+			s.usd = &cost.Amount
+		}
+	}
+	return activity{working: u.AgentThoughtChunk != nil || u.Plan != nil}
+}
+
+func (s *acpSession) addChunkUsage(params json.RawMessage) {
+	var n struct {
+		Update struct {
+			Meta struct {
+				Usage struct{ InputTokens, OutputTokens int64 }
+			} `json:"_meta"`
+		}
+	}
+	decodeEvent(params, &n)
+	s.turn.chunks.Input += n.Update.Meta.Usage.InputTokens
+	s.turn.chunks.Output += n.Update.Meta.Usage.OutputTokens
+}
+
+// agentNotice matches a whole sentence. The model's own text comes a few words at a time.
+var agentNotice = lazyRegexp(`(?s)^(Info|Warning|Error): (\S*/\S.*|\S+ \S+ \S.*)`)
+
+func (s *acpSession) addText(text string) activity {
+	if match := agentNotice().FindStringSubmatch(text); match != nil && s.sendsNotices {
+		if match[1] == "Error" {
+			s.turn.problem = match[2]
+		}
+		return activity{}
+	}
+	if text == "" {
+		return activity{}
+	}
+	s.answer.add(text)
+	s.turn.refused = ""
+	s.turn.problem = ""
+
+	// The model speaks again, so its tools have ended, even if the agent did not say so.
+	p := activity{working: true}
+	for id := range s.calls {
+		p.ended = append(p.ended, string(id))
+	}
+	return p
+}
+
+func (s *acpSession) toolUpdate(u acp.ToolCallUpdate, status acp.ToolCallStatus) activity {
+	p := activity{working: true}
+	id := []string{string(u.ToolCallId)}
+	before := s.calls[u.ToolCallId]
+	call := s.track(u)
+	if before.title == "" {
+		p.action = call.title
+	}
+	switch status {
+	case acp.ToolCallStatusInProgress:
+		p.started = id
+	case acp.ToolCallStatusCompleted, acp.ToolCallStatusFailed:
+		p.ended = id
+		delete(s.calls, u.ToolCallId)
+	default:
+	}
+	changes := slices.Contains([]acp.ToolKind{acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove, acp.ToolKindExecute}, call.kind)
+	if status == acp.ToolCallStatusCompleted && changes && !call.asked && s.req.Access != backend.Write && !permits(s.req, call) {
+		s.notice(fmt.Sprintf("the agent ran %q without asking, though the stage is read-only", call))
+	}
+	return p
+}
+
+func (s *acpSession) notice(text string) { s.notices = addDenial(s.notices, text) }
+
 // track adds an update to what is known of a tool call.
 func (s *acpSession) track(u acp.ToolCallUpdate) acpCall {
-	call := s.calls[u.ToolCallId]
+	call, known := s.calls[u.ToolCallId]
+	if !known {
+		s.answer.noteToolCall()
+	}
+	if len(s.calls) == 0 {
+		s.turn.rounds++
+	}
 	kind, _ := u.Kind.Value()
 	title, _ := u.Title.Value()
+	call.id = u.ToolCallId
 	call.kind = cmp.Or(kind, call.kind)
 	call.title = cmp.Or(summarize(title), call.title)
 	locations, _ := u.Locations.Value()
@@ -146,17 +238,28 @@ func (s *acpSession) handle(_ context.Context, method string, params json.RawMes
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	call := s.track(ask.ToolCall)
+	call.asked = true
+	s.calls[ask.ToolCall.ToolCallId] = call
+	id := []string{string(ask.ToolCall.ToolCallId)}
 	// Never "allow always": the agent would not ask about the next path.
 	if allow, ok := choose(acp.PermissionOptionKindAllowOnce); ok && permits(s.req, call) {
+		s.watch.observe(activity{working: true, started: id})
 		return allow, nil
 	}
-	s.denials = addDenial(s.denials, cmp.Or(call.title, string(call.kind), "a tool call"))
+	s.denials = addDenial(s.denials, call.String())
+	s.turn.refused = call.String()
+	s.watch.observe(activity{working: true, action: "denied: " + call.String(), ended: id})
 	reject, _ := choose(acp.PermissionOptionKindRejectOnce)
 	return reject, nil
 }
 
 func permits(req backend.Request, call acpCall) bool {
-	if req.Tools != nil && !slices.Contains(req.Tools, string(cmp.Or(call.kind, acp.ToolKindOther))) {
+	kind := string(cmp.Or(call.kind, acp.ToolKindOther))
+	if kind == string(acp.ToolKindOther) && slices.ContainsFunc(req.MCP, call.isToolOf) {
+		return true
+	}
+	isNamed := slices.Contains(req.Tools, kind) || slices.Contains(req.ExtraTools, kind)
+	if req.Tools != nil && !isNamed {
 		return false
 	}
 	all := func(ok func(path string) bool) bool {
@@ -177,8 +280,15 @@ func permits(req backend.Request, call acpCall) bool {
 	case acp.ToolKindSwitchMode: // to one in which it need not ask
 		return false
 	default: // a command, a fetch, or an unknown kind
-		return req.Access == backend.Write || req.Tools != nil
+		return req.Access == backend.Write || isNamed
 	}
+}
+
+// isToolOf goes by the titles and ids that agents give to a server's tools, since the protocol does not name the server.
+func (c acpCall) isToolOf(server backend.MCPServer) bool {
+	name := regexp.QuoteMeta(server.Name)
+	title := `^(?:Tool: |mcp__?)?` + name + `[-_/.]\S+$|^\S+ \(` + name + ` MCP Server\)`
+	return regexp.MustCompile(title).MatchString(c.title) || strings.HasPrefix(string(c.id), "mcp_"+server.Name+"_")
 }
 
 // relativePath returns where a path leads inside dir, links followed, or "" if it
@@ -212,21 +322,25 @@ func resolveLinks(path string) string {
 	return ""
 }
 
-func (s *acpSession) reply(response acpResponse, err error, end programEnd) backend.Reply {
+// reply returns the call's reply, given what the session had cost before it.
+func (s *acpSession) reply(stop acp.StopReason, err error, usdBefore *float64, end programEnd) backend.Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reply := s.answer.reply()
 	reply.Denials = s.denials
-	u := response.Usage
-	output := u.OutputTokens
-	if u.ThoughtTokens != nil && u.TotalTokens >= u.InputTokens+output+*u.ThoughtTokens {
-		output += *u.ThoughtTokens
+	reply.Notices = s.notices
+	reply.Usage = s.usage
+	reply.Usage.USD = s.usd
+	if s.usd != nil && usdBefore != nil && *s.usd > *usdBefore { // some agents count from zero again
+		reply.Usage.USD = new(*s.usd - *usdBefore)
 	}
-	reply.Usage = backend.Usage{Input: max(u.InputTokens, u.TotalTokens-output), Output: output, USD: s.usd}
-	if models := response.Meta.Quota.Models; len(models) > 0 {
-		reply.Model = models[len(models)-1].Model
+	if s.answered {
+		reply.Model = s.model
 	}
-	reply.Fault = cmp.Or(acpFault(response.StopReason, err, end), reply.Fault)
+	reply.Fault = cmp.Or(acpFault(stop, err, end), reply.Fault)
+	if reply.Fault == nil && s.turn.problem != "" {
+		reply.Fault = classify(statusIn(s.turn.problem), s.turn.problem, end.now)
+	}
 	return reply
 }
 
@@ -235,7 +349,7 @@ func acpFault(stop acp.StopReason, err error, end programEnd) *backend.Fault {
 		return own.Fault
 	}
 	if answer, ok := agentError(err); ok {
-		if answer.Code == acp.NewAuthRequired(nil).Code {
+		if needsLogin(err) {
 			return faultf(backend.Login, "%s; sign in with the agent's own command", errorText(answer))
 		}
 		status := 0

@@ -61,11 +61,11 @@ func TestACPSettings(t *testing.T) {
 	sent := func(access backend.Access, session string, results ...string) string {
 		script, id := strings.Replace(acpOpening, `{"sessionId":"s"}`, `{"sessionId":"s",`+session+`}`, 1), 3
 		for _, result := range results {
-			script += fmt.Sprintf(`say "$(echo "$line" | sed 's/.*session.\([a-z_]*\).*{/\1 /; s/,"sessionId":"s"//; s/["}]//g'); "
+			script += fmt.Sprintf(`sent="$sent$(echo "$line" | sed 's/.*session.\([a-z_]*\).*{/\1 /; s/,"sessionId":"s"//; s/["}]//g'); "
 				answer '%d,"result":%s'; read -r line; `, id, result)
 			id++
 		}
-		req := scriptRequest(t, "acp", script+fmt.Sprintf(`answer '%d,"result":{"stopReason":"end_turn"}'`, id))
+		req := scriptRequest(t, "acp", script+fmt.Sprintf(`say "$sent"; answer '%d,"result":{"stopReason":"end_turn"}'`, id))
 		req.Access, req.Model, req.Effort = access, "big", "high"
 		reply := call(t, req)
 		require.Nil(t, reply.Fault)
@@ -127,4 +127,141 @@ func TestACPPermissions(t *testing.T) {
 	assert.True(t, permits(reader, on("fetch")))
 	assert.False(t, permits(reader, on("edit", "docs/a.md")))
 	assert.False(t, permits(reader, on("read", "main.go")))
+}
+
+// acpAgentWith is acpOpening with other results for "initialize" and for the opening of the session.
+// It saves the second request as $HOME/opened.
+func acpAgentWith(agent, session string) string {
+	return strings.NewReplacer(
+		`{"protocolVersion":1}`, `{"protocolVersion":1,`+agent+`}`,
+		`answer '2,"result":{"sessionId":"s"}'`, `echo "$line" >"$HOME/opened"; `+session,
+	).Replace(acpOpening)
+}
+
+const (
+	acpOpens = `answer '2,"result":{"sessionId":"s"}'`
+	acpDone  = `say Done.; answer '3,"result":{"stopReason":"end_turn"}'`
+)
+
+func TestACPReportsTheSessionsModel(t *testing.T) {
+	for session, want := range map[string]string{
+		`"configOptions":[{"id":"m","name":"","category":"model","type":"select","currentValue":"hub/claude-opus","options":[]}]`: "hub/claude-opus",
+		`"models":{"currentModelId":"$runtime|openai|m1(openai)"}`:                                                                "m1",
+	} {
+		script := acpAgentWith(`"authMethods":[]`, `answer '2,"result":{"sessionId":"s",`+session+`}'`)
+		assert.Equal(t, want, call(t, scriptRequest(t, "acp", script+acpDone)).Model)
+	}
+}
+
+func TestACPNoticesAreNoReply(t *testing.T) {
+	copilot := acpAgentWith(`"agentInfo":{"name":"Copilot"}`, acpOpens)
+	assert.Equal(t, "Done.", call(t, scriptRequest(t, "acp", copilot+`say 'Info: /a/hello.txt'; `+acpDone)).Text)
+
+	const failure = `say 'Error: Authentication failed (HTTP 401).'; answer '3,"result":{"stopReason":"end_turn"}'`
+	reply := call(t, scriptRequest(t, "acp", copilot+failure))
+	requireFault(t, reply, backend.Login, "Authentication failed")
+	assert.Zero(t, reply.Usage)
+	assert.Nil(t, call(t, scriptRequest(t, "acp", acpOpening+failure)).Fault, "another agent's model may say that")
+}
+
+func TestACPSignsInWithAVariable(t *testing.T) {
+	req := scriptRequest(t, "acp", acpAgentWith(`"authMethods":[{"id":"browser","name":""},`+
+		`{"id":"other","type":"env_var","vars":[{"name":"UNSET"}]},{"id":"key","type":"env_var","vars":[{"name":"MY_KEY"}]}]`,
+		`answer '2,"error":{"code":-32000,"message":"Authentication required"}'`)+`
+		echo "$line" | grep -q '"methodId":"key"' || exit
+		answer '3,"result":{}'; read -r line
+		answer '4,"result":{"sessionId":"s"}'; read -r line
+		say Done.; answer '5,"result":{"stopReason":"end_turn"}'`)
+	requireFault(t, call(t, req), backend.Login, "Authentication required")
+	req.Backend.Env = map[string]string{"MY_KEY": "key"}
+	assert.Equal(t, "Done.", call(t, req).Text)
+}
+
+func TestACPGoesOnAfterARefusal(t *testing.T) {
+	refusedTurns := func(n int) string {
+		return acpOpening + fmt.Sprintf(`for id in $(seq 3 %d); do
+			answer '"ask","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c","kind":"execute","title":"make"},"options":[{"optionId":"no","name":"","kind":"reject_once"}]}'
+			read -r line; answer $id',"result":{"stopReason":"cancelled","usage":{"inputTokens":10,"outputTokens":1,"totalTokens":11}}'; read -r line
+			done; `, n+2)
+	}
+	req := scriptRequest(t, "acp", refusedTurns(2)+`say Done.; answer '5,"result":{"stopReason":"end_turn"}'`)
+	var actions []string
+	req.Progress = func(action string) { actions = append(actions, action) }
+	assert.Equal(t, backend.Reply{Text: "Done.", Denials: []string{"make"}, Usage: backend.Usage{Input: 20, Output: 2}}, call(t, req))
+	assert.Contains(t, actions, "denied: make")
+
+	requireFault(t, call(t, scriptRequest(t, "acp", refusedTurns(maxRefusedTurns))), backend.Rejected, `without "make"`)
+}
+
+func TestACPPointsOutWhatRanWithoutAsking(t *testing.T) {
+	reply := call(t, scriptRequest(t, "acp", acpOpening+`
+		update '"tool_call","toolCallId":"c","title":"make","kind":"execute","status":"completed"'; `+acpDone))
+	assert.Equal(t, []string{`the agent ran "make" without asking, though the stage is read-only`}, reply.Notices)
+}
+
+func TestACPTokensOutsideTheResponse(t *testing.T) {
+	const chunk = `update '"agent_message_chunk","content":{"type":"text","text":""},"_meta":{"usage":{"inputTokens":100,"outputTokens":20}}'; `
+	assert.Equal(t, backend.Usage{Input: 200, Output: 40}, call(t, scriptRequest(t, "acp", acpOpening+chunk+chunk+acpDone)).Usage)
+
+	const size = `update '"usage_update","used":120,"size":1000'; `
+	assert.Equal(t, backend.Usage{Input: 240, Output: 2}, call(t, scriptRequest(t, "acp", acpOpening+size+size+acpDone)).Usage)
+}
+
+func TestACPSessions(t *testing.T) {
+	const costs = `update '"usage_update","used":1,"size":2,"cost":{"amount":'${COST:-1}',"currency":"USD"}'; `
+	for method, capabilities := range map[string]string{
+		"fork":   `"loadSession":true,"sessionCapabilities":{"fork":{},"resume":{}}`,
+		"resume": `"loadSession":true,"sessionCapabilities":{"resume":{}}`,
+		"load":   `"loadSession":true`,
+	} {
+		opens := `[ -z "$GONE" ] || { answer '2,"error":{"code":-32002,"message":"Not found"}'; exit; }; say 'Replayed. '; ` + acpOpens
+		req := scriptRequest(t, "acp", acpAgentWith(`"agentCapabilities":{`+capabilities+`}`, opens)+costs+acpDone)
+		first := t.TempDir()
+		req.Session.To = first
+		require.Nil(t, call(t, req).Fault)
+
+		req.Session = backend.Session{From: first, To: t.TempDir()}
+		req.Env = []string{"COST=3"}
+		reply := call(t, req)
+		assert.Equal(t, "Done.", reply.Text, method)
+		assert.Equal(t, new(2.0), reply.Usage.USD, method)
+		opened, err := os.ReadFile(filepath.Join(env(req.Environ).get("HOME"), "opened"))
+		require.NoError(t, err)
+		assert.Regexp(t, `"session/`+method+`".*"sessionId":"s"`, string(opened))
+
+		second := req.Session.To
+		req.Session.To = ""
+		if reply := call(t, req); method == "fork" {
+			assert.Nil(t, reply.Fault)
+		} else {
+			requireFault(t, reply, backend.SessionLost, "has moved on")
+		}
+		req.Session.From = second
+		req.Env = []string{"GONE=1"}
+		requireFault(t, call(t, req), backend.SessionLost, "Not found")
+
+		req = scriptRequest(t, "acp", acpOpening+acpDone)
+		req.Session.From = first
+		requireFault(t, call(t, req), backend.SessionLost, "keeps no sessions")
+	}
+}
+
+func TestACPUsesWhatTheAgentOffers(t *testing.T) {
+	req := scriptRequest(t, "acp", acpAgentWith(`"agentCapabilities":{"sessionCapabilities":{"systemPrompt":{}}}`, acpOpens)+
+		`grep -q '"systemPrompt":.*Be brief' "$HOME/opened" && ! echo "$line" | grep -q 'Be brief' || exit; `+acpDone)
+	req.System = "Be brief."
+	assert.Nil(t, call(t, req).Fault)
+
+	req.Images = []backend.Image{{Path: "a.png"}}
+	requireFault(t, call(t, req), backend.Rejected, "takes no images")
+}
+
+func TestACPAllowsTheToolsOfTheStagesServers(t *testing.T) {
+	reader := backend.Request{MCP: []backend.MCPServer{{Name: "mine"}}, Tools: []string{}}
+	for _, title := range []string{"mcp__mine__echo", "mine_echo", "mine-echo", "Tool: mine/echo", "echo (mine MCP Server)"} {
+		assert.True(t, permits(reader, acpCall{kind: acp.ToolKindOther, title: title}), title)
+	}
+	assert.True(t, permits(reader, acpCall{id: "mcp_mine_echo__1", title: "echo(message: ping)"}), "Gemini CLI's")
+	assert.False(t, permits(reader, acpCall{kind: acp.ToolKindOther, title: "mcp__theirs__echo"}))
+	assert.False(t, permits(reader, acpCall{kind: acp.ToolKindExecute, title: "mine_echo"}))
 }

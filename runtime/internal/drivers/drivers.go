@@ -11,12 +11,16 @@ import "dzplan/runtime/backend"
 // Builtin returns the driver of each protocol in the table of package vendors.
 func Builtin() map[string]backend.Driver {
 	return map[string]backend.Driver{
-		"claude":  claude{},
-		"codex":   codex{},
-		"gemini":  gemini{},
-		"command": command{},
-		"acp":     acpAgent{},
-		"openai":  chat{},
+		"claude":   claude{},
+		"codex":    codex{},
+		"gemini":   gemini{},
+		"opencode": opencode{},
+		"copilot":  copilot{},
+		"qwen":     qwen{},
+		"pi":       pi{},
+		"command":  command{},
+		"acp":      acpAgent{},
+		"openai":   chat{},
 	}
 }
 

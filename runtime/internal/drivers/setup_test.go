@@ -73,7 +73,7 @@ func TestUnsetKeyEnvUsesNoOtherAccount(t *testing.T) {
 }
 
 func TestMissingCLI(t *testing.T) {
-	for _, cli := range vendors.Backends() {
+	for _, cli := range vendors.AllBackends() {
 		req := scriptRequest(t, cli.Protocol, "")
 		req.Backend.Command, req.Environ = []string{cli.Protocol}, []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir()}
 		status := Builtin()[cli.Protocol].Status(req.Setup)

@@ -106,8 +106,9 @@ func FuzzACP(f *testing.F) {
 	f.Add(`{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"tool_call","toolCallId":"1","title":"t","content":[{"type":"diff","path":"a","newText":""}]}}}`)
 	f.Add(`{"sessionId":"s","options":[{"optionId":"yes","name":"","kind":"allow_once"}],"toolCall":{"toolCallId":"1","kind":"edit","locations":[{"path":"a"}]}}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		var s acpSession
-		s.message([]byte(line))
+		s := acpSession{prompted: true, watch: startWatchdog(t.Context(), backend.Request{})}
+		defer s.watch.stop()
+		s.receive([]byte(line))
 		_, _ = s.handle(t.Context(), "session/request_permission", json.RawMessage(line))
 	})
 }

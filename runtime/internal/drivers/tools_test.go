@@ -19,9 +19,13 @@ func TestNoToolsIsNotTheDefaultTools(t *testing.T) {
 		script  string // prints to stderr what the program is told about tools
 		noTools string // is in that output for an empty list, and not for nil
 	}{
-		"claude": {printArguments, "--tools= "},
-		"codex":  {printArguments, "--disable shell_tool"},
-		"gemini": {`cat "$GEMINI_CLI_HOME/policy.toml" >&2; echo end >&2`, "priority = 998\n\nend"}, // the last rule denies all
+		"claude":   {printArguments, "--tools= "},
+		"codex":    {printArguments, "--disable shell_tool"},
+		"gemini":   {`cat "$GEMINI_CLI_HOME/policy.toml" >&2; echo end >&2`, "priority = 998\n\nend"}, // the last rule denies all
+		"opencode": {`echo "$OPENCODE_CONFIG_CONTENT" | grep -q '"read":"allow"' || echo "$@" | grep -q -e --auto || echo none >&2; echo end >&2`, "none"},
+		"copilot":  {printArguments, "--available-tools=none"},
+		"qwen":     {printArguments, "read_file"}, // among those excluded
+		"pi":       {printArguments, "--no-tools"},
 		"acp": {acpOpening + `
 			answer '9,"method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c","kind":"read"},"options":[{"optionId":"yes","name":"","kind":"allow_once"},{"optionId":"no","name":"","kind":"reject_once"}]}'
 			read -r line; echo "$line" >&2; answer '3,"result":{"stopReason":"end_turn"}'`, `"optionId":"no"`},

@@ -16,11 +16,15 @@ const (
 // transcribers has, for each protocol whose log is not plain text, the function that
 // adds one line of it to a transcript. It reports false for a line that is no event.
 var transcribers = map[string]func(*transcriptWriter, []byte) bool{
-	"claude": transcribeClaude,
-	"codex":  transcribeCodex,
-	"gemini": transcribeGemini,
-	"acp":    transcribeACP,
-	"openai": transcribeChat,
+	"claude":   transcribeClaude,
+	"codex":    transcribeCodex,
+	"gemini":   transcribeGemini,
+	"opencode": transcribeOpencode,
+	"copilot":  transcribeCopilot,
+	"qwen":     transcribeClaude, // it prints the same events
+	"pi":       transcribePi,
+	"acp":      transcribeACP,
+	"openai":   transcribeChat,
 }
 
 // NewTranscript returns a writer that takes the log of a call and writes to w what the

@@ -64,7 +64,9 @@ func (t *task) reserveRoutes(own []ir.Route) []ir.Route {
 		return nil
 	}
 	return slices.DeleteFunc(e.program.ReserveRoutes(), func(route ir.Route) bool {
-		return isMissing(route) || len(t.lackingOn(route)) > 0
+		// One that the user has not set up may send the work to a free service.
+		isSetUp := e.backends[route.Backend].Credential != "" || route.Model != "" || e.history.Settings.Mocked
+		return isMissing(route) || !isSetUp || len(t.lackingOn(route)) > 0
 	})
 }
 
