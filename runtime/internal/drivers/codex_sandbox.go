@@ -64,7 +64,7 @@ func codexWritableDirs(req backend.Request, e env) (dirs []string, removeCreated
 			dirs = append(dirs, dir)
 		}
 	}
-	for _, dir := range buildCaches(e) {
+	for _, dir := range buildCaches(req.Dir, e) {
 		tooWide := relativePath(dir, e.get("HOME")) != "" || relativePath(dir, req.Root) != ""
 		if filepath.IsAbs(dir) && !tooWide && os.MkdirAll(dir, 0o777) == nil {
 			dirs = append(dirs, dir)
@@ -77,9 +77,9 @@ func codexWritableDirs(req backend.Request, e env) (dirs []string, removeCreated
 	}
 }
 
-// buildCaches returns the cache directories of the toolchains on PATH.
+// buildCaches returns the cache directories of the toolchains that are on PATH or that the workspace uses.
 // It leaves out directories that also hold programs or settings, such as ~/.cargo and ~/.gradle.
-func buildCaches(e env) []string {
+func buildCaches(workspace string, e env) []string {
 	home := e.get("HOME")
 	xdg := cmp.Or(e.get("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
 	cache := xdg
@@ -94,23 +94,24 @@ func buildCaches(e env) []string {
 	cargo := cmp.Or(e.get("CARGO_HOME"), filepath.Join(home, ".cargo"))
 
 	var dirs []string
-	for _, c := range []struct{ program, configured, standard string }{
-		{"go", goEnv.get("GOCACHE"), filepath.Join(cache, "go-build")},
-		{"go", goEnv.get("GOMODCACHE"), filepath.Join(goPath, "pkg", "mod")},
-		{"go", goEnv.get("GOTMPDIR"), ""},
-		{"golangci-lint", "", filepath.Join(cache, "golangci-lint")},
-		{"cargo", "", filepath.Join(cargo, "registry")},
-		{"cargo", e.get("CARGO_TARGET_DIR"), ""},
-		{"npm", cmp.Or(e.get("npm_config_cache"), e.get("NPM_CONFIG_CACHE")), filepath.Join(home, ".npm")},
-		{"yarn", e.get("YARN_CACHE_FOLDER"), filepath.Join(cache, "yarn")},
-		{"deno", e.get("DENO_DIR"), filepath.Join(cache, "deno")},
-		{"pip", e.get("PIP_CACHE_DIR"), filepath.Join(cache, "pip")},
-		{"uv", e.get("UV_CACHE_DIR"), filepath.Join(xdg, "uv")},
-		{"mvn", "", filepath.Join(home, ".m2", "repository")},
-		{"ccache", e.get("CCACHE_DIR"), filepath.Join(cache, "ccache")},
-		{"zig", "", filepath.Join(xdg, "zig")},
+	for _, c := range []struct{ program, manifest, configured, standard string }{
+		{"go", "go.mod", goEnv.get("GOCACHE"), filepath.Join(cache, "go-build")},
+		{"go", "go.mod", goEnv.get("GOMODCACHE"), filepath.Join(goPath, "pkg", "mod")},
+		{"go", "go.mod", goEnv.get("GOTMPDIR"), ""},
+		{"golangci-lint", "", "", filepath.Join(cache, "golangci-lint")},
+		{"cargo", "Cargo.toml", "", filepath.Join(cargo, "registry")},
+		{"cargo", "Cargo.toml", e.get("CARGO_TARGET_DIR"), ""},
+		{"npm", "package.json", cmp.Or(e.get("npm_config_cache"), e.get("NPM_CONFIG_CACHE")), filepath.Join(home, ".npm")},
+		{"yarn", "yarn.lock", e.get("YARN_CACHE_FOLDER"), filepath.Join(cache, "yarn")},
+		{"deno", "deno.json", e.get("DENO_DIR"), filepath.Join(cache, "deno")},
+		{"pip", "", e.get("PIP_CACHE_DIR"), filepath.Join(cache, "pip")},
+		{"uv", "uv.lock", e.get("UV_CACHE_DIR"), filepath.Join(xdg, "uv")},
+		{"mvn", "pom.xml", "", filepath.Join(home, ".m2", "repository")},
+		{"ccache", "", e.get("CCACHE_DIR"), filepath.Join(cache, "ccache")},
+		{"zig", "build.zig", "", filepath.Join(xdg, "zig")},
 	} {
-		if _, err := proc.LookPath(c.program, home, e); err == nil {
+		_, err := proc.LookPath(c.program, home, e)
+		if err == nil || c.manifest != "" && exists(filepath.Join(workspace, c.manifest)) {
 			dirs = append(dirs, cmp.Or(c.configured, c.standard))
 		}
 	}

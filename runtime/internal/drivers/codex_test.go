@@ -120,7 +120,7 @@ func TestCodexWritableDirs(t *testing.T) {
 	req.Writes = []string{".codex/config.toml", ".aws/**", "src/**"}
 	require.NoError(t, os.Symlink(t.TempDir(), filepath.Join(req.Dir, ".aws")))
 	home := t.TempDir()
-	write(t, filepath.Join(home, "bin/go"), "")
+	write(t, filepath.Join(req.Dir, "go.mod"), "")
 	write(t, filepath.Join(home, "go.env"), "GOCACHE="+home+"/cache\n")
 	e := env{"HOME=" + home, "PATH=" + home + "/bin", "GOENV=" + home + "/go.env", "GOMODCACHE=" + home}
 	dirs, removeCreated := codexWritableDirs(req, e)
