@@ -230,7 +230,7 @@ func (s *simulation) review(a *attempt, call *effect.Call, family string) sim.Ac
 	for _, file := range given.Files {
 		prompt.Attached = append(prompt.Attached, oracle.Document(file))
 	}
-	yes := !s.happens(a.random, refusals, 3)
+	yes := !s.happens(a.random, refusals, 5)
 	verdict := `{"grade": "A", "summary": "Good.", "findings": []}`
 	if !yes {
 		verdict = pick(a.random, `{"grade": "D", "summary": "Bad.", "findings": []}`,
@@ -273,7 +273,7 @@ func (s *simulation) Command(h effect.Header, c *effect.Command, before sim.File
 		}
 	case "test":
 		work = func() { s.runTests(a, w) }
-		if s.happens(a.random, refusals, 3) {
+		if s.happens(a.random, refusals, 5) {
 			a.act.Exit.Code = 1
 		}
 		finish = func() {
@@ -342,6 +342,10 @@ func (s *simulation) beforeOrder(order effect.Order) {
 			s.limits.snapshotTaken(in)
 		} else {
 			s.lastSeen = maps.Clone(s.world.Files(""))
+		}
+	case *effect.Fork:
+		if e.Restore == "" {
+			s.oracle.Forked(string(order.Stage))
 		}
 	case *effect.Apply:
 		s.apply(s.instanceAt(order.Stage), e)

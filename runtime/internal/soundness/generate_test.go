@@ -1,6 +1,7 @@
 package soundness
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,7 +50,7 @@ func generate(seed uint64) *block {
 	}
 	s := &scope{generator: g, file: root, parent: root}
 	s.addWork(1 + g.IntN(3))
-	if slices.Contains(g.subjects, "apply") || g.oneIn(6) {
+	if slices.Contains(g.subjects, "apply") || g.oneIn(3) {
 		s.addWorkspace()
 	}
 	s.addDelivery()
@@ -155,7 +156,7 @@ func (s *scope) addWork(steps int) {
 	leaves := []func(){
 		s.addWriter, s.addWriter, s.addWriter, s.addWriter, s.addWriter, s.addAgent, s.addAgent,
 		s.addExec, s.addExec, s.addExec, s.addCheck, s.addReview, s.addReview, s.addGate,
-		s.addPause, s.addBarrier, s.addLessons, s.addLocal,
+		s.addPause, s.addBarrier, s.addLessons, s.addLocal, s.addRelay, s.addRelay, s.addFormatting,
 	}
 	containers := []func(){s.addLoop, s.addFanout, s.addWorkspace, s.addWorkspace, s.addCall}
 	for range steps {
@@ -167,6 +168,44 @@ func (s *scope) addWork(steps int) {
 	}
 }
 
+// addRelay passes a reply through other stages to a review. Its family is seldom
+// that of the files, so only following the text can keep it from reviewing.
+func (s *scope) addRelay() {
+	s.addAgent()
+	s.latest().attrs["model"] = pick(s.random, `"opus"`, `"codex"`, `"codex"`)
+	relays := []func(){s.addEcho, s.addEcho, s.addLessons, s.addLocal}
+	if s.depth == 0 {
+		relays = append(relays, s.addLoop, s.addFanout, s.addCall)
+	}
+	pick(s.random, relays...)()
+	s.addReviewOfText()
+}
+
+func (s *scope) addEcho() {
+	b := s.addStage("exec")
+	b.attrs["command"] = list(`"echo"`, s.text())
+	s.offer(b, "stdout")
+}
+
+func (s *scope) addReviewOfText() {
+	text := s.text()
+	s.addReview()
+	s.latest().attrs["subject"] = fmt.Sprintf("{ notes = %s }", text)
+}
+
+// addFormatting reviews only what a formatter did to an agent's work.
+func (s *scope) addFormatting() {
+	s.addWriter()
+	writes := s.latest().attrs["writes"]
+	format := s.addCommand("exec", "format")
+	format.attrs["writes"] = writes
+	s.offer(format)
+	s.addReview()
+	s.latest().attrs["of"] = list(format.String())
+}
+
+func (s *scope) latest() *block { return s.stages[len(s.stages)-1] }
+
 // addVerdicts adds what the invariants ask for, and returns the condition that all passed.
 func (s *scope) addVerdicts() string {
 	var oks []string
@@ -177,7 +216,7 @@ func (s *scope) addVerdicts() string {
 			} else {
 				s.addReview()
 			}
-			oks = append(oks, s.stages[len(s.stages)-1].String()+".ok")
+			oks = append(oks, s.latest().String()+".ok")
 		}
 	}
 	return strings.Join(oks, " && ")
@@ -211,14 +250,18 @@ func (s *scope) addDelivery() {
 		s.maybe(3, b, "writes", s.globs())
 	default:
 		b.attrs["command"] = list(`"ship"`, s.commit())
-		s.maybe(4, b, "writes", s.globs())
+		s.maybe(3, b, "writes", s.globs())
 		s.maybe(2, b, "idempotent", "true")
+	}
+	if s.oneIn(12) {
+		beside := s.add(s.parent, "exec")
+		beside.attrs = map[string]string{"command": `["save"]`, "writes": s.globs(), "when": cmp.Or(passed, "true")}
 	}
 	s.offer(b)
 }
 
 func (s *scope) commit() string {
-	if s.commits == nil || s.oneIn(4) {
+	if s.commits == nil || s.oneIn(8) {
 		return `"main"`
 	}
 	return fmt.Sprintf(`try(%s, "main")`, recent(s.random, s.commits))
@@ -226,7 +269,7 @@ func (s *scope) commit() string {
 
 func (s *scope) addWriter() {
 	s.addAgent()
-	b := s.stages[len(s.stages)-1]
+	b := s.latest()
 	b.attrs["writes"] = s.globs()
 	s.maybe(4, b, "must_write", "false")
 }
@@ -393,6 +436,9 @@ func (s *scope) inside(b *block) *scope {
 
 // addBody fills a container, and returns the condition that its work is good and its `result`.
 func (s *scope) addBody() (passed, result string) {
+	if len(s.texts) > 0 && s.oneIn(6) {
+		s.addReviewOfText() // most often the state, the item or the input
+	}
 	s.addWork(1 + s.IntN(2))
 	passed = "true"
 	switch n := s.IntN(8); {
@@ -485,7 +531,7 @@ func (s *scope) offerPatches(from *block, patches string) {
 	passed := s.conditions[len(s.conditions)-1]
 	if s.oneIn(4) {
 		s.addReview()
-		review := s.stages[len(s.stages)-1]
+		review := s.latest()
 		review.attrs["of"] = list(from.String())
 		passed = review.String() + ".ok"
 	}
@@ -500,7 +546,7 @@ func (s *scope) offerPatches(from *block, patches string) {
 			fmt.Sprintf("%s ? %s : %s", s.condition(), other, patches))
 	}
 	s.maybe(10, b, "protect", `["top"]`)
-	mode := pick(s.random, "tree", "tree", "commit", "branch")
+	mode := pick(s.random, "tree", "commit", "branch")
 	b.attrs["mode"] = strconv.Quote(mode)
 	s.offer(b)
 	if mode != "tree" {

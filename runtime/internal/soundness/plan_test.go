@@ -132,11 +132,12 @@ func (b *block) source() string {
 
 // A plan is compiled and linted once, and run many times.
 type plan struct {
-	root     *block
-	byName   map[string]*block
-	program  *ir.Program
-	accepted bool // by lint
-	maxCalls *int64
+	root      *block
+	byName    map[string]*block
+	program   *ir.Program
+	accepted  bool     // by lint
+	refusedBy []string // lint's rules
+	maxCalls  *int64
 
 	edited map[int]*plan // for --replan; nil if the edit does not compile
 }
@@ -157,6 +158,11 @@ func compile(root *block) (*plan, error) {
 	p := &plan{
 		root: root, byName: map[string]*block{}, program: program, edited: map[int]*plan{},
 		accepted: !report.Diagnostics.Has(diag.Error), maxCalls: report.Cost.Calls.Max,
+	}
+	for _, d := range report.Diagnostics {
+		if d.Severity == diag.Error && !slices.Contains(p.refusedBy, d.Rule) {
+			p.refusedBy = append(p.refusedBy, d.Rule)
+		}
 	}
 	root.walk(func(_, b *block) { p.byName[b.name] = b })
 	return p, nil

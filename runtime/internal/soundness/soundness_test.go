@@ -53,6 +53,9 @@ func tryPlan(number uint64) (counts, *counterexample, error) {
 		return nil, nil, fmt.Errorf("plan %d does not compile: %w\n%s", number, err, root.source())
 	}
 	total := counts{plans: 1}
+	for _, rule := range p.refusedBy {
+		total["plans that lint refuses for "+rule] = 1
+	}
 	scenarios := uint64(scenariosPerRefusedPlan)
 	if p.accepted {
 		total[acceptedPlans] = 1
@@ -127,7 +130,7 @@ func TestRunsKeepTheirGuarantees(t *testing.T) {
 		return
 	}
 	// A lint or a run that refused everything would pass the rest of this test.
-	assert.GreaterOrEqual(t, total.percent(acceptedPlans, plans), 40, acceptedPlans)
-	assert.GreaterOrEqual(t, total.percent(runsThatReachedGuard, runs), 30, runsThatReachedGuard)
+	assert.GreaterOrEqual(t, total.percent(acceptedPlans, plans), 33, acceptedPlans)
+	assert.GreaterOrEqual(t, total.percent(runsThatReachedGuard, runs), 25, runsThatReachedGuard)
 	assert.LessOrEqual(t, total.percent(runsCutShort, runs), 3, runsCutShort)
 }

@@ -1,6 +1,10 @@
 package oracle
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // An answer is the last thing that a model or a check said for a stage.
 type answer struct {
@@ -51,6 +55,11 @@ func (o *Oracle) Concluded(address string, files Files) {
 		}
 	}
 	delete(o.strays, address)
+}
+
+// Forked notes that a workspace begins anew, without what its stages wrote before.
+func (o *Oracle) Forked(workspace string) {
+	maps.DeleteFunc(o.strays, func(address string, _ []stray) bool { return strings.HasPrefix(address, workspace+".") })
 }
 
 // Withdrawn notes that the run no longer reports a yes or a no for a stage.
