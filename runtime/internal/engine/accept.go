@@ -116,7 +116,7 @@ func (t *task) hasValues() bool {
 	case !ended.Accepted || ended.Exit != nil || ended.Route != "" || ended.Patch != nil:
 		return true
 	case t.container != nil:
-		return !t.container.hasOwnResult
+		return t.underWay() && !t.container.hasOwnResult
 	}
 	return false
 }

@@ -28,6 +28,26 @@ agent "read" {
 	assert.Equal(t, "failed undeclared-write at read", ending(tr.resume(redo("tests"))))
 }
 
+func TestACommandBetweenTwoAttemptsDoesNotExcuseANewFile(t *testing.T) {
+	tr := try(t, `
+exec "list" { command = ["ls"] }
+agent "read" {
+  prompt = "p"
+  after  = [exec.list]
+}`, script{"read": {writes("stray", "x"), says("done")}})
+	require.Equal(t, "failed undeclared-write at read", ending(tr.run()))
+	assert.Equal(t, "failed undeclared-write at read", ending(tr.resume(redo("list"))))
+}
+
+func TestAnAcceptedWorkspaceThatNeverStartedHasNoPatch(t *testing.T) {
+	tr := try(t, `
+workspace "skipped" { when = run.id == "" }
+workspace "next" { from = workspace.skipped.patch }
+apply "land" { patch = workspace.next.patch }`, script{})
+	require.Equal(t, "failed missing-value at next", ending(tr.run()))
+	assert.Equal(t, "failed missing-value at land", ending(tr.resume(run.Changes{Accept: []ir.Pattern{"next"}})))
+}
+
 const shipReviewed = `
 invariant "reviewed" { rule = "every exec[tag=ship] after fresh review" }
 `

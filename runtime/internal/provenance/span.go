@@ -193,10 +193,12 @@ func (x *Index) undeclaredIn(sp *span) []effect.FileName {
 		return nil
 	}
 	others := sp.beside()
-	besideCommand := slices.ContainsFunc(others, func(other *span) bool { return other.traits.RunsCommand })
 	created := x.checkOutputs(sp.workspace)
 	return slices.DeleteFunc(undeclared, func(path effect.FileName) bool {
 		left, _ := x.leftAs(sp, path)
+		besideCommand := slices.ContainsFunc(others, func(other *span) bool {
+			return other.traits.RunsCommand && !x.leftByEarlierAttempt(sp, other, path)
+		})
 		return x.edits[editID{path, left}].Named ||
 			besideCommand && slices.Contains(sp.measured.Added, path) ||
 			slices.ContainsFunc(others, func(other *span) bool {
@@ -204,4 +206,14 @@ func (x *Index) undeclaredIn(sp *span) []effect.FileName {
 				return isItsArtifact || x.explains(other, sp, path)
 			})
 	})
+}
+
+// leftByEarlierAttempt reports whether a file was there already when other began,
+// after an earlier attempt whose changes are measured again with those of sp.
+func (x *Index) leftByEarlierAttempt(sp, other *span, path effect.FileName) bool {
+	isEarlierAttempt := func(earlier *span) bool {
+		return earlier.stage == sp.stage && earlier.ended > sp.before.seq && earlier.ended < other.began
+	}
+	tree := other.before.tree
+	return x.contents.has(tree) && x.contents.at(tree, path) != "" && slices.ContainsFunc(sp.workspace.spans, isEarlierAttempt)
 }
