@@ -7,7 +7,8 @@ import "time"
 var protocols = []Protocol{
 	{Name: DefaultProtocol, Requires: NeedsCommand},
 	{
-		Name: "claude",
+		Name:     "claude",
+		Features: Features,
 		Backends: []Backend{{
 			Name:          "claude",
 			Family:        "anthropic",

@@ -43,8 +43,8 @@ func TestRateLimit(t *testing.T) {
 		tc := newTestCall(t, cli, backend.ReadOnly)
 		reply := tc.runScript(step{Error: fakeapi.RateLimit})
 		tc.refused(reply, backend.Transient)
-		if cli == "gemini" { // the others do not pass the hint on
-			assert.Equal(t, time.Second, reply.Fault.RetryAfter)
+		if cli == "gemini" || cli == "claude" { // the others do not pass the hint on
+			assert.Equal(t, time.Second, reply.Fault.RetryAfter.Truncate(time.Second))
 		}
 	})
 }

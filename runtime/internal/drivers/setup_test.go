@@ -91,7 +91,7 @@ func TestBilling(t *testing.T) {
 		credential string
 		metered    bool
 	}{
-		{backend: ir.Backend{Protocol: "claude"}},
+		{backend: ir.Backend{Protocol: "claude"}, metered: true},
 		{ir.Backend{Protocol: "claude"}, "ANTHROPIC_API_KEY=k", ".claude/.credentials.json", "{}", "ANTHROPIC_API_KEY", true},
 		{ir.Backend{Protocol: "claude", DropEnv: []string{"ANTHROPIC_API_KEY"}}, "ANTHROPIC_API_KEY=k", ".claude/.credentials.json", "{}", "Claude Code's login", false},
 		{ir.Backend{Protocol: "claude", Billing: "subscription"}, "ANTHROPIC_AUTH_TOKEN=k", "", "", "ANTHROPIC_AUTH_TOKEN", false},

@@ -27,6 +27,9 @@ type activity struct {
 	working bool   // the model or one of its tools did something
 	action  string // what, for people; may be empty
 	final   bool   // the outcome is known
+	abort   bool   // with final: the program must stop at once
+
+	wait time.Duration // the program will wait this long before a retry, which is not idle time
 
 	// The ids of tool calls. A call is not idle while one has started and not ended.
 	started, ended []string
@@ -99,6 +102,10 @@ func (w *watchdog) observe(a activity) {
 		delete(w.running, id)
 	}
 	switch {
+	case a.final && a.abort:
+		w.finished = true
+		w.stopTimer()
+		w.cancel(nil)
 	case a.final:
 		w.finished = true
 		w.stopTimer()
@@ -107,6 +114,8 @@ func (w *watchdog) observe(a activity) {
 		w.quiet = 0
 		w.counted = time.Now()
 		w.timer.Reset(w.tickLength())
+	case a.wait > 0:
+		w.quiet -= a.wait
 	}
 }
 
