@@ -121,6 +121,7 @@ func TestCodexAndGeminiConversation(t *testing.T) {
 		assert.False(t, second.sent(dummyKey), "the MCP server does not get the CLI's key")
 		assert.NoFileExists(t, second.path("edit.txt"))
 		assert.Len(t, reply.Denials, 1)
+		assert.NotContains(t, strings.Join(reply.Notices, "\n"), "picture.png")
 		assert.Equal(t, stored, textsBelow(t, first.Session.To))
 		assert.Regexp(t, `(?s)walrus.*the second workspace`, fmt.Sprint(textsBelow(t, second.Session.To)))
 	})
@@ -210,10 +211,12 @@ hooks.state.%q.trusted_hash = "sha256:f83621dfe148ddbb3ca2ba11dba644094ab46fb0df
 
 	tc.writeHome(".codex/work.config.toml", profile)
 	tc.ExtraTools = []string{"network"}
+	tc.attachPicture(7000)
 	reply = tc.call()
 	require.Nil(t, reply.Fault)
 	assert.Empty(t, reply.Denials)
 	assert.Len(t, tc.api.Requests(), 8)
+	assert.Contains(t, strings.Join(reply.Notices, "\n"), "scaled or converted picture.png")
 }
 
 func (tc *testCall) checkForFree() backend.Reply {

@@ -105,7 +105,9 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	}
 	if reply.Fault != nil {
 		reply.Text = ""
+		return reply
 	}
+	reply.Notices = append(reply.Notices, after.imageNotices(req.Images)...)
 	reply.Text = schema.Strict.Read(reply.Text, req.Output)
 	return reply
 }

@@ -8,6 +8,7 @@ package drivers
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -178,6 +179,24 @@ func (r codexRollouts) amend(reply backend.Reply, before codexRollouts) backend.
 		reply.Notices = append(reply.Notices, "a Stop hook made Codex go on after its answer; the reply is that answer")
 	}
 	return reply
+}
+
+// imageNotices name the images that Codex did not send byte for byte.
+func (r codexRollouts) imageNotices(images []backend.Image) (notices []string) {
+	if len(images) == 0 {
+		return nil
+	}
+	rollout, err := os.ReadFile(r.path)
+	if err != nil {
+		return nil
+	}
+	for _, image := range images {
+		data, err := os.ReadFile(image.Path)
+		if err == nil && !bytes.Contains(rollout, base64.StdEncoding.AppendEncode(nil, data)) {
+			notices = append(notices, "Codex scaled or converted "+filepath.Base(image.Path)+", as it does with a large image")
+		}
+	}
+	return notices
 }
 
 // restoreSession copies a stored conversation, if there is one, to where Codex will continue it.
