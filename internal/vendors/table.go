@@ -5,7 +5,7 @@ import "time"
 // protocols is the table. Its order is the order in which protocols and
 // built-in backends are listed, and in which a review tries the backends.
 var protocols = []Protocol{
-	{Name: DefaultProtocol, Requires: NeedsCommand},
+	{Name: DefaultProtocol, Requires: NeedsCommand, Features: []Feature{System, Images, Env}},
 	{
 		Name:     "claude",
 		Features: Features,
@@ -123,7 +123,7 @@ var protocols = []Protocol{
 		}},
 	},
 	{Name: "acp", Requires: NeedsCommand, Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env}},
-	{Name: "openai", Requires: NeedsURL, NoTools: true},
+	{Name: "openai", Requires: NeedsURL, NoTools: true, Features: []Feature{System, Images}},
 	{Name: CustomProtocol, Features: []Feature{System, MCP, Skills, ExtraTools, Images, Env, MaxTurns}},
 }
 

@@ -121,3 +121,11 @@ func TestSARIFOfACleanRunHasWhatIsRequired(t *testing.T) {
 		assert.NotEmpty(t, rule.ID)
 	}
 }
+
+func TestSARIFDeclaresEveryRuleThatItUses(t *testing.T) {
+	var text strings.Builder
+	diags := diag.List{{Rule: "PARSE", Severity: diag.Error, Message: "a"}, {Rule: "PARSE", Severity: diag.Error, Message: "b"}}
+	require.NoError(t, output.Write(&text, diags, output.Options{Format: output.SARIF}))
+	assert.Equal(t, 1, strings.Count(text.String(), `"id": "PARSE"`))
+	assert.NotContains(t, text.String(), `"ruleIndex": -1`)
+}

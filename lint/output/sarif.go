@@ -91,6 +91,13 @@ func sarifLogOf(diags diag.List, files *sources, opts Options) sarifLog {
 		driver.Rules = append(driver.Rules, rule)
 	}
 	for _, d := range diags {
+		// The rules of a translated format are not in the catalogue.
+		if !slices.ContainsFunc(driver.Rules, func(r sarifRule) bool { return r.ID == d.Rule }) {
+			doc := sarifMessage{"The plan breaks the rule " + d.Rule + " of its format."}
+			rule := sarifRule{ID: d.Rule, Short: doc, Full: doc, Help: doc}
+			rule.Defaults.Level = sarifLevel(d.Severity)
+			driver.Rules = append(driver.Rules, rule)
+		}
 		result := sarifResult{
 			RuleID:    d.Rule,
 			RuleIndex: slices.IndexFunc(driver.Rules, func(r sarifRule) bool { return r.ID == d.Rule }),

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -34,11 +35,6 @@ type chatRequest struct {
 	} `json:"stream_options"`
 }
 
-type chatMessage struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-}
-
 func (chat) Status(s backend.Setup) backend.Status {
 	st := installedStatus(s, keyCredential(s), true)
 	if _, err := chatEndpoint(s); err != nil {
@@ -46,6 +42,33 @@ func (chat) Status(s backend.Setup) backend.Status {
 		st.Remedy = err.Error()
 	}
 	return st
+}
+
+// Check finds a missing key, and a server that refuses connections. It sends no request.
+func (chat) Check(ctx context.Context, s backend.Setup, _ backend.Access) *backend.Fault {
+	endpoint, err := chatEndpoint(s)
+	if err != nil {
+		return faultf(backend.NotInstalled, "%v", err)
+	}
+	if fault := missingKey(s); fault != nil {
+		return fault
+	}
+	if proxy, err := http.ProxyFromEnvironment(&http.Request{URL: endpoint}); err != nil || proxy != nil {
+		return nil
+	}
+	dialer := net.Dialer{Timeout: 2 * time.Second}
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), endpoint.Scheme)))
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return notListeningFault(s, endpoint)
+	}
+	if err == nil {
+		_ = conn.Close()
+	}
+	return nil
+}
+
+func notListeningFault(s backend.Setup, endpoint *url.URL) *backend.Fault {
+	return faultf(backend.NotInstalled, "nothing listens at %s; start the server of backend %q", endpoint.Host, s.Backend.Name)
 }
 
 func chatEndpoint(s backend.Setup) (*url.URL, error) {
@@ -78,7 +101,12 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 	// The prompt has the schema too: some servers ignore it, and some enforce
 	// it without showing it to the model.
 	prompt = schema.Strict.Ask(prompt, req.Output)
-	body := chatRequest{Model: req.Model, Messages: []chatMessage{{"user", prompt}}, Effort: req.Effort, Stream: true}
+	messages, fault := chatMessages(req, prompt)
+	if fault != nil {
+		return backend.Reply{Fault: fault}
+	}
+	sent := req.System + prompt
+	body := chatRequest{Model: req.Model, Messages: messages, Effort: req.Effort, Stream: true}
 	body.StreamOptions.IncludeUsage = true
 	if req.Output != nil {
 		body.Format = json.RawMessage(`{"type":"json_schema","json_schema":{"name":"reply","strict":true,"schema":` +
@@ -93,11 +121,14 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 		body.Format = nil
 		reply = chatPost(w, req, endpoint, body)
 	}
-	if reply.Fault == nil && reply.Usage == (backend.Usage{}) {
-		reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(len(reply.Text))}
+	if reply.Fault == nil {
+		reply.Fault = cutPromptFault(req, sent, reply.Usage.Input)
 	}
-	reply.Text = schema.Strict.Read(reply.Text, req.Output)
-	return w.finalize(reply, prompt)
+	if reply.Fault == nil && reply.Usage == (backend.Usage{}) {
+		reply.Usage = backend.Usage{Input: estimateTokens(len(sent)), Output: estimateTokens(len(reply.Text))}
+	}
+	reply.Text = schema.Strict.Read(withoutThinking(reply.Text, req.Output != nil), req.Output)
+	return w.finalize(reply, sent)
 }
 
 func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequest) backend.Reply {
@@ -118,8 +149,7 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(post)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return backend.Reply{Fault: faultf(backend.NotInstalled,
-			"nothing listens at %s; start the server of backend %q", endpoint.Host, req.Backend.Name)}
+		return backend.Reply{Fault: notListeningFault(req.Setup, endpoint)}
 	}
 	if err != nil {
 		return backend.Reply{Fault: faultf(backend.Transient, "cannot reach %s: %v", endpoint.Host, errors.Unwrap(err))}
@@ -151,15 +181,29 @@ func httpFault(response *http.Response, body []byte, now time.Time) *backend.Fau
 	var parsed chatChunk
 	decodeEvent(body, &parsed)
 	fault := classify(response.StatusCode, response.Status+": "+cmp.Or(parsed.problem(), string(body)), now)
+	if strings.Contains(fault.Detail, "input is not supported") { // llama.cpp's 500 for an image that the model cannot take
+		fault.Class = backend.Rejected
+	}
 	if fault.Class != backend.Transient && fault.Class != backend.UsageLimit {
 		return fault
 	}
-	hint := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(hint, 10, 64); err == nil && seconds > 0 {
-		return withRetryDelay(fault, fromSeconds(float64(seconds)), now)
-	}
-	if at, err := http.ParseTime(hint); err == nil && at.After(now) {
-		return withRetryDelay(fault, at.Sub(now), now)
+	if delay := retryAfter(response.Header, now); delay > 0 {
+		return withRetryDelay(fault, delay, now)
 	}
 	return fault
+}
+
+// retryAfter returns how long a response asks the client to wait, or 0.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	if millis, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && millis > 0 {
+		return fromSeconds(millis / 1000)
+	}
+	hint := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(hint, 64); err == nil && seconds > 0 {
+		return fromSeconds(seconds)
+	}
+	if at, err := http.ParseTime(hint); err == nil {
+		return max(0, at.Sub(now))
+	}
+	return 0
 }

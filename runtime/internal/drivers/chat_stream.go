@@ -28,12 +28,33 @@ type chatChunk struct {
 		Message chatDelta `json:"message"` // in place of Delta, from a server that does not stream
 		Finish  string    `json:"finish_reason"`
 	} `json:"choices"`
-	Usage *struct {
-		Input  int64    `json:"prompt_tokens"`
-		Output int64    `json:"completion_tokens"`
-		USD    *float64 `json:"cost"` // some gateways add it
-	} `json:"usage"`
+	Usage *chatUsage      `json:"usage"`
 	Error json.RawMessage `json:"error"` // an object or a string
+}
+
+type chatUsage struct {
+	Input  int64 `json:"prompt_tokens"`
+	Output int64 `json:"completion_tokens"`
+
+	// Some gateways add these.
+	Cost    *float64 `json:"cost"`
+	OwnKey  *bool    `json:"is_byok"`
+	Details struct {
+		Upstream *float64 `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
+}
+
+// usd returns what the call cost, or nil if that is not known. With the user's own
+// key at the provider, a gateway's cost is only its fee.
+func (u chatUsage) usd() *float64 {
+	switch upstream := u.Details.Upstream; {
+	case u.OwnKey != nil && !*u.OwnKey, u.OwnKey == nil && upstream == nil:
+		return u.Cost
+	case upstream == nil || u.Cost == nil:
+		return upstream
+	default:
+		return new(*u.Cost + *upstream)
+	}
 }
 
 type chatDelta struct {
@@ -43,14 +64,29 @@ type chatDelta struct {
 	Thinking  string `json:"reasoning_content"`
 }
 
-// problem is the text of the chunk's error, with its code if that is a word.
+// problem is the text of the chunk's error, with its code if that is a word,
+// and with the provider's own error if a gateway passes that on.
 func (c chatChunk) problem() string {
 	var text string
-	var object struct{ Message, Code string }
+	var object struct {
+		Message, Code string
+		Metadata      struct {
+			Provider string `json:"provider_name"`
+			Raw      json.RawMessage
+			Reasons  []string // for which moderation refused the prompt
+		}
+	}
 	decodeEvent(c.Error, &text)
 	decodeEvent(c.Error, &object)
 	if object.Code != "" {
 		object.Message += " (" + object.Code + ")"
+	}
+	raw := string(object.Metadata.Raw)
+	decodeEvent(object.Metadata.Raw, &raw) // it is usually a string
+	for _, detail := range []string{object.Metadata.Provider, raw, strings.Join(object.Metadata.Reasons, ", ")} {
+		if detail != "" && detail != "null" {
+			object.Message += ": " + detail
+		}
 	}
 	return strings.TrimSpace(cmp.Or(text, object.Message))
 }
@@ -84,7 +120,7 @@ func (s *chatStream) chunk(data []byte) activity {
 	}
 	s.model = cmp.Or(c.Model, s.model)
 	if u := c.Usage; u != nil {
-		s.usage = backend.Usage{Input: u.Input, Output: u.Output, USD: u.USD}
+		s.usage = backend.Usage{Input: u.Input, Output: u.Output, USD: u.usd()}
 	}
 	if len(c.Choices) == 0 {
 		return activity{}

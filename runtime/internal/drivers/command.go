@@ -21,8 +21,14 @@ func (command) Status(s backend.Setup) backend.Status {
 	return programStatus(s, vendorEnv{}.environment(s), keyCredential(s), true)
 }
 
+// Check finds a missing program or key.
+func (command) Check(_ context.Context, s backend.Setup, _ backend.Access) *backend.Fault {
+	_, fault := prepareCommand(s, vendorEnv{}.environment(s))
+	return fault
+}
+
 func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
-	e := vendorEnv{}.environment(req.Setup).without("DZPLAN_SCHEMA")
+	e := vendorEnv{}.environment(req.Setup).without("DZPLAN_SCHEMA", "DZPLAN_IMAGES")
 	argv, fault := prepareCommand(req.Setup, e)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
@@ -35,7 +41,17 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 		}
 		e = append(e, "DZPLAN_SCHEMA="+file)
 	}
+	if len(req.Images) > 0 {
+		var paths []string
+		for _, image := range req.Images {
+			paths = append(paths, image.Path)
+		}
+		e = append(e, "DZPLAN_IMAGES="+strings.Join(paths, "\n"))
+	}
 	prompt := schema.Plain.Ask(req.Prompt, req.Output)
+	if req.System != "" { // in the prompt, so that it reaches a program that knows nothing of dzplan
+		prompt = req.System + "\n\n" + prompt
+	}
 
 	w := startWatchdog(ctx, req)
 	defer w.stop()

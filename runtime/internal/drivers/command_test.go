@@ -115,3 +115,15 @@ func TestRelativeCommand(t *testing.T) {
 	assert.Equal(t, "beside", call(t, req).Text)
 	assert.Equal(t, backend.Status{Installed: true, Metered: true}, command{}.Status(req.Setup))
 }
+
+func TestCommandFeatures(t *testing.T) {
+	req := scriptRequest(t, "command", `printf '%s|' "$BASE_URL"; echo "$DZPLAN_IMAGES" | while read -r f; do cat "$f"; done; cat`)
+	req.System = "Be brief."
+	req.Env = []string{"BASE_URL=here"}
+	for _, name := range []string{"a b.png", "c.png"} {
+		path := filepath.Join(req.Scratch, name)
+		write(t, path, "\x89PNG\xff"+name+"|")
+		req.Images = append(req.Images, backend.Image{Path: path, MediaType: "image/png"})
+	}
+	assert.Equal(t, "here|\x89PNG\xffa b.png|\x89PNG\xffc.png|Be brief.\n\nSay hello.", call(t, req).Text)
+}
