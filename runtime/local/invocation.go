@@ -99,6 +99,8 @@ func (f *directory) invoke(
 	f.pin = pin
 
 	begin.Backends = inv.performer.Statuses()
+	begin.Preflight = pin.Mock == nil
+	begin.Limits = inv.performer.Limits()
 	begin.Programs = inv.performer.Programs()
 	begin.SharedCheckout = true
 	begin.FilesMayBeLost = true

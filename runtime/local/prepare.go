@@ -8,6 +8,7 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/journal"
+	"dzplan/runtime/internal/limitfile"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
@@ -21,6 +22,9 @@ func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config.Mock, err = validate.Program(pin.Program, pin.Mock)
 	if err != nil {
 		return config, err
+	}
+	if pin.Mock == nil {
+		config.LimitsFile = limitfile.Path(h.environ)
 	}
 	var missing []string // no run stores a secret input, so every invocation reads them
 	config.Secrets, missing = validate.Secrets(pin.Program.Plan, h.environ)

@@ -37,6 +37,13 @@ func (h *Host) Check(ctx context.Context, b *ir.Backend) *backend.Fault {
 	return checker.Check(ctx, backend.Setup{Backend: b, Root: h.root, Environ: h.environ}, backend.ReadOnly)
 }
 
+// Check returns the fault that a call with this access would meet, as far as a run
+// can find it for free, or nil. It may start the backend's program, but calls no model.
+func (h *Host) Check(ctx context.Context, b *ir.Backend, access backend.Access) *backend.Fault {
+	program := &ir.Program{Backends: []*ir.Backend{b}}
+	return perform.Check(ctx, perform.Config{Root: h.root, Program: program, Environ: h.environ, Drivers: h.drivers}, b, access)
+}
+
 // Probe makes one small read-only call of a backend, which may cost money. It
 // is part of no run, and leaves no record.
 func (h *Host) Probe(ctx context.Context, b *ir.Backend) backend.Reply {

@@ -33,6 +33,9 @@ type backendCheck struct {
 	Billing    string `json:"billing,omitempty"` // metered, subscription or unknown
 	Probe      *probe `json:"probe,omitempty"`
 
+	// Fault is what a run would find before its first call.
+	Fault *backend.Fault `json:"fault,omitempty"`
+
 	// Ready is whether a call should work, as far as is known.
 	Ready bool `json:"ready"`
 
@@ -75,6 +78,9 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 	}
 	if c.Ready {
 		d.checkSetup(ctx, c, b)
+	}
+	if c.Ready {
+		d.checkForFree(ctx, c, b)
 	}
 	var answered string
 	if d.probe && c.Ready {
@@ -170,6 +176,20 @@ func commandOf(b *ir.Backend) []string {
 		return []string{b.Protocol}
 	}
 	return b.Command
+}
+
+// checkForFree reports the faults that a run would find before its first call.
+func (d *doctor) checkForFree(ctx context.Context, c *backendCheck, b *ir.Backend) {
+	for _, access := range []backend.Access{backend.Review, backend.Write} {
+		fault := d.host.Check(ctx, b, access)
+		if fault == nil {
+			continue
+		}
+		c.Fault = fault
+		c.Ready = d.probe // a probe tells for sure
+		c.add(levelWarning, humanize.FirstLine(fault.Detail), remedyFor(fault, b))
+		return
+	}
 }
 
 // checkCall probes a backend, and says how it answered.

@@ -4,8 +4,12 @@ package conformance
 
 import (
 	"bytes"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	neturl "net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -96,6 +100,23 @@ func TestLlamaServer(t *testing.T) {
 			_, err := values.Decode(output, []byte(reply.Text))
 			assert.NoError(t, err, "%s: %s", output, reply.Text)
 		}
+	})
+
+	// dzplan writes no schema that the server refuses, so a proxy spoils one.
+	t.Run("a refused schema", func(t *testing.T) {
+		server, err := neturl.Parse(strings.TrimSuffix(url, "/v1"))
+		require.NoError(t, err)
+		proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(server)
+			body, _ := io.ReadAll(r.In.Body)
+			r.Out.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(`"boolean"`), []byte(`"unknown"`))))
+		}})
+		defer proxy.Close()
+		reply := call(func(req *backend.Request) {
+			req.Backend.URL = proxy.URL + "/v1"
+			req.Output = types.Bool
+		})
+		assert.Nil(t, reply.Fault, "it asks again without the schema")
 	})
 
 	t.Run("errors", func(t *testing.T) {

@@ -101,6 +101,7 @@ type Handler interface {
 	Compare(*Compare) (CompareResult, error)
 	Resolve(*Resolve) (ResolveResult, error)
 	Lock(*Lock) (LockResult, error)
+	Preflight(*Preflight) (PreflightResult, error)
 	Call(*Call) (CallResult, error)
 	Command(*Command) (CommandResult, error)
 	Barrier(*Barrier) (BarrierResult, error)
@@ -120,7 +121,7 @@ func Dispatch(h Handler, e Effect) (Result, error) { return e.dispatch(h) }
 // all returns an empty effect of each type.
 func all() []Effect {
 	return []Effect{
-		&Snapshot{}, &Compare{}, &Resolve{}, &Lock{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
+		&Snapshot{}, &Compare{}, &Resolve{}, &Lock{}, &Preflight{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
 		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{},
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -16,6 +17,8 @@ import (
 
 func (e *Engine) begin(b Begin) {
 	e.backends = b.Backends
+	e.limits = maps.Clone(b.Limits)
+	e.preflight = preflight{enabled: b.Preflight, results: map[effect.Use]checkResult{}, cleared: map[string]bool{}}
 	e.attended = b.Attended
 	e.programs = b.Programs
 	e.sharedCheckout = b.SharedCheckout

@@ -25,6 +25,9 @@ type Engine struct {
 	retrying map[ir.Address]bool          // those that failed for undeclared files, which may still be there
 	answers  map[ir.Address]string        // to pauses that are waiting
 
+	limits    map[string]retry.Limits // see Begin
+	preflight preflight
+
 	scheduler scheduler
 	orders    orderBook
 	deadlines deadlines
@@ -167,7 +170,7 @@ func (e *Engine) conclude() {
 	case e.interrupted || e.draining:
 		e.close(run.Result{Status: run.Interrupted, Failure: e.cause}, nil)
 	default:
-		e.close(run.Result{Status: run.Paused, Holds: append(e.missing, e.scheduler.holds()...)}, nil)
+		e.close(run.Result{Status: run.Paused, Holds: append(e.missing, e.preflight.addHolds(e.scheduler.holds())...)}, nil)
 	}
 	if e.working && !e.closed {
 		for _, deadline := range e.deadlines.pending() {

@@ -7,6 +7,7 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/retry"
 	"dzplan/runtime/run"
 )
 
@@ -31,6 +32,13 @@ type Begin struct {
 	Elapsed time.Duration
 
 	Backends map[string]backend.Status // by name; an absent one is not installed
+
+	// Preflight means that the engine may order an [effect.Preflight] before calls.
+	Preflight bool
+
+	// Limits are the usage limits remembered from earlier runs, by backend. If it is
+	// nil, the quotas in replies do not change the order of routes either.
+	Limits map[string]retry.Limits
 
 	// Programs are, by backend, the files in the project that it executes, as far
 	// as only the host can tell: by an absolute path, a link or PATH.

@@ -85,6 +85,9 @@ func (r *review) resume() *wait {
 func (r *review) prepare() *wait {
 	t := r.task
 	e := t.engine
+	if w := t.awaitPreflight(); w != nil {
+		return w
+	}
 	_, resolved := e.history.Revisions[r.args.Since]
 	if r.args.Since == "" || len(t.claim.reads) == 0 || resolved {
 		return t.onFreshTree(r.begin)
@@ -136,6 +139,10 @@ func (r *review) chooseRoutes() bool {
 	r.policy.Candidates = nil
 	r.policy.Add(independent)
 	r.policy.AddLastResorts(lastResorts)
+	for _, candidate := range r.policy.Candidates {
+		model := provenance.ModelOf(candidate.Route)
+		candidate.MayBeAuthor = authors.Include(model) || authors.MayInclude(model)
+	}
 	r.noteFamilies()
 	return true
 }

@@ -111,6 +111,9 @@ func newCaller(t *task, args modelArgs) (*caller, error) {
 func (c *caller) next() *wait {
 	t := c.task
 	t.releaseLease()
+	if w := t.awaitPreflight(); w != nil {
+		return w
+	}
 	call, w := c.plan()
 	if call == nil || t.awaitLock() {
 		return w
@@ -169,6 +172,9 @@ func (c *caller) plan() (*plannedCall, *wait) {
 		if failure := t.dependence(provenance.ModelOf(candidate.Route)); failure != nil {
 			c.policy.Reject(candidate, failure)
 		}
+	}
+	if len(c.calls()) == 0 { // a later change of order would abandon a conversation
+		c.demoteRoutes()
 	}
 	candidate := c.policy.Next(e.availability())
 	if candidate == nil {
@@ -238,6 +244,7 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 	e := t.engine
 	e.ledger.Reserve(lease)
 	t.record(history.Fact{Calling: &lease.Calling})
+	c.explainChoice(candidate)
 	c.policy.Count(e.now)
 
 	call := c.call
@@ -339,6 +346,9 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 	t := c.task
 	e := t.engine
 	t.warnOfReply(r.Reply)
+	if !status.Interrupted && status.Failure == nil {
+		e.noteReply(candidate.Route, *r.Reply)
+	}
 	var ended history.Ended
 	switch fault := r.Reply.Fault; {
 	case status.Interrupted:

@@ -52,6 +52,9 @@ func (t *task) lackingOn(route ir.Route) []vendors.Feature {
 func (t *task) reserveRoutes(own []ir.Route) []ir.Route {
 	e := t.engine
 	isMissing := func(route ir.Route) bool {
+		if e.preflight.fault(route, t.expectedAccess()) != nil {
+			return true
+		}
 		fault := e.availability().Refusal(route)
 		return fault != nil && (fault.Class == backend.NotInstalled || fault.Class == backend.Login)
 	}

@@ -222,6 +222,9 @@ func (t *task) finish(ended *history.Ended, at history.Seq) {
 	if in := t.instance(); ended.Route != "" && len(in.Calls) > 0 {
 		t.families = in.Calls[len(in.Calls)-1].Called.Families
 	}
+	if mayFixBackends(t.stage) {
+		t.engine.preflight.changes++
+	}
 	t.advanceSession()
 	t.notePassed()
 	t.frame.taskEnded(t)

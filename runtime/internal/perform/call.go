@@ -233,7 +233,9 @@ func (h *handler) send(ctx context.Context, req backend.Request) (backend.Reply,
 	if driver == nil {
 		return backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: noDriver(req.Backend)}}, nil
 	}
-	return driver.Call(ctx, req), nil
+	reply := driver.Call(ctx, req)
+	h.rememberLimits(ctx, req, reply)
+	return reply, nil
 }
 
 func (p *Performer) sanitizeReply(r backend.Reply) backend.Reply {

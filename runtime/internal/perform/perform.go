@@ -43,6 +43,9 @@ type Config struct {
 	Origin  *git.Repository   // see snapshot.Config
 	Warm    bool              // a command is likely to come, so get ready for one
 
+	// LimitsFile is where usage limits are remembered across runs; "" remembers none.
+	LimitsFile string
+
 	Drivers map[string]backend.Driver // by protocol
 	Mock    *mock.Script              // if set, it answers in place of every driver
 

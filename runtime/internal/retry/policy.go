@@ -45,7 +45,9 @@ type Policy struct {
 // A Candidate is one route that a stage may take.
 type Candidate struct {
 	ir.Route
-	NotBefore time.Time // the end of its backoff
+	NotBefore   time.Time // the end of its backoff
+	Demotion    Demotion
+	MayBeAuthor bool // for a review: its model may turn out to be of an author's family
 
 	lastResort bool
 	penalty    int
@@ -91,7 +93,10 @@ func (p *Policy) Next(a Availability) *Candidate {
 			best = c
 		}
 	}
-	return best
+	if best == nil {
+		return nil
+	}
+	return p.leastDemoted(best, a)
 }
 
 func (p *Policy) rank(c *Candidate) int {

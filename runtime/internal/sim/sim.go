@@ -34,6 +34,9 @@ type World struct {
 	// RecordsReplies gives each good reply a step of its own before its outcome, as the local host does.
 	RecordsReplies bool
 
+	// BackendFaults are what a preflight check finds, by backend.
+	BackendFaults map[string]*backend.Fault
+
 	// Committed is what every git revision has. It starts as the project's files.
 	Committed Files
 
