@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/perform"
@@ -23,25 +22,15 @@ func (h *Host) Version(ctx context.Context, b *ir.Backend) (installed, tested st
 	return installed, tested, err
 }
 
-// Check returns a fault that every call of a backend would meet, or nil if its
+// Check returns a fault that the calls or reviews of a backend would meet, or nil if its
 // driver finds none. It calls no model.
 func (h *Host) Check(ctx context.Context, b *ir.Backend) *backend.Fault {
-	driver := h.drivers[b.Protocol]
-	if b.Protocol == vendors.CustomProtocol {
-		driver = h.drivers[b.Name]
-	}
-	checker, ok := driver.(backend.Checker)
-	if !ok {
-		return nil
-	}
-	return checker.Check(ctx, backend.Setup{Backend: b, Root: h.root, Environ: h.environ}, backend.ReadOnly)
-}
-
-// Check returns the fault that a call with this access would meet, as far as a run
-// can find it for free, or nil. It may start the backend's program, but calls no model.
-func (h *Host) Check(ctx context.Context, b *ir.Backend, access backend.Access) *backend.Fault {
 	program := &ir.Program{Backends: []*ir.Backend{b}}
-	return perform.Check(ctx, perform.Config{Root: h.root, Program: program, Environ: h.environ, Drivers: h.drivers}, b, access)
+	config := perform.Config{Root: h.root, Program: program, Environ: h.environ, Drivers: h.drivers}
+	if fault := perform.Check(ctx, config, b, backend.ReadOnly); fault != nil {
+		return fault
+	}
+	return perform.Check(ctx, config, b, backend.Review) // a reviewer loads fewer settings
 }
 
 // Probe makes one small read-only call of a backend, which may cost money. It

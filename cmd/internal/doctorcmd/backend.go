@@ -33,9 +33,6 @@ type backendCheck struct {
 	Billing    string `json:"billing,omitempty"` // metered, subscription or unknown
 	Probe      *probe `json:"probe,omitempty"`
 
-	// Fault is what a run would find before its first call.
-	Fault *backend.Fault `json:"fault,omitempty"`
-
 	// Ready is whether a call should work, as far as is known.
 	Ready bool `json:"ready"`
 
@@ -78,9 +75,6 @@ func (d *doctor) checkBackend(ctx context.Context, b *ir.Backend, status backend
 	}
 	if c.Ready {
 		d.checkSetup(ctx, c, b)
-	}
-	if c.Ready {
-		d.checkForFree(ctx, c, b)
 	}
 	var answered string
 	if d.probe && c.Ready {
@@ -159,8 +153,11 @@ func (d *doctor) checkSetup(ctx context.Context, c *backendCheck, b *ir.Backend)
 	if fault == nil || fault.Class == backend.Login && c.Credential == "" { // that has a warning of its own
 		return
 	}
+	if fault.Class == backend.NotInstalled && d.probe { // the probe reports it
+		return
+	}
 	level := levelError
-	if fault.Class == backend.Login {
+	if fault.Class == backend.Login || fault.Class == backend.NotInstalled {
 		level = levelWarning
 	}
 	c.Ready = false
@@ -176,20 +173,6 @@ func commandOf(b *ir.Backend) []string {
 		return []string{b.Protocol}
 	}
 	return b.Command
-}
-
-// checkForFree reports the faults that a run would find before its first call.
-func (d *doctor) checkForFree(ctx context.Context, c *backendCheck, b *ir.Backend) {
-	for _, access := range []backend.Access{backend.Review, backend.Write} {
-		fault := d.host.Check(ctx, b, access)
-		if fault == nil {
-			continue
-		}
-		c.Fault = fault
-		c.Ready = d.probe // a probe tells for sure
-		c.add(levelWarning, humanize.FirstLine(fault.Detail), remedyFor(fault, b))
-		return
-	}
 }
 
 // checkCall probes a backend, and says how it answered.

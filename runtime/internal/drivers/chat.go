@@ -116,8 +116,7 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 	w := startWatchdog(ctx, req)
 	defer w.stop()
 	reply := chatPost(w, req, endpoint, body)
-	if f := reply.Fault; body.Format != nil && f != nil && f.Class == backend.Rejected &&
-		(strings.Contains(f.Detail, "response_format") || strings.Contains(f.Detail, "json_schema")) {
+	if f := reply.Fault; body.Format != nil && f != nil && f.Class == backend.Rejected && schemaPhrase().MatchString(f.Detail) {
 		body.Format = nil
 		reply = chatPost(w, req, endpoint, body)
 	}
@@ -130,6 +129,9 @@ func (chat) Call(ctx context.Context, req backend.Request) backend.Reply {
 	reply.Text = schema.Strict.Read(withoutThinking(reply.Text, req.Output != nil), req.Output)
 	return w.finalize(reply, sent)
 }
+
+// schemaPhrase is how a server says that it cannot enforce a schema.
+var schemaPhrase = lazyRegexp(`(?i)response_format|json[_ ]schema`)
 
 func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequest) backend.Reply {
 	data, err := json.Marshal(body)
