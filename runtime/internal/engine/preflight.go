@@ -27,6 +27,8 @@ type preflight struct {
 	changes int             // counts the stages that have ended and may have fixed a fault
 	cleared map[string]bool // the stages, by qualified name, that may make calls
 	holds   []run.Hold
+
+	allClear bool // every route of every stage has passed, so no more forecasts are needed
 }
 
 type checkResult struct {
@@ -38,22 +40,32 @@ type checkResult struct {
 func (t *task) awaitPreflight() *wait {
 	e := t.engine
 	p := &e.preflight
-	if p.enabled && !p.pending && p.holds == nil && !p.cleared[t.name] {
+	if !p.enabled || p.allClear {
+		return nil
+	}
+	if !p.pending && p.holds == nil && !p.cleared[t.name] {
 		stages := e.forecast()
 		if uses := p.unchecked(stages); len(uses) > 0 {
 			e.orderPreflight(uses)
 		} else {
 			e.holdBlockedStages(stages)
 			p.cleared[t.name] = true
+			p.allClear = !slices.ContainsFunc(stages.calls, modelStage.mayHaveFault)
 		}
 	}
 	if i := slices.IndexFunc(p.holds, func(h run.Hold) bool { return h.Stage == t.addr }); i >= 0 {
 		return &wait{hold: &p.holds[i]}
 	}
-	if p.holds != nil || p.enabled && !p.cleared[t.name] {
+	if p.holds != nil || !p.cleared[t.name] {
 		return &wait{}
 	}
 	return nil
+}
+
+// mayHaveFault reports whether the stage's routes are not known yet, or one has a fault.
+func (s modelStage) mayHaveFault() bool {
+	hasFault := func(route ir.Route) bool { return s.engine.preflight.fault(route, s.access) != nil }
+	return len(s.routes) == 0 || slices.ContainsFunc(s.routes, hasFault)
 }
 
 // unchecked returns the uses that have not been checked, or whose fault may be fixed by now.
