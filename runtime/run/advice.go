@@ -81,7 +81,7 @@ var advice = []Advice{
 		"Keep those changes with `--accept STAGE`, or undo them and resume."},
 	{UserWorkLost, Failed,
 		"While an agent ran, a file with your uncommitted edits went back to its last commit, or an untracked file was deleted.",
-		"Restore the files, as `dzplan revert --all ID` does, and resume, or keep the result with `--accept STAGE`."},
+		"Resume with `--restore` to put your files back and go on, or keep the result with `--accept STAGE`."},
 	{SameFamilyQE, Failed, "The model that answered a review is of a family that wrote the change.",
 		"Record a debt with `--allow-same-family-qe`, or resume with another reviewer by `--model`."},
 	{SubjectTooLarge, Failed, "The change is too large to send to this reviewer.",
@@ -127,5 +127,5 @@ var advice = []Advice{
 		"Resume; no finished stage runs again."},
 	{StorageFailed, Interrupted,
 		"The run's directory, or the git remote of a run on Temporal, could not be written or read, as on a full disk.",
-		"Free some space, or fix the permissions or the connection, then resume; no recorded stage runs again."},
+		"Free some space, or fix the permissions or the connection, then resume the run if it has begun; no recorded stage runs again."},
 }

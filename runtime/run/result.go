@@ -57,6 +57,7 @@ type Remedy struct {
 	Redo     []ir.Address `json:"redo,omitempty"`     // may give another result
 	Accept   []ir.Address `json:"accept,omitempty"`   // can be taken as they are
 	Replan   bool         `json:"replan,omitempty"`   // the plan can be changed
+	Restore  bool         `json:"restore,omitempty"`  // a person's discarded work can be put back
 }
 
 // A Preview says what a resume would do with the stages that have run before.

@@ -45,7 +45,7 @@ type Changes struct {
 	PlanFiles []string `json:"plan_files,omitempty"`
 
 	// What to do if the project no longer has the run's work. At most one is set.
-	Restore    bool `json:"restore,omitempty"`     // put it back
+	Restore    bool `json:"restore,omitempty"`     // put it back, and a person's work that an agent discarded
 	AcceptTree bool `json:"accept_tree,omitempty"` // go on without it
 
 	// Once switched on, these stay on.

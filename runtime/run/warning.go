@@ -32,6 +32,7 @@ const (
 
 // The kinds of warning that have a detail.
 const (
+	DiscardedWork WarningKind = "discarded-work" // a person's, by a stage whose failure the plan may allow
 	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
 	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
 )
@@ -43,6 +44,7 @@ var warningFormats = map[WarningKind]string{
 	NestedWorktree:   "a nested git worktree was left, whose work no patch or diff has: %s",
 	DeniedTools:      "it was denied: %s",
 	BackendNotice:    "%s",
+	DiscardedWork:    "%s",
 	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",
 }
 

@@ -20,21 +20,25 @@ func FailureOptions(r *run.Result) []ResumeOption {
 	verdicts := optionFor("--redo", r.Remedy.Verdicts, "once you have fixed what it found")
 	accept := optionFor("--accept", r.Remedy.Accept, "to go on all the same")
 	waive := optionFor("--accept", r.Remedy.Verdicts, "to go on without it, on the record")
-	var replan, undone []ResumeOption
+	var replan, plain []ResumeOption
 	if r.Remedy.Replan {
 		replan = []ResumeOption{{Flags: []string{"--replan"}, Comment: "once you have changed the plan"}}
+	}
+	if r.Remedy.Restore { // also as the cause of a fanout's failure
+		restore := []ResumeOption{{Flags: []string{"--restore"}, Comment: "puts your files back"}}
+		return slices.Concat(restore, redo, verdicts, accept, replan, waive)
 	}
 	switch reason {
 	case run.GateFailed, run.InvariantBroken:
 		return slices.Concat(verdicts, redo, waive, accept, replan)
 	case run.TooManyItems, run.ValueTooLarge, run.MissingValue, run.BadValue:
 		return slices.Concat(replan, redo, verdicts, waive, accept)
+	case run.CommandFailed:
+		plain = []ResumeOption{{Comment: "if the cause was not in the plan"}}
 	case run.PathEscape:
 		return slices.Concat([]ResumeOption{{Comment: "once you have removed the link"}}, redo, replan)
-	case run.UserWorkLost:
-		return append([]ResumeOption{{Comment: "once you have restored the files"}}, accept...)
 	case run.UndeclaredWrite, run.PatchConflict:
-		undone = []ResumeOption{{Comment: "once you have undone the changes"}}
+		plain = []ResumeOption{{Comment: "once you have undone the changes"}}
 	}
-	return slices.Concat(redo, verdicts, accept, replan, waive, undone)
+	return slices.Concat(redo, verdicts, accept, replan, waive, plain)
 }

@@ -64,7 +64,7 @@ func (f *flags) register(cmd *cobra.Command) {
 		"on resuming, count `STAGE` as done although it failed or said no, or accept your edit of a file (repeats)")
 	f.set.BoolVar(&f.replan, "replan", false, "on resuming, adopt the changed plan and keep the results that still hold")
 	f.set.BoolVar(&f.dryRun, "dry-run", false, "on resuming, only list the stages that would run again")
-	f.set.BoolVar(&f.restore, "restore", false, "on resuming, put back the run's work if the project no longer has it")
+	f.set.BoolVar(&f.restore, "restore", false, "on resuming, put back the run's missing work, and yours that an agent discarded")
 	f.set.BoolVar(&f.acceptTree, "accept-tree", false, "on resuming, go on without work that the project no longer has")
 	f.registerLoop()
 }

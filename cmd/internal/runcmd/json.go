@@ -58,7 +58,9 @@ type pauseLine struct {
 	Next   string     `json:"next"`
 	Mocked bool       `json:"mocked,omitempty"`
 
+	Warnings []run.Warning `json:"warnings,omitempty"`
 	Evidence *run.Evidence `json:"evidence,omitempty"`
+	Accepted []ir.Address  `json:"accepted,omitempty"`
 }
 
 type holdJSON struct {
@@ -124,6 +126,7 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 		PauseState: string(first.Stage), Reason: first.Reason,
 		RunStatePath: statePath, ResumeCmd: resumeCmd, Spent: newSpentJSON(r.Spent),
 		Next: first.Reason.Advice().Next, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),
+		Warnings: r.Warnings, Accepted: r.Accepted,
 	}
 	for _, h := range r.Holds {
 		line.Holds = append(line.Holds, holdJSON{

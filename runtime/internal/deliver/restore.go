@@ -34,6 +34,9 @@ func (dl *Deliverer) Restore(ctx context.Context, order effect.Restore) (result 
 		return result, err
 	}
 	defer unlock()
+	if order.UserWork {
+		return refused(result, dl.mergeIntoFiles(ctx, dl.store.Root, gitChanges(order.Missing.Files)))
+	}
 	if dl.project != nil {
 		if err := checkTarget(ctx, dl.project, &effect.Target{}); err != nil {
 			return refused(result, asRefusal(err))
@@ -134,7 +137,13 @@ func (dl *Deliverer) mergeIntoFiles(ctx context.Context, root string, changes []
 	if err != nil {
 		return err
 	}
-	return workdir.Write(ctx, dl.objects, root, merged, dl.beforeStep)
+	atStart, err := dl.store.Access()
+	if err != nil {
+		return err
+	}
+	access := workdir.AccessByPath{}
+	access.CopyFor(atStart, merged)
+	return workdir.WriteWithAccess(ctx, dl.objects, root, merged, access, dl.beforeStep)
 }
 
 // uneditedFiles returns those of some files that are absent, or that nobody has changed

@@ -64,6 +64,9 @@ type Restore struct {
 	Missing VerifyResult `json:"missing"`
 	Applies []Landed     `json:"applies,omitempty"` // as in the Verify
 
+	// UserWork says that the files are a person's, which a stage discarded, and not the run's.
+	UserWork bool `json:"user_work,omitempty"`
+
 	// These tell a file that is only older than the run from one that was edited since.
 	StartCommit string    `json:"start_commit,omitempty"`
 	StartedAt   time.Time `json:"started_at"`

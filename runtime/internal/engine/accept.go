@@ -43,17 +43,36 @@ func wroteUndeclared(in *history.Instance) bool {
 	return ended != nil && ended.Failure != nil && ended.Failure.Reason == run.UndeclaredWrite && ended.Before != ""
 }
 
-// acceptedBy returns the instances that a person's changes accept. The name of a
-// stage in a loop stands for its last round, since the loop has dealt with the others.
+// findAcceptable is findInstances for a value of --accept. The name of a stage in a
+// loop stands for the round that ran last, since the loop has dealt with the others.
+func findAcceptable(h *history.History, p ir.Pattern) (found []*history.Instance, hint string) {
+	last := map[ir.Address]*history.Instance{}
+	lineage := func(in *history.Instance) ir.Address { return cmp.Or(in.Lineage, in.Address) }
+	for _, in := range h.Order {
+		other := last[lineage(in)]
+		if p.Match(in.Address, in.Name) && (other == nil || lastActive(h, in) >= lastActive(h, other)) {
+			last[lineage(in)] = in
+		}
+	}
+	return findInstances(h, p, func(in *history.Instance) bool {
+		return acceptable(in) && (last[lineage(in)] == in || !p.Match(in.Address, in.Name))
+	})
+}
+
+// lastActive returns an instance's latest start or end. One that the run is stopped at is active now.
+func lastActive(h *history.History, in *history.Instance) history.Seq {
+	if wouldRepeat(in) || in.LostWork != nil && in.Ended == nil {
+		return h.Seq + 1
+	}
+	return max(in.StartSeq, in.EndSeq)
+}
+
+// acceptedBy returns the instances that a person's changes accept.
 func acceptedBy(h *history.History, c run.Changes) map[*history.Instance]bool {
 	accepted := map[*history.Instance]bool{}
 	for _, p := range c.Accept {
-		last := map[ir.Address]*history.Instance{}
-		found, _ := findInstances(h, p, acceptable)
+		found, _ := findAcceptable(h, p)
 		for _, in := range found {
-			last[cmp.Or(in.Lineage, in.Address)] = in
-		}
-		for _, in := range last {
 			accepted[in] = true
 		}
 	}

@@ -41,7 +41,9 @@ func (e *Engine) begin(b Begin) {
 	}
 	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
 	if resumed {
-		e.checkWork(b.Changes, func() { e.acceptEdits(b.Changes, enter) })
+		e.restoreUserWork(func() {
+			e.checkWork(b.Changes, func() { e.acceptEdits(b.Changes, enter) })
+		})
 		return
 	}
 	e.resolveAtStart(enter)

@@ -14,7 +14,9 @@ import (
 func Preview(program *ir.Program, h *history.History, c run.Changes) *run.Preview {
 	e := New(program, h)
 	e.now = h.At
+	e.replayOnly = true
 	e.resume(c)
+	e.recordRestored()
 	if e.prepareRoot() {
 		e.root.enter(func(frameResult) {})
 		e.scheduler.drainQueue()
@@ -38,11 +40,24 @@ func Preview(program *ir.Program, h *history.History, c run.Changes) *run.Previe
 			preview.Kept = append(preview.Kept, in.Address)
 		case t != nil && t.resumed && (traits.AsksPerson || in.UnusedReply() != nil): // it goes on
 		case t != nil && t.resumed && t.unrepeatable,
-			slices.Contains(notRepeated, in.Address) && e.redoneSince(in.Done.Seq):
+			slices.Contains(notRepeated, in.Address) && e.redoneSince(in.Done.Seq) && !e.getsNewPatch(in):
 			preview.NotRepeated = append(preview.NotRepeated, in.Address)
 		default:
 			preview.Again = append(preview.Again, in.Address)
 		}
 	}
 	return preview
+}
+
+// getsNewPatch reports whether an apply will be given a patch that it lands without asking:
+// that of a workspace which is forked again or, for a new branch, any changed one.
+func (e *Engine) getsNewPatch(in *history.Instance) bool {
+	applied := in.Done.Ended.Applied
+	return applied != nil && slices.ContainsFunc(applied.Patches, func(p history.Patch) bool {
+		t := e.tasks[p.Workspace]
+		if t == nil || t.container == nil || len(t.container.frames) == 0 {
+			return true
+		}
+		return t.ended == nil && applied.Mode == history.ModeBranch
+	})
 }

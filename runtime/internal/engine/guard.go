@@ -176,7 +176,7 @@ func (r *rule) otherStagesAreFresh(t *task, hasVerdicts bool) (stale []breach, h
 		changed, known := index.ChangeBeyondEdits(here.addr, tree, t.before.tree)
 		own := index.UnfinishedWork(here.addr, t.addr, t.before.tree, changed)
 		holds = holds || known && len(own) == len(changed)
-		detail := fmt.Sprintf("%s changed after %s passed", cmp.Or(shortList(changed), "files may have"), other.addr)
+		detail := changedAfter(cmp.Or(shortList(changed), "files may have"), other.addr, other.ended.Accepted)
 		stale = []breach{{detail: detail, stale: true, redo: []ir.Address{other.addr}, paths: changed}}
 	}
 	return stale, holds
@@ -209,10 +209,17 @@ func describeGaps(gaps []provenance.Gap, inTree bool) []breach {
 	return breaches
 }
 
+func changedAfter(paths string, stage ir.Address, accepted bool) string {
+	if accepted {
+		return fmt.Sprintf("%s changed after %s was accepted", paths, stage)
+	}
+	return fmt.Sprintf("%s changed after %s passed", paths, stage)
+}
+
 func gapDetail(g provenance.Gap, paths string) string {
 	switch g.Cause {
 	case provenance.Changed:
-		return fmt.Sprintf("%s changed after %s passed", paths, g.Verdict)
+		return changedAfter(paths, g.Verdict, g.Waived)
 	case provenance.Void:
 		return fmt.Sprintf("%s changed while %s ran, so its verdict is void; if it rewrites such a file itself, "+
 			"have git ignore the file or leave it out of `covers`", shortList(g.VoidedBy), g.Verdict)

@@ -61,7 +61,11 @@ func runFanout(t *task, args fanoutArgs) {
 	}
 	t.runContainer(budget.Uncapped, len(o.items), func() {
 		o.depSeq = t.depSeq
-		for range min(args.Parallel, len(o.items)) {
+		first := min(args.Parallel, len(o.items))
+		if t.engine.replayOnly {
+			first = len(o.items) // an item that must run again would hide the results of later ones
+		}
+		for range first {
 			o.beginItem()
 		}
 		if len(o.items) == 0 {

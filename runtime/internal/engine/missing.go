@@ -39,13 +39,13 @@ func (e *Engine) checkWork(changes run.Changes, then func()) {
 
 func (c *workCheck) observe() {
 	e := c.engine
-	e.runTask.observe(e.root.workspace, func(observation) { c.verify() }, c.stop)
+	e.runTask.observe(e.root.workspace, func(observation) { c.verify() }, e.stopAfter)
 }
 
-// stop ends the invocation after an effect that did not end well.
-func (c *workCheck) stop(status effect.Status) {
-	c.engine.interrupted = true
-	c.engine.cause = cmp.Or(status.Failure, c.engine.cause)
+// stopAfter ends the invocation after an effect that did not end well.
+func (e *Engine) stopAfter(status effect.Status) {
+	e.interrupted = true
+	e.cause = cmp.Or(status.Failure, e.cause)
 }
 
 func (c *workCheck) verify() {
@@ -65,7 +65,7 @@ func (c *workCheck) verify() {
 	}
 	order(e.runTask, &v, func(status effect.Status, found effect.VerifyResult) {
 		if status.Interrupted || status.Failure != nil {
-			c.stop(status)
+			e.stopAfter(status)
 			return
 		}
 		c.decide(v, found)
@@ -107,7 +107,7 @@ func (c *workCheck) restore(v effect.Verify, found effect.VerifyResult) {
 	order(e.runTask, restore, func(status effect.Status, r effect.RestoreResult) {
 		e.record(history.Fact{Restored: &history.Restored{Commits: r.Commits}})
 		if status.Interrupted || status.Failure != nil {
-			c.stop(status)
+			e.stopAfter(status)
 			return
 		}
 		c.problems = r.Problems
@@ -142,6 +142,7 @@ func (c *workCheck) findKeptStages() {
 	e := c.engine
 	scratch := New(e.program, e.history.Clone())
 	scratch.now = e.now
+	scratch.replayOnly = true
 	scratch.backends = e.backends
 	c.kept = map[ir.Address]bool{}
 	c.pending = map[ir.Address]bool{}

@@ -364,7 +364,7 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 		ended = c.resultOf(candidate, r)
 	}
 	files := e.provenance().UndeclaredWrites(t.addr)
-	ended.Lost = e.provenance().LostWork(t.addr)
+	ended.Lost, ended.AlsoLost = e.provenance().LostWork(t.addr)
 	if len(files) > 0 || len(ended.Lost) > 0 {
 		if ended.State != history.Failed {
 			ended.IfAccepted = ended.State

@@ -30,8 +30,13 @@ func (e *Engine) remedy(failedStages []ir.Address) *run.Remedy {
 
 func (t *task) addRemedy(r *run.Remedy) {
 	switch t.ended.Failure.Reason {
-	case run.UndeclaredWrite, run.UserWorkLost:
+	case run.UserWorkLost:
+		r.Restore = t.engine.filesMayBeLost
 		r.Accept = append(r.Accept, t.addr)
+	case run.UndeclaredWrite:
+		r.Accept = append(r.Accept, t.addr)
+	case run.CommandFailed:
+		r.Replan = r.Replan || t.ended.Exit != nil && len(t.ended.Exit.Withheld) > 0
 	case run.GateFailed:
 		t.addGateRemedy(r)
 	case run.NotConverged, run.NoProgress:

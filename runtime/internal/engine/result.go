@@ -107,6 +107,7 @@ func (e *Engine) close(r run.Result, failedStages []ir.Address) {
 	}
 	slices.SortFunc(r.Skipped, func(a, b run.Skip) int { return cmp.Compare(a.Stage, b.Stage) })
 	r.Debts = e.provenance().Debts(e.program)
+	e.warnOfAllowedLosses(r.Failure)
 	r.Warnings = e.history.SortedWarnings()
 	r.Accepted = e.accepted()
 	r.Evidence = e.evidence(r.Status)

@@ -29,7 +29,7 @@ func CheckChanges(h *history.History, c run.Changes) error {
 		if namesChangedJudge(h, p) || namesMovedTarget(h, p) || NamesProjectFile(h, p, provenance.Of(h).ProjectFileWriters()) {
 			continue
 		}
-		if found, hint := findInstances(h, p, acceptable); found == nil {
+		if found, hint := findAcceptable(h, p); found == nil {
 			return fmt.Errorf("--accept %s: no such stage has failed, said no or been interrupted, "+
 				"and the project has no such file%s", p, hint)
 		}
@@ -106,6 +106,8 @@ func (e *Engine) resume(c run.Changes) {
 			}
 			e.accept(in)
 		case slices.ContainsFunc(acceptedContainers, contains): // its failure stands
+		case failed[in.Address] && c.Restore && in.LostWork != nil && in.Ended != nil:
+			e.stoppedByLoss = append(e.stoppedByLoss, in)
 		case failed[in.Address] && wroteUndeclared(in):
 			e.retrying[in.Address] = true
 		case failed[in.Address], halted && slices.ContainsFunc(redone, in.Address.Contains):
@@ -116,6 +118,9 @@ func (e *Engine) resume(c run.Changes) {
 					e.answers[in.Address] = a.Text
 				}
 			}
+		}
+		if c.Restore && in.LostWork != nil {
+			e.restoring = append(e.restoring, in)
 		}
 	}
 }

@@ -208,6 +208,8 @@ func (h *History) Apply(f Fact) {
 		h.resolve(f.Resolved)
 	case f.Missing != nil && f.Missing.Accepted:
 		h.drop(f.Missing.Work)
+	case f.Restored != nil && f.Stage != "":
+		h.clearLostWork(h.instance(f.Stage))
 	case f.Restored != nil:
 		h.restore(f.Restored)
 	case f.Started != nil:
@@ -281,6 +283,14 @@ func (h *History) resume(r *Resumed) {
 			delete(h.Cooling, quota)
 		}
 	}
+}
+
+func (h *History) clearLostWork(in *Instance) {
+	if in.LostWork == nil {
+		return
+	}
+	in.LostWork = nil
+	h.Warnings = slices.DeleteFunc(h.Warnings, func(w Warning) bool { return w.Kind == run.DiscardedWork && w.Stage == in.Address })
 }
 
 // restore gives each apply the commit that it has now.
@@ -405,7 +415,7 @@ func (h *History) forget(in *Instance, f *Forgot) {
 		in.Done = nil
 	}
 	if f.Accepted {
-		in.LostWork = nil
+		h.clearLostWork(in)
 		in.Unchecked = ""
 	}
 }
@@ -497,8 +507,8 @@ func (h *History) end(in *Instance, e *Ended) {
 	if (e.Exit != nil || e.Applied != nil) && e.State != Failed {
 		in.Done = &Done{Ended: e, Key: in.Key, Seq: h.Seq}
 	}
-	in.LostWork = nil
-	if e.Failure != nil && e.Failure.Reason == run.UserWorkLost {
+	h.clearLostWork(in)
+	if len(e.Lost) > 0 && e.Failure != nil && e.Failure.Reason == run.UserWorkLost { // not a container of that stage
 		in.LostWork = e
 		in.Unchecked = e.Before
 	}

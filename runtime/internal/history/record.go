@@ -7,6 +7,7 @@
 package history
 
 import (
+	"slices"
 	"time"
 
 	"dzplan/compiler/ir"
@@ -146,6 +147,9 @@ func (w MissingWork) Public() run.MissingWork {
 // Restored says that missing work was put back, as far as it could be.
 type Restored struct {
 	Commits []effect.RestoredCommit `json:"commits,omitempty"`
+
+	// UserFiles have a person's work again, which the fact's stage had discarded.
+	UserFiles []effect.FileName `json:"user_files,omitempty"`
 }
 
 // Cooling says that a backend refuses work, or with Fault.OneModel that one of
@@ -304,7 +308,9 @@ type Ended struct {
 	Tree   effect.Tree       `json:"tree,omitempty"` // afterwards
 
 	// Lost are the changes by which it discarded a person's uncommitted work.
-	Lost []effect.FileChange `json:"lost,omitempty"`
+	// AlsoLost are those by which it discarded the work of runs at the same time.
+	Lost     []effect.FileChange `json:"lost,omitempty"`
+	AlsoLost []effect.FileChange `json:"also_lost,omitempty"`
 
 	// IfAccepted is the state that --accept turns this failure into.
 	IfAccepted State `json:"if_accepted,omitempty"`
@@ -386,3 +392,6 @@ type Applied struct {
 	Commit  string  `json:"commit,omitempty"`
 	Branch  string  `json:"branch,omitempty"`
 }
+
+// Discarded returns every change by which the stage discarded uncommitted work along with a person's.
+func (e *Ended) Discarded() []effect.FileChange { return slices.Concat(e.Lost, e.AlsoLost) }

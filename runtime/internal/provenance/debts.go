@@ -53,7 +53,7 @@ func (x *Index) workRemains(v *verdict, since []*verdict) bool {
 	return slices.ContainsFunc(changed, func(path effect.FileName) bool {
 		wasShown := func(v *verdict) bool {
 			hasPath := func(d history.Diff) bool { return slices.Contains(d.Files, path) }
-			return v.traits.Reviews() && slices.ContainsFunc(x.diffsOf(v), hasPath)
+			return v.result.Review != nil && slices.ContainsFunc(x.diffsOf(v), hasPath)
 		}
 		return wasShown(v) && !slices.ContainsFunc(since, wasShown)
 	})
@@ -64,7 +64,8 @@ func (x *Index) workRemains(v *verdict, since []*verdict) bool {
 func (x *Index) replaces(later, earlier *verdict) bool {
 	instances := x.history.Instances
 	sameStage := instances[later.stage].Lineage == instances[earlier.stage].Lineage
-	if !sameStage || later.workspace != earlier.workspace || !x.stands(later) {
+	// A review that failed and was waived has looked at nothing.
+	if !sameStage || later.result.Review == nil || later.workspace != earlier.workspace || !x.stands(later) {
 		return false
 	}
 	shown := earlier.result.Review.Shown

@@ -31,6 +31,7 @@ type Gap struct {
 	// Repeatable means that the verdict, given again, would be about the files in question.
 	Repeatable bool
 	VoidedBy   []effect.FileName // for Void
+	Waived     bool              // a person accepted the verdict, which did not pass
 }
 
 // A Cause says why there is a gap.
@@ -141,6 +142,7 @@ func (e *evidence) explain(w *workspace, path effect.FileName, content effect.Co
 		return Gap{Path: path, Cause: NoVerdict}
 	}
 	gap := Gap{Path: path, Verdict: latest.stage, Repeatable: latest.workspace == w, VoidedBy: latest.voidedBy}
+	gap.Waived = latest.result.Waiver != nil
 	review := latest.result.Review
 	sawContent := e.saw(*latest, path, content) || e.diffEndsIn(latest.verdict, path, content)
 	switch {

@@ -17,9 +17,10 @@ import (
 
 // losses is what the history says of missing work.
 type losses struct {
-	resumes []history.Seq
-	current []history.MissingWork // not restored or accepted in this invocation
-	dropped []droppedWork
+	resumes   []history.Seq
+	current   []history.MissingWork // not restored or accepted in this invocation
+	dropped   []droppedWork
+	userFiles []restoredFile
 
 	// The run last stopped with the advice to undo a change of these kinds.
 	undoUndeclared bool
@@ -30,6 +31,20 @@ type losses struct {
 type droppedWork struct {
 	history.MissingWork
 	seq history.Seq
+}
+
+// A restoredFile is a person's file that was put back after a stage discarded it.
+type restoredFile struct {
+	stage ir.Address
+	path  effect.FileName
+	seq   history.Seq
+}
+
+// wasUndone reports whether a span's change of a path discarded a person's work that has been put back.
+func (l *losses) wasUndone(sp *span, path effect.FileName) bool {
+	return slices.ContainsFunc(l.userFiles, func(f restoredFile) bool {
+		return f.stage == sp.stage && f.path == path && f.seq > sp.began
+	})
 }
 
 func (l *losses) add(f history.Fact, seq history.Seq) {
@@ -46,6 +61,9 @@ func (l *losses) add(f history.Fact, seq history.Seq) {
 			result.Failure != nil && result.Failure.Reason == run.InvariantBroken
 	case f.Restored != nil:
 		l.current = nil
+		for _, path := range f.Restored.UserFiles {
+			l.userFiles = append(l.userFiles, restoredFile{f.Stage, path, seq})
+		}
 	case f.Missing != nil && !f.Missing.Accepted:
 		l.current = f.Missing.Work
 	case f.Missing != nil:
@@ -187,7 +205,7 @@ func (x *Index) editsOf(sp *span) []effect.FileChange {
 	}
 	own := map[effect.FileName]bool{}
 	for _, path := range x.ownFiles(sp, paths) {
-		own[path] = true
+		own[path] = !x.losses.wasUndone(sp, path)
 	}
 	return slices.DeleteFunc(slices.Clone(changes), func(c effect.FileChange) bool { return !own[c.Path] })
 }
@@ -265,5 +283,7 @@ func (x *Index) withoutDropped(log writeLog, path effect.FileName) []write {
 	if slices.ContainsFunc(x.losses.current, func(w history.MissingWork) bool { return w.Path == path }) {
 		since = now
 	}
-	return slices.DeleteFunc(slices.Clone(log[path]), func(w write) bool { return w.began < since })
+	return slices.DeleteFunc(slices.Clone(log[path]), func(w write) bool {
+		return w.began < since || x.losses.wasUndone(w.span, path)
+	})
 }

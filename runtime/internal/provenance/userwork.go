@@ -16,11 +16,11 @@ import (
 )
 
 // LostWork returns the changes by which a stage's latest call discarded a person's
-// uncommitted work in the project.
-func (x *Index) LostWork(addr ir.Address) []effect.FileChange {
+// uncommitted work in the project and, if there are any, those that discarded other such work.
+func (x *Index) LostWork(addr ir.Address) (lost, others []effect.FileChange) {
 	sp := x.stages[addr].span
 	if sp.measured == nil || sp.workspace.addr != "" || len(sp.measured.Uncommitted) == 0 {
-		return nil
+		return nil, nil
 	}
 	moved := map[effect.Content]bool{}
 	for _, f := range sp.measured.Files {
@@ -28,18 +28,25 @@ func (x *Index) LostWork(addr ir.Address) []effect.FileChange {
 			moved[f.After] = true
 		}
 	}
-	var lost []effect.FileChange
 	for _, edit := range sp.measured.Uncommitted {
 		change := effect.FileChange{Path: edit.Path, Before: edit.After, After: sp.left[edit.Path]}
 		if change.After != edit.Before || change.After == "" && moved[change.Before] {
 			continue
 		}
+		if x.ownFiles(sp, []effect.FileName{edit.Path}) == nil {
+			continue
+		}
 		contents := x.sincePersonEdited(sp, change)
-		if contents != nil && !slices.Contains(contents, change.After) && x.ownFiles(sp, []effect.FileName{edit.Path}) != nil {
+		if contents != nil && !slices.Contains(contents, change.After) {
 			lost = append(lost, change)
+		} else {
+			others = append(others, change)
 		}
 	}
-	return lost
+	if lost == nil {
+		return nil, nil
+	}
+	return lost, others
 }
 
 // sincePersonEdited returns the contents that a path has had from a person's last edit
