@@ -304,7 +304,9 @@ func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error)
 		return c, err
 	}
 	for _, a := range rn.plan.Answers {
-		if !slices.Contains(v.Settings.Answers, a) { // given in advance already
+		isAnswered := func(h run.Hold) bool { return h.Reason == run.PlanPause && a.Pause.Match(h.Stage, h.Name) }
+		givenInAdvance := slices.Contains(v.Settings.Answers, a)
+		if !givenInAdvance || slices.ContainsFunc(v.Holds, isAnswered) {
 			c.Answers = append(c.Answers, a)
 		}
 	}

@@ -56,6 +56,9 @@ func answerTo(t *task) (text string, found bool) {
 	if text, ok := t.engine.answers[t.addr]; ok {
 		return text, true
 	}
+	if t.instance().NamedByRedo { // the person wants to answer again
+		return "", false
+	}
 	for _, a := range t.engine.history.Settings.Answers {
 		if a.Pause.Match(t.addr, t.name) {
 			text = a.Text

@@ -112,6 +112,8 @@ type Instance struct {
 	// Unchecked is the tree since which an agent's changes have not been cleared.
 	Unchecked effect.Tree
 
+	NamedByRedo bool // a redo has named it, and not only a container of it
+
 	// LostWork is its last result, also once forgotten, if that lost a person's work
 	// and has not been accepted.
 	LostWork *Ended
@@ -413,6 +415,7 @@ func (h *History) forget(in *Instance, f *Forgot) {
 	}
 	if f.Redo && !f.Inside {
 		in.Done = nil
+		in.NamedByRedo = true
 	}
 	if f.Accepted {
 		h.clearLostWork(in)
