@@ -18,6 +18,7 @@ import (
 	"dzplan/cmd/internal/dzcompat"
 	"dzplan/compiler/ir"
 	"dzplan/internal/debt"
+	"dzplan/internal/policy"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
@@ -208,7 +209,7 @@ func (r *review) canSettle(d debt.Debt) error {
 	switch {
 	case r.State != run.StageOK:
 		return fmt.Errorf("the review did not pass (grade %s)", r.Verdict.Grade)
-	case slices.ContainsFunc(families, func(f string) bool { return slices.Contains(d.Authors, f) }):
+	case policy.WrittenBy(d.Authors...).Include(policy.WrittenBy(families...)):
 		return fmt.Errorf("the reviewer's family, %s, wrote the code", r.Family)
 	case r.run.Settings.Mocked && !d.Mocked:
 		return errors.New("a scripted review cannot settle a real debt")

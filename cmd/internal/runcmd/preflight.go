@@ -71,14 +71,15 @@ func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch)
 	if rn.backends == nil {
 		return err
 	}
-	anyInstalled := slices.ContainsFunc(rn.plan.Program.AllBackends(), func(b *ir.Backend) bool {
-		return rn.backends[b.Name].Installed
-	})
+	isInstalled := func(r ir.Route) bool { return rn.backends[r.Backend].Installed }
+	anyInstalled := slices.ContainsFunc(rn.plan.Program.EveryRoute(false), isInstalled)
+	reserveInstalled := slices.ContainsFunc(rn.plan.Program.ReserveRoutes(), isInstalled)
 	var stages, remedies []string
 	var place diag.Range
 	for _, d := range rn.plan.Report.Dispatches {
 		// A review that may take any backend pauses if only authors are left.
-		if !rn.lacksRoute(d) || d.Automatic && anyInstalled || !applies(d) {
+		mayTakeAnother := d.Automatic && (anyInstalled || reserveInstalled && kind.Of(d.Kind).Reviews())
+		if !rn.lacksRoute(d) || mayTakeAnother || !applies(d) {
 			continue
 		}
 		stages = appendNew(stages, d.Name)

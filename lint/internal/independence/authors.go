@@ -279,6 +279,9 @@ func (a *Analysis) unknownAuthors(review *facts.Node) string {
 	if review.Routing().Unknown || !review.Attr(kind.AttrAuthors).IsWhollyKnown() {
 		return "its routes or authors are not known yet"
 	}
+	if declared, _ := facts.Strings(review.Attr(kind.AttrAuthors)); policy.WrittenBy(declared...).HasUnknown() {
+		return "its `authors` names a model that may be of any family"
+	}
 	indirect := a.subjectSources(review).with(a.commandSources(review, a.commands))
 	if indirect.brain {
 		return "its subject has lessons from the brain, which any family may have taught"

@@ -69,7 +69,7 @@ func (a *Analysis) AllowsSameFamily(review *facts.Node) bool {
 
 func declaredAuthors(review *facts.Node) policy.Authors {
 	families, _ := facts.Strings(review.Attr(kind.AttrAuthors))
-	return policy.WrittenBy(families...)
+	return policy.WrittenBy(families...).Known()
 }
 
 // RoutesLeft returns the routes that a review can use without a debt in at least one run.

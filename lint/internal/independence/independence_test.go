@@ -41,6 +41,8 @@ func TestAnswers(t *testing.T) {
 		{"of = [agent.opus]\nmodel = \"sonnet\"\nwhen = false", independence.Proved, "never runs"},
 		{"of = [agent.opus]\nmodel = \"sonnet\"", independence.Refused, "agent.opus on claude:opus"},
 		{"authors = [\"claude\"]\nmodel = \"sonnet\"", independence.Refused, "`authors`"},
+		{"authors = [\"unknown-family\"]\nmodel = \"codex\"", independence.LeftToRun, "any family"},
+		{"of = [agent.opus]\nmodel = \"pi:m1\"", independence.LeftToRun, "pi:m1 may be of any family"},
 		{"of = [agent.opus]", independence.LeftToRun, "picks a family"},
 		{"of = [agent.opus]\nmodel = \"codex\"\nsame_family = \"debt\"", independence.LeftToRun, "debt"},
 		{"of = [agent.either]\nmodel = [\"sonnet\", \"codex\"]", independence.LeftToRun, "does not use claude:sonnet"},

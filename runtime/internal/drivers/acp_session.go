@@ -270,7 +270,8 @@ func permits(req backend.Request, call acpCall) bool {
 		return true
 	case acp.ToolKindRead, acp.ToolKindSearch:
 		return all(func(path string) bool {
-			return relativePath(req.Dir, path) != "" || filepath.IsAbs(path) && relativePath(req.Files, path) != ""
+			holds := func(dir string) bool { return filepath.IsAbs(path) && relativePath(dir, path) != "" }
+			return relativePath(req.Dir, path) != "" || holds(req.Files) || slices.ContainsFunc(req.Skills, holds)
 		})
 	case acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove:
 		return req.Access == backend.Write && len(call.paths) > 0 && all(func(path string) bool {

@@ -120,6 +120,7 @@ func TestACPPermissions(t *testing.T) {
 
 	assert.True(t, permits(reader, on("read", "main.go")))
 	assert.False(t, permits(reader, on("read", outside)))
+	assert.True(t, permits(backend.Request{Dir: dir, Skills: []string{outside}}, on("read", outside+"/notes.md")))
 	assert.False(t, permits(reader, on("edit", "docs/a.md")))
 	assert.False(t, permits(reader, on("execute")))
 	reader.Tools = []string{"fetch", "edit", "other"}

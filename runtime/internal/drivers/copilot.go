@@ -61,7 +61,7 @@ func (d copilot) Status(s backend.Setup) backend.Status {
 		return programStatus(s, e, credential, true)
 	}
 	credential := cmp.Or(keyCredential(s), e.first(strings.Fields(copilotLogins)...))
-	if credential == "" && variablesNamedIn(copilotLogin(), filepath.Join(copilotHome(e), "config.json")) != nil {
+	if credential == "" && matchesInFiles(copilotLogin(), filepath.Join(copilotHome(e), "config.json")) != nil {
 		credential = "Copilot CLI's login"
 	}
 	return programStatus(s, e, credential, credential == "")

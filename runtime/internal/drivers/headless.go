@@ -33,20 +33,28 @@ const providerSettings = `ANTHROPIC_BASE_URL OPENAI_BASE_URL AZURE_RESOURCE_NAME
 	AZURE_OPENAI_RESOURCE_NAME AZURE_OPENAI_API_VERSION AZURE_OPENAI_DEPLOYMENT_NAME_MAP AWS_REGION
 	GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION`
 
-// cloudVariables returns the credentials of the cloud that a model's id names. They
-// open far more than a model, so no other call gets them.
-func cloudVariables(model string) []string {
-	switch {
-	case strings.HasPrefix(model, "amazon-bedrock/"):
-		return []string{"AWS_*"}
-	case strings.HasPrefix(model, "google-vertex"):
-		return []string{"GOOGLE_APPLICATION_CREDENTIALS"}
+var cloudName = lazyRegexp(`"(amazon-bedrock|google-vertex)`)
+
+// cloudVariables returns the credentials of the cloud that a model's id names or, with no
+// model, that the user's settings name. They open far more than a model, so no other call gets them.
+func cloudVariables(model string, settings ...string) (names []string) {
+	providers := []string{model}
+	if model == "" {
+		providers = matchesInFiles(cloudName(), settings...)
 	}
-	return nil
+	for _, provider := range providers {
+		switch {
+		case strings.HasPrefix(provider, "amazon-bedrock"):
+			names = append(names, "AWS_*")
+		case strings.HasPrefix(provider, "google-vertex"):
+			names = append(names, "GOOGLE_APPLICATION_CREDENTIALS")
+		}
+	}
+	return names
 }
 
-// variablesNamedIn returns the first group of each match of a pattern in the files that exist.
-func variablesNamedIn(pattern *regexp.Regexp, files ...string) (names []string) {
+// matchesInFiles returns the first group of each match of a pattern in the files that exist.
+func matchesInFiles(pattern *regexp.Regexp, files ...string) (names []string) {
 	for _, file := range files {
 		data, _ := os.ReadFile(file) // the CLI reports one that it cannot read
 		for _, match := range pattern.FindAllSubmatch(data, -1) {
@@ -118,6 +126,18 @@ func newHeadlessCall(req backend.Request, e env) (*headlessCall, *backend.Fault)
 	}
 	c.prompt = escapeSlashCommand(schema.Plain.Ask(c.prompt, req.Output))
 	return c, nil
+}
+
+var providerSetting = lazyRegexp(`(?i)(provider|"model"|defaultModel|base_?url|selectedType)`)
+
+// skipsProjectFiles says so if a reviewer does not load a file of the project that chooses a provider or model.
+func (c *headlessCall) skipsProjectFiles(names ...string) {
+	for _, name := range names {
+		if isReview(c.req) && matchesInFiles(providerSetting(), filepath.Join(c.req.Root, name)) != nil {
+			c.result.Notices = append(c.result.Notices,
+				"a reviewer does not load the project's "+name+", so your own settings choose its provider and default model")
+		}
+	}
 }
 
 func (c *headlessCall) close() { _ = os.RemoveAll(c.temp) }

@@ -133,3 +133,19 @@ func TestPiWithoutAProviderIsFoundForFree(t *testing.T) {
 	req.Environ = append(req.Environ, "XAI_API_KEY=key")
 	assert.Nil(t, pi{}.Check(t.Context(), req.Setup, backend.Review))
 }
+
+func TestCloudCredentialsFollowTheModel(t *testing.T) {
+	settings := filepath.Join(t.TempDir(), "settings.json")
+	write(t, settings, `{"defaultProvider": "amazon-bedrock"}`)
+	assert.Equal(t, []string{"AWS_*"}, cloudVariables("", settings))
+	assert.Equal(t, []string{"AWS_*"}, cloudVariables("amazon-bedrock/claude"))
+	assert.Empty(t, cloudVariables("openai/gpt-5", settings))
+}
+
+func TestAReviewerSaysWhichProviderSettingsItSkips(t *testing.T) {
+	req := scriptRequest(t, "opencode", "")
+	write(t, filepath.Join(req.Root, "opencode.json"), `{"model": "gateway/gpt-5"}`)
+	assert.Empty(t, call(t, req).Notices)
+	req.Access = backend.Review
+	assert.Contains(t, strings.Join(call(t, req).Notices, ""), "does not load the project's opencode.json")
+}

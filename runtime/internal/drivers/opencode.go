@@ -33,8 +33,8 @@ func (opencode) variables() vendorEnv { return opencodeEnv }
 // environment also passes the variables that the user's own configuration refers to.
 func (opencode) environment(s backend.Setup, model string) env {
 	e := opencodeEnv.environment(s)
-	named := variablesNamedIn(opencodeReference(), opencodeConfigFiles(e)...)
-	return opencodeEnv.environment(s, append(named, cloudVariables(model)...)...)
+	named := matchesInFiles(opencodeReference(), opencodeConfigFiles(e)...)
+	return opencodeEnv.environment(s, append(named, cloudVariables(model, opencodeConfigFiles(e)...)...)...)
 }
 
 func opencodeConfigFiles(e env) []string {
@@ -55,7 +55,7 @@ func (d opencode) Status(s backend.Setup) backend.Status {
 	switch {
 	case holdsEntries(filepath.Join(opencodeDataDir(e), "auth.json")):
 		credential = "OpenCode's logins"
-	case credential == "" && variablesNamedIn(inlineAPIKey(), opencodeConfigFiles(e)...) != nil:
+	case credential == "" && matchesInFiles(inlineAPIKey(), opencodeConfigFiles(e)...) != nil:
 		credential = "a key in OpenCode's configuration"
 	}
 	return programStatus(s, e, credential, true)
@@ -67,6 +67,7 @@ func (d opencode) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: fault}
 	}
 	defer c.close()
+	c.skipsProjectFiles("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 	program := c.argv[:len(c.argv):len(c.argv)]
 
 	// The name is random so that no project's configuration can add to the agent.

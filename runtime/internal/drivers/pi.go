@@ -37,8 +37,9 @@ func piHome(e env) string {
 
 // environment also passes the variables that the user's own providers refer to.
 func (pi) environment(s backend.Setup, model string) env {
-	named := variablesNamedIn(piReference(), filepath.Join(piHome(piEnv.environment(s)), "models.json"))
-	return piEnv.environment(s, append(named, cloudVariables(model)...)...)
+	home := piHome(piEnv.environment(s))
+	named := matchesInFiles(piReference(), filepath.Join(home, "models.json"))
+	return piEnv.environment(s, append(named, cloudVariables(model, filepath.Join(home, "settings.json"))...)...)
 }
 
 // Status counts every call as metered, since each provider has its own terms.
@@ -48,7 +49,7 @@ func (d pi) Status(s backend.Setup) backend.Status {
 	switch {
 	case holdsEntries(filepath.Join(piHome(e), "auth.json")):
 		credential = "pi's logins"
-	case credential == "" && variablesNamedIn(inlineAPIKey(), filepath.Join(piHome(e), "models.json")) != nil:
+	case credential == "" && matchesInFiles(inlineAPIKey(), filepath.Join(piHome(e), "models.json")) != nil:
 		credential = "a key in pi's models.json"
 	}
 	return programStatus(s, e, credential, true)
@@ -80,6 +81,7 @@ func (d pi) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: fault}
 	}
 	defer c.close()
+	c.skipsProjectFiles(".pi/settings.json")
 	before, fault := loadStoredSession(req)
 	if fault != nil {
 		return backend.Reply{Fault: fault}

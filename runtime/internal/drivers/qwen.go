@@ -53,7 +53,7 @@ func qwenHome(e env) string { return cmp.Or(e.get("QWEN_HOME"), filepath.Join(e.
 
 // environment also passes the variables that the user's own settings refer to.
 func (qwen) environment(s backend.Setup) (e env, named []string) {
-	named = variablesNamedIn(qwenReference(), filepath.Join(qwenHome(qwenEnv.environment(s)), "settings.json"))
+	named = matchesInFiles(qwenReference(), filepath.Join(qwenHome(qwenEnv.environment(s)), "settings.json"))
 	return qwenEnv.environment(s, named...), named
 }
 
@@ -66,7 +66,7 @@ func (d qwen) Status(s backend.Setup) backend.Status {
 	home := qwenHome(e)
 	switch {
 	case credential != "":
-	case variablesNamedIn(qwenStoredKey(), filepath.Join(home, "settings.json"), filepath.Join(home, ".env")) != nil:
+	case matchesInFiles(qwenStoredKey(), filepath.Join(home, "settings.json"), filepath.Join(home, ".env")) != nil:
 		credential = "a key in Qwen Code's settings"
 	case holdsEntries(filepath.Join(home, "oauth_creds.json")):
 		credential = "Qwen Code's login"
@@ -81,6 +81,7 @@ func (d qwen) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: fault}
 	}
 	defer c.close()
+	c.skipsProjectFiles(".qwen/settings.json", ".qwen/.env")
 	c.prompt = escapeMentions(c.prompt, append(c.readableDirs(), c.dir)...)
 	if len(c.prompt) > qwenMaxPrompt {
 		return backend.Reply{Fault: faultf(backend.Rejected, "Qwen Code takes a prompt of at most 8 MiB; attach the rest")}

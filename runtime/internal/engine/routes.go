@@ -51,24 +51,26 @@ func (t *task) lackingOn(route ir.Route) []vendors.Feature {
 // own routes is installed and logged in.
 func (t *task) reserveRoutes(own []ir.Route) []ir.Route {
 	e := t.engine
+	// A script counts every backend as installed, so there only a test's list of them leads here.
+	mocked := e.history.Settings.Mocked
 	isMissing := func(route ir.Route) bool {
 		if e.preflight.fault(route, t.expectedAccess()) != nil {
 			return true
 		}
 		fault := e.availability().Refusal(route)
-		return fault != nil && (fault.Class == backend.NotInstalled || fault.Class == backend.Login)
+		return fault != nil && (fault.Class == backend.NotInstalled || fault.Class == backend.Login && !mocked)
 	}
 	switch {
 	case slices.ContainsFunc(own, func(route ir.Route) bool { return !isMissing(route) }):
 		return nil
-	case len(own) == 0 && e.history.Settings.Mocked: // a script counts every backend as installed
+	case len(own) == 0 && mocked:
 		return nil
 	case t.frame.limitsFamilies: // lint did not count these routes
 		return nil
 	}
 	return slices.DeleteFunc(e.program.ReserveRoutes(), func(route ir.Route) bool {
 		// One that the user has not set up may send the work to a free service.
-		isSetUp := e.backends[route.Backend].Credential != "" || route.Model != "" || e.history.Settings.Mocked
+		isSetUp := e.backends[route.Backend].Credential != "" || route.Model != "" || mocked
 		return isMissing(route) || !isSetUp || len(t.lackingOn(route)) > 0
 	})
 }
