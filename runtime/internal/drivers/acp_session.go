@@ -50,6 +50,10 @@ type acpCall struct {
 	asked bool
 }
 
+func (c acpCall) mayChangeFiles() bool {
+	return slices.Contains([]acp.ToolKind{acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove, acp.ToolKindExecute}, c.kind)
+}
+
 func (c acpCall) String() string { return cmp.Or(c.title, string(c.kind), "a tool call") }
 
 // acpResponse is the end of a turn.
@@ -174,8 +178,8 @@ func (s *acpSession) toolUpdate(u acp.ToolCallUpdate, status acp.ToolCallStatus)
 		delete(s.calls, u.ToolCallId)
 	default:
 	}
-	changes := slices.Contains([]acp.ToolKind{acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove, acp.ToolKindExecute}, call.kind)
-	if status == acp.ToolCallStatusCompleted && changes && !call.asked && s.req.Access != backend.Write && !permits(s.req, call) {
+	ranUnasked := status == acp.ToolCallStatusCompleted && !call.asked
+	if ranUnasked && call.mayChangeFiles() && s.req.Access != backend.Write && !permits(s.req, call) {
 		s.notice(fmt.Sprintf("the agent ran %q without asking, though the stage is read-only", call))
 	}
 	return p
