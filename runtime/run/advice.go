@@ -81,7 +81,7 @@ var advice = []Advice{
 		"Keep those changes with `--accept STAGE`, or undo them and resume."},
 	{UserWorkLost, Failed,
 		"While an agent ran, a file with your uncommitted edits went back to its last commit, or an untracked file was deleted.",
-		"Resume with `--restore` to put your files back and go on, or keep the result with `--accept STAGE`."},
+		"In a local run, `--restore` puts your files back and goes on; `--accept STAGE` keeps the result as it is."},
 	{SameFamilyQE, Failed, "The model that answered a review is of a family that wrote the change.",
 		"Record a debt with `--allow-same-family-qe`, or resume with another reviewer by `--model`."},
 	{SubjectTooLarge, Failed, "The change is too large to send to this reviewer.",
