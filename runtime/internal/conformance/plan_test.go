@@ -85,6 +85,11 @@ func TestFixPlan(t *testing.T) {
 	claude := m.connect("claude",
 		step{Read: source}, step{Write: source, Content: firstTry}, done,
 		step{Read: source}, step{Write: source, Content: repair}, done)
+
+	noLogin := m.shell(`dzplan run fix.plan.hcl --arg 'task=Fix Median.' --json`, 75)
+	assert.Equal(t, "route-unavailable", noLogin.Reason)
+	require.Empty(t, claude.Requests(), "the reviewer's missing login is found before the author is paid")
+
 	codex := m.connect("codex",
 		step{Typed: `{"grade": "F", "summary": "Wrong.", "findings": [{"severity": "blocker", "title": "The median is a constant", "file": "median.go", "line": null}]}`},
 		step{Typed: `{"grade": "A", "summary": "Right.", "findings": []}`})
