@@ -15,16 +15,10 @@ import (
 const exitUsageLimit = 75
 
 // command drives any program: the prompt goes to stdin, and stdout is the reply.
-type command struct{}
+type command struct{ programChecker }
 
 func (command) Status(s backend.Setup) backend.Status {
 	return programStatus(s, vendorEnv{}.environment(s), keyCredential(s), true)
-}
-
-// Check finds a missing program or key.
-func (command) Check(_ context.Context, s backend.Setup, _ backend.Access) *backend.Fault {
-	_, fault := prepareCommand(s, vendorEnv{}.environment(s))
-	return fault
 }
 
 func (command) Call(ctx context.Context, req backend.Request) backend.Reply {

@@ -7,6 +7,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 )
 
@@ -16,7 +17,9 @@ func (h *handler) Preflight(p *effect.Preflight) (effect.PreflightResult, error)
 	faults := make([]*backend.Fault, len(p.Uses))
 	var checks sync.WaitGroup
 	for i, use := range p.Uses {
-		checks.Go(func() { faults[i] = h.check(h.ctx, h.cfg.Program.Backend(use.Backend), use.Access) })
+		b := h.cfg.Program.Backend(use.Backend)
+		checker := drivers.PreflightChecker(h.cfg.driver(b), h.cfg.setup(b))
+		checks.Go(func() { faults[i] = h.check(h.ctx, checker, b, use.Access) })
 	}
 	checks.Wait()
 	return effect.PreflightResult{Faults: faults}, h.ctx.Err()
@@ -26,12 +29,12 @@ func (h *handler) Preflight(p *effect.Preflight) (effect.PreflightResult, error)
 // it for free. It needs no RunDir.
 func Check(ctx context.Context, cfg Config, b *ir.Backend, access backend.Access) *backend.Fault {
 	p := Performer{cfg: cfg, secrets: runSecrets(cfg)}
-	return p.check(ctx, b, access)
+	checker, _ := cfg.driver(b).(backend.Checker)
+	return p.check(ctx, checker, b, access)
 }
 
-func (p *Performer) check(ctx context.Context, b *ir.Backend, access backend.Access) *backend.Fault {
-	checker, ok := p.cfg.driver(b).(backend.Checker)
-	if !ok {
+func (p *Performer) check(ctx context.Context, checker backend.Checker, b *ir.Backend, access backend.Access) *backend.Fault {
+	if checker == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)

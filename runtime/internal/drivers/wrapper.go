@@ -1,0 +1,45 @@
+package drivers
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dzplan/internal/vendors"
+	"dzplan/runtime/backend"
+)
+
+// PreflightChecker returns the checks that a run may make of a backend, or nil.
+// A run starts a wrapper script only to call it, since the script might take any
+// arguments for a prompt, which would cost money outside the budget.
+func PreflightChecker(driver backend.Driver, s backend.Setup) backend.Checker {
+	switch driver.(type) {
+	case codex, pi: // their checks start the program
+		if isWrapper(s) {
+			return programChecker{}
+		}
+	}
+	checker, _ := driver.(backend.Checker)
+	return checker
+}
+
+// isWrapper reports whether a backend's program is outside the places where its CLI is installed.
+func isWrapper(s backend.Setup) bool {
+	argv, err := resolveCommand(s, vendorEnv{}.environment(s))
+	if err != nil || len(argv) > 1 {
+		return true
+	}
+	cli, _ := vendors.CLI(s.Backend.Protocol)
+	places := []string{"/" + cli.Package, "/Cellar/" + cli.Name + "/", "/Caskroom/" + cli.Name + "/", "/." + cli.Name + "/packages/"}
+	path := filepath.ToSlash(resolveLinks(argv[0]))
+	return !slices.ContainsFunc(places, func(place string) bool { return strings.Contains(path, place) })
+}
+
+// programChecker finds a missing program or key, and starts nothing.
+type programChecker struct{}
+
+func (programChecker) Check(_ context.Context, s backend.Setup, _ backend.Access) *backend.Fault {
+	_, fault := prepareCommand(s, vendorEnv{}.environment(s))
+	return fault
+}
