@@ -98,7 +98,7 @@ func (t *invariantCheck) leaveToRun(format string, args ...any) {
 
 // explanation returns the answer, once the invariant has been tested.
 func (t *invariantCheck) explanation() Explanation {
-	e := Explanation{Kind: "invariant", Name: t.Name, Range: t.Invariant.Range, Answer: LeftToRun}
+	e := Explanation{Kind: "invariant", Name: t.Name, Range: t.Range, Answer: LeftToRun}
 	switch {
 	case t.refusal != "":
 		e.Answer = Refused

@@ -213,12 +213,12 @@ var scriptFixes = map[argv.Channel]string{
 }
 
 func optionFix(use argv.Use) string {
-	switch {
-	case use.Channel == argv.AfterDashes:
+	switch use.Channel {
+	case argv.AfterDashes:
 		return `put "--" between the script and the value`
-	case use.Channel == argv.MakeRecipe:
+	case argv.MakeRecipe:
 		return "name the target in the plan, or " + enumFix
-	case use.Channel == argv.OtherProgram:
+	case argv.OtherProgram:
 		return "use awk with a constant script that reads the value from env, or " + enumFix
 	}
 	return `start each such word with fixed text, such as "./", or ` + enumFix

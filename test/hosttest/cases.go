@@ -107,6 +107,12 @@ var cases = map[string]func(*runningCase){
 		assert.Equal(c, 1, r.Spent.Calls)
 	},
 
+	"session": func(c *runningCase) {
+		c.start().pauses(run.PlanPause, "approve")
+		yes := run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}
+		c.resume(yes).completes(`{"first": false, "second": true}`)
+	},
+
 	"limits": func(c *runningCase) {
 		r := c.start().fails(run.BarrierTimeout, "never")
 		assert.Contains(c, r.Failure.Detail, "after 1s, no file matches")

@@ -11,9 +11,11 @@ import (
 )
 
 // fakeClaude replies with its arguments, so that a case can see what a driver
-// was asked on any host.
+// was asked on any host. It adds a word if it was sent a transcript that has its first reply.
 const fakeClaude = `#!/bin/sh
-cat > /dev/null
+if tr -d '\n' | grep -q 'BEGIN [0-9a-f]* reply 1.*--model'; then
+	set -- "$@" remembered
+fi
 printf '{"type":"result","subtype":"success","result":"%s"}\n' "$*"
 `
 

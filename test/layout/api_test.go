@@ -81,7 +81,7 @@ func isPublic(p *types.Package) bool {
 
 // isHidden reports whether a type is ours and users cannot refer to it by its own name.
 func isHidden(name *types.TypeName) bool {
-	return name.Pkg() != nil && under(name.Pkg().Path(), "dzplan") && !(isPublic(name.Pkg()) && name.Exported())
+	return name.Pkg() != nil && under(name.Pkg().Path(), "dzplan") && (!isPublic(name.Pkg()) || !name.Exported())
 }
 
 func qualified(object types.Object) string {

@@ -32,10 +32,10 @@ func alwaysRead(src Source, seen map[Source]bool) []*Node {
 	}
 	seen[src] = true
 	operands := src.Expr.Args
-	switch to := src.Scope.Resolve(src.Expr); {
-	case to.Kind == StageField:
+	switch to := src.Scope.Resolve(src.Expr); to.Kind {
+	case StageField:
 		return []*Node{to.Stage}
-	case to.Kind == Local:
+	case Local:
 		return alwaysRead(to.Source().Source, seen)
 	}
 	switch src.Expr.Op {

@@ -43,6 +43,11 @@ func (m *machine) shell(line string, code int) result {
 	return r
 }
 
+func (m *machine) installDzplan() {
+	bin := filepath.Dir(testenv.Build(m.t, "dzplan/cmd/dzplan"))
+	m.environ = append(m.environ, "PATH="+bin+":"+m.searchPath)
+}
+
 const (
 	firstTry = `package stats
 
@@ -67,10 +72,7 @@ func Median(values []float64) float64 {
 func TestFixPlan(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	bin := t.TempDir()
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "dzplan/cmd/dzplan").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	m.environ = append(m.environ, "PATH="+bin+":"+m.searchPath)
+	m.installDzplan()
 
 	example := filepath.Join("..", "..", "..", "examples", "fix")
 	require.NoError(t, os.CopyFS(m.repo, os.DirFS(filepath.Join(example, "_project"))))

@@ -99,7 +99,7 @@ func TestUnreadableDirectoryIsNotADeletion(t *testing.T) {
 	p.MustApply("tree", p.PatchOf("w", projecttest.Files{"dir/new": "n"}))
 	before := p.MustSnapshot()
 	dir := filepath.Join(p.Root, "dir")
-	defer os.Chmod(dir, 0o755)
+	defer func() { assert.NoError(t, os.Chmod(dir, 0o755)) }()
 
 	for _, mode := range []fs.FileMode{0o100, 0o400, 0} {
 		require.NoError(t, os.Chmod(dir, mode))

@@ -34,7 +34,9 @@ func (filter SecretFilter) Find(ctx context.Context, o git.Objects, changes []gi
 		return found
 	}
 	for _, c := range changes {
-		if hasSecret(c.New) && !hasSecret(c.Old) {
+		if !c.Old.Exists() && filter.Contains([]byte(c.Path)) {
+			places = append(places, "the name of a new file (a secret from the environment)")
+		} else if hasSecret(c.New) && !hasSecret(c.Old) {
 			places = append(places, fmt.Sprintf("%q (a secret from the environment)", c.Path))
 		}
 	}

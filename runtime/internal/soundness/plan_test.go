@@ -40,15 +40,6 @@ func (b *block) walk(visit func(parent, b *block)) {
 	}
 }
 
-func (b *block) find(name string) (parent, found *block) {
-	b.walk(func(p, inner *block) {
-		if inner.name == name {
-			parent, found = p, inner
-		}
-	})
-	return parent, found
-}
-
 // remove takes a block out of the plan. What came after it now comes after its
 // predecessors, and any other attribute that reads it is dropped.
 func (b *block) remove(parent, gone *block) {
