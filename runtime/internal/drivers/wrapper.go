@@ -31,7 +31,9 @@ func isWrapper(s backend.Setup) bool {
 		return true
 	}
 	cli, _ := vendors.CLI(s.Backend.Protocol)
-	places := []string{"/" + cli.Package, "/Cellar/" + cli.Name + "/", "/Caskroom/" + cli.Name + "/", "/." + cli.Name + "/packages/"}
+	places := []string{
+		"/" + cli.Package, "/Cellar/" + cli.Name + "/", "/Caskroom/" + cli.Name + "/", "/." + cli.Name + "/packages/",
+	}
 	path := filepath.ToSlash(resolveLinks(argv[0]))
 	return !slices.ContainsFunc(places, func(place string) bool { return strings.Contains(path, place) })
 }

@@ -33,7 +33,9 @@ func Check(ctx context.Context, cfg Config, b *ir.Backend, access backend.Access
 	return p.check(ctx, checker, b, access)
 }
 
-func (p *Performer) check(ctx context.Context, checker backend.Checker, b *ir.Backend, access backend.Access) *backend.Fault {
+func (p *Performer) check(
+	ctx context.Context, checker backend.Checker, b *ir.Backend, access backend.Access,
+) *backend.Fault {
 	if checker == nil {
 		return nil
 	}

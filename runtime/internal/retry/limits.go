@@ -57,7 +57,9 @@ func (ls Limits) After(model string, reply backend.Reply, now time.Time) Limits 
 	}
 	if refused {
 		cooling := Cooldown(ir.Route{Model: model}, *reply.Fault, now)
-		ls = append(ls, Limit{Used: 1, OneModel: cooling.Fault.OneModel, Model: cooling.Model, Until: until(cooling.Fault.ResetsAt)})
+		ls = append(ls, Limit{
+			Used: 1, OneModel: cooling.Fault.OneModel, Model: cooling.Model, Until: until(cooling.Fault.ResetsAt),
+		})
 	}
 	return ls.Current(now)
 }
