@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -60,10 +59,7 @@ func TestCampaign(t *testing.T) {
 	if inMountNamespace(t) {
 		return
 	}
-	dzplan := filepath.Join(t.TempDir(), "dzplan")
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dzplan, "dzplan/cmd/dzplan").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	c := newCampaign(t, dzplan)
+	c := newCampaign(t, testenv.Build(t, "dzplan/cmd/dzplan"))
 
 	for record := 1; record <= c.records; record++ {
 		c.try(t, "cut", record, func(tr *trial, _ *rand.Rand) { tr.dieAt(record) })
@@ -89,7 +85,7 @@ func newCampaign(t *testing.T, dzplan string) *campaign {
 
 	require.JSONEq(t, "2", string(c.want.outputs["rounds"]))
 	require.JSONEq(t, "true", string(c.want.outputs["deployed"]))
-	require.Equal(t, run.Spend{Calls: 6, Tokens: 600, Reported: 1.25}, c.want.spent)
+	require.Equal(t, run.Spend{Calls: 6, Tokens: 600, Reported: 1.25, Unpriced: 1}, c.want.spent)
 	require.Contains(t, c.want.files, "./notes/2.txt:idea:notes/1.txt\n")
 	require.Contains(t, c.want.files, "\n M part.plan.hcl\n")
 	return c
