@@ -283,6 +283,9 @@ func (s *simulation) instanceAt(address ir.Address) *instance {
 
 // watch is called between any two steps of the engine.
 func (s *simulation) watch(step engine.Step) bool {
+	if s.limits.reached {
+		return false
+	}
 	event := "step"
 	if len(step.Orders) > 0 {
 		event = fmt.Sprintf("%s %T", step.Orders[0].Name, step.Orders[0].Effect)
