@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,6 +47,21 @@ workspace "next" { from = workspace.skipped.patch }
 apply "land" { patch = workspace.next.patch }`, script{})
 	require.Equal(t, "failed missing-value at next", ending(tr.run()))
 	assert.Equal(t, "failed missing-value at land", ending(tr.resume(run.Changes{Accept: []ir.Pattern{"next"}})))
+}
+
+func TestARunningStageIsTheAuthorOfItsStrayWrites(t *testing.T) {
+	tr := try(t, `
+agent "read" {
+  model  = "opus"
+  prompt = "p"
+}
+exec "wait" { command = ["sleep"] }
+review "qe" { after = [exec.wait] }`, script{
+		"read": {taking(time.Minute, writes("stray", "x"))},
+		"wait": {taking(time.Second, exits(0))},
+	})
+	tr.run()
+	assert.Contains(t, tr.ran(), "qe codex")
 }
 
 const shipReviewed = `

@@ -84,7 +84,7 @@ func (x *Index) authorsOfMoved(sp *span, paths []effect.FileName) map[effect.Fil
 func (a *attributor) pathsWrittenBy(sp *span) []effect.FileName {
 	changed, known := a.filesOf(sp)
 	if !known {
-		return glob.Within(sp.writes, a.paths)
+		return sortedSet(append(glob.Within(sp.writes, a.paths), a.changedSoFar(sp)...))
 	}
 	var wanted []effect.FileName
 	for _, path := range changed {
@@ -96,6 +96,12 @@ func (a *attributor) pathsWrittenBy(sp *span) []effect.FileName {
 		return wanted
 	}
 	return a.ownFiles(sp, wanted)
+}
+
+// changedSoFar returns what a span that is still running may have written, declared or not.
+func (a *attributor) changedSoFar(sp *span) []effect.FileName {
+	changed, _ := a.Diff(sp.before.tree, a.Latest(sp.workspace.addr))
+	return a.ownFiles(sp, slices.DeleteFunc(changed, func(path effect.FileName) bool { return !a.wanted[path] }))
 }
 
 func (a *attributor) writeOf(sp *span, path effect.FileName, inTree policy.Authors) write {
