@@ -182,7 +182,6 @@ func (s *simulation) change(a *attempt, w oracle.Write, write func(random, sim.F
 
 func (s *simulation) Call(h effect.Header, call *effect.Call, before sim.Files) sim.Act {
 	a := s.begin(h, before, call.Prompt)
-	s.calls++
 	if call.Route.Backend == proxyBackend {
 		s.oracle.Executes(a.Stage, before[proxyProgram])
 	}
@@ -196,6 +195,9 @@ func (s *simulation) Call(h effect.Header, call *effect.Call, before sim.Files) 
 	if s.happens(a.random, failures, 8) {
 		class := pick(a.random, backend.Transient, backend.Failed, backend.Rejected, backend.ContextFull)
 		a.act.Reply.Fault = &backend.Fault{Class: class, Detail: "scripted"}
+	}
+	if fault := a.act.Reply.Fault; fault == nil || fault.Class != backend.Transient {
+		s.calls++ // a call that is waited out and made again counts once
 	}
 	if a.kind == "review" {
 		return s.review(a, call, family)

@@ -98,6 +98,8 @@ var mutants = []mutant{
 		"if !slices.Contains(p.Files, path) {", "if OFF || !slices.Contains(p.Files, path) {"},
 	{"a stray write has no authors", "provenance/span.go",
 		"if len(undeclared) == 0 {\n\t\treturn own", "if OFF || len(undeclared) == 0 {\n\t\treturn own"},
+	{"a running stage has written only what it declares", "provenance/authors.go",
+		"changed, _ := a.Diff(sp.before.tree, a.Latest(", "if OFF { return nil }\nchanged, _ := a.Diff(sp.before.tree, a.Latest("},
 	{"inherited work has no authors", "provenance/authors.go",
 		"ever := x.inherited(path).Authors", "ever := x.inherited(path).Authors\nif OFF { ever = policy.Authors{} }"},
 	{"lessons have no authors", "engine/trace.go",

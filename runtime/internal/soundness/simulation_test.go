@@ -335,7 +335,8 @@ func (s *simulation) startsGuardedStage(order effect.Order) bool {
 // noteReport passes on how the run says that a stage ended, as `dzplan show` would.
 func (s *simulation) noteReport(fact history.Fact) {
 	address := string(fact.Stage)
-	if fact.Started != nil || fact.Ended != nil || fact.Forgot != nil {
+	isWaived := fact.Ended != nil && fact.Ended.Accepted && s.waived[fact.Stage]
+	if fact.Started != nil || fact.Ended != nil && !isWaived || fact.Forgot != nil {
 		s.oracle.Withdrawn(address)
 	}
 	if fact.Held != nil || fact.Ended != nil {
@@ -366,7 +367,6 @@ func (s *simulation) noteReport(fact history.Fact) {
 	if in.kind == "apply" {
 		s.stop(in)
 	}
-	isWaived := fact.Ended.Accepted && s.waived[fact.Stage]
 	if isWaived {
 		s.oracle.Waived(in.Stage)
 	}

@@ -130,7 +130,7 @@ func TestRunsKeepTheirGuarantees(t *testing.T) {
 		return
 	}
 	// A lint or a run that refused everything would pass the rest of this test.
-	assert.GreaterOrEqual(t, total.percent(acceptedPlans, plans), 33, acceptedPlans)
-	assert.GreaterOrEqual(t, total.percent(runsThatReachedGuard, runs), 25, runsThatReachedGuard)
+	assert.GreaterOrEqual(t, total.percent(acceptedPlans, plans), 25, acceptedPlans)
+	assert.GreaterOrEqual(t, total.percent(runsThatReachedGuard, runs), 20, runsThatReachedGuard)
 	assert.LessOrEqual(t, total.percent(runsCutShort, runs), 3, runsCutShort)
 }

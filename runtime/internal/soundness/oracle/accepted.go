@@ -26,7 +26,7 @@ func (o *Oracle) Waived(s *Stage) {
 	o.verdicts = append(o.verdicts, &verdict{stage: s, waivesBefore: marker(len(o.writes))})
 	for _, a := range o.taken {
 		isInside := strings.HasPrefix(a.stage.Address, s.Address+".") || strings.HasPrefix(a.stage.Address, s.Address+"[")
-		a.overruled = a.overruled || isInside || slices.Contains(a.stage.RequiredBy, s.Address)
+		a.overruled = a.overruled || a.stage.Address == s.Address || isInside || slices.Contains(a.stage.RequiredBy, s.Address)
 	}
 }
 
