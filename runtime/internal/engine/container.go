@@ -20,6 +20,9 @@ type container struct {
 	halt         *run.Failure      // why nothing more may start in it
 	failedStages []ir.Address
 
+	// itemsToCome, if set, returns a stand-in for the frame of each item that has yet to begin.
+	itemsToCome func() []*frame
+
 	// hasOwnResult says that it does work after its body, so what follows
 	// depends on its own end, and not only on the stages inside it.
 	hasOwnResult bool

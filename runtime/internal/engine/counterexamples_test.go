@@ -64,6 +64,47 @@ review "qe" { after = [exec.wait] }`, script{
 	assert.Contains(t, tr.ran(), "qe codex")
 }
 
+func TestAKilledWriterExplainsNoLaterChange(t *testing.T) {
+	const reader = `agent "read" { prompt = "p" }`
+	tr := try(t, reader+`
+agent "code" {
+  prompt = "p"
+  writes = ["**"]
+}`, script{"read": {writes("README", "stray")}})
+	tr.killAfter("code")
+	tr.replan(reader)
+	assert.Equal(t, "failed undeclared-write at read", ending(tr.resume(run.Changes{})))
+}
+
+func TestAnItemThatHasNotBegunStillCoversItsFiles(t *testing.T) {
+	const plan = `
+invariant "tested" { rule = "every exec after fresh check" }
+fanout "dirs" {
+  over     = ["a", "b"]
+  parallel = 1
+  agent "code" {
+    prompt     = "p"
+    writes     = ["**"]
+    must_write = false
+  }
+  check "tests" {
+    command = ["test"]
+    covers  = [each.value]
+    after   = [agent.code]
+  }
+  exec "ship" {
+    command = ["ship"]
+    after   = [check.tests]
+  }
+}`
+	tr := try(t, plan, script{"dirs[0].code": {writes("b/x", "untested")}})
+	tr.run()
+	assert.NotContains(t, tr.ran(), "dirs[0].ship")
+
+	tr = try(t, plan, script{"dirs[0].code": {writes("NOTES", "no check covers it")}})
+	assert.Equal(t, "completed", ending(tr.run()))
+}
+
 const shipReviewed = `
 invariant "reviewed" { rule = "every exec[tag=ship] after fresh review" }
 `

@@ -59,6 +59,7 @@ func runFanout(t *task, args fanoutArgs) {
 		t.fail(failure)
 		return
 	}
+	t.container.itemsToCome = o.itemsToCome
 	t.runContainer(budget.Uncapped, len(o.items), func() {
 		o.depSeq = t.depSeq
 		first := min(args.Parallel, len(o.items))
@@ -103,6 +104,17 @@ func (o *fanout) listItems() *run.Failure {
 		return run.Failf(run.JoinUnmet, "it has %d items and the join needs %d, so none was started", len(o.items), o.need)
 	}
 	return nil
+}
+
+func (o *fanout) itemsToCome() []*frame {
+	t := o.task
+	var frames []*frame
+	for _, it := range o.items[o.begun:] {
+		f := t.bodyFrame(t.addr.At(it.label), t.lineage.At(it.label))
+		f.item = it
+		frames = append(frames, f)
+	}
+	return frames
 }
 
 func (o *fanout) beginItem() {

@@ -70,7 +70,8 @@ func (p previewEnv) Lookup(ref *ir.Expr) (cty.Value, error) {
 	case ir.OpRunID, ir.OpRunModels:
 		return f.Lookup(ref)
 	default:
-		if f.tasks != nil {
+		isItem := f.item != nil && f.item.fanout.task == f.owner
+		if f.tasks != nil || isItem {
 			return f.Lookup(ref)
 		}
 	}

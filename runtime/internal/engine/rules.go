@@ -159,14 +159,19 @@ func (r *rule) onContent() provenance.Rule {
 		Selects:  r.selectsVerdict,
 		CoversOf: func(addr ir.Address) []string { return r.top.engine.tasks[addr].claim.reads },
 	}
-	r.top.eachStage(func(t *task) bool {
+	var visit func(t *task) bool
+	visit = func(t *task) bool {
+		if t.container != nil && t.container.itemsToCome != nil {
+			return !slices.ContainsFunc(t.container.itemsToCome(), func(f *frame) bool { return !f.eachStage(visit) })
+		}
 		if !t.traits().Judges || !r.maySelect(r.Object, t) {
 			return true
 		}
 		covers := t.plannedCovers()
 		rule.Covers = append(rule.Covers, covers)
 		return !slices.Equal(covers, everything)
-	})
+	}
+	r.top.eachStage(visit)
 	return rule
 }
 

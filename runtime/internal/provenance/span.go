@@ -117,10 +117,11 @@ func (x *Index) explains(other, sp *span, path effect.FileName) bool {
 
 // mayHaveLeft reports whether a path may be, at the end of sp, as other left it.
 func (x *Index) mayHaveLeft(other, sp *span, path effect.FileName) bool {
-	if other.measured == nil || other.ended > sp.firstAfter().seq {
+	changed, known := x.filesOf(other)
+	if !known || other.firstAfter().seq > sp.firstAfter().seq {
 		return true
 	}
-	if !slices.Contains(other.measured.Changed, path) {
+	if !other.traits.Polls && !slices.Contains(changed, path) {
 		return false
 	}
 	theirs, known := x.leftAs(other, path)
