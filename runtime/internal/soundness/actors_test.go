@@ -174,7 +174,7 @@ func (s *simulation) change(a *attempt, w oracle.Write, write func(random, sim.F
 		}
 	}
 	w.Path = s.pickPath(a.random, allPaths)
-	if s.happens(a.random, strayWrites, 4) && !a.Writes.Match(w.Path) && s.limits.mayStray(a.instance, w.Path) {
+	if s.happens(a.random, strayWrites, 4) && !a.Writes.Match(w.Path) && s.limits.mayStray(a.instance, w.Path, a.files[w.Path] == "") {
 		s.counts["stray writes"]++
 		write(a.random, a.files, w)
 	}
@@ -303,7 +303,7 @@ func (s *simulation) format(_ random, files sim.Files, w oracle.Write) {
 func (s *simulation) saveUndeclared(a *attempt, w oracle.Write) {
 	w.Stage = a.Stage
 	w.Path = s.pickPath(a.random, allPaths)
-	if s.limits.mayStray(a.instance, w.Path) {
+	if s.limits.mayStray(a.instance, w.Path, a.files[w.Path] == "") {
 		s.write(a.random, a.files, w)
 	}
 }
@@ -315,7 +315,7 @@ func (s *simulation) runTests(a *attempt, w oracle.Write) {
 	w.Stage = a.Stage
 	w.Path = pick(a.random, artifactPaths...)
 	isFree := a.files[w.Path] == "" || s.oracle.CreatedByCheck(a.files[w.Path])
-	if s.has(artifacts) && isFree && (a.Writes.Match(w.Path) || s.limits.mayStray(a.instance, w.Path)) {
+	if s.has(artifacts) && isFree && (a.Writes.Match(w.Path) || s.limits.mayStray(a.instance, w.Path, a.files[w.Path] == "")) {
 		s.counts["artifacts"]++
 		s.write(a.random, a.files, w)
 	}

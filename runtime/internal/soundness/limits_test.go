@@ -80,9 +80,11 @@ func (l *limits) recordStored() { l.unreported = false }
 
 func (l *limits) mayLoseRecord() bool { return !l.unreported }
 
-func (l *limits) guardedStageIsAboutToStart(workspace string) bool {
+// isAboutToStart reports whether a guarded stage is about to start in a workspace or, for
+// a file that is new, an agent: its snapshot lacks the file, though the agent will find it.
+func (l *limits) isAboutToStart(workspace string, isNew bool) bool {
 	return slices.ContainsFunc(l.aboutToStart, func(in *instance) bool {
-		return in.Workspace == workspace && len(in.GuardedBy) > 0
+		return in.Workspace == workspace && (len(in.GuardedBy) > 0 || isNew && in.kind == "agent")
 	})
 }
 
@@ -95,9 +97,9 @@ func (l *limits) mayWrite(in *instance, path string) bool {
 }
 
 // mayStray reports whether a running stage may write a path that it does not declare, and notes that it does.
-func (l *limits) mayStray(in *instance, path string) bool {
+func (l *limits) mayStray(in *instance, path string, isNew bool) bool {
 	a := l.attemptsOf(in)
-	if !l.mayWrite(in, path) || l.guardedStageIsAboutToStart(in.Workspace) || slices.Contains(a.declaredByOthers, path) {
+	if !l.mayWrite(in, path) || l.isAboutToStart(in.Workspace, isNew) || slices.Contains(a.declaredByOthers, path) {
 		return false
 	}
 	a.strays = append(a.strays, path)
@@ -108,5 +110,5 @@ func (l *limits) personMayWrite(workspace, path string, isNew bool, running []*i
 	takenForAStage := slices.ContainsFunc(running, func(in *instance) bool {
 		return in.Workspace == workspace && (isNew && in.kind == "check" || len(in.GuardedBy) > 0 && in.Writes.Match(path))
 	})
-	return !takenForAStage && !l.guardedStageIsAboutToStart(workspace)
+	return !takenForAStage && !l.isAboutToStart(workspace, isNew)
 }

@@ -30,7 +30,7 @@ func (s *simulation) personEdits(r random, workspace ir.Address) {
 // editBetweenInvocations may also undo work, most often when the run has asked for that.
 func (s *simulation) editBetweenInvocations(stale bool) {
 	r := s.randomFor("between")
-	if s.happens(r, edits, 2) {
+	if s.happens(r, edits, 2) || s.happens(r, kills, 2) {
 		s.personEdits(r, "")
 	}
 	files := s.world.Files("")

@@ -296,7 +296,7 @@ func (s *simulation) watch(step engine.Step) bool {
 		odds = 3
 	}
 	killed := len(s.world.Journal) > 1 && s.happens(r, kills, odds)
-	if killed && step.Record != nil && r.oneIn(2) && s.limits.mayLoseRecord() {
+	if killed && step.Record != nil && r.oneIn(3) && s.limits.mayLoseRecord() {
 		s.logf("a record is lost")
 		s.world.Journal = s.world.Journal[:len(s.world.Journal)-1]
 		return false
