@@ -44,8 +44,8 @@ func (p *pass) checkFeatures(n *facts.Node) {
 }
 
 func describeFeature(f vendors.Feature) string {
-	if f == vendors.Images {
-		return "images"
+	if string(f) != policy.AttrOf(f) {
+		return string(f)
 	}
 	return "`" + string(f) + "`"
 }

@@ -14,7 +14,7 @@ import (
 // FeaturesAsked returns what a stage needs of its backend, given its attributes'
 // values, which may be unknown. A session needs nothing, since any backend can
 // be sent a transcript.
-func FeaturesAsked(attr func(name string) cty.Value) []vendors.Feature {
+func FeaturesAsked(traits kind.Traits, attr func(name string) cty.Value) []vendors.Feature {
 	var asked []vendors.Feature
 	for _, f := range vendors.Features {
 		v := attr(AttrOf(f))
@@ -24,7 +24,10 @@ func FeaturesAsked(attr func(name string) cty.Value) []vendors.Feature {
 			if v.IsKnown() && v.CanIterateElements() && slices.ContainsFunc(v.AsValueSlice(), namesImage) {
 				asked = append(asked, f)
 			}
-		case !v.IsKnown() || !isEmpty(v):
+		case v.IsKnown() && isEmpty(v):
+		case f == vendors.MCP && traits.Reviews():
+			asked = append(asked, vendors.MCPInReview)
+		default:
 			asked = append(asked, f)
 		}
 	}
@@ -33,8 +36,11 @@ func FeaturesAsked(attr func(name string) cty.Value) []vendors.Feature {
 
 // AttrOf returns the attribute that asks for a feature.
 func AttrOf(f vendors.Feature) string {
-	if f == vendors.Images {
+	switch f {
+	case vendors.Images:
 		return kind.AttrAttachFiles
+	case vendors.MCPInReview:
+		return kind.AttrMCP
 	}
 	return string(f)
 }

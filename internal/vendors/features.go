@@ -17,10 +17,17 @@ const (
 	MaxTurns   Feature = "max_turns"
 )
 
-// Features lists every feature.
+// MCPInReview is MCP for a review, which must not load the repository's instructions.
+const MCPInReview Feature = "mcp in a review"
+
+// Features lists every feature that has an attribute of its own.
 var Features = []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns}
 
 // Supports reports whether a protocol's driver honours a feature.
 func Supports(protocol string, f Feature) bool {
-	return slices.Contains(ProtocolNamed(protocol).Features, f)
+	p := ProtocolNamed(protocol)
+	if f == MCPInReview {
+		return slices.Contains(p.Features, MCP) && !p.NoMCPInReview
+	}
+	return slices.Contains(p.Features, f)
 }

@@ -47,8 +47,9 @@ var protocols = []Protocol{
 		}},
 	},
 	{
-		Name:     "gemini",
-		Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns},
+		Name:          "gemini",
+		Features:      []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns},
+		NoMCPInReview: true,
 		Backends: []Backend{{
 			Name:          "gemini",
 			Family:        "google",

@@ -25,12 +25,13 @@ const (
 
 // A Protocol is a value of a backend block's protocol attribute.
 type Protocol struct {
-	Name        string
-	Requires    Requirement
-	NoTools     bool          // the model cannot read or write files
-	LandingWait time.Duration // how long to wait for a writer's edits to appear
-	Features    []Feature     // that its driver honours
-	Backends    []Backend     // the built-in backends that speak it
+	Name          string
+	Requires      Requirement
+	NoTools       bool          // the model cannot read or write files
+	LandingWait   time.Duration // how long to wait for a writer's edits to appear
+	Features      []Feature     // that its driver honours
+	NoMCPInReview bool          // its CLI starts servers only where it also reads instruction files
+	Backends      []Backend     // the built-in backends that speak it
 }
 
 // A Requirement is the attribute that a backend block must set for its protocol.

@@ -165,10 +165,18 @@ func (tr *trial) noteCrash() {
 		} else if !known && s.Tries > 0 {
 			tr.repeats[stage]++
 		}
-		if n := len(s.Attempts); n > 0 && s.Attempts[n-1].EndedAt.IsZero() {
+		if n := len(s.Attempts); n > 0 && s.Attempts[n-1].EndedAt.IsZero() && !tr.hasReplyOf(stage) {
 			tr.lost[fmt.Sprint(stage, " call ", n)] = true
 		}
 	}
+}
+
+// hasReplyOf reports whether a whole record has the reply to a stage's latest call, which must then not be made again.
+func (tr *trial) hasReplyOf(stage string) bool {
+	journal := tr.journal()
+	journal = journal[:strings.LastIndexByte(journal, '\n')+1]
+	last := func(fact string) int { return strings.LastIndex(journal, fmt.Sprintf(`{"stage":%q,%q:`, stage, fact)) }
+	return last("replied") > last("calling")
 }
 
 // An outcome is all that a completed run leaves.
@@ -213,12 +221,8 @@ func (tr *trial) judge() {
 // a crash lost counts as a call of unknown cost.
 func (tr *trial) judgeSpend(got run.Spend) {
 	want := tr.want.spent
-	for call := range tr.lost {
-		want.Calls++
-		if !strings.HasPrefix(call, "qe ") { // Codex has no key here, so it costs no cash
-			want.Unpriced++
-		}
-	}
+	want.Calls += len(tr.lost)
+	want.Unpriced += len(tr.lost)
 	v := tr.view()
 	for s := range v.All() {
 		for _, a := range s.Attempts {

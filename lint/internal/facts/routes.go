@@ -88,7 +88,7 @@ func (g *Graph) EveryRoute(n *Node) []ir.Route {
 
 // Features returns what a stage that calls a model needs of its backend.
 func (n *Node) Features() []vendors.Feature {
-	return policy.FeaturesAsked(func(name string) cty.Value {
+	return policy.FeaturesAsked(n.Traits, func(name string) cty.Value {
 		if n.Attrs[name] == nil {
 			return cty.NilVal
 		}

@@ -43,7 +43,7 @@ func (t *task) everyRoute() []ir.Route {
 
 // lackingOn returns the features that the task asks for and a route cannot give.
 func (t *task) lackingOn(route ir.Route) []vendors.Feature {
-	asked := policy.FeaturesAsked(func(name string) cty.Value { return t.attrs[name] })
+	asked := policy.FeaturesAsked(t.traits(), func(name string) cty.Value { return t.attrs[name] })
 	return policy.Lacking(t.engine.program.Backend(route.Backend).Protocol, asked)
 }
 

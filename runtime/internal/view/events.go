@@ -49,6 +49,9 @@ func Events(h *history.History, r history.Record) []run.Event {
 		case f.Called != nil:
 			e.Kind = run.CallEnded
 			e.Attempt = attemptAt(in, seq)
+			if in.Calls[e.Attempt.Try-1].Replied != nil { // only the look at the files was cut short
+				e.Attempt.Interrupted = false
+			}
 		default:
 			continue
 		}
