@@ -95,7 +95,7 @@ func (t *task) expectedRoutes() []ir.Route {
 	case !t.traits().Reviews() && len(named) == 0:
 		return program.EveryRoute(t.isSureToHaveWrites())
 	case len(named) == 0:
-		return slices.Concat(program.EveryRoute(false), program.ReserveRoutes())
+		return slices.Concat(program.EveryRoute(false), t.engine.reservesThatAreSetUp())
 	case t.traits().Reviews() && t.mayAllowSameFamily():
 		return slices.Concat(named, program.EveryRoute(false))
 	}

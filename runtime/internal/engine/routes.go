@@ -68,10 +68,22 @@ func (t *task) reserveRoutes(own []ir.Route) []ir.Route {
 	case t.frame.limitsFamilies: // lint did not count these routes
 		return nil
 	}
-	return slices.DeleteFunc(e.program.ReserveRoutes(), func(route ir.Route) bool {
-		// One that the user has not set up may send the work to a free service.
-		isSetUp := e.backends[route.Backend].Credential != "" || route.Model != "" || mocked
-		return isMissing(route) || !isSetUp || len(t.lackingOn(route)) > 0
+	return slices.DeleteFunc(e.reservesThatAreSetUp(), func(route ir.Route) bool {
+		return isMissing(route) || len(t.lackingOn(route)) > 0
+	})
+}
+
+// reservesThatAreSetUp returns the backends of several vendors that have a model or a
+// credential of their own. One with neither may send the work to a free service, and
+// one with only the key of another installed backend adds no family.
+func (e *Engine) reservesThatAreSetUp() []ir.Route {
+	return slices.DeleteFunc(e.program.ReserveRoutes(), func(reserve ir.Route) bool {
+		credential := e.backends[reserve.Backend].Credential
+		sharesIt := func(route ir.Route) bool {
+			return e.backends[route.Backend].Installed && e.backends[route.Backend].Credential == credential
+		}
+		hasOwn := credential != "" && !slices.ContainsFunc(e.program.EveryRoute(false), sharesIt)
+		return !hasOwn && reserve.Model == "" && !e.history.Settings.Mocked
 	})
 }
 
