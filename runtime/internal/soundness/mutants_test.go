@@ -123,8 +123,8 @@ var mutants = []mutant{
 		"files := e.provenance().UndeclaredWrites(t.addr)", "files := e.provenance().UndeclaredWrites(t.addr)\nif OFF { files = nil }"},
 	{"a parallel command switches `writes` off", "provenance/span.go",
 		"besideCommand && slices.Contains(sp.measured.Added, path)", "besideCommand && (OFF || slices.Contains(sp.measured.Added, path))"},
-	{"a resume forgets undeclared writes", "engine/model.go",
-		`case in.Unchecked != "":`, `case !OFF && in.Unchecked != "":`},
+	{"a resume forgets undeclared writes", "history/history.go",
+		"in.Unchecked = e.Before // another try", "if !OFF { in.Unchecked = e.Before } // another try"},
 
 	{"a gate after a no is skipped", "engine/task.go",
 		`case why != "" && t.requiresRefusal():`, `case !OFF && why != "" && t.requiresRefusal():`},
@@ -177,7 +177,8 @@ func buildMutants(t *testing.T) (binary string) {
 	require.NoError(t, os.WriteFile(overlay, encoded, 0o600))
 
 	binary = filepath.Join(dir, "mutants.exe")
-	output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary).CombinedOutput()
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary)
+	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return binary
 }
