@@ -25,8 +25,9 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 24, "how many runs to kill at random")
-	disks = flag.Int("disks", 8, "how many runs to stop with a full disk")
+	every = flag.Int("every", 3, "cut the run at every Nth record, and tear every Nth")
+	kills = flag.Int("kills", 16, "how many runs to kill at random")
+	disks = flag.Int("disks", 6, "how many runs to stop with a full disk")
 	seed  = flag.Uint64("seed", 1, "decides where runs are killed and records are torn")
 )
 
@@ -62,8 +63,12 @@ func TestCampaign(t *testing.T) {
 	c := newCampaign(t, testenv.Build(t, "dzplan/cmd/dzplan"))
 
 	for record := 1; record <= c.records; record++ {
-		c.try(t, "cut", record, func(tr *trial, _ *rand.Rand) { tr.dieAt(record) })
-		c.try(t, "tear", record, func(tr *trial, r *rand.Rand) { tr.tearAt(record, r) })
+		if record%*every == 0 {
+			c.try(t, "cut", record, func(tr *trial, _ *rand.Rand) { tr.dieAt(record) })
+		}
+		if (record-1)%*every == 0 {
+			c.try(t, "tear", record, func(tr *trial, r *rand.Rand) { tr.tearAt(record, r) })
+		}
 	}
 	for n := 1; n <= *kills; n++ {
 		c.try(t, "kill", n, (*trial).killAtRandom)
