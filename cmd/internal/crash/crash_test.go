@@ -214,7 +214,8 @@ func (tr *trial) kill(r *rand.Rand) bool {
 	}
 	select {
 	case err := <-ended:
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 75 && tr.view().Status != run.Completed {
+		status := tr.view().Status
+		if status != run.Paused && status != run.Completed && (status != run.Failed || !tr.mayStop) {
 			require.NoError(tr, err)
 		}
 		return false

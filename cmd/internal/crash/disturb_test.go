@@ -86,6 +86,7 @@ func (tr *trial) completed() bool { return tr.view().Status == run.Completed }
 func (d *disturbedTrial) disturb(n int) {
 	d.awaitOrphans()
 	d.count++
+	d.mayStop = true
 	disturbance := disturbances[n%len(disturbances)]
 	d.Logf("disturbance: %s", disturbance.name)
 	disturbance.apply(d)

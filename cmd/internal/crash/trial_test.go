@@ -34,6 +34,7 @@ type trial struct {
 	dir, project string
 	environ      []string
 	host         *local.Host
+	mayStop      bool // it has been disturbed, so it may fail and say why
 
 	// What was on record after each crash, for judging what came of it.
 	finished map[string]int  // a stage that had ended, and how often it had run
@@ -156,11 +157,11 @@ func (tr *trial) noteCrash() {
 		require.True(tr, time.Now().Before(deadline), "a dead run looks alive")
 		time.Sleep(10 * time.Millisecond)
 	}
-	require.NotEqual(tr, run.Failed, v.Status)
+	require.True(tr, v.Status != run.Failed || tr.mayStop, "the run failed")
 	ran := tr.ran()
 	for s := range v.All() {
 		stage := string(s.Address)
-		if _, known := tr.finished[stage]; s.State.Final() && !known {
+		if _, known := tr.finished[stage]; s.State.Final() && s.State != run.StageFailed && !known {
 			tr.finished[stage] = ran[stage]
 		} else if !known && s.Tries > 0 {
 			tr.repeats[stage]++

@@ -103,6 +103,10 @@ func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 			Prefix:   effect.FileName(s.project.Prefix),
 		}
 		record := worktreeFile(s.RunDir, name)
+		if err := os.MkdirAll(filepath.Dir(record), 0o700); err != nil {
+			return nil, err
+		}
+		w.Inode = inodeOf(record)
 		if err := recordfile.Write(record, w); err != nil {
 			return nil, err
 		}

@@ -69,8 +69,8 @@ func (w *worktree) locate(record string, homes []string) {
 func (w *worktree) owns(record, container string) bool {
 	c, _ := recordfile.Read[claim](filepath.Join(container, claimFile))
 	switch {
-	case c == nil: // a crash left it half made
-		return true
+	case c == nil: // a crash left it half made or half removed
+		return w.Inode == 0 || w.Inode == inodeOf(record)
 	case c.Resumes > w.Resumes: // the record is a backup, and the worktree has gone on since
 		return false
 	case sameDirectory(string(c.Record), record):

@@ -36,6 +36,7 @@ type worktree struct {
 
 	Location effect.FileName `json:"top"`               // Top, relative to one of worktreeParents
 	Resumes  int             `json:"resumes,omitempty"` // how many invocations have reused it
+	Inode    uint64          `json:"inode,omitempty"`   // as in its claim, for when a crash leaves it without one
 
 	// Tree is what it began with. Those files are seen whatever git ignores, so
 	// that a new line in .gitignore never reads as a deletion.
