@@ -26,13 +26,6 @@ import (
 	"dzplan/test/testenv"
 )
 
-// claudeSessionsLeft returns the files and directories that are named for a session's id.
-func (m *machine) claudeSessionsLeft() []string {
-	found, err := filepath.Glob(filepath.Join(m.home, ".claude/projects/*/*-*"))
-	require.NoError(m.t, err)
-	return found
-}
-
 func TestClaudeSessions(t *testing.T) {
 	t.Parallel()
 	first := newTestCall(t, "claude", backend.Write)

@@ -116,7 +116,7 @@ func (s *acpSession) update(u acp.SessionUpdate, params json.RawMessage) activit
 	case u.ConfigOptionUpdate != nil:
 		s.model = cmp.Or(bareModel(chosenModel(u.ConfigOptionUpdate.ConfigOptions)), s.model)
 	case u.UsageUpdate != nil:
-		s.turn.contexts += int64(u.UsageUpdate.Used)
+		s.turn.contexts += u.UsageUpdate.Used
 		if cost := u.UsageUpdate.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
 			s.usd = &cost.Amount
 		}

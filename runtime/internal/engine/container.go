@@ -157,3 +157,9 @@ func (f *frame) evalResult(result *ir.Expr) (cty.Value, *run.Failure) {
 	}
 	return v, nil
 }
+
+// isCutOffByStop reports whether a container's `result` failed only for a value that it would
+// have had if a gate had not stopped the run. The container is then abandoned.
+func (t *task) isCutOffByStop(failure *run.Failure) bool {
+	return failure != nil && failure.Reason == run.MissingValue && t.engine.stopped != ""
+}

@@ -128,6 +128,10 @@ func (o *fanout) beginItem() {
 		it.frameResult = body
 		if body.complete() {
 			it.result, it.failure = f.evalResult(o.args.Result)
+			if t.isCutOffByStop(it.failure) {
+				it.failure = nil
+				it.cutShort = true
+			}
 		}
 		if it.failure != nil {
 			it.markLost()

@@ -87,7 +87,11 @@ func (l *loop) endRound(f *frame) {
 	case err != nil:
 		l.end(failureOf(err))
 	case done:
-		l.end(l.keepResult(f))
+		if failure := l.keepResult(f); l.task.isCutOffByStop(failure) {
+			l.task.abandon()
+		} else {
+			l.end(failure)
+		}
 	case l.task.engine.stopped != "": // it has not run out: the run is ending under it
 		l.task.abandon()
 	case l.args.Stall != nil && l.round > 1 && values.Same(stall, l.stall):

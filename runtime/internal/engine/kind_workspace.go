@@ -89,6 +89,10 @@ func (w *workspace) endBody(f *frame, body frameResult) {
 	if body.complete() {
 		var result cty.Value
 		result, body.failure = f.evalResult(w.args.Result)
+		if t.isCutOffByStop(body.failure) {
+			t.abandon()
+			return
+		}
 		t.setField(kind.FieldResult, result)
 	}
 	ended := history.Ended{State: history.OK}

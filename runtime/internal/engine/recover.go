@@ -107,7 +107,15 @@ func (c *caller) recordedReply() (*history.Call, *retry.Candidate) {
 }
 
 // uncheckedSince returns a fact from before the tree that the instance has as Unchecked.
-func (t *task) uncheckedSince() history.Seq { return max(1, min(t.depSeq, t.instance().Calls[0].Seq)) }
+func (t *task) uncheckedSince() history.Seq {
+	in := t.instance()
+	for _, f := range t.engine.history.Facts {
+		if f.Stage == t.addr && f.Started != nil && f.Started.Before == in.Unchecked && f.Started.BeforeSeq > 0 {
+			return f.Started.BeforeSeq
+		}
+	}
+	return max(1, min(t.depSeq, in.Calls[0].Seq))
+}
 
 // failForEarlierStrays fails the task if undeclared files from an earlier call are
 // still there, and reports whether it did. Another call would fail for them too.

@@ -32,7 +32,8 @@ func (x *Index) OwedReviews() map[ir.Address]*history.Ended {
 		if review == nil || !review.Debt {
 			continue
 		}
-		since := x.verdicts[i+1:]
+		// To waive a review is not to look at the work again.
+		since := slices.DeleteFunc(slices.Clone(x.verdicts[i+1:]), func(later *verdict) bool { return later.result.Waiver != nil })
 		replaced := slices.ContainsFunc(since, func(later *verdict) bool { return x.replaces(later, v) })
 		if x.stands(v) && !replaced || !x.stands(v) && x.workRemains(v, since) {
 			owed[v.stage] = v.result
@@ -64,7 +65,6 @@ func (x *Index) workRemains(v *verdict, since []*verdict) bool {
 func (x *Index) replaces(later, earlier *verdict) bool {
 	instances := x.history.Instances
 	sameStage := instances[later.stage].Lineage == instances[earlier.stage].Lineage
-	// A review that failed and was waived has looked at nothing.
 	if !sameStage || later.result.Review == nil || later.workspace != earlier.workspace || !x.stands(later) {
 		return false
 	}

@@ -201,12 +201,32 @@ func (x *Index) undeclaredIn(sp *span) []effect.FileName {
 			return other.traits.RunsCommand && !x.leftByEarlierAttempt(sp, other, path)
 		})
 		return x.edits[editID{path, left}].Named ||
-			besideCommand && slices.Contains(sp.measured.Added, path) ||
+			besideCommand && slices.Contains(sp.measured.Added, path) && !x.rewroteFoundFile(sp, path) ||
 			slices.ContainsFunc(others, func(other *span) bool {
 				isItsArtifact := other.traits.Checks() && created.hasPath(path) && x.mayHaveLeft(other, sp, path)
 				return isItsArtifact || x.explains(other, sp, path)
 			})
 	})
+}
+
+// rewroteFoundFile reports whether a span that is measured from an earlier attempt changed a file that was there when it began.
+func (x *Index) rewroteFoundFile(sp *span, path effect.FileName) bool {
+	if sp.before.seq >= sp.workspace.lastStartOf(sp) || !x.contents.has(sp.found) {
+		return false
+	}
+	found := x.contents.at(sp.found, path)
+	left, _ := x.leftAs(sp, path)
+	return found != "" && found != left
+}
+
+// lastStartOf returns when the previous attempt of a span's stage began, or 0.
+func (w *workspace) lastStartOf(sp *span) (began history.Seq) {
+	for _, other := range w.spans {
+		if other.stage == sp.stage && other != sp {
+			began = other.began
+		}
+	}
+	return began
 }
 
 // leftByEarlierAttempt reports whether a file was there already when other began,

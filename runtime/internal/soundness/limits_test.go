@@ -110,5 +110,14 @@ func (l *limits) personMayWrite(workspace, path string, isNew bool, running []*i
 	takenForAStage := slices.ContainsFunc(running, func(in *instance) bool {
 		return in.Workspace == workspace && (isNew && in.kind == "check" || len(in.GuardedBy) > 0 && in.Writes.Match(path))
 	})
-	return !takenForAStage && !l.isAboutToStart(workspace, isNew)
+	if takenForAStage || l.isAboutToStart(workspace, isNew) {
+		return false
+	}
+	for _, in := range running {
+		if isNew && in.Workspace == workspace { // a stage's write to it would look like the creation of a file
+			a := l.attemptsOf(in)
+			a.declaredByOthers = append(a.declaredByOthers, path)
+		}
+	}
+	return true
 }

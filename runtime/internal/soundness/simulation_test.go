@@ -345,6 +345,9 @@ func (s *simulation) noteReport(fact history.Fact) {
 	if fact.Forgot != nil && fact.Forgot.Redo {
 		delete(s.waived, fact.Stage)
 	}
+	if fact.Forgot != nil && fact.Forgot.Accepted && len(s.changes.Accept) > 0 {
+		s.oracle.AcceptedWrites(s.instanceAt(fact.Stage).Stage)
+	}
 	if fact.Edits != nil {
 		for _, path := range s.changes.Edits {
 			s.oracle.AcceptedEdit(path, s.lastSeen[path])
