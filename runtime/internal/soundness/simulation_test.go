@@ -346,7 +346,7 @@ func (s *simulation) noteReport(fact history.Fact) {
 		delete(s.waived, fact.Stage)
 	}
 	if fact.Forgot != nil && fact.Forgot.Accepted && len(s.changes.Accept) > 0 {
-		s.oracle.AcceptedWrites(s.instanceAt(fact.Stage).Stage)
+		s.oracle.AcceptedWrites(&oracle.Stage{Address: address}) // a new plan may no longer have it
 	}
 	if fact.Edits != nil {
 		for _, path := range s.changes.Edits {
