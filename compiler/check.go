@@ -84,6 +84,7 @@ func (c *checker) checkPlan() {
 	if c.header != nil {
 		c.constants(c.header)
 		c.checkBlock(c.header.first("budget"))
+		c.checkSandbox(c.header)
 	}
 }
 

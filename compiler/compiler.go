@@ -81,12 +81,16 @@ func Analyze(path string, opts Options) *Analysis {
 	program.MCP = l.mcpServers(program.MCP)
 	program.Silenced = append(program.Silenced, l.silenced...)
 
+	if main != nil && main.plan != nil {
+		program.Plan = main.plan
+		l.refuseWiderSandboxes(program)
+	}
+
 	a := &l.analysis
 	a.Diagnostics = a.Diagnostics.Sorted()
-	if main == nil || main.plan == nil {
+	if program.Plan == nil {
 		return a
 	}
-	program.Plan = main.plan
 	program.Partial = a.Diagnostics.Has(diag.Error)
 	program.Imported = (*ir.Imported)(main.file.Imported)
 	if !program.Partial {

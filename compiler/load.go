@@ -27,6 +27,7 @@ type loader struct {
 	declared        []*ir.Backend      // by plans
 	declaredServers []*ir.MCPServer    // likewise
 	silenced        []ir.Silence
+	hasSandbox      bool // a plan has a sandbox block
 }
 
 func newLoader(opts Options) *loader {

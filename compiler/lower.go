@@ -26,6 +26,7 @@ func (l lowerer) lower(invariants []*ir.Invariant) *ir.Plan {
 		p.Name = l.header.name
 		p.Description = l.header.text("description")
 		p.Budget = lowerBudget(l.header)
+		p.Sandbox = lowerSandbox(l.header)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.inputs)) {
 		p.Inputs = append(p.Inputs, l.inputs[name].checked)
@@ -64,7 +65,7 @@ func (l lowerer) lowerStage(n *node) *ir.Stage {
 	s := &ir.Stage{
 		Kind: n.definition().Kind, Name: n.name, Attrs: map[string]*ir.Expr{},
 		After: b.refs(kind.AttrAfter), WaitFor: b.refs(kind.AttrWaitFor), Of: b.refs(kind.AttrOf), Needs: n.needs,
-		Type: n.declared, Budget: lowerBudget(b), Range: n.at,
+		Type: n.declared, Budget: lowerBudget(b), Sandbox: lowerSandbox(b), Range: n.at,
 	}
 	for i := range b.spec.Attrs {
 		if e := l.lowerAttr(b, &b.spec.Attrs[i]); e != nil {

@@ -35,6 +35,10 @@ func (l *loader) project() *ir.Program {
 		c.constants(b)
 		p.AllowSecrets = b.texts("allow")
 	}
+	if b := top.first("sandbox"); b != nil {
+		c.constants(b)
+		p.Sandbox = lowerSandbox(top)
+	}
 	if b := top.first("lint"); b != nil {
 		c.constants(b)
 		for i, rule := range b.texts("disable") {

@@ -56,6 +56,7 @@ type variable struct{ written, bound string }
 func (u *unit) resolve() {
 	if u.header != nil {
 		(&resolver{unit: u, scope: u.root}).block(u.header.first("budget"))
+		(&resolver{unit: u, scope: u.root}).block(u.header.first("sandbox"))
 	}
 	for _, b := range u.outputs {
 		(&resolver{unit: u, scope: u.root}).block(b)
@@ -82,6 +83,7 @@ func (u *unit) resolveScope(s *scope) {
 		}
 		each(n.stage)
 		outside.block(n.stage.first("budget"))
+		outside.block(n.stage.first("sandbox"))
 		if n.inner != nil {
 			for _, st := range n.inner.sortedStates() {
 				each(st.block)

@@ -225,6 +225,8 @@ func placementHint(keyword string, outer *stdlib.Block) string {
 		return "it is an attribute: write `" + keyword + " = ...`"
 	case keyword == "budget":
 		return "put it in the plan block, or in a loop, fanout, workspace or call"
+	case keyword == "sandbox":
+		return "put it in the plan block, in a container, in a stage that calls a model or runs a command, or in " + projectFile
 	case keyword == "state":
 		return "put it directly in a loop"
 	case keyword == "locals" || stdlib.Lookup(stdlib.Kind(keyword)) != nil:

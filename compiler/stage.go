@@ -57,6 +57,7 @@ func (c *checker) checkStage(n *node) {
 		}
 	}
 	c.checkBlock(n.stage.first("budget"))
+	c.checkSandbox(n.stage)
 	if n.inner != nil {
 		c.checkScope(n.inner)
 		c.checkBlock(n.stage)

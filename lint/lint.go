@@ -28,6 +28,7 @@ type Options struct {
 
 	Models          []ir.Override // routes that replace the plan's; the last match wins
 	AllowSameFamily bool          // every review has same_family = "debt"
+	Sandbox         bool          // as `run --sandbox`
 	Explain         bool          // fill in Report.Explanations
 
 	// These replace the plan's own budget and the default stage timeout.

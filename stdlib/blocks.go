@@ -54,6 +54,7 @@ func ProjectFile() *Block { return projectFile() }
 
 var planFile = sync.OnceValue(func() *Block {
 	budget := budgetBlock()
+	sandbox := sandboxBlock()
 	locals := &Block{
 		Type: "locals", Open: true,
 		Doc: "Names for expressions, read as `local.NAME` here and in the containers inside.",
@@ -83,12 +84,15 @@ var planFile = sync.OnceValue(func() *Block {
 		case kind.PerItem, kind.InWorktree:
 			s.Blocks = slices.Concat([]*Block{budget, locals}, stages)
 		}
+		if traits := kind.Of(s.Stage.Kind); traits.CallsModel || traits.RunsCommand || s.Stage.Container {
+			s.Blocks = append(s.Blocks, sandbox)
+		}
 	}
 	plan := &Block{
 		Type: "plan", Named: true, Single: true,
 		Doc:    "Names the plan. Every plan file has exactly one.",
 		Attrs:  []Attr{description("What the plan is for.")},
-		Blocks: []*Block{budget},
+		Blocks: []*Block{budget, sandbox},
 	}
 	input := &Block{
 		Type: "input", Named: true,
@@ -131,6 +135,7 @@ var projectFile = sync.OnceValue(func() *Block {
 			backendBlock(),
 			mcpBlock(),
 			invariantBlock(),
+			sandboxBlock(),
 			{
 				Type: "lint", Single: true, Doc: "Settings for lint.",
 				Attrs: []Attr{{

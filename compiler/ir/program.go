@@ -26,6 +26,8 @@ type Program struct {
 
 	MCP []*MCPServer `json:"mcp,omitempty"` // by name
 
+	Sandbox *SandboxBlock `json:"sandbox,omitempty"` // the project's; see [Program.SandboxOf]
+
 	Invariants   []*Invariant `json:"invariants,omitempty"`    // the project's; a plan's own are in Plan
 	SameFamily   string       `json:"same_family,omitempty"`   // "debt" relaxes every review
 	AllowSecrets []string     `json:"allow_secrets,omitempty"` // globs of files that may hold credentials
@@ -63,6 +65,8 @@ type Plan struct {
 	Outputs     []*Binding   `json:"outputs,omitempty"`
 	Invariants  []*Invariant `json:"invariants,omitempty"`
 	Range       diag.Range   `json:"range,omitzero"`
+
+	Sandbox *SandboxBlock `json:"sandbox,omitempty"`
 }
 
 // An Input is a value that the caller gives.

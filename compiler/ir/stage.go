@@ -33,6 +33,8 @@ type Stage struct {
 	Callee *Plan    `json:"callee,omitempty"` // call
 	Budget *Budget  `json:"budget,omitempty"` // any container
 
+	Sandbox *SandboxBlock `json:"sandbox,omitempty"` // its own; see [Program.SandboxOf]
+
 	Range diag.Range `json:"range,omitzero"` // the block's header
 }
 

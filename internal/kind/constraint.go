@@ -10,6 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"dzplan/internal/allowlist"
 	"dzplan/internal/glob"
 	"dzplan/internal/values"
 )
@@ -33,6 +34,8 @@ const (
 	Variables                           // a map whose keys name environment variables
 	VariableNames                       // a list of such names
 	MayBeZero                           // a Duration that need not be above zero
+	Hosts                               // a sandbox's list of hosts
+	Paths                               // a sandbox's list of files and directories
 
 	// These apply only to constants; see [ConstantValidatorOf].
 	NotEmpty  // a string or a list
@@ -81,6 +84,10 @@ func ValidatorOf(a *Attr) Validator {
 		return variables
 	case VariableNames:
 		return eachText(variable)
+	case Hosts:
+		return eachText(sandboxHost)
+	case Paths:
+		return eachText(sandboxPath)
 	}
 	return nil
 }
@@ -173,6 +180,20 @@ func pattern(text string) []Violation {
 	case glob.HasWindowsSeparator(text):
 		return violation("write / between directories, on Windows too",
 			"has an invalid pattern: in %q a backslash is an escape, not a directory separator", text)
+	}
+	return nil
+}
+
+func sandboxHost(entry string) []Violation {
+	if _, err := allowlist.ParseHost(entry); err != nil {
+		return violation(err.Error(), "cannot have the host %q", entry)
+	}
+	return nil
+}
+
+func sandboxPath(entry string) []Violation {
+	if err := allowlist.CheckPath(entry); err != nil {
+		return violation(err.Error(), "cannot have the path %q", entry)
 	}
 	return nil
 }

@@ -27,6 +27,9 @@ func (t Traits) Checks() bool { return t.RunsCommand && t.Judges }
 // Authors reports whether a model does work, which then has its family as author.
 func (t Traits) Authors() bool { return t.CallsModel && !t.Judges }
 
+// Confined reports whether the sandbox of the project or plan applies. Any other command needs a block of its own.
+func (t Traits) Confined() bool { return t.CallsModel || t.Checks() }
+
 // GivesVerdict reports whether a stage can say no without failing.
 func (t Traits) GivesVerdict() bool { return t.Judges || t.AsksPerson }
 

@@ -28,6 +28,8 @@ var advice = []Advice{
 		"Correct it and try again; `--help` lists the flags."},
 	{NoRouteInstalled, "", "A stage has no backend that is installed on this machine.",
 		"Install one, pick another with `--model STAGE=ROUTE`, or try the plan on scripted replies with `--mock FILE`."},
+	{SandboxUnavailable, "", "A stage is confined, and the sandbox cannot start on this machine.",
+		"Do what the message says, such as installing bubblewrap; `dzplan doctor` tests the sandbox."},
 	{NotARepository, "", "The plan has a `workspace` or `apply`, and the project is not in a git repository.",
 		"Run `git init` there, or name a repository with `--project`."},
 	{RunNotFound, "", "The project has no run with this id.",

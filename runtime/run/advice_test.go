@@ -36,7 +36,7 @@ func TestReasonsPage(t *testing.T) {
 		status       run.Status
 		title, intro string
 	}{
-		{"", "Refused", "Nothing was spent and no run was changed. The first five exit with 2, the others with 1."},
+		{"", "Refused", "Nothing was spent and no run was changed. The first six exit with 2, the others with 1."},
 		{run.Paused, "Paused", "The exit status is 75, and the last line of stdout has a `resumeCmd`."},
 		{run.Failed, "Failed", "The exit status is 1. `dzplan resume` gives the failed stage fresh attempts and keeps all that finished."},
 		{run.Interrupted, "Interrupted", "The exit status is 130 or 143 after a signal, and 1 when storage failed."},

@@ -15,6 +15,8 @@ const (
 	JournalDamaged    Reason = "journal-damaged"
 	AlreadyCompleted  Reason = "resume-already-completed"
 	StaleInputRefused Reason = "stale-input-refused"
+
+	SandboxUnavailable Reason = "sandbox-unavailable" // it also fails a stage, on a worker or if the machine changes
 )
 
 // Reasons to pause. The second and third also fail a container or an item.

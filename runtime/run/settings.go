@@ -26,6 +26,7 @@ type Settings struct {
 	Wait            bool          `json:"wait,omitempty"` // sleep through usage limits
 	Mocked          bool          `json:"mocked,omitempty"`
 	Brain           string        `json:"brain,omitempty"`
+	Sandbox         bool          `json:"sandbox,omitempty"` // confine the stages to which no sandbox block applies
 }
 
 // Changes are given when a run is resumed.

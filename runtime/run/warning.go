@@ -35,6 +35,7 @@ const (
 	DiscardedWork WarningKind = "discarded-work" // a person's, by a stage whose failure the plan may allow
 	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
 	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
+	RefusedHost   WarningKind = "refused-host"   // a host that the sandbox kept a stage from reaching
 )
 
 var warningFormats = map[WarningKind]string{
@@ -45,6 +46,7 @@ var warningFormats = map[WarningKind]string{
 	DeniedTools:      "it was denied: %s",
 	BackendNotice:    "%s",
 	DiscardedWork:    "%s",
+	RefusedHost:      "%s",
 	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",
 }
 

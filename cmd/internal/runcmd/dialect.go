@@ -76,7 +76,7 @@ func (d nativeDialect) reportRefusal(ctx context.Context, f *run.Failure, invali
 	rn := d.rn
 	code := cli.ExitFailed
 	switch f.Reason {
-	case run.PlanInvalid, run.BadUsage, run.NoRouteInstalled, run.NotARepository, run.RunNotFound:
+	case run.PlanInvalid, run.BadUsage, run.NoRouteInstalled, run.NotARepository, run.RunNotFound, run.SandboxUnavailable:
 		code = cli.ExitUsage
 	case run.Signalled:
 		code = cli.InterruptedExit(ctx)

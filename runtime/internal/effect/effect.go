@@ -36,6 +36,9 @@ type Header struct {
 	// with this one, through all rounds but apart for each fanout item.
 	// Scripted replies are chosen by it.
 	Nth int `json:"nth,omitempty"`
+
+	// Sandbox, if set, confines the stage's own processes: not git, which dzplan runs for it.
+	Sandbox *ir.Sandbox `json:"sandbox,omitempty"`
 }
 
 // An Outcome is what came of an Order. Its texts are valid UTF-8 and hold no secret.

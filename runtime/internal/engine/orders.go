@@ -84,7 +84,7 @@ func orderIn[R any](w *workspaceState, t *task, e effect.Yielding[R], then func(
 }
 
 func (t *task) header(w *workspaceState) effect.Header {
-	header := effect.Header{Stage: t.addr, Name: t.name, Workspace: w.addr}
+	header := effect.Header{Stage: t.addr, Name: t.name, Workspace: w.addr, Sandbox: t.sandbox()}
 	if in := t.instance(); in != nil {
 		header.Try = in.Tries
 		header.Nth = t.engine.history.Finished[t.lineage] + 1

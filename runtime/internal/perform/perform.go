@@ -158,6 +158,9 @@ type handler struct {
 func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 	out := effect.Outcome{Status: effect.Status{ID: order.ID}}
 	err := ctx.Err()
+	if order.Sandbox != nil && p.cfg.Mock == nil {
+		err = run.Failf(run.SandboxUnavailable, "this build cannot confine a stage")
+	}
 	if err == nil {
 		h := &handler{Performer: p, Header: order.Header, ctx: p.children.Context(ctx)}
 		out.Result, err = effect.Dispatch(h, order.Effect)
