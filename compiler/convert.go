@@ -98,7 +98,7 @@ func mapParts(t *types.Type, f func(*types.Type) *types.Type) *types.Type {
 	if !t.IsSequence() && !t.IsMapping() {
 		return t
 	}
-	out := &types.Type{Kind: t.Kind}
+	out := &types.Type{Kind: t.Kind, Command: t.Command}
 	if t.Elem != nil {
 		out.Elem = f(t.Elem)
 	}
@@ -119,6 +119,8 @@ func needsConversion(from, to *types.Type) bool {
 	case from == to || to.Kind == types.KindAny || from.Kind == types.KindNull:
 		return false
 	case from.Kind == types.KindAny || (from.Kind == types.KindSet) != (to.Kind == types.KindSet):
+		return true
+	case to.Command && !from.IsSequence():
 		return true
 	case to.Kind == types.KindString:
 		return from.Kind == types.KindNumber || from.Kind == types.KindBool
@@ -183,7 +185,7 @@ func conversionFix(t typed, want wanted) string {
 	case to.Kind == types.KindString:
 		return "wrap it in jsonencode(...), or pick the part that you mean"
 	case want.what == kind.AttrCommand && from.Kind == types.KindString:
-		return `no shell is involved: list the program and each argument, as in ["go", "test"]`
+		return `no shell is involved: list the program and each argument, as in ["go", "test"], or write shell("...")`
 	case to.IsSequence() && !from.IsSequence() && to.Elem != nil && typing.Assignable(from, to.Elem):
 		return "put it in a list: [...]"
 	case t.Op == ir.OpConst && t.Value.Type() == cty.String && isLiteralOf(t.Value.AsString(), to):

@@ -32,6 +32,7 @@ func pathArg(call *ir.Expr, what string) textArg {
 // forEachPath is forEachValue for a path that is relative to the plan.
 func (c *checker) forEachPath(call *ir.Expr, spec textArg, compile func(location, diag.Range) *ir.Expr) *ir.Expr {
 	return c.forEachValue(call.Args[0], spec, func(path string, at diag.Range) *ir.Expr {
+		path = c.fromPlan(call.Args[0], path)
 		if isAbsolute(path) {
 			c.report(diag.Errorf(ruleid.TypeMismatch, at, "%q is an absolute path", path).
 				WithFix("write a path relative to this plan"))
@@ -45,6 +46,7 @@ func (c *checker) forEachPath(call *ir.Expr, spec textArg, compile func(location
 func (c *checker) forEachFile(call *ir.Expr, compile func(syntax.Source) *ir.Expr) *ir.Expr {
 	spec := pathArg(call, "the path")
 	spec.absent = func(path string) bool {
+		path = c.fromPlan(call.Args[0], path)
 		return !isAbsolute(path) && isAbsent(c.loader.note(c.where.resolve(path)).err)
 	}
 	return c.forEachPath(call, spec, func(where location, at diag.Range) *ir.Expr {

@@ -127,6 +127,9 @@ func (c *checker) ref(e *ir.Expr) typed {
 		}
 	}
 	c.uses = append(c.uses, use)
+	if use.Type.Command { // only giving the input takes a string
+		return typed{e, types.List(types.String)}
+	}
 	return typed{e, use.Type}
 }
 

@@ -26,7 +26,7 @@ func (c *checker) input(b *block) *ir.Input {
 	in := &ir.Input{Name: b.name, Type: types.String, Range: b.at}
 	declared, fallback := b.attr("type"), b.attr("default")
 	if declared != nil {
-		in.Type = c.typeReader().read(declared.source)
+		in.Type = c.typeReader().readInput(declared.source)
 	} else if fallback != nil {
 		in.Type = types.Any
 	}

@@ -136,5 +136,6 @@ func TestAnalysisKnowsTypesAndDefinitions(t *testing.T) {
 	for _, s := range a.Symbols {
 		scopes[s.Name] = s.Scope.Start.Line
 	}
-	assert.Equal(t, map[string]int{"run.id": 0, "run.models": 0, "loop.l": 0, "round": 2, "state.seen": 2, "agent.a": 2}, scopes)
+	want := map[string]int{"path.module": 0, "run.id": 0, "run.models": 0, "loop.l": 0, "round": 2, "state.seen": 2, "agent.a": 2}
+	assert.Equal(t, want, scopes)
 }

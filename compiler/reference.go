@@ -50,6 +50,9 @@ func (r *resolver) reference(path hcl.Traversal) (*ir.Expr, int) {
 			return &ir.Expr{Op: ir.OpVar, Name: v.bound, Range: span(path, 1)}, 1
 		}
 	}
+	if name, _ := stepName(path, 1); root == "path" && !r.template && name != "" {
+		return r.pathValue(name, span(path, 2)), 2
+	}
 	isStage := stdlib.Lookup(stdlib.Kind(root)) != nil
 	if !isStage && !slices.Contains(valueRoots(), root) || r.template {
 		return r.unknownRoot(path), len(path)
@@ -208,6 +211,9 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 	if !ok {
 		whole := &ir.Expr{Op: ir.OpObject, Range: span(path, 2)}
 		for _, field := range n.fields() {
+			if kind.IsReadByNameOnly(n.definition().Field(field)) {
+				continue
+			}
 			whole.Args = append(whole.Args, constant(cty.StringVal(field), whole.Range), read(field, whole.Range))
 		}
 		return whole, 2

@@ -12,6 +12,7 @@ import (
 // symbols lists all that the expressions of a checked plan may read.
 func (c *checker) symbols() []Symbol {
 	symbols := []Symbol{
+		{Name: "path.module", Type: types.String, Scope: c.root.extent},
 		{Name: "run.id", Type: types.String, Scope: c.root.extent},
 		{Name: "run.models", Type: runModels(), Scope: c.root.extent},
 	}

@@ -9,6 +9,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
+	internaltypes "dzplan/internal/types"
 	"dzplan/internal/values"
 	"dzplan/lang"
 	"dzplan/lang/diag"
@@ -39,15 +40,36 @@ func typeForm(word string) string {
 
 // read reads a type, or a string that spells one. An invalid part is Any.
 func (r typeReader) read(e hclsyntax.Expression) *types.Type {
+	e = r.unquote(e)
+	if e == nil {
+		return types.Any
+	}
+	return r.typeOf(e)
+}
+
+// readInput is read for the type of an input, which may also be `command`.
+func (r typeReader) readInput(e hclsyntax.Expression) *types.Type {
+	e = r.unquote(e)
+	switch {
+	case e == nil:
+		return types.Any
+	case hcl.ExprAsKeyword(e) == internaltypes.Command.String():
+		return internaltypes.Command
+	}
+	return r.typeOf(e)
+}
+
+// unquote parses a string that spells a type. It returns nil after an error.
+func (r typeReader) unquote(e hclsyntax.Expression) hclsyntax.Expression {
 	if text, at, ok := literalText(e); ok {
 		parsed, diags := lang.ParseExpression(text, at.File, at.Start)
 		r.report(diags...)
 		if diags != nil {
-			return types.Any
+			return nil
 		}
-		e = parsed
+		return parsed
 	}
-	return r.typeOf(e)
+	return e
 }
 
 func (r typeReader) invalid(e hclsyntax.Expression, fix, format string, args ...any) *types.Type {
@@ -77,6 +99,8 @@ func (r typeReader) typeOf(e hclsyntax.Expression) *types.Type {
 	switch {
 	case word == "":
 		return r.invalid(e, "write a type such as string or list(number), without quotes", "this is not a type")
+	case word == internaltypes.Command.String():
+		return r.invalid(e, "write list(string)", "only an input as a whole can have the type command")
 	case typeForm(word) != "":
 		return r.invalid(e, "write it as in "+typeForm(word), "%s must say what it holds", word)
 	}

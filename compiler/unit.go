@@ -35,6 +35,8 @@ type unit struct {
 	outputs []*block
 	size    int // stages, with those of callees
 
+	modulePaths []diag.Range // where path.module is read
+
 	plan *ir.Plan
 }
 

@@ -125,7 +125,7 @@ func (m *markdown) fields(fields []stdlib.Field) {
 func TestFunctionReference(t *testing.T) {
 	var m markdown
 	m.printf("%s# Functions\n\n", generated)
-	m.printf("Functions are pure, and have Terraform's names and behaviour; `sort_by` is dzplan's own. ")
+	m.printf("Functions are pure, and have Terraform's names and behaviour; `sort_by`, `shell` and `commandline` are dzplan's own.\n")
 	m.printf("`try`, `can` and the\n")
 	m.printf("functions that read files or expand templates are part of [the language](language.md#expressions), ")
 	m.printf("which also says how\n[mixed types](language.md#mixed-types) are converted.\n")

@@ -62,10 +62,12 @@ func isFreeText(v origin.Value) bool {
 	return isResult(v) && v.Expr.Field != kind.FieldFiles && v.Expr.Field != kind.FieldStdoutFile
 }
 
-func isModelText(v origin.Value) bool { return isFreeText(v) && v.Referent().Stage.Traits.CallsModel }
+func isModelText(v origin.Value) bool { return isFreeText(v) && isModelResult(v) }
 
 // isModelResult also takes in the names of the files that a model wrote.
-func isModelResult(v origin.Value) bool { return isResult(v) && v.Referent().Stage.Traits.CallsModel }
+func isModelResult(v origin.Value) bool {
+	return isResult(v) && (v.Referent().Stage.Traits.CallsModel || v.Expr.Field == kind.FieldDiff)
+}
 
 func isUntrusted(v origin.Value) bool { return isResult(v) || v.Referent().Kind == facts.RunInput }
 
@@ -92,12 +94,15 @@ func (c *commandChecker) read(readers []argv.Reader, v origin.Value, s shape, de
 	var after []argv.Reader
 	for _, form := range v.Alternatives() {
 		next := readers
-		if isWordList(form) && depth < commandDepth && c.stepsLeft > 0 {
+		switch {
+		case form.Whole() && form.Expr.Op == ir.OpCall && form.Expr.Name == "shell":
+			next = c.readShell(next, form.Arg(0))
+		case isWordList(form) && depth < commandDepth && c.stepsLeft > 0:
 			c.stepsLeft--
 			for i := range form.Expr.Args {
 				next = c.read(next, form.Arg(i), s.inside(form.Expr), depth+1)
 			}
-		} else {
+		default:
 			next = c.readWords(next, form, s.mayBeList(form), v.Expr)
 		}
 		after = argv.Union(after, next)
@@ -106,6 +111,25 @@ func (c *commandChecker) read(readers []argv.Reader, v origin.Value, s shape, de
 		return readers
 	}
 	return after
+}
+
+// readShell moves the readers over shell(script). The call says that the script is meant
+// as code, so it may hold an input, but nothing that a stage produced.
+func (c *commandChecker) readShell(readers []argv.Reader, script origin.Value) []argv.Reader {
+	if trace, found := c.results.From(script); found {
+		d := c.diagnosticFor(trace, script, nil, "%s is run as code: it is part of the script that %s gives to shell(...)",
+			nameOf(trace.Origin), c.node)
+		c.report(d.WithFix(`pass the value in env, and read it in the script as "$NAME"`))
+	}
+	for _, word := range []argv.Word{{Text: "sh"}, {Text: "-c"}, {Partial: true}} {
+		var after []argv.Reader
+		for _, r := range readers {
+			_, next := r.Next(word)
+			after = argv.Union(after, next)
+		}
+		readers = after
+	}
+	return readers
 }
 
 func isWordList(v origin.Value) bool {

@@ -55,7 +55,7 @@ func argErrorf(index int, format string, args ...any) error {
 
 var functions = sync.OnceValue(func() []*Function {
 	all := slices.Concat(numberFuncs(), stringFuncs(), patternFuncs(), listFuncs(), searchFuncs(),
-		setFuncs(), mapFuncs(), sortFuncs(), encodingFuncs(), hashFuncs(), timeFuncs(), conversionFuncs())
+		setFuncs(), mapFuncs(), sortFuncs(), encodingFuncs(), hashFuncs(), timeFuncs(), conversionFuncs(), commandFuncs())
 	slices.SortFunc(all, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
 	return all
 })

@@ -41,6 +41,7 @@ var agentDefinition = Definition{
 		{Name: FieldText, Type: types.String, Doc: "The reply."},
 		{Name: FieldOutput, Doc: "The reply as a value of the declared type."},
 		{Name: FieldFiles, Type: texts, Doc: "The files that the agent changed."},
+		diffField(IfAnswered, "Its change to those files, as a unified diff."),
 		{
 			Name: FieldUSD, Type: types.Number, nullable: true,
 			Doc: "What the stage cost in cash, or null if that is unknown.",

@@ -121,6 +121,11 @@ var (
 	}
 )
 
+// diffField is the field of a kind that has a change of its own.
+func diffField(given Given, doc string) Field {
+	return Field{Name: FieldDiff, Type: types.String, Given: given, Doc: doc, byNameOnly: true}
+}
+
 // coversAttr is the attribute of a kind that judges.
 var coversAttr = Attr{
 	Name: AttrCovers, Form: Globs, Type: texts, Default: cty.ListVal([]cty.Value{cty.StringVal("**")}),

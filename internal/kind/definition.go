@@ -83,8 +83,12 @@ type Field struct {
 	Given Given
 	Doc   string
 
-	nullable bool
+	nullable   bool
+	byNameOnly bool
 }
+
+// IsReadByNameOnly reports whether the field is left out of the object that stands for the whole stage.
+func IsReadByNameOnly(f *Field) bool { return f.byNameOnly }
 
 // IsNullable reports whether the field may be null although the stage gave it.
 func IsNullable(f *Field) bool { return f.nullable }

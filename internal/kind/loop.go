@@ -26,6 +26,7 @@ var loopDefinition = Definition{
 	},
 	Gives: []Field{
 		{Name: FieldRounds, Type: types.Number, Given: IfRan, Doc: "How many rounds ran."},
+		diffField(IfRan, "What all its rounds changed in the tree where it stands, as a unified diff."),
 		{
 			Name: FieldResult,
 			Doc:  "The last round's `result`. A loop that ran out or stalled under `allow_failure` has it too.",

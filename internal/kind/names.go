@@ -75,6 +75,7 @@ const (
 	FieldBranch     = "branch"
 	FieldCommit     = "commit"
 	FieldDebt       = "debt"
+	FieldDiff       = "diff"
 	FieldExitCode   = "exit_code"
 	FieldFailures   = "failures"
 	FieldFamily     = "family"

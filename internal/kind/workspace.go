@@ -23,6 +23,7 @@ var workspaceDefinition = Definition{
 	Gives: []Field{
 		{Name: FieldPatch, Type: types.Patch, Doc: "The workspace's whole change."},
 		{Name: FieldFiles, Type: texts, Doc: "The files that the patch touches."},
+		diffField(IfAnswered, "The patch as a unified diff."),
 		{Name: FieldLines, Type: types.Number, Doc: "The lines that it adds and removes."},
 		{Name: FieldResult, Doc: "The body's `result`."},
 	},

@@ -119,6 +119,7 @@ const (
 	CommandInput               // those of CommandInputs, and possibly those of the tree
 	Lessons                    // those with which the lessons were taught
 	PatchFiles                 // those of the files in the patch
+	Diff                       // those of the changes that it shows
 	Body                       // those of the expression inside the container that gives it
 )
 
@@ -136,6 +137,8 @@ func SourceOf(traits kind.Traits, field string) Source {
 		return Lessons
 	case is(kind.FieldPatch), traits.AppliesPatches && is(kind.FieldCommit, kind.FieldBranch):
 		return PatchFiles
+	case is(kind.FieldDiff):
+		return Diff
 	case is(kind.FieldResult, kind.FieldResults, kind.FieldOutputs):
 		return Body
 	}

@@ -20,6 +20,10 @@ func (t *Type) write(b *strings.Builder) {
 		b.WriteString("...")
 		return
 	}
+	if t.Command {
+		b.WriteString("command")
+		return
+	}
 	list := func(open string, n int, item func(int), end string) {
 		b.WriteString(open)
 		for i := range n {

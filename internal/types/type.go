@@ -35,6 +35,9 @@ type Type struct {
 	Elems  []*Type  `json:"elems,omitempty"`  // tuple
 	Fields []Field  `json:"fields,omitempty"` // object, sorted by name
 	Values []string `json:"values,omitempty"` // enum, as declared
+
+	// Command marks a list of strings that may also be given as one command line.
+	Command bool `json:"command,omitempty"`
 }
 
 // A Field is one attribute of an object.
@@ -54,6 +57,9 @@ var (
 	Bool   = &Type{Kind: KindBool}
 	Patch  = &Type{Kind: KindPatch}
 )
+
+// Command is the type of an input that is a program and its arguments.
+var Command = &Type{Kind: KindList, Elem: String, Command: true}
 
 // List returns list(elem).
 func List(elem *Type) *Type { return &Type{Kind: KindList, Elem: elem} }

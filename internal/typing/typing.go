@@ -69,7 +69,7 @@ func Assignable(from, to *types.Type) bool {
 	case types.KindEnum:
 		return from.Kind == types.KindEnum && subset(from.Values, to.Values)
 	case types.KindList, types.KindSet:
-		return from.IsSequence() && all(from.Parts(), fitsElem)
+		return from.IsSequence() && all(from.Parts(), fitsElem) || to.Command && isText(from)
 	case types.KindMap:
 		return from.IsMapping() && all(from.Parts(), fitsElem)
 	case types.KindTuple:

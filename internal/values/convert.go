@@ -47,6 +47,8 @@ func (c converter) convert(v cty.Value, t *types.Type) (cty.Value, error) {
 		return cty.StringVal(text), err
 	case t.Kind == types.KindString && !c.reply && v.Type() == cty.Bool:
 		return cty.StringVal(strconv.FormatBool(v.True())), nil
+	case t.Command && !c.reply && v.Type() == cty.String:
+		return c.sequence(commandOf(v.AsString()), t)
 	case t.IsSequence():
 		if IsSequence(v) {
 			return c.sequence(v, t)

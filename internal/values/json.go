@@ -26,7 +26,7 @@ func Decode(t *types.Type, data []byte) (cty.Value, error) {
 }
 
 // ParseArg reads a value of type t as a person types it: a string bare, a bool
-// as yes, no, y, n, true or false, and a collection as JSON.
+// as yes, no, y, n, true or false, a collection as JSON, and a command either way.
 func ParseArg(t *types.Type, text string) (cty.Value, error) {
 	if len(text) > MaxSize {
 		return cty.NilVal, ErrTooLarge
@@ -35,6 +35,9 @@ func ParseArg(t *types.Type, text string) (cty.Value, error) {
 		return cty.NilVal, errors.New("the text is not valid UTF-8")
 	}
 	word := strings.TrimSpace(text)
+	if t.Command && !isWrittenAsList(word) {
+		return Convert(cty.StringVal(text), t)
+	}
 	switch t.Kind {
 	case types.KindString:
 		return cty.StringVal(text), nil

@@ -7,7 +7,7 @@ input "task" {
 }
 
 input "test" {
-  type        = list(string)
+  type        = command
   description = "The command that must pass."
 }
 
@@ -65,7 +65,7 @@ workspace "tree" {
       ${input.task}
 
       Make this change in the working directory. Read the code around it first and follow its conventions.
-      Keep the change as small as the task allows, and cover new behaviour with tests. `${join(" ", input.test)}`
+      Keep the change as small as the task allows, and cover new behaviour with tests. `${commandline(input.test)}`
       must pass; never weaken or remove a test to get there. Do not commit.
 
       You get one attempt, and nobody is there to ask. Reply with the status "done" only if all of the task is in

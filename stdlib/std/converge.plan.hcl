@@ -8,8 +8,8 @@ input "task" {
 }
 
 input "test" {
-  type        = list(string)
-  description = "The command that must pass, such as [\"go\", \"test\", \"./...\"]."
+  type        = command
+  description = "The command that must pass, such as \"go test ./...\"."
 }
 
 input "coder" {
@@ -88,7 +88,7 @@ loop "repair" {
       You said that you were done, but no file has changed.
       %{endif~}
       %{if !check.tests.skipped && !check.tests.ok~}
-      `${join(" ", input.test)}` failed:
+      `${commandline(input.test)}` failed:
       ${check.tests.log}
       %{endif~}
       %{if !review.qe.skipped~}
@@ -112,7 +112,7 @@ loop "repair" {
       ${input.task}
 
       Make this change in the working directory. Read the code around it first and follow its conventions.
-      Keep the change as small as the task allows, and cover new behaviour with tests. `${join(" ", input.test)}`
+      Keep the change as small as the task allows, and cover new behaviour with tests. `${commandline(input.test)}`
       must pass; never weaken or remove a test to get there. Do not commit.
       %{if state.feedback != ""}
       This is round ${round}, and the work so far is in the working directory. Here is how the last round ended:

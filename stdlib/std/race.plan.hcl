@@ -8,8 +8,8 @@ input "task" {
 }
 
 input "test" {
-  type        = list(string)
-  description = "The command that must pass, such as [\"go\", \"test\", \"./...\"]."
+  type        = command
+  description = "The command that must pass, such as \"go test ./...\"."
 }
 
 input "models" {

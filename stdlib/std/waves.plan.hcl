@@ -8,12 +8,12 @@ input "task" {
 }
 
 input "test" {
-  type        = list(string)
+  type        = command
   description = "The command that must pass after each wave."
 }
 
 input "deliver" {
-  type        = list(string)
+  type        = command
   description = "The command that delivers the work. It is never run twice unasked."
 }
 
@@ -53,7 +53,7 @@ agent "split" {
 
     Read the code first. Group the items into waves: at most ${input.max_waves} waves of at most ${input.max_items} items, and
     no more than the task needs. The items of a wave run at once, so none may depend on another or share a file with
-    it, and `${join(" ", input.test)}` must pass after every wave. Give each item a title, a brief that is enough by
+    it, and `${commandline(input.test)}` must pass after every wave. Give each item a title, a brief that is enough by
     itself, and as its paths the globs, relative to the project, of all the files that it may create or change.
   EOT
 }

@@ -45,6 +45,10 @@ var cases = map[string]func(*runningCase){
 		c.start().completes(`{"bytes": "fffe00", "size": "3000000", "length": 3000000, "token": "16"}`)
 	},
 
+	"diff": func(c *runningCase) {
+		c.start().completes(`{"tree": "+++ b/apart.txt|+apart", "loop": "+++ b/log.txt|+round 1|+round 2"}`)
+	},
+
 	"request": func(c *runningCase) {
 		r := c.start()
 		r.is(run.Completed)

@@ -152,6 +152,8 @@ func (c *cursor) readable(name string, attr *stdlib.Attr) bool {
 	switch {
 	case attr.Form == stdlib.Stages:
 		return stdlib.Lookup(stdlib.Kind(root)) != nil
+	case root == "path":
+		return true
 	case attr.Phase == stdlib.Constant:
 		return root == "local" && c.block().spec.Stage != nil
 	case attr.Phase == stdlib.Bound:

@@ -154,6 +154,20 @@ func (r *Reasoner) PatchWriters(n *Node) Set {
 	return all
 }
 
+// DiffWriters returns the stages whose work may be in a stage's `diff`.
+func (r *Reasoner) DiffWriters(n *Node) Set {
+	if n.IsWorkspace() {
+		return r.PatchWriters(n)
+	}
+	all := r.writersOf(n.Scope.Tree).Intersect(n.Whole())
+	for writer := range r.graph.InOrder(all) {
+		if writer.WritesPatches() {
+			all = all.Union(r.contributorsTo(writer))
+		}
+	}
+	return all
+}
+
 // EarlierWriters returns the stages that may have changed a path before n rewrites it.
 func (r *Reasoner) EarlierWriters(n *Node) Set {
 	var all Set

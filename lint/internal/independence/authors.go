@@ -160,6 +160,8 @@ func (c *collector) addRead(read origin.Read) {
 		c.addStage(n)
 	case policy.PatchFiles:
 		c.addStages(c.r.PatchWriters(n))
+	case policy.Diff:
+		c.addStages(c.r.DiffWriters(n))
 	case policy.Lessons:
 		c.brain = true
 		c.addStages(c.graph.Root.Select(func(t *facts.Node) bool { return t.Traits.WritesBrain }).Minus(n.After()))

@@ -102,6 +102,7 @@ func ResultOf[R any](_ Yielding[R], out Outcome) R {
 type Handler interface {
 	Snapshot(*Snapshot) (SnapshotResult, error)
 	Compare(*Compare) (CompareResult, error)
+	Diff(*Diff) (DiffResult, error)
 	Resolve(*Resolve) (ResolveResult, error)
 	Lock(*Lock) (LockResult, error)
 	Preflight(*Preflight) (PreflightResult, error)
@@ -124,7 +125,7 @@ func Dispatch(h Handler, e Effect) (Result, error) { return e.dispatch(h) }
 // all returns an empty effect of each type.
 func all() []Effect {
 	return []Effect{
-		&Snapshot{}, &Compare{}, &Resolve{}, &Lock{}, &Preflight{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
+		&Snapshot{}, &Compare{}, &Diff{}, &Resolve{}, &Lock{}, &Preflight{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
 		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{},
 	}
 }

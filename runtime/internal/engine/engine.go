@@ -55,11 +55,12 @@ type Engine struct {
 	sharedCheckout bool // see Begin
 	filesMayBeLost bool // see Begin
 
-	restoring     []*history.Instance // discarded a person's work, which this invocation puts back
-	stoppedByLoss []*history.Instance // those of restoring whose failure the plan did not allow
-	watchCommands bool                // what a command changes may have authors, or outdate a rule
-	watchRef      bool                // the plan may commit, so it matters whether it switches branch
-	anyRefusal    bool                // some stage has said no or failed
+	restoring     []*history.Instance          // discarded a person's work, which this invocation puts back
+	stoppedByLoss []*history.Instance          // those of restoring whose failure the plan did not allow
+	diffReads     map[*ir.Plan]map[string]bool // see diffsRead
+	watchCommands bool                         // what a command changes may have authors, or outdate a rule
+	watchRef      bool                         // the plan may commit, so it matters whether it switches branch
+	anyRefusal    bool                         // some stage has said no or failed
 
 	finalOrder effect.ID // the last of the observation that precedes the result
 	sawEnd     bool      // that observation succeeded

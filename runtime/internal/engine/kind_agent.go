@@ -28,6 +28,7 @@ func init() {
 		kind.FieldText:   replyText,
 		kind.FieldOutput: decodedText,
 		kind.FieldFiles:  filesField,
+		kind.FieldDiff:   diffField,
 		kind.FieldUSD:    cashSpent,
 	}))
 }

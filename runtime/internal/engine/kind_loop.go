@@ -26,6 +26,7 @@ type loopArgs struct {
 func init() {
 	register(kind.Loop, runLoop, fieldFuncs{
 		kind.FieldRounds: countField,
+		kind.FieldDiff:   diffField,
 		kind.FieldResult: setByBody(kind.FieldResult),
 	})
 }

@@ -27,6 +27,7 @@ func init() {
 		kind.FieldPatch:  func(t *task) (cty.Value, error) { return values.PatchVal(string(t.addr), t.ended.Patch.Path), nil },
 		kind.FieldFiles:  func(t *task) (cty.Value, error) { return fileList(t.ended.Patch.Files) },
 		kind.FieldLines:  func(t *task) (cty.Value, error) { return cty.NumberIntVal(int64(t.ended.Patch.Lines)), nil },
+		kind.FieldDiff:   diffField,
 		kind.FieldResult: setByBody(kind.FieldResult),
 	})
 }

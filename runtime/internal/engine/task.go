@@ -44,6 +44,8 @@ type task struct {
 	fields   map[string]evaluated // those worked out so far
 	families []string             // that it may be, and then was, answered by
 
+	diffError *run.Failure // why its `diff` could not be made
+
 	session sessionKey // that it continues, if any
 
 	heeded     bool // the plan has acted on its no
@@ -215,6 +217,9 @@ func sameEnd(was, now *history.Ended) bool {
 
 // finish goes on from the task's result, be it new or recorded.
 func (t *task) finish(ended *history.Ended, at history.Seq) {
+	if t.awaitDiff(ended, func() { t.finish(ended, at) }) {
+		return
+	}
 	t.ended = ended
 	t.depSeq = max(t.depSeq, at, t.instance().RedoSeq)
 	t.engine.finished = append(t.engine.finished, t)

@@ -314,6 +314,10 @@ func (t *task) authorsOfField(field string) policy.Authors {
 		}
 	case policy.PatchFiles:
 		authors = t.engine.authorsOfPatches(patchesIn(t.ended))
+	case policy.Diff:
+		if diffed := t.instance().Diffed; diffed != nil {
+			authors = diffed.Authors
+		}
 	case policy.Nobody, policy.Body:
 	}
 	return authors

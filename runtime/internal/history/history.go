@@ -96,6 +96,7 @@ type Instance struct {
 	StartElapsed       time.Duration
 
 	Ended     *Ended
+	Diffed    *Diffed    // for that result
 	Hold      *run.Hold  // what it waits for
 	Untrusted *Untrusted // if that is a changed program
 	Unreached bool
@@ -236,6 +237,8 @@ func (h *History) Apply(f Fact) {
 		h.fork(h.instance(f.Stage), f.Forked)
 	case f.Warned != nil:
 		h.Warnings = append(h.Warnings, Warning{*f.Warned, h.instance(f.Stage).Workspace})
+	case f.Diffed != nil:
+		h.instance(f.Stage).Diffed = f.Diffed
 	case f.Removed != nil:
 		h.instance(f.Stage).Exists = false
 	case f.Ended != nil:
@@ -499,6 +502,7 @@ func (h *History) end(in *Instance, e *Ended) {
 		in.StartedAt = h.At
 	}
 	in.Ended = e
+	in.Diffed = nil
 	in.EndSeq = h.Seq
 	in.EndedAt = h.At
 	in.Hold = nil

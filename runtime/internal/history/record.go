@@ -47,6 +47,7 @@ type Fact struct {
 	Removed *Removed  `json:"removed,omitempty"`
 
 	Warned *run.Warning `json:"warned,omitempty"`
+	Diffed *Diffed      `json:"diffed,omitempty"`
 
 	// Target is the ref on which the run commits from now on.
 	Target string `json:"target,omitempty"`
@@ -260,6 +261,12 @@ type Untrusted struct {
 type Resolved struct {
 	Revisions []effect.Revision `json:"revisions"`
 	AtStart   bool              `json:"at_start,omitempty"` // no stage could have moved them yet
+}
+
+// Diffed is the change of an instance that has ended. It is recorded only if the plan reads it.
+type Diffed struct {
+	effect.Stream
+	Authors policy.Authors `json:"authors,omitzero"`
 }
 
 // Removed says that a workspace's worktree is gone.

@@ -138,6 +138,10 @@ func (h *handler) Compare(c *effect.Compare) (out effect.CompareResult, _ error)
 	return out, nil
 }
 
+func (h *handler) Diff(d *effect.Diff) (effect.DiffResult, error) {
+	return effect.DiffResult{Diff: effect.Stream{Text: h.Tree(d.From).Diff(h.Tree(d.To), d.Selects())}}, nil
+}
+
 func (h *handler) Resolve(r *effect.Resolve) (out effect.ResolveResult, _ error) {
 	for _, name := range r.Revisions {
 		out.Revisions = append(out.Revisions, effect.Revision{Name: name, Tree: h.AddTree(h.Committed)})

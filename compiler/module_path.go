@@ -1,0 +1,68 @@
+package compiler
+
+// path.module is a constant: the plan's directory as a command names it, from the top of the workspace.
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
+	"dzplan/internal/ruleid"
+	"dzplan/lang/diag"
+)
+
+// pathValue resolves path.name.
+func (r *resolver) pathValue(name string, at diag.Range) *ir.Expr {
+	switch {
+	case name != "module":
+		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "there is no path.%s", name).
+			WithFix(`write path.module for the plan's directory, or "." for the workspace`))
+	case r.where.builtin:
+		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "a built-in plan has no directory").WithFix("take the path as an input"))
+	}
+	r.modulePaths = append(r.modulePaths, at)
+	return constant(cty.StringVal(r.modulePath()), at)
+}
+
+// modulePath is absolute for a plan outside the project, which a worktree cannot reach by "..".
+func (u *unit) modulePath() string {
+	dir := cmp.Or(u.loader.directory(u.where), ".")
+	if !filepath.IsLocal(dir) {
+		return filepath.ToSlash(filepath.Join(u.loader.root, dir))
+	}
+	return dir
+}
+
+// fromPlan makes a path that starts with path.module relative to the plan, as
+// the functions that read files need it. Arg is the expression that gave the path.
+func (c *checker) fromPlan(arg *ir.Expr, path string) string {
+	rest, found := strings.CutPrefix(path+"/", c.modulePath()+"/")
+	if !found || !c.readsModulePath(arg, map[*attr]bool{}) {
+		return path
+	}
+	return cmp.Or(strings.TrimSuffix(rest, "/"), ".")
+}
+
+func (c *checker) readsModulePath(e *ir.Expr, seen map[*attr]bool) bool {
+	found := slices.ContainsFunc(c.modulePaths, func(at diag.Range) bool { return contains(e.Range, at) })
+	e.Walk(func(part *ir.Expr) bool {
+		var source *attr
+		switch part.Op {
+		case ir.OpLocal:
+			source = c.localAttr(part)
+		case ir.OpEachKey, ir.OpEachValue:
+			source = c.stages[part.Scope].stage.attr(kind.AttrOver)
+		}
+		if source != nil && source.tree != nil && !seen[source] {
+			seen[source] = true
+			found = found || c.readsModulePath(source.tree, seen)
+		}
+		return !found
+	})
+	return found
+}
