@@ -33,6 +33,10 @@ func (c *checker) prepare(n *node) {
 			}
 		case traits.CallsModel && a.spec.Name == kind.AttrAttach:
 			a.customCheck = c.attachments
+		case traits.AsksPerson && a.spec.Name == kind.AttrShow:
+			a.customCheck = c.shownTexts
+		case traits.AsksPerson && a.spec.Name == kind.AttrDefault:
+			a.customCheck = func(e *ir.Expr) typed { return c.defaultAnswer(n, e) }
 		case traits.Body == kind.PerItem && a.spec.Name == kind.AttrOver:
 			a.customCheck = c.items
 		case traits.Body == kind.Callee && a.spec.Name == kind.AttrInputs:
@@ -68,6 +72,8 @@ func (c *checker) checkStage(n *node) {
 		if n.stage.attr(kind.AttrInputs) == nil {
 			c.arguments(n, &ir.Expr{Op: ir.OpObject, Range: n.at})
 		}
+	case traits.AsksPerson:
+		c.checkPause(n)
 	case traits.Polls:
 		if n.stage.isSet(kind.AttrFiles) == n.stage.isSet(kind.AttrCommand) {
 			c.report(diag.Errorf(ruleid.Schema, n.at, "%s needs either \"files\" or \"command\", and not both",

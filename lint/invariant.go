@@ -89,8 +89,13 @@ func (t *invariantCheck) subjects() facts.Set {
 func (t *invariantCheck) test() func(*facts.Node) {
 	switch t.Form {
 	case ir.FormAfter:
-		search := t.given.Search(t.Invariant, t.scope, t.pickIn(t.Root, t.Object, true))
-		return func(n *facts.Node) { t.after(n, search) }
+		objects := t.pickIn(t.Root, t.Object, true)
+		search := t.given.Search(t.Invariant, t.scope, objects)
+		warn := t.approvalWarning(objects, search)
+		return func(n *facts.Node) {
+			t.after(n, search)
+			warn(n)
+		}
 	case ir.FormBeside:
 		objects := t.pickOutermost(t.Object)
 		return func(n *facts.Node) { t.beside(n, objects) }

@@ -27,6 +27,10 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 		t.breach(n, fmt.Sprintf("%s may run although %s has not passed", n, evidence),
 			fmt.Sprintf("require %s.ok in a gate or a loop's `until`, and put that stage in the `after` of %s", evidence, n),
 			note(steps(facts.Path(evidence, n)), evidence, "may be skipped or not ok")...)
+	case facts.Defaulted:
+		t.breach(n, fmt.Sprintf("%s may run on the default of %s, which is not a person's approval", n, evidence),
+			fmt.Sprintf("set `default = false`, or require !%s.timed_out", evidence),
+			note(steps(facts.Path(evidence, n)), evidence, "may time out")...)
 	case facts.Stale:
 		path := slices.Concat(facts.Path(evidence, writer), facts.Path(writer, n)[1:])
 		verdict := evidence.String()

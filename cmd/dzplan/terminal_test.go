@@ -89,3 +89,17 @@ func TestPausesAskOnATerminal(t *testing.T) {
 	term.answer(sizes, "large\n")
 	term.ends(0, "size = large")
 }
+
+func TestAPauseAsksForTheCommentThatItsPlanReads(t *testing.T) {
+	dir := t.TempDir()
+	testenv.WriteFile(t, filepath.Join(dir, "ask.plan.hcl"), `
+plan "ask" {}
+pause "go" { show = "+new" }
+output "said" { value = "${pause.go.by}: ${pause.go.comment}" }
+`)
+	term := onTerminal(t, dir, "run", "ask.plan.hcl")
+	term.answer("+new", "")
+	term.answer("go [yes/no; Ctrl-D for later]: ", "no\n")
+	term.answer("comment [Enter for none; Ctrl-D for later]: ", "not yet\n")
+	term.ends(0, "said = Test <test@example.com>: not yet")
+}

@@ -56,7 +56,7 @@ var (
 		{
 			Name: AttrTimeout, Form: Duration, Type: types.String,
 			Doc: "The longest that one model call, command or barrier may take (60m unless set), " +
-				"or that a container or inline pause may.",
+				"or that a container or pause may.",
 		},
 		{
 			Name: AttrAllowFailure, Type: types.Bool, Phase: Constant, notInKey: true,

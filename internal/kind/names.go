@@ -13,6 +13,7 @@ const (
 	AttrCarry        = "carry"
 	AttrCommand      = "command"
 	AttrCovers       = "covers"
+	AttrDefault      = "default"
 	AttrDescription  = "description"
 	AttrDir          = "dir"
 	AttrEnv          = "env"
@@ -52,6 +53,7 @@ const (
 	AttrRetryOn      = "retry_on"
 	AttrSameFamily   = "same_family"
 	AttrSession      = "session"
+	AttrShow         = "show"
 	AttrSince        = "since"
 	AttrSkills       = "skills"
 	AttrSource       = "source"
@@ -73,6 +75,8 @@ const (
 const (
 	FieldAnswer     = "answer"
 	FieldBranch     = "branch"
+	FieldBy         = "by"
+	FieldComment    = "comment"
 	FieldCommit     = "commit"
 	FieldDebt       = "debt"
 	FieldDiff       = "diff"
@@ -101,5 +105,6 @@ const (
 	FieldStored     = "stored"
 	FieldSummary    = "summary"
 	FieldText       = "text"
+	FieldTimedOut   = "timed_out"
 	FieldUSD        = "usd"
 )

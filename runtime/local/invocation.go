@@ -111,7 +111,7 @@ func (f *directory) invoke(
 	begin.Elapsed = inv.clock.read()
 	begin.Attended = audience.Ask != nil
 	inv.engine = engine.New(pin.Program, &f.history)
-	inv.questions.ask = audience.Ask
+	inv.questions.audience = audience
 	if inv.observer != nil {
 		inv.observer.Attach(inv.currentView)
 	}

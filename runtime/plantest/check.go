@@ -142,6 +142,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 	for _, e := range t.answers {
 		answers = append(answers, c.answer(e))
 	}
+	c.pauses(t)
 	for _, p := range t.expect.skipped {
 		c.named(p, t.expect.wants["skipped"].at, nil)
 	}
@@ -193,7 +194,7 @@ func kindsWith(name string) func(kind.Traits) bool {
 		return callsModel
 	case propCommand, propStdin, propEnv:
 		return runsCommand
-	case propQuestion:
+	case propQuestion, propShow:
 		return asksPerson
 	case propLesson:
 		return writesBrain

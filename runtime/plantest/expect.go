@@ -49,6 +49,7 @@ const (
 	propStdin    property = "stdin"
 	propEnv      property = "env"
 	propQuestion property = "question"
+	propShow     property = "show"
 	propLesson   property = "lesson"
 	propInput    property = "input"
 )
@@ -56,7 +57,7 @@ const (
 func properties() []property {
 	return []property{
 		propState, propReason, propRoute, propPrompt, propAttach,
-		propCommand, propStdin, propEnv, propQuestion, propLesson, propInput,
+		propCommand, propStdin, propEnv, propQuestion, propShow, propLesson, propInput,
 	}
 }
 

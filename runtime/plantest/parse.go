@@ -31,6 +31,7 @@ import (
 // shared: a test's lists come after the file's, and the last entry wins.
 type setup struct {
 	inputs, models, answers []entry
+	comments, timeouts      []entry
 	files, uncommitted      []entry
 	installed               *hcl.Attribute
 	lessons                 []effect.Lesson
@@ -105,7 +106,7 @@ func labelled(blockType string) hcl.BlockHeaderSchema {
 // setup adds a body's setup to t, and returns its other blocks.
 func (p *parser) setup(t *Test, body hcl.Body, others ...hcl.BlockHeaderSchema) hcl.Blocks {
 	schema := hcldata.Attributes("plan", "inputs", "files", "uncommitted", "models", "installed", "answers", "lessons",
-		"allow_same_family_qe", "wait", "budget")
+		"comments", "timeouts", "allow_same_family_qe", "wait", "budget")
 	scripts := []string{"mock", "command", "stub"}
 	for _, name := range scripts {
 		schema.Blocks = append(schema.Blocks, labelled(name))
@@ -118,6 +119,8 @@ func (p *parser) setup(t *Test, body hcl.Body, others ...hcl.BlockHeaderSchema) 
 	t.inputs = slices.Concat(t.inputs, p.entries(attrs["inputs"]))
 	t.models = slices.Concat(t.models, p.entries(attrs["models"]))
 	t.answers = slices.Concat(t.answers, p.entries(attrs["answers"]))
+	t.comments = slices.Concat(t.comments, p.entries(attrs["comments"]))
+	t.timeouts = slices.Concat(t.timeouts, p.names(attrs["timeouts"]))
 	t.files = slices.Concat(t.files, p.files(attrs["files"]))
 	t.uncommitted = slices.Concat(t.uncommitted, p.files(attrs["uncommitted"]))
 	t.installed = cmp.Or(attrs["installed"], t.installed)
@@ -166,6 +169,17 @@ func (p *parser) entries(attr *hcl.Attribute) (entries []entry) {
 			p.Report(ruleid.Schema, e.at, "keep one", "%s has %q twice", attr.Name, e.key)
 		} else if named && !errs.HasErrors() {
 			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+// names reads a list of strings as the keys of entries.
+func (p *parser) names(attr *hcl.Attribute) (entries []entry) {
+	var names []string
+	if p.Read(attr, types.List(types.String), &names) {
+		for _, name := range names {
+			entries = append(entries, entry{key: name, at: attr.Range})
 		}
 	}
 	return entries

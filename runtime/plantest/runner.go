@@ -85,7 +85,7 @@ func runTest(
 	w.Committed = committed
 	p.world = w
 	p.began = w.Now
-	w.Answer = p.answer
+	w.Respond = p.respond
 	steps := 0
 	w.Watch = func(engine.Step) bool {
 		steps++
@@ -105,8 +105,7 @@ func runTest(
 			if h.Reason != run.PlanPause || p.asked[h.Stage] {
 				return false
 			}
-			_, ok := p.answer(h)
-			return ok
+			return p.respond(h) != engine.Leave{}
 		})
 	}
 	err = cmp.Or(err, p.readHistory())
@@ -147,19 +146,6 @@ func (p *runner) fail(at diag.Range, fix, format string, args ...any) sim.Act {
 		p.scriptError = new(failure(at, format, args...).WithFix("%s", fix))
 	}
 	return sim.Act{}
-}
-
-func (p *runner) answer(h run.Hold) (text string, ok bool) {
-	if !p.asked[h.Stage] {
-		p.asked[h.Stage] = true
-		p.observe(h.Stage, h.Name, propQuestion, valueOf(h.Detail))
-	}
-	for _, a := range p.answers {
-		if a.Pause.Match(h.Stage, h.Name) {
-			text, ok = a.Text, a.Text != unanswered
-		}
-	}
-	return text, ok
 }
 
 func (p *runner) Recall(_ effect.Header, r *effect.Recall, _ sim.Files) sim.Act {

@@ -51,5 +51,9 @@ type Audience struct {
 	// Ask asks a person a pause's question, one question at a time, and must
 	// return when ctx ends. After an error, or an answer that does not fit the
 	// hold's type, it is not called again and the run pauses when it has to.
+	// If the plan reads the pause's comment, a question with IsComment follows.
 	Ask func(ctx context.Context, question Hold) (answer string, err error)
+
+	// By names the person whom Ask asks.
+	By string
 }

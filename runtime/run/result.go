@@ -105,6 +105,19 @@ type Hold struct {
 	Ref      string       `json:"ref,omitempty"`      // TargetMoved: what is checked out, if the commit could go there
 
 	Missing []MissingWork `json:"missing,omitempty"` // WorkMissing; Redo is then set if restoring cannot help
+
+	// The rest is for PlanPause.
+	Show         []Shown   `json:"show,omitempty"`
+	Deadline     time.Time `json:"deadline,omitzero"`       // when its timeout passes
+	Default      string    `json:"default,omitempty"`       // the answer that it then takes, as JSON
+	TakesComment bool      `json:"takes_comment,omitempty"` // the plan reads its comment
+	IsComment    bool      `json:"-"`                       // this asks for the comment on the answer just given
+}
+
+// Shown is a text that a pause displays with its question.
+type Shown struct {
+	Title string `json:"title,omitempty"`
+	Text  string `json:"text"`
 }
 
 // MissingWork is one file, commit or worktree that a stage made and the project no longer has.

@@ -66,4 +66,7 @@ type Extra struct {
 type Answer struct {
 	Pause ir.Pattern `json:"pause"`
 	Text  string     `json:"text"`
+
+	Comment string `json:"comment,omitempty"`
+	By      string `json:"by,omitempty"` // who gives it
 }

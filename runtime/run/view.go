@@ -104,6 +104,10 @@ type Stage struct {
 	Commit  string   `json:"commit,omitempty"`
 	Branch  string   `json:"branch,omitempty"`
 
+	Comment  string `json:"comment,omitempty"`   // on a pause's answer
+	By       string `json:"by,omitempty"`        // who answered it
+	TimedOut bool   `json:"timed_out,omitempty"` // it took its default
+
 	Total  int      `json:"total,omitempty"`  // a fanout's items, a loop's most rounds
 	Count  int      `json:"count,omitempty"`  // once it has ended: rounds run, items succeeded, lessons stored
 	Stages []*Stage `json:"stages,omitempty"` // rounds and items appear as they begin

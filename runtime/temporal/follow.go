@@ -9,8 +9,8 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/sleep"
-	"dzplan/internal/values"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/question"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/internal/view"
 	"dzplan/runtime/run"
@@ -53,30 +53,37 @@ func (r *runCopy) wait(ctx context.Context, audience run.Audience) (*run.Result,
 			return nil, err
 		}
 		result := r.history.Closed.Result
-		answer, ok := ask(ctx, audience, result.Holds)
+		answers, ok := ask(ctx, audience, result.Holds)
 		if !ok {
 			f.emit(*f.ending)
 			return &result, nil
 		}
 		r.open = true
-		request := flow.Request{Changes: run.Changes{Answers: []run.Answer{answer}}}
+		request := flow.Request{Changes: run.Changes{Answers: answers}}
 		if err := r.beginInvocation(ctx, request); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// ask asks the first question among the holds, if the audience can answer.
-func ask(ctx context.Context, audience run.Audience, holds []run.Hold) (run.Answer, bool) {
+// ask asks the first question among the holds, if the audience can answer, and reports whether
+// the run can go on. It can do so without an answer once the question's timeout has passed.
+func ask(ctx context.Context, audience run.Audience, holds []run.Hold) ([]run.Answer, bool) {
 	i := slices.IndexFunc(holds, func(h run.Hold) bool { return h.Reason == run.PlanPause })
 	if i < 0 || audience.Ask == nil || ctx.Err() != nil {
-		return run.Answer{}, false
+		return nil, false
 	}
-	text, err := audience.Ask(ctx, holds[i])
-	if err == nil {
-		_, err = values.ParseArg(holds[i].Answer, text)
+	asking := ctx
+	if deadline := holds[i].Deadline; !deadline.IsZero() {
+		var cancel context.CancelFunc
+		asking, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
 	}
-	return run.Answer{Pause: ir.Pattern(holds[i].Stage), Text: text}, err == nil
+	answer, err := question.Ask(asking, audience, holds[i])
+	if err != nil {
+		return nil, asking.Err() != nil && ctx.Err() == nil
+	}
+	return []run.Answer{answer}, true
 }
 
 // follow returns when the invocation has ended. While the server or the workers are

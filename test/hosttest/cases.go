@@ -82,6 +82,22 @@ var cases = map[string]func(*runningCase){
 		c.result(c.host.Resume(c.Context(), asking)).completes(`{"approved": false, "said": "two"}`)
 	},
 
+	"comment": func(c *runningCase) {
+		assert.Equal(c, []run.Shown{{Text: "+new"}}, c.start().pauses(run.PlanPause, "approve").Holds[0].Show)
+		ask := func(ctx context.Context, question run.Hold) (string, error) {
+			switch {
+			case question.Stage == "size":
+				<-ctx.Done()
+				return "", ctx.Err()
+			case question.IsComment:
+				return "too long", nil
+			}
+			return "no", nil
+		}
+		asking := run.Resume{ID: c.id, Audience: run.Audience{Ask: ask, By: "me"}}
+		c.result(c.host.Resume(c.Context(), asking)).completes(`{"said": "me: too long", "size": 3}`)
+	},
+
 	"failure": func(c *runningCase) {
 		c.start().fails(run.UndeclaredWrite, "code")
 		c.resume(run.Changes{Accept: []ir.Pattern{"code"}}).fails(run.CommandFailed, "test")

@@ -25,8 +25,8 @@ func Holds(holds []run.Hold, v *run.View, resume func(flags ...string) string) (
 		}
 		if !slices.Contains(printed, commands) { // one budget may block many stages
 			printed = append(printed, commands)
-			paragraphs = append(paragraphs,
-				fmt.Sprintf("%s at %s: %s%s", h.Reason, h.Stage, strings.TrimSpace(h.Detail), commands))
+			paragraph := fmt.Sprintf("%s at %s: %s%s", h.Reason, h.Stage, Question(h), commands)
+			paragraphs = append(paragraphs, Join("\n\n", shownBriefly(h, v.ID), paragraph))
 		}
 	}
 	return paragraphs
@@ -66,13 +66,7 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 	stage := string(h.Stage)
 	switch h.Reason {
 	case run.PlanPause:
-		if h.Answer.Kind == types.KindBool {
-			return []ResumeOption{{Flags: []string{"--arg", stage + "=yes"}}, {Flags: []string{"--arg", stage + "=no"}}}
-		}
-		return []ResumeOption{
-			{Comment: "asks, on a terminal"},
-			{Flags: []string{"--arg", stage + "=ANSWER"}, Comment: AnswerHint(h.Answer)},
-		}
+		return answerOptions(h)
 	case run.BudgetExhausted:
 		return []ResumeOption{{Flags: extension(h.Limit, v)}}
 	case run.RouteUnavailable:
@@ -112,6 +106,18 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 			[]ResumeOption{{Comment: "once you have undone the change"}})
 	}
 	return []ResumeOption{{}}
+}
+
+func answerOptions(h run.Hold) []ResumeOption {
+	answer := func(text string) []string { return []string{"--arg", string(h.Stage) + "=" + text} }
+	options := []ResumeOption{{Comment: "asks, on a terminal"}, {Flags: answer("ANSWER"), Comment: AnswerHint(h.Answer)}}
+	if h.Answer.Kind == types.KindBool {
+		options = []ResumeOption{{Flags: answer("yes")}, {Flags: answer("no")}}
+	}
+	if h.TakesComment {
+		options[1].Flags = append(options[1].Flags, "--comment", "TEXT")
+	}
+	return options
 }
 
 func repeatOptions(h run.Hold) []ResumeOption {

@@ -32,6 +32,10 @@ func Outcome(s *run.Stage) string {
 		if s.Verdict.Debt {
 			detail += ", an author's own family"
 		}
+	case s.TimedOut:
+		detail = "timed out, and took its default"
+	case s.Comment != "":
+		detail = FirstLine(s.Comment)
 	case s.Exit != nil && s.Exit.TimedOut:
 		detail = "timed out"
 	case s.Exit != nil && s.Exit.Code != 0:
@@ -72,7 +76,7 @@ func Model(s *run.Stage) string { return s.Model + " (" + s.Family + ")" }
 func Status(s *run.Stage) (word, detail string) {
 	switch {
 	case s.State == run.StageFailed && s.Failure == nil: // a round or item in which a stage failed
-	case kind.Of(s.Kind).AsksPerson && s.State == run.StageOK && !s.Accepted:
+	case kind.Of(s.Kind).AsksPerson && s.State == run.StageOK && !s.Accepted && !s.TimedOut:
 		if s.Text != "true" {
 			detail = "answered " + FirstLine(s.Text)
 		}

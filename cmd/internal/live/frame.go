@@ -92,7 +92,8 @@ func (f frame) fit(lines []string) []string {
 // message returns as much of a question as there is room for, and scrolls.
 func (f frame) message(p *prompt, maxRows int) []string {
 	if p.wrappedAt != f.width {
-		text := strings.ReplaceAll(safetext.Block(strings.TrimSpace(p.question.Detail)), "\t", "    ")
+		text := humanize.Join("\n\n", humanize.Question(p.question.Hold), humanize.Shown(p.question.Hold))
+		text = strings.ReplaceAll(safetext.Block(text), "\t", "    ")
 		p.wrapped = strings.Split(ansi.Wrap(text, f.width, ""), "\n")
 		p.wrappedAt = f.width
 	}
@@ -109,7 +110,8 @@ func (f frame) message(p *prompt, maxRows int) []string {
 // input returns the line on which the answer is typed, scrolled to show the
 // cursor, and the cursor's column.
 func (f frame) input(p *prompt) (line string, x int) {
-	label := safetext.Line(fmt.Sprintf("%s [%s]", p.question.Stage, humanize.AnswerHint(p.question.Answer)))
+	label, hint := humanize.Prompt(p.question.Hold)
+	label = safetext.Line(fmt.Sprintf("%s [%s]", label, hint))
 	label = ansi.Truncate(label, f.width*2/3, "…") + ": "
 	before := safetext.Line(string(p.text[:p.cursor]))
 	after := safetext.Line(string(p.text[p.cursor:]))

@@ -252,3 +252,13 @@ func BenchmarkFrame(b *testing.B) {
 		})
 	}
 }
+
+func TestAQuestionShowsItsTextsAndTakesAComment(t *testing.T) {
+	s := asked(repairing("median.go"), anyText, "Ship it?")
+	s.question.Show = []run.Shown{{Title: "diff", Text: "-old\n+new\n"}}
+	s.question.IsComment = true
+	m := shown(s, 80, 24)
+	require.Contains(t, m.View().Content, "Ship it?\n\n== diff ==\n-old\n+new\ncomment [Enter for none]:")
+	m.press(tea.KeyEnter)
+	require.Empty(t, <-s.question.answer)
+}

@@ -54,10 +54,13 @@ func (c *console) setAsking(asking bool) {
 func (c *console) ask(ctx context.Context, question run.Hold) (string, error) {
 	c.setAsking(true)
 	defer c.setAsking(false)
-	fmt.Fprintf(c.Err, "\n%s\n", safetext.Block(strings.TrimSpace(question.Detail)))
+	if !question.IsComment {
+		text := humanize.Join("\n\n", humanize.Shown(question), humanize.Question(question))
+		fmt.Fprintf(c.Err, "\n%s\n", safetext.Block(text))
+	}
+	label, hint := humanize.Prompt(question)
 	for {
-		fmt.Fprint(c.Err, safetext.Line(fmt.Sprintf("%s [%s; Ctrl-D for later]: ",
-			question.Stage, humanize.AnswerHint(question.Answer))))
+		fmt.Fprint(c.Err, safetext.Line(fmt.Sprintf("%s [%s; Ctrl-D for later]: ", label, hint)))
 		answer, err := c.readLine(ctx)
 		if err != nil {
 			fmt.Fprintln(c.Err)

@@ -18,6 +18,8 @@ type flags struct {
 	mock string
 	wait bool
 
+	comment string
+
 	json, events, quiet bool
 
 	loopFlags
@@ -49,6 +51,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set = cmd.Flags()
 	f.plan.Register(cmd)
 	f.set.StringVar(&f.mock, "mock", "", "answer every model call from the scripted replies in `FILE`")
+	f.set.StringVar(&f.comment, "comment", "", "add `TEXT` as the comment on the answers that --arg gives to pauses")
 	f.set.BoolVar(&f.wait, "wait", false, "sleep until a usage limit resets instead of pausing")
 	f.set.BoolVar(&f.json, "json", false, "end stdout with the result as one line of JSON")
 	f.set.BoolVar(&f.events, "events", false,

@@ -74,6 +74,11 @@ type holdJSON struct {
 	Edits    []string     `json:"edits,omitempty"`
 
 	Missing []run.MissingWork `json:"missing,omitempty"`
+
+	Show         []run.Shown     `json:"show,omitempty"`
+	Deadline     time.Time       `json:"deadline,omitzero"`
+	Default      json.RawMessage `json:"default,omitempty"`
+	TakesComment bool            `json:"takesComment,omitempty"`
 }
 
 type spentJSON struct {
@@ -131,6 +136,7 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 	for _, h := range r.Holds {
 		line.Holds = append(line.Holds, holdJSON{
 			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo, h.Edits, h.Missing,
+			h.Show, h.Deadline, json.RawMessage(h.Default), h.TakesComment,
 		})
 	}
 	return line

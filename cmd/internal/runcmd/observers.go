@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/live"
 	"dzplan/runtime/run"
 )
@@ -29,7 +30,11 @@ func (rn *runner) audience(ctx context.Context) run.Audience {
 	if rn.events {
 		all = append(all, EventLines(rn.Out))
 	}
-	return run.Audience{Observer: all, Ask: ask}
+	audience := run.Audience{Observer: all, Ask: ask}
+	if ask != nil {
+		audience.By = cli.UserName(rn.request.Root)
+	}
+	return audience
 }
 
 // closeScreen restores the terminal, if the live view has taken it.

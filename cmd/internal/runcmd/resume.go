@@ -305,10 +305,13 @@ func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error)
 	}
 	for _, a := range rn.plan.Answers {
 		isAnswered := func(h run.Hold) bool { return h.Reason == run.PlanPause && a.Pause.Match(h.Stage, h.Name) }
-		givenInAdvance := slices.Contains(v.Settings.Answers, a)
+		givenInAdvance := slices.ContainsFunc(v.Settings.Answers, func(b run.Answer) bool { return a.Pause == b.Pause && a.Text == b.Text })
 		if !givenInAdvance || slices.ContainsFunc(v.Holds, isAnswered) {
 			c.Answers = append(c.Answers, a)
 		}
+	}
+	if err := rn.attribute(c.Answers); err != nil {
+		return c, err
 	}
 	for _, p := range rn.redo {
 		c.Redo = append(c.Redo, ir.Pattern(p))

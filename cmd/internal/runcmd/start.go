@@ -74,6 +74,9 @@ func (rn *runner) load(path string, s *run.Settings) error {
 		return err
 	}
 	s.Answers = rn.plan.Answers
+	if err := rn.attribute(s.Answers); err != nil {
+		return err
+	}
 	s.Inputs = map[string]json.RawMessage{}
 	for name, value := range rn.plan.Inputs {
 		s.Inputs[name], err = values.Encode(value)

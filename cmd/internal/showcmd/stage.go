@@ -27,9 +27,14 @@ func (s *show) writeStages(w io.Writer, v *run.View, stages []*run.Stage) error 
 			fmt.Fprintln(w)
 			s.writeTree(w, v, []*run.Stage{stage}, stage)
 		}
+		if stage.Hold != nil && len(stage.Hold.Show) > 0 {
+			say(w, "\n"+humanize.Shown(*stage.Hold))
+		}
 		if stage.Hold != nil && v.Status == run.Paused {
 			resume := func(flags ...string) string { return s.command("resume", v.ID, flags...) }
-			say(w, "\n"+humanize.Holds([]run.Hold{*stage.Hold}, v, resume)[0])
+			hold := *stage.Hold
+			hold.Show = nil // printed above
+			say(w, "\n"+humanize.Holds([]run.Hold{hold}, v, resume)[0])
 		}
 		if err := s.writeLogs(w, v, stage); err != nil {
 			return err
@@ -71,6 +76,8 @@ func writeDetails(w io.Writer, v *run.View, s *run.Stage) {
 		files = append(files, safetext.Line(name))
 	}
 	field(w, "files", strings.Join(files, "\n"))
+	field(w, "by", s.By)
+	field(w, "comment", s.Comment)
 	field(w, "patch", s.Patch)
 	field(w, "commit", s.Commit)
 	field(w, "branch", s.Branch)

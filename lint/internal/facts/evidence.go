@@ -188,6 +188,7 @@ func (s *Search) otherStages(g goal) finding {
 			continue
 		}
 		candidate := s.required(n, g)
+		s.excludeDefault(&candidate, n, g)
 		if s.fresh {
 			s.excludeWritesSince(&candidate, n, g)
 		}

@@ -303,6 +303,8 @@ func (in interpreter) field(n *Node, name string, unknown *symbol) *symbol {
 		return in.boolean(in.skipped(n), unknown)
 	case name == kind.FieldAnswer && n.MaySayNo():
 		return in.boolean(in.freeVar(n, factYes), unknown)
+	case name == kind.FieldTimedOut && n.Traits.AsksPerson:
+		return in.boolean(in.timedOut(n), unknown)
 	case name == kind.FieldExitCode && n.Traits.Checks():
 		unknown.numeric = in.exitCodes(n)
 	case name == kind.FieldExitCode, name == kind.FieldRounds:

@@ -43,6 +43,7 @@ const (
 	NotInPatch                       // a patch that Stage applies has no verdict
 	Unjudged                         // Stage covers what Writer changes, and no verdict on that comes first
 	Optional                         // nothing requires Stage to be ok
+	Defaulted                        // Stage may be ok by its default
 	Unreviewed                       // Writer's change is in the subject of no passed review
 	Stale                            // Writer may have run since Stage
 )

@@ -50,6 +50,7 @@ const (
 	factSurvives
 	factYes
 	factRanOut
+	factTimedOut
 	factSkipped
 	factOK
 	factDepsDone

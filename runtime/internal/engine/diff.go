@@ -11,6 +11,7 @@ import (
 	"dzplan/internal/policy"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/reads"
 )
 
 // diffsRead returns the names of the stages of a plan whose `diff` it reads.
@@ -18,41 +19,12 @@ func (e *Engine) diffsRead(plan *ir.Plan) map[string]bool {
 	if names, ok := e.diffReads[plan]; ok {
 		return names
 	}
-	names := map[string]bool{}
-	note := func(part *ir.Expr) bool {
-		if part.Op == ir.OpStage && part.Field == kind.FieldDiff {
-			names[part.Name] = true
-		}
-		return true
-	}
-	for _, out := range plan.Outputs {
-		out.Value.Walk(note)
-	}
-	walkExprs(plan.Body, note)
+	names := reads.Stages(plan, kind.FieldDiff)
 	if e.diffReads == nil {
 		e.diffReads = map[*ir.Plan]map[string]bool{}
 	}
 	e.diffReads[plan] = names
 	return names
-}
-
-// walkExprs visits the expressions of a block that can read a stage, but not those of its callees.
-func walkExprs(block *ir.Block, visit func(*ir.Expr) bool) {
-	for _, local := range block.Locals {
-		local.Value.Walk(visit)
-	}
-	for _, s := range block.Stages {
-		for _, attr := range s.Attrs {
-			attr.Walk(visit)
-		}
-		for _, state := range s.States {
-			state.Initial.Walk(visit)
-			state.Next.Walk(visit)
-		}
-		if s.Body != nil {
-			walkExprs(s.Body, visit)
-		}
-	}
 }
 
 func (t *task) diffIsRead() bool { return t.engine.diffsRead(t.frame.plan)[t.stage.Name] }

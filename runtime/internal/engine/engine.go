@@ -23,7 +23,7 @@ type Engine struct {
 	trusting map[ir.Address]bool          // the stages for which a person has accepted a changed backend
 	keeping  map[ir.Address]bool          // those whose earlier result a person wants kept
 	retrying map[ir.Address]bool          // those that failed for undeclared files, which may still be there
-	answers  map[ir.Address]string        // to pauses that are waiting
+	answers  map[ir.Address]run.Answer    // to pauses that are waiting
 
 	limits    map[string]retry.Limits // see Begin
 	preflight preflight
@@ -82,7 +82,7 @@ func New(program *ir.Program, h *history.History) *Engine {
 		trusting:   map[ir.Address]bool{},
 		keeping:    map[ir.Address]bool{},
 		retrying:   map[ir.Address]bool{},
-		answers:    map[ir.Address]string{},
+		answers:    map[ir.Address]run.Answer{},
 		tasks:      map[ir.Address]*task{},
 		reviewed:   map[*ir.Plan]map[string]bool{},
 	}
@@ -123,7 +123,7 @@ func (e *Engine) handle(event Event) {
 		e.orders.reply(event.ID, event.Result)
 	case Answer:
 		if t := e.tasks[event.Stage]; t != nil && t.asked {
-			e.answers[event.Stage] = event.Text
+			e.answers[event.Stage] = run.Answer{Text: event.Text, Comment: event.Comment, By: event.By}
 		}
 	case Leave:
 		e.attended = false

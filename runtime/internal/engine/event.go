@@ -74,8 +74,10 @@ type Replied struct {
 // Answer answers the pause at Stage. The host has checked that Text fits the
 // hold's type; an answer that does not is ignored.
 type Answer struct {
-	Stage ir.Address
-	Text  string
+	Stage   ir.Address
+	Text    string
+	Comment string
+	By      string
 }
 
 // Leave says that nobody will answer after all.

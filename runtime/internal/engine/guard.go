@@ -155,6 +155,11 @@ func (r *rule) breaches(t *task) []breach {
 }
 
 func (r *rule) nonePassed() []breach {
+	for _, t := range r.top.engine.finished {
+		if t.ended.TimedOut && r.selects(r.Object, t) {
+			return []breach{{detail: fmt.Sprintf("%s took its default, which is not a person's approval", t.addr)}}
+		}
+	}
 	return []breach{{detail: fmt.Sprintf("no matching %s has passed on the files or patches of this stage", r.Object.Kind)}}
 }
 

@@ -100,7 +100,8 @@ func (t *task) refusalsInRules() []*task {
 	for _, other := range t.engine.finished {
 		refusals = slices.DeleteFunc(refusals, func(earlier *task) bool { return earlier.lineage == other.lineage })
 		asksFor := func(r *rule) bool { return r.selects(r.Object, other) }
-		if other.ended.State == history.No && slices.ContainsFunc(t.guardedBy(), asksFor) {
+		refused := other.ended.State == history.No || other.ended.TimedOut
+		if refused && slices.ContainsFunc(t.guardedBy(), asksFor) {
 			refusals = append(refusals, other)
 		}
 	}

@@ -115,7 +115,7 @@ func (e *Engine) resume(c run.Changes) {
 		case isAsking(in):
 			for _, a := range e.history.Answers {
 				if a.Pause.Match(in.Address, in.Name) {
-					e.answers[in.Address] = a.Text
+					e.answers[in.Address] = a
 				}
 			}
 		}

@@ -324,6 +324,10 @@ type Ended struct {
 
 	Conversation string `json:"conversation,omitempty"` // from which its session goes on
 
+	Comment    string `json:"comment,omitempty"`     // on a pause's answer
+	AnsweredBy string `json:"answered_by,omitempty"` // a person
+	TimedOut   bool   `json:"timed_out,omitempty"`   // a pause took its default, which is nobody's approval
+
 	Undeclared []effect.FileName `json:"undeclared,omitempty"` // the files for which it failed
 	Accepted   bool              `json:"accepted,omitempty"`   // it has this state on a person's word
 	Waiver     *Waiver           `json:"waiver,omitempty"`     // with Accepted, for a verdict that did not pass

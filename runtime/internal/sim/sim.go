@@ -31,6 +31,9 @@ type World struct {
 	// Answer, if set, answers pauses. It may leave one unanswered.
 	Answer func(run.Hold) (text string, ok bool)
 
+	// Respond, if set, is used in place of Answer. It returns an Answer, a Leave, or a Tick to keep silent.
+	Respond func(run.Hold) engine.Event
+
 	// RecordsReplies gives each good reply a step of its own before its outcome, as the local host does.
 	RecordsReplies bool
 
@@ -115,7 +118,7 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 		return run.Result{}, err
 	}
 	begin.FilesMayBeLost = true
-	begin.Attended = w.Answer != nil
+	begin.Attended = w.Answer != nil || w.Respond != nil
 	if begin.Backends == nil {
 		begin.Backends = Installed(program)
 	}
@@ -197,7 +200,9 @@ func (w *World) store(r *history.Record) error {
 func (w *World) answers(questions []run.Hold) []engine.Event {
 	var events []engine.Event
 	for _, q := range questions {
-		if text, ok := w.Answer(q); ok {
+		if w.Respond != nil {
+			events = append(events, w.Respond(q))
+		} else if text, ok := w.Answer(q); ok {
 			events = append(events, engine.Answer{Stage: q.Stage, Text: text})
 		} else {
 			events = append(events, engine.Leave{})

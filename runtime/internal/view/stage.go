@@ -44,6 +44,9 @@ func addEnding(s *run.Stage, e *history.Ended) {
 		s.State = run.StageWaived
 	}
 	s.Text = e.Text
+	s.Comment = e.Comment
+	s.By = e.AnsweredBy
+	s.TimedOut = e.TimedOut
 	s.Count = e.Count
 	if e.Route != "" {
 		s.Model = e.Route

@@ -18,6 +18,7 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/reads"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
@@ -188,7 +189,7 @@ func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
 	}
 	config.Secrets, s.missingSecrets = validate.Secrets(program.Plan, s.Environ)
 	s.secretFilter = config.Screen()
-	s.sendStdout = readsField(program.Plan, kind.FieldStdoutFile)
+	s.sendStdout = reads.Field(program.Plan, kind.FieldStdoutFile)
 
 	if err := resetRunDir(config.RunDir, filepath.Join(s.Dir, "logs", job.Run)); err != nil {
 		return err
