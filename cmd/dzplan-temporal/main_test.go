@@ -34,6 +34,21 @@ func TestOnAServer(t *testing.T) {
 	start("workspace", workspace)
 	start("pause", pause)
 	start("secrets", secrets)
+	start("checks", checks)
+}
+
+func checks(m *team) {
+	m.worker("north", 1)
+	paused := m.start("run", "review.plan.hcl", "--json").exits(75)
+	assert.Equal(m, "route-unavailable", paused.Reason)
+	assert.Contains(m, paused.Detail, "LOCAL_KEY is not set")
+	assert.Empty(m, read(m.note("calls")), "the author is not paid")
+
+	m.start("run", "limit.plan.hcl").exits(0)
+	later := m.start("run", "limit.plan.hcl")
+	later.exits(0)
+	assert.Equal(m, []string{"alpha", "beta", "beta"}, strings.Fields(read(m.note("calls"))))
+	assert.Contains(m, read(later.stderr), "beta is tried first, because alpha reached its usage limit")
 }
 
 func race(m *team) {

@@ -30,7 +30,7 @@ var protocols = []Protocol{
 	{
 		Name:        "codex",
 		LandingWait: 30 * time.Second, // its edits have been seen to appear after it exits
-		Features:    []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env},
+		Features:    []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns},
 		Backends: []Backend{{
 			Name:          "codex",
 			Family:        "openai",

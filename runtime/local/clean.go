@@ -13,6 +13,7 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/inherit"
+	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/internal/validate"
@@ -133,6 +134,7 @@ func (h *Host) remove(ctx context.Context, f *directory, store *snapshot.Store) 
 	if err := store.DiscardAll(ctx); err != nil && !errors.As(err, new(*run.Failure)) {
 		return err
 	}
+	perform.DiscardKilledCalls(f.dir)
 	moved := filepath.Join(h.trash(), f.id)
 	if err := errors.Join(os.RemoveAll(moved), os.MkdirAll(h.trash(), 0o700)); err != nil {
 		return err

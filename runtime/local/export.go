@@ -47,8 +47,13 @@ func (h *Host) export(ctx context.Context, f *directory, w io.Writer, opts Expor
 	if err := errors.Join(store.SnapshotWorktrees(ctx), deliver.New(store).SaveCommits(ctx)); err != nil {
 		return err
 	}
+	config := perform.Config{RunDir: f.dir, Salt: f.history.Opened.Salt, Program: f.pin.Program, Environ: h.environ}
+	config.Secrets, _ = validate.Secrets(f.pin.Program.Plan, h.environ) // one that is not set cannot be looked for
+	if err := perform.SaveKilledCalls(ctx, config); err != nil {
+		return err
+	}
 	if !opts.AllowSecrets {
-		if err := h.refuseSecrets(ctx, f, store); err != nil {
+		if err := refuseSecrets(ctx, f, store, config.Screen()); err != nil {
 			return err
 		}
 	}
@@ -65,10 +70,8 @@ func (h *Host) export(ctx context.Context, f *directory, w io.Writer, opts Expor
 }
 
 // refuseSecrets checks the snapshots, which unlike the run's logs are not redacted.
-func (h *Host) refuseSecrets(ctx context.Context, f *directory, store *snapshot.Store) error {
-	config := perform.Config{Program: f.pin.Program, Environ: h.environ}
-	config.Secrets, _ = validate.Secrets(f.pin.Program.Plan, h.environ) // one that is not set cannot be looked for
-	places, err := store.UncommittedSecrets(ctx, config.Screen())
+func refuseSecrets(ctx context.Context, f *directory, store *snapshot.Store, filter snapshot.SecretFilter) error {
+	places, err := store.UncommittedSecrets(ctx, filter)
 	if err != nil || len(places) == 0 {
 		return err
 	}

@@ -101,6 +101,7 @@ func (f *directory) invoke(
 	begin.Backends = inv.performer.Statuses()
 	begin.Preflight = pin.Mock == nil
 	begin.Limits = inv.performer.Limits()
+	begin.Conversations = inv.performer.KilledConversations(&f.history)
 	begin.Programs = inv.performer.Programs()
 	begin.SharedCheckout = true
 	begin.FilesMayBeLost = true

@@ -106,7 +106,7 @@ func (h *Host) pushStart(ctx context.Context, id string, req run.Start) (flow.St
 		return flow.State{}, err
 	}
 	workspaces := map[ir.Address]*flow.Workspace{"": {Position: start.Position}}
-	return flow.State{Version: flow.Version, ID: id, Pin: pin, Start: start, Workspaces: workspaces}, nil
+	return flow.State{Version: flow.Version, ID: id, Pin: pin, Start: start, Workspaces: workspaces, Checks: true}, nil
 }
 
 func remoteFailure(ctx context.Context, err error) error {

@@ -124,7 +124,7 @@ type pollerGroup struct {
 func (g *pollerGroup) start(ctx context.Context, activities *work.Worker, slots int) (names []string, err error) {
 	jobs := map[string]any{flow.Perform: activities.Perform}
 	jobOptions := worker.Options{MaxConcurrentActivityExecutionSize: slots}
-	ping := map[string]any{flow.Ping: func() error { return nil }}
+	presence := map[string]any{flow.Ping: func() error { return nil }, flow.Check: activities.Check}
 	statuses := activities.Statuses()
 	for _, b := range (&ir.Program{Backends: activities.Backends}).AllBackends() {
 		status := statuses[b.Name]
@@ -134,7 +134,7 @@ func (g *pollerGroup) start(ctx context.Context, activities *work.Worker, slots 
 		names = append(names, b.Name)
 		if err := errors.Join(
 			g.poll(g.queues().Calls(b), jobOptions, jobs),
-			g.poll(g.queues().Presence(b), worker.Options{Identity: identity(status)}, ping),
+			g.poll(g.queues().Presence(b), worker.Options{Identity: identity(status)}, presence),
 			g.awaitPoller(ctx, g.queues().Presence(b), requestTimeout),
 		); err != nil {
 			return nil, err

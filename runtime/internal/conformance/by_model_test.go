@@ -269,6 +269,24 @@ func TestByModelTurnLimit(t *testing.T) {
 	}
 }
 
+func TestByModelCheckTheLogin(t *testing.T) {
+	t.Parallel()
+	for _, cli := range []string{"opencode", "copilot", "qwen"} {
+		t.Run(cli, func(t *testing.T) {
+			t.Parallel()
+			tc := newTestCall(t, cli, backend.Review)
+			tc.Backend.Model = tc.Model
+			tc.api = tc.connect(cli, done)
+			assert.Nil(t, tc.checkForFree().Fault)
+
+			tc.Backend.Model = "openai/gpt-5"
+			tc.Backend.DropEnv = []string{"COPILOT_PROVIDER_*", "COPILOT_OFFLINE", "OPENAI_*"}
+			requireFault(t, tc.checkForFree(), backend.Login)
+			assert.Empty(t, tc.api.Requests())
+		})
+	}
+}
+
 // Copilot CLI retries a bad key and pi exits with 0.
 func TestByModelBadKey(t *testing.T) {
 	t.Parallel()

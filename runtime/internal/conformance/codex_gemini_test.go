@@ -138,7 +138,7 @@ func TestCodexAndGeminiServerThatDoesNotStart(t *testing.T) {
 	})
 }
 
-// Gemini CLI also shows max_turns here, which Codex lacks.
+// Gemini CLI also shows max_turns here.
 func TestCodexAndGeminiReviewerWithItsOwnTools(t *testing.T) {
 	forCodexAndGemini(t, func(t *testing.T, cli string) {
 		tc := newTestCall(t, cli, backend.Review)
@@ -163,6 +163,21 @@ func TestCodexAndGeminiReviewerWithItsOwnTools(t *testing.T) {
 		assert.False(t, tc.sent(instruction))
 		assert.Empty(t, markersIn(t, markers))
 	})
+}
+
+// The turns of an earlier call do not count, and a last turn that answers is within the limit.
+func TestCodexTurnLimit(t *testing.T) {
+	t.Parallel()
+	tc := newTestCall(t, "codex", backend.Write)
+	tc.MaxTurns = 2
+	tc.Session.To = t.TempDir()
+	reply := tc.runScript(step{Shell: "true"}, step{Shell: "sleep 600"})
+	requireFault(t, reply, backend.TurnLimit)
+	assert.Len(t, tc.api.Requests(), 2)
+	assert.EqualValues(t, 2*fakeapi.InputTokens, reply.Usage.Input)
+
+	tc.Session = backend.Session{From: tc.Session.To, To: t.TempDir()}
+	require.Nil(t, tc.runScript(step{Shell: "true"}, done).Fault)
 }
 
 func TestCodexWriterWithAProfile(t *testing.T) {

@@ -64,6 +64,7 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: fault}
 	}
 	defer os.RemoveAll(string(client.servers))
+	recordLeftovers(ctx, req, client.leftovers())
 	if fault := client.servers.probe(ctx, req); fault != nil {
 		return backend.Reply{Fault: fault}
 	}
@@ -94,7 +95,7 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 		<-drained
 	}
 
-	reply := client.reply(stop, err, client.before.Usage.USD, programEnd{exit, stderr.String(), time.Now()})
+	reply := client.reply(stop, err, client.before.Usage.USD, programEnd{exit, stderr.String(), localNow(client.env)})
 	reply.Text = schema.Plain.Read(reply.Text, req.Output)
 	if reply.Fault == nil && reply.Usage.Input+reply.Usage.Output == 0 {
 		reply.Usage.Input = estimateTokens(len(req.Prompt))

@@ -240,6 +240,19 @@ func (c *acpClient) keep(reply *backend.Reply) {
 	s.saveTo(c.req, reply)
 }
 
+// leftovers name the conversation once it is open.
+func (c *acpClient) leftovers() Leftovers {
+	l := Leftovers{Dirs: []string{string(c.servers)}}
+	if c.id == "" || c.continuation() == "" {
+		return l
+	}
+	l.Header = &storedSession{ID: string(c.id), Usage: c.before.Usage}
+	if c.continuation() != acp.AgentMethodSessionFork {
+		l.Claims = claimsOf(c.env)
+	}
+	return l
+}
+
 // acpClaims is a directory with an empty file for each stored conversation that may
 // still be continued in place. An agent that cannot fork changes a session by continuing
 // it, so only the one call that removes the file may do that.

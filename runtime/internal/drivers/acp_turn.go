@@ -32,6 +32,7 @@ func (c *acpClient) converse(ctx context.Context) (acp.StopReason, error) {
 	if err != nil {
 		return "", err
 	}
+	recordLeftovers(ctx, c.req, c.leftovers())
 	for turns := 1; ; turns++ {
 		c.beginTurn()
 		response, err := acp.SendRequest[acpResponse](c.conn, ctx, acp.AgentMethodSessionPrompt,

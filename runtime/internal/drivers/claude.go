@@ -62,6 +62,7 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return backend.Reply{Fault: fault}
 	}
 
+	recordLeftovers(ctx, req, Leftovers{Dirs: []string{dir}, Claude: session})
 	events := &claudeStream{
 		servers:    req.MCP,
 		typed:      req.Output != nil,

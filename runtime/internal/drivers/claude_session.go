@@ -20,11 +20,11 @@ const claudeSessionFile = "claude-1.jsonl"
 
 // A claudeSession is the transcript that one call writes.
 type claudeSession struct {
-	id       string
-	to       string // backend.Session.To
-	resumed  string // the copy that the CLI appends to, or "" for a new conversation
-	messages int    // from the user, before this call
-	projects string // where the CLI keeps a new conversation
+	ID       string `json:"id"`
+	To       string `json:"to,omitempty"`       // backend.Session.To
+	Resumed  string `json:"resumed,omitempty"`  // the copy that the CLI appends to, or "" for a new conversation
+	Messages int    `json:"messages,omitempty"` // from the user, before this call
+	Projects string `json:"projects"`           // where the CLI keeps a new conversation
 }
 
 type claudeEntry struct {
@@ -35,16 +35,16 @@ type claudeEntry struct {
 // openSession adds the flags that start or continue a conversation.
 func (c *claudeCall) openSession() (*claudeSession, *backend.Fault) {
 	s := &claudeSession{
-		id:       uuid.NewString(),
-		to:       c.req.Session.To,
-		projects: filepath.Join(inDir(c.req.Dir, claudeConfigDir(callEnv(c.req, c.env))), "projects"),
+		ID:       uuid.NewString(),
+		To:       c.req.Session.To,
+		Projects: filepath.Join(inDir(c.req.Dir, claudeConfigDir(callEnv(c.req, c.env))), "projects"),
 	}
-	if s.to == "" {
+	if s.To == "" {
 		c.add("--no-session-persistence")
 	}
 	if c.req.Session.From == "" {
-		if s.to != "" {
-			c.add("--session-id", s.id)
+		if s.To != "" {
+			c.add("--session-id", s.ID)
 		}
 		return s, nil
 	}
@@ -54,17 +54,17 @@ func (c *claudeCall) openSession() (*claudeSession, *backend.Fault) {
 		return nil, faultf(backend.SessionLost, "cannot read Claude Code's conversation: %v", err)
 	}
 	var transcript []byte
-	transcript, s.messages = filterClaudeTranscript(stored, s.id)
-	if s.messages == 0 {
+	transcript, s.Messages = filterClaudeTranscript(stored, s.ID)
+	if s.Messages == 0 {
 		return nil, faultf(backend.SessionLost, "Claude Code's stored conversation has no messages")
 	}
 	// Given a file, the CLI appends to the one beside it that is named for the session's id.
-	s.resumed = filepath.Join(c.dir, s.id+".jsonl")
-	if err := os.WriteFile(s.resumed, transcript, 0o600); err != nil {
+	s.Resumed = filepath.Join(c.dir, s.ID+".jsonl")
+	if err := os.WriteFile(s.Resumed, transcript, 0o600); err != nil {
 		return nil, failedReply(err).Fault
 	}
 	// With a snapshot, it would keep the first call's system prompt.
-	c.add("--resume", s.resumed, "--system-prompt-snapshot", "off", "--allow-account-switch")
+	c.add("--resume", s.Resumed, "--system-prompt-snapshot", "off", "--allow-account-switch")
 	return s, nil
 }
 
@@ -93,31 +93,31 @@ func filterClaudeTranscript(transcript []byte, id string) (kept []byte, messages
 // save moves the transcript to Session.To. It leaves that empty if the CLI never
 // recorded the prompt, so that the next attempt sends it again.
 func (s *claudeSession) save() error {
-	if s.to == "" {
+	if s.To == "" {
 		return nil
 	}
 	var transcript []byte
 	var err error
-	if s.resumed != "" {
-		transcript, err = os.ReadFile(s.resumed)
+	if s.Resumed != "" {
+		transcript, err = os.ReadFile(s.Resumed)
 	}
-	projects, _ := os.ReadDir(s.projects) // there may be none
+	projects, _ := os.ReadDir(s.Projects) // there may be none
 	for _, project := range projects {
-		dir := filepath.Join(s.projects, project.Name())
-		path := filepath.Join(dir, s.id)
+		dir := filepath.Join(s.Projects, project.Name())
+		path := filepath.Join(dir, s.ID)
 		if !fsutil.Exists(path) && !fsutil.Exists(path+".jsonl") {
 			continue
 		}
-		if s.resumed == "" {
+		if s.Resumed == "" {
 			transcript, err = os.ReadFile(path + ".jsonl")
 		}
 		_ = os.Remove(path + ".jsonl")
 		_ = os.RemoveAll(path) // subagents' transcripts and long results of tools
 		_ = os.Remove(dir)     // fails unless it is empty
 	}
-	kept, messages := filterClaudeTranscript(transcript, s.id)
-	if err != nil || messages == s.messages {
+	kept, messages := filterClaudeTranscript(transcript, s.ID)
+	if err != nil || messages == s.Messages {
 		return err
 	}
-	return os.WriteFile(filepath.Join(s.to, claudeSessionFile), kept, 0o600)
+	return os.WriteFile(filepath.Join(s.To, claudeSessionFile), kept, 0o600)
 }

@@ -1,6 +1,7 @@
 package drivers
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -71,6 +72,11 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return failedReply(err)
 	}
 	defer home.remove()
+	recordLeftovers(ctx, req, home.leftovers())
+	if req.MaxTurns > 0 && !home.isMirror() {
+		return backend.Reply{Fault: faultf(backend.Rejected,
+			"Codex's turns cannot be counted while its login is in a keyring (cli_auth_credentials_store); remove max_turns")}
+	}
 	before, fault := home.restoreSession(req.Session.From, system)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
@@ -83,7 +89,9 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	}
 
 	events := new(codexStream)
-	reply := runCLI(ctx, req, slices.Concat(program, args), home.env(), prompt, events)
+	limited, endTurns := limitCodexTurns(ctx, req.MaxTurns, home.sessions, before)
+	reply := runCLI(limited, req, slices.Concat(program, args), home.env(), prompt, events)
+	reply.Fault = cmp.Or(endTurns(), reply.Fault)
 	after := readCodexRollouts(home.sessions)
 	reply = after.amend(reply, before)
 	reply.Notices = slices.Concat(reply.Notices, config.notices(req), home.saveLogin())

@@ -27,6 +27,8 @@ var codexState = []string{
 	"thread-writer-locks", "shell_snapshots", "log", "tmp",
 }
 
+var codexLogins = []string{"auth.json", ".credentials.json"}
+
 func newCodexHome(config codexConfig, req backend.Request) (codexHome, error) {
 	// Codex makes no helper programs for a home under the temporary directory.
 	parent := filepath.Join(config.home, "tmp")
@@ -72,7 +74,11 @@ func (h codexHome) env() env {
 }
 
 func (h codexHome) saveLogin() []string {
-	return saveLogins(h.config.home, h.dir, "auth.json", ".credentials.json")
+	return saveLogins(h.config.home, h.dir, codexLogins...)
+}
+
+func (h codexHome) leftovers() Leftovers {
+	return Leftovers{Dirs: []string{h.dir}, Mirror: &mirrorLogins{h.config.home, h.dir, codexLogins}}
 }
 
 // settings returns what Codex needs in order to treat the mirror as the user's home.

@@ -67,6 +67,23 @@ func (d copilot) Status(s backend.Setup) backend.Status {
 	return programStatus(s, e, credential, credential == "")
 }
 
+// Check asks the CLI if no credential is in sight, since it can also use that of the GitHub CLI.
+func (d copilot) Check(ctx context.Context, s backend.Setup, _ backend.Access) *backend.Fault {
+	e := d.environment(s)
+	argv, fault := prepareCommand(s, e)
+	if fault != nil || d.Status(s).Credential != "" {
+		return fault
+	}
+	id, lacksLogin := openEmptySession(ctx, append(argv, "--acp", "--disable-builtin-mcps"), e)
+	if uuid.Validate(string(id)) == nil {
+		_ = os.RemoveAll(filepath.Join(copilotHome(e), "session-state", string(id)))
+	}
+	if lacksLogin {
+		return loginFault("copilot", "Copilot CLI is not logged in")
+	}
+	return nil
+}
+
 func (d copilot) Call(ctx context.Context, req backend.Request) backend.Reply {
 	c, fault := newHeadlessCall(req, d.environment(req.Setup))
 	if fault != nil {
@@ -96,6 +113,7 @@ func (d copilot) Call(ctx context.Context, req backend.Request) backend.Reply {
 	}
 	c.argv = append(append(c.argv, args...), "--usage-output-file="+usageFile)
 
+	c.leftovers = Leftovers{Dirs: []string{sessionDir}, Header: &storedSession{ID: id, Usage: before.Usage}, Messages: record}
 	s := &copilotStream{headlessCall: c}
 	reply := c.run(ctx, s.event, nil)
 	total := before.Usage

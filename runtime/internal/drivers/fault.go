@@ -34,6 +34,10 @@ func truncatedFault() *backend.Fault {
 	return faultf(backend.BadOutput, "the reply was cut short at the model's output limit")
 }
 
+func turnLimitFault(turns int) *backend.Fault {
+	return faultf(backend.TurnLimit, "the model had not finished after %d turns (max_turns)", turns)
+}
+
 func refusalFault() *backend.Fault { return faultf(backend.Rejected, "the model refused the prompt") }
 
 func streamEndedFault() *backend.Fault {

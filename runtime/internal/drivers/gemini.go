@@ -91,6 +91,8 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return failedReply(err)
 	}
 	defer os.RemoveAll(home)
+	mirror := &mirrorLogins{user.dir(), filepath.Join(home, ".gemini"), geminiLogins}
+	recordLeftovers(ctx, req, Leftovers{Dirs: []string{home}, Mirror: mirror, GeminiHome: home})
 	if err := user.buildHome(home, system, req); err != nil {
 		return failedReply(err)
 	}
@@ -111,8 +113,7 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	args, e := user.arguments(home, req)
 
 	reply := runGemini(ctx, req, append(argv, args...), e, prompt, events, mcpLaunchers(home))
-	reply.Notices = slices.Concat(reply.Notices, user.notices(req),
-		saveLogins(user.dir(), filepath.Join(home, ".gemini"), geminiLogins...))
+	reply.Notices = slices.Concat(reply.Notices, user.notices(req), saveLogins(mirror.UserDir, mirror.Dir, mirror.Names...))
 	if err := saveGeminiSession(home, req.Session); err != nil {
 		reply.Notices = append(reply.Notices, "Gemini CLI's conversation was not saved: "+err.Error())
 	}

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers/schema"
 	"dzplan/runtime/internal/proc"
@@ -64,6 +65,27 @@ func matchesInFiles(pattern *regexp.Regexp, files ...string) (names []string) {
 	return names
 }
 
+// loadsFromProject reports whether a call may find a credential in one of the named files, in the
+// project or above it. A check runs in an empty directory, so it would not see that one.
+func loadsFromProject(s backend.Setup, access backend.Access, names ...string) bool {
+	if isReview(backend.Request{Access: access}) {
+		return false
+	}
+	for dir := s.Root; ; dir = filepath.Dir(dir) {
+		if slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) }) {
+			return true
+		}
+		if dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+}
+
+func loginFault(protocol, problem string) *backend.Fault {
+	cli, _ := vendors.CLI(protocol)
+	return faultf(backend.Login, "%s; %s", problem, cli.Login)
+}
+
 // holdsEntries reports whether a file is a JSON object that is not empty.
 func holdsEntries(file string) bool {
 	var entries map[string]json.RawMessage
@@ -81,6 +103,8 @@ type headlessCall struct {
 	prompt  string
 	system  string // with the stage's skills
 	servers mcpLaunchers
+
+	leftovers Leftovers // besides temp
 
 	mu      sync.Mutex // stdout and stderr are parsed concurrently
 	watch   *watchdog
@@ -187,6 +211,8 @@ func withWholeGroup(tools, group []string) []string {
 
 // run runs the CLI. The parsers get each line of stdout and of stderr; the second may be nil.
 func (c *headlessCall) run(ctx context.Context, onStdout, onStderr func(line []byte)) backend.Reply {
+	c.leftovers.Dirs = append(c.leftovers.Dirs, c.temp)
+	recordLeftovers(ctx, c.req, c.leftovers)
 	c.watch = startWatchdog(ctx, c.req)
 	defer c.watch.stop()
 	lines := func(parse func([]byte)) *lineWriter {
@@ -247,8 +273,11 @@ func (c *headlessCall) stop(fault *backend.Fault) {
 }
 
 func (c *headlessCall) fail(status int, message string) {
-	c.result.Fault = classify(cmp.Or(status, statusIn(message)), message, time.Now())
+	c.result.Fault = classify(cmp.Or(status, statusIn(message)), message, c.now())
 }
+
+// now is in the CLI's time zone, in which it words a reset time.
+func (c *headlessCall) now() time.Time { return localNow(callEnv(c.req, c.env)) }
 
 var statusPhrase = lazyRegexp(`(?:^|\[API Error: |\(HTTP )([45]\d\d)\b`)
 
@@ -273,7 +302,7 @@ func (c *headlessCall) addUsage(input, output int64, usd float64) {
 func (c *headlessCall) needsAnotherTurn() {
 	c.turns++
 	if c.turns == c.req.MaxTurns {
-		c.stop(faultf(backend.TurnLimit, "the model had not finished after %d turns (max_turns)", c.turns))
+		c.stop(turnLimitFault(c.turns))
 	}
 }
 

@@ -54,23 +54,25 @@ func loadStoredSession(req backend.Request) (storedSession, *backend.Fault) {
 
 // saveTo stores the conversation if the run wants it. A failure costs only the conversation, so it is a notice.
 func (s storedSession) saveTo(req backend.Request, reply *backend.Reply) {
-	to := req.Session.To
+	if err := s.write(req.Session.To, req.Backend.Protocol); err != nil {
+		reply.Notices = append(reply.Notices, "the conversation was not kept: "+err.Error())
+	}
+}
+
+func (s storedSession) write(to, protocol string) error {
 	if to == "" {
-		return
+		return nil
 	}
 	s.Version = storedSessionVersion
-	s.Protocol = req.Backend.Protocol
+	s.Protocol = protocol
 	header, _ := json.Marshal(s) // plain data
 
 	// A CLI that was stopped may leave half a line.
 	whole := s.messages[:bytes.LastIndexByte(s.messages, '\n')+1]
-	err := writePrivate(filepath.Join(to, "messages.jsonl"), whole)
-	if err == nil {
-		err = writePrivate(filepath.Join(to, "session.json"), header)
+	if err := writePrivate(filepath.Join(to, "messages.jsonl"), whole); err != nil {
+		return err
 	}
-	if err != nil {
-		reply.Notices = append(reply.Notices, "the conversation was not kept: "+err.Error())
-	}
+	return writePrivate(filepath.Join(to, "session.json"), header)
 }
 
 // keepSession stores the record that the CLI has left in a file, unless the prompt never got there.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +61,34 @@ func (d opencode) Status(s backend.Setup) backend.Status {
 		credential = "a key in OpenCode's configuration"
 	}
 	return programStatus(s, e, credential, true)
+}
+
+// Check asks the CLI for its models, unless a credential for the route's provider is in sight.
+// With no model it finds nothing, since OpenCode has some that need no login.
+func (d opencode) Check(ctx context.Context, s backend.Setup, access backend.Access) *backend.Fault {
+	e := d.environment(s, s.Backend.Model)
+	argv, fault := prepareCommand(s, e)
+	provider, _, named := strings.Cut(s.Backend.Model, "/")
+	if fault != nil || !named {
+		return fault
+	}
+	files := append(opencodeConfigFiles(e), filepath.Join(opencodeDataDir(e), "auth.json"))
+	isSetUp := e.get(strings.ToUpper(provider)+"_API_KEY") != "" ||
+		matchesInFiles(regexp.MustCompile(`"(`+regexp.QuoteMeta(provider)+`)"\s*:`), files...) != nil
+	if isSetUp || loadsFromProject(s, access, "opencode.json", "opencode.jsonc", ".opencode", ".env") {
+		return nil
+	}
+	empty, err := os.MkdirTemp("", "dzplan-check-")
+	if err != nil {
+		return nil
+	}
+	defer os.RemoveAll(empty)
+	var models strings.Builder
+	exit, err := proc.Run(ctx, proc.Cmd{Argv: append(argv, "models"), Dir: empty, Env: e, Stdout: &models})
+	if err != nil || exit.Code != 0 || strings.Contains("\n"+models.String(), "\n"+provider+"/") {
+		return nil
+	}
+	return loginFault("opencode", fmt.Sprintf("OpenCode has no login for the provider %q", provider))
 }
 
 func (d opencode) Call(ctx context.Context, req backend.Request) backend.Reply {
@@ -292,7 +322,7 @@ func (s *opencodeStream) logLine(line []byte) {
 // streamError stops the CLI at a second error in a row, since it would retry even a usage limit without end.
 func (s *opencodeStream) streamError(message string) {
 	s.errors++
-	fault := classify(0, message, time.Now())
+	fault := classify(0, message, s.now())
 	if fault.Class == backend.Failed { // it retries only what may pass
 		fault.Class = backend.Transient
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/proc"
 )
@@ -71,8 +70,7 @@ func (d pi) Check(ctx context.Context, s backend.Setup, _ backend.Access) *backe
 	if err != nil || !strings.Contains(stderr.String(), "No models available") {
 		return nil
 	}
-	cli, _ := vendors.CLI("pi")
-	return faultf(backend.Login, "pi has no provider; %s", cli.Login)
+	return loginFault("pi", "pi has no provider")
 }
 
 func (d pi) Call(ctx context.Context, req backend.Request) backend.Reply {
@@ -92,10 +90,9 @@ func (d pi) Call(ctx context.Context, req backend.Request) backend.Reply {
 		return failedReply(err)
 	}
 
+	c.leftovers = Leftovers{Header: &storedSession{}, MessagesIn: sessions}
 	reply := c.run(ctx, piStream{c}.event, nil)
-	if records, _ := filepath.Glob(filepath.Join(sessions, "*.jsonl")); len(records) == 1 {
-		c.keepSession(storedSession{}, records[0], &reply)
-	}
+	c.keepSession(storedSession{}, onlyRecordIn(sessions), &reply)
 	return reply
 }
 

@@ -74,6 +74,19 @@ func (d qwen) Status(s backend.Setup) backend.Status {
 	return programStatus(s, e, credential, true)
 }
 
+// Check asks the CLI if no credential is in sight, since other files may hold one.
+func (d qwen) Check(ctx context.Context, s backend.Setup, access backend.Access) *backend.Fault {
+	e, _ := d.environment(s)
+	argv, fault := prepareCommand(s, e)
+	if fault != nil || d.Status(s).Credential != "" || loadsFromProject(s, access, ".qwen/settings.json", ".qwen/.env", ".env") {
+		return fault
+	}
+	if _, lacksLogin := openEmptySession(ctx, append(argv, "--acp", "--chat-recording=false"), e); lacksLogin {
+		return loginFault("qwen", "Qwen Code has no provider")
+	}
+	return nil
+}
+
 func (d qwen) Call(ctx context.Context, req backend.Request) backend.Reply {
 	e, _ := d.environment(req.Setup)
 	c, fault := newHeadlessCall(req, e)
@@ -114,6 +127,7 @@ func (d qwen) Call(ctx context.Context, req backend.Request) backend.Reply {
 	c.env = append(c.env, "QWEN_RUNTIME_DIR="+state, "QWEN_CODE_SYSTEM_SETTINGS_PATH="+settings,
 		"QWEN_CODE_SUPPRESS_YOLO_WARNING=1", "QWEN_DISABLE_AUTO_TITLE=1")
 
+	c.leftovers = Leftovers{Header: &storedSession{ID: id, Usage: before.Usage}, Messages: record}
 	s := &qwenStream{headlessCall: c, before: before.Usage}
 	reply := c.run(ctx, s.event, nil)
 	total := before.Usage

@@ -15,7 +15,7 @@ import (
 // arguments for a prompt, which would cost money outside the budget.
 func PreflightChecker(driver backend.Driver, s backend.Setup) backend.Checker {
 	switch driver.(type) {
-	case codex, pi: // their checks start the program
+	case codex, opencode, copilot, qwen, pi: // their checks start the program
 		if isWrapper(s) {
 			return programChecker{}
 		}

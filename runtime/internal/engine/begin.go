@@ -18,7 +18,7 @@ import (
 func (e *Engine) begin(b Begin) {
 	e.backends = b.Backends
 	e.limits = maps.Clone(b.Limits)
-	e.preflight = preflight{enabled: b.Preflight, results: map[effect.Use]checkResult{}, cleared: map[string]bool{}}
+	e.preflight = preflight{enabled: b.Preflight, program: e.program, results: map[effect.Use]checkResult{}, cleared: map[string]bool{}}
 	e.attended = b.Attended
 	e.programs = b.Programs
 	e.sharedCheckout = b.SharedCheckout
@@ -26,7 +26,7 @@ func (e *Engine) begin(b Begin) {
 	resumed := e.history.Begun()
 	if resumed {
 		e.history.Advance(e.now, max(0, b.Elapsed-e.history.Elapsed))
-		e.resume(b.Changes)
+		e.resume(b.Changes, b.Conversations)
 	} else {
 		e.record(history.Fact{Opened: &history.Opened{
 			Version: history.Version, Plan: e.program.Plan.Name, Digest: e.program.Digest,

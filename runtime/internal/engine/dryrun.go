@@ -15,7 +15,7 @@ func Preview(program *ir.Program, h *history.History, c run.Changes) *run.Previe
 	e := New(program, h)
 	e.now = h.At
 	e.replayOnly = true
-	e.resume(c)
+	e.resume(c, nil)
 	e.recordRestored()
 	if e.prepareRoot() {
 		e.root.enter(func(frameResult) {})

@@ -40,6 +40,9 @@ type Begin struct {
 	// nil, the quotas in replies do not change the order of routes either.
 	Limits map[string]retry.Limits
 
+	// Conversations are, by stage, what the host saved of the calls that a kill cut off.
+	Conversations map[ir.Address]string
+
 	// Programs are, by backend, the files in the project that it executes, as far
 	// as only the host can tell: by an absolute path, a link or PATH.
 	Programs map[string][]effect.FileName

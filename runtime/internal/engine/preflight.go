@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/kind"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
@@ -22,6 +22,7 @@ import (
 // preflight is what an invocation has found out about its backends.
 type preflight struct {
 	enabled bool
+	program *ir.Program
 	pending bool
 	results map[effect.Use]checkResult
 	changes int             // counts the stages that have ended and may have fixed a fault
@@ -73,7 +74,7 @@ func (p *preflight) unchecked(f *forecast) []effect.Use {
 	var uses []effect.Use
 	for _, s := range f.calls {
 		for _, route := range s.routes {
-			use := effect.Use{Backend: route.Backend, Access: s.access}
+			use := p.useOf(route, s.access)
 			result, checked := p.results[use]
 			isStale := result.fault != nil && result.changes < p.changes
 			if (!checked || isStale) && s.engine.backends[route.Backend].Installed && !slices.Contains(uses, use) {
@@ -90,6 +91,11 @@ func (e *Engine) orderPreflight(uses []effect.Use) {
 	changes := p.changes
 	order(e.runTask, &effect.Preflight{Uses: uses}, func(_ effect.Status, found effect.PreflightResult) {
 		p.pending = false
+		for name, limits := range found.Limits {
+			if _, known := e.limits[name]; !known { // this run's own replies are more recent
+				e.limits[name] = limits
+			}
+		}
 		for i, use := range uses {
 			result := checkResult{changes: changes}
 			if i < len(found.Faults) { // a check that could not be made finds nothing
@@ -102,13 +108,21 @@ func (e *Engine) orderPreflight(uses []effect.Use) {
 
 // fault returns what the check found wrong with a route, or nil.
 func (p *preflight) fault(route ir.Route, access backend.Access) *backend.Fault {
-	return p.results[effect.Use{Backend: route.Backend, Access: access}].fault
+	return p.results[p.useOf(route, access)].fault
 }
 
-// clear forgets the faults of a backend that has answered.
-func (p *preflight) clear(name string) {
+func (p *preflight) useOf(route ir.Route, access backend.Access) effect.Use {
+	use := effect.Use{Backend: route.Backend, Access: access}
+	if b := p.program.Backend(route.Backend); b != nil && b.Family == vendors.ByModel {
+		use.Model = route.Model
+	}
+	return use
+}
+
+// clear forgets the faults of a route that has answered.
+func (p *preflight) clear(route ir.Route) {
 	for _, use := range slices.Collect(maps.Keys(p.results)) {
-		if use.Backend == name && p.results[use].fault != nil && p.results[use].fault.Class != backend.Rejected {
+		if use == p.useOf(route, use.Access) && p.results[use].fault != nil && p.results[use].fault.Class != backend.Rejected {
 			p.results[use] = checkResult{}
 		}
 	}
@@ -134,23 +148,25 @@ func (e *Engine) holdBlockedStages(f *forecast) {
 			continue
 		}
 		var reasons []string
-		fixable := false
+		chance := noFix
 		for _, route := range failed {
 			fault := p.fault(route, s.access)
 			reason := fmt.Sprintf("%s: %s: %s", route.Backend, fault.Class, fault.Detail)
 			if !slices.Contains(reasons, reason) {
 				reasons = append(reasons, reason)
 			}
-			// No stage can set a variable of dzplan's own.
-			lacksKey := fault.Class == backend.Login && e.program.Backend(route.Backend).KeyEnv != ""
-			fixable = fixable || !lacksKey
+			chance = max(chance, f.chanceOfFix(s, route, fault))
 		}
 		detail := "no route is open (" + strings.Join(reasons, "; ") + ")"
+		hold := s.hold(run.RouteUnavailable, detail)
+		if chance == unlikelyFix {
+			hold.Detail += "; if an earlier stage will log in, resume to go on"
+		}
 		switch {
-		case !f.isSureToRun(s.task) || fixable && f.followsAny(s.task, mayFixBackends):
+		case !f.isSureToRun(s.task), chance == likelyFix, chance == unlikelyFix && e.hasPausedFor(*hold):
 			s.notice(s.name + " may not be able to run: " + detail)
 		case !slices.ContainsFunc(p.holds, func(h run.Hold) bool { return h.Name == s.name }):
-			p.holds = append(p.holds, *s.hold(run.RouteUnavailable, detail))
+			p.holds = append(p.holds, *hold)
 		}
 	}
 }
@@ -161,12 +177,6 @@ func (s modelStage) notice(detail string) {
 	if !slices.ContainsFunc(e.history.Warnings, func(old history.Warning) bool { return old.Detail == detail }) {
 		e.record(history.Fact{Warned: &run.Warning{Kind: run.BackendNotice, Detail: detail}})
 	}
-}
-
-// mayFixBackends reports whether a stage may log in or start a server, or waits while a person can.
-func mayFixBackends(s *ir.Stage) bool {
-	traits := kind.Of(s.Kind)
-	return traits.RunsCommand && !traits.Judges || traits.AsksPerson || traits.Polls
 }
 
 // demoteRoutes marks the routes that failed the check or are near a usage limit.
@@ -203,6 +213,6 @@ func (e *Engine) noteReply(route ir.Route, reply backend.Reply) {
 		e.limits[route.Backend] = e.limits[route.Backend].After(route.Model, reply, e.now)
 	}
 	if reply.Fault == nil {
-		e.preflight.clear(route.Backend)
+		e.preflight.clear(route)
 	}
 }

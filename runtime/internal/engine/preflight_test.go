@@ -22,6 +22,13 @@ agent "code" {
 }
 `
 
+const formats = `
+exec "format" {
+  command = ["x"]
+  after   = [agent.code]
+}
+`
+
 // tryLoggedOut makes a trial in which the check finds no login for the backends.
 func tryLoggedOut(t *testing.T, plan string, names ...string) *trial {
 	tr := try(t, plan, script{"code": {writes("a", "1")}})
@@ -58,6 +65,10 @@ func TestPreflight(t *testing.T) {
 		"after a check": {
 			plan: "check \"c\" {\ncommand = [\"x\"]\nafter = [agent.code]\n}\n" + reviewWith(byCodex+"when = check.c.ok"), ending: paused,
 		},
+		"after a command": {plan: formats + reviewWith(byCodex+"after = [exec.format]"), ending: paused},
+		"the stage has a key of its own": {
+			plan: reviewWith(byCodex + `env = { CODEX_API_KEY = "k" }`), ran: asPlanned, warning: "qe may not be able to run",
+		},
 		"a debt is allowed": {
 			plan: reviewWith("of = [agent.code]\nsame_family = \"debt\""), ran: asPlanned,
 		},
@@ -93,17 +104,40 @@ func TestPreflight(t *testing.T) {
 	}
 }
 
-func TestACommandMayLogIn(t *testing.T) {
-	tr := tryLoggedOut(t, opusWrites+`exec "login" {
-	  command = ["x"]
-	  after   = [agent.code]
-	}
-	`+reviewWith("model = \"codex\"\nafter = [exec.login]"), "codex")
+func (tr *trial) logInAtFirstCommand() {
 	tr.BeforeOrder = func(o effect.Order) {
 		if commandOf(o) != nil {
 			tr.BackendFaults = nil
 		}
 	}
+}
+
+func TestACommandMayLogIn(t *testing.T) {
+	for name, attrs := range map[string]string{
+		"login":   "command = [\"x\"]\nafter = [agent.code]",
+		"prepare": "command = [\"codex\", \"login\"]\nafter = [agent.code]",
+		"setup":   "command = [\"x\"]",
+	} {
+		review := reviewWith("model = \"codex\"\nafter = [agent.code, exec." + name + "]")
+		tr := tryLoggedOut(t, opusWrites+"exec \""+name+"\" {\n"+attrs+"\n}\n"+review, "codex")
+		tr.logInAtFirstCommand()
+		assert.Equal(t, "completed", ending(tr.runWith(engine.Begin{Preflight: true})), name)
+	}
+}
+
+func TestAPauseDoesNotHideAMissingLogin(t *testing.T) {
+	tr := tryLoggedOut(t, opusWrites+"pause \"p\" { after = [agent.code] }\n"+reviewWith("model = \"codex\"\nafter = [pause.p]"), "codex")
+	assert.Equal(t, "paused route-unavailable at qe", ending(tr.runWith(engine.Begin{Preflight: true})))
+	assert.Empty(t, tr.ran())
+}
+
+func TestAResumeTrustsACommandToLogIn(t *testing.T) {
+	tr := tryLoggedOut(t, opusWrites+formats+reviewWith("model = \"codex\"\nafter = [exec.format]"), "codex")
+	paused := tr.runWith(engine.Begin{Preflight: true})
+	require.Equal(t, "paused route-unavailable at qe", ending(paused))
+	assert.Contains(t, paused.Holds[0].Detail, "if an earlier stage will log in, resume to go on")
+	assert.Empty(t, tr.ran())
+	tr.logInAtFirstCommand()
 	assert.Equal(t, "completed", ending(tr.runWith(engine.Begin{Preflight: true})))
 }
 

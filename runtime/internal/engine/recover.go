@@ -35,11 +35,12 @@ func (c *caller) subjectDigest() string {
 }
 
 // lostCall closes a call whose end nobody saw.
-func (e *Engine) lostCall(call *history.Call) *history.Called {
+func (e *Engine) lostCall(call *history.Call, conversation string) *history.Called {
 	var reply backend.Reply
 	var price *ir.Price
 	if call.Replied != nil {
 		reply = call.Replied.Reply
+		conversation = "" // it is finished, and its reply is used if the work still stands
 		if b := e.program.Backend(call.Route.Backend); b != nil {
 			price = b.Price
 		}
@@ -47,6 +48,7 @@ func (e *Engine) lostCall(call *history.Call) *history.Called {
 	return &history.Called{
 		Spend: budget.Price(reply.Usage, price, call.Metered), Input: reply.Usage.Input,
 		Model: reply.Model, Families: e.answeredBy(call.Route, reply.Model), Interrupted: true, Lost: true,
+		Conversation: conversation,
 	}
 }
 

@@ -68,7 +68,7 @@ func findInstances(h *history.History, p ir.Pattern, eligible func(*history.Inst
 }
 
 // resume closes the calls that the last invocation left open, and makes a person's changes.
-func (e *Engine) resume(c run.Changes) {
+func (e *Engine) resume(c run.Changes, conversations map[ir.Address]string) {
 	failed := map[ir.Address]bool{}
 	if closed := e.history.Closed; closed != nil {
 		for _, addr := range closed.FailedStages {
@@ -87,7 +87,7 @@ func (e *Engine) resume(c run.Changes) {
 	var redoneContainers, acceptedContainers []ir.Address // each is met before all that is in it
 	for _, in := range e.history.Order {
 		if call := in.OpenCall(); call != nil {
-			e.record(history.Fact{Stage: in.Address, Called: e.lostCall(call)})
+			e.record(history.Fact{Stage: in.Address, Called: e.lostCall(call, conversations[in.Address])})
 		}
 		contains := func(container ir.Address) bool { return container.Contains(in.Address) }
 		isContainer := kind.Of(in.Kind).Body != kind.NoBody

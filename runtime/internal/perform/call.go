@@ -11,6 +11,7 @@ import (
 	"dzplan/internal/glob"
 	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/run"
@@ -70,7 +71,7 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	defer killOrphans()
 
 	began := time.Now().Add(-fileClockLag)
-	inputs := &callInputs{h: h, ctx: ctx}
+	inputs := &callInputs{h: h, ctx: ctx, record: h.newCallRecord(req.Backend.Name)}
 	out.Reply, err = h.runCall(ctx, c, req, inputs)
 	out.Hidden = inputs.hidden
 	out.Conversation = inputs.conversation
@@ -192,7 +193,7 @@ func (h *handler) runCall(
 	req.Log = stream
 	req.ErrLog = secondStream{stream}
 	stream.failed = cancel
-	reply, err := continuation.send(ctx, &req)
+	reply, err := continuation.send(drivers.WithLeftovers(ctx, inputs.recordLeftovers), &req)
 	switch {
 	case reply.Fault == nil: // a complete reply is kept, even if the call was then cancelled
 	case diskIsFull(reply.Fault.Cause):

@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"dzplan/internal/atomicfile"
 	"dzplan/internal/vendors"
@@ -20,6 +22,9 @@ import (
 const (
 	conversationLog    = "session"
 	conversationSchema = "dzplan-session/1"
+
+	maxConversation = 1 << 30   // bytes of its JSON
+	maxSavedFiles   = 128 << 20 // bytes of a driver's files, before JSON's escapes
 )
 
 // A conversation is what a call leaves for the next. Its JSON is a stored format.
@@ -32,11 +37,20 @@ type conversation struct {
 
 // readConversation returns an empty conversation for a file that is gone or cannot be understood.
 func readConversation(path string) (c conversation) {
-	data, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(data, &c) != nil || c.Schema != conversationSchema {
+	if !readJSON(path, maxConversation, &c) || c.Schema != conversationSchema {
 		return conversation{}
 	}
 	return c
+}
+
+// readJSON reports whether a file starts with a value of at most limit bytes.
+func readJSON[T any](path string, limit int64, into *T) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return json.NewDecoder(io.LimitReader(f, limit)).Decode(into) == nil
 }
 
 // A continuation is how one call goes on from earlier ones.
@@ -142,7 +156,7 @@ func (k *continuation) store(req backend.Request, reply backend.Reply) (string, 
 	if !k.call.Session && !mayBeAskedAgain {
 		return "", nil
 	}
-	c := conversation{Schema: conversationSchema, Backend: req.Backend.Name, Files: k.savedFiles(req.Session.To)}
+	c := conversation{Schema: conversationSchema, Backend: req.Backend.Name, Files: k.h.savedFiles(req.Session.To)}
 	if !k.call.Session && len(c.Files) == 0 {
 		return "", nil
 	}
@@ -156,19 +170,28 @@ func (k *continuation) store(req backend.Request, reply backend.Reply) (string, 
 	return path, nil
 }
 
-// savedFiles returns, redacted, what a driver saved. If any of it cannot be read it returns none.
-func (k *continuation) savedFiles(dir string) map[string]string {
+// savedFiles returns, redacted, what a driver saved. It returns none if that is too large, or cannot all be read.
+func (p *Performer) savedFiles(dir string) map[string]string {
 	if dir == "" {
 		return nil
 	}
 	files := map[string]string{}
 	saved := os.DirFS(dir)
+	var size int64
 	err := fs.WalkDir(saved, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		size += info.Size()
+		if size > maxSavedFiles {
+			return syscall.EFBIG
+		}
 		data, err := fs.ReadFile(saved, name)
-		files[name] = k.h.sanitize(string(data))
+		files[name] = p.sanitize(string(data))
 		return err
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/prompt"
@@ -23,6 +24,7 @@ type callInputs struct {
 	conversation string // the file in which it was stored, if it was
 	temp         string // made at first need
 	files        string // likewise, inside temp
+	record       callRecord
 }
 
 // prepare fills in the request's prompt and files.
@@ -88,6 +90,8 @@ func (in *callInputs) directory(name string) (string, error) {
 			return "", storageFailed(err)
 		}
 		in.temp = resolve(temp, maxLinks) // a CLI's sandbox compares real paths
+		in.record.Temp = in.temp
+		in.record.save()
 		// TMPDIR may lie inside the project, where these files must not count as a change.
 		if err := os.WriteFile(filepath.Join(in.temp, ".gitignore"), []byte("*\n"), 0o600); err != nil {
 			return "", storageFailed(err)
@@ -97,6 +101,13 @@ func (in *callInputs) directory(name string) (string, error) {
 	return dir, storageFailed(os.Mkdir(dir, 0o700))
 }
 
-func (in *callInputs) remove() {
-	_ = os.RemoveAll(in.temp) // no reason to lose a reply
+// recordLeftovers lets a later invocation finish the driver's work, should this one be killed.
+func (in *callInputs) recordLeftovers(l drivers.Leftovers) {
+	if in.temp != "" { // without the digest, only the conversation is lost
+		_ = os.WriteFile(filepath.Join(in.temp, secretsDigestFile), []byte(in.h.secrets.Digest(in.h.cfg.Salt)), 0o600)
+	}
+	in.record.Driver = l
+	in.record.save()
 }
+
+func (in *callInputs) remove() { in.record.remove() }

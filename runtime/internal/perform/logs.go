@@ -82,8 +82,10 @@ func logDir(runDir string, stage ir.Address) string {
 	return filepath.Join(runDir, logsDirectory, name)
 }
 
-func (h *handler) logPath(kind string) string {
-	return filepath.Join(logDir(h.cfg.RunDir, h.Stage), fmt.Sprintf("%d.%s", h.Try, kind))
+func (h *handler) logPath(kind string) string { return logPath(h.cfg.RunDir, h.Stage, h.Try, kind) }
+
+func logPath(runDir string, stage ir.Address, try int, kind string) string {
+	return filepath.Join(logDir(runDir, stage), fmt.Sprintf("%d.%s", try, kind))
 }
 
 func prepareLogs(runDir string) error {

@@ -4,6 +4,7 @@
 package perform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,9 @@ type Config struct {
 	Objects string            // where trees are kept; "" for the project's own
 	Origin  *git.Repository   // see snapshot.Config
 	Warm    bool              // a command is likely to come, so get ready for one
+
+	// BackendRoot is the project that declares the backends, if that is not Root.
+	BackendRoot string
 
 	// LimitsFile is where usage limits are remembered across runs; "" remembers none.
 	LimitsFile string
@@ -90,13 +94,17 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	if err != nil {
 		return nil, errors.Join(err, children.Close())
 	}
-	return &Performer{
+	p := &Performer{
 		cfg: cfg, trees: trees, children: children,
 		secrets:  runSecrets(cfg),
 		revealer: effect.Revealer(cfg.Salt, cfg.Secrets),
 		toolEnv:  proc.ToolEnv(cfg.Environ),
 		locks:    pathLocks{held: map[ir.Address]*flock.Flock{}},
-	}, nil
+	}
+	if err := p.collectKilledCalls(); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
 }
 
 // Close releases what the run holds. Every Do must have returned.
@@ -128,7 +136,7 @@ func Statuses(cfg Config) map[string]backend.Status {
 }
 
 func (cfg *Config) setup(b *ir.Backend) backend.Setup {
-	return backend.Setup{Backend: b, Root: cfg.Root, Environ: cfg.Environ}
+	return backend.Setup{Backend: b, Root: cmp.Or(cfg.BackendRoot, cfg.Root), Environ: cfg.Environ}
 }
 
 // driver returns the driver of a backend, or nil.

@@ -1,6 +1,7 @@
 package perform
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/retry"
 )
 
 const checkTimeout = 30 * time.Second
@@ -17,12 +19,23 @@ func (h *handler) Preflight(p *effect.Preflight) (effect.PreflightResult, error)
 	faults := make([]*backend.Fault, len(p.Uses))
 	var checks sync.WaitGroup
 	for i, use := range p.Uses {
-		b := h.cfg.Program.Backend(use.Backend)
-		checker := drivers.PreflightChecker(h.cfg.driver(b), h.cfg.setup(b))
-		checks.Go(func() { faults[i] = h.check(h.ctx, checker, b, use.Access) })
+		checks.Go(func() { faults[i] = h.checkUse(h.ctx, use) })
 	}
 	checks.Wait()
 	return effect.PreflightResult{Faults: faults}, h.ctx.Err()
+}
+
+// CheckUse makes one of a run's checks, and returns the remembered limits of the
+// backend's account too. It needs no RunDir.
+func CheckUse(ctx context.Context, cfg Config, use effect.Use) (*backend.Fault, retry.Limits) {
+	p := Performer{cfg: cfg, secrets: runSecrets(cfg)}
+	return p.checkUse(ctx, use), p.Limits()[use.Backend]
+}
+
+func (p *Performer) checkUse(ctx context.Context, use effect.Use) *backend.Fault {
+	b := *p.cfg.Program.Backend(use.Backend)
+	b.Model = cmp.Or(use.Model, b.Model)
+	return p.check(ctx, drivers.PreflightChecker(p.cfg.driver(&b), p.cfg.setup(&b)), &b, use.Access)
 }
 
 // Check returns the fault that a call would meet, if the backend's driver can find

@@ -28,6 +28,9 @@ func build(call *effect.Call, attached, subject []Document, notes string) string
 	var b builder
 	if call.Unfinished != "" {
 		b.paragraph("Your last turn on this task did not give a result. The task follows again; carry on from where you stopped.")
+		if call.Continues {
+			b.paragraph("First look at which of your changes are in the working directory.")
+		}
 		b.WriteByte('\n')
 	}
 	if call.Subject != nil {

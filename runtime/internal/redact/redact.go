@@ -12,6 +12,7 @@ package redact
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -95,6 +96,11 @@ func (s Set) String(text string) string {
 	w := Writer{set: s, to: &b, held: []byte(text)}
 	_ = w.Flush() // a Builder does not fail
 	return b.String()
+}
+
+// Digest identifies the set. Without the salt it says nothing of the secrets.
+func (s Set) Digest(salt string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", salt, s.forms)))
 }
 
 // Matches reports whether text holds any of the secrets.

@@ -9,6 +9,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/effect"
 )
 
 const (
@@ -18,14 +19,8 @@ const (
 	defaultReset = time.Hour
 )
 
-// A Limit is one of an account's usage limits that is used up, or nearly. It is a stored format.
-type Limit struct {
-	Quota    string    `json:"quota,omitempty"` // "" if a call was refused
-	Used     float64   `json:"used"`            // from 0 to 1
-	OneModel bool      `json:"one_model,omitempty"`
-	Model    string    `json:"model,omitempty"` // with OneModel
-	Until    time.Time `json:"until"`
-}
+// A Limit is one of an account's usage limits.
+type Limit = effect.Limit
 
 // Limits are those of one account.
 type Limits []Limit
@@ -40,7 +35,7 @@ func (ls Limits) After(model string, reply backend.Reply, now time.Time) Limits 
 	refused := reply.Fault != nil && reply.Fault.Class == backend.UsageLimit
 	ls = slices.DeleteFunc(slices.Clone(ls), func(l Limit) bool {
 		if l.Quota == "" {
-			return l.appliesTo(model) && (refused || reply.Fault == nil)
+			return appliesTo(l, model) && (refused || reply.Fault == nil)
 		}
 		return slices.ContainsFunc(reply.Quotas, func(q backend.Quota) bool { return q.Name == l.Quota })
 	})
@@ -64,7 +59,7 @@ func (ls Limits) After(model string, reply backend.Reply, now time.Time) Limits 
 	return ls.Current(now)
 }
 
-func (l Limit) appliesTo(model string) bool {
+func appliesTo(l Limit, model string) bool {
 	if l.OneModel {
 		return l.Model == model
 	}
@@ -88,7 +83,7 @@ func (ls Limits) Demotion(model string, now time.Time) Demotion {
 			d = Demotion{Level: AtLimit, Why: "reached its usage limit"}
 		}
 		d.Why += " (remembered until " + l.Until.UTC().Format("2 Jan 15:04 MST") + ")"
-		if l.appliesTo(model) && d.Level > worst.Level {
+		if appliesTo(l, model) && d.Level > worst.Level {
 			worst = d
 		}
 	}

@@ -23,6 +23,7 @@ const (
 	firstQueueTimeout  = 15 * time.Second
 	queueTimeoutGrowth = 16
 	pingTimeout        = 10 * time.Second
+	checkTimeout       = time.Minute
 )
 
 var noRetry = &temporal.RetryPolicy{MaximumAttempts: 1} // the engine owns retries, and pays for them

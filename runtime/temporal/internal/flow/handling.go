@@ -60,6 +60,8 @@ func (inv *invocation) handlingOf(o effect.Order) handling {
 	case *effect.Barrier:
 		h.run = func(ctx workflow.Context, p *pendingOrder) effect.Outcome { return inv.barrier(ctx, p, e) }
 		h.onlyWaits = true
+	case *effect.Preflight:
+		h.run = func(ctx workflow.Context, _ *pendingOrder) effect.Outcome { return inv.preflight(ctx, e) }
 	case *effect.Call:
 		if inv.Pin.Files.Mock == "" {
 			h.backend = inv.program.Backend(e.Route.Backend)

@@ -14,6 +14,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
+	"dzplan/runtime/internal/retry"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/gitremote"
@@ -116,10 +117,15 @@ func (inv *invocation) run(outer workflow.Context, req Request) *run.Result {
 func (inv *invocation) begin(ctx workflow.Context, req Request) {
 	req.Changes.Redo = slices.Concat(req.Changes.Redo, inv.NotStarted)
 	inv.NotStarted = nil
-	inv.events = []engine.Event{engine.Begin{
+	begin := engine.Begin{
 		Settings: req.Settings, Base: inv.Start.Tree, Salt: req.Salt, Changes: req.Changes, Backends: inv.Backends,
 		Inherited: inv.Start.Inherited,
-	}}
+	}
+	if inv.Checks && inv.Pin.Files.Mock == "" {
+		begin.Preflight = true
+		begin.Limits = map[string]retry.Limits{} // the checks bring the workers'
+	}
+	inv.events = []engine.Event{begin}
 	for _, addr := range slices.Sorted(maps.Keys(inv.Workspaces)) {
 		inv.mergePending(ctx, addr)
 	}

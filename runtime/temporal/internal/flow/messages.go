@@ -15,6 +15,7 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/retry"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/gitremote"
 )
@@ -35,6 +36,7 @@ const (
 	Adopt   = "dzplan.adopt"   // BranchRequest → gitremote.Publication
 	Publish = "dzplan.publish" // BranchRequest → a commit
 	Ping    = "dzplan.ping"
+	Check   = "dzplan.check" // effect.Use → CheckReport
 )
 
 const (
@@ -75,6 +77,10 @@ type State struct {
 	Records []history.Record `json:"records,omitempty"`
 
 	Backends map[string]backend.Status `json:"backends,omitempty"` // as last reported by a client
+
+	// Checks means that the run checks backends before it calls them. A run that an earlier
+	// release began does not, so that its recorded steps stay the engine's.
+	Checks bool `json:"checks,omitempty"`
 
 	Start      gitremote.Start           `json:"start"`
 	Workspaces map[ir.Address]*Workspace `json:"spaces"`        // "" is the project
@@ -179,6 +185,12 @@ type Report struct {
 	Outcome    effect.Outcome     `json:"outcome"`
 	After      gitremote.Position `json:"left,omitzero"`     // only the parts that changed
 	NotStarted bool               `json:"unbegun,omitempty"` // the order had no effect at all
+}
+
+// A CheckReport is what one worker knows of a backend without calling it.
+type CheckReport struct {
+	Fault  *backend.Fault `json:"fault,omitempty"`
+	Limits retry.Limits   `json:"limits,omitempty"`
 }
 
 // A Heartbeat is the detail of a job's heartbeat.

@@ -180,10 +180,12 @@ func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
 		return err
 	}
 	program.Backends = s.mergeBackends(program.Backends)
+	own := s.config()
 	config := perform.Config{
 		Root: s.checkout.Dir(), RunDir: filepath.Join(s.dir, "run"), Objects: s.Remote.ObjectsDir(),
 		RunID: job.Run, Salt: job.Salt, Program: program, Mock: script,
-		Environ: s.Environ, Drivers: s.drivers(), Brain: string(brain.At(s.Project, job.Brain)),
+		Environ: s.Environ, Drivers: own.Drivers, BackendRoot: own.BackendRoot, LimitsFile: own.LimitsFile,
+		Brain:    string(brain.At(s.Project, job.Brain)),
 		Origin:   s.checkout.Origin(),
 		Progress: func(_ ir.Address, action string) { s.heartbeat.Load().setAction(action) },
 	}
@@ -233,6 +235,7 @@ func ReadScript(ctx context.Context, refs gitremote.RunRefs, file string) (*run.
 // resetRunDir empties a run's directory. Its logs are a link to another directory,
 // so that they remain when the slot is reused.
 func resetRunDir(dir, logs string) error {
+	perform.DiscardKilledCalls(dir) // their edits are lost too, so they start again
 	return errors.Join(
 		os.RemoveAll(dir),
 		os.MkdirAll(dir, 0o700),

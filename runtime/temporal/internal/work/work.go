@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"sync"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/limitfile"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
@@ -49,34 +49,23 @@ type Worker struct {
 }
 
 // Statuses returns the status of each of the worker's backends, by name.
-func (w *Worker) Statuses() map[string]backend.Status {
-	program := &ir.Program{Backends: w.Backends}
-	return perform.Statuses(perform.Config{Program: program, Environ: w.Environ, Drivers: w.drivers()})
-}
+func (w *Worker) Statuses() map[string]backend.Status { return perform.Statuses(w.config()) }
 
-func (w *Worker) drivers() map[string]backend.Driver {
-	all := maps.Clone(drivers.Builtin())
-	for protocol, d := range all {
-		all[protocol] = projectDriver{d, w.Project}
+// config is the part of a performer's configuration that is the worker's own. A backend's
+// program is found in the worker's project, and never among the files of a run.
+func (w *Worker) config() perform.Config {
+	return perform.Config{
+		Program: &ir.Program{Backends: w.Backends}, BackendRoot: w.Project, Environ: w.Environ,
+		Drivers: drivers.Builtin(), LimitsFile: limitfile.Path(w.Environ),
 	}
-	return all
 }
 
-// A projectDriver finds a backend's program in the worker's own project, and never
-// among the files of a run.
-type projectDriver struct {
-	driver backend.Driver
-	root   string
-}
-
-func (d projectDriver) Status(s backend.Setup) backend.Status {
-	s.Root = d.root
-	return d.driver.Status(s)
-}
-
-func (d projectDriver) Call(ctx context.Context, req backend.Request) backend.Reply {
-	req.Root = d.root
-	return d.driver.Call(ctx, req)
+// Check is the activity [flow.Check].
+func (w *Worker) Check(ctx context.Context, use effect.Use) (report flow.CheckReport, _ error) {
+	if config := w.config(); config.Program.Backend(use.Backend) != nil {
+		report.Fault, report.Limits = perform.CheckUse(ctx, config, use)
+	}
+	return report, nil
 }
 
 // Perform is the activity [flow.Perform]. It always returns a report, never an error.
