@@ -39,9 +39,9 @@ func TestOnAServer(t *testing.T) {
 
 func checks(m *team) {
 	m.worker("north", 1)
-	paused := m.start("run", "review.plan.hcl", "--json").exits(75)
-	assert.Equal(m, "route-unavailable", paused.Reason)
-	assert.Contains(m, paused.Detail, "LOCAL_KEY is not set")
+	paused := m.start("run", "review.plan.hcl", "--json")
+	assert.Equal(m, "route-unavailable", paused.exits(75).Reason)
+	assert.Contains(m, read(paused.stderr), "LOCAL_KEY is not set")
 	assert.Empty(m, read(m.note("calls")), "the author is not paid")
 
 	m.start("run", "limit.plan.hcl").exits(0)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -48,14 +47,14 @@ func mayFixBackends(s *ir.Stage) bool {
 }
 
 var (
-	loginWords      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(log|sign)[-_ ]?in|\bauth\b`) })
-	credentialWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`KEY|TOKEN|_USE_|_URL$|HOME$|CONFIG`) })
+	loginWords      = regexp.MustCompile(`(?i)(log|sign)[-_ ]?in|\bauth\b`)
+	credentialWords = regexp.MustCompile(`KEY|TOKEN|_USE_|_URL$|HOME$|CONFIG`)
 )
 
 // seemsToLogIn reports whether such a stage speaks of a login, in its name or its attributes.
 func seemsToLogIn(s *ir.Stage) bool {
-	speaks := func(e *ir.Expr) bool { return e != nil && loginWords().MatchString(e.String()) }
-	return mayFixBackends(s) && (loginWords().MatchString(s.Name) || slices.ContainsFunc(slices.Collect(maps.Values(s.Attrs)), speaks))
+	speaks := func(e *ir.Expr) bool { return e != nil && loginWords.MatchString(e.String()) }
+	return mayFixBackends(s) && (loginWords.MatchString(s.Name) || slices.ContainsFunc(slices.Collect(maps.Values(s.Attrs)), speaks))
 }
 
 // followsSetup reports whether the task waits for a stage that may fix a fault, and that waits for no model.
@@ -82,7 +81,7 @@ func (t *task) mayBringCredential() bool {
 		return !known
 	}
 	return env.ForEachElement(func(name, _ cty.Value) bool {
-		return name.Type() == cty.String && credentialWords().MatchString(name.AsString())
+		return name.Type() == cty.String && credentialWords.MatchString(name.AsString())
 	})
 }
 
