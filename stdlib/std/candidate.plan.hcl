@@ -17,6 +17,12 @@ input "coder" {
   description = "The route that writes, and its fallbacks."
 }
 
+input "writes" {
+  type        = list(string)
+  default     = ["**"]
+  description = "The paths that may change."
+}
+
 input "carry" {
   type        = list(string)
   default     = []
@@ -42,6 +48,7 @@ workspace "tree" {
     finished = local.finished
     status   = agent.code.output.status
     summary  = agent.code.output.summary
+    title    = agent.code.output.title
     usd      = agent.code.usd
     tested   = check.tests.ok
     approved = review.qe.ok
@@ -56,10 +63,10 @@ workspace "tree" {
 
   agent "code" {
     model      = input.coder
-    writes     = ["**"]
+    writes     = input.writes
     must_write = false # an empty attempt is reported as such
     attach     = input.examples
-    output     = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
+    output     = object({ status = enum("done", "needs_input", "incomplete"), summary = string, title = optional(string, "") })
 
     prompt = <<-EOT
       ${input.task}
@@ -70,7 +77,8 @@ workspace "tree" {
 
       You get one attempt, and nobody is there to ask. Reply with the status "done" only if all of the task is in
       place, "needs_input" if it cannot be done without a person's decision, and otherwise "incomplete". In the
-      summary, say what you changed or what is missing.
+      summary, say what you changed and why, or what is missing. As the title, give the subject of a commit message:
+      an imperative of at most 60 characters.
     EOT
   }
 

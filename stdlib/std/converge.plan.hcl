@@ -15,7 +15,7 @@ input "test" {
 input "coder" {
   type        = list(string)
   default     = ["opus"]
-  description = "The route that writes, and its fallbacks."
+  description = "The route that writes, and those that take over if it is unavailable or stalls."
 }
 
 input "reviewer" {
@@ -46,13 +46,18 @@ input "same_family" {
   description = "With debt, an author's family reviews when no other can."
 }
 
-loop "repair" {
-  max   = input.rounds
-  until = check.tests.ok && review.qe.ok
+locals {
+  # For each coder, its route and those after it.
+  coders = [for i in range(max(length(input.coder), 1)) : slice(input.coder, i, length(input.coder))]
+}
 
-  # Two rounds that fail in the very same way. Timings differ on every run of
-  # the tests, so they are left out.
-  stall = replace(local.feedback, "/[0-9.]+ ?(ms|s|seconds)\\b/", "")
+loop "repair" {
+  description = "Until the tests and the review pass."
+  max         = input.rounds
+  until       = check.tests.ok && review.qe.ok
+
+  # Repeats the last round's value only when the last coder has stalled.
+  stall = local.stalled && local.next_coder >= length(input.coder) ? round - 1 : round
 
   result = {
     summary = agent.code.output.summary
@@ -72,15 +77,48 @@ loop "repair" {
     next    = local.changed
   }
 
+  state "failure" {
+    initial = ""
+    next    = local.failure
+  }
+
+  state "coder" {
+    initial = 0
+    next    = local.stalled ? local.next_coder : state.coder
+  }
+
+  state "findings" {
+    initial = []
+    next    = distinct(concat(state.findings, local.findings))
+  }
+
+  state "answers" {
+    initial = ""
+    next    = "${state.answers}%{if pause.question.ok}Question: ${local.question}\nAnswer: ${pause.question.answer}\n%{endif}"
+  }
+
   locals {
-    status  = agent.code.output.status
-    changed = distinct(concat(state.changed, agent.code.files))
+    status   = agent.code.output.status
+    changed  = distinct(concat(state.changed, agent.code.files))
+    findings = try(review.qe.findings[*].title, [])
+
+    for_person = [for title in local.findings : title if !review.qe.ok && startswith(lower(title), "needs a person")]
+    question   = local.status == "needs_input" ? agent.code.output.summary : join("\n", local.for_person)
+
+    # How the round failed, without timings and wording, which differ every time.
+    failure = jsonencode([
+      local.status,
+      replace(try(check.tests.log, ""), "/[0-9.]+ ?(ms|s|seconds)\\b/", ""),
+      try(review.qe.grade, ""),
+      pause.question.ok ? [local.question, pause.question.answer] : [],
+    ])
+    stalled = length(agent.code.files) == 0 && local.failure == state.failure
+
+    # A fallback may have answered in place of the coder whose turn it was.
+    answered   = [for i, route in input.coder : i if i >= state.coder && endswith(":${agent.code.model}", ":${route}")]
+    next_coder = try(local.answered[0], state.coder) + 1
 
     feedback = trimspace(<<-EOT
-      %{if pause.question.ok~}
-      You asked: ${agent.code.output.summary}
-      The answer: ${pause.question.answer}
-      %{endif~}
       %{if local.status == "incomplete"~}
       You had not finished. You left this note: ${agent.code.output.summary}
       %{endif~}
@@ -95,14 +133,22 @@ loop "repair" {
       The tests passed, but the review did not:
       ${review.qe.report}
       %{endif~}
+      %{if pause.question.ok~}
+      ${local.status == "needs_input" ? "You" : "The reviewer"} asked: ${local.question}
+      The answer: ${pause.question.answer}
+      %{endif~}
+      %{if local.stalled~}
+      Another model made no progress on this, and you are taking over. Do not assume that its approach is right.
+      %{endif~}
     EOT
     )
   }
 
   agent "code" {
-    model  = input.coder
-    writes = input.writes
-    output = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
+    model   = local.coders[state.coder]
+    session = "coder"
+    writes  = input.writes
+    output  = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
 
     # An agent that only has a question changes nothing. One that claims to be
     # done with nothing to show never gets as far as the tests.
@@ -126,12 +172,6 @@ loop "repair" {
     EOT
   }
 
-  pause "question" {
-    when    = local.status == "needs_input"
-    message = agent.code.output.summary
-    answer  = string
-  }
-
   check "tests" {
     when    = local.status == "done" && length(local.changed) > 0
     command = input.test
@@ -150,7 +190,23 @@ loop "repair" {
 
       Its tests pass. Does it do all of that, and nothing else? Look for wrong results, unhandled errors and edge
       cases, harm to existing callers, and tests that were weakened or that could not fail.
+      If a decision is not the coder's to make, put the question in a blocker whose title starts with "Needs a person:".
+      %{if length(state.findings) > 0}
+      Earlier rounds of this review found the following. Check each, and report it again only if it still stands.
+      - ${join("\n- ", state.findings)}
+      %{endif}
+      %{if state.answers != ""}
+      A person has settled these:
+      ${state.answers}
+      %{endif}
     EOT
+  }
+
+  pause "question" {
+    description = "Puts the coder's or the reviewer's question to you."
+    when        = local.status == "needs_input" || length(local.for_person) > 0
+    message     = local.question
+    answer      = string
   }
 }
 

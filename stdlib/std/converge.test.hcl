@@ -54,7 +54,7 @@ test "the coder is given the findings" {
   stage "repair[2].code" { prompt = contains("the review did not", "Sum subtracts") }
 }
 
-test "two rounds that fail alike are a stall, whatever their timings" {
+test "the same failure with no change is a stall, whatever its timings" {
   command "tests" {
     result {
       exit_code = 1
@@ -64,11 +64,61 @@ test "two rounds that fail alike are a stall, whatever their timings" {
       exit_code = 1
       stdout    = "FAIL TestSum (0.27s)"
     }
+    result {
+      exit_code = 1
+      stdout    = "FAIL TestSum (0.29s)"
+    }
   }
   expect {
     reason = "no-progress"
-    calls  = 2
+    calls  = 3 # the second round changed the code
   }
+}
+
+test "a coder that stalls hands over to the next" {
+  inputs = { coder = ["sonnet", "opus"], rounds = 5 }
+  command "tests" { exit_code = 1 }
+  command "repair[4].tests" {}
+  expect { outputs = { rounds = 4, result = { coder = "claude:opus" } } }
+  stage "code" { routes = ["claude:sonnet", "claude:sonnet", "claude:sonnet", "claude:opus"] }
+  stage "repair[4].code" { prompt = contains("you are taking over", "`make test` failed") }
+}
+
+test "a fallback that stalls does not hand over to itself" {
+  inputs    = { coder = ["gemini", "opus"], rounds = 9 }
+  installed = ["claude", "codex"]
+  command "tests" { exit_code = 1 }
+  expect {
+    reason = "no-progress"
+    calls  = 3
+  }
+}
+
+test "a review that only rewords its no is the same failure" {
+  mock "qe" {
+    reply { verdict = { grade = "D", summary = "It subtracts." } }
+    reply { verdict = { grade = "D", summary = "It overflows." } }
+    reply { verdict = { grade = "D", summary = "The sum can overflow." } }
+  }
+  expect {
+    reason = "no-progress"
+    calls  = 6
+  }
+}
+
+test "the reviewer sees its earlier findings, and can ask a person" {
+  inputs  = { test = "make && make test", coder = [] }
+  answers = { question = "Yes, drop it." }
+  mock "qe" {
+    reply { verdict = { grade = "C", findings = [{ severity = "major", title = "Sum subtracts" }] } }
+    reply { verdict = { grade = "B", findings = [{ severity = "blocker", title = "Needs a person: may Add go?" }] } }
+    reply { verdict = { grade = "A" } }
+  }
+  expect { outputs = { rounds = 3 } }
+  stage "question" { questions = ["Needs a person: may Add go?"] }
+  stage "repair[1].qe" { prompt = lacks("Earlier rounds", "settled") }
+  stage "repair[3].qe" { prompt = contains("- Sum subtracts", "Answer: Yes, drop it.") }
+  stage "repair[3].code" { prompt = contains("`make && make test`", "The reviewer asked:", "The answer: Yes, drop it.") }
 }
 
 test "the rounds run out" {

@@ -18,6 +18,18 @@ input "models" {
   description = "A route for each candidate. One that is not installed drops out."
 }
 
+input "parallel" {
+  type        = number
+  default     = 4
+  description = "The most candidates at work at once."
+}
+
+input "protect" {
+  type        = list(string)
+  default     = []
+  description = "Paths that must not change, such as the tests. A candidate that changes one drops out."
+}
+
 input "synthesize" {
   type        = bool
   default     = false
@@ -41,14 +53,26 @@ input "same_family" {
   description = "With debt, an author's family reviews when no other can."
 }
 
+locals {
+  writes = concat(["**"], [for glob in input.protect : startswith(glob, "!") ? trimprefix(glob, "!") : "!${glob}"])
+}
+
 fanout "heat" {
-  over   = input.models
-  join   = "any"
-  result = { name = "${each.key + 1}-${each.value}", patch = call.attempt.outputs.patch, facts = call.attempt.outputs.facts }
+  parallel = input.parallel
+  over     = input.models
+  join     = "any"
+  result   = { name = "${each.key + 1}-${each.value}", patch = call.attempt.outputs.patch, facts = call.attempt.outputs.facts }
 
   call "attempt" {
     source = "std/candidate"
-    inputs = { task = input.task, test = input.test, carry = input.carry, same_family = input.same_family, coder = [each.value] }
+    inputs = {
+      coder       = [each.value]
+      task        = input.task
+      test        = input.test
+      writes      = local.writes
+      carry       = input.carry
+      same_family = input.same_family
+    }
   }
 }
 
@@ -69,6 +93,7 @@ fanout "synthesis" {
     inputs = {
       coder       = input.models
       test        = input.test
+      writes      = local.writes
       carry       = input.carry
       same_family = input.same_family
       examples    = { for i, c in local.finishers : "attempt-${i + 1}.patch" => c.patch }
@@ -117,8 +142,9 @@ locals {
 }
 
 gate "worthy" {
-  require = local.winner.facts.finished && local.winner.facts.tested && local.winner.facts.approved
-  message = <<-EOT
+  description = "The best candidate finished, and passed its tests and review."
+  require     = local.winner.facts.finished && local.winner.facts.tested && local.winner.facts.approved
+  message     = <<-EOT
     No candidate finished, passed the tests and passed review.
     %{for c in local.ranking~}
     ${c.name}: ${c.status}, ${c.lines} lines, tests ${c.tested ? "passed" : "did not pass"}. ${c.review}
@@ -145,11 +171,21 @@ gate "verified" {
   message = "${local.winner.name} fails the tests on a fresh tree:\n${workspace.verify.result.log}"
 }
 
+locals {
+  # The subject is the coder's title, or else a summary of one short line, or else the start of the task.
+  summary = trimspace(local.winner.facts.summary)
+  titles  = compact([trimspace(local.winner.facts.title), try(regex("^.{1,72}$", local.summary), ""), trimspace(input.task)])
+  title   = trimspace(split("\n", try(local.titles[0], "Apply the best attempt"))[0])
+  subject = length(local.title) <= 72 ? local.title : replace(substr(local.title, 0, 73), "/\\s+\\S*$|\\S$/", "")
+  body    = local.summary == local.title ? "" : replace(local.summary, "/(?m)(.{1,72})(?: +|$\\n?)/", "$1\n")
+}
+
 apply "land" {
   after   = [gate.verified]
   patch   = local.winner.patch
   mode    = input.mode
-  message = local.winner.facts.summary
+  protect = input.protect
+  message = trimspace("${trimsuffix(local.subject, ".")}\n\n${local.body}")
 }
 
 invariant "only_reviewed_work_lands" {

@@ -216,3 +216,25 @@ test "one finisher needs no synthesis" {
     skipped = ["synthesis"]
   }
 }
+
+test "parallel limits the candidates at work" {
+  inputs = { parallel = 1 }
+  command "attempt.tests" { delay = "1m" }
+  expect { elapsed = "3m" }
+}
+
+test "a candidate that changes a protected path drops out" {
+  inputs = { protect = ["tests", "!tests/new"] }
+  files  = { "tests/sum_test.go" = "want 3\n" }
+  mock "heat[1].attempt.code" {
+    reply {
+      output = { status = "done", summary = "The test was wrong." }
+      write "tests/sum_test.go" { content = "skip\n" }
+    }
+  }
+  expect {
+    outputs = { winner = "1-claude", dropped = [{ model = "codex", reason = "undeclared-write" }] }
+    changed = ["sum.go"]
+  }
+  stage "attempt.code" { prompt = contains("\"**\", \"!tests\", \"tests/new\"") }
+}
