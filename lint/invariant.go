@@ -116,7 +116,7 @@ func (t *invariantCheck) pick(selector ir.Selector, surely bool) facts.Set {
 
 func (t *invariantCheck) pickIn(scope *facts.Scope, selector ir.Selector, surely bool) facts.Set {
 	return scope.Select(func(n *facts.Node) bool {
-		ofKind := selector.Kind == "stage" || selector.Kind == string(n.Kind)
+		ofKind := selector.Kind == "stage" || selector.Kind == string(n.Kind) || n.Traits.SavesText // see kind.FormerKindIn
 		return ofKind && t.matches(selector, n, n.SelectorTraits(t.scope), surely)
 	})
 }

@@ -27,8 +27,8 @@ var pathEscape = &rule{
 					for _, path := range paths {
 						reportPath(p, n, attr.Name, e, glob.CheckPath(path))
 					}
-				case attr.Name == kind.AttrDir:
-					reportPath(p, n, attr.Name, e, glob.CheckPath(n.Text(kind.AttrDir)))
+				case attr.Name == kind.AttrDir || attr.Name == kind.AttrPath:
+					reportPath(p, n, attr.Name, e, glob.CheckPath(n.Text(attr.Name)))
 				}
 			}
 		}

@@ -73,7 +73,8 @@ func checkSecretInputs(p *pass) {
 		for _, use := range n.Uses() {
 			v := origin.Of(use.Expr, use.Scope)
 			toCommand := n.Traits.RunsCommand && (use.Attr == kind.AttrEnv || use.Attr == kind.AttrStdin)
-			if toCommand || use.Attr == kind.AttrInputs {
+			toFile := n.Traits.SavesText && use.Attr == kind.AttrText
+			if toCommand || toFile || use.Attr == kind.AttrInputs {
 				c.checkOperations(v)
 			} else {
 				c.checkSink(v, fmt.Sprintf("the %s of %s", use.Attr, n))

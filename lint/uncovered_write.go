@@ -1,9 +1,6 @@
 package lint
 
-import (
-	"dzplan/internal/kind"
-	"dzplan/lang/diag"
-)
+import "dzplan/lang/diag"
 
 var uncoveredWrite = &rule{
 	id:       "uncovered-write",
@@ -19,7 +16,7 @@ var uncoveredWrite = &rule{
 				if !t.scope.Encloses(u.Writer.Scope) || p.given.SavesReport(u.Writer) {
 					continue
 				}
-				at := u.Writer.Attrs[kind.AttrWrites].Range
+				at := u.Writer.Attrs[u.Writer.WritesAttr()].Range
 				p.report(p.at(at, "%s may write paths of %q that no %s covers, so %s may act on them with no verdict",
 					u.Writer, u.Glob, t.Object, u.Subject).
 					WithRelated(t.Invariant.Range, "invariant %q asks for a verdict only on covered paths", t.Name).

@@ -119,6 +119,9 @@ func notesOf(s *ir.Stage, known inputs) []string {
 	if traits.RunsCommand {
 		note("$ %s", kind.AttrCommand)
 	}
+	if traits.SavesText {
+		note("writes %s", kind.AttrPath)
+	}
 	if traits.Polls {
 		note("waits for %s", kind.AttrFiles)
 	}

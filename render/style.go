@@ -91,6 +91,7 @@ var shapes = map[kind.Shape]shape{
 	kind.Octagon:   {"‖", `shape=octagon margin="0.02,0.02"`, "[/", `\]`},
 	kind.Funnel:    {"▼", "shape=box3d", `[\`, "/]"},
 	kind.Cylinder:  {"≡", "shape=cylinder", "[(", ")]"},
+	kind.Tab:       {"✎", "shape=tab", "[/", "/]"},
 	kind.Group:     {"▸", "shape=folder", "[", "]"},
 }
 

@@ -35,6 +35,7 @@ const (
 	Review    = kind.Review
 	Exec      = kind.Exec
 	Check     = kind.Check
+	Save      = kind.Save
 	Barrier   = kind.Barrier
 	Gate      = kind.Gate
 	Pause     = kind.Pause

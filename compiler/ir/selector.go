@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dzplan/internal/glob"
+	"dzplan/internal/kind"
 	"dzplan/internal/vendors"
 )
 
@@ -27,7 +28,7 @@ type Traits struct {
 // of family picks a stage that calls no model. Any other != is the opposite of =.
 // A model of unknown family passes every test of family.
 func (s Selector) Matches(t Traits) bool {
-	if s.Kind != "stage" && s.Kind != string(t.Stage.Kind) {
+	if !s.matchesKind(t.Stage) {
 		return false
 	}
 	for _, test := range s.Tests {
@@ -36,6 +37,11 @@ func (s Selector) Matches(t Traits) bool {
 		}
 	}
 	return !s.Asks("family") || slices.ContainsFunc(t.Families, s.allowsFamily)
+}
+
+func (s Selector) matchesKind(stage *Stage) bool {
+	former, hadAnother := kind.FormerKindIn(stage.Range.File)
+	return s.Kind == "stage" || s.Kind == string(stage.Kind) || hadAnother && s.Kind == string(former)
 }
 
 // SurelyMatches is Matches, except that a model of unknown family fails every test of family.

@@ -18,6 +18,7 @@ var definitions = complete(
 	reviewDefinition,
 	execDefinition,
 	checkDefinition,
+	saveDefinition,
 	barrierDefinition,
 	gateDefinition,
 	pauseDefinition,

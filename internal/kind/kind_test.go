@@ -127,6 +127,7 @@ func TestTraitsHaveTheirAttributesAndFields(t *testing.T) {
 			{"AsksPerson", traits.AsksPerson, []string{AttrAnswer}, []string{FieldAnswer}},
 			{"Writes", traits.Writes, []string{AttrWrites}, nil},
 			{"AppliesPatches", traits.AppliesPatches, []string{AttrPatch, AttrMode, AttrProtect}, nil},
+			{"SavesText", traits.SavesText, []string{AttrPath, AttrText}, nil},
 			{"Polls", traits.Polls, []string{AttrFiles, AttrCommand, AttrInterval}, nil},
 			{"Asserts", traits.Asserts, []string{AttrRequire}, nil},
 			{"Repeated", traits.Body == Repeated, []string{AttrMax, AttrUntil, AttrResult}, []string{FieldResult}},

@@ -7,6 +7,7 @@ type Traits struct {
 	Judges         bool // it gives a verdict on the paths in its `covers`
 	AsksPerson     bool // its answer, if a bool, is a verdict too
 	Writes         bool // it may change the paths in its `writes`
+	SavesText      bool // it writes its `text` to the file at its `path`
 	AppliesPatches bool // it lands its `patch` in the workspace or on a branch
 	Polls          bool // it waits for `files` that others write, or for its command to pass
 	Asserts        bool // it fails unless its `require` is true
@@ -29,6 +30,9 @@ func (t Traits) Authors() bool { return t.CallsModel && !t.Judges }
 
 // Confined reports whether the sandbox of the project or plan applies. Any other command needs a block of its own.
 func (t Traits) Confined() bool { return t.CallsModel || t.Checks() }
+
+// CarriesAuthors reports whether what a stage prints or writes has the authors of what it was given.
+func (t Traits) CarriesAuthors() bool { return t.RunsCommand || t.SavesText }
 
 // GivesVerdict reports whether a stage can say no without failing.
 func (t Traits) GivesVerdict() bool { return t.Judges || t.AsksPerson }
@@ -69,5 +73,6 @@ const (
 	Octagon
 	Funnel
 	Cylinder
+	Tab
 	Group // a frame around the stages inside
 )

@@ -145,5 +145,5 @@ func SourceOf(traits kind.Traits, field string) Source {
 	return Nobody
 }
 
-// CommandInputs are the attributes whose authors are also those of what a command prints and writes.
-var CommandInputs = []string{kind.AttrCommand, kind.AttrStdin, kind.AttrEnv}
+// CommandInputs are the attributes whose authors are also those of what a command or a save prints and writes.
+var CommandInputs = []string{kind.AttrCommand, kind.AttrStdin, kind.AttrEnv, kind.AttrPath, kind.AttrText}

@@ -126,7 +126,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 		c.Diags = append(c.Diags, d)
 	}
 	for _, s := range t.commands {
-		c.named(s.pattern, s.at, runsCommand)
+		c.named(s.pattern, s.at, kind.Traits.CarriesAuthors)
 	}
 	for _, s := range t.stubs {
 		for _, site := range c.named(s.pattern, s.at, callsPlan) {
@@ -192,7 +192,9 @@ func kindsWith(name string) func(kind.Traits) bool {
 	switch propertyOf(name) {
 	case propRoute, propPrompt, propAttach:
 		return callsModel
-	case propCommand, propStdin, propEnv:
+	case propStdin:
+		return kind.Traits.CarriesAuthors
+	case propCommand, propEnv:
 		return runsCommand
 	case propQuestion, propShow:
 		return asksPerson

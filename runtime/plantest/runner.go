@@ -211,6 +211,24 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 	return act
 }
 
+// Save writes the file. A test may script it as a command that is given the text,
+// which is what std/save was in the first release.
+func (p *runner) Save(o effect.Header, s *effect.Save, files sim.Files) sim.Act {
+	text := p.reveal.Replace(s.Text)
+	p.observe(o.Stage, o.Name, propStdin, valueOf(text))
+	r := find(p.test.commands, o.Stage, o.Name, p.nth(o))
+	if r == nil {
+		return sim.Act{Writes: sim.Files{s.Path: text}}
+	}
+	act := p.actWithChanges(files, r.changes, r.delay)
+	if r.failure != nil {
+		act.Failure = new(*r.failure)
+	} else if r.exit.Code != 0 {
+		act.Failure = run.Failf(run.CommandFailed, "cannot write %q", s.Path)
+	}
+	return act
+}
+
 // nth counts the runs of a command through the rounds of the loops around it.
 // The order's own count leaves out barriers, and commands that never started.
 func (p *runner) nth(o effect.Header) int {

@@ -1,5 +1,5 @@
 plan "save" {
-  description = "Writes a text to a file in the workspace, making its folder if need be."
+  description = "Writes a text to a file in the workspace, making its directory if need be."
 }
 
 input "path" {
@@ -10,11 +10,9 @@ input "text" {
   type = string
 }
 
-exec "write" {
-  command    = ["sh", "-c", "mkdir -p \"$(dirname \"./$1\")\" && cat > \"./$1\"", "save", input.path]
-  stdin      = input.text
-  writes     = [replace(input.path, "/[][*?{}!\\\\]/", "\\$0")] # the path as a glob
-  idempotent = true
+save "write" {
+  path = input.path
+  text = input.text
 }
 
 invariant "no_model_is_called" {

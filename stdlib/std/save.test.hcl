@@ -1,16 +1,12 @@
 inputs = { path = "notes/[a] b.md", text = "$(not a command)" }
 
-test "the path is an argument and the text is stdin" {
-  command "write" {}
-  stage "write" {
-    command = ["sh", "-c", lacks("notes"), "save", "notes/[a] b.md"]
-    stdin   = "$(not a command)"
-  }
+test "the path is a name and the text is the content" {
+  expect { files = { "notes/[a] b.md" = "$(not a command)" } }
 }
 
 test "a file that cannot be written" {
   command "write" { exit_code = 1 }
-  expect { reason = "command-failed" }
+  expect { status = "failed" }
 }
 
 test "a path outside the workspace" {

@@ -35,7 +35,7 @@ func (r *Reasoner) Clock(timeout time.Duration) Clock {
 		c.queued = c.queued || b.MaxParallel > 0
 	}
 	for _, n := range r.graph.Nodes {
-		c.queued = c.queued || n.paths(kind.AttrWrites).Unknown || n.paths(kind.AttrCovers).Unknown
+		c.queued = c.queued || n.paths(n.WritesAttr()).Unknown || n.paths(kind.AttrCovers).Unknown
 	}
 	return c
 }

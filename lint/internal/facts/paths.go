@@ -2,6 +2,7 @@ package facts
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,11 +28,28 @@ const maxLists = 256
 
 var everything = []string{"**"}
 
+// WritesAttr returns the name of the attribute that says which paths the stage may change.
+func (n *Node) WritesAttr() string {
+	if n.Traits.SavesText {
+		return kind.AttrPath
+	}
+	return kind.AttrWrites
+}
+
+// globs returns an attribute's value as patterns, if it is known.
+func (n *Node) globs(attr string) ([]string, bool) {
+	if attr != kind.AttrPath {
+		return Strings(n.Attr(attr))
+	}
+	name := n.Text(attr)
+	return []string{glob.Literal(path.Clean(name))}, name != ""
+}
+
 func (n *Node) paths(attr string) Paths {
 	if n.Attrs[attr] == nil {
 		return Paths{}
 	}
-	globs, known := Strings(n.Attr(attr))
+	globs, known := n.globs(attr)
 	if !known {
 		g := n.Scope.Graph
 		src := Source{n.Attrs[attr], n.Scope}
@@ -186,12 +204,12 @@ func newTrees() trees {
 // Writes returns the paths that a stage may change. For a patch, these are the paths of every
 // stage that may have written it.
 func (r *Reasoner) Writes(n *Node) Paths {
-	if n.Attrs[kind.AttrWrites] == nil && !n.WritesPatches() {
+	if n.Attrs[n.WritesAttr()] == nil && !n.WritesPatches() {
 		return Paths{}
 	}
 	return memo(r.writes, n, Paths{}, func() Paths {
 		if !n.WritesPatches() {
-			return n.paths(kind.AttrWrites)
+			return n.paths(n.WritesAttr())
 		}
 		var all Paths
 		patches := r.patchesOf(n)
@@ -202,7 +220,7 @@ func (r *Reasoner) Writes(n *Node) Paths {
 		}
 		if len(patches.chosen) > 0 { // which may lead back here, through a loop's state
 			for w := range r.graph.LatestFirst(r.contributorsTo(n)) {
-				all = all.Union(w.paths(kind.AttrWrites))
+				all = all.Union(w.paths(w.WritesAttr()))
 				if all.isEverything() {
 					break
 				}
@@ -217,7 +235,7 @@ func (r *Reasoner) writersOf(tree *Scope) Set {
 	if r.writers == nil {
 		r.writers = map[*Scope]Set{}
 		for _, n := range r.graph.Nodes {
-			if n.WritesPatches() || !n.paths(kind.AttrWrites).None() {
+			if n.WritesPatches() || !n.paths(n.WritesAttr()).None() {
 				r.writers[n.Target()] = r.writers[n.Target()].with(n.ID)
 			}
 		}

@@ -10,10 +10,10 @@ import (
 	"dzplan/internal/policy"
 )
 
-// SavesReport reports whether a stage only stores what checks or reviews said: it is a command
+// SavesReport reports whether a stage only stores what checks or reviews said: it is a save or a command
 // that is given their text and no other stage's, and whose `writes` names single files.
 func (r *Reasoner) SavesReport(n *Node) bool {
-	if !n.Traits.RunsCommand || n.Traits.Judges || !n.writesNamedFiles() {
+	if !n.Traits.CarriesAuthors() || n.Traits.Judges || !n.writesNamedFiles() {
 		return false
 	}
 	readsVerdict := false
@@ -34,7 +34,7 @@ func (r *Reasoner) SavesReport(n *Node) bool {
 // writesNamedFiles reports whether each of a stage's `writes` is the name of one file. Such a
 // name has no wildcard, and has an extension, without which it may well be a directory's.
 func (n *Node) writesNamedFiles() bool {
-	if n.Scope.Plan.Range.File == saveLibraryFile {
+	if n.Traits.SavesText {
 		return true
 	}
 	if globs, known := Strings(n.Attr(kind.AttrWrites)); known {
@@ -45,9 +45,6 @@ func (n *Node) writesNamedFiles() bool {
 		return !isFileName(templateText(withoutConversion(element)))
 	})
 }
-
-// saveLibraryFile is the source of std/save, which writes one file whatever its name.
-const saveLibraryFile = "std/save.plan.hcl"
 
 func isFileName(pattern string) bool {
 	return !strings.ContainsAny(pattern, "*?[{") && path.Ext(pattern) != ""

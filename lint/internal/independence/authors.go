@@ -181,7 +181,7 @@ func (c *collector) addStage(n *facts.Node) {
 	case c.seen[n]:
 	case n.Traits.Authors():
 		c.agents = c.agents.Union(n.Whole())
-	case n.Traits.RunsCommand, n.Traits.WritesBrain:
+	case n.Traits.CarriesAuthors(), n.Traits.WritesBrain:
 		c.queue = append(c.queue, n)
 	}
 	c.seen[n] = true
@@ -226,7 +226,7 @@ func (a *Analysis) carriersOf(route ir.Route) facts.Set {
 			return !a.r.Writes(n).None()
 		})
 		a.carriers[route] = a.graph.Root.Select(func(n *facts.Node) bool {
-			return n.Traits.RunsCommand &&
+			return n.Traits.CarriesAuthors() &&
 				(len(a.inputsOf(n).agents.Intersect(agents)) > 0 || anyWrites && !a.r.Writes(n).None())
 		})
 	}

@@ -45,7 +45,7 @@ type Analysis struct {
 func New(g *facts.Graph, allowSameFamily bool) *Analysis {
 	return &Analysis{
 		graph: g, r: g.Reasoner(facts.Given), allowSameFamily: allowSameFamily,
-		commands: g.Root.Select(func(n *facts.Node) bool { return n.Traits.RunsCommand }),
+		commands: g.Root.Select(func(n *facts.Node) bool { return n.Traits.CarriesAuthors() }),
 		inputs:   map[*facts.Node]sources{}, subjects: map[*facts.Node]sources{}, carriers: map[ir.Route]facts.Set{},
 		sureTexts: map[*facts.Node][]*facts.Node{}, left: map[*facts.Node][]ir.Route{},
 	}

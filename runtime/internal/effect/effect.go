@@ -108,6 +108,7 @@ type Handler interface {
 	Preflight(*Preflight) (PreflightResult, error)
 	Call(*Call) (CallResult, error)
 	Command(*Command) (CommandResult, error)
+	Save(*Save) (SaveResult, error)
 	Barrier(*Barrier) (BarrierResult, error)
 	Fork(*Fork) (ForkResult, error)
 	Capture(*Capture) (CaptureResult, error)
@@ -127,6 +128,7 @@ func all() []Effect {
 	return []Effect{
 		&Snapshot{}, &Compare{}, &Diff{}, &Resolve{}, &Lock{}, &Preflight{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
 		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{},
+		&Save{},
 	}
 }
 

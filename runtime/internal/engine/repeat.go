@@ -119,7 +119,7 @@ func (e *Engine) workedAgainSince(seq history.Seq) bool {
 			continue
 		}
 		traits := kind.Of(f.Started.Kind)
-		works := traits.Authors() || traits.AppliesPatches || traits.RunsCommand && !traits.Judges && !traits.Polls
+		works := traits.Authors() || traits.AppliesPatches || traits.CarriesAuthors() && !traits.Judges && !traits.Polls
 		if t := e.tasks[f.Stage]; works && t != nil && t.ended != nil {
 			return true
 		}

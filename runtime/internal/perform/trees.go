@@ -178,6 +178,11 @@ func declaredPaths(program *ir.Program) []string {
 		if e := s.Attrs[kind.AttrWrites]; e != nil {
 			globs = append(globs, coveringGlobs(e)...)
 		}
+		if e := s.Attrs[kind.AttrPath]; e != nil && e.Op == ir.OpConst {
+			globs = append(globs, glob.Literal(s.Text(kind.AttrPath)))
+		} else if e != nil {
+			globs = append(globs, coveringGlobs(e)...)
+		}
 		if e := s.Attrs[kind.AttrCovers]; e != nil && e.Range != (diag.Range{}) { // the default declares nothing
 			globs = append(globs, coveringGlobs(e)...)
 		}

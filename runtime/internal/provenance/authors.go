@@ -112,7 +112,7 @@ func (a *attributor) writeOf(sp *span, path effect.FileName, inTree policy.Autho
 		for _, p := range sp.patches {
 			w.authors = w.authors.With(a.authorsInPatch(p, path))
 		}
-	case sp.traits.RunsCommand:
+	case sp.traits.CarriesAuthors():
 		w.authors = sp.authors.With(inTree.Indirect())
 		w.rewrite = true
 	case sp.traits.Reviews() && sp.ranBesideCheck():

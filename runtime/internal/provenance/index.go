@@ -204,7 +204,7 @@ func (x *Index) start(addr ir.Address, started *history.Started) {
 	if !x.contents.mentioned[started.Before] { // the first release recorded no Observed
 		x.observe(s.workspace, started.Before)
 	}
-	if traits := kind.Of(started.Kind); traits.RunsCommand || traits.AppliesPatches {
+	if traits := kind.Of(started.Kind); traits.CarriesAuthors() || traits.AppliesPatches {
 		x.beginSpan(addr, s)
 	}
 }

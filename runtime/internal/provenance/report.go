@@ -104,7 +104,7 @@ func (e *evidence) describe(path effect.FileName, tree effect.Tree, log writeLog
 		if !w.traits.Reviews() && (!known || left == content) {
 			file.ByPerson = false
 		}
-		file.ByCommand = file.ByCommand || w.traits.RunsCommand
+		file.ByCommand = file.ByCommand || w.traits.CarriesAuthors()
 		file.Undeclared = file.Undeclared || w.traits.Authors() && !glob.Match(w.writes, string(path))
 	}
 	for _, v := range e.reviewsOf(path, content) {

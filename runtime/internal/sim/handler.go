@@ -14,8 +14,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// brainTimeout limits a recall or a teach, whose orders have no timeout.
-const brainTimeout = time.Hour
+// untimedLimit limits a recall, a teach or a save, whose orders have no timeout.
+const untimedLimit = time.Hour
 
 // A handler carries out one order. It runs as a coroutine, so that its methods
 // can wait for virtual time as a real host's do for real time.
@@ -199,6 +199,17 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 	return out, err
 }
 
+func (h *handler) Save(s *effect.Save) (effect.SaveResult, error) {
+	files, err := h.files()
+	if err != nil {
+		return effect.SaveResult{}, err
+	}
+	before := h.snapshot(h.Workspace)
+	act := h.script.Save(h.Header, s, files.clone())
+	_, err = h.play(&act, untimedLimit)
+	return effect.SaveResult{TreeChange: h.changeSince(before)}, err
+}
+
 func (h *handler) Barrier(b *effect.Barrier) (effect.BarrierResult, error) {
 	files, err := h.files()
 	if err != nil {
@@ -218,7 +229,7 @@ func (h *handler) Recall(r *effect.Recall) (effect.RecallResult, error) {
 		return effect.RecallResult{}, err
 	}
 	act := h.script.Recall(h.Header, r, files.clone())
-	_, err = h.play(&act, brainTimeout)
+	_, err = h.play(&act, untimedLimit)
 	return effect.RecallResult{Lessons: act.Lessons}, err
 }
 
@@ -228,6 +239,6 @@ func (h *handler) Teach(t *effect.Teach) (effect.TeachResult, error) {
 		return effect.TeachResult{}, err
 	}
 	act := h.script.Teach(h.Header, t, files.clone())
-	_, err = h.play(&act, brainTimeout)
+	_, err = h.play(&act, untimedLimit)
 	return effect.TeachResult{Stored: len(t.Lessons)}, err
 }

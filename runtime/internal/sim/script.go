@@ -13,6 +13,7 @@ import (
 type Script interface {
 	Call(effect.Header, *effect.Call, Files) Act
 	Command(effect.Header, *effect.Command, Files) Act
+	Save(effect.Header, *effect.Save, Files) Act
 	Barrier(effect.Header, *effect.Barrier, Files) Act
 	Recall(effect.Header, *effect.Recall, Files) Act
 	Teach(effect.Header, *effect.Teach, Files) Act
@@ -29,6 +30,11 @@ func (a Actor) Call(h effect.Header, e *effect.Call, files Files) Act {
 // Command implements Script.
 func (a Actor) Command(h effect.Header, e *effect.Command, files Files) Act {
 	return a(effect.Order{Header: h, Effect: e}, files)
+}
+
+// Save implements Script. It only writes the file.
+func (Actor) Save(_ effect.Header, e *effect.Save, _ Files) Act {
+	return Act{Writes: Files{e.Path: e.Text}}
 }
 
 // Barrier implements Script.

@@ -289,6 +289,17 @@ func (s *simulation) Command(h effect.Header, c *effect.Command, before sim.File
 	return s.play(a, a.oneIn(2), work, finish)
 }
 
+func (s *simulation) Save(h effect.Header, save *effect.Save, before sim.Files) sim.Act {
+	a := s.begin(h, before, save.Text)
+	w := oracle.Write{Families: s.oracle.AuthorsOf(save.Text), Stage: a.Stage, Path: save.Path}
+	work := func() {
+		if s.limits.mayWrite(a.instance, w.Path) {
+			s.write(a.random, a.files, w)
+		}
+	}
+	return s.play(a, a.oneIn(2), work, func() {})
+}
+
 // format rewrites a file, which keeps its authors.
 func (s *simulation) format(_ random, files sim.Files, w oracle.Write) {
 	w.Previous = files[w.Path]

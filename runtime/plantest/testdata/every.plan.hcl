@@ -35,6 +35,11 @@ call "save" {
   inputs = { path = "notes.md", text = "" }
 }
 
+exec "extra" {
+  when    = input.n == 3
+  command = ["true"]
+}
+
 pause "first" {
   when    = input.n == 1
   message = "First?"

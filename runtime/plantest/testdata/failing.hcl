@@ -67,7 +67,7 @@ test "rounds that never come" {
   stage "twice[3].count" { runs = 0 } # want the run had no stage twice[3].count
 }
 
-test "an unscripted command, though a failure is expected" { # want save.write runs sh, and no result is scripted
+test "an unscripted command, though a failure is expected" { # want extra runs true, and no result is scripted
   inputs = { n = 3 }
   expect { status = "failed" }
 }

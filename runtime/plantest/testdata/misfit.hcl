@@ -16,7 +16,7 @@ test "names that the plan lacks" {
     reply {}
   }
   command "code" {}                    # want it names a stage of the kind agent
-  command "write" {}                   # want names no exec or check or barrier
+  command "write" {}                   # want names no exec or check or save
   stub "save" { outputs = { a = 1 } }  # want the plan has no output "a"
   expect { skipped = ["thrice"] }      # want names no stage
   stage "cuont" { runs = 0 }           # want did you mean "count"?

@@ -22,7 +22,7 @@ test "all that a run shows" {
     outputs = { ready = ["src/a.go"] }
     files   = { "src/old.txt" = "a + b\n", "src/gone/x" = null }
     changed = ["src/a.go", "src/gone/x", "src/old.txt"]
-    skipped = ["save", "first", "second"]
+    skipped = ["extra", "save", "first", "second"]
     calls   = 2
     tokens  = between(30, 31)
     usd     = 0.2

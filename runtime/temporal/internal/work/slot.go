@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -264,17 +265,16 @@ func (s *slot) closePerformer() (err error) {
 
 // requireSecrets refuses a command that needs a secret which this worker lacks.
 func (s *slot) requireSecrets(job flow.Job) error {
-	c, ok := job.Order.Effect.(*effect.Command)
-	if !ok {
-		return nil
+	var texts []string
+	switch e := job.Order.Effect.(type) {
+	case *effect.Command:
+		texts = append(slices.Collect(maps.Values(e.Env)), e.Stdin)
+	case *effect.Save:
+		texts = []string{e.Text}
 	}
 	for _, input := range s.missingSecrets {
 		revealer := effect.Revealer(job.Salt, map[string]string{input: ""})
-		needed := revealer.Replace(c.Stdin) != c.Stdin
-		for _, value := range c.Env {
-			needed = needed || revealer.Replace(value) != value
-		}
-		if needed {
+		if slices.ContainsFunc(texts, func(text string) bool { return revealer.Replace(text) != text }) {
 			host, _ := os.Hostname() // only a hint
 			return run.Failf(run.HostFailed,
 				"set %s for the worker on %s: a secret input comes from each worker's environment",

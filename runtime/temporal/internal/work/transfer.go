@@ -156,6 +156,8 @@ func withoutFiles(result effect.Result, before effect.Tree) effect.Result {
 		return &effect.CallResult{TreeChange: unchanged, Reply: r.Reply}
 	case *effect.CommandResult:
 		return &effect.CommandResult{TreeChange: unchanged}
+	case *effect.SaveResult:
+		return &effect.SaveResult{TreeChange: unchanged}
 	case *effect.ApplyResult:
 		return &effect.ApplyResult{TreeChange: unchanged}
 	}
