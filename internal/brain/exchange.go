@@ -2,6 +2,7 @@ package brain
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ func Encode(w io.Writer, lessons []Lesson) error {
 	return enc.Encode(export[Lesson]{exportSchema, append([]Lesson{}, lessons...)})
 }
 
-// Decode reads what Encode wrote, or a bare list of lessons.
+// Decode reads what Encode wrote, a bare list of lessons, or the list that dz exports.
 func Decode(data []byte) ([]Lesson, error) {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if !utf8.Valid(data) {
@@ -48,8 +49,15 @@ func Decode(data []byte) ([]Lesson, error) {
 	}
 	lessons := make([]Lesson, len(file.Lessons))
 	for i, raw := range file.Lessons {
-		lessons[i].Reward = DefaultReward
-		if err := json.Unmarshal(raw, &lessons[i]); err != nil || lessons[i].Text == "" {
+		var entry struct {
+			Lesson
+			Pattern string `json:"pattern"` // dz's name for the text
+		}
+		entry.Reward = DefaultReward
+		err := json.Unmarshal(raw, &entry)
+		entry.Text = cmp.Or(entry.Text, entry.Pattern)
+		lessons[i] = entry.Lesson
+		if err != nil || entry.Text == "" {
 			return nil, fmt.Errorf(`lesson %d is not like {"text": "...", "reward": 0.5, "domain": "..."}`, i+1)
 		}
 	}

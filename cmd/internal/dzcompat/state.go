@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"dzplan/internal/atomicfile"
@@ -23,6 +24,8 @@ const (
 	StateFile  = "run-state.json"
 	traceFile  = "trace.jsonl"
 	budgetFile = "budget.jsonl"
+	ownerFile  = "run-owner.json"
+	stateDir   = ".fa-state" // for checkpoints and the debt
 )
 
 // DefaultDir returns the directory of a run's records, from the project's root.
@@ -113,19 +116,34 @@ func (p *Plan) Export(dir string, v *run.View) error {
 	s.TraceSha256 = fmt.Sprintf("%x", sha256.Sum256(trace.Bytes()))
 	s.TraceLines = bytes.Count(trace.Bytes(), []byte("\n"))
 
-	// Without this, a resumed agent would be blamed for writing these files.
-	ignore := filepath.Join(dir, ".gitignore")
-	if _, err := os.Lstat(ignore); err != nil {
-		patterns := fmt.Appendf(nil, "/.gitignore\n/%s\n/%s\n/%s\n", StateFile, traceFile, budgetFile)
-		if err := atomicfile.Write(ignore, patterns); err != nil {
-			return err
-		}
+	if _, err := hideRecords(dir); err != nil {
+		return err
 	}
 	return errors.Join(
+		p.writeCheckpoints(dir, v),
+		p.writeDebt(dir, v),
 		atomicfile.Write(filepath.Join(dir, traceFile), trace.Bytes()),
 		atomicfile.Write(filepath.Join(dir, budgetFile), budget.Bytes()),
 		atomicfile.WriteJSON(filepath.Join(dir, StateFile), s),
 	)
+}
+
+func hideRecords(dir string) (hidden bool, err error) {
+	return hideFromGit(dir, StateFile, traceFile, budgetFile, ownerFile, stateDir)
+}
+
+// hideFromGit has git ignore files in dir, or else an agent would be blamed for writing
+// them. It reports false if dir has a .gitignore of the user's, which it leaves alone.
+func hideFromGit(dir string, names ...string) (hidden bool, err error) {
+	const ours = "/.gitignore\n"
+	path := filepath.Join(dir, ".gitignore")
+	patterns := ours + "/" + strings.Join(names, "\n/") + "\n"
+	old, err := os.ReadFile(path)
+	isOurs := bytes.HasPrefix(old, []byte(ours)) && strings.HasPrefix(patterns, string(old)) // an earlier release listed fewer
+	if !errors.Is(err, fs.ErrNotExist) && !isOurs {
+		return false, nil
+	}
+	return true, atomicfile.Write(path, []byte(patterns))
 }
 
 func (p *Plan) state(v *run.View) state {

@@ -85,6 +85,9 @@ func (p *project) allDebts() ([]debt.Debt, error) {
 		debts = append(debts, open...)
 		err = errors.Join(err, unread)
 	}
+	fromDZ, unread := p.openDZDebts()
+	debts = append(debts, fromDZ...)
+	err = errors.Join(err, unread)
 	slices.SortFunc(debts, func(a, b debt.Debt) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Stage, b.Stage)) })
 	return debts, err
 }
@@ -94,8 +97,18 @@ func (p *project) openDebts(id string) ([]debt.Debt, error) {
 	if err != nil {
 		return nil, err
 	}
-	var open []debt.Debt
-	for _, incurred := range incurredBy(view) {
+	return p.stillOpen(incurredBy(view))
+}
+
+// openDZDebts returns the open debts that dz wrote, and an error for those that it cannot read.
+func (p *project) openDZDebts() ([]debt.Debt, error) {
+	debts, unread := dzcompat.Debts(p.root)
+	open, err := p.stillOpen(debts)
+	return open, errors.Join(unread, err)
+}
+
+func (p *project) stillOpen(debts []debt.Debt) (open []debt.Debt, _ error) {
+	for _, incurred := range debts {
 		d, err := debt.At(p.root).Lookup(incurred)
 		if err != nil {
 			return nil, err
@@ -140,14 +153,20 @@ func (p *project) selectDebts(args []string) ([]debt.Debt, error) {
 	if err := p.open(); err != nil {
 		return nil, err
 	}
+	fromDZ, _ := p.openDZDebts() // `debt list` reports those that cannot be read
+	fromDZ = slices.DeleteFunc(fromDZ, func(d debt.Debt) bool { return d.Run != args[0] })
 	debts, err := p.openDebts(args[0])
+	if f, ok := errors.AsType[*run.Failure](err); ok && f.Reason == run.RunNotFound && len(fromDZ) > 0 {
+		err = nil
+	}
 	if err != nil {
 		return nil, &cli.ExitError{Code: cli.ExitUsage, Err: err}
 	}
+	debts = append(debts, fromDZ...)
 	if len(args) > 1 {
 		debts = slices.DeleteFunc(debts, func(d debt.Debt) bool {
 			own := d.Stage[strings.LastIndexByte(d.Stage, '.')+1:]
-			return !ir.Pattern(args[1]).Match(ir.Address(d.Stage), own)
+			return d.Stage != args[1] && !ir.Pattern(args[1]).Match(ir.Address(d.Stage), own)
 		})
 	}
 	if len(debts) == 0 {
@@ -180,6 +199,10 @@ by the run's record, did not write it. Only a passing review closes the debt.`,
 }
 
 func (r *reviewer) settle(cmd *cobra.Command, d debt.Debt) error {
+	if dzcompat.IsDZDebt(d) {
+		return errors.New("dz did not record what its review saw; review the work with `dzplan review --author " +
+			safetext.Line(strings.Join(d.Authors, ",")) + "` and then waive it, or settle it with `dz reqe`")
+	}
 	work, err := r.reviewedWork(cmd.Context(), d)
 	if err != nil {
 		return err
@@ -199,8 +222,20 @@ func (r *reviewer) settle(cmd *cobra.Command, d debt.Debt) error {
 	if err := debt.At(r.root).Settle(d, closing); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "settled %s %s\n", d.Run, safetext.Line(d.Stage))
-	return err
+	fmt.Fprintf(cmd.OutOrStdout(), "settled %s %s\n", d.Run, safetext.Line(d.Stage))
+	return r.closeForDZ(d)
+}
+
+// closeForDZ updates the records of a loop-plan/1 run once the last of its debts is closed.
+func (p *project) closeForDZ(closed debt.Debt) error {
+	if dzcompat.IsDZDebt(closed) {
+		return nil
+	}
+	open, err := p.openDebts(closed.Run)
+	if err != nil || len(open) > 0 {
+		return err
+	}
+	return dzcompat.CloseDebt(p.root, closed.Run)
 }
 
 // canSettle says why the review does not settle a debt, or returns nil.
@@ -236,7 +271,10 @@ func newWaive() *cobra.Command {
 			if err := debt.At(p.root).Waive(d, *reason, time.Now()); err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "waived %s %s\n", d.Run, safetext.Line(d.Stage))
+			fmt.Fprintf(cmd.OutOrStdout(), "waived %s %s\n", safetext.Line(d.Run), safetext.Line(d.Stage))
+			if err := p.closeForDZ(d); err != nil {
+				return err
+			}
 		}
 		return err
 	}

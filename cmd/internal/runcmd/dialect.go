@@ -37,6 +37,9 @@ type dialect interface {
 	// Invalid is nil unless the plan has errors.
 	reportRefusal(ctx context.Context, f *run.Failure, invalid *invalidPlan) error
 
+	// begin is called once the host has started or resumed the run.
+	begin(id string)
+
 	// finish may rewrite a result before it is reported. It returns advice on the
 	// failure, or "" for the usual advice.
 	finish(r *run.Result) (next string)
@@ -66,6 +69,7 @@ func (nativeDialect) prepareStart(*run.Settings) error            { return nil }
 func (nativeDialect) prepareResume(*run.View, *run.Changes) error { return nil }
 func (nativeDialect) changedSettingReason() run.Reason            { return run.BadUsage }
 func (nativeDialect) defaultScript() (*run.Script, error)         { return nil, nil }
+func (nativeDialect) begin(string)                                {}
 func (nativeDialect) finish(*run.Result) string                   { return "" }
 
 func (nativeDialect) comparePlans(pinned, given *ir.Program) (same, usePinned bool) {

@@ -143,11 +143,13 @@ func (d *loopPlanDialect) defaultScript() (*run.Script, error) {
 }
 
 // recordsDir returns the directory of the run's records.
-func (d *loopPlanDialect) recordsDir() string {
+func (d *loopPlanDialect) recordsDir() string { return d.recordsDirOf(d.rn.id) }
+
+func (d *loopPlanDialect) recordsDirOf(id string) string {
 	rn := d.rn
 	switch {
 	case !rn.given("run-dir"):
-		return filepath.Join(rn.request.Root, dzcompat.DefaultDir(rn.id))
+		return filepath.Join(rn.request.Root, dzcompat.DefaultDir(id))
 	case filepath.IsAbs(rn.runDir):
 		return filepath.Clean(rn.runDir)
 	}

@@ -2,6 +2,7 @@ package runcmd
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -94,6 +95,16 @@ func adviceFor(reason run.Reason) string {
 	return reason.Advice().Next
 }
 
+// begin names this process as the owner of the run's records.
+func (d *loopPlanDialect) begin(id string) {
+	if d.plan == nil {
+		return
+	}
+	if err := dzcompat.WriteOwner(d.recordsDirOf(id), cli.Version()); err != nil {
+		d.rn.console.print("warning: the run's owner was not recorded: " + err.Error())
+	}
+}
+
 // finish writes the run's records, and puts its result in the format's terms.
 func (d *loopPlanDialect) finish(r *run.Result) (next string) {
 	if d.rn.view == nil {
@@ -106,6 +117,9 @@ func (d *loopPlanDialect) finish(r *run.Result) (next string) {
 	if err := d.plan.Export(d.recordsDir(), v); err != nil {
 		d.rn.console.print("warning: the run's records were not written, but `dzplan show` can print them: " +
 			err.Error())
+	}
+	if err := errors.Join(dzcompat.RemoveOwner(d.recordsDir()), d.plan.AppendLedger(d.rn.request.Root, v)); err != nil {
+		d.rn.console.print("warning: " + err.Error())
 	}
 	r.Debts = d.plan.Graded(v, r.Debts)
 	if r.Failure == nil {

@@ -69,7 +69,11 @@ func (w *introObserver) Attach(view func() *run.View) { w.view = view }
 
 func (w *introObserver) Observe(e run.Event) {
 	w.rn.view = w.view // it can be called only once there has been an event
-	if w.rn.quiet || e.Kind != run.RunStarted && e.Kind != run.RunResumed {
+	if e.Kind != run.RunStarted && e.Kind != run.RunResumed {
+		return
+	}
+	w.rn.dialect.begin(e.Run)
+	if w.rn.quiet {
 		return
 	}
 	before := *w.view()
