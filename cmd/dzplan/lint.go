@@ -11,6 +11,7 @@ import (
 	"dzplan/cmd/internal/humanize"
 	"dzplan/cmd/internal/lintset"
 	"dzplan/internal/spell"
+	"dzplan/internal/userfile"
 	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/lint/output"
@@ -77,7 +78,8 @@ func (c *lintCommand) run(cmd *cobra.Command, paths []string) error {
 	s := cli.StreamsOf(cmd)
 	diags := result.Diagnostics
 	options := output.Options{
-		Format: output.Format(c.format), Colour: cli.Colour(s.Out), Root: request.Root, Version: cli.Version(),
+		Format: output.Format(c.format), Colour: cli.Colour(s.Out), Version: cli.Version(),
+		Root: userfile.Root(request.Root), // a forge names files from the top of the repository
 	}
 	if c.explain {
 		options.Explanations = append([]lint.Explanation{}, result.Explanations...)
