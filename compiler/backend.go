@@ -24,6 +24,10 @@ func (c *checker) backends(top *block) []*ir.Backend {
 		backend.Dir = c.loader.directory(c.where)
 		c.complete(backend, b)
 		c.checkFamilies(backend, b)
+		if c.where.module != nil && runsRelativePath(backend) {
+			c.report(diag.Errorf(ruleid.Schema, b.expr("command").Range, "a backend of a git source cannot run the relative path %q",
+				backend.Command[0]).WithFix("name a program on PATH; a run does not use the files of a git source"))
+		}
 		backends = append(backends, backend)
 	}
 	return backends
@@ -162,11 +166,15 @@ func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
 	return append(all, slices.DeleteFunc(ir.Builtins(), func(b *ir.Backend) bool { return merged[b.Name] != nil })...)
 }
 
+func runsRelativePath(b *ir.Backend) bool {
+	return len(b.Command) > 0 && !isAbsolute(b.Command[0]) && strings.Contains(b.Command[0], "/")
+}
+
 // sameBackend ignores where two blocks are, unless that changes which program they run.
 func sameBackend(a, b *ir.Backend) bool {
 	moved := *a
 	moved.Range = b.Range
-	if len(a.Command) == 0 || isAbsolute(a.Command[0]) || !strings.Contains(a.Command[0], "/") {
+	if !runsRelativePath(a) {
 		moved.Dir = b.Dir
 	}
 	return reflect.DeepEqual(&moved, b)

@@ -19,6 +19,9 @@
 package compiler
 
 import (
+	"cmp"
+	"slices"
+
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
@@ -34,6 +37,10 @@ type Options struct {
 	// Dir, and must return an fs.ErrNotExist for a file that is not there.
 	// fileset lists the disk regardless.
 	ReadFile func(path string) ([]byte, error)
+
+	// Fetch replaces dzplan.lock and the cache. It is given a git source, and returns the
+	// absolute directory of that repository's files, among which there must be no link.
+	Fetch func(source string) (dir string, err error)
 }
 
 // Compile compiles the plan at path, which may be std/NAME, with the plans that
@@ -83,6 +90,7 @@ func Analyze(path string, opts Options) *Analysis {
 
 	if main != nil && main.plan != nil {
 		program.Plan = main.plan
+		program.Defaults = slices.SortedFunc(slices.Values(l.usedDefaults), func(a, b *ir.Binding) int { return cmp.Compare(a.Name, b.Name) })
 		l.refuseWiderSandboxes(program)
 	}
 

@@ -22,6 +22,7 @@ import (
 type location struct {
 	name    string // as the user gave it, or joined to such a name
 	builtin bool
+	module  *module // that of the file in which the path was written, if it is in one
 }
 
 // resolve returns the location of a path that is written in the file at l.
@@ -29,7 +30,7 @@ func (l location) resolve(relative string) location {
 	if l.builtin {
 		return location{name: path.Join(path.Dir(l.name), relative), builtin: true}
 	}
-	return location{name: filepath.Join(filepath.Dir(l.name), filepath.FromSlash(relative))}
+	return location{name: filepath.Join(filepath.Dir(l.name), filepath.FromSlash(relative)), module: l.module}
 }
 
 // join returns the location of a path inside the directory at l.
@@ -37,7 +38,7 @@ func (l location) join(relative string) location {
 	if l.builtin {
 		return location{name: path.Join(l.name, relative), builtin: true}
 	}
-	return location{name: filepath.Join(l.name, filepath.FromSlash(relative))}
+	return location{name: filepath.Join(l.name, filepath.FromSlash(relative)), module: l.module}
 }
 
 // files finds and reads files, each of them once.
@@ -87,9 +88,10 @@ func (f *files) identity(at location) location {
 	return at
 }
 
-// directory returns the directory of a file, relative to the project root.
+// directory returns the directory of a file, relative to the project root. A run
+// does not read a module's files, so for one of those it is the root itself.
 func (f *files) directory(at location) string {
-	if at.builtin {
+	if at.builtin || at.module != nil {
 		return ""
 	}
 	dir := relativeTo(f.root, filepath.Dir(f.identity(at).name))
@@ -105,9 +107,12 @@ func (f *files) source(at location) (r readResult, first bool) {
 		return r, false
 	}
 	r.source.Name = at.name
-	if at.builtin {
+	switch {
+	case at.builtin:
 		r.source.Text, r.err = fs.ReadFile(stdlib.Plans(), at.name)
-	} else {
+	case at.outsideModule():
+		r.err = errOutsideModule
+	default:
 		r.source.Path = f.path(at.name)
 		r.source.Text, r.err = f.opts.ReadFile(r.source.Path)
 	}
@@ -129,6 +134,9 @@ func (f *files) glob(dir location, pattern string) ([]string, error) {
 	}
 	base, pattern := doublestar.SplitPattern(path.Join(".", pattern)) // the base may climb out of dir
 	root := dir.join(base)
+	if root.outsideModule() {
+		return nil, errOutsideModule
+	}
 	tree := os.DirFS(f.path(root.name))
 	if root.builtin {
 		var err error

@@ -58,5 +58,6 @@ func (c *checker) input(b *block) *ir.Input {
 	case in.Secret && in.Type.Kind != types.KindString:
 		c.typeReader().invalid(declared.source, "write `type = string`", "a secret input must be a string")
 	}
+	c.applyProjectDefault(in)
 	return in
 }

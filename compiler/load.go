@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/modules"
 	"dzplan/internal/ruleid"
 	"dzplan/internal/spell"
 	"dzplan/lang"
@@ -28,10 +29,17 @@ type loader struct {
 	declaredServers []*ir.MCPServer    // likewise
 	silenced        []ir.Silence
 	hasSandbox      bool // a plan has a sandbox block
+
+	modules      map[modules.Module]*module
+	defaults     map[string]*ir.Expr // the project's, by input
+	usedDefaults []*ir.Binding
 }
 
 func newLoader(opts Options) *loader {
-	return &loader{files: newFiles(opts), units: map[location]*unit{}, unread: map[location]int{}}
+	return &loader{
+		files: newFiles(opts), units: map[location]*unit{}, unread: map[location]int{},
+		modules: map[modules.Module]*module{},
+	}
 }
 
 func (l *loader) report(diags ...diag.Diagnostic) {
@@ -57,7 +65,11 @@ func (l *loader) callee(from location, source string, at diag.Range) *unit {
 			WithFix("write a path relative to this plan, or std/NAME"))
 		return nil
 	}
-	return l.plan(from.resolve(source), at)
+	where, ok := l.locate(from, source, at)
+	if !ok {
+		return nil
+	}
+	return l.plan(where, at)
 }
 
 func isAbsolute(path string) bool { return strings.HasPrefix(path, "/") || filepath.IsAbs(path) }
@@ -150,6 +162,9 @@ func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagn
 	}
 	d := diag.Errorf(ruleid.UnknownReference, at, "cannot read %q: %v", where.name, r.err).
 		WithFix("name a file that you can read")
+	if errors.Is(r.err, errOutsideModule) {
+		d = d.WithFix("take the value as an input, or move the file into that repository")
+	}
 	if errors.Is(r.err, fs.ErrNotExist) {
 		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).
 			WithFix("check the path; in a plan it starts from the plan's own directory")
@@ -163,13 +178,14 @@ func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagn
 func (l *loader) parse(where location, src syntax.Source) *unit {
 	if !where.builtin {
 		src.ReadFile = func(path string) ([]byte, error) {
+			imported := where.resolve(relativeTo(realPath(filepath.Dir(src.Path)),
+				filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))))
+			if imported.outsideModule() {
+				return nil, errOutsideModule
+			}
 			text, err := l.opts.ReadFile(path)
 			if err == nil {
-				relative := relativeTo(realPath(filepath.Dir(src.Path)),
-					filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)))
-				l.analysis.Files = append(l.analysis.Files, syntax.Source{
-					Name: where.resolve(relative).name, Path: path, Text: text,
-				})
+				l.analysis.Files = append(l.analysis.Files, syntax.Source{Name: imported.name, Path: path, Text: text})
 			}
 			return text, err
 		}

@@ -13,6 +13,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/ruleid"
+	"dzplan/internal/values"
 	"dzplan/lang/diag"
 )
 
@@ -31,6 +32,9 @@ func (r *resolver) pathValue(name string, at diag.Range) *ir.Expr {
 
 // modulePath is absolute for a plan outside the project, which a worktree cannot reach by "..".
 func (u *unit) modulePath() string {
+	if u.where.module != nil {
+		return sharedPath
+	}
 	dir := cmp.Or(u.loader.directory(u.where), ".")
 	if !filepath.IsLocal(dir) {
 		return filepath.ToSlash(filepath.Join(u.loader.root, dir))
@@ -61,6 +65,43 @@ func (c *checker) readsModulePath(e *ir.Expr, seen map[*attr]bool) bool {
 		if source != nil && source.tree != nil && !seen[source] {
 			seen[source] = true
 			found = found || c.readsModulePath(source.tree, seen)
+		}
+		return !found
+	})
+	return found
+}
+
+// sharedPath is path.module in a file of a git source. Those files are checked at compile
+// time only, and workspaces and workers do not have them, so no such directory exists.
+const sharedPath = ".dzplan/git-source"
+
+// refuseSharedPaths reports each attribute that would take a git source's path.module into the run.
+func (c *checker) refuseSharedPaths(b *block) {
+	if c.where.module == nil || len(c.modulePaths) == 0 || b.spec.Open {
+		return
+	}
+	for _, a := range b.attrs {
+		if c.holdsSharedPath(a, map[*attr]bool{}) {
+			c.report(diag.Errorf(ruleid.Schema, a.at, "%s uses path.module, but a run does not have the files of a git source", a.spec.Name).
+				WithFix(`read the file at compile time, as in shell(file("check.sh"))`))
+		}
+	}
+	for _, inner := range b.blocks {
+		c.refuseSharedPaths(inner)
+	}
+}
+
+func (c *checker) holdsSharedPath(a *attr, seen map[*attr]bool) (found bool) {
+	if seen[a] || a.checked.Expr == nil {
+		return false
+	}
+	seen[a] = true
+	a.checked.Walk(func(e *ir.Expr) bool {
+		if e.Op == ir.OpLocal {
+			found = found || c.holdsSharedPath(c.localAttr(e), seen)
+		} else if e.Op == ir.OpConst {
+			text, _ := values.Encode(e.Value) // a constant always has a JSON form
+			found = found || strings.Contains(string(text), sharedPath)
 		}
 		return !found
 	})

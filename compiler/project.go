@@ -31,6 +31,8 @@ func (l *loader) project() *ir.Program {
 	p.MCP = c.mcpServers(top)
 	p.Invariants = c.invariants(top)
 	p.Silenced = u.silences()
+	c.addIncludes(p, top)
+	l.defaults = c.defaults(top.first("defaults"))
 	if b := top.first("secrets"); b != nil {
 		c.constants(b)
 		p.AllowSecrets = b.texts("allow")
@@ -51,6 +53,7 @@ func (l *loader) project() *ir.Program {
 			}
 		}
 	}
+	p.SettingsFiles = l.settingsFiles(u.where)
 	return p
 }
 

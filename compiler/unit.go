@@ -61,6 +61,7 @@ func (u *unit) compilePlan() {
 	u.loader.declared = append(u.loader.declared, c.backends(top)...)
 	u.loader.declaredServers = append(u.loader.declaredServers, c.mcpServers(top)...)
 	invariants := c.invariants(top)
+	c.refuseSharedPaths(top)
 	if !u.tooLarge() && !u.malformed {
 		u.plan = lowerer{u}.lower(invariants)
 	}

@@ -130,12 +130,17 @@ var projectFile = sync.OnceValue(func() *Block {
 				Name: "same_family", Type: types.Enum("refuse", "debt"), Phase: Constant,
 				Doc: "With \"debt\", every review may fall back on an author's family and record a debt.",
 			},
+			{
+				Name: "include", Type: types.String, OneOrMany: true, Phase: Constant,
+				Doc: "Files of backends and invariants to add: paths relative to this file, or git::URL//PATH?ref=REF.",
+			},
 		},
 		Blocks: []*Block{
 			backendBlock(),
 			mcpBlock(),
 			invariantBlock(),
 			sandboxBlock(),
+			{Type: "defaults", Single: true, Open: true, Doc: "Defaults for the inputs of the plan that a command names."},
 			{
 				Type: "lint", Single: true, Doc: "Settings for lint.",
 				Attrs: []Attr{{

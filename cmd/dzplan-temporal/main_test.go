@@ -35,6 +35,7 @@ func TestOnAServer(t *testing.T) {
 	start("pause", pause)
 	start("secrets", secrets)
 	start("checks", checks)
+	start("shared", shared)
 }
 
 func checks(m *team) {
@@ -49,6 +50,13 @@ func checks(m *team) {
 	later.exits(0)
 	assert.Equal(m, []string{"alpha", "beta", "beta"}, strings.Fields(read(m.note("calls"))))
 	assert.Contains(m, read(later.stderr), "beta is tried first, because alpha reached its usage limit")
+}
+
+func shared(m *team) {
+	source, _ := testenv.PinModule(m, m.clone, "lib.plan.hcl", read(filepath.Join(m.files, "lib.plan.hcl")))
+	require.Contains(m, read(filepath.Join(m.clone, "plan.hcl")), source)
+	m.worker("north", 1)
+	assert.Equal(m, "from the project\n", m.start("run", "plan.hcl", "--json").exits(0).Outputs["text"])
 }
 
 func race(m *team) {

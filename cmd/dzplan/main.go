@@ -11,6 +11,7 @@ import (
 
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/doctorcmd"
+	"dzplan/cmd/internal/getcmd"
 	"dzplan/cmd/internal/initcmd"
 	"dzplan/cmd/internal/reviewcmd"
 	"dzplan/cmd/internal/runcmd"
@@ -43,7 +44,7 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 	const other = "Other commands:"
 	group("Run a plan:", newDemo(), runcmd.NewRun(runcmd.Local), runcmd.NewResume(runcmd.Local), reviewcmd.NewReview())
 	group("Check a plan without running it:", newLint(), newCost(), newRender(), newCompile(), testcmd.New())
-	group("Write plans:", initcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
+	group("Write plans:", initcmd.New(), getcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
 	group("Manage runs:", newRuns(), showcmd.NewShow(showcmd.Local),
 		newRevert(), newClean(), reviewcmd.NewDebt(), doctorcmd.New())
 	group(other, newBrain(), newVersion())

@@ -28,7 +28,7 @@ import (
 func excludedFromDigest(owner reflect.Type, field string) bool {
 	switch owner {
 	case reflect.TypeFor[Program]():
-		return field == "Digest" || field == "Silenced" || field == "Partial" || field == "Imported"
+		return field == "Digest" || field == "Silenced" || field == "Partial" || field == "Imported" || field == "SettingsFiles"
 	case reflect.TypeFor[Backend]():
 		return field == "Dir" || field == "Range"
 	}

@@ -33,6 +33,13 @@ type Program struct {
 	AllowSecrets []string     `json:"allow_secrets,omitempty"` // globs of files that may hold credentials
 	Silenced     []Silence    `json:"silenced,omitempty"`
 
+	// Defaults holds the project's defaults that Plan.Inputs have taken, by name.
+	Defaults []*Binding `json:"defaults,omitempty"`
+
+	// SettingsFiles are the files that dzplan.hcl includes or reads, from the project
+	// root. They are not part of the digest.
+	SettingsFiles []string `json:"settings_files,omitempty"`
+
 	// Imported is set if the plan was written in another tool's format. Only the
 	// command line reads the document, to answer in that tool's terms.
 	Imported *Imported `json:"imported,omitempty"`

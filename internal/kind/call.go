@@ -12,7 +12,7 @@ var callDefinition = Definition{
 	Attrs: []Attr{
 		{
 			Name: AttrSource, Type: types.String, Phase: Constant, Required: true, constraint: NotEmpty,
-			Doc: "A path relative to this plan, or std/NAME.",
+			Doc: "A path relative to this plan, std/NAME, or git::URL//PATH?ref=REF.",
 		},
 		{Name: AttrInputs, Type: types.Any, Doc: "The callee's inputs, by name."},
 	},

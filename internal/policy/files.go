@@ -11,7 +11,7 @@ var (
 		".github/{workflows,actions}/**", ".{ci,circleci,buildkite}/**", ".gitlab-ci.yml", ".travis.yml",
 		"azure-pipelines.yml", "bitbucket-pipelines.yml", "**/Jenkinsfile", ".pre-commit-config.yaml",
 	}
-	plans = []string{"**/*.plan.{hcl,cue,json}", "**/dzplan.hcl"}
+	plans = []string{"**/*.plan.{hcl,cue,json}", "**/dzplan.{hcl,lock}"}
 )
 
 // JudgesWork reports whether a file decides how work is judged, so that a change

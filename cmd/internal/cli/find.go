@@ -38,13 +38,16 @@ func FindFiles(dir string, wanted func(name string) bool) ([]string, error) {
 // ProjectPlans returns the plans of the project at root. Outside git, root is just
 // the working directory, which may be a whole home directory, so the search is
 // shallow and skips what it cannot read.
-func ProjectPlans(root string) []string {
+func ProjectPlans(root string) []string { return ProjectFiles(root, IsPlanName) }
+
+// ProjectFiles is like [ProjectPlans], for the files whose names are wanted.
+func ProjectFiles(root string, wanted func(name string) bool) []string {
 	const depth = 3
 	found, ok := listedByGit(root)
 	if !ok {
 		found, _ = listedOnDisk(root, depth)
 	}
-	return existing(root, found, IsPlanName)
+	return existing(root, found, wanted)
 }
 
 func existing(dir string, found []string, wanted func(name string) bool) []string {

@@ -126,7 +126,7 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 		if err := rn.refuseErrors(diags); err != nil {
 			return nil, err
 		}
-		return withBackends(v.Program, project.Backends), nil
+		return withBackends(v.Program, project), nil
 	}
 	if err := cli.CheckPlanPath(path); err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 		}
 		return program, nil
 	}
-	pinned := withBackends(v.Program, program.Backends)
+	pinned := withBackends(v.Program, program)
 	same, usePinned := rn.dialect.comparePlans(pinned, program)
 	if usePinned {
 		program = pinned
@@ -164,11 +164,11 @@ func (rn *runner) choosePlan(v *run.View, path string) (*ir.Program, error) {
 
 // withBackends returns p plus the backend blocks that the project has added since p
 // was pinned. A backend that p already declares is left as it is.
-func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
+func withBackends(p, project *ir.Program) *ir.Program {
 	declared := func(b *ir.Backend) bool { return b != nil && b.Range != diag.Range{} }
 	merged := *p
 	changed := false
-	for _, b := range backends {
+	for _, b := range project.Backends {
 		if declared(b) && !declared(p.Backend(b.Name)) {
 			builtin := func(old *ir.Backend) bool { return old.Name == b.Name }
 			merged.Backends = append(slices.DeleteFunc(slices.Clone(merged.Backends), builtin), b)
@@ -187,6 +187,7 @@ func withBackends(p *ir.Program, backends []*ir.Backend) *ir.Program {
 		}
 		return 1
 	})
+	merged.SettingsFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.SettingsFiles, project.SettingsFiles))))
 	merged.Digest = merged.Sum()
 	return &merged
 }
