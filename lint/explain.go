@@ -20,6 +20,9 @@ type Explanation struct {
 	Answer Answer
 	Reason string
 	Range  diag.Range
+
+	// Unconfined names the stages outside a sandbox, on whose conduct an answer other than Refused rests.
+	Unconfined []string
 }
 
 // An Answer is what lint found out.
@@ -47,6 +50,9 @@ func (p *pass) explains() bool { return p.options.Explain && !p.Program.Partial 
 // explain records an explanation. Of those for several calls or items, it keeps the worst.
 func (p *pass) explain(e Explanation) {
 	e.Plan = p.Program.Plan.Range.File
+	if e.Answer == Refused {
+		e.Unconfined = nil
+	}
 	key := explanationKey{e.Kind, e.Name, e.Range}
 	i, ok := p.explained[key]
 	switch {
@@ -66,12 +72,13 @@ func (p *pass) explainReviews() {
 	if !p.explains() {
 		return
 	}
+	unconfined := p.unconfinedAuthors()
 	for _, n := range p.Nodes {
 		if n.Traits.Reviews() {
 			answer := p.reviews.Answer(n)
 			p.explain(Explanation{
 				Kind: string(n.Kind), Name: n.QualifiedName(), Range: n.Range,
-				Answer: reviewAnswers[answer.Outcome], Reason: answer.Reason,
+				Answer: reviewAnswers[answer.Outcome], Reason: answer.Reason, Unconfined: unconfined,
 			})
 		}
 	}
@@ -98,7 +105,7 @@ func (t *invariantCheck) leaveToRun(format string, args ...any) {
 
 // explanation returns the answer, once the invariant has been tested.
 func (t *invariantCheck) explanation() Explanation {
-	e := Explanation{Kind: "invariant", Name: t.Name, Range: t.Range, Answer: LeftToRun}
+	e := Explanation{Kind: "invariant", Name: t.Name, Range: t.Range, Answer: LeftToRun, Unconfined: t.unconfined(t.Nodes)}
 	switch {
 	case t.refusal != "":
 		e.Answer = Refused

@@ -30,6 +30,8 @@ func TestOnAServer(t *testing.T) {
 		start("remote", remote)
 		start("cancel", cancel)
 	})
+	start("receipt", receipt)
+	start("pushed", pushed)
 	start("race", race)
 	start("workspace", workspace)
 	start("pause", pause)

@@ -13,6 +13,7 @@ import (
 	"dzplan/cmd/internal/doctorcmd"
 	"dzplan/cmd/internal/getcmd"
 	"dzplan/cmd/internal/initcmd"
+	"dzplan/cmd/internal/receiptcmd"
 	"dzplan/cmd/internal/reviewcmd"
 	"dzplan/cmd/internal/runcmd"
 	"dzplan/cmd/internal/showcmd"
@@ -47,6 +48,7 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 	group("Write plans:", initcmd.New(), getcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
 	group("Manage runs:", newRuns(), showcmd.NewShow(showcmd.Local),
 		newRevert(), newClean(), reviewcmd.NewDebt(), doctorcmd.New())
+	group("Record and check the evidence for commits:", receiptcmd.NewAttest(), receiptcmd.NewVerify())
 	group(other, newBrain(), newVersion())
 	root.SetHelpCommandGroupID(other)
 	root.SetCompletionCommandGroupID(other)

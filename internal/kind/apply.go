@@ -24,6 +24,7 @@ var applyDefinition = Definition{
 		},
 		{Name: AttrMessage, Type: types.String, content: true, Doc: "The commit's message."},
 		{Name: AttrProtect, Form: Globs, Type: texts, Doc: "Paths that the patches must not touch."},
+		{Name: AttrAttest, Type: types.Bool, Doc: "Attach a [receipt](receipts.md) to the commit."},
 	},
 	Gives: []Field{
 		{Name: FieldFiles, Type: texts, Doc: "The files that the patches touch."},

@@ -9,6 +9,7 @@ const (
 	AttrAttach       = "attach"
 	AttrAttachFiles  = "attach_files"
 	AttrAttempts     = "attempts"
+	AttrAttest       = "attest"
 	AttrAuthors      = "authors"
 	AttrCarry        = "carry"
 	AttrCommand      = "command"

@@ -18,6 +18,7 @@ type jsonExplanation struct {
 	Name   string      `json:"name"`
 	Answer lint.Answer `json:"answer"`
 	jsonPlace
+	Unconfined []string `json:"unconfined,omitempty"`
 }
 
 type jsonDiagnostic struct {
@@ -52,7 +53,7 @@ func jsonReportOf(diags diag.List, explanations []lint.Explanation) jsonReport {
 		report.Explanations = []jsonExplanation{}
 	}
 	for _, e := range explanations {
-		entry := jsonExplanation{e.Plan, e.Kind, e.Name, e.Answer, jsonPlaceOf(e.Reason, e.Range)}
+		entry := jsonExplanation{e.Plan, e.Kind, e.Name, e.Answer, jsonPlaceOf(e.Reason, e.Range), e.Unconfined}
 		report.Explanations = append(report.Explanations, entry)
 	}
 	return report

@@ -63,6 +63,9 @@ func (t textWriter) explanation(e lint.Explanation) {
 	accent := map[lint.Answer]style{lint.Proved: green, lint.LeftToRun: cyan, lint.Refused: red}[e.Answer]
 	answer := t.paint(accent, strings.ReplaceAll(string(e.Answer), "-", " "))
 	fmt.Fprintf(t, "  %s %q: %s: %s\n", e.Kind, e.Name, answer, safetext.Line(e.Reason))
+	if len(e.Unconfined) > 0 {
+		fmt.Fprintf(t, "    rests on an unconfined shell in: %s\n", safetext.Line(strings.Join(e.Unconfined, ", ")))
+	}
 }
 
 func (t textWriter) diagnostic(d diag.Diagnostic) {

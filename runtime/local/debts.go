@@ -8,6 +8,21 @@ import (
 
 // openDebts returns the addresses of the reviews whose debts nobody has closed.
 func (h *Host) openDebts(v *run.View) (open []ir.Address, err error) {
+	closed, err := h.closedDebts(v)
+	if err != nil {
+		return nil, err
+	}
+	for _, owed := range v.Debts {
+		if _, isClosed := closed[owed.Stage]; !isClosed {
+			open = append(open, owed.Stage)
+		}
+	}
+	return open, nil
+}
+
+// closedDebts returns the run's debts that were settled or waived, by review.
+func (h *Host) closedDebts(v *run.View) (map[ir.Address]debt.Debt, error) {
+	closed := map[ir.Address]debt.Debt{}
 	for _, owed := range v.Debts {
 		at := v.StartedAt // for a review that a new plan no longer has
 		for s := range v.All() {
@@ -19,9 +34,9 @@ func (h *Host) openDebts(v *run.View) (open []ir.Address, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.State == debt.Open {
-			open = append(open, owed.Stage)
+		if d.State != debt.Open {
+			closed[owed.Stage] = d
 		}
 	}
-	return open, nil
+	return closed, nil
 }

@@ -96,13 +96,10 @@ func stepsOf(ctx context.Context, store *snapshot.Store, h *history.History) ([]
 	}
 	h.Apply(history.Fact{Resumed: &history.Resumed{Digest: h.Digest}})
 	h.Apply(history.Fact{Observed: &history.Observed{Tree: now}})
-	index := provenance.Of(h)
-	comparisons, err := store.ComparePairs(ctx, index.ToCompare())
+	index, err := completeIndex(ctx, store, h)
 	if err != nil {
 		return nil, err
 	}
-	h.Apply(history.Fact{Compared: comparisons})
-	index.Update()
 	return index.Steps(), nil
 }
 

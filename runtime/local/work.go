@@ -44,14 +44,10 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 	defer trees.Close()
 
 	b := &workBuilder{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
-	// A run that was killed, or is of the first release, has not compared all its trees.
-	b.index = provenance.Of(&f.history)
-	comparisons, err := trees.ComparePairs(ctx, b.index.ToCompare())
+	b.index, err = completeIndex(ctx, trees, &f.history)
 	if err != nil {
 		return Work{}, err
 	}
-	f.history.Apply(history.Fact{Compared: comparisons})
-	b.index.Update()
 
 	if in := f.history.Instances[stage]; stage == "" {
 		b.run(&f.history)
@@ -63,6 +59,19 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 	slices.Sort(b.Authors)
 	b.Authors = slices.Compact(b.Authors)
 	return b.Work, b.err
+}
+
+// completeIndex returns the index of a history, after adding in memory the comparisons
+// that a run lacks if it was killed, or is of the first release.
+func completeIndex(ctx context.Context, trees *snapshot.Store, h *history.History) (*provenance.Index, error) {
+	index := provenance.Of(h)
+	comparisons, err := trees.ComparePairs(ctx, index.ToCompare())
+	if err != nil {
+		return nil, err
+	}
+	h.Apply(history.Fact{Compared: comparisons})
+	index.Update()
+	return index, nil
 }
 
 // Diff returns the project's change from one git revision to another or, if to

@@ -111,8 +111,9 @@ var advice = []Advice{
 			"allow a fixture's path in `dzplan.hcl` and use `--replan`."},
 	{PathEscape, Failed, "A path, or a symbolic link on it, leads out of the workspace.",
 		"Remove the link and resume, or `--redo` the stage that gave the path."},
-	{InvariantBroken, Failed, "A stage would act on files or patches that lack a verdict which an invariant requires.",
-		"Resume with `--redo` for the verdict or for the stage that chose the patch, or change the plan and use `--replan`."},
+	{InvariantBroken, Failed, "A stage would act on files or patches that lack a verdict which an invariant requires, or an agent pushed.",
+		"Resume with `--redo` for the verdict or for the stage that chose the patch, or change the plan and use `--replan`. " +
+			"After a push, check the remote first."},
 	{ValueTooLarge, Failed, "An expression read a value of more than 16 MiB.",
 		"Pass the data as a file, such as `stdout_file`, and use `--replan`."},
 	{InexactFileName, Failed,

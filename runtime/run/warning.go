@@ -36,6 +36,8 @@ const (
 	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
 	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
 	RefusedHost   WarningKind = "refused-host"   // a host that the sandbox kept a stage from reaching
+	NoReceipt     WarningKind = "no-receipt"     // an apply could not attest its work
+	Pushed        WarningKind = "pushed"         // the remote branches that were pushed to during a call
 )
 
 var warningFormats = map[WarningKind]string{
@@ -45,6 +47,8 @@ var warningFormats = map[WarningKind]string{
 	NestedWorktree:   "a nested git worktree was left, whose work no patch or diff has: %s",
 	DeniedTools:      "it was denied: %s",
 	BackendNotice:    "%s",
+	NoReceipt:        "no receipt was written, since %s",
+	Pushed:           "there was a push to %s while it ran",
 	DiscardedWork:    "%s",
 	RefusedHost:      "%s",
 	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",

@@ -9,6 +9,9 @@ type Apply struct {
 
 	// Target is set for a commit in a checkout that a person also uses.
 	Target *Target `json:"target,omitempty"`
+
+	// Attest, if set, goes in a receipt on the commit.
+	Attest *Attestation `json:"attest,omitempty"`
 }
 
 // A Target is where a commit belongs.
@@ -31,6 +34,9 @@ type ApplyResult struct {
 	Branch string `json:"branch,omitempty"`
 
 	Moved *TargetMoved `json:"moved,omitempty"` // if set, nothing was changed
+
+	// Receipt is the one that was written, for a host whose checkout does not last.
+	Receipt string `json:"-"`
 }
 
 // Trees implements Effect.

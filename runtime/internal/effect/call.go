@@ -68,6 +68,9 @@ type CallResult struct {
 	// Hidden are the files of a review's diffs that the reviewer could not read.
 	Hidden []FileName `json:"hidden,omitempty"`
 
+	// Pushed are the remote branches that were pushed to during the call, and not during a command.
+	Pushed []string `json:"pushed,omitempty"`
+
 	Warnings []run.Warning `json:"warnings,omitempty"`
 }
 

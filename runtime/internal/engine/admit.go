@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/policy"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
@@ -123,7 +124,7 @@ func (t *task) needsSnapshot() bool {
 	if traits.CallsModel || len(t.claim.writes) > 0 && !traits.AppliesPatches {
 		return true
 	}
-	if slices.ContainsFunc(t.guardedBy(), func(r *rule) bool { return r.Fresh }) {
+	if t.stage.Attrs[kind.AttrAttest] != nil || slices.ContainsFunc(t.guardedBy(), func(r *rule) bool { return r.Fresh }) {
 		return true
 	}
 	plan := t.frame.plan

@@ -14,6 +14,7 @@ type applyArgs struct {
 	Mode    string      `attr:"mode"`
 	Message string      `attr:"message"`
 	Protect []string    `attr:"protect"`
+	Attest  bool        `attr:"attest"`
 }
 
 func init() {
@@ -50,6 +51,9 @@ func runApply(t *task, args applyArgs) {
 		}
 		if apply.Target != nil {
 			apply.Target.Ref = t.engine.history.Target
+		}
+		if args.Attest {
+			apply.Attest = t.attestation(args.Mode)
 		}
 		orderRepeatable(t, apply, func(r effect.ApplyResult) {
 			t.recordChange(r.TreeChange, 0)

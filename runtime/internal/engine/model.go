@@ -378,6 +378,7 @@ func (c *caller) receive(candidate *retry.Candidate, status effect.Status, r rep
 			ended.Failure = t.userWorkLostFailure(ended.Lost, files)
 		}
 	}
+	ended = t.notePushes(r.Pushed, ended)
 	if ended.State == "" {
 		t.await(c.next)
 		return

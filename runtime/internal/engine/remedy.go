@@ -45,6 +45,10 @@ func (t *task) addRemedy(r *run.Remedy) {
 		addRefusals(r, last.refusalsReadBy(t.stage.Attrs[kind.AttrUntil]))
 		r.Replan = true
 	case run.InvariantBroken:
+		if t.hasPushed() {
+			r.Accept = append(r.Accept, t.addr)
+			return
+		}
 		addRefusals(r, t.refusalsInRules())
 		r.Redo = append(r.Redo, t.producers()...)
 		r.Replan = true

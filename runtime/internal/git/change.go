@@ -52,7 +52,7 @@ type Change struct {
 
 // DiffTrees lists the paths that differ between two trees of any repository, in order.
 func DiffTrees(ctx context.Context, g Runner, from, to string) ([]Change, error) {
-	out, err := g.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--end-of-options", from, to)
+	out, err := g.Run(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", "--end-of-options", from, to)
 	if err != nil {
 		return nil, err
 	}

@@ -399,7 +399,8 @@ func (h *History) fork(in *Instance, f *Forked) {
 	}
 	delete(h.firsts, in.Address)
 	h.Warnings = slices.DeleteFunc(h.Warnings, func(w Warning) bool {
-		return w.Workspace == in.Address && w.Kind != run.OutsideWorkspace // the checkout is still changed
+		lasts := w.Kind == run.OutsideWorkspace || w.Kind == run.Pushed // the checkout or the remote is still changed
+		return w.Workspace == in.Address && !lasts
 	})
 	in.Forked = f
 	in.ForkSeq = h.Seq

@@ -70,6 +70,9 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	}
 	defer killOrphans()
 
+	endPushWatch := h.watchPushes()
+	defer func() { out.Pushed = endPushWatch() }()
+
 	began := time.Now().Add(-fileClockLag)
 	inputs := &callInputs{h: h, ctx: ctx, record: h.newCallRecord(req.Backend.Name)}
 	out.Reply, err = h.runCall(ctx, c, req, inputs)

@@ -45,6 +45,7 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 			return out, err
 		}
 	}
+	defer h.ignorePushes()()
 	var refBefore string
 	if c.WatchRef {
 		refBefore = h.CurrentRef(h.ctx)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -71,6 +72,8 @@ type Performer struct {
 	revealer *strings.Replacer
 	toolEnv  []string
 	locks    pathLocks
+
+	pushWatches sync.Map // a *pushWatch for each workspace
 }
 
 // New returns once no process of an earlier invocation of the run is alive, which

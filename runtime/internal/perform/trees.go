@@ -59,7 +59,11 @@ func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 	if err == nil {
 		err = h.saveWorktree()
 	}
-	return effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}, err
+	result := effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}
+	if err == nil {
+		result.Receipt, err = h.attest(a, applied.Commit)
+	}
+	return result, err
 }
 
 func (h *handler) Verify(v *effect.Verify) (effect.VerifyResult, error) {

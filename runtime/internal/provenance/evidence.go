@@ -73,16 +73,15 @@ func (e *evidence) addEdges(v *verdict) {
 
 // reviewsOf returns the reviews whose diffs end a chain from the base to this content.
 func (e *evidence) reviewsOf(path effect.FileName, content effect.Content) []*verdict {
-	reached := map[effect.Content]bool{e.contents.at(e.base, path): true}
-	for grew := true; grew; {
-		grew = false
-		for _, step := range e.edges[path] {
-			if (step.whole || reached[step.from]) && !reached[step.to] {
-				reached[step.to] = true
-				grew = true
-			}
+	starts := []effect.Content{e.contents.at(e.base, path)}
+	next := map[effect.Content][]effect.Content{}
+	for _, step := range e.edges[path] {
+		next[step.from] = append(next[step.from], step.to)
+		if step.whole {
+			starts = append(starts, step.to)
 		}
 	}
+	reached := Reachable(starts, func(from effect.Content) []effect.Content { return next[from] })
 	var reviews []*verdict
 	for _, step := range e.edges[path] {
 		if step.to == content && (step.whole || reached[step.from]) && !slices.Contains(reviews, step.by) {
@@ -90,6 +89,20 @@ func (e *evidence) reviewsOf(path effect.FileName, content effect.Content) []*ve
 		}
 	}
 	return reviews
+}
+
+// Reachable returns the contents to which chains of diffs lead from some starts.
+// It calls next once for each, to get the contents that one diff leads to.
+func Reachable(starts []effect.Content, next func(effect.Content) []effect.Content) map[effect.Content]bool {
+	reached := map[effect.Content]bool{}
+	queue := slices.Clone(starts)
+	for i := 0; i < len(queue); i++ {
+		if content := queue[i]; !reached[content] {
+			reached[content] = true
+			queue = append(queue, next(content)...)
+		}
+	}
+	return reached
 }
 
 // saw reports whether a verdict covers a path, and its tree had this content there.

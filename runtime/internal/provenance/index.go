@@ -50,7 +50,8 @@ type observation struct {
 type stage struct {
 	*history.Started
 	workspace *workspace
-	span      *span // its latest
+	found     effect.Tree // the workspace as last seen when it started
+	span      *span       // its latest
 }
 
 type patchID struct {
@@ -204,6 +205,7 @@ func (x *Index) start(addr ir.Address, started *history.Started) {
 	if !x.contents.mentioned[started.Before] { // the first release recorded no Observed
 		x.observe(s.workspace, started.Before)
 	}
+	s.found = s.workspace.latest.tree
 	if traits := kind.Of(started.Kind); traits.CarriesAuthors() || traits.AppliesPatches {
 		x.beginSpan(addr, s)
 	}

@@ -83,6 +83,9 @@ func (s *slot) upload(hb *heartbeat, job flow.Job, report *flow.Report) error {
 		if applied.Branch != "" {
 			applied.Branch, err = s.refs.PushCommitBranch(ctx, applied.Commit)
 		}
+		if err == nil && applied.Receipt != "" {
+			err = s.Remote.PushReceipt(ctx, applied.Commit, applied.Receipt)
+		}
 		if err != nil {
 			return err
 		}
@@ -153,7 +156,7 @@ func withoutFiles(result effect.Result, before effect.Tree) effect.Result {
 	unchanged := effect.TreeChange{Before: before, Tree: before}
 	switch r := result.(type) {
 	case *effect.CallResult:
-		return &effect.CallResult{TreeChange: unchanged, Reply: r.Reply}
+		return &effect.CallResult{TreeChange: unchanged, Reply: r.Reply, Pushed: r.Pushed}
 	case *effect.CommandResult:
 		return &effect.CommandResult{TreeChange: unchanged}
 	case *effect.SaveResult:
