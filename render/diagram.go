@@ -55,6 +55,9 @@ func newDiagram(program *ir.Program, options Options) *diagram {
 	for _, breach := range report.Breaches {
 		d.showBreach(breach)
 	}
+	if !options.Expand {
+		d.collapseLibraryCalls()
+	}
 	walk(d.nodes, func(n *node) {
 		if n.paint != (paint{}) && !slices.Contains(d.legend, n.paint) {
 			d.legend = append(d.legend, n.paint)
@@ -107,8 +110,12 @@ func (n *node) description() string { return truncate(n.stage.Text(kind.AttrDesc
 // notesOf returns the few facts about a stage that a diagram has room for.
 func notesOf(s *ir.Stage, known inputs) []string {
 	var notes []string
+	description := strings.TrimSuffix(truncate(s.Text(kind.AttrDescription), descriptionWidth), ".")
+	if description != "" {
+		notes = append(notes, description)
+	}
 	note := func(format, attr string) {
-		if e := s.Attrs[attr]; e != nil {
+		if e := s.Attrs[attr]; e != nil && (description == "" || !isSourceText(attr)) {
 			if !isCondition(attr) {
 				e = known.fold(e)
 			}
@@ -143,7 +150,7 @@ func notesOf(s *ir.Stage, known inputs) []string {
 	case kind.PerItem:
 		if over := known.fold(s.Attrs[kind.AttrOver]); over.Op == ir.OpConst && over.Value.CanIterateElements() {
 			notes = append(notes, fmt.Sprint(over.Value.LengthInt(), " items"))
-		} else {
+		} else if description == "" {
 			notes = append(notes, "for each of "+truncate(over.String(), noteWidth))
 		}
 		note("at most %s items", kind.AttrMaxItems)
@@ -161,6 +168,11 @@ func notesOf(s *ir.Stage, known inputs) []string {
 		notes = append(notes, "may fail")
 	}
 	return notes
+}
+
+// isSourceText reports whether an attribute says what a stage does, which its description says better.
+func isSourceText(attr string) bool {
+	return isCondition(attr) || attr == kind.AttrCommand || attr == kind.AttrFiles || attr == kind.AttrMessage
 }
 
 // isCondition reports whether an attribute says more as written than as true or false.

@@ -36,6 +36,7 @@ type Options struct {
 	Format Format
 	Lint   lint.Options // inputs and overrides, which decide routes and invariants
 	Run    *run.View    // if set, stages are coloured by outcome and not by family
+	Expand bool         // draw the stages inside calls of library plans
 	Colour bool         // Text may use a terminal's colours
 }
 

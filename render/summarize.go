@@ -12,6 +12,9 @@ import (
 // noteWidth is the most characters in one line of a label.
 const noteWidth = 44
 
+// descriptionWidth is the same for a stage's description.
+const descriptionWidth = 64
+
 // summarize is an expression as short prose: texts without their quotes, and the
 // elements of a list side by side.
 func summarize(e *ir.Expr) string { return truncate(strings.Join(words(e), " "), noteWidth) }

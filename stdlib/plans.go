@@ -9,10 +9,10 @@ import (
 // PlanPrefix opens the source of a built-in plan, as in "std/repair".
 const PlanPrefix = "std/"
 
-//go:embed std/*.plan.*
+//go:embed std/*.plan.* std/*.test.hcl
 var plans embed.FS
 
-// Plans returns the files of the built-in plans, such as "std/repair.plan.hcl".
+// Plans returns the files of the built-in plans, such as "std/repair.plan.hcl", and their tests.
 func Plans() fs.FS { return plans }
 
 // PlanSources returns the source of every built-in plan, such as "std/repair", sorted.

@@ -23,6 +23,7 @@ import (
 type renderFlags struct {
 	cli.PlanFlags
 	format, file, runID string
+	expand              bool
 }
 
 func newRender() *cobra.Command {
@@ -46,6 +47,7 @@ The formats svg, png and html need Graphviz's dot.`,
 		"text, mermaid, dot, svg, png or html (default: by the extension of -o, else text)")
 	cmd.Flags().StringVarP(&flags.file, "output", "o", "", "write to this `FILE`")
 	cmd.Flags().StringVar(&flags.runID, "run", "", "colour the stages by their outcome in the run with this `ID`")
+	cmd.Flags().BoolVar(&flags.expand, "expand", false, "draw the stages inside calls of std/ plans")
 	completeWith(cmd, "format", renderFormats())
 	return cmd
 }
@@ -63,7 +65,7 @@ func (f *renderFlags) render(cmd *cobra.Command, args []string) error {
 	if format == render.PNG && f.file == "" && cli.IsTerminal(out) {
 		return cli.Usagef("cannot write a PNG to a terminal; add -o FILE")
 	}
-	options := render.Options{Format: format, Colour: f.file == "" && cli.Colour(out)}
+	options := render.Options{Format: format, Expand: f.expand, Colour: f.file == "" && cli.Colour(out)}
 	program, err := f.subject(cmd, args, &options)
 	if err != nil {
 		return err

@@ -19,3 +19,7 @@ const (
 	// Timeout limits a call, command or barrier for which neither plan nor run sets one.
 	Timeout = time.Hour
 )
+
+// InlineSubject is the most bytes of a review's subject that a prompt holds: about
+// 100,000 tokens, which leaves a reviewer room to read the tree and think.
+const InlineSubject = 400 << 10

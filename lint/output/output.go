@@ -31,6 +31,9 @@ type Options struct {
 	Root    string // SARIF and GitHub name files relative to this absolute directory
 	Version string // of dzplan, for SARIF
 
+	// Rules are those that SARIF lists. If it is nil, they are lint's.
+	Rules []lint.Rule
+
 	// Explanations follow the diagnostics in Text and JSON, unless this is nil.
 	Explanations []lint.Explanation
 

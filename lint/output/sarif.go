@@ -82,10 +82,15 @@ func sarifLogOf(diags diag.List, files *sources, opts Options) sarifLog {
 	driver := &run.Tool.Driver
 	driver.Name = "dzplan"
 	driver.Version = opts.Version
-	for _, r := range lint.Rules() {
+	rules := opts.Rules
+	if rules == nil {
+		rules = lint.Rules()
+	}
+	for _, r := range rules {
 		doc := sarifMessage{r.Doc}
-		rule := sarifRule{
-			ID: r.ID, Short: doc, Full: doc, Help: sarifMessage{r.Doc + " See " + r.ID + " in dzplan's docs/rules.md."},
+		rule := sarifRule{ID: r.ID, Short: doc, Full: doc, Help: doc}
+		if opts.Rules == nil {
+			rule.Help.Text += " See " + r.ID + " in dzplan's docs/rules.md."
 		}
 		rule.Defaults.Level = sarifLevel(r.Severity)
 		driver.Rules = append(driver.Rules, rule)

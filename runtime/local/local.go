@@ -37,6 +37,8 @@ type Options struct {
 // A Host holds the runs of one project. It is safe for concurrent use, and any
 // number of processes may share a project.
 type Host struct {
+	only func(path string) bool // see Only
+
 	root    string
 	environ []string
 	drivers map[string]backend.Driver

@@ -27,6 +27,13 @@ type Work struct {
 	Prompt, MinGrade string
 }
 
+// Only returns a host whose Work and Diff show just the changed files that selects accepts.
+func (h *Host) Only(selects func(path string) bool) *Host {
+	narrowed := *h
+	narrowed.only = selects
+	return &narrowed
+}
+
 // Work returns what a run changed in the project. Given a stage, it returns what
 // that changed or, for a review, looked at.
 func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, error) {
@@ -43,7 +50,7 @@ func (h *Host) Work(ctx context.Context, id string, stage ir.Address) (Work, err
 	}
 	defer trees.Close()
 
-	b := &workBuilder{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
+	b := &workBuilder{ctx: ctx, trees: trees, only: h.only, Work: Work{Texts: map[string]string{}}}
 	b.index, err = completeIndex(ctx, trees, &f.history)
 	if err != nil {
 		return Work{}, err
@@ -88,7 +95,7 @@ func (h *Host) Diff(ctx context.Context, from, to string) (_ string, err error) 
 	}
 	defer trees.Close()
 
-	b := &workBuilder{ctx: ctx, trees: trees, Work: Work{Texts: map[string]string{}}}
+	b := &workBuilder{ctx: ctx, trees: trees, only: h.only, Work: Work{Texts: map[string]string{}}}
 	before, after := b.revision(from), b.revision(to)
 	b.diff(changesTitle, before, after, nil)
 	return b.Texts[changesTitle], b.err
@@ -102,6 +109,7 @@ type workBuilder struct {
 	ctx   context.Context
 	trees *snapshot.Store
 	index *provenance.Index
+	only  func(path string) bool // see Host.Only
 	err   error
 }
 
@@ -181,6 +189,9 @@ func (b *workBuilder) revision(name string) (t effect.Tree) {
 func (b *workBuilder) diff(title string, from, to effect.Tree, selects func(effect.FileName) bool) {
 	if from == "" || to == "" || from == to || b.err != nil {
 		return
+	}
+	if inPart := selects; b.only != nil {
+		selects = func(file effect.FileName) bool { return (inPart == nil || inPart(file)) && b.only(string(file)) }
 	}
 	var text boundedText
 	b.err = b.trees.Diff(b.ctx, &text, from, to, selects)

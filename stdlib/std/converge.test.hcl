@@ -75,6 +75,21 @@ test "the same failure with no change is a stall, whatever its timings" {
   }
 }
 
+test "the same failure is no stall while the code changes" {
+  mock "repair[3].code" {
+    reply {
+      output = { status = "done", summary = "Added the rest." }
+      write "more.go" { content = "more\n" }
+    }
+  }
+  command "tests" {
+    exit_code = 1
+    stdout    = "incomplete"
+  }
+  command "repair[3].tests" {}
+  expect { outputs = { rounds = 3 } }
+}
+
 test "a coder that stalls hands over to the next" {
   inputs = { coder = ["sonnet", "opus"], rounds = 5 }
   command "tests" { exit_code = 1 }

@@ -1,5 +1,5 @@
 plan "review" {
-  description = "One isolated review of given texts by a family that did not write them. `dzplan review` runs this."
+  description = "One review of given texts by a family that did not write them. `dzplan review` runs this."
 }
 
 input "subject" {
@@ -34,10 +34,16 @@ input "same_family" {
   default = "refuse"
 }
 
+input "isolated" {
+  type        = bool
+  default     = true
+  description = "If false, the reviewer may also read the working tree."
+}
+
 review "qe" {
   subject     = input.subject
   covers      = [] # none of the workspace
-  isolated    = true
+  isolated    = input.isolated
   authors     = input.authors
   model       = input.reviewer
   prompt      = input.prompt

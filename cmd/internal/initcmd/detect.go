@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"dzplan/internal/types"
+	planvalues "dzplan/internal/values"
 )
 
 // tests are how a project is tested.
@@ -108,13 +111,13 @@ func (dir directory) nodeTests() string {
 // parseCommand reads a JSON list of arguments, or a line for a shell. A line
 // that is only words needs no shell.
 func parseCommand(text string) ([]string, error) {
+	command, err := planvalues.ParseArg(types.Command, text)
+	if err != nil {
+		return nil, err
+	}
 	var argv []string
-	if err := json.Unmarshal([]byte(text), &argv); err != nil || argv == nil {
-		argv = strings.Fields(text)
-		setsVariable := len(argv) > 0 && strings.Contains(argv[0], "=")
-		if setsVariable || strings.ContainsAny(text, "|&;<>()$`\\\"'*?[#~\n") {
-			argv = []string{"sh", "-c", text}
-		}
+	for _, word := range command.AsValueSlice() {
+		argv = append(argv, word.AsString())
 	}
 	if len(argv) == 0 || argv[0] == "" {
 		return nil, errors.New("the command is empty")

@@ -21,6 +21,7 @@ import (
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
 	"dzplan/internal/vendors"
+	"dzplan/stdlib"
 )
 
 const debtFlag = "allow-same-family-qe"
@@ -39,24 +40,30 @@ func New() *cobra.Command {
 		names = append(names, t.name)
 		fmt.Fprintf(&list, "\n  %-7s %s", t.name, t.summary)
 	}
+	known := slices.Concat(names, stdlib.PlanSources())
 	cmd := &cobra.Command{
 		Use:   "init [TEMPLATE]",
 		Short: "Write a first plan, its tests and its scripted replies",
 		Long: `Write a plan, its tests and replies for --mock into the working directory.
 If any of those files exists, nothing is written.
 
-Templates (the first is the default):` + list.String(),
+Templates (the first is the default):` + list.String() + `
+
+The name of a library plan, such as std/converge, copies that plan and its tests.`,
 		Example: `  dzplan init
-  dzplan init race --cue --test "make check"`,
+  dzplan init race --cue --test "make check"
+  dzplan init std/feature-adr`,
 		Args:      cli.Arguments("[TEMPLATE]"),
-		ValidArgs: names,
+		ValidArgs: known,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := cmp.Or(append(args, names[0])...)
-			i := slices.Index(names, name)
-			if i < 0 {
-				return cli.Usagef("there is no template %q; %s", name, spell.Hint(name, names))
+			if i := slices.Index(names, name); i >= 0 {
+				return c.run(cmd, templates()[i])
 			}
-			return c.run(cmd, templates()[i])
+			if source, planFile, found := libraryPlan(name); found {
+				return copyLibraryPlan(cmd, source, planFile)
+			}
+			return cli.Usagef("there is no template %q; %s", name, spell.Hint(name, known))
 		},
 	}
 	cmd.Flags().BoolVar(&c.cue, "cue", false, "write the plan in CUE")
@@ -79,7 +86,7 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 			return cli.Usagef("--test: %w", err)
 		}
 	}
-	if err := checkFilesAbsent(t); err != nil {
+	if err := checkFilesAbsent(t.name); err != nil {
 		return err
 	}
 	streams := cli.StreamsOf(cmd)
@@ -138,13 +145,13 @@ it reviews its own work in a fresh conversation, and dzplan records that a revie
 	}
 }
 
-// checkFilesAbsent fails if one of the template's files exists. A plan of the same
+// checkFilesAbsent fails if one of a plan's files exists. A plan of the same
 // name in another syntax counts too, since the test file could then refer to either.
-func checkFilesAbsent(t template) error {
+func checkFilesAbsent(name string) error {
 	var taken []string
 	for _, suffix := range []string{".plan.hcl", ".plan.cue", ".plan.json", ".test.hcl", ".mock.hcl"} {
-		if _, err := os.Lstat(t.name + suffix); err == nil {
-			taken = append(taken, t.name+suffix)
+		if _, err := os.Lstat(name + suffix); err == nil {
+			taken = append(taken, name+suffix)
 		}
 	}
 	if taken != nil {

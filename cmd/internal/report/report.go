@@ -110,7 +110,7 @@ func Write(ctx context.Context, w io.Writer, v *run.View, options Options) (gaps
 
 // draw makes the diagram: a picture if Graphviz can, else text.
 func (p *page) draw(ctx context.Context) error {
-	options := render.Options{Format: render.SVG, Run: p.View, Lint: cli.LintOptionsOf(p.View)}
+	options := render.Options{Format: render.SVG, Expand: true, Run: p.View, Lint: cli.LintOptionsOf(p.View)}
 	var picture bytes.Buffer
 	err := render.Write(ctx, &picture, p.Program, options)
 	if _, svg, found := strings.Cut(picture.String(), "<svg"); err == nil && found {

@@ -1,40 +1,35 @@
 package reviewcmd
 
 import (
-	"bytes"
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
+	"dzplan/internal/limits"
 	"dzplan/internal/policy"
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
 	"dzplan/internal/vendors"
-	"dzplan/runtime/local"
+	"dzplan/lint/output"
 	"dzplan/runtime/run"
 )
 
-// maxFile is more than an isolated reviewer can be sent.
-const maxFile = 1 << 20
+var formats = []string{string(output.Text), string(output.JSON), string(output.SARIF), string(output.GitHub)}
 
 type reviewCommand struct {
 	reviewer
 	revisions, runID string
 	authors          string
 	prompt, minGrade string
+	format           string
 	json             bool
 }
 
@@ -42,17 +37,21 @@ type reviewCommand struct {
 func NewReview() *cobra.Command {
 	c := &reviewCommand{}
 	cmd := &cobra.Command{
-		Use:   "review [FILE...]",
+		Use:   "review [PATH...]",
 		Short: "Have a model of another family review a change",
 		Long: `Review sends the uncommitted change, a range of commits, whole files or a past
 run's change to an isolated reviewer of a family that did not write it. The audit
 record is in .dzplan/reviews before the report is printed.
 
+Paths alone are whole files to review. With --range or --run they are files,
+directories or globs to which the change is narrowed.
+
 Any grade exits with 0 unless --min-grade is given. No verdict exits with 1.`,
 		Example: `  dzplan review --author claude                       # the uncommitted change
   dzplan review --author codex --range main...HEAD    # a branch
+  dzplan review --author human --range main src       # one directory of it
   dzplan review --run fix-3a9c --min-grade B          # a run, whose authors are on record`,
-		Args: cli.Arguments("[FILE...]"),
+		Args: cli.Arguments("[PATH...]"),
 		RunE: c.execute,
 	}
 	c.register(cmd)
@@ -66,11 +65,21 @@ Any grade exits with 0 unless --min-grade is given. No verdict exits with 1.`,
 	flags.StringVar(&c.minGrade, "min-grade", "", "exit with 1 for a lower `GRADE`, or a blocker")
 	flags.BoolVar(&c.allowSameFamily, "allow-same-family-qe", false,
 		"let an author's family review when no other can, and record a debt")
+	flags.BoolVar(&c.readTree, "read-tree", false, "let the reviewer read the working tree, and so take a larger change")
+	flags.StringVar(&c.format, "format", string(output.Text), "print the report as `FORMAT`: text, json, sarif or github")
 	flags.BoolVar(&c.json, "json", false, "print the report as JSON")
+	cmd.MarkFlagsMutuallyExclusive("format", "json")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
-func (c *reviewCommand) execute(cmd *cobra.Command, files []string) error {
+func (c *reviewCommand) execute(cmd *cobra.Command, paths []string) error {
+	if !slices.Contains(formats, c.format) {
+		return cli.Usagef("unknown --format %q; %s", c.format, spell.Hint(c.format, formats))
+	}
+	if c.json {
+		c.format = string(output.JSON)
+	}
 	c.minGrade = strings.ToUpper(c.minGrade)
 	if len(c.minGrade) > 1 || !strings.Contains("ABCDEF", c.minGrade) {
 		return cli.Usagef("--min-grade %s: a grade is a letter from A to F", c.minGrade)
@@ -82,22 +91,32 @@ func (c *reviewCommand) execute(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	work, err := c.collectWork(cmd.Context(), files)
+	work, err := c.collectWork(cmd.Context(), paths)
 	if err != nil {
 		return &cli.ExitError{Code: cli.ExitUsage, Err: err}
+	}
+	if size := work.size(); size > limits.InlineSubject && !c.readTree {
+		return fmt.Errorf("%s: the subject is %d KiB, and an isolated review takes at most %d KiB; "+
+			"name fewer paths, as in `--range HEAD src`, or add --read-tree", run.SubjectTooLarge, (size+1023)>>10, limits.InlineSubject>>10)
 	}
 	// A flag can add to the authors on record, and never take one away.
 	work.Authors = slices.Compact(slices.Sorted(slices.Values(slices.Concat(work.Authors, named))))
 	work.Prompt = c.prompt
+	if len(work.omitted) > 0 {
+		names := safetext.Line(strings.Join(work.omitted, ", "))
+		cmd.PrintErrln("note: the change is too large with its lock files, so they are not reviewed:", names)
+		work.Prompt = fmt.Sprintf("%s\n\nThese lock files changed too, and are left out for their size: %q",
+			cmp.Or(c.prompt, "Review all of the change."), work.omitted)
+	}
 	work.MinGrade = c.minGrade
 	if c.authors == "" && c.runID == "" {
 		cmd.PrintErrln("note: no --author was given, so any family may review, the one that wrote this too")
 	}
-	done, err := c.review(cmd, work)
+	done, err := c.review(cmd, work.Work)
 	if err != nil {
 		return err
 	}
-	if err := c.print(cmd, done); err != nil {
+	if err := c.print(cmd, done, work); err != nil {
 		return err
 	}
 	if c.minGrade != "" && done.State != run.StageOK {
@@ -133,92 +152,31 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 	return families, nil
 }
 
-func (c *reviewCommand) collectWork(ctx context.Context, files []string) (work local.Work, err error) {
-	switch {
-	case c.runID != "" && c.revisions != "", len(files) > 0 && c.runID+c.revisions != "":
-		return work, errors.New("give one of files, --range and --run")
-	case c.runID != "":
-		work, err = c.host.Work(ctx, c.runID, "")
-		if err == nil && len(work.Texts) == 0 {
-			err = fmt.Errorf("run %s changed nothing, so there is nothing to review", c.runID)
-		}
-		return work, err
-	case len(files) > 0:
-		work.Texts, err = readFiles(files)
-		return work, err
-	}
-	from, to, err := c.parseRange(ctx)
-	if err != nil {
-		return work, err
-	}
-	diff, err := c.host.Diff(ctx, from, to)
-	if err == nil && diff == "" {
-		err = fmt.Errorf("there is nothing to review: no change from %s to %s", from, cmp.Or(to, "the working tree"))
-	}
-	return local.Work{Texts: map[string]string{"changes.diff": diff}}, err
-}
-
-// parseRange reads --range as git diff would. The empty end is the working tree.
-func (c *reviewCommand) parseRange(ctx context.Context) (from, to string, err error) {
-	from, to, isRange := strings.Cut(c.revisions, "..")
-	from = cmp.Or(from, "HEAD")
-	if !isRange {
-		return from, "", nil
-	}
-	to, fromFork := strings.CutPrefix(to, ".")
-	to = cmp.Or(to, "HEAD")
-	if !fromFork {
-		return from, to, nil
-	}
-	base, err := exec.CommandContext(ctx, "git", "-C", c.root, "merge-base", "--end-of-options", from, to).Output()
-	if err != nil {
-		return "", "", fmt.Errorf("--range %s: git finds no commit that %s and %s share", c.revisions, from, to)
-	}
-	return strings.TrimSpace(string(base)), to, nil
-}
-
-func readFiles(paths []string) (map[string]string, error) {
-	texts := map[string]string{}
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return nil, fmt.Errorf("%s is a directory; name files, or nothing to review the uncommitted change", path)
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
-		f.Close()
-		switch {
-		case err != nil:
-			return nil, err
-		case len(data) > maxFile:
-			return nil, fmt.Errorf("%s: %s is over 1 MiB; review a change to it instead", run.SubjectTooLarge, path)
-		case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-			return nil, fmt.Errorf("%s is not UTF-8 text", path)
-		}
-		texts[path] = string(data)
-	}
-	return texts, nil
-}
-
-func (c *reviewCommand) print(cmd *cobra.Command, r *review) error {
-	if !c.json {
+func (c *reviewCommand) print(cmd *cobra.Command, r *review, work subject) error {
+	format := output.Format(c.format)
+	if format != output.JSON {
 		cmd.PrintErrln("audit record:", safetext.Line(r.audit))
+	}
+	if format == output.Text {
 		_, err := io.WriteString(cmd.OutOrStdout(), r.report())
 		return err
+	}
+	if format != output.JSON {
+		cmd.PrintErrf("Grade %s\n", r.Verdict.Grade)
+		return c.annotate(cmd.OutOrStdout(), r.Verdict.Findings, work)
 	}
 	return safetext.WriteJSON(cmd.OutOrStdout(), struct {
 		Schema string `json:"schema"`
 		Run    string `json:"run"`
 		OK     bool   `json:"ok"`
 		*run.Verdict
-		Model  string `json:"model"`
-		Family string `json:"family"`
-		Audit  string `json:"audit"`
-		Mocked bool   `json:"mocked,omitempty"`
+		Model   string   `json:"model"`
+		Family  string   `json:"family"`
+		Audit   string   `json:"audit"`
+		Mocked  bool     `json:"mocked,omitempty"`
+		Omitted []string `json:"omitted,omitempty"`
 	}{
 		"dzplan-review-report/1", r.run.ID, r.State == run.StageOK, r.Verdict,
-		r.Model, r.Family, r.audit, r.run.Settings.Mocked,
+		r.Model, r.Family, r.audit, r.run.Settings.Mocked, work.omitted,
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ type reviewer struct {
 	timeout         time.Duration
 	allowSameFamily bool
 	settling        bool
+	readTree        bool
 }
 
 func (r *reviewer) register(cmd *cobra.Command) {
@@ -95,6 +97,7 @@ func (r *reviewer) prepare(cmd *cobra.Command, work local.Work) (start run.Start
 	request := cli.Request{Root: r.root, AllowSameFamily: r.allowSameFamily, Args: []cli.Arg{
 		{Name: "subject", Text: string(subject)}, {Name: "authors", Text: string(authors)},
 		{Name: "prompt", Text: work.Prompt}, {Name: "min_grade", Text: cmp.Or(work.MinGrade, "B")},
+		{Name: "isolated", Text: strconv.FormatBool(!r.readTree)},
 	}}
 	if r.model != "" {
 		request.Models = []ir.Override{{Stage: "qe", Routes: strings.Split(r.model, ",")}}

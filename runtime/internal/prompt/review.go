@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/limits"
 	"dzplan/runtime/internal/effect"
 )
 
-// MaxInline is the most bytes of subject that a prompt holds: about 100,000
-// tokens, which leaves a reviewer room to read the tree and think.
-const MaxInline = 400 << 10
+// MaxInline is the most bytes of subject that a prompt holds.
+const MaxInline = limits.InlineSubject
 
 // The format is described and not shown, so that a backend which echoes its
 // prompt does not seem to give a verdict.

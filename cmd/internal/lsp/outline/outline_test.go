@@ -29,7 +29,7 @@ func TestRepair(t *testing.T) {
 
 // FuzzRead holds that the outline of a file that parses has the parser's items, and that any other mends.
 func FuzzRead(f *testing.F) {
-	names, err := fs.Glob(stdlib.Plans(), "std/*.hcl")
+	names, err := fs.Glob(stdlib.Plans(), "std/*.plan.hcl")
 	require.NoError(f, err)
 	for _, name := range names {
 		text, err := fs.ReadFile(stdlib.Plans(), name)
