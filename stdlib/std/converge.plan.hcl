@@ -206,6 +206,7 @@ loop "repair" {
     description = "Puts the coder's or the reviewer's question to you."
     when        = local.status == "needs_input" || length(local.for_person) > 0
     message     = local.question
+    show        = try(review.qe.report, null)
     answer      = string
   }
 }

@@ -320,6 +320,9 @@ loop "repair" {
       ${local.brief}
       Carry out ${local.dir}/06_implementation_plan.md, tests included; the other documents there say why.
       `${commandline(input.test)}` must pass. Never weaken or remove a test to get there, and do not commit.
+      %{if try(pause.checkpoint.comment, "") != ""~}
+      The person who approved the plan added: ${pause.checkpoint.comment}
+      %{endif~}
       %{if state.feedback != ""}
       This is round ${round}, and the work so far is in the working directory. Mend what the last round found.
 
@@ -365,6 +368,7 @@ loop "repair" {
     wait_for    = [call.manifest, call.report]
     when        = local.status == "needs_input" || length(local.for_person) > 0
     message     = local.question
+    show        = try(review.qe.report, null)
     answer      = string
   }
 
