@@ -192,9 +192,9 @@ func kindsWith(name string) func(kind.Traits) bool {
 	switch propertyOf(name) {
 	case propRoute, propPrompt, propAttach:
 		return callsModel
-	case propStdin:
+	case propCommand, propStdin:
 		return kind.Traits.CarriesAuthors
-	case propCommand, propEnv:
+	case propEnv:
 		return runsCommand
 	case propQuestion, propShow:
 		return asksPerson

@@ -211,10 +211,11 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 	return act
 }
 
-// Save writes the file. A test may script it as a command that is given the text,
+// Save writes the file. A test may script it as a command that is given the path and the text,
 // which is what std/save was in the first release.
 func (p *runner) Save(o effect.Header, s *effect.Save, files sim.Files) sim.Act {
 	text := p.reveal.Replace(s.Text)
+	p.observe(o.Stage, o.Name, propCommand, valueOf([]string{"save", s.Path}))
 	p.observe(o.Stage, o.Name, propStdin, valueOf(text))
 	r := find(p.test.commands, o.Stage, o.Name, p.nth(o))
 	if r == nil {
