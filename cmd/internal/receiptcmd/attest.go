@@ -68,7 +68,8 @@ func describeAttested(s cli.Streams, id string, a run.Attested) {
 		fmt.Fprintln(s.Err, "the run had scripted replies, so `dzplan verify` will not count this receipt")
 	}
 	if a.OpenDebts > 0 {
-		fmt.Fprintf(s.Err, "the run has %s, so `dzplan verify` will not count this receipt; run `dzplan debt settle %s`, and attest again\n",
+		fmt.Fprintf(s.Err, "the run has %s, so `dzplan verify` will not count this receipt; "+
+			"run `dzplan debt settle %s`, and attest again\n",
 			humanize.Plural(a.OpenDebts, "open debt"), id)
 	}
 }

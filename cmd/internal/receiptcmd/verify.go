@@ -125,7 +125,9 @@ func writeAnnotations(w io.Writer, failed []run.VerifiedFile) error {
 	for _, file := range failed {
 		for _, p := range file.Problems {
 			message := printable(file.Path) + ": " + safetext.Line(p.Detail)
-			diags = append(diags, diag.Diagnostic{Rule: p.Reason, Severity: diag.Error, Message: message, Range: diag.Range{File: file.Path}})
+			diags = append(diags, diag.Diagnostic{
+				Rule: p.Reason, Severity: diag.Error, Message: message, Range: diag.Range{File: file.Path},
+			})
 		}
 	}
 	// The paths are from the top already, and the checkout may be of another commit.

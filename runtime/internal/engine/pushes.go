@@ -29,5 +29,7 @@ func (t *task) notePushes(branches []string, ended history.Ended) history.Ended 
 }
 
 func (t *task) hasPushed() bool {
-	return slices.ContainsFunc(t.engine.history.Warnings, func(w history.Warning) bool { return w.Stage == t.addr && w.Kind == run.Pushed })
+	return slices.ContainsFunc(t.engine.history.Warnings, func(w history.Warning) bool {
+		return w.Stage == t.addr && w.Kind == run.Pushed
+	})
 }
