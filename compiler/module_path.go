@@ -82,7 +82,8 @@ func (c *checker) refuseSharedPaths(b *block) {
 	}
 	for _, a := range b.attrs {
 		if c.holdsSharedPath(a, map[*attr]bool{}) {
-			c.report(diag.Errorf(ruleid.Schema, a.at, "%s uses path.module, but a run does not have the files of a git source", a.spec.Name).
+			c.report(diag.Errorf(ruleid.Schema, a.at, "%s uses path.module, but a run does not have the files of a git source",
+				a.spec.Name).
 				WithFix(`read the file at compile time, as in shell(file("check.sh"))`))
 		}
 	}

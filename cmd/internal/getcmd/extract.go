@@ -69,7 +69,8 @@ func (r *remote) list(ctx context.Context, commit string) (files []treeFile, omi
 		return nil, nil, err
 	}
 	if bytes.Count(out, []byte{0}) > modules.MaxFiles {
-		return nil, nil, fmt.Errorf("it has more than the limit of %d files; keep shared plans in a repository of their own", modules.MaxFiles)
+		return nil, nil, fmt.Errorf("it has more than the limit of %d files; keep shared plans in a repository of their own",
+			modules.MaxFiles)
 	}
 	const linkMode = "120000"
 	for entry := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {

@@ -62,7 +62,8 @@ func (g *getter) restore(ctx context.Context, r *remote, pin modules.Pin) error 
 	case err != nil:
 		return err
 	case now.Commit != pin.Commit && pin.Tag:
-		return fmt.Errorf("the tag %s has moved from %s to %s\nRun `dzplan get --update` to accept that, or write ?ref=%s to keep the old files",
+		return fmt.Errorf("the tag %s has moved from %s to %s\n"+
+			"Run `dzplan get --update` to accept that, or write ?ref=%s to keep the old files",
 			pin.Ref, short(pin.Commit), short(now.Commit), pin.Commit)
 	case now.Commit != pin.Commit:
 		g.note(pin.Module, "the branch is now at "+short(now.Commit)+"; `dzplan get --update` pins that")
