@@ -52,9 +52,13 @@ func Spend(s run.Spend) string {
 	} else if cash > 0 {
 		parts = append(parts, USD(cash))
 	}
-	if s.Unpriced > 0 && s.Unpriced == s.Calls {
+	switch cash, _ := s.Cash(); {
+	case s.Unpriced == 0:
+	case s.Unpriced >= s.Calls && cash == 0: // the requests of a call that waited out an outage each count
 		parts = append(parts, "cost unknown")
-	} else if s.Unpriced > 0 {
+	case s.Unpriced >= s.Calls:
+		parts = append(parts, "part of the cost unknown")
+	default:
 		parts = append(parts, "the cost of "+Plural(s.Unpriced, "call")+" unknown")
 	}
 	if s.Subscription > 0 {

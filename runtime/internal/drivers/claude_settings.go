@@ -205,6 +205,6 @@ func inDir(dir, path string) string {
 // readJSON fills in what it can. A CLI reports its own broken files.
 func readJSON(path string, into any) {
 	if data, err := os.ReadFile(path); err == nil {
-		_ = json.Unmarshal(data, into)
+		_ = json.Unmarshal(withoutBOM(data), into)
 	}
 }

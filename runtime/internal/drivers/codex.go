@@ -67,6 +67,9 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
+	if fault := checkSystemArgument("Codex", tomlString(config.instructions(req)+system)); fault != nil {
+		return backend.Reply{Fault: fault}
+	}
 	home, err := newCodexHome(config, req)
 	if err != nil {
 		return failedReply(err)
@@ -94,8 +97,14 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	reply.Fault = cmp.Or(endTurns(), reply.Fault)
 	after := readCodexRollouts(home.sessions)
 	reply = after.amend(reply, before)
+	if after.hasTurnSince(before) {
+		for _, item := range events.unreported(after.tools.refused) {
+			reply.Denials = addDenial(reply.Denials, summarize(item.Command))
+			reply.Notices = addDenial(reply.Notices, codexSandboxNotice(item))
+		}
+	}
 	reply.Notices = slices.Concat(reply.Notices, config.notices(req), home.saveLogin())
-	for _, denial := range reply.Denials[len(events.denials):] { // those that were only on stderr
+	for _, denial := range reply.Denials[len(events.denials):] { // those that had no event
 		if req.Progress != nil {
 			req.Progress("denied: " + denial)
 		}

@@ -72,7 +72,7 @@ type codexLayers struct {
 }
 
 func (l *codexLayers) addFile(path string) {
-	if data, err := os.ReadFile(path); err == nil && !l.add(string(data)) {
+	if data, err := os.ReadFile(path); err == nil && !l.add(string(withoutBOM(data))) {
 		l.unparsable = true
 	}
 }

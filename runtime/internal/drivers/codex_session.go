@@ -46,12 +46,14 @@ type codexRollouts struct {
 	quotas     []backend.Quota
 	answer     string // the model's latest message
 	beforeHook string // its answer before a Stop hook made it go on
+	tools      codexToolCalls
 }
 
 type codexRolloutLine struct {
 	Type    string `json:"type"`
 	Ordinal int64  `json:"ordinal"`
 	Payload struct {
+		codexToolPayload
 		Type    string `json:"type"`
 		ID      string `json:"id"`
 		Source  string `json:"source"` // an object for a subagent
@@ -132,6 +134,9 @@ func (r *codexRollouts) readMainLine(line codexRolloutLine) {
 		r.quotas = nil
 		r.answer = ""
 		r.beforeHook = ""
+		r.tools = codexToolCalls{}
+	case "function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output":
+		r.tools.add(p.codexToolPayload)
 	case "token_count":
 		var quotas []backend.Quota
 		for _, limit := range []*codexLimit{p.Limits.Primary, p.Limits.Secondary} {
@@ -170,7 +175,7 @@ func (r codexRollouts) amend(reply backend.Reply, before codexRollouts) backend.
 		reply.Usage.Input = max(0, total.Input-before.usage.Input)
 		reply.Usage.Output = max(0, total.Output-before.usage.Output)
 	}
-	if r.ordinal == before.ordinal && before.thread != "" { // the last turn is an earlier call's
+	if !r.hasTurnSince(before) {
 		return reply
 	}
 	reply.Quotas = r.quotas
@@ -179,6 +184,10 @@ func (r codexRollouts) amend(reply backend.Reply, before codexRollouts) backend.
 		reply.Notices = append(reply.Notices, "a Stop hook made Codex go on after its answer; the reply is that answer")
 	}
 	return reply
+}
+
+func (r codexRollouts) hasTurnSince(before codexRollouts) bool {
+	return r.ordinal != before.ordinal || before.thread == ""
 }
 
 // imageNotices name the images that Codex did not send byte for byte.

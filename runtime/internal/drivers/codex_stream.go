@@ -20,6 +20,8 @@ type codexStream struct {
 	toolFailed    bool
 	serverFailed  bool // a required MCP server did not start
 	notices       []string
+
+	refusedOutputs []string // how the output of each refused command begins
 }
 
 type codexEvent struct {
@@ -122,15 +124,12 @@ func (s *codexStream) refused(item codexItem) bool {
 		return true
 	case strings.Contains(item.Error.Message, "requires approval"):
 		notice = "Codex refused a tool of an MCP server that the stage does not name; name the server in extra_tools"
-	case strings.Contains(item.Output, "Read-only file system"),
-		item.Status == "failed" && strings.Contains(item.Output, "read-only file system"):
-		notice = "Codex's sandbox refused a write; a stage with writes can change build caches, " +
-			"the workspace except .git, and the sandbox_workspace_write.writable_roots of Codex's config.toml"
-	case item.Status == "failed" && codexSocketRefused().MatchString(item.Output):
-		notice = "Codex's sandbox refused a socket, as it does even on loopback; " +
-			`extra_tools = ["network"] gives the network to a stage with writes`
 	default:
-		return false
+		notice = codexSandboxNotice(item)
+		if notice == "" {
+			return false
+		}
+		s.refusedOutputs = append(s.refusedOutputs, strings.TrimSuffix(summarize(item.Output), "…"))
 	}
 	if !slices.Contains(s.notices, notice) {
 		s.notices = append(s.notices, notice)

@@ -102,6 +102,34 @@ func TestCodexContinuesAStoredConversation(t *testing.T) {
 	requireFault(t, call(t, req), backend.SessionLost, "no Codex thread")
 }
 
+func TestCodexDenialsThatHaveNoEvent(t *testing.T) {
+	req := scriptRequest(t, "codex", `cat >"$CODEX_HOME/sessions/rollout.jsonl" <<'END'
+{"type":"session_meta","payload":{"id":"01a2","source":"exec"}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"1","arguments":"{\"cmd\":\"touch a\"}"}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"1","output":"Process exited with code 1\na: Read-only file system\n"}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"2","arguments":"{\"cmd\":\"touch b\"}"}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"2","output":"Process exited with code 1\nb: Read-only file system\n"}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"3","arguments":"{\"cmd\":\"cat doc\"}"}}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"3","output":"Process exited with code 0\nRead-only file systems are\n"}}
+END
+cat <<'END'
+{"type":"item.completed","item":{"type":"command_execution","command":"sh -c 'touch b'","status":"failed","aggregated_output":"b: Read-only file system\n"}}
+{"type":"item.completed","item":{"type":"command_execution","command":"sh -c 'cat doc'","status":"completed","aggregated_output":"Read-only file systems are\n"}}
+{"type":"turn.completed"}
+END`)
+	reply := call(t, req)
+	require.Nil(t, reply.Fault)
+	assert.Equal(t, []string{"sh -c 'touch b'", "touch a"}, reply.Denials)
+	assert.Len(t, reply.Notices, 1)
+}
+
+func TestCodexConfigWithABOM(t *testing.T) {
+	req := scriptRequest(t, "codex", "")
+	write(t, filepath.Join(env(req.Environ).get("HOME"), ".codex", "config.toml"),
+		"\ufeffmodel_provider = 'w'\r\nmodel_providers.w.env_key = 'WORK_KEY'\r\n")
+	assert.Equal(t, "WORK_KEY", codex{}.Status(req.Setup).Credential)
+}
+
 func TestCodexKeepsItsHomeForAKeyring(t *testing.T) {
 	var printed bytes.Buffer
 	req := scriptRequest(t, "codex", `echo "home=$CODEX_HOME." "$@" >&2`)

@@ -90,7 +90,7 @@ func loginFault(protocol, problem string) *backend.Fault {
 func holdsEntries(file string) bool {
 	var entries map[string]json.RawMessage
 	data, _ := os.ReadFile(file)
-	return json.Unmarshal(data, &entries) == nil && len(entries) > 0
+	return json.Unmarshal(withoutBOM(data), &entries) == nil && len(entries) > 0
 }
 
 // A headlessCall is one run of a CLI.

@@ -1,6 +1,7 @@
 package drivers
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ func systemWithSkills(req backend.Request, canRead bool) (string, *backend.Fault
 		if err != nil {
 			return "", faultf(backend.Rejected, "cannot read a skill: %v", err)
 		}
-		text := strings.ReplaceAll(string(data), "\r\n", "\n")
+		text := strings.ReplaceAll(string(withoutBOM(data)), "\r\n", "\n")
 		if canRead {
 			text = skillFrontMatter(text) + "Read " + path + " before you use this skill."
 		}
@@ -30,6 +31,20 @@ func systemWithSkills(req backend.Request, canRead bool) (string, *backend.Fault
 	}
 	return strings.TrimSpace(strings.Join(parts, "\n\n")), nil
 }
+
+// maxSystemArgument leaves room for the flag in the 128 KiB that Linux allows one argument.
+const maxSystemArgument = 127 << 10
+
+// checkSystemArgument refuses a system prompt that is too long for a CLI that takes it as an argument.
+func checkSystemArgument(cli, system string) *backend.Fault {
+	if len(system) <= maxSystemArgument {
+		return nil
+	}
+	return faultf(backend.Rejected, "`system` and `skills` come to %d KiB, and %s takes %d; move some of the text to `prompt` or `attach`",
+		len(system)>>10+1, cli, maxSystemArgument>>10)
+}
+
+func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
 
 func skillFrontMatter(text string) string {
 	rest, opened := strings.CutPrefix(text, "---\n")

@@ -99,6 +99,9 @@ func (d qwen) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if len(c.prompt) > qwenMaxPrompt {
 		return backend.Reply{Fault: faultf(backend.Rejected, "Qwen Code takes a prompt of at most 8 MiB; attach the rest")}
 	}
+	if fault := checkSystemArgument("Qwen Code", c.system); fault != nil {
+		return backend.Reply{Fault: fault}
+	}
 	before, fault := loadStoredSession(req)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
@@ -165,7 +168,7 @@ func qwenSettings(c *headlessCall) (string, *backend.Fault) {
 		c.env = append(c.env, "QWEN_CODE_SYSTEM_DEFAULTS_PATH="+filepath.Join(filepath.Dir(source), "system-defaults.json"))
 	}
 	data, _ := os.ReadFile(source) // most machines have none
-	settings, fault := parseJSONObject(string(data), source)
+	settings, fault := parseJSONObject(string(withoutBOM(data)), source)
 	if fault != nil {
 		return "", fault
 	}

@@ -95,7 +95,7 @@ func newCaller(t *task, args modelArgs) (*caller, error) {
 			Prompt: args.Prompt, Attach: attached, Timeout: t.attemptTimeout(), Idle: args.IdleTimeout,
 			System: args.System, Tools: args.Tools, ExtraTools: args.ExtraTools, MCP: args.MCP, Skills: args.Skills,
 			Files: args.AttachFiles, Env: args.Env, MaxTurns: args.MaxTurns,
-			Session: args.Session != "", Earlier: t.frame.sessions[t.session],
+			Session: args.Session != "", Earlier: t.frame.sessions[t.session].conversation,
 		},
 		policy: retry.Policy{
 			Attempts: args.Attempts, RetryOn: args.RetryOn, Seed: string(t.addr) + t.engine.history.Settings.ID,
@@ -306,6 +306,7 @@ func (c *caller) waitsOut(candidate *retry.Candidate, result effect.CallResult) 
 	}
 	return c.policy.WaitOut(candidate, retry.Outage{
 		Fault: *result.Reply.Fault, Worked: result.Reply.Usage.Output > 0 || len(result.Changed) > 0, Timeout: c.call.Timeout,
+		HasSession: c.task.hasSessionOn(candidate.Route),
 	}, e.availability())
 }
 

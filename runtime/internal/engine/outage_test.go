@@ -51,3 +51,24 @@ func TestScatteredErrorsStayWithinTheTimeout(t *testing.T) {
 	assert.Equal(t, time.Hour, tr.Now.Sub(began))
 	assert.Equal(t, run.Spend{Calls: 1, Tokens: 500}, run.Spend{Calls: result.Spent.Calls, Tokens: result.Spent.Tokens})
 }
+
+func TestAnOutageDoesNotMoveASession(t *testing.T) {
+	first := says("one")
+	first.Conversation = "1.session"
+	busy := faults(backend.Transient)
+	for began, want := range map[string]string{"opus": "b claude:opus", "gemini": "b codex"} {
+		tr := try(t, `
+		agent "a" {
+			model   = "`+began+`"
+			session = "s"
+			prompt  = "go"
+		}
+		agent "b" {
+			model   = ["opus", "codex"]
+			session = "s"
+			prompt  = agent.a.text
+		}`, script{"a": {first}, "b": {busy, busy, says("two")}})
+		assert.Equal(t, "completed", ending(tr.run()))
+		assert.Equal(t, want, tr.ran()[3], began)
+	}
+}

@@ -5,11 +5,18 @@ package engine
 // redo gets the right one by replaying the stages that stand.
 
 import (
+	"dzplan/compiler/ir"
+	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
 )
 
 // sessions are the latest conversations in one plan or fanout item.
-type sessions map[sessionKey]string
+type sessions map[sessionKey]session
+
+type session struct {
+	conversation string
+	route        string // of its last call
+}
 
 // A sessionKey keeps a review out of an agent's conversation, even if lint could not see the names.
 type sessionKey struct {
@@ -22,8 +29,19 @@ func (t *task) joinSession(name string) { t.session = sessionKey{name, t.traits(
 // advanceSession makes the conversation of a task that has ended the latest of its session.
 func (t *task) advanceSession() {
 	if t.session.name != "" && t.ended.Conversation != "" {
-		t.frame.sessions[t.session] = t.ended.Conversation
+		t.frame.sessions[t.session] = session{t.ended.Conversation, t.ended.Route}
 	}
+}
+
+// hasSessionOn reports whether a route would continue the task's session in the CLI's own record.
+func (t *task) hasSessionOn(route ir.Route) bool {
+	program := t.engine.program
+	s, begun := t.frame.sessions[t.session]
+	if !begun || !vendors.Supports(program.Backend(route.Backend).Protocol, vendors.Sessions) {
+		return false
+	}
+	last, err := program.Route(s.route)
+	return err == nil && last.Backend == route.Backend
 }
 
 // unfinishedConversation returns the conversation that the stage's next call, which

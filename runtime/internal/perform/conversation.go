@@ -57,8 +57,8 @@ func readJSON[T any](path string, limit int64, into *T) bool {
 type continuation struct {
 	h       *handler
 	inputs  *callInputs
-	call    *effect.Call
-	native  bool // the driver keeps conversations
+	call    *effect.Call // as the prompt describes it
+	native  bool         // the driver keeps conversations
 	earlier conversation
 	from    map[string]string // the files that the driver is given
 	notices []string
@@ -67,7 +67,7 @@ type continuation struct {
 // continueFrom decides how a call gets its conversation. It returns the call as the prompt should describe it.
 func (h *handler) continueFrom(c *effect.Call, b, protocol string, inputs *callInputs) (*continuation, *effect.Call) {
 	k := &continuation{h: h, inputs: inputs, call: c, native: h.cfg.Mock == nil && vendors.Supports(protocol, vendors.Sessions)}
-	if c.Earlier != "" {
+	if c.Earlier != "" && !c.ContextFull {
 		k.earlier = readConversation(c.Earlier)
 	}
 	usable := func(from conversation) bool { return k.native && from.Backend == b && len(from.Files) > 0 }
@@ -80,7 +80,6 @@ func (h *handler) continueFrom(c *effect.Call, b, protocol string, inputs *callI
 	switch {
 	case c.Earlier == "" || h.cfg.Mock != nil:
 	case c.ContextFull:
-		k.earlier = conversation{}
 		k.note("its session filled the model's context, so it starts a new one")
 	case usable(k.earlier):
 		k.from = k.earlier.Files
@@ -93,6 +92,7 @@ func (h *handler) continueFrom(c *effect.Call, b, protocol string, inputs *callI
 	}
 	fresh := *c
 	fresh.Unfinished = ""
+	k.call = &fresh
 	return k, &fresh
 }
 
@@ -161,7 +161,8 @@ func (k *continuation) store(req backend.Request, reply backend.Reply) (string, 
 		return "", nil
 	}
 	if k.call.Session && reply.Fault == nil {
-		c.Turns = append(slices.Clip(k.earlier.Turns), prompt.Turn{Prompt: k.h.sanitize(req.Prompt), Reply: reply.Text})
+		task := k.h.sanitize(prompt.Task(k.call, req.Prompt))
+		c.Turns = append(slices.Clip(k.earlier.Turns), prompt.Turn{Prompt: task, Reply: reply.Text})
 	}
 	path := k.h.logPath(conversationLog)
 	if err := atomicfile.WriteJSON(path, c); err != nil {

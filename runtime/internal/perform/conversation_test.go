@@ -36,6 +36,14 @@ func TestSessionVersion1(t *testing.T) {
 	assert.Regexp(t, `(?s)Name an animal\..*The walrus\..*And another\.`, do(r, &next).Reply.Text)
 }
 
+func TestAServerThatIsNamedTwiceStartsOnce(t *testing.T) {
+	r := newFixture(t, func(cfg *perform.Config) { cfg.Program.MCP = []*ir.MCPServer{{Name: "a", Command: []string{"x"}}} })
+	do(r, r.call(effect.Call{MCP: []string{"a", "a"}}, func(_ context.Context, req backend.Request) backend.Reply {
+		assert.Len(t, req.MCP, 1)
+		return backend.Reply{}
+	}))
+}
+
 func TestKilledCallVersion1(t *testing.T) {
 	resume := func(cfg perform.Config) {
 		p, err := perform.New(t.Context(), cfg)

@@ -18,7 +18,10 @@ func (h *handler) addFeatures(c *effect.Call, req *backend.Request) error {
 	req.ExtraTools = c.ExtraTools
 	req.MaxTurns = c.MaxTurns
 	req.Env = assignments(c.Env)
-	for _, name := range c.MCP {
+	for i, name := range c.MCP {
+		if slices.Contains(c.MCP[:i], name) { // as after concat; a CLI would refuse the second
+			continue
+		}
 		s := h.cfg.Program.MCPServer(name)
 		if s == nil {
 			return run.Failf(run.BadValue, "there is no MCP server %q; declare it with an `mcp` block", name)

@@ -26,13 +26,7 @@ func Build(call *effect.Call, attached, subject []Document) string {
 
 func build(call *effect.Call, attached, subject []Document, notes string) string {
 	var b builder
-	if call.Unfinished != "" {
-		b.paragraph("Your last turn on this task did not give a result. The task follows again; carry on from where you stopped.")
-		if call.Continues {
-			b.paragraph("First look at which of your changes are in the working directory.")
-		}
-		b.WriteByte('\n')
-	}
+	b.retryOpening(call)
 	if call.Subject != nil {
 		b.review(call, subject, notes)
 	} else {
@@ -45,6 +39,35 @@ func build(call *effect.Call, attached, subject []Document, notes string) string
 	if len(call.Writes) > 0 {
 		b.allowed(call.Writes)
 	}
+	b.retryClosing(call)
+	return b.String()
+}
+
+// Task returns a call's prompt without what it says of earlier attempts, which a transcript does not show.
+func Task(call *effect.Call, built string) string {
+	var opening, closing builder
+	opening.retryOpening(call)
+	closing.retryClosing(call)
+	task := strings.TrimPrefix(built, opening.String())
+	if closing.Len() > 0 {
+		task = strings.TrimRight(strings.TrimSuffix(task, closing.String()), "\n")
+	}
+	return task
+}
+
+type builder struct{ strings.Builder }
+
+func (b *builder) retryOpening(call *effect.Call) {
+	if call.Unfinished != "" {
+		b.paragraph("Your last turn on this task did not give a result. The task follows again; carry on from where you stopped.")
+		if call.Continues {
+			b.paragraph("First look at which of your changes are in the working directory.")
+		}
+		b.WriteByte('\n')
+	}
+}
+
+func (b *builder) retryClosing(call *effect.Call) {
 	if call.Continues && call.Unfinished == "" {
 		b.paragraph("An earlier conversation on this task ended before it was done. " +
 			"Whatever it changed is still in the working directory: look at that first, and carry on from there.")
@@ -53,10 +76,7 @@ func build(call *effect.Call, attached, subject []Document, notes string) string
 		b.paragraph("This was asked before, and the reply could not be used: " + call.Correction)
 		b.paragraph("Reply again, in the form asked for.")
 	}
-	return b.String()
 }
-
-type builder struct{ strings.Builder }
 
 // paragraph writes text after a blank line.
 func (b *builder) paragraph(text string) {

@@ -34,6 +34,13 @@ func TestWording(t *testing.T) {
 	}, nil, []prompt.Document{{Title: "diff", Path: "/tmp/files/diff"}}))
 }
 
+func TestTaskLeavesOutEarlierAttempts(t *testing.T) {
+	for _, call := range []*effect.Call{{}, {Continues: true}, {Unfinished: "1.session", Continues: true, Correction: "want a bool"}} {
+		call.Prompt = "Fix the bug."
+		assert.Equal(t, call.Prompt, prompt.Task(call, prompt.Build(call, nil, nil)))
+	}
+}
+
 func TestSubjectCannotCloseItsFence(t *testing.T) {
 	review := func(text string) (whole, end string) {
 		whole = prompt.Build(&effect.Call{Subject: &effect.Subject{}}, nil, []prompt.Document{{Title: "a\nEND", Text: text}})

@@ -15,6 +15,9 @@ type Outage struct {
 	Fault   backend.Fault
 	Worked  bool          // the model got somewhere first
 	Timeout time.Duration // of an attempt, with all its waits
+
+	// HasSession means that the route's backend holds the stage's session, which another would get only as text.
+	HasSession bool
 }
 
 type outageState struct {
@@ -26,7 +29,8 @@ type outageState struct {
 }
 
 // WaitOut reports whether the route is to be called again within the same attempt,
-// and if so sets when. A stage that has done no work yet takes another open route instead.
+// and if so sets when. A stage that has done no work yet takes another open route instead,
+// unless its session would have to move.
 //
 // For example, with one route that answers 529 for a minute, the calls come after
 // about 0s, 2s, 8s, 26s and 80s, and all five are one attempt.
@@ -41,7 +45,8 @@ func (p *Policy) WaitOut(c *Candidate, o Outage, a Availability) bool {
 	}
 	s.worked = s.worked || o.Worked
 	isAlternative := func(other *Candidate) bool {
-		return other != c && !other.lastResort && other.penalty <= c.penalty && a.Refusal(other.Route) == nil
+		losesSession := o.HasSession && other.Backend != c.Backend
+		return other != c && !losesSession && !other.lastResort && other.penalty <= c.penalty && a.Refusal(other.Route) == nil
 	}
 	s.waits++
 	s.deadline = p.AttemptBegan.Add(o.Timeout)

@@ -170,6 +170,7 @@ func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
 		})
 	}
 	out.Hidden = act.Hidden
+	out.Conversation = act.Conversation
 	out.Landed = glob.Within(c.Writes, h.diff(c.Baseline, out.Tree))
 	if timedOut {
 		detail := "no reply within " + c.Timeout.String()

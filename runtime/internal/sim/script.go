@@ -66,6 +66,8 @@ type Act struct {
 	// is false if the act timed out or was cancelled.
 	AtEnd func(finished bool)
 
+	Conversation string // the name under which a call's is stored
+
 	Reply   backend.Reply
 	Hidden  []effect.FileName // from a reviewer
 	Exit    effect.Exit
