@@ -106,7 +106,7 @@ func (l lowerer) lowerAttr(b *block, spec *stdlib.Attr) *ir.Expr {
 	case spec.Required, a != nil && spec.Phase == stdlib.Inside && spec.Name == kind.AttrResult:
 		return b.expr(spec.Name)
 	case hasDefault && a == nil:
-		return literal(spec.Default, diag.Range{})
+		return literal(b.defaultOf(spec), diag.Range{})
 	case hasDefault:
 		return l.orDefault(a.checked.Expr, spec.Default)
 	case a == nil || isNull(a.checked.Expr):

@@ -66,6 +66,7 @@ func (c *checker) checkStage(n *node) {
 		c.checkScope(n.inner)
 		c.checkBlock(n.stage)
 	}
+	c.checkCombinations(n.stage)
 	switch traits := n.traits(); {
 	case traits.Body == kind.Callee:
 		c.calleeOf(n)

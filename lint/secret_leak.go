@@ -1,7 +1,7 @@
 package lint
 
-// During a run a secret input is an opaque reference, which is swapped for the
-// secret only within a command's env values and stdin. So there are two ways to
+// During a run a secret input or a sensitive output is an opaque reference, which is
+// swapped for the secret only within a command's env values and stdin. So there are two ways to
 // go wrong: to send the reference anywhere else, and to compute with it, which
 // would act on the reference and not on the secret.
 
@@ -13,16 +13,17 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lang/types"
+	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/origin"
 )
 
 var secretLeak = &rule{
 	id:       "secret-leak",
 	severity: diag.Error,
-	doc:      "A secret input that goes anywhere but a command's `env` or `stdin`, or a credential written in the plan.",
+	doc:      "A secret that goes anywhere but a command's `env` or `stdin`, or a credential written in the plan.",
 	run: func(p *pass) {
 		plans := plansOf(p.Graph)
-		if slices.ContainsFunc(plans, hasSecretInput) {
+		if slices.ContainsFunc(plans, hasSecretInput) || slices.ContainsFunc(p.Nodes, isSensitive) {
 			checkSecretInputs(p)
 		}
 		for _, plan := range plans {
@@ -43,13 +44,15 @@ func hasSecretInput(plan *ir.Plan) bool {
 
 type secretChecker struct {
 	*pass
-	secret  origin.Search
-	encoded origin.Search // a secret that has been quoted as JSON
+	secret    origin.Search
+	sensitive origin.Search // a secret that a command printed
+	encoded   origin.Search // a secret that has been quoted as JSON
 }
 
 func checkSecretInputs(p *pass) {
 	c := &secretChecker{pass: p}
-	c.secret = origin.Search{Wanted: isSecretInput, Opaque: stopsSecret}
+	c.secret = origin.Search{Wanted: isSecret, Opaque: stopsSecret}
+	c.sensitive = origin.Search{Wanted: isSensitiveOutput, Opaque: stopsSecret}
 	c.encoded = origin.Search{Wanted: c.encodesSecret, Opaque: stopsSecret}
 
 	for _, scope := range p.Scopes {
@@ -76,6 +79,7 @@ func checkSecretInputs(p *pass) {
 			toFile := n.Traits.SavesText && use.Attr == kind.AttrText
 			if toCommand || toFile || use.Attr == kind.AttrInputs {
 				c.checkOperations(v)
+				c.checkSensitiveUse(v, n, use.Attr)
 			} else {
 				c.checkSink(v, fmt.Sprintf("the %s of %s", use.Attr, n))
 			}
@@ -88,9 +92,36 @@ func isSecretInput(v origin.Value) bool {
 	return in != nil && in.Secret
 }
 
+func isSensitive(n *facts.Node) bool { return n.Flag(kind.AttrSensitive) }
+
+// readsSensitive reports whether v is one of some fields of a sensitive stage.
+func readsSensitive(v origin.Value, fields ...string) bool {
+	if v.Expr.Op != ir.OpStage || !slices.Contains(fields, v.Expr.Field) {
+		return false
+	}
+	stage := v.Referent().Stage
+	return stage != nil && isSensitive(stage)
+}
+
+func isSensitiveOutput(v origin.Value) bool { return readsSensitive(v, kind.FieldStdout) }
+
+func isSecret(v origin.Value) bool { return isSecretInput(v) || isSensitiveOutput(v) }
+
+// nameOfSecret returns how a message names a secret, and how a plan reads it.
+func nameOfSecret(v origin.Value) (name, reference string) {
+	if isSecretInput(v) {
+		return fmt.Sprintf("secret input %q", v.Expr.Name), "input." + v.Expr.Name
+	}
+	stage := v.Referent().Stage
+	return fmt.Sprintf("the sensitive output of %s", stage), fmt.Sprintf("%s.stdout", stage)
+}
+
 // stopsSecret reports whether the search can stop at v: a secret that reaches v is already
 // reported at an earlier use.
 func stopsSecret(v origin.Value) bool {
+	if isSecret(v) {
+		return false
+	}
 	e := v.Expr
 	return e.IsRef() && e.Op != ir.OpLocal && e.Op != ir.OpInput || e.Op == ir.OpCall && !carriesSecret(e, 0)
 }
@@ -139,15 +170,30 @@ func isCall(e *ir.Expr, name string) bool { return e.Op == ir.OpCall && e.Name =
 
 func (c *secretChecker) checkSink(v origin.Value, sink string) {
 	if trace, found := c.secret.From(v); found {
+		_, reference := nameOfSecret(trace.Origin)
 		c.reportSecret(trace, "reaches "+sink,
-			`a secret may go only to a command's env or stdin, as in env = { TOKEN = input.`+trace.Origin.Expr.Name+` }`)
+			`a secret may go only to a command's env or stdin, as in env = { TOKEN = `+reference+` }`)
 	}
 	c.checkOperations(v)
+}
+
+// checkSensitiveUse reports a sensitive output in a stage that cannot have its command run again.
+func (c *secretChecker) checkSensitiveUse(v origin.Value, n *facts.Node, attr string) {
+	if attr == kind.AttrInputs || n.Definition().Attr(kind.AttrStdin) != nil {
+		return
+	}
+	if trace, found := c.sensitive.From(v); found {
+		c.reportSecret(trace, fmt.Sprintf("reaches the %s of %s", attr, n), "pass it in the env or stdin of an exec or a check")
+	}
 }
 
 func (c *secretChecker) checkOperations(v origin.Value) {
 	if v.Expr == nil {
 		return
+	}
+	if readsSensitive(v, kind.FieldStderr, kind.FieldLog, kind.FieldStdoutFile) {
+		c.report(c.at(v.Expr.Range, "%s is sensitive, so its %s is not kept", v.Referent().Stage, v.Expr.Field).
+			WithFix("read its .stdout, in a command's env or stdin"))
 	}
 	for i := range v.Expr.Args {
 		arg := v.Arg(i)
@@ -189,7 +235,8 @@ func useOf(e *ir.Expr) string {
 }
 
 func (c *secretChecker) reportSecret(t origin.Trace, what, fix string) {
-	d := c.at(t.Entry.Range, "secret input %q %s", t.Origin.Expr.Name, what).WithFix("%s", fix)
+	name, _ := nameOfSecret(t.Origin)
+	d := c.at(t.Entry.Range, "%s %s", name, what).WithFix("%s", fix)
 	if t.Entry != t.Origin.Expr {
 		d = d.WithRelated(t.Origin.Expr.Range, "it comes from here")
 	}

@@ -22,6 +22,14 @@ var applyDefinition = Definition{
 			Name: AttrMode, Type: types.Enum("tree", "commit", "branch"), Phase: Bound, Default: cty.StringVal("tree"),
 			Doc: "Change the files; also commit them; or commit to a new branch and leave the files alone.",
 		},
+		{
+			Name: AttrBranch, Type: types.String, constraint: NotEmpty,
+			Doc: "The name of the branch. With it, `mode` is \"branch\" unless set.",
+		},
+		{
+			Name: AttrHooks, Type: types.Bool, Phase: Constant, notInKey: true,
+			Doc: "Whether to run the repository's commit hooks. Unless it is set, they are skipped with a warning.",
+		},
 		{Name: AttrMessage, Type: types.String, content: true, Doc: "The commit's message."},
 		{Name: AttrProtect, Form: Globs, Type: texts, Doc: "Paths that the patches must not touch."},
 		{Name: AttrAttest, Type: types.Bool, Doc: "Attach a [receipt](receipts.md) to the commit."},

@@ -20,6 +20,14 @@ var execDefinition = Definition{
 			Name: AttrIdempotent, Type: types.Bool, Default: cty.False,
 			Doc: "Whether the command may run again, unasked, after an interruption.",
 		},
+		{
+			Name: AttrAttempts, Form: Count, Type: types.Number, Phase: Bound,
+			Doc: "The most times that an idempotent command runs until it succeeds; 1 unless set.",
+		},
+		{
+			Name: AttrSensitive, Type: types.Bool, Phase: Constant,
+			Doc: "If true, `stdout` is a secret, and no output is stored. The command must be idempotent, and counts as such.",
+		},
 	}),
 	Gives: commandFields,
 }

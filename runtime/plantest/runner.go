@@ -55,6 +55,7 @@ type runner struct {
 	asked       map[ir.Address]bool
 	loops       map[ir.Address]bool // without rounds and items
 	runs        map[ir.Address]int  // of commands, by address without rounds
+	secrets     map[string]string   // inputs and sensitive outputs
 	reveal      *strings.Replacer
 	scriptError *diag.Diagnostic // what the scripts could not do; it ends the run
 }
@@ -72,7 +73,7 @@ func runTest(
 ) (*runRecord, *diag.Diagnostic) {
 	p := &runner{
 		test: t, program: program,
-		answers: answers, asked: map[ir.Address]bool{}, reveal: effect.Revealer(salt, secrets),
+		answers: answers, asked: map[ir.Address]bool{}, secrets: secrets, reveal: effect.Revealer(salt, secrets),
 	}
 	p.loops = map[ir.Address]bool{}
 	p.runs = map[ir.Address]int{}
@@ -205,6 +206,12 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 	act.Exit = r.exit
 	if r.failure != nil {
 		act.Failure = new(*r.failure) // the engine adds the stage
+	}
+	if c.Secret != "" {
+		p.secrets[c.Secret] = effect.SecretIn(r.exit.Stdout.Text)
+		p.reveal = effect.Revealer(salt, p.secrets)
+		act.Exit = effect.Exit{Code: r.exit.Code}
+		return act
 	}
 	act.Exit.StdoutFile = string(o.Stage) + ".stdout"
 	act.Exit.AppendLog(r.exit.Stdout.Text, r.exit.Stderr.Text)

@@ -106,6 +106,8 @@ var advice = []Advice{
 		"Resume with `--redo` for the workspace, which starts from the current tree, or undo the conflicting edits and resume."},
 	{ProtectedPath, Failed, "A patch touches a path under `protect`. Nothing was changed.",
 		"Resume with `--redo` for the workspace, or relax `protect` and use `--replan`."},
+	{HookRefused, Failed, "A commit hook failed, or changed what was to be committed. Nothing was changed.",
+		"Resume once the hook can pass, with `--redo` for the workspace if its patch is at fault."},
 	{SecretInPatch, Failed, "A patch holds a new credential, and was quarantined.",
 		"Revoke the credential if it is real and `--redo` the workspace; " +
 			"allow a fixture's path in `dzplan.hcl` and use `--replan`."},

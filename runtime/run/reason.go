@@ -52,6 +52,7 @@ const (
 	JoinUnmet            Reason = "join-unmet"
 	PatchConflict        Reason = "patch-conflict"
 	ProtectedPath        Reason = "protected-path"
+	HookRefused          Reason = "hook-refused"
 	SecretInPatch        Reason = "secret-in-patch"
 	PathEscape           Reason = "path-escape"
 	InvariantBroken      Reason = "invariant"

@@ -32,6 +32,7 @@ const (
 
 // The kinds of warning that have a detail.
 const (
+	SkippedHooks  WarningKind = "skipped-hooks"  // the commit hooks that an apply did not run
 	DiscardedWork WarningKind = "discarded-work" // a person's, by a stage whose failure the plan may allow
 	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
 	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
@@ -49,6 +50,7 @@ var warningFormats = map[WarningKind]string{
 	BackendNotice:    "%s",
 	NoReceipt:        "no receipt was written, since %s",
 	Pushed:           "there was a push to %s while it ran",
+	SkippedHooks:     "the commit skipped these hooks: %s; set `hooks` to true to run them, or to false to skip them quietly",
 	DiscardedWork:    "%s",
 	RefusedHost:      "%s",
 	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",

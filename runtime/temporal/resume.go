@@ -72,7 +72,7 @@ func (r *runCopy) repin(ctx context.Context, req run.Resume) (*flow.Pin, map[str
 		req.Mock = previous
 	}
 	script, err := validate.Program(r.program, req.Mock)
-	if err != nil {
+	if err := cmp.Or(err, refuseHooks(r.program)); err != nil {
 		return nil, nil, err
 	}
 	statuses, err := r.statuses(ctx, r.program, script)

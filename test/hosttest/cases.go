@@ -98,6 +98,22 @@ var cases = map[string]func(*runningCase){
 		c.result(c.host.Resume(c.Context(), asking)).completes(`{"said": "me: too long", "size": 3}`)
 	},
 
+	"sensitive": func(c *runningCase) {
+		c.start().pauses(run.PlanPause, "approve")
+		yes := run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}
+		c.resume(yes).completes(`{"first": "9 [redacted]\n", "second": "9 [redacted]\n"}`)
+		v, err := c.host.Inspect(c.Context(), c.id)
+		require.NoError(c, err)
+		assert.Equal(c, 1, v.Find("first")[0].Tries)
+		stored, err := json.Marshal(v)
+		require.NoError(c, err)
+		assert.NotContains(c, string(stored), "123456789")
+	},
+
+	"branch": func(c *runningCase) {
+		c.start().completes(`{"log": "Second\nFirst\ntwo\n"}`)
+	},
+
 	"failure": func(c *runningCase) {
 		c.start().fails(run.UndeclaredWrite, "code")
 		c.resume(run.Changes{Accept: []ir.Pattern{"code"}}).fails(run.CommandFailed, "test")

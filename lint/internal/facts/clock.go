@@ -80,7 +80,7 @@ func (c Clock) Stage(n *Node) float64 {
 		if n.Attr(kind.AttrTimeout).IsNull() {
 			timeout = c.timeout
 		}
-		if n.Traits.CallsModel {
+		if n.Traits.CallsModel || !n.Attr(kind.AttrAttempts).IsNull() {
 			return timeout * n.Limit(kind.AttrAttempts).Max
 		}
 		return timeout

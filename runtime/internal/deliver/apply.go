@@ -24,6 +24,8 @@ type Applied struct {
 	Before, Tree   effect.Tree
 	Changed        []effect.FileName // the files that the patches touch
 	Commit, Branch string            // empty if there was nothing to commit
+	Base           string            // of a named branch
+	SkippedHooks   []string
 }
 
 // Apply merges patches into a workspace as it is now, all or none. Repeating an order
@@ -70,7 +72,8 @@ func (dl *Deliverer) Apply(
 	if d == nil {
 		d = &delivery{Key: key, Stage: stage, Workspace: workspace, Mode: order.Mode}
 		message := cmp.Or(strings.TrimSpace(order.Message), fmt.Sprintf("Apply %s of run %s", stage, dl.store.RunID))
-		if err := dl.deliver(ctx, r, d, request{toFiles: patches, toCommit: patches, message: message}); err != nil {
+		req := request{toFiles: patches, toCommit: patches, message: message, branch: order.Branch, extends: order.Extends}
+		if err := dl.deliver(ctx, r, d, req); err != nil {
 			if workdir.IsRefusal(err) { // a person may have switched branch during the delivery
 				err = cmp.Or(checkTarget(ctx, r, order.Target), err)
 			}
@@ -85,6 +88,10 @@ func (dl *Deliverer) Apply(
 		result.Commit = d.Commit.ID
 		if d.Mode == modeBranch {
 			result.Branch = branchName(d.Commit.Ref)
+			result.Base = d.Commit.Base
+		}
+		if dl.runHook == nil && (workspace == "" || d.Mode == modeBranch) {
+			_, result.SkippedHooks = dl.commitHooks(context.WithoutCancel(ctx))
 		}
 	}
 	return result, nil
@@ -133,7 +140,7 @@ func (dl *Deliverer) checkTargetUnlessCommitted(ctx context.Context, r *git.Repo
 func (dl *Deliverer) applyKey(workspace, stage ir.Address, order effect.Apply) string {
 	patches := slices.Clone(order.Patches)
 	key := func() string {
-		identity, _ := json.Marshal([]any{workspace, stage, order.Mode, patches}) // plain data
+		identity, _ := json.Marshal([]any{workspace, stage, order.Mode + order.Branch, patches}) // plain data
 		return fmt.Sprintf("%.40s-%.16s", recordfile.Sanitize(string(stage)), recordfile.Digest(string(identity)))
 	}
 	if released := key(); fsutil.Exists(dl.deliveryFile(released)) {

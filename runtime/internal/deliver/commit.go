@@ -21,36 +21,53 @@ type commit struct {
 	Expected string `json:"expected,omitempty"` // the ref's value until then
 	Change   delta  `json:"change"`             // in the form on disk
 
+	// Base is the commit from which a named branch began. Parent is the run's earlier commit on it, if any.
+	Base   string `json:"base,omitempty"`
+	Parent string `json:"parent,omitempty"`
+
 	// Flags are those that the changed files had in the index.
 	Flags flagsByPath `json:"flags,omitempty"`
 
 	Object []byte `json:"object,omitempty"` // see SaveCommits
 }
 
-// newCommit commits the patches on top of HEAD, and moves no ref. It returns nil
-// if HEAD has them already.
-func (dl *Deliverer) newCommit(
-	ctx context.Context, r *git.Repository, patches []workdir.Patch, message string,
-) (*commit, error) {
+// newCommit commits the patches on top of HEAD, or of the branch that it extends, and
+// moves no ref. It returns nil if HEAD has them already.
+func (dl *Deliverer) newCommit(ctx context.Context, r *git.Repository, ref string, req request) (*commit, error) {
+	if req.extends != nil {
+		return dl.extendBranch(ctx, ref, req)
+	}
 	head, err := r.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	tree, changes, err := dl.mergeInto(ctx, r, head, "the last commit (is it built on uncommitted work?)", patches)
+	tree, changes, err := dl.mergeInto(ctx, r, head, "the last commit (is it built on uncommitted work?)", req.toCommit)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
 	if same, err := r.Resolve(ctx, "HEAD^{tree}"); err != nil || same == tree { // a filter took out all that changed
 		return nil, err
 	}
-	c := &commit{Expected: head}
+	return dl.commitTree(ctx, r, draft{ref: ref, parent: head, tree: tree, message: req.message}, changes)
+}
+
+// A draft is a commit that has yet to be made.
+type draft struct{ ref, parent, tree, message string }
+
+// commitTree makes a commit, if the hooks allow it. The changes are those from its parent.
+func (dl *Deliverer) commitTree(ctx context.Context, r *git.Repository, d draft, changes []git.Change) (*commit, error) {
+	message, err := dl.runHooks(ctx, r, d)
+	if err != nil {
+		return nil, err
+	}
+	c := &commit{Expected: d.parent}
 	c.Change.From, c.Change.To, err = dl.objects.Sides(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"commit-tree", tree}
-	if head != "" {
-		args = append(args, "-p", head)
+	args := []string{"commit-tree", d.tree}
+	if d.parent != "" {
+		args = append(args, "-p", d.parent)
 	}
 	sign := r.Enabled(ctx, "commit.gpgSign", false)
 	if sign {

@@ -53,6 +53,8 @@ type Deliverer struct {
 	objects git.Objects
 	project *git.Repository // nil outside git
 
+	runHook HookRunner // nil to skip the commit hooks
+
 	// beforeStep lets a test crash or edit files at each step of a delivery.
 	beforeStep func()
 }
@@ -95,6 +97,10 @@ func (d *delivery) commitsInCheckout() bool { return d.Commit != nil && d.Mode =
 type request struct {
 	toFiles, toCommit []workdir.Patch
 	message           string
+
+	// For a named branch; see [effect.Apply].
+	branch  string
+	extends *effect.BranchTip
 
 	// For files that it brings back.
 	access workdir.AccessByPath
@@ -205,7 +211,13 @@ func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *deliv
 	if err != nil {
 		return nil, err
 	}
-	c, err := dl.newCommit(ctx, r, req.toCommit, req.message)
+	if d.Mode == modeBranch {
+		ref, err = dl.branchFor(ctx, &req)
+		if err != nil {
+			return nil, err
+		}
+	}
+	c, err := dl.newCommit(ctx, r, ref, req)
 	if c == nil || err != nil {
 		return nil, err
 	}
@@ -215,9 +227,7 @@ func (dl *Deliverer) planCommit(ctx context.Context, r *git.Repository, d *deliv
 		return nil, err
 	}
 	if d.Mode == modeBranch {
-		c.Expected = ""
-		c.Ref, err = dl.unusedBranch(ctx)
-		return nil, err
+		return nil, dl.aimAtBranch(ctx, c, req)
 	}
 	c.Flags = req.flags
 	index, err := dl.planIndexOf(ctx, r, c)

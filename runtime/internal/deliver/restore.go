@@ -265,13 +265,21 @@ func (dl *Deliverer) remakeCommit(ctx context.Context, d *delivery, apply effect
 		return nil, err
 	}
 	_, message, _ := strings.Cut(string(object), "\n\n")
-	c, err := dl.newCommit(ctx, dl.project, patches, cmp.Or(message, fmt.Sprintf("Apply %s of run %s", apply.Stage, dl.store.RunID)))
+	req := request{toCommit: patches, message: cmp.Or(message, fmt.Sprintf("Apply %s of run %s", apply.Stage, dl.store.RunID))}
+	req.extends, err = dl.restoredTip(ctx, &old)
+	if err != nil {
+		return nil, err
+	}
+	c, err := dl.newCommit(ctx, dl.project, old.Ref, req)
 	if err != nil {
 		return nil, err
 	} else if c == nil {
 		return nil, run.Failf(run.PatchConflict, "HEAD already has the change of %s, so there is nothing to commit", apply.Stage)
 	}
 	c.Flags = old.Flags
+	if old.Base != "" && req.extends == nil {
+		c.Base = c.Expected
+	}
 	remade, err := dl.commitObject(ctx, c)
 	if err != nil {
 		return nil, err
@@ -289,7 +297,9 @@ func (dl *Deliverer) chooseBranch(ctx context.Context, c *commit, ref string) er
 	c.Ref = ref
 	c.Expected = ""
 	tip, err := dl.project.Resolve(ctx, ref)
-	if err == nil && tip != "" {
+	if tip == c.Parent {
+		c.Expected = tip
+	} else if err == nil && tip != "" {
 		c.Ref, err = dl.unusedBranch(ctx)
 	}
 	return err

@@ -375,6 +375,9 @@ func (dl *Deliverer) branchesToDelete(ctx context.Context, applies []*delivery) 
 		if d.Mode != modeBranch || d.Commit == nil || d.Reverted {
 			continue
 		}
+		if slices.ContainsFunc(applies, func(later *delivery) bool { return later.extends(d) }) {
+			continue
+		}
 		out, err := dl.project.Run(ctx, "for-each-ref", "--format=%(objectname) %(worktreepath)", d.Commit.Ref)
 		if err != nil {
 			return nil, err

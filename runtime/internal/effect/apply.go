@@ -1,5 +1,7 @@
 package effect
 
+import "time"
+
 // Apply asks to land patches. Asking again after a crash at any point lands them once.
 type Apply struct {
 	Patches []Patch  `json:"patches"`
@@ -7,11 +9,24 @@ type Apply struct {
 	Message string   `json:"message,omitempty"`
 	Protect []string `json:"protect,omitempty"`
 
+	// Branch, if set, names the branch. Extends is what the run has put there before.
+	Branch  string     `json:"branch,omitempty"`
+	Extends *BranchTip `json:"extends,omitempty"`
+
+	// HookTimeout, if set, asks to run the commit hooks, each for at most that long.
+	HookTimeout time.Duration `json:"hook_timeout,omitempty"`
+
 	// Target is set for a commit in a checkout that a person also uses.
 	Target *Target `json:"target,omitempty"`
 
 	// Attest, if set, goes in a receipt on the commit.
 	Attest *Attestation `json:"attest,omitempty"`
+}
+
+// A BranchTip is a run's last commit on a branch, and the commit from which the branch began.
+type BranchTip struct {
+	Commit string `json:"commit"`
+	Base   string `json:"base,omitempty"`
 }
 
 // A Target is where a commit belongs.
@@ -32,6 +47,9 @@ type ApplyResult struct {
 	TreeChange
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
+
+	Base         string   `json:"base,omitempty"` // of a named branch; see BranchTip
+	SkippedHooks []string `json:"skipped_hooks,omitempty"`
 
 	Moved *TargetMoved `json:"moved,omitempty"` // if set, nothing was changed
 

@@ -26,6 +26,13 @@ type Command struct {
 
 	// WatchRef asks for SwitchedTo.
 	WatchRef bool `json:"watch_ref,omitempty"`
+
+	// Secret, if set, is the name of the secret that the command prints. The host
+	// keeps that in memory, and neither stores nor returns any output.
+	Secret string `json:"secret,omitempty"`
+
+	// Sources print the secrets that Env and Stdin refer to, for a host that lacks them.
+	Sources []SecretSource `json:"sources,omitempty"`
 }
 
 // CommandResult is the result of a Command.
@@ -81,6 +88,9 @@ func (c *Command) ReplaceText(replace func(string) string) {
 	replaceInLists(replace, c.Argv, c.Writes)
 	for name, value := range c.Env {
 		c.Env[name] = replace(value)
+	}
+	for _, source := range c.Sources {
+		source.Command.ReplaceText(replace)
 	}
 }
 

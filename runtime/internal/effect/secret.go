@@ -3,6 +3,8 @@ package effect
 import (
 	"encoding/json"
 	"strings"
+
+	"dzplan/compiler/ir"
 )
 
 // SecretRef is what the engine computes with in place of a secret input, so
@@ -12,6 +14,28 @@ import (
 func SecretRef(salt, input string) string {
 	return `[secret "` + input + " " + salt + "]"
 }
+
+// A SecretSource is a sensitive command that has run before.
+type SecretSource struct {
+	Stage     ir.Address `json:"stage"`
+	InProject bool       `json:"in_project,omitempty"` // otherwise it runs where the order does
+	Command   *Command   `json:"command"`
+}
+
+// UsesSecret reports whether the command's Env or Stdin refers to a secret.
+func (c *Command) UsesSecret(salt, name string) bool {
+	revealer := Revealer(salt, map[string]string{name: ""})
+	for _, value := range c.Env {
+		if revealer.Replace(value) != value {
+			return true
+		}
+	}
+	return revealer.Replace(c.Stdin) != c.Stdin
+}
+
+// SecretIn returns the secret that a sensitive command has printed. As in a
+// shell's $(...), the line breaks at its end are no part of it.
+func SecretIn(stdout string) string { return strings.TrimRight(stdout, "\r\n") }
 
 // Revealer returns the replacer that turns references into the secrets, given
 // by input name, just before a command starts.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -57,8 +58,11 @@ type command struct {
 	authors policy.Authors // of its inputs
 	watch   bool           // the host reports what it changed
 
-	// runAgain, if set, can have the first result thrown away.
-	runAgain func(effect.CommandResult) bool
+	// runAgain, if set, can have a result thrown away.
+	runAgain  func(effect.CommandResult) bool
+	notBefore time.Time // of its next attempt
+
+	sensitive bool // see sensitive.go
 }
 
 func (c *command) run() {
@@ -66,6 +70,7 @@ func (c *command) run() {
 	t.claim.writes = c.args.Writes
 	t.passEnv = c.args.PassEnv
 	t.unrepeatable = !c.args.Idempotent
+	c.findSecretSources()
 	c.authors = t.engine.authorsOf(t.inputSources())
 	if t.recordIsCurrent() && t.engine.provenance().Given(t.addr).None() {
 		t.recordGiven(c.authors) // the first release did not
@@ -88,6 +93,9 @@ func (c *command) prepare() *wait {
 	if w := c.task.outOfTime(); w != nil {
 		return w
 	}
+	if c.task.engine.now.Before(c.notBefore) {
+		return &wait{until: c.notBefore}
+	}
 	return c.task.beforeAttempt(c.launch)
 }
 
@@ -95,11 +103,9 @@ func (c *command) launch() *wait {
 	t := c.task
 	t.start()
 	t.recordGiven(c.authors)
-	program := &effect.Command{
-		Argv: c.args.Argv, Stdin: c.args.Stdin, Env: c.args.Env, PassEnv: c.args.PassEnv,
-		Dir: c.args.Dir, Writes: c.args.Writes, Timeout: t.attemptTimeout(), Watch: c.watch,
-		WatchRef: t.maySwitchTarget(),
-	}
+	program := c.program()
+	program.Watch = c.watch
+	program.WatchRef = t.maySwitchTarget()
 	ordered := t.engine.history.Seq
 	order(t, program, func(status effect.Status, result effect.CommandResult) {
 		t.recordChange(result.TreeChange, 0)
@@ -113,7 +119,6 @@ func (c *command) launch() *wait {
 		case status.Failure != nil:
 			t.fail(status.Failure)
 		case c.runAgain != nil && c.runAgain(result):
-			c.runAgain = nil
 			t.await(c.prepare)
 		default:
 			t.end(c.resultOf(result))
@@ -122,12 +127,25 @@ func (c *command) launch() *wait {
 	return nil
 }
 
+// program returns the effect that runs the command, once the task has started.
+func (c *command) program() *effect.Command {
+	program := &effect.Command{
+		Argv: c.args.Argv, Stdin: c.args.Stdin, Env: c.args.Env, PassEnv: c.args.PassEnv,
+		Dir: c.args.Dir, Writes: c.args.Writes, Timeout: c.task.attemptTimeout(),
+	}
+	c.addSecrets(program)
+	return program
+}
+
 func (c *command) outcomeUnknown() *wait {
 	detail := "`" + strings.Join(c.args.Argv, " ") + "` was interrupted, and may or may not have done its work"
 	return &wait{hold: c.task.hold(run.OutcomeUnknown, detail)}
 }
 
 func (c *command) resultOf(r effect.CommandResult) history.Ended {
+	if c.sensitive && r.Exit.Code == 0 {
+		r.Exit.Stdout.Text = effect.SecretRef(c.task.engine.history.Opened.Salt, c.secretName())
+	}
 	ended := history.Ended{State: history.OK, Exit: r.Exit, Tree: r.Tree, Covers: c.task.claim.reads}
 	if passed := r.Exit.Code == 0 && !r.Exit.TimedOut; !passed && c.task.traits().Judges {
 		ended.State = history.No
@@ -144,6 +162,9 @@ func (c *command) failureOf(exit *effect.Exit) *run.Failure {
 	program := c.args.Argv[0]
 	outputType := c.task.stage.Type
 	hint := passEnvHint(exit, c.args.PassEnv)
+	if c.sensitive {
+		hint += "\nits output is sensitive and was not kept; run it yourself to see why"
+	}
 	switch {
 	case exit.TimedOut:
 		return run.Failf(run.Timeout, "%s did not end within %v%s", program, c.task.attemptTimeout(), hint)

@@ -40,6 +40,7 @@ type Engine struct {
 	finished   []*task
 	modelTasks []*task // that have opened
 	rules      []*rule
+	sensitive  []*command                   // that have opened
 	reviewed   map[*ir.Plan]map[string]bool // the stages named in some review's `of`
 
 	attended    bool

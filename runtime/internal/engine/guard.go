@@ -30,7 +30,7 @@ type breach struct {
 func (t *task) guard() (*wait, bool) {
 	var stale []breach
 	for _, r := range t.guardedBy() {
-		if !r.selects(r.Subject, t) {
+		if !slices.Contains(t.rulesOfSecretSources(), r) && !r.selects(r.Subject, t) {
 			continue
 		}
 		for _, b := range r.namedBreaches(t) {

@@ -12,6 +12,7 @@ import (
 type applyArgs struct {
 	Patches []cty.Value `attr:"patch"`
 	Mode    string      `attr:"mode"`
+	Branch  string      `attr:"branch"`
 	Message string      `attr:"message"`
 	Protect []string    `attr:"protect"`
 	Attest  bool        `attr:"attest"`
@@ -45,6 +46,10 @@ func runApply(t *task, args applyArgs) {
 		apply.Target = &effect.Target{}
 	}
 	admitEffect(t, func() *wait {
+		if failure := t.addCommitOptions(apply, args); failure != nil {
+			t.fail(failure)
+			return nil
+		}
 		t.start()
 		if args.Mode != history.ModeBranch {
 			t.recordGiven(t.engine.authorsOfPatches(patches))
@@ -61,9 +66,10 @@ func runApply(t *task, args applyArgs) {
 				t.awaitTarget(r.Moved)
 				return
 			}
+			t.warnOfSkippedHooks(r.SkippedHooks)
 			t.end(history.Ended{
 				State: history.OK, Files: r.Changed, Before: r.Before, Tree: r.Tree,
-				Applied: &history.Applied{Patches: patches, Mode: args.Mode, Commit: r.Commit, Branch: r.Branch},
+				Applied: &history.Applied{Patches: patches, Mode: args.Mode, Commit: r.Commit, Branch: r.Branch, Base: r.Base},
 			})
 		})
 		return nil

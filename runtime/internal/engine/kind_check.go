@@ -18,6 +18,7 @@ func runCheck(t *task, args checkArgs) {
 	if args.Idempotent && t.provesFresh() {
 		// A check that rewrites a lock file voids its own verdict. A second run usually changes nothing.
 		c.runAgain = func(r effect.CommandResult) bool {
+			c.runAgain = nil
 			return r.Exit.Code == 0 && t.engine.provenance().RewroteCovered(t.addr, args.Covers)
 		}
 	}

@@ -80,6 +80,9 @@ func (t *task) commitsRead() (branches [][]history.Patch, inOwnTree []*task) {
 			sources = append(sources, other.inputSources()...)
 		case applied != nil && (applied.Mode == history.ModeBranch || other.frame.workspace != t.frame.workspace):
 			branches = append(branches, applied.Patches)
+			if stage, last := t.engine.history.LastOnBranch(applied.Branch); last != nil && stage != other.addr {
+				branches = append(branches, last.Patches) // the branch has moved on
+			}
 		case applied != nil && applied.Commit != "":
 			inOwnTree = append(inOwnTree, other)
 		}

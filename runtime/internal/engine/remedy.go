@@ -52,7 +52,7 @@ func (t *task) addRemedy(r *run.Remedy) {
 		addRefusals(r, t.refusalsInRules())
 		r.Redo = append(r.Redo, t.producers()...)
 		r.Replan = true
-	case run.PatchConflict, run.ProtectedPath:
+	case run.PatchConflict, run.ProtectedPath, run.HookRefused:
 		for _, p := range t.patches {
 			r.Redo = append(r.Redo, p.Workspace)
 		}

@@ -49,6 +49,9 @@ func (t *task) keepLandedPatches(mode string) (toLand []history.Patch, decided b
 	if in == nil || in.Done == nil || in.Done.Ended.Applied == nil || in.Done.Ended.Applied.Mode != mode || t.recordIsCurrent() {
 		return t.patches, false
 	}
+	if t.namesOtherBranch(in.Done.Ended.Applied) {
+		return t.patches, false
+	}
 	landed := in.Done.Ended.Applied.Patches
 	hasLanded := func(p history.Patch) bool {
 		return slices.ContainsFunc(landed, func(l history.Patch) bool { return l.Base == p.Base && l.Tree == p.Tree })

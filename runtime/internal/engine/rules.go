@@ -103,9 +103,15 @@ func (r *rule) maySelect(s ir.Selector, t *task) bool {
 
 // guardedBy returns the `every` rules that must hold before the task starts.
 func (t *task) guardedBy() []*rule {
-	return slices.DeleteFunc(slices.Clone(t.frame.rules), func(r *rule) bool {
+	rules := slices.DeleteFunc(slices.Clone(t.frame.rules), func(r *rule) bool {
 		return r.Form != ir.FormAfter || !r.maySelect(r.Subject, t)
 	})
+	for _, r := range t.rulesOfSecretSources() {
+		if !slices.Contains(rules, r) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
 }
 
 // provesFresh reports whether a `fresh` rule may come to rest on the task.

@@ -54,6 +54,8 @@ type task struct {
 	patches []history.Patch // that it applies
 	passEnv []string        // of its command
 
+	secretSources []*command // the sensitive ones whose output it uses
+
 	container *container // nil unless the stage is one
 }
 

@@ -129,3 +129,17 @@ func (r *Repository) CurrentRef(ctx context.Context) (string, error) {
 func (r *Repository) TrustsModes(ctx context.Context) bool {
 	return r.Enabled(ctx, "core.fileMode", true)
 }
+
+// HooksDir returns the directory in which the user's own git looks for hooks.
+func (r *Repository) HooksDir(ctx context.Context) string {
+	out, _ := r.Run(ctx, "config", "-z", "--type=path", "--get-all", "core.hooksPath") // a bad value leaves the default
+	paths := Records(out)
+	if len(paths) < 2 { // the last is the Runner's own
+		return filepath.Join(r.CommonDir, "hooks")
+	}
+	dir := paths[len(paths)-2]
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(r.Dir, dir)
+	}
+	return dir
+}

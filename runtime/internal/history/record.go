@@ -402,6 +402,7 @@ type Applied struct {
 	Mode    string  `json:"mode"`
 	Commit  string  `json:"commit,omitempty"`
 	Branch  string  `json:"branch,omitempty"`
+	Base    string  `json:"base,omitempty"` // the commit from which a named branch began
 }
 
 // Discarded returns every change by which the stage discarded uncommitted work along with a person's.

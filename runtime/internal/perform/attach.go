@@ -84,7 +84,7 @@ func (in *callInputs) copyFile(files *prompt.Files, req *backend.Request, title,
 			return err
 		}
 		defer f.Close()
-		filter := in.h.secrets.Writer(w)
+		filter := in.h.secrets.redactor().Writer(w)
 		_, err = io.Copy(filter, f)
 		return cmp.Or(err, filter.Flush())
 	})

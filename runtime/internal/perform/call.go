@@ -192,7 +192,7 @@ func (h *handler) runCall(
 
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
-	stream := newLog(h.logPath(streamLog), h.secrets)
+	stream := newLog(h.logPath(streamLog), h.secrets.redactor())
 	req.Log = stream
 	req.ErrLog = secondStream{stream}
 	stream.failed = cancel

@@ -31,6 +31,9 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 	if err := cmp.Or(confineDir(workspace, c.Dir), confineGlobs(workspace, c.Writes)); err != nil {
 		return out, err
 	}
+	if err := h.obtainSecrets(c.Sources); err != nil {
+		return out, err
+	}
 	env, err := h.commandEnv(c)
 	if err != nil {
 		return out, err
@@ -68,15 +71,20 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	if err != nil {
 		return nil, err
 	}
-	secrets := h.secrets
+	secrets := h.secrets.redactor()
 	if len(c.PassEnv) > 0 {
 		secrets = secrets.With(credentials(proc.BaseEnv(h.cfg.Environ, c.PassEnv...))...)
 	}
 	stdout := newLog(h.logPath(stdoutLog), secrets)
 	stderr := newLog(h.logPath(stderrLog), secrets)
 	cmd := proc.Cmd{Argv: c.Argv, Dir: dir, Env: env, Stdout: stdout, Stderr: stderr}
+	var printed secretBuffer
+	if c.Secret != "" {
+		cmd.Stdout = &printed
+		cmd.Stderr = io.Discard
+	}
 	if c.Stdin != "" {
-		cmd.Stdin = strings.NewReader(h.revealer.Replace(c.Stdin))
+		cmd.Stdin = strings.NewReader(h.secrets.reveal(c.Stdin))
 	}
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
@@ -102,6 +110,11 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	case ended.Signal != 0:
 		note = fmt.Sprintf("[ended by %s]\n", ended)
 	}
+	if c.Secret != "" && exit.Code == 0 {
+		if err := h.keepSecret(c, &printed); err != nil {
+			return nil, err
+		}
+	}
 	if err := h.readOutput(exit, &stdout.file, &stderr.file); err != nil {
 		return nil, err
 	}
@@ -119,7 +132,7 @@ func (h *handler) commandEnv(c *effect.Command) ([]string, error) {
 	}
 	env, err := h.trees.RedirectEnv(h.Workspace, env)
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		env = append(env, name+"="+h.revealer.Replace(c.Env[name]))
+		env = append(env, name+"="+h.secrets.reveal(c.Env[name]))
 	}
 	return append(env, "DZPLAN_STAGE="+string(h.Stage), "DZPLAN_RUN_ID="+h.cfg.RunID), err
 }

@@ -34,7 +34,7 @@ func (in *callInputs) prepare(c *effect.Call, req *backend.Request) (err error) 
 	if err != nil {
 		return err
 	}
-	req.Prompt, in.hidden, err = prompt.Assemble(&rest, files, in, in.h.secrets, vendors.HasTools(req.Backend.Protocol))
+	req.Prompt, in.hidden, err = prompt.Assemble(&rest, files, in, in.h.secrets.redactor(), vendors.HasTools(req.Backend.Protocol))
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (in *callInputs) directory(name string) (string, error) {
 // recordLeftovers lets a later invocation finish the driver's work, should this one be killed.
 func (in *callInputs) recordLeftovers(l drivers.Leftovers) {
 	if in.temp != "" { // without the digest, only the conversation is lost
-		_ = os.WriteFile(filepath.Join(in.temp, secretsDigestFile), []byte(in.h.secrets.Digest(in.h.cfg.Salt)), 0o600)
+		_ = os.WriteFile(filepath.Join(in.temp, secretsDigestFile), []byte(in.h.secrets.redactor().Digest(in.h.cfg.Salt)), 0o600)
 	}
 	in.record.Driver = l
 	in.record.save()

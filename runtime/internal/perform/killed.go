@@ -91,7 +91,7 @@ func isCopyOf(dir, original string) bool {
 // knowsSecretsOf reports whether the performer redacts just what a killed call's did.
 func (p *Performer) knowsSecretsOf(r callRecord) bool {
 	digest, err := os.ReadFile(filepath.Join(r.Temp, secretsDigestFile))
-	return err == nil && r.Temp != "" && string(digest) == p.secrets.Digest(p.cfg.Salt)
+	return err == nil && r.Temp != "" && string(digest) == p.secrets.redactor().Digest(p.cfg.Salt)
 }
 
 // collect stores a killed call's conversation if it can be redacted, and removes its files.
@@ -142,7 +142,7 @@ func SaveKilledCalls(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	p := Performer{cfg: cfg, secrets: runSecrets(cfg)}
+	p := Performer{cfg: cfg, secrets: newKnownSecrets(cfg)}
 	for _, r := range records {
 		if p.knowsSecretsOf(r) {
 			err = errors.Join(err, p.collect(r))

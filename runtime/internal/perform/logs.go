@@ -159,7 +159,7 @@ func (l *logFile) Close() error {
 
 // writeLog writes a whole log.
 func (h *handler) writeLog(kind, text string) error {
-	log := newLog(h.logPath(kind), h.secrets)
+	log := newLog(h.logPath(kind), h.secrets.redactor())
 	_, _ = io.WriteString(log, text) // Close reports a failure
 	return log.Close()
 }

@@ -22,7 +22,6 @@ import (
 	"dzplan/runtime/internal/git"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/proc"
-	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
 )
@@ -68,8 +67,7 @@ type Performer struct {
 	cfg      Config
 	trees    *snapshot.Store
 	children *proc.Supervisor
-	secrets  redact.Set
-	revealer *strings.Replacer
+	secrets  *knownSecrets
 	toolEnv  []string
 	locks    pathLocks
 
@@ -89,20 +87,20 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	if err := prepareLogs(cfg.RunDir); err != nil {
 		return nil, errors.Join(err, children.Close())
 	}
+	secrets := newKnownSecrets(cfg)
 	trees, err := snapshot.Open(snapshot.Config{
 		Root: cfg.Root, RunDir: cfg.RunDir, RunID: cfg.RunID, Environ: cfg.Environ,
 		Track: declaredPaths(cfg.Program), AllowSecrets: cfg.Program.AllowSecrets, ObjectsDir: cfg.Objects,
-		HasSecret: secretInputTest(cfg), Origin: cfg.Origin,
+		HasSecret: secrets.test(cfg.Program), Origin: cfg.Origin,
 	})
 	if err != nil {
 		return nil, errors.Join(err, children.Close())
 	}
 	p := &Performer{
 		cfg: cfg, trees: trees, children: children,
-		secrets:  runSecrets(cfg),
-		revealer: effect.Revealer(cfg.Salt, cfg.Secrets),
-		toolEnv:  proc.ToolEnv(cfg.Environ),
-		locks:    pathLocks{held: map[ir.Address]*flock.Flock{}},
+		secrets: secrets,
+		toolEnv: proc.ToolEnv(cfg.Environ),
+		locks:   pathLocks{held: map[ir.Address]*flock.Flock{}},
 	}
 	if err := p.collectKilledCalls(); err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -205,7 +203,7 @@ func diskIsFull(err error) bool {
 }
 
 // sanitize redacts a text and makes it valid UTF-8, as an outcome requires.
-func (p *Performer) sanitize(text string) string { return validUTF8(p.secrets.String(text)) }
+func (p *Performer) sanitize(text string) string { return validUTF8(p.secrets.redactor().String(text)) }
 
 func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 

@@ -28,7 +28,7 @@ func (h *handler) Preflight(p *effect.Preflight) (effect.PreflightResult, error)
 // CheckUse makes one of a run's checks, and returns the remembered limits of the
 // backend's account too. It needs no RunDir.
 func CheckUse(ctx context.Context, cfg Config, use effect.Use) (*backend.Fault, retry.Limits) {
-	p := Performer{cfg: cfg, secrets: runSecrets(cfg)}
+	p := Performer{cfg: cfg, secrets: newKnownSecrets(cfg)}
 	return p.checkUse(ctx, use), p.Limits()[use.Backend]
 }
 
@@ -41,7 +41,7 @@ func (p *Performer) checkUse(ctx context.Context, use effect.Use) *backend.Fault
 // Check returns the fault that a call would meet, if the backend's driver can find
 // it for free. It needs no RunDir.
 func Check(ctx context.Context, cfg Config, b *ir.Backend, access backend.Access) *backend.Fault {
-	p := Performer{cfg: cfg, secrets: runSecrets(cfg)}
+	p := Performer{cfg: cfg, secrets: newKnownSecrets(cfg)}
 	checker, _ := cfg.driver(b).(backend.Checker)
 	return p.check(ctx, checker, b, access)
 }

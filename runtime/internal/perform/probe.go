@@ -32,6 +32,6 @@ func Probe(ctx context.Context, cfg Config, b *ir.Backend) backend.Reply {
 	if reply.Fault != nil && ctx.Err() != nil {
 		reply.Fault = &backend.Fault{Class: backend.Timeout, Detail: "no reply in time"}
 	}
-	p := Performer{secrets: runSecrets(cfg)}
+	p := Performer{secrets: newKnownSecrets(cfg)}
 	return p.sanitizeReply(reply)
 }

@@ -34,7 +34,7 @@ func (h *handler) Save(s *effect.Save) (out effect.SaveResult, _ error) {
 	if err != nil {
 		return out, err
 	}
-	if err = writeInPlace(target, h.revealer.Replace(s.Text)); err != nil {
+	if err = writeInPlace(target, h.secrets.reveal(s.Text)); err != nil {
 		err = asFailure(fmt.Errorf("cannot write %q: %w", s.Path, err))
 	}
 	return out, cmp.Or(err, h.recordChange(&out.TreeChange))

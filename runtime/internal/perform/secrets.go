@@ -6,8 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/vendors"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/internal/snapshot"
@@ -40,10 +44,79 @@ func runSecrets(cfg Config) redact.Set {
 }
 
 // Screen returns the test of what may leave this machine.
-func (cfg *Config) Screen() snapshot.SecretFilter {
-	secrets := runSecrets(*cfg)
-	contains := func(text []byte) bool { return secrets.String(string(text)) != string(text) }
-	return snapshot.SecretFilter{Allow: cfg.Program.AllowSecrets, Contains: contains}
+func (cfg *Config) Screen() snapshot.SecretFilter { return newKnownSecrets(*cfg).screen(cfg.Program) }
+
+// Screen is [Config.Screen] with the outputs of the sensitive commands that have run here.
+func (p *Performer) Screen() snapshot.SecretFilter { return p.secrets.screen(p.cfg.Program) }
+
+// knownSecrets are the secrets of a run that this process has. They grow with each sensitive command.
+type knownSecrets struct {
+	salt string
+
+	mu       sync.Mutex
+	byName   map[string]string // the secret inputs and sensitive outputs
+	named    redact.Set        // those
+	all      redact.Set        // those and the credentials
+	revealer *strings.Replacer
+
+	obtaining sync.Mutex // so that parallel stages run a source once
+}
+
+func newKnownSecrets(cfg Config) *knownSecrets {
+	s := &knownSecrets{salt: cfg.Salt, byName: map[string]string{}, all: runSecrets(cfg), revealer: strings.NewReplacer()}
+	for name, secret := range cfg.Secrets {
+		s.add(name, secret)
+	}
+	return s
+}
+
+func (s *knownSecrets) add(name, secret string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byName[name] = secret
+	s.named = s.named.With(secret)
+	s.all = s.all.With(secret)
+	s.revealer = effect.Revealer(s.salt, s.byName)
+}
+
+func (s *knownSecrets) has(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, ok := s.byName[name]
+	return ok
+}
+
+func (s *knownSecrets) redactor() redact.Set {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.all
+}
+
+// reveal replaces the references in a text with their secrets.
+func (s *knownSecrets) reveal(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.revealer.Replace(text)
+}
+
+func (s *knownSecrets) screen(program *ir.Program) snapshot.SecretFilter {
+	contains := func(text []byte) bool { return s.redactor().String(string(text)) != string(text) }
+	return snapshot.SecretFilter{Allow: program.AllowSecrets, Contains: contains}
+}
+
+// test returns a test of whether a text holds a secret input or a sensitive output, or nil if the run has neither.
+func (s *knownSecrets) test(program *ir.Program) func([]byte) bool {
+	needed := len(s.byName) > 0
+	program.Plan.Body.Walk(func(stage *ir.Stage) { needed = needed || stage.Flag(kind.AttrSensitive) })
+	if !needed {
+		return nil
+	}
+	return func(text []byte) bool {
+		s.mu.Lock()
+		named := s.named
+		s.mu.Unlock()
+		return named.Matches(text)
+	}
 }
 
 // credentials returns the values in an environment that look like credentials.
@@ -65,12 +138,4 @@ func credentials(env []string) []string {
 func isFile(value string) bool {
 	_, err := os.Lstat(value)
 	return err == nil && filepath.IsAbs(value)
-}
-
-// secretInputTest returns a test of whether a text holds a secret input, or nil if there is none.
-func secretInputTest(cfg Config) func([]byte) bool {
-	if len(cfg.Secrets) == 0 {
-		return nil
-	}
-	return redact.Set{}.With(slices.Collect(maps.Values(cfg.Secrets))...).Matches
 }

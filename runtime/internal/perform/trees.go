@@ -47,7 +47,7 @@ func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
 }
 
 func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
-	applied, err := deliver.New(h.trees).Apply(h.ctx, h.Workspace, h.Stage, *a)
+	applied, err := deliver.New(h.trees).WithHooks(h.hookRunner(a.HookTimeout)).Apply(h.ctx, h.Workspace, h.Stage, *a)
 	if moved, ok := errors.AsType[*effect.TargetMoved](err); ok {
 		now, err := h.trees.Snapshot(h.ctx, h.Workspace)
 		return effect.ApplyResult{TreeChange: effect.TreeChange{Before: now, Tree: now}, Moved: moved}, err
@@ -59,7 +59,8 @@ func (h *handler) Apply(a *effect.Apply) (effect.ApplyResult, error) {
 	if err == nil {
 		err = h.saveWorktree()
 	}
-	result := effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch}
+	result := effect.ApplyResult{TreeChange: change, Commit: applied.Commit, Branch: applied.Branch, Base: applied.Base}
+	result.SkippedHooks = applied.SkippedHooks
 	if err == nil {
 		result.Receipt, err = h.attest(a, applied.Commit)
 	}

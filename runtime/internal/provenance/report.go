@@ -28,7 +28,9 @@ func (x *Index) Evidence() *run.Evidence {
 			continue
 		}
 		if applied := in.Ended.Applied; applied != nil && applied.Mode == history.ModeBranch && !x.CommitIsGone(in) {
-			report.Files = append(report.Files, x.branchFiles(applied)...)
+			if stage, last := x.history.LastOnBranch(applied.Branch); last == nil || stage == in.Address {
+				report.Files = append(report.Files, x.branchFiles(applied)...)
+			}
 		}
 		if review := in.Ended.Review; review != nil && review.MaybeOwnWork && in.Ended.State != history.Failed {
 			report.MaybeOwnWork = append(report.MaybeOwnWork, in.Address)

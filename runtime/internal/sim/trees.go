@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -207,7 +208,7 @@ func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
 	}
 	out.Commit = "commit-" + string(out.Tree)
 	if a.Mode == "branch" {
-		out.Branch = "dzplan/" + string(h.Stage)
+		out.Branch = cmp.Or(a.Branch, "dzplan/"+string(h.Stage))
 		out.Tree = out.Before
 		out.Files = nil
 		h.workspaces[h.Workspace] = h.trees[out.Before].clone()

@@ -212,9 +212,9 @@ func (s RunRefs) Adopt(ctx context.Context, p Publication) (Publication, error) 
 	return Publication{p.Start, Position{files, tip}, tip}, err
 }
 
-// PushCommitBranch sends a commit as a branch beside the run's own, and returns its name.
-func (s RunRefs) PushCommitBranch(ctx context.Context, commit string) (string, error) {
-	branch := fmt.Sprintf("%s-%.7s", s.Branch(), commit)
+// PushCommitBranch sends a commit as a branch, and returns its name. Unless one is given, that is beside the run's own.
+func (s RunRefs) PushCommitBranch(ctx context.Context, commit, name string) (string, error) {
+	branch := cmp.Or(name, fmt.Sprintf("%s-%.7s", s.Branch(), commit))
 	return branch, s.send(ctx, nil, commit+":refs/heads/"+branch)
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,7 +131,7 @@ func (s *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, e
 			return order, err
 		}
 	}
-	if err := s.requireSecrets(job); err != nil {
+	if err := s.requireSecrets(job.Salt, job.Order.Effect); err != nil {
 		return order, err
 	}
 	return s.localize(ctx, job)
@@ -167,6 +166,9 @@ func needsBranches(e effect.Effect) bool {
 	if r, ok := e.(*effect.Resolve); ok {
 		return !slices.Equal(r.Revisions, []string{"HEAD"})
 	}
+	if a, ok := e.(*effect.Apply); ok {
+		return a.Branch != ""
+	}
 	c, ok := e.(*effect.Call)
 	return ok && c.Subject != nil && c.Subject.From == "" && c.Subject.Since != "" && c.Subject.Since != "HEAD"
 }
@@ -191,7 +193,6 @@ func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
 		Progress: func(_ ir.Address, action string) { s.heartbeat.Load().setAction(action) },
 	}
 	config.Secrets, s.missingSecrets = validate.Secrets(program.Plan, s.Environ)
-	s.secretFilter = config.Screen()
 	s.sendStdout = reads.Field(program.Plan, kind.FieldStdoutFile)
 
 	if err := resetRunDir(config.RunDir, filepath.Join(s.Dir, "logs", job.Run)); err != nil {
@@ -201,6 +202,7 @@ func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
 	if err != nil {
 		return err
 	}
+	s.secretFilter = s.performer.Screen()
 	s.runKey = runKeyOf(job)
 	return nil
 }
@@ -264,17 +266,21 @@ func (s *slot) closePerformer() (err error) {
 }
 
 // requireSecrets refuses a command that needs a secret which this worker lacks.
-func (s *slot) requireSecrets(job flow.Job) error {
-	var texts []string
-	switch e := job.Order.Effect.(type) {
+func (s *slot) requireSecrets(salt string, e effect.Effect) error {
+	c := &effect.Command{}
+	switch e := e.(type) {
 	case *effect.Command:
-		texts = append(slices.Collect(maps.Values(e.Env)), e.Stdin)
+		c = e
 	case *effect.Save:
-		texts = []string{e.Text}
+		c.Stdin = e.Text
+	}
+	for _, source := range c.Sources {
+		if err := s.requireSecrets(salt, source.Command); err != nil {
+			return err
+		}
 	}
 	for _, input := range s.missingSecrets {
-		revealer := effect.Revealer(job.Salt, map[string]string{input: ""})
-		if slices.ContainsFunc(texts, func(text string) bool { return revealer.Replace(text) != text }) {
+		if c.UsesSecret(salt, input) {
 			host, _ := os.Hostname() // only a hint
 			return run.Failf(run.HostFailed,
 				"set %s for the worker on %s: a secret input comes from each worker's environment",

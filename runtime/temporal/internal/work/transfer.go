@@ -81,7 +81,7 @@ func (s *slot) upload(hb *heartbeat, job flow.Job, report *flow.Report) error {
 	}
 	return retry(ctx, longRetryLimit, log, func() (err error) {
 		if applied.Branch != "" {
-			applied.Branch, err = s.refs.PushCommitBranch(ctx, applied.Commit)
+			applied.Branch, err = s.refs.PushCommitBranch(ctx, applied.Commit, job.Order.Effect.(*effect.Apply).Branch)
 		}
 		if err == nil && applied.Receipt != "" {
 			err = s.Remote.PushReceipt(ctx, applied.Commit, applied.Receipt)

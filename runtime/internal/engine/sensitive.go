@@ -1,0 +1,56 @@
+package engine
+
+// The `stdout` of a sensitive command is a reference, like that of a secret input, and
+// only the host that ran the command has the secret. So an order that uses the reference
+// also carries the command, which a resumed run or another worker runs again. The
+// reference stays the same, and so no finished stage is repeated.
+
+import (
+	"fmt"
+	"slices"
+
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
+)
+
+// secretName is unique in the run, and is no input's name.
+func (c *command) secretName() string { return fmt.Sprint("output ", c.task.instance().StartSeq) }
+
+// findSecretSources notes the sensitive commands whose output the command uses.
+func (c *command) findSecretSources() {
+	t := c.task
+	e := t.engine
+	given := effect.Command{Env: c.args.Env, Stdin: c.args.Stdin}
+	for _, source := range e.sensitive {
+		if source.task.ended != nil && source.task.underWay() && given.UsesSecret(e.history.Opened.Salt, source.secretName()) {
+			t.secretSources = append(t.secretSources, source)
+		}
+	}
+	if c.sensitive {
+		e.sensitive = append(e.sensitive, c)
+	}
+}
+
+func (c *command) addSecrets(program *effect.Command) {
+	if c.sensitive {
+		program.Secret = c.secretName()
+	}
+	for _, source := range c.task.secretSources {
+		program.Sources = append(program.Sources, effect.SecretSource{
+			Stage: source.task.addr, InProject: source.task.frame.workspace.addr == "", Command: source.program(),
+		})
+	}
+}
+
+// rulesOfSecretSources returns the `every` rules of the sensitive commands that may
+// run again with the task. They must hold before it, as they did before those.
+func (t *task) rulesOfSecretSources() []*rule {
+	var rules []*rule
+	for _, source := range t.secretSources {
+		rules = append(rules, source.task.rulesOfSecretSources()...)
+		rules = append(rules, slices.DeleteFunc(slices.Clone(source.task.frame.rules), func(r *rule) bool {
+			return r.Form != ir.FormAfter || !r.selects(r.Subject, source.task)
+		})...)
+	}
+	return rules
+}

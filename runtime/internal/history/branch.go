@@ -1,0 +1,25 @@
+package history
+
+import (
+	"slices"
+
+	"dzplan/compiler/ir"
+)
+
+// LastOnBranch returns the last apply that committed on a branch, even if its result
+// has been withdrawn since. Applied is nil if there is none.
+func (h *History) LastOnBranch(branch string) (stage ir.Address, applied *Applied) {
+	for _, f := range slices.Backward(h.Facts) {
+		if branch == "" || f.Ended == nil || f.Ended.Applied == nil || f.Ended.Applied.Branch != branch {
+			continue
+		}
+		last := *f.Ended.Applied
+		for _, r := range h.Replaced {
+			if r.Old == last.Commit {
+				last.Commit = r.New
+			}
+		}
+		return f.Stage, &last
+	}
+	return "", nil
+}
