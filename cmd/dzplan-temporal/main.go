@@ -51,7 +51,6 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 	}
 	connect := func(cmd *cobra.Command, project string) (runcmd.Host, error) { return c.dial(cmd.Context(), project) }
 	for _, cmd := range []*cobra.Command{runcmd.NewRun(connect), runcmd.NewResume(connect)} {
-		cmd.Flags().BoolVar(&c.detach, "detach", false, "return as soon as the server has the run")
 		if id := cmd.Flags().Lookup("run-id"); id != nil {
 			id.Usage = strings.Replace(id.Usage, "four", "eight", 1)
 		}
@@ -61,7 +60,10 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 		h, err := c.dial(cmd.Context(), project)
 		return h, withExitCode(err)
 	})
-	root.AddCommand(renameInExamples(show), newWorker(c), newCancel(c))
+	for _, cmd := range append(runcmd.NewControl(connect), show) {
+		root.AddCommand(renameInExamples(cmd))
+	}
+	root.AddCommand(newWorker(c))
 	return cli.Execute(root, args)
 }
 
@@ -75,12 +77,11 @@ func renameInExamples(cmd *cobra.Command) *cobra.Command {
 // A cluster is what the flags say of the server, and the connection to it.
 type cluster struct {
 	temporal.Options
-	detach bool
-	host   *temporal.Host
+	host *temporal.Host
 }
 
 func (c *cluster) dial(ctx context.Context, project string) (h host, err error) {
-	c.host, err = temporal.Dial(ctx, project, c.Options, c.detach)
+	c.host, err = temporal.Dial(ctx, project, c.Options, false)
 	return host{c.host}, err
 }
 

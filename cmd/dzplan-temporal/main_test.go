@@ -37,6 +37,7 @@ func TestOnAServer(t *testing.T) {
 	start("pause", pause)
 	start("secrets", secrets)
 	start("checks", checks)
+	start("control", control)
 	start("shared", shared)
 }
 

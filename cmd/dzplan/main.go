@@ -44,6 +44,7 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 	}
 	const other = "Other commands:"
 	group("Run a plan:", newDemo(), runcmd.NewRun(runcmd.Local), runcmd.NewResume(runcmd.Local), reviewcmd.NewReview())
+	group("Talk to a run:", runcmd.NewControl(runcmd.Local)...)
 	group("Check a plan without running it:", newLint(), newCost(), newRender(), newCompile(), testcmd.New())
 	group("Write plans:", initcmd.New(), getcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
 	group("Manage runs:", newRuns(), showcmd.NewShow(showcmd.Local),

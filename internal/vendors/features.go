@@ -20,6 +20,9 @@ const (
 // MCPInReview is MCP for a review, which must not load the repository's instructions.
 const MCPInReview Feature = "mcp in a review"
 
+// Steering is taking a person's message while a call runs. Without it, the stage's next call gets the message.
+const Steering Feature = "steer"
+
 // Features lists every feature that has an attribute of its own.
 var Features = []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns}
 

@@ -8,7 +8,7 @@ var protocols = []Protocol{
 	{Name: DefaultProtocol, Requires: NeedsCommand, Features: []Feature{System, Images, Env}},
 	{
 		Name:     "claude",
-		Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns},
+		Features: []Feature{Sessions, System, MCP, Skills, ExtraTools, Images, Env, MaxTurns, Steering},
 		Backends: []Backend{{
 			Name:          "claude",
 			Family:        "anthropic",

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/control"
 	"dzplan/runtime/internal/deliver"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
@@ -135,6 +136,7 @@ func (h *Host) remove(ctx context.Context, f *directory, store *snapshot.Store) 
 		return err
 	}
 	perform.DiscardKilledCalls(f.dir)
+	control.RemoveStale(f.dir)
 	moved := filepath.Join(h.trash(), f.id)
 	if err := errors.Join(os.RemoveAll(moved), os.MkdirAll(h.trash(), 0o700)); err != nil {
 		return err

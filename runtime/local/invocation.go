@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/control"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
@@ -36,8 +37,9 @@ type invocation struct {
 	events  chan engine.Event
 	cancels map[effect.ID]context.CancelFunc // of the orders under way
 	workers sync.WaitGroup
-	replies []chan struct{} // to close once the next record is stored
-	over    <-chan struct{} // closed when the loop has ended
+	replies []chan struct{}              // to close once the next record is stored
+	senders map[string][]chan engine.Ack // of the messages that await an answer, by ID
+	over    <-chan struct{}              // closed when the loop has ended
 	clock   *workClock
 
 	mu        sync.Mutex // guards history and ended, which currentView reads
@@ -46,13 +48,14 @@ type invocation struct {
 	observer  run.Observer
 }
 
-// invoke makes the last checks, pins the plan, and runs an invocation.
+// invoke makes the last checks, pins the plan, and runs an invocation whose first step has begin and more.
 func (f *directory) invoke(
-	ctx context.Context, config perform.Config, pin journal.Pin, begin engine.Begin, audience run.Audience,
+	ctx context.Context, config perform.Config, pin journal.Pin, audience run.Audience, begin engine.Begin, more ...engine.Event,
 ) (*run.Result, error) {
 	inv := &invocation{
 		directory: f, journal: f.reader.Writer(), observer: audience.Observer,
 		events: make(chan engine.Event), cancels: map[effect.ID]context.CancelFunc{},
+		senders: map[string][]chan engine.Ack{},
 	}
 	defer inv.journal.Close()
 
@@ -116,14 +119,18 @@ func (f *directory) invoke(
 	if inv.observer != nil {
 		inv.observer.Attach(inv.currentView)
 	}
-	return inv.loop(ctx, begin)
+	return inv.loop(ctx, append([]engine.Event{begin}, more...))
 }
 
 // loop is the event loop.
-func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Result, error) {
+func (inv *invocation) loop(ctx context.Context, events []engine.Event) (*run.Result, error) {
 	// Only the engine cancels orders, or else the end of the invocation; ctx does not.
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	inv.over = work.Done()
+	// A run with no temporary directory can still do its work. A sender is told that it takes no messages.
+	if server, err := control.Listen(inv.dir, inv.receive); err == nil {
+		defer server.Close()
+	}
 	defer func() {
 		stop()
 		inv.workers.Wait()
@@ -133,7 +140,7 @@ func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Resul
 	}()
 
 	interrupt := ctx.Done()
-	for events := []engine.Event{begin}; ; {
+	for {
 		begun := inv.history.Begun()
 		spent := inv.history.Spent[""]
 		step := inv.step(events)
@@ -146,6 +153,7 @@ func (inv *invocation) loop(ctx context.Context, begin engine.Begin) (*run.Resul
 				Spent: spent, Mocked: inv.pin.Mock != nil,
 			}, nil
 		}
+		inv.acknowledge(step.Acks)
 		if step.Result != nil {
 			return step.Result, nil
 		}
@@ -277,6 +285,9 @@ func (inv *invocation) addEvent(events []engine.Event, event engine.Event) []eng
 			e.Outcome.Interrupted = true
 			return append(events, engine.Interrupt{Cause: failure}, e)
 		}
+	case message:
+		inv.senders[e.ID] = append(inv.senders[e.ID], e.ack)
+		return append(events, e.Message)
 	case reply:
 		inv.replies = append(inv.replies, e.stored)
 		return append(events, e.Replied)

@@ -79,7 +79,7 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	config.Salt = begin.Salt
 	begin.Settings.Brain = h.storedPath(req.Settings.Brain)
 	config.Brain = h.absolutePath(begin.Settings.Brain)
-	return f.invoke(ctx, config, pin, begin, req.Audience)
+	return f.invoke(ctx, config, pin, req.Audience, begin)
 }
 
 // Resume continues a run that paused, failed or was interrupted, and returns
@@ -99,13 +99,11 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 		Origin:  cmp.Or(req.Origin, f.pin.Origin),
 		Mock:    cmp.Or(req.Mock, f.pin.Mock),
 	}
-	config, err := h.configure(pin)
+	config, err := f.configureResume(pin)
 	if err != nil {
 		return nil, err
 	}
-	config.Salt = f.history.Opened.Salt
-	config.Brain = h.absolutePath(f.history.Settings.Brain)
-	return f.invoke(ctx, config, pin, engine.Begin{Changes: req.Changes}, req.Audience)
+	return f.invoke(ctx, config, pin, req.Audience, engine.Begin{Changes: req.Changes})
 }
 
 // Preview says what Resume would do with the stages that have run, and changes nothing.

@@ -38,6 +38,14 @@ func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 		strings.Join(missing, " and "))
 }
 
+// configureResume is configure for a run that has begun.
+func (f *directory) configureResume(pin journal.Pin) (perform.Config, error) {
+	config, err := f.host.configure(pin)
+	config.Salt = f.history.Opened.Salt
+	config.Brain = f.host.absolutePath(f.history.Settings.Brain)
+	return config, err
+}
+
 // requireGit refuses a plan that cannot run outside a repository.
 func requireGit(plan *ir.Plan, root string) error {
 	s := findStage(plan, func(s *ir.Stage) bool {

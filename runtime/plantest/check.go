@@ -19,6 +19,7 @@ import (
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/hcldata"
 	"dzplan/runtime/internal/mock"
+	"dzplan/runtime/internal/site"
 	"dzplan/runtime/run"
 )
 
@@ -26,11 +27,11 @@ import (
 type checker struct {
 	hcldata.Decoder
 	program *ir.Program
-	sites   []mock.Site
+	sites   []site.Site
 }
 
 func newChecker(program *ir.Program) *checker {
-	return &checker{program: program, sites: mock.Sites(program)}
+	return &checker{program: program, sites: site.All(program)}
 }
 
 // start returns what the test starts its run with, and its secret inputs.
@@ -147,7 +148,7 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 		c.named(p, t.expect.wants["skipped"].at, nil)
 	}
 	// What a stub replaces never runs, so an assertion about it would mean nothing.
-	c.sites = mock.Sites(stubbed(c.program, t.stubs))
+	c.sites = site.All(stubbed(c.program, t.stubs))
 	for _, e := range t.stages {
 		c.properties(t, e)
 	}
@@ -224,7 +225,7 @@ func (c *checker) properties(t *Test, e expectation) {
 
 // named returns the stages that a pattern names, and reports an error if there
 // are none. Unless allowed is nil, only the kinds that it allows count.
-func (c *checker) named(p ir.Pattern, at hcl.Range, allowed func(kind.Traits) bool) (found []mock.Site) {
+func (c *checker) named(p ir.Pattern, at hcl.Range, allowed func(kind.Traits) bool) (found []site.Site) {
 	var choices []string
 	var other kind.Name
 	for _, site := range c.sites {

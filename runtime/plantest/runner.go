@@ -21,6 +21,7 @@ import (
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/sim"
+	"dzplan/runtime/internal/site"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
@@ -77,8 +78,8 @@ func runTest(
 	}
 	p.loops = map[ir.Address]bool{}
 	p.runs = map[ir.Address]int{}
-	for _, site := range mock.Sites(program) {
-		p.loops[site.Addr] = kind.Of(site.Kind).Body == kind.Repeated
+	for _, at := range site.All(program) {
+		p.loops[at.Addr] = kind.Of(at.Kind).Body == kind.Repeated
 	}
 	committed := overlay(nil, t.files)
 	initial := overlay(committed, t.uncommitted)

@@ -128,7 +128,7 @@ var advice = []Advice{
 	{HostFailed, Failed, "The machine could not do what a stage needs, such as running git or opening the brain.",
 		"Fix what the detail names, then resume the run if it has begun."},
 
-	{Signalled, Interrupted, "A signal stopped the run.",
+	{Signalled, Interrupted, "A signal or `cancel` stopped the run.",
 		"Resume; no finished stage runs again."},
 	{StorageFailed, Interrupted,
 		"The run's directory, or the git remote of a run on Temporal, could not be written or read, as on a full disk.",

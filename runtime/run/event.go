@@ -31,6 +31,7 @@ type Event struct {
 	Action  string   `json:"action,omitempty"`
 	Hold    *Hold    `json:"hold,omitempty"`
 	Warning *Warning `json:"warning,omitempty"`
+	Message *Message `json:"message,omitempty"`
 	Result  *Result  `json:"result,omitempty"`
 }
 
@@ -39,15 +40,16 @@ type EventKind string
 
 // The kinds of event.
 const (
-	RunStarted   EventKind = "run-started"
-	RunResumed   EventKind = "run-resumed"
-	RunEnded     EventKind = "run-ended"     // Result
-	StageStarted EventKind = "stage-started" // Stage
-	StageHeld    EventKind = "stage-held"    // Hold
-	StageEnded   EventKind = "stage-ended"   // Stage
-	StageWarned  EventKind = "stage-warned"  // Warning
-	StageReset   EventKind = "stage-reset"   // its result is withdrawn
-	CallStarted  EventKind = "call-started"  // Attempt
-	CallEnded    EventKind = "call-ended"    // Attempt
-	ModelActed   EventKind = "action"        // Action
+	RunStarted      EventKind = "run-started"
+	RunResumed      EventKind = "run-resumed"
+	RunEnded        EventKind = "run-ended"     // Result
+	StageStarted    EventKind = "stage-started" // Stage
+	StageHeld       EventKind = "stage-held"    // Hold
+	StageEnded      EventKind = "stage-ended"   // Stage
+	StageWarned     EventKind = "stage-warned"  // Warning
+	StageReset      EventKind = "stage-reset"   // its result is withdrawn
+	CallStarted     EventKind = "call-started"  // Attempt
+	CallEnded       EventKind = "call-ended"    // Attempt
+	MessageReceived EventKind = "message"       // Message
+	ModelActed      EventKind = "action"        // Action
 )

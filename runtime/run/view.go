@@ -35,6 +35,7 @@ type View struct {
 	Debts    []Debt    `json:"debts,omitempty"`
 
 	Warnings []Warning `json:"warnings,omitempty"`
+	Messages []Message `json:"messages,omitempty"` // that it has received
 
 	Program *ir.Program `json:"-"` // as pinned
 }

@@ -36,6 +36,7 @@ const (
 	DiscardedWork WarningKind = "discarded-work" // a person's, by a stage whose failure the plan may allow
 	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
 	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
+	UnusedSteer   WarningKind = "unused-steer"   // the text of a steer that no call got
 	RefusedHost   WarningKind = "refused-host"   // a host that the sandbox kept a stage from reaching
 	NoReceipt     WarningKind = "no-receipt"     // an apply could not attest its work
 	Pushed        WarningKind = "pushed"         // the remote branches that were pushed to during a call
@@ -52,6 +53,7 @@ var warningFormats = map[WarningKind]string{
 	Pushed:           "there was a push to %s while it ran",
 	SkippedHooks:     "the commit skipped these hooks: %s; set `hooks` to true to run them, or to false to skip them quietly",
 	DiscardedWork:    "%s",
+	UnusedSteer:      "no call was made that could take the steer %s",
 	RefusedHost:      "%s",
 	ReadsCheckout:    "tests may be reading the wrong code, since these files point at the main checkout: %s",
 }

@@ -27,11 +27,12 @@ const (
 // follow each other by themselves, as when the workflow continues as new, appear as one.
 type follower struct {
 	*runCopy
-	observer  run.Observer
-	announced bool       // the observer has seen the run start or resume
-	ending    *run.Event // held back, since another invocation may follow
-	actions   map[ir.Address]string
-	notified  bool // the user has been told that polling fails
+	observer    run.Observer
+	announced   bool       // the observer has seen the run start or resume
+	ending      *run.Event // held back, since another invocation may follow
+	actions     map[ir.Address]string
+	onlyWatches bool // it leaves the run alone when its context ends
+	notified    bool // the user has been told that polling fails
 }
 
 // wait follows an invocation that has been requested, and returns its result. It asks
@@ -95,6 +96,9 @@ func (f *follower) follow(ctx context.Context) error {
 	interrupted := false
 	for pause := firstPoll; ; pause = min(pause*3/2, lastPoll) {
 		if !sleep.For(ctx, pause) {
+			if f.onlyWatches {
+				return nil
+			}
 			ctx = context.WithoutCancel(ctx)
 			pause = firstPoll
 			interrupted = true

@@ -51,6 +51,9 @@ func Dial(ctx context.Context, root string, opts Options, detach bool) (*Host, e
 	return &Host{connection: conn, root: root, scratch: scratch, detach: detach}, nil
 }
 
+// Detach has the effect of Dial's detach.
+func (h *Host) Detach() { h.detach = true }
+
 // Close closes the connection. Runs continue without it.
 func (h *Host) Close() error {
 	h.client.Close()

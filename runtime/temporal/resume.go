@@ -95,7 +95,7 @@ func (r *runCopy) repin(ctx context.Context, req run.Resume) (*flow.Pin, map[str
 func (r *runCopy) beginInvocation(ctx context.Context, request flow.Request) error {
 	request.After = len(r.state.Records)
 	if r.open {
-		return r.sendUpdate(ctx, request)
+		return r.update(ctx, flow.ResumeUpdate, request, nil)
 	}
 	// The server accepts a new execution after any closed one. If another ran since
 	// the run was read, starting from this copy would repeat its stages.
@@ -109,7 +109,8 @@ func (r *runCopy) beginInvocation(ctx context.Context, request flow.Request) err
 	return r.execute(ctx, r.state, request)
 }
 
-func (r *runCopy) sendUpdate(ctx context.Context, request flow.Request) error {
+// update sends an update to the open workflow, and decodes its answer into result unless that is nil.
+func (r *runCopy) update(ctx context.Context, name string, argument, result any) error {
 	if err := r.awaitPoller(ctx, r.TaskQueue, workerGrace); err != nil {
 		return err
 	}
@@ -117,11 +118,11 @@ func (r *runCopy) sendUpdate(ctx context.Context, request flow.Request) error {
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
 	update, err := r.client.UpdateWorkflow(limited, client.UpdateWorkflowOptions{
-		WorkflowID: id, UpdateName: flow.ResumeUpdate, Args: []any{request},
+		WorkflowID: id, UpdateName: name, Args: []any{argument},
 		WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
-		err = update.Get(limited, nil)
+		err = update.Get(limited, result)
 	}
 	refusal, refused := errors.AsType[*sdk.ApplicationError](err)
 	switch {
@@ -133,8 +134,12 @@ func (r *runCopy) sendUpdate(ctx context.Context, request flow.Request) error {
 		return alreadyResumed(id)
 	case hasType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err):
 		// The server may still deliver the update, which it keeps in memory.
-		return run.Failf(run.HostFailed, "run %s is not resumed yet, but may be when a worker starts; "+
-			"check it with `show` before you try again: %s", id, hostFailure(r.explainSilence(ctx, id)).Detail)
+		state := "has not got the message yet, but may"
+		if name == flow.ResumeUpdate {
+			state = "is not resumed yet, but may be"
+		}
+		return run.Failf(run.HostFailed, "run %s %s when a worker starts; "+
+			"check it with `show` before you try again: %s", id, state, hostFailure(r.explainSilence(ctx, id)).Detail)
 	}
 	return r.describeError(ctx, err)
 }

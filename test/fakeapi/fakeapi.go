@@ -39,6 +39,8 @@ type Step struct {
 	Model   string // to report in place of the one asked for
 	Ending  Ending
 
+	Before func() // is called when the request has come, before it is answered
+
 	Namespace string            // of Tool, in the Responses API
 	Headers   map[string]string // to add to the response
 }
@@ -158,6 +160,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	x.id = fmt.Sprint(len(s.requests))
 	s.mu.Unlock()
 
+	if x.Before != nil {
+		x.Before()
+	}
 	x.Model = cmp.Or(x.Model, asked.Model, inPath)
 	x.streaming = asked.Stream || strings.HasPrefix(method, "stream")
 	for name, value := range x.Headers {

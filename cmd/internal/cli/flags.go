@@ -54,8 +54,11 @@ func (f *PlanFlags) Register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.models, "model", nil, "replace a stage's routes, as `STAGE=ROUTE[,ROUTE]` (repeats)")
 	flags.BoolVar(&f.allowSameFamily, "allow-same-family-qe", false,
 		"let an author's family review when no other can, and record a debt")
-	ProjectFlag(cmd, &f.project)
+	f.RegisterProject(cmd)
 }
+
+// RegisterProject adds only --project.
+func (f *PlanFlags) RegisterProject(cmd *cobra.Command) { ProjectFlag(cmd, &f.project) }
 
 // Request reads the flags and the files that they name.
 func (f *PlanFlags) Request() (Request, error) {

@@ -30,6 +30,8 @@ func Progress(e run.Event) string {
 		}
 	case run.StageWarned:
 		return "warning: " + e.Warning.String()
+	case run.MessageReceived:
+		return Message(*e.Message)
 	case run.StageHeld:
 		return "waiting: " + Hold(*e.Hold)
 	case run.StageEnded:
@@ -51,4 +53,13 @@ func start(s *run.Stage) string {
 		return "started"
 	}
 	return "" // its call, question or end gets a line
+}
+
+// Message says in a line who sent a run what.
+func Message(m run.Message) string {
+	what := Join(" ", string(m.Kind), string(m.Stage))
+	if m.By != "" {
+		what += " from " + m.By
+	}
+	return Join(": ", what, FirstLine(m.Text))
 }

@@ -37,6 +37,9 @@ func Summary(r *run.Result, v *run.View) string {
 		}
 		lines = append(lines, Entry(note.Label, note.Text))
 	}
+	for _, m := range v.Messages {
+		lines = append(lines, Entry("message", Message(m)))
+	}
 	if len(r.Accepted) > 0 {
 		lines = append(lines, Entry("accepted", ShortList(stageNames(r.Accepted))+", on a person's word"))
 	}

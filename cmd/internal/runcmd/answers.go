@@ -7,7 +7,7 @@ import (
 
 // attribute adds --comment and the user's name to the answers given on the command line.
 func (rn *runner) attribute(answers []run.Answer) error {
-	if len(rn.plan.Answers) == 0 && rn.given("comment") {
+	if len(rn.plan.Answers) == 0 && rn.given("comment") && rn.onDetached == nil {
 		return cli.Usagef("--comment goes with the answer to a pause; add --arg PAUSE=ANSWER")
 	}
 	if len(answers) == 0 {

@@ -18,6 +18,8 @@ type flags struct {
 	mock string
 	wait bool
 
+	detach bool
+
 	comment string
 
 	json, events, quiet bool
@@ -53,6 +55,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.StringVar(&f.mock, "mock", "", "answer every model call from the scripted replies in `FILE`")
 	f.set.StringVar(&f.comment, "comment", "", "add `TEXT` as the comment on the answers that --arg gives to pauses")
 	f.set.BoolVar(&f.wait, "wait", false, "sleep until a usage limit resets instead of pausing")
+	f.set.BoolVar(&f.detach, "detach", false, "return once the run is recorded, and leave it running; see wait")
 	f.set.BoolVar(&f.json, "json", false, "end stdout with the result as one line of JSON")
 	f.set.BoolVar(&f.events, "events", false,
 		"write each event to stdout as a line of JSON, then the result as --json does")
@@ -70,6 +73,14 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.BoolVar(&f.restore, "restore", false, "on resuming, put back the run's missing work, and yours that an agent discarded")
 	f.set.BoolVar(&f.acceptTree, "accept-tree", false, "on resuming, go on without work that the project no longer has")
 	f.registerLoop()
+}
+
+// registerControl adds the flags of a command that only names a run.
+func (f *flags) registerControl(cmd *cobra.Command, jsonHelp string) {
+	f.set = cmd.Flags()
+	f.plan.RegisterProject(cmd)
+	f.set.BoolVar(&f.json, "json", false, jsonHelp)
+	markResultFlags(f.set, "json")
 }
 
 // registerStart adds the flags that only run has.

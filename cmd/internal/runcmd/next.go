@@ -46,6 +46,9 @@ func (rn *runner) nextCommands(r *run.Result) (commands []string) {
 	if host, ok := rn.host.(fetcher); ok && r.Status == run.Completed {
 		commands = append(commands, ShellWords(host.Fetch(r.ID)...)+"  # its files")
 	}
+	if r.Status == run.Running {
+		offer("", "wait")
+	}
 	if r.Status == run.Completed || r.Status == run.Failed || r.Status == run.Running {
 		offer("", "show")
 	}

@@ -13,6 +13,9 @@ import (
 // else a plain log, and the writer of --events.
 func (rn *runner) audience(ctx context.Context) run.Audience {
 	all := observers{&introObserver{rn: rn}}
+	if rn.started != nil {
+		return run.Audience{Observer: append(all, detachObserver{rn})}
+	}
 	var ask func(context.Context, run.Hold) (string, error)
 	if rn.Interactive() && live.InForeground(rn.In) {
 		ask = rn.console.ask

@@ -48,7 +48,9 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 	case r.Status == run.Interrupted && r.Failure == nil:
 		code = cli.InterruptedExit(ctx)
 		r.Failure = &run.Failure{Reason: run.Signalled, Detail: "the run was stopped from outside"}
-	case r.Status != run.Completed && r.Status != run.Running: // a detached run is still running
+	case r.Status == run.Interrupted && r.Failure.Reason == run.Signalled:
+		code = cli.InterruptedExit(ctx)
+	case r.Status != run.Completed:
 		code = cli.ExitFailed
 	}
 	if r.Failure != nil {

@@ -33,13 +33,9 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	case v.Status == run.Running:
 		return nil, run.Failf(run.RunLocked, "another process is working on run %s", id)
 	}
-	rn.origin = v.Origin
-	rn.mocked = v.Settings.Mocked
+	rn.adopt(v)
 	if path == "" && rn.replan {
 		path = rn.originalPlan()
-	}
-	if !rn.given("resume") && v.Program.Imported != nil {
-		rn.dialect = &loopPlanDialect{rn: rn}
 	}
 	req := run.Resume{ID: id, Audience: rn.audience(ctx)}
 	req.Program, err = rn.choosePlan(v, path)
@@ -81,6 +77,15 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 		return nil, rn.preview(ctx, req)
 	}
 	return rn.host.Resume(ctx, req)
+}
+
+// adopt takes from a run that exists what the runner knows of one that it starts.
+func (rn *runner) adopt(v *run.View) {
+	rn.origin = v.Origin
+	rn.mocked = v.Settings.Mocked
+	if !rn.given("resume") && v.Program.Imported != nil {
+		rn.dialect = &loopPlanDialect{rn: rn}
+	}
 }
 
 // A lister is a Host that can list a project's runs, the one last active first.

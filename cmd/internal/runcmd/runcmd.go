@@ -1,6 +1,6 @@
-// Package runcmd implements the run and resume commands, for any [Host].
+// Package runcmd implements the commands that start, resume and talk to a run, for any [Host].
 //
-// Both take the same steps: read the flags, compile or fetch the plan, lint it with
+// Run and resume take the same steps: read the flags, compile or fetch the plan, lint it with
 // the real inputs and routes, check that its backends are installed, pass it to the
 // host, and report. Nothing is spent or changed before the host has it. What depends
 // on the plan's format is behind the [dialect] interface.
@@ -8,6 +8,8 @@ package runcmd
 
 import (
 	"context"
+	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +31,12 @@ type Host interface {
 
 	Preview(context.Context, run.Resume) (*run.Preview, error)
 	Inspect(ctx context.Context, id string) (*run.View, error)
+
+	// Send returns once a run has recorded a message, and after a cancel, once it has stopped.
+	Send(ctx context.Context, id string, m run.Message) (*run.Delivery, error)
+
+	// Wait returns a run once it has stopped, or as it stands when ctx ends.
+	Wait(ctx context.Context, id string) (*run.View, error)
 
 	// Backends returns the status of a program's backends, by name. A host that cannot
 	// know before the run returns nil.
@@ -60,6 +68,9 @@ type runner struct {
 	console   *console
 	screen    *live.Screen     // nil without the live view
 	view      func() *run.View // nil until the invocation has begun
+
+	started    *os.File     // in a detached process, the pipe to its parent until the run has begun
+	onDetached func() error // if set, it reports that in place of the usual summary
 }
 
 // NewRun returns the run command.
@@ -122,13 +133,23 @@ takes the run that was last active.
 	return cmd
 }
 
+// NewControl returns the commands for a run that is under way: wait, answer, steer and cancel.
+func NewControl(connect Connect) []*cobra.Command {
+	return []*cobra.Command{newWait(connect), newAnswer(connect), newSteer(connect), newCancel(connect)}
+}
+
 const exitCodes = `The exit status is 0 if the run completed, 1 if it failed, 2 for a bad command
 line or plan, 75 if it paused, and 130 or 143 after a signal.`
 
-// A beginFunc starts or resumes a run, and returns when it has stopped.
+// A reported is the error of a command that has printed all that it has to say.
+type reported struct{ code int }
+
+func (r reported) Error() string { return cli.Exit(r.code).Error() }
+
+// A beginFunc does a command's work, and returns the result to report, if there is one.
 type beginFunc func(context.Context, *runner) (*run.Result, error)
 
-// execute is the body of both commands.
+// execute is the body of every command.
 func execute(cmd *cobra.Command, f *flags, connect Connect, begin beginFunc) error {
 	f.json = f.json || f.events
 	rn := &runner{flags: f, Streams: cli.StreamsOf(cmd), cmd: cmd, mocked: f.given("mock")}
@@ -143,11 +164,17 @@ func execute(cmd *cobra.Command, f *flags, connect Connect, begin beginFunc) err
 	defer restore()
 
 	result, err := rn.connectAndBegin(ctx, connect, begin)
-	if err != nil {
-		return rn.reportRefusal(ctx, err)
+	if err == nil && result != nil && result.Status == run.Running {
+		err = rn.reportRunning(result, 0)
 	}
-	if f.dryRun {
+	done, isReported := errors.AsType[reported](err)
+	switch {
+	case isReported && done.code != 0:
+		return cli.Exit(done.code)
+	case isReported || err == nil && result == nil:
 		return nil
+	case err != nil:
+		return rn.reportRefusal(ctx, err)
 	}
 	return rn.reportResult(ctx, result)
 }
@@ -160,6 +187,11 @@ func (rn *runner) connectAndBegin(ctx context.Context, connect Connect, begin be
 	rn.host, err = connect(rn.cmd, rn.request.Root)
 	if err != nil {
 		return nil, err
+	}
+	if rn.detach {
+		if err := rn.detachFromTerminal(ctx); err != nil {
+			return nil, err
+		}
 	}
 	defer rn.closeScreen() // even after a panic
 	return begin(ctx, rn)

@@ -3,13 +3,16 @@ package drivers
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/drivers/schema"
+	"dzplan/runtime/internal/proc"
 )
 
 // claude drives Claude Code.
@@ -33,6 +36,7 @@ type claudeCall struct {
 	argv     []string
 	env      env
 	input    string
+	stdin    *claudeStdin   // nil if it ends after input
 	user     claudeSettings // what the CLI will load by itself, and from the backend's command
 	settings map[string]any // for --settings
 	notices  []string
@@ -50,6 +54,9 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 	defer os.RemoveAll(dir)
 	c.dir = dir
 
+	c.stdin = c.openStdin(ctx)
+	defer c.stdin.end()
+
 	c.addFlags()
 	c.addAccess()
 	for _, add := range []func() error{c.addEditHook, c.addSystem, c.addMCP, c.addSkills, c.addInput, c.addSettings} {
@@ -64,11 +71,16 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 
 	recordLeftovers(ctx, req, Leftovers{Dirs: []string{dir}, Claude: session})
 	events := &claudeStream{
+		stdin:      c.stdin,
 		servers:    req.MCP,
 		typed:      req.Output != nil,
 		ownRetries: callEnv(req, c.env).get(claudeRetries) != claudeDefaults.get(claudeRetries),
 	}
-	reply := runCLI(ctx, req, c.argv, c.env, c.input, events)
+	cmd := proc.Cmd{Argv: c.argv, Env: c.env, Stdin: strings.NewReader(c.input)}
+	if c.stdin != nil {
+		cmd.Stdin = io.MultiReader(cmd.Stdin, c.stdin)
+	}
+	reply := runCLIWith(ctx, req, cmd, c.input, events)
 	reply.Text = schema.Rooted.Read(reply.Text, req.Output)
 	reply.Notices = append(c.notices, reply.Notices...)
 	if err := session.save(); err != nil {

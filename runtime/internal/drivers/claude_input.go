@@ -24,12 +24,11 @@ var claudeInputSyntax = lazyRegexp(`^\s*/|(?:^|\s)@[^\s@]`)
 // addInput sets stdin. As plain input, a leading slash is a command and @path a
 // file to inline. A message marked as composed by a program reaches the model as it is.
 func (c *claudeCall) addInput() error {
-	type object = map[string]any
 	c.input = c.req.Prompt
-	if len(c.req.Images) == 0 && !claudeInputSyntax().MatchString(c.input) {
+	if c.stdin == nil && len(c.req.Images) == 0 && !claudeInputSyntax().MatchString(c.input) {
 		return nil
 	}
-	var blocks []object
+	var blocks []claudeBlock
 	for _, attached := range c.req.Images {
 		data, err := os.ReadFile(attached.Path)
 		if err != nil {
@@ -40,19 +39,24 @@ func (c *claudeCall) addInput() error {
 				"Claude Code compresses %s for the model, as it does any image over %d KiB or %d pixels on a side",
 				filepath.Base(attached.Path), claudeImageBytes>>10, claudeImagePixels))
 		}
-		source := object{"type": "base64", "media_type": attached.MediaType, "data": data}
-		blocks = append(blocks, object{"type": "image", "source": source})
+		source := claudeBlock{"type": "base64", "media_type": attached.MediaType, "data": data}
+		blocks = append(blocks, claudeBlock{"type": "image", "source": source})
 	}
-	var content any = c.input
+	c.input = claudeUserLine(c.req.Prompt)
 	if blocks != nil {
-		content = append(blocks, object{"type": "text", "text": cmp.Or(c.input, "See the attached images.")})
+		c.input = claudeUserLine(append(blocks, claudeBlock{"type": "text", "text": cmp.Or(c.req.Prompt, "See the attached images.")}))
 	}
-	message, err := json.Marshal(object{
-		"type": "user", "client_composed": true, "message": object{"role": "user", "content": content},
-	})
-	c.input = string(message) + "\n"
 	c.add("--input-format", "stream-json")
-	return err
+	return nil
+}
+
+type claudeBlock = map[string]any
+
+func claudeUserLine[T string | []claudeBlock](content T) string {
+	line, _ := json.Marshal(claudeBlock{ // it has only strings and bytes
+		"type": "user", "client_composed": true, "message": claudeBlock{"role": "user", "content": content},
+	})
+	return string(line) + "\n"
 }
 
 func claudeCompresses(data []byte) bool {

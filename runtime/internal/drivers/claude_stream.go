@@ -14,6 +14,7 @@ import (
 
 // claudeStream reads Claude Code's stream-json.
 type claudeStream struct {
+	stdin      *claudeStdin
 	servers    []backend.MCPServer // that must start
 	typed      bool
 	ownRetries bool // the user has set how often the CLI retries
@@ -25,6 +26,7 @@ type claudeStream struct {
 	denials  []string
 	text     claudeText
 	result   *claudeEvent
+	final    bool // no other result can follow
 
 	calls      map[string]string // what each unanswered tool call is about, by its id
 	answer     string            // the one after which a Stop hook first made the model go on
@@ -154,7 +156,7 @@ var claudeNoTool = lazyRegexp(`"content":"<tool_use_error>Error: No such tool av
 
 func (s *claudeStream) event(line []byte) activity {
 	var e claudeEvent
-	if s.result != nil || s.aborted != nil || !decodeEvent(line, &e) {
+	if s.final || s.aborted != nil || !decodeEvent(line, &e) {
 		return activity{}
 	}
 	switch e.Type {
@@ -181,10 +183,20 @@ func (s *claudeStream) event(line []byte) activity {
 	case "rate_limit_event":
 		s.noteLimit(e.Limit)
 	case "result":
-		s.result = &e
-		return activity{final: true}
+		return s.endTurn(e)
 	}
 	return activity{}
+}
+
+// endTurn handles a result. A steer that came too late for this turn starts another, whose
+// result counts the cost of both. So after a steer the last result is the one before the CLI exits.
+func (s *claudeStream) endTurn(e claudeEvent) activity {
+	if s.result != nil {
+		e.Denials = append(s.result.Denials, e.Denials...)
+	}
+	s.result = &e
+	s.final = !s.stdin.end() || e.IsError
+	return activity{working: !s.final, final: s.final}
 }
 
 func (s *claudeStream) assistant(e claudeEvent) activity {
@@ -247,6 +259,7 @@ func (s *claudeStream) deny(what string) string {
 func (s *claudeStream) system(e claudeEvent) activity {
 	switch e.Subtype {
 	case "init":
+		s.answer = "" // a steer has begun another turn
 		status := map[string]string{}
 		for _, server := range e.Servers {
 			status[server.Name] = server.Status

@@ -48,10 +48,16 @@ func (e programEnd) noResultFault() *backend.Fault {
 
 // runCLI runs a CLI that takes its input on stdin and prints one event per line.
 func runCLI(ctx context.Context, req backend.Request, argv []string, e env, input string, s stream) backend.Reply {
+	return runCLIWith(ctx, req, proc.Cmd{Argv: argv, Env: e, Stdin: strings.NewReader(input)}, input, s)
+}
+
+// runCLIWith is runCLI for a command whose stdin begins with input.
+func runCLIWith(ctx context.Context, req backend.Request, cmd proc.Cmd, input string, s stream) backend.Reply {
 	w := startWatchdog(ctx, req)
 	defer w.stop()
 	events := &lineWriter{handle: func(line []byte) { w.observe(s.event(line)) }}
-	cmd := proc.Cmd{Argv: argv, Env: e, Stdin: strings.NewReader(input), Stdout: events, Stderr: io.Discard}
+	cmd.Stdout = events
+	cmd.Stderr = io.Discard
 	end, fault := runProgram(w, req, cmd)
 	if fault != nil {
 		return w.finalize(backend.Reply{Fault: fault}, input)

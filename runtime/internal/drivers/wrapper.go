@@ -27,15 +27,18 @@ func PreflightChecker(driver backend.Driver, s backend.Setup) backend.Checker {
 // isWrapper reports whether a backend's program is outside the places where its CLI is installed.
 func isWrapper(s backend.Setup) bool {
 	argv, err := resolveCommand(s, vendorEnv{}.environment(s))
-	if err != nil || len(argv) > 1 {
-		return true
-	}
-	cli, _ := vendors.CLI(s.Backend.Protocol)
+	return err != nil || len(argv) > 1 || !isInstalledCLI(s.Backend.Protocol, argv[0])
+}
+
+// isInstalledCLI reports whether a program is where npm, Homebrew or the vendor's installer puts a protocol's CLI.
+func isInstalledCLI(protocol, program string) bool {
+	cli, _ := vendors.CLI(protocol)
 	places := []string{
-		"/" + cli.Package, "/Cellar/" + cli.Name + "/", "/Caskroom/" + cli.Name + "/", "/." + cli.Name + "/packages/",
+		"/" + cli.Package, "/Cellar/" + cli.Name + "/", "/Caskroom/" + cli.Name + "/", "/Caskroom/" + filepath.Base(cli.Package),
+		"/." + cli.Name + "/packages/", "/" + cli.Name + "/versions/",
 	}
-	path := filepath.ToSlash(resolveLinks(argv[0]))
-	return !slices.ContainsFunc(places, func(place string) bool { return strings.Contains(path, place) })
+	path := filepath.ToSlash(resolveLinks(program))
+	return slices.ContainsFunc(places, func(place string) bool { return strings.Contains(path, place) })
 }
 
 // programChecker finds a missing program or key, and starts nothing.

@@ -33,6 +33,8 @@ type Call struct {
 	Unfinished  string `json:"unfinished,omitempty"`
 	ContextFull bool   `json:"context_full,omitempty"` // so Earlier cannot be continued
 
+	Steers []string `json:"steers,omitempty"` // what a person has added to the task
+
 	Correction string `json:"correction,omitempty"` // what was wrong with the last reply
 	Continues  bool   `json:"continues,omitempty"`  // an earlier conversation left work half done
 

@@ -107,6 +107,7 @@ type Handler interface {
 	Lock(*Lock) (LockResult, error)
 	Preflight(*Preflight) (PreflightResult, error)
 	Call(*Call) (CallResult, error)
+	Steer(*Steer) (SteerResult, error)
 	Command(*Command) (CommandResult, error)
 	Save(*Save) (SaveResult, error)
 	Barrier(*Barrier) (BarrierResult, error)
@@ -127,7 +128,7 @@ func Dispatch(h Handler, e Effect) (Result, error) { return e.dispatch(h) }
 func all() []Effect {
 	return []Effect{
 		&Snapshot{}, &Compare{}, &Diff{}, &Resolve{}, &Lock{}, &Preflight{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
-		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{},
+		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{}, &Steer{},
 		&Save{},
 	}
 }

@@ -126,6 +126,8 @@ func (e *Engine) handle(event Event) {
 		if t := e.tasks[event.Stage]; t != nil && t.asked {
 			e.answers[event.Stage] = run.Answer{Text: event.Text, Comment: event.Comment, By: event.By}
 		}
+	case Message:
+		e.receive(event.Message)
 	case Leave:
 		e.attended = false
 	case Interrupt:

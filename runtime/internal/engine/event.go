@@ -83,6 +83,9 @@ type Answer struct {
 	By      string
 }
 
+// Message brings a message from outside. Each gets an [Ack], in this step or a later one.
+type Message struct{ run.Message }
+
 // Leave says that nobody will answer after all.
 type Leave struct{}
 
@@ -102,6 +105,7 @@ func (Begin) isEvent()     {}
 func (Done) isEvent()      {}
 func (Replied) isEvent()   {}
 func (Answer) isEvent()    {}
+func (Message) isEvent()   {}
 func (Leave) isEvent()     {}
 func (Tick) isEvent()      {}
 func (Interrupt) isEvent() {}
@@ -114,6 +118,7 @@ type Step struct {
 	Orders []effect.Order  // to carry out, all at once
 	Cancel []effect.ID     // orders to stop; each still needs its Done
 	Ask    []run.Hold      // new questions for a person, if the invocation is attended
+	Acks   []Ack           // to send
 	Wake   time.Time       // when to Tick unless something happens first; zero for never
 	Result *run.Result     // set on the last step, when no order is outstanding
 }

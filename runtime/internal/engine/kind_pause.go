@@ -134,6 +134,9 @@ func answerTo(t *task) (answer run.Answer, found bool) {
 	if given, ok := t.engine.answers[t.addr]; ok {
 		return given, true
 	}
+	if sent := t.instance().Answer; sent != nil {
+		return *sent, true
+	}
 	if t.instance().NamedByRedo { // the person wants to answer again
 		return answer, false
 	}

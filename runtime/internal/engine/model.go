@@ -250,6 +250,7 @@ func (c *caller) send(candidate *retry.Candidate, lease *budget.Lease, maxUSD fl
 	call := c.call
 	call.Route = candidate.Route
 	call.Correction = c.policy.Correction
+	call.Steers = t.takeSteers()
 	call.Timeout -= e.now.Sub(c.policy.AttemptBegan)
 	call.ContextFull = c.policy.ContextFull
 	call.Unfinished = c.unfinishedConversation()

@@ -38,6 +38,7 @@ func (e *Engine) closeFinished() {
 			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Unreached: true}})
 		}
 	}
+	e.warnOfUnusedSteers()
 	e.close(run.Result{Status: run.Completed, Outputs: outputs, Stopped: e.stopped}, nil)
 }
 

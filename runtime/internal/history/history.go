@@ -60,6 +60,10 @@ type History struct {
 	// Warnings leaves out those of a workspace that has since been forked afresh.
 	Warnings []Warning
 
+	Messages   []*Received
+	Steers     []*Steer                // that are not used up
+	liveSteers map[string][]ir.Address // by message
+
 	firsts map[ir.Address]map[ir.Address]First // by workspace and lineage
 }
 
@@ -96,9 +100,10 @@ type Instance struct {
 	StartElapsed       time.Duration
 
 	Ended     *Ended
-	Diffed    *Diffed    // for that result
-	Hold      *run.Hold  // what it waits for
-	Untrusted *Untrusted // if that is a changed program
+	Diffed    *Diffed     // for that result
+	Hold      *run.Hold   // what it waits for
+	Answer    *run.Answer // to that, from a message
+	Untrusted *Untrusted  // if that is a changed program
 	Unreached bool
 
 	// Done is the last result of a command or an apply that had its effect. It
@@ -145,6 +150,14 @@ type First struct {
 
 // Begun reports whether the run has a first record.
 func (h *History) Begun() bool { return h.Seq > 0 }
+
+// Status returns the status of a run on which no engine is working.
+func (h *History) Status() run.Status {
+	if h.Closed == nil {
+		return run.Interrupted
+	}
+	return h.Closed.Result.Status
+}
 
 // Clone returns a history of the same facts, all as of the present time.
 func (h *History) Clone() *History {
@@ -235,8 +248,14 @@ func (h *History) Apply(f Fact) {
 		in.Name = cmp.Or(in.Name, f.Held.Name)
 	case f.Forked != nil:
 		h.fork(h.instance(f.Stage), f.Forked)
+	case f.Warned != nil && f.Stage == "":
+		h.Warnings = append(h.Warnings, Warning{Warning: *f.Warned})
 	case f.Warned != nil:
 		h.Warnings = append(h.Warnings, Warning{*f.Warned, h.instance(f.Stage).Workspace})
+	case f.Received != nil:
+		h.receive(f.Received)
+	case f.Steered != nil:
+		h.steer(h.instance(f.Stage), f.Steered)
 	case f.Diffed != nil:
 		h.instance(f.Stage).Diffed = f.Diffed
 	case f.Removed != nil:
@@ -371,6 +390,7 @@ func (h *History) start(in *Instance, s *Started) {
 	in.Unreached = false
 	in.AcceptSeq = 0
 	in.Done = nil
+	in.Answer = nil
 
 	if kind.Of(s.Kind).RunsCommand {
 		in.Tries++
@@ -411,6 +431,7 @@ func (h *History) forget(in *Instance, f *Forgot) {
 	in.EndSeq = 0
 	in.Ended = nil
 	in.Hold = nil
+	in.Answer = nil
 	in.Unreached = f.Unreached
 	in.AcceptSeq = 0
 	if f.Redo {
@@ -504,6 +525,8 @@ func (h *History) end(in *Instance, e *Ended) {
 	}
 	in.Ended = e
 	in.Diffed = nil
+	in.Answer = nil
+	h.dropUsedSteers(in)
 	in.EndSeq = h.Seq
 	in.EndedAt = h.At
 	in.Hold = nil

@@ -49,6 +49,9 @@ type Fact struct {
 	Warned *run.Warning `json:"warned,omitempty"`
 	Diffed *Diffed      `json:"diffed,omitempty"`
 
+	Received *Received `json:"received,omitempty"`
+	Steered  *Steered  `json:"steered,omitempty"`
+
 	// Target is the ref on which the run commits from now on.
 	Target string `json:"target,omitempty"`
 

@@ -7,41 +7,14 @@ import (
 	"dzplan/internal/spell"
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
+	"dzplan/runtime/internal/site"
 )
-
-// A Site is a stage with its place in a program.
-type Site struct {
-	*ir.Stage
-	Addr      ir.Address // without rounds and items
-	Qualified string
-}
-
-func (s Site) callsModel() bool { return kind.Of(s.Kind).CallsModel }
-
-// Sites returns all of a program's stages, each container before its body.
-func Sites(program *ir.Program) []Site { return sites(program.Plan.Body, "", "") }
-
-func sites(block *ir.Block, addr ir.Address, prefix string) []Site {
-	if block == nil {
-		return nil
-	}
-	var all []Site
-	for _, stage := range block.Stages {
-		s := Site{stage, addr.Child(stage.Name), prefix + stage.Name}
-		inner := prefix
-		if stage.Callee != nil {
-			inner = s.Qualified + "."
-		}
-		all = append(append(all, s), sites(stage.Inner(), s.Addr, inner)...)
-	}
-	return all
-}
 
 // Check returns an error for each pattern that names no agent or review of the
 // program. A value that its stage would refuse gets only a warning, since it
 // may be there to try that out.
 func (s *Script) Check(program *ir.Program) diag.List {
-	all := Sites(program)
+	all := site.All(program)
 	var diags diag.List
 	for _, stage := range s.Stages {
 		diags = append(diags, stage.check(all)...)
@@ -49,20 +22,20 @@ func (s *Script) Check(program *ir.Program) diag.List {
 	return diags.Sorted()
 }
 
-func (s Stage) check(all []Site) diag.List {
+func (s Stage) check(all []site.Site) diag.List {
 	var diags diag.List
 	var choices []string
-	var other *Site
+	var other *site.Site
 	found := false
 	for _, at := range all {
 		matches := s.Pattern.Match(at.Addr, at.Qualified)
 		switch {
-		case matches && at.callsModel():
+		case matches && kind.Of(at.Kind).CallsModel:
 			found = true
 			diags = append(diags, s.typeWarnings(at)...)
 		case matches:
 			other = &at
-		case at.callsModel():
+		case kind.Of(at.Kind).CallsModel:
 			choices = append(choices, at.Qualified)
 		}
 	}
@@ -77,7 +50,7 @@ func (s Stage) check(all []Site) diag.List {
 	return diag.List{d.WithFix("%s", spell.Hint(string(s.Pattern), choices))}
 }
 
-func (s Stage) typeWarnings(at Site) diag.List {
+func (s Stage) typeWarnings(at site.Site) diag.List {
 	want := at.Type
 	if kind.Of(at.Kind).Reviews() {
 		want = kind.Verdict

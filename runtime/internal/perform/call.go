@@ -23,6 +23,8 @@ const fileClockLag = 10 * time.Millisecond
 const landingInterval = 250 * time.Millisecond
 
 func (h *handler) Call(c *effect.Call) (effect.CallResult, error) {
+	closeInbox := h.openInbox(c)
+	defer closeInbox()
 	if h.Workspace != "" || !h.InGit() {
 		return h.call(c)
 	}

@@ -72,6 +72,7 @@ type Performer struct {
 	locks    pathLocks
 
 	pushWatches sync.Map // a *pushWatch for each workspace
+	inboxes     inboxes
 }
 
 // New returns once no process of an earlier invocation of the run is alive, which

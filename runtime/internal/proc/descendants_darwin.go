@@ -91,3 +91,12 @@ func becomeReaper()                  {}
 func childAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true}
 }
+
+func infoOf(pid int) (processInfo, error) {
+	p, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return processInfo{}, err
+	}
+	args, _ := unix.SysctlRaw("kern.procargs2", pid) // another user's are hidden
+	return processInfo{parent: int(p.Eproc.Ppid), isReaper: bytes.Contains(args, []byte("\x00"+reaperName+"\x00"))}, nil
+}

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -24,17 +25,14 @@ func (*descendants) scan(c *child) []int {
 		return nil
 	}
 	entries, _ := os.ReadDir("/proc") // without it killDescendants finds nothing, and times out
-	self := strconv.Itoa(os.Getpid())
+	self := os.Getpid()
 	var pids []int
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {
 			continue
 		}
-		// "pid (name) state parent ...", where the name may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > 1 && string(fields[1]) == self {
+		if p, err := infoOf(pid); err == nil && p.parent == self {
 			pids = append(pids, pid)
 		}
 	}
@@ -79,4 +77,16 @@ func becomeReaper() {
 // signal is sent when the parent thread exits, and a reaper never ends a thread.
 func childAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+func infoOf(pid int) (processInfo, error) {
+	// "pid (name) state parent ...", where the name may hold anything.
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	name := stat[:bytes.LastIndexByte(stat, ')')+1]
+	fields := bytes.Fields(stat[len(name):])
+	if len(fields) < 2 {
+		return processInfo{}, cmp.Or(err, os.ErrNotExist)
+	}
+	parent, err := strconv.Atoi(string(fields[1]))
+	return processInfo{parent: parent, isReaper: bytes.HasSuffix(name, []byte("("+reaperName+")"))}, err
 }

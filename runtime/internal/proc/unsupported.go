@@ -20,3 +20,4 @@ func (*reaper) usable() bool                                      { return false
 func (*reaper) close()                                            {}
 func tryLock(*os.File) (bool, error)                              { return false, errPlatform }
 func readNow(uintptr, []byte) int                                 { return 0 }
+func infoOf(int) (processInfo, error)                             { return processInfo{}, errPlatform }

@@ -39,6 +39,9 @@ func build(call *effect.Call, attached, subject []Document, notes string) string
 	if len(call.Writes) > 0 {
 		b.allowed(call.Writes)
 	}
+	for _, text := range call.Steers {
+		b.paragraph(steerIntro + text)
+	}
 	b.retryClosing(call)
 	return b.String()
 }
@@ -76,6 +79,14 @@ func (b *builder) retryClosing(call *effect.Call) {
 		b.paragraph("This was asked before, and the reply could not be used: " + call.Correction)
 		b.paragraph("Reply again, in the form asked for.")
 	}
+}
+
+const steerIntro = "The person who runs this task adds: "
+
+// LiveSteer returns a steer as a message to a running call. If it starts another turn,
+// that turn's reply is the stage's.
+func LiveSteer(text string) string {
+	return steerIntro + text + "\n\nTake that into account, and end with your whole reply to the task, in the form asked for."
 }
 
 // paragraph writes text after a blank line.

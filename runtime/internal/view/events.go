@@ -38,6 +38,9 @@ func Events(h *history.History, r history.Record) []run.Event {
 		case f.Warned != nil:
 			e.Kind = run.StageWarned
 			e.Warning = f.Warned
+		case f.Received != nil:
+			e.Kind = run.MessageReceived
+			e.Message = &f.Received.Message
 		case f.Kept != nil:
 			e.Kind = run.StageEnded
 			e.Stage = stageOf(in)

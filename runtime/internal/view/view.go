@@ -36,6 +36,9 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 		v.Status = run.Running
 	}
 	v.Warnings = h.SortedWarnings()
+	for _, received := range h.Messages {
+		v.Messages = append(v.Messages, received.Message)
+	}
 	index := provenance.Of(h)
 	v.Debts = index.Debts(p)
 	switch {

@@ -23,6 +23,7 @@ const (
 	firstQueueTimeout  = 15 * time.Second
 	queueTimeoutGrowth = 16
 	pingTimeout        = 10 * time.Second
+	steerTimeout       = 5 * time.Second
 	checkTimeout       = time.Minute
 )
 

@@ -62,6 +62,8 @@ func (inv *invocation) handlingOf(o effect.Order) handling {
 		h.onlyWaits = true
 	case *effect.Preflight:
 		h.run = func(ctx workflow.Context, _ *pendingOrder) effect.Outcome { return inv.preflight(ctx, e) }
+	case *effect.Steer:
+		h.run = func(ctx workflow.Context, p *pendingOrder) effect.Outcome { return inv.steer(ctx, p, e) }
 	case *effect.Call:
 		if inv.Pin.Files.Mock == "" {
 			h.backend = inv.program.Backend(e.Route.Backend)

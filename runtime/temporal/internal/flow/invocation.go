@@ -27,7 +27,8 @@ type invocation struct {
 	*execution
 	program  *ir.Program
 	replayer stepReplayer
-	events   []engine.Event // for the next step
+	events   []engine.Event         // for the next step
+	acks     map[string]*engine.Ack // by message
 
 	salt, brain string // as when the run began
 
@@ -72,6 +73,7 @@ func (x *execution) newInvocation() (*invocation, error) {
 		replayer:    stepReplayer{engine: x.newEngine(program, h)},
 		salt:        cmp.Or(h.Opened.Salt, x.next.Salt),
 		brain:       cmp.Or(h.Settings.Brain, x.next.Settings.Brain),
+		acks:        map[string]*engine.Ack{},
 		running:     map[effect.ID]*pendingOrder{},
 		locks:       map[lockKey]workflow.Mutex{},
 		pings:       map[string]workflow.Future{},
@@ -87,6 +89,8 @@ func (inv *invocation) run(outer workflow.Context, req Request) *run.Result {
 	defer func() { inv.cancelTimer() }()
 
 	inv.begin(ctx, req)
+	inv.current = inv
+	defer func() { inv.current = nil }()
 	mustStop := func() bool { return !inv.interrupted && (outer.Err() != nil || historyFull(ctx)) }
 	for {
 		if mustStop() {
@@ -95,6 +99,9 @@ func (inv *invocation) run(outer workflow.Context, req Request) *run.Result {
 		}
 		step, cost := inv.replayer.next(ctx, inv.events)
 		inv.events = nil
+		for _, ack := range step.Acks {
+			inv.acks[ack.ID] = &ack
+		}
 		switch {
 		case step.Diverged:
 			inv.cancelAll(ctx)

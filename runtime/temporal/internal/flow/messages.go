@@ -31,10 +31,14 @@ const (
 	RecordsQuery = "records" // the number to skip → Page
 	ResumeUpdate = "resume"  // Request
 
+	MessageUpdate = "message" // run.Message → engine.Ack, for an active run
+	NoteUpdate    = "note"    // Note, for a paused one
+
 	Perform = "dzplan.perform" // Job → Report
 	Merge   = "dzplan.merge"   // MergeRequest → effect.Tree
 	Adopt   = "dzplan.adopt"   // BranchRequest → gitremote.Publication
 	Publish = "dzplan.publish" // BranchRequest → a commit
+	Steer   = "dzplan.steer"   // effect.Steer → effect.SteerResult
 	Ping    = "dzplan.ping"
 	Check   = "dzplan.check" // effect.Use → CheckReport
 )
@@ -144,6 +148,7 @@ type Workspace struct {
 // A Request starts an invocation.
 type Request struct {
 	Paused bool `json:"parked,omitempty"` // wait for an update to bring another request
+	Close  bool `json:"close,omitempty"`  // with Paused: end at once, since the execution only stores a message
 
 	Backends map[string]backend.Status `json:"backends,omitempty"` // nil for the same as before
 

@@ -35,6 +35,7 @@ type step struct {
 	Record *history.Record `json:"record,omitempty"`
 	Orders []storedOrder   `json:"orders,omitempty"`
 	Cancel []effect.ID     `json:"cancel,omitempty"`
+	Acks   []engine.Ack    `json:"acks,omitempty"`
 	Wake   time.Time       `json:"wake,omitzero"`
 
 	Diverged bool `json:"disowned,omitempty"` // the engine would not have taken the earlier steps
@@ -103,7 +104,7 @@ func (p *stepReplayer) next(ctx workflow.Context, events []engine.Event) (s step
 
 func (p *stepReplayer) stepEngine(r recordedStep) step {
 	s := p.engine.Step(r.now, r.events...)
-	taken := step{Record: s.Record, Cancel: s.Cancel, Wake: s.Wake}
+	taken := step{Record: s.Record, Cancel: s.Cancel, Acks: s.Acks, Wake: s.Wake}
 	for _, o := range s.Orders {
 		taken.Orders = append(taken.Orders, storedOrder{Order: o})
 	}

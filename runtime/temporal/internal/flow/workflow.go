@@ -30,6 +30,9 @@ type execution struct {
 	queues    Queues
 	newEngine engineFactory
 	next      *Request // of the current or next invocation; nil during a pause
+
+	current *invocation // that takes messages, if one does
+	idle    bool        // no invocation is about to
 }
 
 // Run is the workflow.
@@ -47,7 +50,17 @@ func runWith(ctx workflow.Context, state State, request Request, newEngine engin
 	if err := x.setHandlers(ctx); err != nil {
 		return x.State, err
 	}
+	state, err := x.run(ctx, request)
+	x.finishHandlers(ctx)
+	return state, err
+}
+
+func (x *execution) run(ctx workflow.Context, request Request) (State, error) {
+	if request.Close {
+		return x.State, nil
+	}
 	if request.Paused {
+		x.idle = true
 		if workflow.Await(ctx, func() bool { return x.next != nil }) == nil && ctx.Err() == nil {
 			return x.continueAsNew(ctx, *x.next)
 		}
@@ -80,6 +93,7 @@ func (x *execution) continueAsNew(ctx workflow.Context, req Request) (State, err
 
 func (x *execution) setHandlers(ctx workflow.Context) error {
 	return errors.Join(
+		x.setMessageHandlers(ctx),
 		workflow.SetQueryHandler(ctx, StateQuery, func() (State, error) {
 			state := x.State
 			state.Records = nil

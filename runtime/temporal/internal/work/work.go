@@ -85,7 +85,9 @@ func (w *Worker) Perform(ctx context.Context, job flow.Job) (flow.Report, error)
 	}
 	w.Log(job.Run + " " + string(order.Stage))
 	s.heartbeat.Store(hb)
+	stopSteers := s.serveSteers(ctx, job, order)
 	report := flow.Report{Outcome: s.performer.Do(hb.workCtx, order)}
+	stopSteers()
 	if err := s.upload(hb, job, &report); err != nil {
 		report = flow.Report{Outcome: failed(err, withoutFiles(report.Outcome.Result, job.At.Tree))}
 	}

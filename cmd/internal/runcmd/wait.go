@@ -1,0 +1,71 @@
+package runcmd
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dzplan/cmd/internal/cli"
+	"dzplan/runtime/run"
+)
+
+// exitStillRunning is that of timeout(1).
+const exitStillRunning = 124
+
+func newWait(connect Connect) *cobra.Command {
+	f := &flags{}
+	var limit duration
+	cmd := &cobra.Command{
+		Use:   "wait ID",
+		Short: "Wait until a run stops, and report as it would",
+		Long: `Wait returns when a run has completed, failed, paused or been stopped, with the output
+and the exit status of the run itself. Stopping it leaves the run alone.
+
+` + exitCodes + `
+It is 124 if the run is still going when --timeout has passed.`,
+		Example: `  dzplan run fix.plan.hcl --arg task=x --detach --run-id fix
+  dzplan wait fix --json`,
+		Args: cli.Arguments("ID"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return execute(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
+				return rn.waitFor(ctx, args[0], time.Duration(limit))
+			})
+		},
+	}
+	f.registerControl(cmd, "end stdout with the result as one line of JSON")
+	f.set.Var(&limit, "timeout", "give up after `DURATION` (default: never)")
+	return cmd
+}
+
+func (rn *runner) waitFor(ctx context.Context, id string, limit time.Duration) (*run.Result, error) {
+	rn.id = id
+	waiting := ctx
+	if limit > 0 {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	v, err := rn.host.Wait(waiting, id)
+	if ctx.Err() != nil {
+		rn.console.print("Stopped waiting; run " + id + " is not affected.")
+		return nil, reported{cli.InterruptedExit(ctx)}
+	}
+	if err != nil {
+		return nil, err
+	}
+	rn.adopt(v)
+	rn.view = func() *run.View { return v }
+	if err := rn.dialect.adapt(v.Program); err != nil {
+		return nil, err
+	}
+	if v.Result != nil && v.Status != run.Running {
+		return v.Result, nil
+	}
+	result := &run.Result{ID: id, Status: v.Status, Spent: v.Spent, Debts: v.Debts, Mocked: rn.mocked}
+	if v.Status == run.Running {
+		return nil, rn.reportRunning(result, exitStillRunning)
+	}
+	result.Failure = run.Failf(run.Signalled, "the run's process was killed")
+	return result, nil
+}

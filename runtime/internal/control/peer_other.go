@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package control
+
+import "errors"
+
+func peerOfSocket(int) (peer, error) { return peer{}, errors.ErrUnsupported }
