@@ -91,7 +91,8 @@ func WarningNotes(warnings []run.Warning) (notes []Note) {
 		stages[text] = append(stages[text], string(w.Stage))
 	}
 	for _, text := range texts {
-		notes = append(notes, Note{"warning", ShortList(stages[text]) + ": " + text})
+		// A warning about the whole run has no stage.
+		notes = append(notes, Note{"warning", Join(": ", ShortList(stages[text]), text)})
 	}
 	return notes
 }

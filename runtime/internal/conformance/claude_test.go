@@ -172,10 +172,11 @@ func TestClaudeReviewerWithEveryFeature(t *testing.T) {
 func TestClaudeServerThatDoesNotStart(t *testing.T) {
 	t.Parallel()
 	tc := newTestCall(t, "claude", backend.ReadOnly)
-	tc.MCP = []backend.MCPServer{{Name: "broken", Command: []string{"false"}}}
+	tc.MCP = []backend.MCPServer{{Name: "broken", Command: []string{"sh", "-c", "echo no browser found >&2"}}}
 	reply := tc.runScript(done)
 	requireFault(t, reply, backend.Rejected)
 	assert.Contains(t, reply.Fault.Detail, `MCP server "broken" did not start`)
+	assert.Contains(t, reply.Fault.Detail, "no browser found")
 }
 
 // The call continues a fixture of the stored format.

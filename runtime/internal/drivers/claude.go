@@ -73,6 +73,7 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 	events := &claudeStream{
 		stdin:      c.stdin,
 		servers:    req.MCP,
+		launchers:  mcpLaunchers(dir),
 		typed:      req.Output != nil,
 		ownRetries: callEnv(req, c.env).get(claudeRetries) != claudeDefaults.get(claudeRetries),
 	}

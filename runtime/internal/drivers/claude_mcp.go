@@ -7,30 +7,31 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/proc"
 )
 
 func (c *claudeCall) addMCP() error {
 	if len(c.req.MCP) == 0 {
 		return nil
 	}
+	launchers := mcpLaunchers(c.dir)
+	if err := launchers.write(c.req); err != nil {
+		return err
+	}
 	servers := map[string]any{}
-	for _, server := range c.req.MCP {
+	for i, server := range c.req.MCP {
 		// Without alwaysLoad, the first request would not wait for the server.
 		config := map[string]any{"alwaysLoad": true}
 		if len(server.Command) == 0 {
 			config["type"] = "http"
 			config["url"] = claudeLiteral(server.URL)
 		} else {
-			args := []string{}
-			for _, arg := range server.Command[1:] {
+			command := launchers.command(i)
+			var args []string
+			for _, arg := range command[1:] {
 				args = append(args, claudeLiteral(arg))
 			}
-			config["command"] = claudeLiteral(server.Command[0])
+			config["command"] = command[0]
 			config["args"] = args
-			config["env"] = c.serverEnv(server)
 		}
 		servers[server.Name] = config
 		c.add("--allowedTools=" + claudeMCPPrefix + claudeNameSyntax().ReplaceAllString(server.Name, "_"))
@@ -44,22 +45,6 @@ func (c *claudeCall) addMCP() error {
 
 // claudeNameSyntax matches what Claude Code replaces in a server's name to make a tool's.
 var claudeNameSyntax = lazyRegexp(`[^\w-]`)
-
-// serverEnv returns a server's variables. It would inherit the CLI's credentials, so those are blanked.
-func (c *claudeCall) serverEnv(server backend.MCPServer) map[string]string {
-	variables := map[string]string{}
-	for _, entry := range c.user.apply(c.env) {
-		name, _, _ := strings.Cut(entry, "=")
-		if proc.CredentialName(name) || name == "ANTHROPIC_CUSTOM_HEADERS" {
-			variables[name] = ""
-		}
-	}
-	for _, entry := range server.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		variables[name] = claudeLiteral(value)
-	}
-	return variables
-}
 
 // claudeLiteral keeps Claude Code from expanding ${NAME} in a server's configuration.
 // The dollar sign becomes the default of a variable that is never set.

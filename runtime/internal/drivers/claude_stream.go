@@ -16,6 +16,7 @@ import (
 type claudeStream struct {
 	stdin      *claudeStdin
 	servers    []backend.MCPServer // that must start
+	launchers  mcpLaunchers
 	typed      bool
 	ownRetries bool // the user has set how often the CLI retries
 
@@ -264,11 +265,11 @@ func (s *claudeStream) system(e claudeEvent) activity {
 		for _, server := range e.Servers {
 			status[server.Name] = server.Status
 		}
-		for _, server := range s.servers {
+		for i, server := range s.servers {
 			if status[server.Name] != "connected" {
 				return s.abort(faultf(backend.Rejected,
-					"MCP server %q did not start (Claude Code reports it as %s); check its command or url",
-					server.Name, cmp.Or(status[server.Name], "not loaded")))
+					"MCP server %q did not start (Claude Code reports it as %s); check its command or url\n%s",
+					server.Name, cmp.Or(status[server.Name], "not loaded"), s.launchers.lastPrinted(i)))
 			}
 		}
 	case "permission_denied":

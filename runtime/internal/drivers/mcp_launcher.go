@@ -46,15 +46,21 @@ func (dir mcpLaunchers) write(req backend.Request) error {
 	return nil
 }
 
+// lastPrinted returns the last lines of the stderr of req.MCP[index].
+func (dir mcpLaunchers) lastPrinted(index int) string {
+	log, _ := os.ReadFile(dir.path(index, "log")) // a server at a URL has none
+	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	return strings.Join(lines[max(0, len(lines)-3):], "\n")
+}
+
 // fault is the fault of a call in which a server did not start. It quotes what each one printed last.
 func (dir mcpLaunchers) fault(servers []backend.MCPServer) *backend.Fault {
 	var names []string
 	var printed strings.Builder
 	for i, server := range servers {
 		names = append(names, fmt.Sprintf("%q", server.Name))
-		log, _ := os.ReadFile(dir.path(i, "log")) // a server at a URL has none
-		if lines := strings.Split(strings.TrimSpace(string(log)), "\n"); lines[0] != "" {
-			fmt.Fprintf(&printed, "\n%s printed: %s", server.Name, strings.Join(lines[max(0, len(lines)-3):], "\n"))
+		if last := dir.lastPrinted(i); last != "" {
+			fmt.Fprintf(&printed, "\n%s printed: %s", server.Name, last)
 		}
 	}
 	return faultf(backend.Rejected, "MCP server %s did not start; check the command or url in its mcp block%s",

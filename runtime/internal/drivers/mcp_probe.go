@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -45,10 +44,8 @@ func (dir mcpLaunchers) probe(ctx context.Context, req backend.Request) *backend
 // failureOf is the fault of a call in which the named server did not start.
 func (dir mcpLaunchers) failureOf(req backend.Request, name string) *backend.Fault {
 	i := slices.IndexFunc(req.MCP, func(s backend.MCPServer) bool { return s.Name == name })
-	log, _ := os.ReadFile(dir.path(i, "log")) // a server at a URL has none
-	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
 	return faultf(backend.Rejected, "MCP server %q did not start; check the command or url in its mcp block\n%s",
-		name, strings.Join(lines[max(0, len(lines)-3):], "\n"))
+		name, dir.lastPrinted(i))
 }
 
 func mcpCommandAnswers(ctx context.Context, argv []string, dir string) (answers bool) {
