@@ -101,6 +101,25 @@ func FuzzCodex(f *testing.F)  { fuzzStream(f, "codex") }
 func FuzzGemini(f *testing.F) { fuzzStream(f, "gemini") }
 func FuzzChat(f *testing.F)   { fuzzStream(f, "chat") }
 
+func FuzzCodexRollout(f *testing.F) {
+	f.Add(`{"type":"response_item","payload":{"type":"function_call","call_id":"1","arguments":"{\"cmd\":\"touch a\"}"}}
+{"type":"token_usage_record"}
+{"type":"response_item","payload":{"type":"function_call_output","call_id":"1","output":"a: Read-only file system\n"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var turns codexTurns
+		var rollouts codexRollouts
+		lines := 0
+		for line := range strings.Lines(text) {
+			lines++
+			turns.line([]byte(line))
+			var parsed codexRolloutLine
+			decodeEvent([]byte(line), &parsed)
+			rollouts.readMainLine(parsed)
+		}
+		require.LessOrEqual(t, max(turns.count, len(rollouts.tools.refused)), lines/2, "each takes a call and its end")
+	})
+}
+
 func FuzzACP(f *testing.F) {
 	f.Add(`{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"hi"}}}}`)
 	f.Add(`{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"tool_call","toolCallId":"1","title":"t","content":[{"type":"diff","path":"a","newText":""}]}}}`)
