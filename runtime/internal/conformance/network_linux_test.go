@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"dzplan/test/testenv"
 )
 
 const offlineVariable = "DZPLAN_CONFORMANCE_OFFLINE"
@@ -23,7 +25,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "cannot set up the network namespace:", setUpNetwork())
 		os.Exit(1)
 	default:
-		err := rerunOffline()
+		err := testenv.RerunOffline(offlineVariable+"=entered", os.Stdout, os.Args[1:]...)
 		if exit, ran := errors.AsType[*exec.ExitError](err); ran {
 			os.Exit(max(1, exit.ExitCode()))
 		} else if err == nil {
@@ -34,36 +36,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func rerunOffline() error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command(self, os.Args[1:]...)
-	cmd.Env = append(os.Environ(), offlineVariable+"=entered")
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	if uid := os.Getuid(); uid != 0 {
-		// Some systems grant a user namespace and then refuse all that it is for.
-		if err := exec.Command("unshare", "--map-root-user", "--net", "true").Run(); err != nil {
-			return fmt.Errorf("unshare: %s", err.Error())
-		}
-		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
-		cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
-	}
-	runtime.LockOSThread() // Pdeathsig follows the thread
-	defer runtime.UnlockOSThread()
-	return cmd.Run()
-}
-
 // setUpNetwork brings up loopback, and then runs this binary again without the
 // capability for that, which Codex's sandbox would refuse to inherit. It returns
 // only on failure.
 func setUpNetwork() error {
 	runtime.LockOSThread() // capabilities belong to a thread
-	err := errors.Join(raiseLoopback(), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), os.Setenv(offlineVariable, "ready"))
+	err := errors.Join(testenv.RaiseLoopback(), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0), os.Setenv(offlineVariable, "ready"))
 	if err != nil {
 		return err
 	}
@@ -72,18 +50,4 @@ func setUpNetwork() error {
 		return err
 	}
 	return syscall.Exec(self, os.Args, os.Environ())
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
