@@ -172,6 +172,11 @@ func secrets(m *team) {
 	assert.NotContains(m, history, token)
 	assert.Len(m, strings.Fields(m.git("for-each-ref", "--format=%(refname)", "refs/dzplan/secrets/trees")), 1, "only the caller's tree was sent")
 
+	assert.Equal(m, "got [redacted]\n", m.start("run", "sensitive.plan.hcl", "--run-id", "sensitive", "--json").exits(0).Outputs["said"])
+	history = m.history("sensitive", "--detailed")
+	assert.Contains(m, history, "123456788")
+	assert.NotContains(m, history, "123456789")
+
 	testenv.WriteFile(m, filepath.Join(m.clone, "key.txt"), "ghp_"+"Zq8vK2mX9rT4bN7cW1yH5jL3pD6sF0gA2eUi\n")
 	assert.Equal(m, "secret-in-patch", m.start("run", "plan.hcl", "--run-id", "key", "--json").exits(1).Reason)
 	assert.Empty(m, m.git("for-each-ref", "refs/dzplan/key"))
@@ -184,6 +189,7 @@ func remote(m *team) {
 	m.start("show", "nobody").exits(2)
 
 	worker := m.worker("north", 1)
+	assert.Contains(m, m.start("run", "hooks.plan.hcl", "--json").exits(2).Detail, "apply.land has `hooks = true`")
 	refused = m.start("run", "plan.hcl", "--repo", "http://me:hunter2@"+nowhere+"/r.git", "--json").exits(1)
 	assert.Contains(m, refused.Detail, "cannot use the git remote http://"+nowhere)
 	assert.NotContains(m, refused.Detail, "hunter2")

@@ -1,4 +1,4 @@
-package work
+package reads
 
 import (
 	"path/filepath"
@@ -12,7 +12,7 @@ import (
 	"dzplan/test/testenv"
 )
 
-func TestReadsField(t *testing.T) {
+func TestField(t *testing.T) {
 	const (
 		start = "plan \"p\" {}\nexec \"a\" { command = [\"true\"] }\n"
 		reads = `output "o" { value = exec.a.stdout_file }`
@@ -36,6 +36,6 @@ func TestReadsField(t *testing.T) {
 		testenv.WriteFile(t, filepath.Join(dir, "callee.hcl"), start+reads)
 		program, problems := compiler.Compile("plan.hcl", compiler.Options{Dir: dir, Project: dir})
 		require.Empty(t, problems, rest)
-		assert.Equal(t, want, readsField(program.Plan, kind.FieldStdoutFile), rest)
+		assert.Equal(t, want, Field(program.Plan, kind.FieldStdoutFile), rest)
 	}
 }
