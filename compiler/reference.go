@@ -200,9 +200,13 @@ func (r *resolver) named(root, name string, at diag.Range) *ir.Expr {
 
 // stageValue resolves kind.name.field, or kind.name as an object of its fields.
 func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
-	n, exact := r.stage(path.RootName(), name, span(path, 2))
-	if !exact {
-		return bad(span(path, len(path))), len(path)
+	n := r.stages[name]
+	if !r.readsOwnContainer(n, path) {
+		var exact bool
+		n, exact = r.stage(path.RootName(), name, span(path, 2))
+		if !exact {
+			return bad(span(path, len(path))), len(path)
+		}
 	}
 	read := func(field string, at diag.Range) *ir.Expr {
 		return &ir.Expr{Op: ir.OpStage, Name: name, Field: field, Scope: n.scope.name(), Range: at}
@@ -226,6 +230,8 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 	switch {
 	case n.definition().Field(field) == nil:
 		d = d.WithFix("%s", spell.Hint(field, n.fields()))
+	case kind.RequiredAttr(n.definition().Field(field)) != "":
+		d = d.WithFix("set `%s = true` in it", kind.RequiredAttr(n.definition().Field(field)))
 	case field == kind.FieldResult:
 		d = d.WithFix("give it a `result` attribute")
 	case n.traits().CallsModel:
@@ -237,12 +243,33 @@ func (r *resolver) stageValue(path hcl.Traversal, name string) (*ir.Expr, int) {
 	return bad(span(path, len(path)), read(kind.FieldOK, span(path, 2))), len(path)
 }
 
+// readsOwnContainer reports whether path, inside the container n, names a field that n
+// has before its body runs. Such a reference waits for nothing.
+func (r *resolver) readsOwnContainer(n *node, path hcl.Traversal) bool {
+	name, named := stepName(path, 2)
+	if n == nil || !named || n.stage.spec.Type != path.RootName() {
+		return false
+	}
+	if field := n.definition().Field(name); field == nil || !kind.IsReadableInBody(field) {
+		return false
+	}
+	for s := r.scope; s != nil; s = s.parent {
+		if s.owner == n {
+			return true
+		}
+	}
+	return false
+}
+
 // hasField reports whether a stage has a field. An `output` or `result` takes its
 // type from the attribute of the same name, so it exists only if that is set.
 func (n *node) hasField(name string) bool {
 	f := n.definition().Field(name)
 	if f == nil {
 		return false
+	}
+	if required := kind.RequiredAttr(f); required != "" {
+		return n.stage.attr(required) != nil
 	}
 	needsAttr := f.Type == nil && (name == kind.FieldOutput || name == kind.FieldResult)
 	return !needsAttr || n.stage.attr(name) != nil

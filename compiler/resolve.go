@@ -45,6 +45,8 @@ type resolver struct {
 	scope *scope // nil where nothing can be referred to
 	from  *node  // whose expression it is; nil if it is read once the scope has ended
 
+	beforeBody bool // the expression is read before anything in its scope has a value
+
 	variables []variable
 	items     map[*hclsyntax.AnonSymbolExpr]string // the variables of the open splats
 	template  bool                                 // the text is a templatefile's
@@ -74,9 +76,12 @@ func (u *unit) resolveScope(s *scope) {
 		inside := resolver{unit: u, scope: n.inner}
 		each := func(b *block) {
 			for _, a := range b.attrs {
-				if a.spec.Phase == stdlib.Inside {
+				switch a.spec.Phase {
+				case stdlib.Inside:
 					inside.attr(a)
-				} else {
+				case stdlib.ForEachItem:
+					(&resolver{unit: u, scope: n.inner, beforeBody: true}).attr(a)
+				default:
 					outside.attr(a)
 				}
 			}
@@ -261,6 +266,12 @@ func (r *resolver) waitFor(target *node, at diag.Range, guessed bool) bool {
 		waiter = s.owner
 	}
 	switch {
+	case waiter == nil && r.beforeBody:
+		if !guessed {
+			r.report(diag.Errorf(ruleid.UnknownReference, at, "%s is inside %s, and this attribute is read before any item starts",
+				target, r.scope.owner).WithFix("compute it from `each` and from values outside %s", r.scope.owner))
+		}
+		return false
 	case waiter == nil:
 	case waiter != target:
 		waiter.edges = append(waiter.edges, edge{to: target, at: at, guessed: guessed})

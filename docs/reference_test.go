@@ -37,7 +37,7 @@ func TestStageReference(t *testing.T) {
 	m.printf("%s# Stages and blocks\n\n", generated)
 	m.printf("An attribute marked *constant* is known at compile time, one marked *before the run* ")
 	m.printf("may read inputs but no stage,\n")
-	m.printf("and one marked *inside* is evaluated after the container's body. ")
+	m.printf("one marked *for each item* may read `each`, and one marked *inside* is evaluated after the container's body.\n")
 	m.printf("[The language](language.md) explains the rest.\n")
 
 	kinds := stdlib.Kinds()
@@ -97,6 +97,7 @@ func (m *markdown) attributes(attrs []stdlib.Attr) {
 		}
 		kind += map[stdlib.Phase]string{
 			stdlib.Constant: ", *constant*", stdlib.Bound: ", *before the run*", stdlib.Inside: ", *inside*",
+			stdlib.ForEachItem: ", *for each item*",
 		}[a.Phase]
 		var fallback string
 		if a.Required {

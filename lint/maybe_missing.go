@@ -34,7 +34,7 @@ func evaluated(r *facts.Reasoner, n *facts.Node, use facts.Use) logic.Formula {
 	if use.Attr == kind.AttrWhen {
 		return r.WhenEvaluated(n)
 	}
-	if use.Scope == n.Scope {
+	if use.Scope == n.Scope || use.Attr == kind.AttrNeeds {
 		return r.Reach(n)
 	}
 	ended := r.Ended(use.Scope)

@@ -33,7 +33,7 @@ var unbounded = &rule{
 }
 
 func lacksMaxItems(n *facts.Node) bool {
-	return n.IsFanout() && n.Items < 0 && n.Attr(kind.AttrMaxItems).IsNull()
+	return n.IsFanout() && n.Items < 0 && n.Attr(kind.AttrMaxItems).IsNull() && math.IsInf(n.ItemsByType(), 1)
 }
 
 // counts returns the attributes that bound how often a stage does its work.

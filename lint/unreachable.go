@@ -57,6 +57,7 @@ func (p *pass) checkItems(r *facts.Reasoner, n *facts.Node) {
 	counted := n.Items >= 0 && fixed(kind.AttrOver)
 	joined := fixed(kind.AttrJoin)
 	var attr, why string
+	fix := "make the two agree"
 	switch {
 	case counted && capped && float64(n.Items) > most:
 		attr = kind.AttrMaxItems
@@ -67,9 +68,13 @@ func (p *pass) checkItems(r *facts.Reasoner, n *facts.Node) {
 	case capped && joined && float64(need) > most:
 		attr = kind.AttrJoin
 		why = fmt.Sprintf("`max_items` allows %g and `join` needs %d", most, need)
+	case counted && n.BadDependencies() != nil:
+		attr = kind.AttrNeeds
+		why = n.BadDependencies().Error()
+		fix = "let each item need only the keys of other items, without a cycle"
 	default:
 		return
 	}
 	p.report(p.at(n.Attrs[attr].Range, "%s.%s fails before any item starts: %s", n.Kind, n.Name, why).
-		WithFix("make the two agree"))
+		WithFix("%s", fix))
 }

@@ -36,6 +36,9 @@ func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges b
 		if !judges && other.ID > n.ID {
 			break // two writers are reported at the later
 		}
+		if n.Traits.AppliesPatches && other.Traits.AppliesPatches && (foldedFanout != nil || n.InAnotherItem(other)) {
+			continue // they take turns, and the later merges its patch or fails
+		}
 		mine, theirs, overlap := paths.Overlap(r.Writes(other))
 		if !overlap || r.DependsOnError(r.And(r.Reach(n), r.Reach(other))) {
 			continue

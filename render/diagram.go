@@ -143,7 +143,11 @@ func notesOf(s *ir.Stage, known inputs) []string {
 		note("to the %s", kind.AttrMode)
 	}
 	switch traits.Body {
-	case kind.NoBody, kind.InWorktree:
+	case kind.NoBody:
+	case kind.InWorktree:
+		if s.Flag(kind.AttrExclusive) {
+			notes = append(notes, "one item at a time")
+		}
 	case kind.Repeated:
 		note("at most %s rounds", kind.AttrMax)
 		note("until %s", kind.AttrUntil)
@@ -154,6 +158,7 @@ func notesOf(s *ir.Stage, known inputs) []string {
 			notes = append(notes, "for each of "+truncate(over.String(), noteWidth))
 		}
 		note("at most %s items", kind.AttrMaxItems)
+		note("each needs %s", kind.AttrNeeds)
 		parallel := known.fold(s.Attrs[kind.AttrParallel])
 		join := known.fold(s.Attrs[kind.AttrJoin])
 		notes = append(notes, fmt.Sprintf("%s at a time, join %s", summarize(parallel), summarize(join)))

@@ -64,6 +64,8 @@ const (
 	Constant = kind.Constant // at compile time
 	Bound    = kind.Bound    // once inputs are bound, before the run
 	Inside   = kind.Inside   // after a container's body, whose stages it may read
+
+	ForEachItem = kind.ForEachItem // once for each item of a fanout, before any starts; it may read `each`
 )
 
 // When a field has a value.

@@ -70,10 +70,11 @@ type Phase int
 
 // The phases.
 const (
-	AtStart  Phase = iota // when the stage starts; it may read what the stage waits for
-	Constant              // at compile time
-	Bound                 // once inputs are bound, before the run
-	Inside                // after a container's body, whose stages it may read
+	AtStart     Phase = iota // when the stage starts; it may read what the stage waits for
+	Constant                 // at compile time
+	Bound                    // once inputs are bound, before the run
+	Inside                   // after a container's body, whose stages it may read
+	ForEachItem              // once for each item of a fanout, before any starts; it may read `each`
 )
 
 // A Field is one value that a stage gives.
@@ -85,7 +86,16 @@ type Field struct {
 
 	nullable   bool
 	byNameOnly bool
+	inBody     bool
+	onlyWith   string
 }
+
+// IsReadableInBody reports whether a container has the field's value before its
+// body runs, so that the body may read it.
+func IsReadableInBody(f *Field) bool { return f.inBody }
+
+// RequiredAttr returns the attribute without which a stage lacks the field, or "".
+func RequiredAttr(f *Field) string { return f.onlyWith }
 
 // IsReadByNameOnly reports whether the field is left out of the object that stands for the whole stage.
 func IsReadByNameOnly(f *Field) bool { return f.byNameOnly }

@@ -17,7 +17,11 @@ var fanoutDefinition = Definition{
 		{Name: AttrOver, Type: types.Any, Required: true, constraint: Items, Doc: "A list, set or map."},
 		{
 			Name: AttrMaxItems, Form: Count, Type: types.Number, Phase: Bound, constraint: ItemCount, hasLintRule: true,
-			Doc: "The most items. Required unless `over` is known before the run.",
+			Doc: "The most items. Required unless `over` is known before the run, or is a set of enum values.",
+		},
+		{
+			Name: AttrNeeds, Type: texts, Phase: ForEachItem,
+			Doc: "The keys of the items that must succeed before this one starts.",
 		},
 		{
 			Name: AttrParallel, Form: Count, Type: types.Number, Phase: Bound, Default: cty.NumberIntVal(4),
@@ -31,6 +35,6 @@ var fanoutDefinition = Definition{
 	},
 	Gives: []Field{
 		{Name: FieldResults, Doc: "The `result` of each item that succeeded, in declared order."},
-		{Name: FieldFailures, Type: types.List(itemFailure), Doc: "The items that failed."},
+		{Name: FieldFailures, Type: types.List(itemFailure), Doc: "The items that failed, or were `held-back` by one that did."},
 	},
 }

@@ -71,6 +71,7 @@ func checkAttr(t *testing.T, d *Definition, a *Attr) {
 		assert.Equal(t, want, a.Type, "the Type of %q does not fit its Form", a.Name)
 	}
 	assert.False(t, a.Phase == Inside && !d.Container, "%q has the Phase Inside, but there is no body", a.Name)
+	assert.False(t, a.Phase == ForEachItem && d.traits.Body != PerItem, "%q has the Phase ForEachItem, but there are no items", a.Name)
 	assert.False(t, a.hasLintRule && a.Phase != Bound, "%q has a lint rule, but is not Bound", a.Name)
 	if a.Default.IsNull() {
 		return

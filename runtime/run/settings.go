@@ -39,6 +39,9 @@ type Changes struct {
 	Redo    []ir.Pattern               `json:"redo,omitempty"`
 	Accept  []ir.Pattern               `json:"accept,omitempty"`
 
+	// RetryFailed starts the failed items of fanouts afresh, except for what they have landed.
+	RetryFailed bool `json:"retry_failed,omitempty"`
+
 	// Edits are files that a person has changed and accepts as they are now, so
 	// that no verdict is stale for it. PlanFiles are the same for the sources of a
 	// plan that is adopted. Both are relative to the project root, with slashes.

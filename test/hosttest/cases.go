@@ -41,6 +41,14 @@ var cases = map[string]func(*runningCase){
 		assert.Equal(c, "left\nmiddle\nright\n", c.file("notes.txt"))
 	},
 
+	"backlog": func(c *runningCase) {
+		c.start().completes(`{"failed": ["gate-failed", "held-back"], "commits": "ab"}`)
+		retry := run.Changes{RetryFailed: true}
+		assert.Equal(c, 5, c.resume(retry).completes(`{"failed": [], "commits": "abcd"}`).Spent.Calls)
+		assert.Equal(c, "a\nb\nc\nd\n", c.file("list.txt"))
+		assert.Equal(c, run.AlreadyCompleted, c.refused(c.host.Resume(c.Context(), run.Resume{ID: c.id, Changes: retry})))
+	},
+
 	"values": func(c *runningCase) {
 		c.start().completes(`{"bytes": "fffe00", "size": "3000000", "length": 3000000, "token": "16"}`)
 	},

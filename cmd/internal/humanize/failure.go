@@ -13,8 +13,12 @@ func FailureOptions(r *run.Result) []ResumeOption {
 	if reason == run.SameFamilyQE {
 		return []ResumeOption{{Flags: []string{"--allow-same-family-qe"}}}
 	}
+	var retry []ResumeOption
+	if reason == run.JoinUnmet {
+		retry = []ResumeOption{{Flags: []string{"--retry-failed"}, Comment: "to start the failed items afresh"}}
+	}
 	if r.Remedy == nil {
-		return []ResumeOption{{}}
+		return append([]ResumeOption{{}}, retry...)
 	}
 	redo := optionFor("--redo", r.Remedy.Redo, "to have that done again")
 	verdicts := optionFor("--redo", r.Remedy.Verdicts, "once you have fixed what it found")
@@ -33,6 +37,12 @@ func FailureOptions(r *run.Result) []ResumeOption {
 		return slices.Concat(verdicts, redo, waive, accept, replan)
 	case run.TooManyItems, run.ValueTooLarge, run.MissingValue, run.BadValue:
 		return slices.Concat(replan, redo, verdicts, waive, accept)
+	case run.JoinUnmet:
+		if len(redo)+len(verdicts)+len(accept) > 0 { // otherwise only another plan can help
+			return slices.Concat(redo, verdicts, retry, accept, replan, waive)
+		}
+	case run.UnresolvedConflict:
+		plain = []ResumeOption{{Comment: "once you have resolved the conflicts"}}
 	case run.CommandFailed:
 		plain = []ResumeOption{{Comment: "if the cause was not in the plan"}}
 	case run.PathEscape:

@@ -133,7 +133,8 @@ func (c *cursor) visible() map[string]compiler.Symbol {
 func (c *cursor) scope() *outline.Item {
 	b := c.block()
 	// A stage's own attributes, with those of its budget and states, are evaluated outside it.
-	outside := c.attrSpec().Phase != stdlib.Inside && (b.spec == nil || !b.spec.Open)
+	phase := c.attrSpec().Phase
+	outside := phase != stdlib.Inside && phase != stdlib.ForEachItem && (b.spec == nil || !b.spec.Open)
 	for _, b := range slices.Backward(c.blocks) {
 		switch {
 		case b.spec == nil || b.spec.Stage == nil:

@@ -35,6 +35,7 @@ type flags struct {
 	// Only for a run that is resumed.
 	resumeID                string
 	replan, dryRun          bool
+	retryFailed             bool
 	callsExtra, tokensExtra count
 	usdExtra                dollars
 	wallClockExtra          duration
@@ -45,7 +46,7 @@ type flags struct {
 // resumeOnly names the flags that mean nothing to a new run.
 var resumeOnly = []string{
 	"replan", "dry-run", "budget-extra", "usd-extra", "tokens-extra", "wall-clock-extra", "redo", "accept",
-	"restore", "accept-tree",
+	"restore", "accept-tree", "retry-failed",
 }
 
 // register adds the flags of both commands.
@@ -68,6 +69,7 @@ func (f *flags) register(cmd *cobra.Command) {
 	f.set.StringArrayVar(&f.redo, "redo", nil, "on resuming, run `STAGE` again, and all that depends on it (repeats)")
 	f.set.StringArrayVar(&f.accept, "accept", nil,
 		"on resuming, count `STAGE` as done although it failed or said no, or accept your edit of a file (repeats)")
+	f.set.BoolVar(&f.retryFailed, "retry-failed", false, "on resuming, run a fanout's failed items afresh, and those that they held back")
 	f.set.BoolVar(&f.replan, "replan", false, "on resuming, adopt the changed plan and keep the results that still hold")
 	f.set.BoolVar(&f.dryRun, "dry-run", false, "on resuming, only list the stages that would run again")
 	f.set.BoolVar(&f.restore, "restore", false, "on resuming, put back the run's missing work, and yours that an agent discarded")

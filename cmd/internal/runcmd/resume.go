@@ -44,7 +44,7 @@ func (rn *runner) resume(ctx context.Context, id, path string) (*run.Result, err
 	}
 	req.Origin = rn.origin
 	req.Replan = req.Program.Digest != v.Digest
-	if more := len(rn.redo) > 0 || rn.replan && req.Replan; v.Status == run.Completed && !more {
+	if more := len(rn.redo) > 0 || rn.retryFailed || rn.replan && req.Replan; v.Status == run.Completed && !more {
 		return nil, run.Failf(run.AlreadyCompleted, "run %s has completed", id)
 	}
 	if err := rn.refuseOtherSettings(v.Settings); err != nil {
@@ -296,7 +296,7 @@ func applicableOverrides(overrides []ir.Override, program *ir.Program) []ir.Over
 func (rn *runner) changes(v *run.View, program *ir.Program) (run.Changes, error) {
 	c := run.Changes{
 		Models: rn.request.Models, AllowSameFamily: rn.request.AllowSameFamily, Wait: rn.wait,
-		Restore: rn.restore, AcceptTree: rn.acceptTree,
+		Restore: rn.restore, AcceptTree: rn.acceptTree, RetryFailed: rn.retryFailed,
 		Extra: run.Extra{
 			Calls: int(rn.callsExtra), USD: float64(rn.usdExtra),
 			Tokens: int64(rn.tokensExtra), Time: time.Duration(rn.wallClockExtra),

@@ -96,7 +96,7 @@ func (c Clock) inside(n *Node) float64 {
 		longest = max(longest, seconds)
 	}
 	runs := n.Runs().Max
-	if !n.IsFanout() || c.queued {
+	if !n.IsFanout() || c.queued || n.Attrs[kind.AttrNeeds] != nil {
 		return times(sum, runs)
 	}
 	waves := math.Ceil(runs * float64(len(n.Bodies)) / n.Limit(kind.AttrParallel).Min)

@@ -46,7 +46,7 @@ func (n *Node) Runs() Amount {
 		return Amount{float64(n.Items), float64(n.Items)}
 	}
 	need, _ := n.Quorum()
-	return Amount{float64(need), n.Limit(kind.AttrMaxItems).Max}
+	return Amount{float64(need), min(n.Limit(kind.AttrMaxItems).Max, n.ItemsByType())}
 }
 
 // A Budget is an [ir.Budget] and the scope in which it is evaluated.

@@ -132,6 +132,7 @@ func (g *Graph) fanOut(n *Node, spareNodes int) int {
 		return g.fill(n.addBody(true), spareNodes)
 	}
 	spareNodes -= extra
+	n.serial = n.serial && n.Attrs[kind.AttrNeeds] == nil
 	for it := over.ElementIterator(); it.Next(); {
 		share := spareNodes / (n.Items - len(n.Bodies))
 		body := n.addBody(false)

@@ -48,7 +48,8 @@ type Node struct {
 
 	index         int  // among Scope.Nodes
 	repeats       bool // its one body may run more than once
-	serial        bool // a fanout that runs one item at a time
+	serial        bool // a fanout that runs one item at a time, in the order of its bodies
+	dependencies  *itemDependencies
 	before, after ordering
 	routing       *Routing
 }

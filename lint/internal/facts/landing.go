@@ -272,9 +272,11 @@ func (s *Search) mayWriteSinceFork(workspace, applier *Node, paths Paths) bool {
 		for tree := range side.Scope.treeAncestry(shared) {
 			writers := s.writersBefore(side.Start(), tree).Intersect(s.PossibleWriters(tree, paths))
 			if tree == shared {
+				inOtherItems := writers.Intersect(common.repeatingContainer(tree, func(c *Node) bool { return c.IsFanout() && !c.serial }))
 				writers = writers.Minus(workspace.Before().Intersect(applier.Before()))
 				// Rounds that contain both run one after another.
 				writers = writers.Minus(workspace.After().Intersect(applier.After().Union(applier.Whole())))
+				writers = writers.Union(inOtherItems)
 			}
 			for writer := range s.graph.InOrder(writers) {
 				if s.Writes(writer).mayShare(paths) {

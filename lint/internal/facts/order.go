@@ -94,7 +94,7 @@ func (r *Reasoner) Concurrent(n *Node, among Set, within *Scope) iter.Seq2[*Node
 		if len(among) == 0 || r.Reach(n) == logic.False {
 			return
 		}
-		ordered := n.Before().Union(n.Whole()).Union(n.After())
+		ordered := n.Before().Union(n.Whole()).Union(n.After()).Union(n.Scope.itemsNeverBeside())
 		for other := range r.graph.InOrder(among.Minus(ordered.Minus(otherItems))) {
 			switch {
 			case !ordered.Has(other) && r.MayBothRun(n, other, Common(n.Scope, other.Scope)):

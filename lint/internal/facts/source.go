@@ -42,7 +42,7 @@ func (n *Node) Uses() []Use {
 	}
 	for _, name := range slices.Sorted(maps.Keys(n.Attrs)) {
 		attr := n.Definition().Attr(name)
-		add(name, n.Attrs[name], attr != nil && attr.Phase == kind.Inside)
+		add(name, n.Attrs[name], attr != nil && (attr.Phase == kind.Inside || attr.Phase == kind.ForEachItem))
 	}
 	for _, state := range n.States {
 		add(UseInitial, state.Initial, false)

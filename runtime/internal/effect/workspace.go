@@ -1,5 +1,7 @@
 package effect
 
+import "slices"
+
 // Fork asks for a new workspace, named Order.Stage, as a copy of
 // Order.Workspace with From applied. It replaces any of that name.
 //
@@ -11,12 +13,26 @@ type Fork struct {
 	Carry   []string `json:"carry,omitempty"`
 	Restore Tree     `json:"restore,omitempty"`
 	Base    Tree     `json:"base,omitempty"` // with Restore, what was first copied
+
+	// Markers has a conflict in a text file written with conflict markers, where it would fail.
+	Markers bool `json:"markers,omitempty"`
+
+	// InPlace, with Markers, applies From to Order.Workspace itself. It is for a host
+	// on which that is already a copy.
+	InPlace bool `json:"in_place,omitempty"`
+}
+
+// Overlap lists the files in which a Fork with Markers found its patches to meet other changes.
+type Overlap struct {
+	Merged    []FileName `json:"merged,omitempty"`
+	Conflicts []FileName `json:"conflicts,omitempty"` // those of Merged that have markers
 }
 
 // ForkResult is the result of a Fork.
 type ForkResult struct {
 	Before Tree `json:"before,omitempty"` // what was copied
 	Tree   Tree `json:"tree,omitempty"`   // the new workspace
+	Overlap
 }
 
 // Trees implements Effect.
@@ -43,6 +59,11 @@ type Capture struct {
 
 	// Without are left out of the patch and its Tree, unless Base has them.
 	Without []FileName `json:"without,omitempty"`
+
+	// Conflicts are the files that were forked with markers, because of the patches From.
+	// If there are any, a change that still has markers is refused.
+	Conflicts []FileName `json:"conflicts,omitempty"`
+	From      []Patch    `json:"from,omitempty"`
 }
 
 // CaptureResult is the result of a Capture. The snapshot is of the patch's tree.
@@ -52,7 +73,9 @@ type CaptureResult struct {
 }
 
 // Trees implements Effect.
-func (c *Capture) Trees() []Tree { return append([]Tree{c.Base}, c.Since...) }
+func (c *Capture) Trees() []Tree {
+	return slices.Concat([]Tree{c.Base}, c.Since, treesOfPatches(c.From))
+}
 
 // ReplaceText implements Effect.
 func (*Capture) ReplaceText(func(string) string) {}

@@ -35,6 +35,7 @@ func (t *task) advance() *wait {
 	}
 	if w != nil && w.hold != nil {
 		t.unlock() // it may wait for days
+		t.releaseTurn()
 	}
 	return w
 }
@@ -168,11 +169,13 @@ func admitEffect(t *task, attempt step) {
 	if t.replay() {
 		return
 	}
-	t.admit(func() *wait {
-		if w := t.outOfTime(); w != nil {
-			return w
-		}
-		return t.beforeAttempt(attempt)
+	t.awaitTurn(func() {
+		t.admit(func() *wait {
+			if w := t.outOfTime(); w != nil {
+				return w
+			}
+			return t.beforeAttempt(attempt)
+		})
 	})
 }
 

@@ -49,6 +49,26 @@ func Preview(program *ir.Program, h *history.History, c run.Changes) *run.Previe
 	return preview
 }
 
+// replayOnCopy returns an engine that has taken every recorded result and started nothing, or nil
+// if the plan cannot begin. It works on a copy of the history, since a replay records facts.
+func (e *Engine) replayOnCopy() *Engine {
+	scratch := New(e.program, e.history.Clone())
+	scratch.now = e.now
+	scratch.replayOnly = true
+	scratch.backends = e.backends
+	for _, in := range scratch.history.Order {
+		if call := in.OpenCall(); call != nil { // left by a kill
+			scratch.record(history.Fact{Stage: in.Address, Called: scratch.lostCall(call, "")})
+		}
+	}
+	if !scratch.prepareRoot() {
+		return nil
+	}
+	scratch.root.enter(func(frameResult) {})
+	scratch.scheduler.drainQueue()
+	return scratch
+}
+
 // getsNewPatch reports whether an apply will be given a patch that it lands without asking:
 // that of a workspace which is forked again or, for a new branch, any changed one.
 func (e *Engine) getsNewPatch(in *history.Instance) bool {

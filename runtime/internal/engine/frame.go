@@ -117,6 +117,7 @@ func (f *frame) remove(t *task) {
 	f.workspace.release(t)
 	t.releaseLease()
 	t.unlock()
+	t.releaseTurn()
 	f.active--
 	f.endIfIdle()
 }

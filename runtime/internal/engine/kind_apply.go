@@ -46,6 +46,10 @@ func runApply(t *task, args applyArgs) {
 		apply.Target = &effect.Target{}
 	}
 	admitEffect(t, func() *wait {
+		if failure := t.lostTurn(toLand); failure != nil {
+			t.fail(failure)
+			return nil
+		}
 		if failure := t.addCommitOptions(apply, args); failure != nil {
 			t.fail(failure)
 			return nil

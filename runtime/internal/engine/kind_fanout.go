@@ -19,6 +19,7 @@ type fanoutArgs struct {
 	MaxItems int       `attr:"max_items"`
 	Parallel int       `attr:"parallel"`
 	Join     string    `attr:"join"`
+	Needs    *ir.Expr  `attr:"needs"`
 	Result   *ir.Expr  `attr:"result"`
 }
 
@@ -37,16 +38,24 @@ type fanout struct {
 	all    bool        // the join is "all"
 	depSeq history.Seq // of every item
 
-	begun, ended int
-	lost         int // items that have failed, or are about to
+	queue          itemQueue
+	running, ended int
+	lost           int // items that have failed, or are about to
 }
 
 // An item is one element of a fanout's collection, and what became of it.
 type item struct {
 	fanout     *fanout
+	index      int    // in declared order
 	label      string // its key in addresses
 	key, value cty.Value
 
+	needs      int // items that have yet to succeed before it starts
+	dependents []*item
+	frame      *frame  // nil until it begins
+	turns      []*turn // that it holds
+
+	ended  bool
 	lost   bool
 	result cty.Value
 	frameResult
@@ -55,25 +64,36 @@ type item struct {
 func runFanout(t *task, args fanoutArgs) {
 	t.frame.heed(t.stage.Attrs[kind.AttrOver])
 	o := &fanout{task: t, args: args}
-	if failure := o.listItems(); failure != nil {
+	failure := o.listItems()
+	if failure == nil {
+		failure = o.linkItems()
+	}
+	if failure != nil {
 		t.fail(failure)
 		return
 	}
 	t.container.itemsToCome = o.itemsToCome
 	t.runContainer(budget.Uncapped, len(o.items), func() {
 		o.depSeq = t.depSeq
-		first := min(args.Parallel, len(o.items))
-		if t.engine.replayOnly {
-			first = len(o.items) // an item that must run again would hide the results of later ones
+		for _, it := range o.items {
+			if it.needs == 0 {
+				o.markReady(it)
+			}
 		}
-		for range first {
-			o.beginItem()
-		}
-		if len(o.items) == 0 {
-			o.join()
-		}
+		o.proceed()
 	})
 }
+
+// proceed begins the items that can begin, or joins them once all have ended.
+func (o *fanout) proceed() {
+	if o.ended == len(o.items) {
+		o.join()
+		return
+	}
+	o.beginReadyItems()
+}
+
+func (it *item) addr() ir.Address { return it.fanout.task.addr.At(it.label) }
 
 // listItems works out the items and the join, before any item starts.
 func (o *fanout) listItems() *run.Failure {
@@ -93,7 +113,7 @@ func (o *fanout) listItems() *run.Failure {
 		if !key.IsNull() && key.Type() == cty.String {
 			label = key.AsString()
 		}
-		o.items = append(o.items, &item{fanout: o, label: label, key: key, value: value})
+		o.items = append(o.items, &item{fanout: o, index: len(o.items), label: label, key: key, value: value})
 	}
 
 	o.need, o.all, _ = kind.Quorum(o.args.Join)
@@ -107,23 +127,30 @@ func (o *fanout) listItems() *run.Failure {
 }
 
 func (o *fanout) itemsToCome() []*frame {
-	t := o.task
 	var frames []*frame
-	for _, it := range o.items[o.begun:] {
-		f := t.bodyFrame(t.addr.At(it.label), t.lineage.At(it.label))
-		f.item = it
-		frames = append(frames, f)
+	for _, it := range o.items {
+		if it.frame == nil {
+			frames = append(frames, it.standIn())
+		}
 	}
 	return frames
 }
 
-func (o *fanout) beginItem() {
-	t := o.task
-	it := o.items[o.begun]
-	o.begun++
-	f := t.newFrame(t.addr.At(it.label), t.lineage.At(it.label))
+// standIn returns a frame in which `each` is the item, and no stage runs.
+func (it *item) standIn() *frame {
+	t := it.fanout.task
+	f := t.bodyFrame(it.addr(), t.lineage.At(it.label))
 	f.item = it
-	f.depSeq = o.depSeq
+	return f
+}
+
+func (o *fanout) beginItem(it *item) {
+	t := o.task
+	o.running++
+	f := t.newFrame(it.addr(), t.lineage.At(it.label))
+	f.item = it
+	f.depSeq = max(o.depSeq, it.depSeq)
+	it.frame = f
 	f.enter(func(body frameResult) {
 		it.frameResult = body
 		if body.complete() {
@@ -136,13 +163,10 @@ func (o *fanout) beginItem() {
 		if it.failure != nil {
 			it.markLost()
 		}
-		o.ended++
-		switch {
-		case o.begun < len(o.items):
-			o.beginItem()
-		case o.ended == len(o.items):
-			o.join()
-		}
+		o.running--
+		it.releaseTurns()
+		o.endItem(it)
+		o.proceed()
 	})
 }
 
@@ -154,9 +178,10 @@ func (it *item) memberKey() string {
 	return it.label
 }
 
+// markLost counts the item as lost, and with it all that need it.
 func (it *item) markLost() {
-	if !it.lost {
-		it.lost = true
+	for _, lost := range it.wouldLose() {
+		lost.lost = true
 		it.fanout.lost++
 	}
 }
@@ -169,7 +194,7 @@ func (it *item) tolerateLoss() bool {
 		return false
 	}
 	o := it.fanout
-	tolerated := !o.all && (it.lost || len(o.items)-o.lost-1 >= o.need)
+	tolerated := !o.all && (it.lost || len(o.items)-o.lost-len(it.wouldLose()) >= o.need)
 	if !tolerated && !o.task.frame.item.tolerateLoss() {
 		return false
 	}
@@ -180,13 +205,21 @@ func (it *item) tolerateLoss() bool {
 func (o *fanout) join() {
 	var joined frameResult
 	var results, failures []cty.Value
-	var why []string
+	var why, notStarted []string
+	var frames []*frame
 	for _, it := range o.items {
 		joined.depSeq = max(joined.depSeq, it.depSeq)
+		if it.frame != nil {
+			frames = append(frames, it.frame)
+		}
 		switch {
 		case it.failure != nil:
 			joined.failedStages = append(joined.failedStages, it.failedStages...)
-			why = append(why, fmt.Sprintf("[%s] %s: %s", it.label, it.failure.Reason, it.failure.Detail))
+			if it.frame == nil {
+				notStarted = append(notStarted, it.label)
+			} else {
+				why = append(why, fmt.Sprintf("[%s] %s: %s", it.label, it.failure.Reason, it.failure.Detail))
+			}
 			failures = append(failures, cty.ObjectVal(map[string]cty.Value{
 				"key":    cty.StringVal(it.label),
 				"reason": cty.StringVal(string(it.failure.Reason)),
@@ -204,9 +237,13 @@ func (o *fanout) join() {
 		if len(why) > 0 {
 			joined.failure.Detail += ": " + shortList(why)
 		}
+		if len(notStarted) > 0 {
+			joined.failure.Detail += "\nheld back: " + shortList(notStarted)
+		}
 	}
 	t := o.task
-	ended := history.Ended{State: history.OK, Count: len(results)}
+	t.container.frames = frames // in declared order, as `results` is
+	ended := history.Ended{State: history.OK, Count: len(results), HeldBack: notStarted}
 	if joined.complete() || t.isAccepted() {
 		t.setField(kind.FieldResults, sequence(results))
 		t.setField(kind.FieldFailures, sequence(failures))

@@ -20,6 +20,8 @@ type workspaceArgs struct {
 	From   []cty.Value `attr:"from"`
 	Carry  []string    `attr:"carry"`
 	Result *ir.Expr    `attr:"result"`
+
+	Markers bool `attr:"conflict_markers"`
 }
 
 func init() {
@@ -29,7 +31,18 @@ func init() {
 		kind.FieldLines:  func(t *task) (cty.Value, error) { return cty.NumberIntVal(int64(t.ended.Patch.Lines)), nil },
 		kind.FieldDiff:   diffField,
 		kind.FieldResult: setByBody(kind.FieldResult),
+
+		kind.FieldConflicts: func(t *task) (cty.Value, error) { return fileList(t.overlap().Conflicts) },
+		kind.FieldMerged:    func(t *task) (cty.Value, error) { return fileList(t.overlap().Merged) },
 	})
+}
+
+// overlap returns where a workspace's `from` met other changes. It is empty if its body never began.
+func (t *task) overlap() effect.Overlap {
+	if len(t.container.frames) == 0 {
+		return effect.Overlap{}
+	}
+	return t.instance().Forked.Overlap
 }
 
 type workspace struct {
@@ -49,12 +62,13 @@ func runWorkspace(t *task, args workspaceArgs) {
 	w := &workspace{task: t, args: args, caps: caps, state: &workspaceState{addr: t.addr, owner: t, carry: args.Carry}}
 
 	// Its files depend on only this part of its definition.
-	forkKey := t.digest(kind.AttrFrom, kind.AttrCarry)
+	forkKey := t.digest(kind.AttrFrom, kind.AttrCarry, kind.AttrMarkers)
 	in := t.instance()
 	if in == nil || in.Forked == nil || in.Forked.Key != forkKey || in.ForkSeq <= t.depSeq {
-		t.admitAttempt(func() *wait { return w.fork(forkKey) })
+		t.awaitTurn(func() { t.admitAttempt(func() *wait { return w.fork(forkKey) }) })
 		return
 	}
+	t.takeTurn() // it had the turn when the last invocation ended
 	t.resumed = t.recordIsCurrent()
 	if !t.resumed {
 		t.start()
@@ -66,8 +80,8 @@ func (w *workspace) fork(key string) *wait {
 	t := w.task
 	t.start()
 	from := t.engine.patchesOf(w.args.From)
-	orderRepeatable(t, &effect.Fork{From: contents(from), Carry: w.args.Carry}, func(r effect.ForkResult) {
-		t.record(history.Fact{Forked: &history.Forked{Base: r.Before, Tree: r.Tree, From: from, Key: key}})
+	orderRepeatable(t, &effect.Fork{From: contents(from), Carry: w.args.Carry, Markers: w.args.Markers}, func(r effect.ForkResult) {
+		t.record(history.Fact{Forked: &history.Forked{Base: r.Before, Tree: r.Tree, From: from, Key: key, Overlap: r.Overlap}})
 		w.state.onDisk = true
 		w.runBody()
 	})
@@ -137,7 +151,12 @@ func (w *workspace) capture(ended history.Ended) *wait {
 
 func (w *workspace) captureWithout(artifacts []effect.FileName, ended history.Ended) {
 	t := w.task
-	capture := &effect.Capture{Base: t.instance().Forked.Base, Without: artifacts}
+	forked := t.instance().Forked
+	capture := &effect.Capture{Base: forked.Base, Without: artifacts}
+	if len(forked.Conflicts) > 0 {
+		capture.Conflicts = forked.Conflicts
+		capture.From = contents(forked.From)
+	}
 	orderIn(w.state, t, capture, func(status effect.Status, r effect.CaptureResult) {
 		if status.Interrupted || status.Failure != nil {
 			w.captureFailed(status, ended)

@@ -52,7 +52,7 @@ func TestEveryKindIsImplementedAsDefined(t *testing.T) {
 // goTypesOf returns the types that setArg can store the attribute in.
 func goTypesOf(attr *kind.Attr) []reflect.Type {
 	unevaluated := []reflect.Type{reflect.TypeFor[*ir.Expr]()}
-	if attr.Phase == kind.Inside {
+	if attr.Phase == kind.Inside || attr.Phase == kind.ForEachItem {
 		return unevaluated
 	}
 	want := attr.Type

@@ -137,20 +137,14 @@ func (c *workCheck) hold(work []history.MissingWork) run.Hold {
 }
 
 // findKeptStages finds the stages that did not fail and that this invocation will not
-// run again. It replays the history on a copy, since a replay records facts.
+// run again.
 func (c *workCheck) findKeptStages() {
-	e := c.engine
-	scratch := New(e.program, e.history.Clone())
-	scratch.now = e.now
-	scratch.replayOnly = true
-	scratch.backends = e.backends
 	c.kept = map[ir.Address]bool{}
 	c.pending = map[ir.Address]bool{}
-	if !scratch.prepareRoot() {
+	scratch := c.engine.replayOnCopy()
+	if scratch == nil {
 		return
 	}
-	scratch.root.enter(func(frameResult) {})
-	scratch.scheduler.drainQueue()
 	for _, t := range scratch.finished {
 		c.kept[t.addr] = t.ended.State == history.OK || t.ended.State == history.No
 	}

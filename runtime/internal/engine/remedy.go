@@ -60,10 +60,12 @@ func (t *task) addRemedy(r *run.Remedy) {
 			r.Redo = append(r.Redo, t.producers()...)
 		}
 		r.Replan = r.Replan || t.ended.Failure.Reason == run.ProtectedPath
+	case run.UnresolvedConflict:
+		r.Redo = append(r.Redo, t.addr)
 	case run.SecretInPatch:
 		r.Redo = append(r.Redo, t.addr)
 		r.Replan = true
-	case run.TooManyItems, run.ValueTooLarge, run.InexactFileName, run.MissingValue, run.BadValue, run.PathEscape:
+	case run.TooManyItems, run.BadDependencies, run.ValueTooLarge, run.InexactFileName, run.MissingValue, run.BadValue, run.PathEscape:
 		r.Redo = append(r.Redo, t.producers()...)
 		r.Replan = true
 	case run.SubjectTooLarge, run.ContextExhausted:

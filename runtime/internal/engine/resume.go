@@ -84,6 +84,10 @@ func (e *Engine) resume(c run.Changes, conversations map[ir.Address]string) {
 		}
 	}
 	accepted := acceptedBy(e.history, c)
+	var retried map[ir.Address]bool
+	if c.RetryFailed {
+		retried = e.stagesToRetry(accepted)
+	}
 	var redoneContainers, acceptedContainers []ir.Address // each is met before all that is in it
 	for _, in := range e.history.Order {
 		if call := in.OpenCall(); call != nil {
@@ -98,6 +102,9 @@ func (e *Engine) resume(c run.Changes, conversations map[ir.Address]string) {
 				redoneContainers = append(redoneContainers, in.Address)
 			}
 			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Redo: true, Inside: !matchesAny(c.Redo, in)}})
+		case retried[in.Address]:
+			// A command keeps its protection against running twice. An apply here landed only in a worktree that is dropped.
+			e.record(history.Fact{Stage: in.Address, Forgot: &history.Forgot{Redo: true, Inside: !kind.Of(in.Kind).AppliesPatches}})
 		case slices.ContainsFunc(AllAccepted(c), func(p ir.Pattern) bool { return acceptsJudgeOf(e.history, in, p) }):
 			e.trusting[in.Address] = true
 		case accepted[in]:

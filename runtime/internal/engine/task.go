@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"dzplan/compiler/ir"
@@ -211,7 +212,7 @@ func (t *task) locate(failure *run.Failure) *run.Failure {
 
 // sameEnd reports whether a result that was worked out again is the recorded one.
 func sameEnd(was, now *history.Ended) bool {
-	if was == nil || was.State != now.State || was.Why != now.Why || was.Count != now.Count {
+	if was == nil || was.State != now.State || was.Why != now.Why || was.Count != now.Count || !slices.Equal(was.HeldBack, now.HeldBack) {
 		return false
 	}
 	return was.Kind == now.Kind && was.Patch == now.Patch && (was.Failure == nil || was.Failure.Reason == now.Failure.Reason)

@@ -22,6 +22,7 @@ type workspaceState struct {
 	broken    *run.Failure // why it could not be restored
 
 	holders []*task
+	turn    turn
 }
 
 // forkSeq returns the fact at which the workspace was forked, or 0 for the project.

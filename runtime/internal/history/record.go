@@ -240,6 +240,7 @@ type Forked struct {
 	Tree effect.Tree `json:"tree,omitempty"`
 	From []Patch     `json:"from,omitempty"`
 	Key  string      `json:"key,omitempty"` // as in Started
+	effect.Overlap
 }
 
 // Observed is a snapshot of a workspace, taken between stages' own.
@@ -341,6 +342,8 @@ type Ended struct {
 	Applied *Applied        `json:"applied,omitempty"`
 	Lessons []effect.Lesson `json:"lessons,omitempty"`
 	Count   int             `json:"count,omitempty"` // lessons stored, rounds run, items succeeded
+
+	HeldBack []string `json:"held_back,omitempty"` // the keys of the items that needed one that failed
 }
 
 // A Waiver says for which files a person has done without a verdict.

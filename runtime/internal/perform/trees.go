@@ -29,12 +29,14 @@ func (h *handler) Snapshot(s *effect.Snapshot) (effect.SnapshotResult, error) {
 }
 
 func (h *handler) Fork(f *effect.Fork) (effect.ForkResult, error) {
-	before, forked, err := h.trees.Fork(h.ctx, h.Workspace, h.Stage, *f)
-	return effect.ForkResult{Before: before, Tree: forked}, err
+	return h.trees.Fork(h.ctx, h.Workspace, h.Stage, *f)
 }
 
 func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
 	patch, err := h.trees.Capture(h.ctx, h.Workspace, c.Base, c.Without...)
+	if err == nil {
+		err = h.trees.RejectMarkers(h.ctx, patch, *c)
+	}
 	if err != nil {
 		return effect.CaptureResult{}, err
 	}

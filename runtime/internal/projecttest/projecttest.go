@@ -144,11 +144,11 @@ func (p Project) DiffSince(from effect.Tree, covers ...string) string {
 
 func (p Project) MustFork(name ir.Address, order effect.Fork) (dir string, base effect.Tree) {
 	p.T.Helper()
-	base, _, err := p.Fork(p.T.Context(), "", name, order)
+	forked, err := p.Fork(p.T.Context(), "", name, order)
 	require.NoError(p.T, err)
 	dir, err = p.Dir(name)
 	require.NoError(p.T, err)
-	return dir, base
+	return dir, forked.Before
 }
 
 // PatchOf makes edits in a workspace, and returns its patch.

@@ -15,6 +15,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/markers"
 	"dzplan/runtime/run"
 )
 
@@ -170,8 +171,15 @@ func (h *handler) Fork(f *effect.Fork) (effect.ForkResult, error) {
 	if _, err := h.files(); err != nil {
 		return effect.ForkResult{}, err
 	}
-	change, err := h.applyPatches(h.Workspace, h.Stage, f.From)
-	return effect.ForkResult{Before: change.Before, Tree: change.Tree}, err
+	var out effect.ForkResult
+	var overlap *effect.Overlap
+	if f.Markers {
+		overlap = &out.Overlap
+	}
+	change, err := h.applyPatches(h.Workspace, h.Stage, f.From, overlap)
+	out.Before = change.Before
+	out.Tree = change.Tree
+	return out, err
 }
 
 func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
@@ -184,8 +192,28 @@ func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
 			delete(files, string(file))
 		}
 	}
+	if failure := h.leftoverMarkers(files, c); failure != nil {
+		return effect.CaptureResult{}, failure
+	}
 	snapshot := h.compare(h.Workspace, c.Since)
 	return effect.CaptureResult{SnapshotResult: snapshot, Patch: h.patch(h.Workspace, c.Base, snapshot.Tree)}, nil
+}
+
+func (w *World) leftoverMarkers(now Files, c *effect.Capture) *run.Failure {
+	if len(c.Conflicts) == 0 {
+		return nil
+	}
+	base := w.trees[c.Base]
+	var files []markers.File
+	for _, name := range base.Changed(now) {
+		path := string(name)
+		file := markers.File{Path: path, Text: now[path], Base: base[path], Conflicted: slices.Contains(c.Conflicts, name)}
+		for _, p := range c.From {
+			file.Edits = append(file.Edits, markers.Edit{Before: w.trees[p.Base][path], After: w.trees[p.Tree][path]})
+		}
+		files = append(files, file)
+	}
+	return markers.Check(files)
 }
 
 func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
@@ -202,7 +230,7 @@ func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
 			return out, run.Failf(run.ProtectedPath, "the patch of %s touches %s", p.Workspace, hit[0])
 		}
 	}
-	out.TreeChange, err = h.applyPatches(h.Workspace, h.Workspace, a.Patches)
+	out.TreeChange, err = h.applyPatches(h.Workspace, h.Workspace, a.Patches, nil)
 	if err != nil || a.Mode == "tree" {
 		return out, err
 	}
@@ -235,14 +263,22 @@ func (w *World) patch(workspace ir.Address, base, tree effect.Tree) *effect.Patc
 }
 
 // applyPatches makes target a copy of source with the patches applied, whole files at a time.
-func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch) (effect.TreeChange, error) {
+// If overlap is not nil, it writes conflicts with markers and lists them there.
+func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch, overlap *effect.Overlap) (effect.TreeChange, error) {
 	out := effect.TreeChange{Before: w.snapshot(source)}
 	files := w.workspaces[source].clone()
 	for _, p := range patches {
 		base, result := w.trees[p.Base], w.trees[p.Tree]
 		for _, file := range p.Files {
 			path := string(file)
-			if !files.same(base, path) && !files.same(result, path) {
+			conflicts := !files.same(base, path) && !files.same(result, path)
+			if conflicts && overlap != nil && !files.isBinary(result, path) {
+				files[path] = markers.Around(files[path], result[path])
+				overlap.Conflicts = slices.Compact(slices.Sorted(slices.Values(append(overlap.Conflicts, file))))
+				overlap.Merged = overlap.Conflicts
+				continue
+			}
+			if conflicts {
 				return effect.TreeChange{}, run.Failf(run.PatchConflict, "the patch of %s does not apply to %s",
 					p.Workspace, path)
 			}

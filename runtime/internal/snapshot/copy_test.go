@@ -106,7 +106,7 @@ func TestAbsoluteLinksLeadIntoTheWorktree(t *testing.T) {
 	assert.Equal(t, original["elsewhere"], projecttest.Contents(t, dir)["elsewhere"])
 	assert.Equal(t, []effect.FileName{"a", "lib/b"}, patchFiles(t, p.Reopen(), base))
 
-	_, _, err := p.Fork(t.Context(), "w", "w.inner", effect.Fork{})
+	_, err := p.Fork(t.Context(), "w", "w.inner", effect.Fork{})
 	require.NoError(t, err)
 	inner, err := p.Dir("w.inner")
 	require.NoError(t, err)

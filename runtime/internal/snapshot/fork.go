@@ -20,52 +20,75 @@ import (
 	"dzplan/runtime/internal/workdir"
 )
 
-// Fork carries out an [effect.Fork]. It returns the tree that it copied, and the
-// new workspace's.
-func (s *Store) Fork(
-	ctx context.Context, parent, name ir.Address, order effect.Fork,
-) (before, tree effect.Tree, err error) {
+// Fork carries out an [effect.Fork].
+func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.Fork) (out effect.ForkResult, err error) {
 	defer git.ClassifyDiskFull(&err)
 	if err := s.RequireGit("a workspace"); err != nil {
-		return "", "", err
+		return out, err
 	}
 	if order.Restore != "" {
-		tree, err = s.restore(ctx, parent, name, order)
-		return order.Restore, tree, err
+		out.Before = order.Restore
+		out.Tree, err = s.restore(ctx, parent, name, order)
+		return out, err
 	}
 	source, err := s.Repository(parent)
 	if err != nil {
-		return "", "", err
+		return out, err
 	}
-	before, err = s.snapshotBetweenDeliveries(ctx, parent, source)
+	before, err := s.snapshotBetweenDeliveries(ctx, parent, source)
 	if err != nil {
-		return "", "", err
+		return out, err
+	}
+	if order.InPlace {
+		out, _, err = s.writePatches(ctx, source.Root(), name, before, order)
+		return out, err
 	}
 	if err := s.removeLastSnapshot(name); err != nil {
-		return "", "", err
+		return out, err
 	}
-	tree, err = s.makeWorktree(ctx, name, source, before, order)
-	if err != nil {
-		return "", "", err
-	}
-	return before, tree, nil
+	return s.makeWorktree(ctx, name, source, before, order)
 }
 
-// makeWorktree replaces a workspace's worktree, and returns the files of the new one.
+// makeWorktree replaces a workspace's worktree.
 func (s *Store) makeWorktree(
 	ctx context.Context, name ir.Address, source *git.Repository, base effect.Tree, order effect.Fork,
-) (effect.Tree, error) {
+) (out effect.ForkResult, _ error) {
 	if err := s.Discard(ctx, name); err != nil {
-		return "", err
+		return out, err
 	}
 	w, err := s.createWorktreeDir(name)
 	if err == nil {
-		err = s.populate(ctx, w, source, base, order)
+		err = s.populate(ctx, w, source, base, order, &out)
 	}
 	if err != nil {
-		return "", cmp.Or(s.Discard(ctx, name), err)
+		return effect.ForkResult{}, cmp.Or(s.Discard(ctx, name), err)
 	}
-	return w.Tree, nil
+	return out, nil
+}
+
+// writePatches merges the order's patches into a directory that has the files of base.
+func (s *Store) writePatches(
+	ctx context.Context, dir string, name ir.Address, base effect.Tree, order effect.Fork,
+) (out effect.ForkResult, changes []git.Change, _ error) {
+	patches, err := workdir.ReadPatches(ctx, s.objects, order.From)
+	if err != nil {
+		return out, nil, err
+	}
+	target := "the files that " + string(name) + " starts from"
+	if order.Markers {
+		changes, out.Overlap, err = workdir.MergeWithMarkers(ctx, s.objects, dir, target, patches)
+	} else {
+		changes, err = workdir.Merge(ctx, s.objects, dir, target, patches)
+	}
+	if err != nil {
+		return out, nil, err
+	}
+	if err := workdir.Write(ctx, s.objects, dir, changes, func() {}); err != nil {
+		return out, nil, err
+	}
+	out.Before = base
+	out.Tree, err = s.objects.Edit(ctx, base, changes)
+	return out, changes, err
 }
 
 // snapshotBetweenDeliveries takes a snapshot while no other run is halfway through a delivery.
@@ -134,7 +157,7 @@ func worktreeParents(root string, environ []string) []string {
 // populate fills a new worktree: the files of base, a git repository, the order's
 // patches and the carried files. Only then does it record the worktree as ready.
 func (s *Store) populate(
-	ctx context.Context, w *worktree, source *git.Repository, base effect.Tree, order effect.Fork,
+	ctx context.Context, w *worktree, source *git.Repository, base effect.Tree, order effect.Fork, out *effect.ForkResult,
 ) error {
 	whole := base
 	if s.project.Prefix != "" { // the project may need its neighbours to build
@@ -166,21 +189,12 @@ func (s *Store) populate(
 		return err
 	}
 
-	patches, err := workdir.ReadPatches(ctx, s.objects, order.From)
+	forked, changes, err := s.writePatches(ctx, w.dir(), w.Name, base, order)
 	if err != nil {
 		return err
 	}
-	changes, err := workdir.Merge(ctx, s.objects, w.dir(), "the files that "+string(w.Name)+" starts from", patches)
-	if err != nil {
-		return err
-	}
-	if err := workdir.Write(ctx, s.objects, w.dir(), changes, func() {}); err != nil {
-		return err
-	}
-	w.Tree, err = s.objects.Edit(ctx, base, changes)
-	if err != nil {
-		return err
-	}
+	*out = forked
+	w.Tree = forked.Tree
 	for _, c := range changes {
 		files = append(files, git.Change{Path: s.project.Prefix + c.Path, New: c.New})
 	}

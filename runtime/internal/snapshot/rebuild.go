@@ -91,7 +91,8 @@ func (s *Store) restore(ctx context.Context, parent, name ir.Address, order effe
 		base = order.Base
 		order.From = []effect.Patch{{Workspace: name, Base: base, Tree: tree}}
 	}
-	return s.makeWorktree(ctx, name, source, base, order)
+	made, err := s.makeWorktree(ctx, name, source, base, order)
+	return made.Tree, err
 }
 
 // reuse updates a worktree's two references to the project, which may have moved.

@@ -231,7 +231,7 @@ func TestOutsideGitOnlyDeclaredFilesAreSeen(t *testing.T) {
 		assert.Equal(t, []string{"a.md", "src/é[1]/a.go"}, p.ChangedSince(before))
 		assert.Equal(t, "diff --git a/a.md b/a.md\nnew file mode 100644\nindex 0000000..d00491f\n--- /dev/null\n+++ b/a.md\n@@ -0,0 +1 @@\n+1\n", p.DiffSince(before, "*.md"))
 		assert.Empty(t, p.DiffSince(before, "docs/**"))
-		_, _, err := p.Fork(t.Context(), "", "w", effect.Fork{})
+		_, err := p.Fork(t.Context(), "", "w", effect.Fork{})
 		projecttest.RequireRefusal(t, err, run.NotARepository, "git init")
 	}
 }

@@ -40,7 +40,7 @@ func TestAgentsCanUseGitInAWorktree(t *testing.T) {
 	assert.Equal(t, []effect.FileName{"a", "b"}, patch.Files)
 	assert.Equal(t, 4, patch.Lines)
 
-	_, _, err = p.Fork(t.Context(), "w", "w.inner", effect.Fork{})
+	_, err = p.Fork(t.Context(), "w", "w.inner", effect.Fork{})
 	require.NoError(t, err)
 	for range 2 {
 		require.NoError(t, p.Discard(t.Context(), "w"))
@@ -75,7 +75,7 @@ func TestForkFromPatches(t *testing.T) {
 	assert.Equal(t, projecttest.Files{"poem": projecttest.NumberedLines("1", "I", "9", "IX")}, projecttest.Contents(t, dir))
 	assert.Equal(t, one.Base, base)
 
-	_, _, err := p.Fork(t.Context(), "", "w",
+	_, err := p.Fork(t.Context(), "", "w",
 		effect.Fork{From: []effect.Patch{one,
 			p.PatchOf("c", projecttest.Files{"poem": projecttest.NumberedLines("1", "one")})}})
 	projecttest.RequireRefusal(t, err, run.PatchConflict, "the patch of c")

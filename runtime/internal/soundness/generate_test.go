@@ -12,6 +12,7 @@ import (
 // then verdicts, then a guarded stage, and departs from that at random.
 type generator struct {
 	random
+	seed     uint64
 	blocks   int
 	subjects []string // what the invariants guard
 	objects  []string // the kinds of verdict that the invariants ask for
@@ -34,7 +35,7 @@ type scope struct {
 }
 
 func generate(seed uint64) *block {
-	g := &generator{random: newRandom(seed, "plan")}
+	g := &generator{random: newRandom(seed, "plan"), seed: seed}
 	root := &block{}
 	project := g.add(root, projectBlock)
 	proxy := g.add(project, "backend")
@@ -500,6 +501,7 @@ func (s *scope) addFanout() {
 	}
 	b.attrs["max_items"] = "2"
 	s.maybe(2, b, "parallel", "1")
+	s.addNeeds(b)
 	s.maybe(3, b, "join", `"any"`, `"settled"`, `"quorum:1"`)
 	_, b.attrs["result"] = inner.addBody()
 	s.offer(b, fmt.Sprintf("results[%d].text", s.IntN(2)))
@@ -510,11 +512,35 @@ func (s *scope) addFanout() {
 	}
 }
 
+// addNeeds may order a fanout's two items, most often against their declared order. Like
+// addMergeAttrs it has random numbers of its own, so that the rest of a seed's plan stays the same.
+func (g *generator) addNeeds(b *block) {
+	r := newRandom(g.seed, b.name)
+	switch over := b.attrs["over"]; {
+	case r.oneIn(3):
+	case strings.HasPrefix(over, "{"):
+		b.attrs["needs"] = `lookup({ a = ["b"], p = ["q"] }, each.key, [])`
+	case strings.HasPrefix(over, "["):
+		b.attrs["needs"] = pick(r, "each.key == 0 ? [1] : []", "each.key == 0 ? [1] : []", "each.key == 1 ? [0] : []")
+	}
+}
+
+func (g *generator) addMergeAttrs(b *block) {
+	r := newRandom(g.seed, b.name)
+	if b.attrs["from"] != "" && r.oneIn(2) {
+		b.attrs["conflict_markers"] = "true"
+	}
+	if r.oneIn(3) {
+		b.attrs["exclusive"] = "true"
+	}
+}
+
 func (s *scope) addWorkspace() {
 	b := s.addStage("workspace")
 	if len(s.patches) > 0 && s.oneIn(2) {
 		b.attrs["from"] = recent(s.random, s.patches)
 	}
+	s.addMergeAttrs(b)
 	inner := s.inside(b)
 	inner.addWriter()
 	_, b.attrs["result"] = inner.addBody()

@@ -78,6 +78,10 @@ func (s *simulation) nextInvocation(result run.Result) (changes run.Changes, res
 	if engine.CheckChanges(h, changes) != nil {
 		changes.Redo = nil // a stage that only waited cannot be redone
 	}
+	if (s.has(redo) || s.has(failures)) && engine.HasFailedItems(s.plan.program, h) {
+		changes.RetryFailed = true
+		s.counts["--retry-failed"]++
+	}
 	s.editBetweenInvocations(stale)
 	if s.has(accept) {
 		changes.Accept = s.acceptSome(r, h, changes.Redo)
@@ -98,7 +102,7 @@ func (s *simulation) nextInvocation(result run.Result) (changes run.Changes, res
 		return changes, false
 	}
 	s.changes = changes
-	s.logf("resume --redo %v --accept %v %v", changes.Redo, changes.Accept, changes.Edits)
+	s.logf("resume --retry-failed=%v --redo %v --accept %v %v", changes.RetryFailed, changes.Redo, changes.Accept, changes.Edits)
 	return changes, true
 }
 

@@ -120,11 +120,14 @@ func Variable(input string) string {
 // Resume refuses a request with which the run in h cannot go on.
 func Resume(h *history.History, pinned *ir.Program, req run.Resume) error {
 	changed := req.Program != nil && req.Program.Digest != h.Digest
+	finished := h.Closed != nil && h.Closed.Result.Status == run.Completed && !changed && len(req.Changes.Redo) == 0
 	switch {
 	case changed && !req.Replan:
 		return run.Failf(run.StaleInputRefused, "the plan has changed since run %s last used it", req.ID)
-	case h.Closed != nil && h.Closed.Result.Status == run.Completed && !changed && len(req.Changes.Redo) == 0:
+	case finished && !req.Changes.RetryFailed:
 		return run.Failf(run.AlreadyCompleted, "run %s has completed", req.ID)
+	case finished && !engine.HasFailedItems(pinned, h):
+		return run.Failf(run.AlreadyCompleted, "run %s has completed, and has no failed item to retry", req.ID)
 	case req.Mock != nil && !h.Settings.Mocked:
 		return run.Failf(run.BadUsage, "run %s began with real models, so it cannot go on with scripted replies", req.ID)
 	}

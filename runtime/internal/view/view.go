@@ -144,7 +144,28 @@ func (b builder) parts(def *ir.Stage, partKind kind.Name, addr, calls ir.Address
 		sumUp(s)
 		parts = append(parts, s)
 	}
-	return parts
+	return append(parts, b.heldBack(addr, parts)...)
+}
+
+// heldBack returns the items of a fanout that did not start because one that they need failed.
+func (b builder) heldBack(addr ir.Address, started []*run.Stage) []*run.Stage {
+	in := b.h.Instances[addr]
+	if in == nil || in.Ended == nil || len(in.Ended.HeldBack) == 0 {
+		return nil
+	}
+	shown := map[string]bool{}
+	for _, item := range started {
+		shown[item.Name] = true
+	}
+	var items []*run.Stage
+	for _, key := range in.Ended.HeldBack {
+		if !shown[key] {
+			items = append(items, &run.Stage{
+				Address: addr.At(key), Name: key, Kind: run.Item, State: run.StageSkipped, Why: "it needs an item that did not succeed",
+			})
+		}
+	}
+	return items
 }
 
 // active is the state of what has begun and not ended.

@@ -14,6 +14,7 @@ package workdir
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -26,6 +27,7 @@ import (
 
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/git"
+	"dzplan/runtime/internal/markers"
 	"dzplan/runtime/run"
 )
 
@@ -63,6 +65,20 @@ func TouchedPaths(patches []Patch) []string {
 // Merge returns the changes that would apply all the patches to dir. Target
 // describes the directory's content in the message of a conflict.
 func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Patch) ([]git.Change, error) {
+	return merge(ctx, o, dir, target, patches, nil)
+}
+
+// MergeWithMarkers is Merge where a conflict in a text file is written with conflict markers.
+func MergeWithMarkers(ctx context.Context, o git.Objects, dir, target string, patches []Patch) ([]git.Change, effect.Overlap, error) {
+	var overlap effect.Overlap
+	changes, err := merge(ctx, o, dir, target, patches, &overlap)
+	overlap.Merged = slices.Compact(slices.Sorted(slices.Values(overlap.Merged)))
+	overlap.Conflicts = slices.Compact(slices.Sorted(slices.Values(overlap.Conflicts)))
+	return changes, overlap, err
+}
+
+// merge writes markers if overlap is not nil, and then fills that in.
+func merge(ctx context.Context, o git.Objects, dir, target string, patches []Patch, overlap *effect.Overlap) ([]git.Change, error) {
 	paths := TouchedPaths(patches)
 	disk, err := StoreFiles(ctx, o, dir, paths)
 	if err != nil {
@@ -75,7 +91,15 @@ func Merge(ctx context.Context, o git.Objects, dir, target string, patches []Pat
 	for _, p := range patches {
 		var conflicts []string
 		for _, c := range p.Changes {
-			e, ok, err := mergeFile(ctx, o, blobs, c, merged[c.Path])
+			now := merged[c.Path]
+			e, ok, err := mergeFile(ctx, o, blobs, c, now)
+			if overlap != nil && now != c.Old && now != c.New {
+				overlap.Merged = append(overlap.Merged, effect.FileName(c.Path))
+			}
+			if overlap != nil && !ok && err == nil {
+				overlap.Conflicts = append(overlap.Conflicts, effect.FileName(c.Path))
+				e, ok, err = markConflict(ctx, o, blobs, c, now)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -202,8 +226,47 @@ func mergeFile(
 			return git.Entry{}, false, err
 		}
 	}
-	e.ID, ok, err = mergeText(ctx, o, texts[0], texts[1], texts[2])
-	return e, ok, err
+	text, ok, err := mergeText(ctx, o, texts[0], texts[1], texts[2])
+	if !ok || err != nil {
+		return git.Entry{}, false, err
+	}
+	e.ID, err = storeText(ctx, o, text)
+	return e, err == nil, err
+}
+
+// markConflict returns a file with both sides of a conflict between markers. It reports
+// false if a side is a link or is binary.
+func markConflict(ctx context.Context, o git.Objects, blobs git.Reader, c git.Change, now git.Entry) (_ git.Entry, ok bool, err error) {
+	var texts [3][]byte
+	for i, side := range []git.Entry{now, c.Old, c.New} {
+		if !side.Exists() {
+			continue
+		}
+		if !side.Mode.IsFile() {
+			return git.Entry{}, false, nil
+		}
+		texts[i], err = blobs.Bytes(side.ID)
+		if err != nil || isBinary(texts[i]) {
+			return git.Entry{}, false, err
+		}
+	}
+	text, clean, err := mergeText(ctx, o, texts[0], texts[1], texts[2])
+	if err != nil {
+		return git.Entry{}, false, err
+	}
+	if clean { // the conflict is about whether the file exists, or about its mode
+		text = []byte(markers.Around(string(texts[0]), string(texts[2])))
+	}
+	mode, _ := mergeValue(c.Old.Mode, c.New.Mode, now.Mode)
+	e := git.Entry{Mode: cmp.Or(mode, c.New.Mode, now.Mode)}
+	e.ID, err = storeText(ctx, o, text)
+	return e, err == nil, err
+}
+
+func storeText(ctx context.Context, o git.Objects, text []byte) (id string, err error) {
+	var out strings.Builder
+	err = o.Pipe(ctx, bytes.NewReader(text), &out, "hash-object", "-w", "--no-filters", "--stdin")
+	return strings.TrimSpace(out.String()), err
 }
 
 // mergeValue is a three-way merge of values that can only be taken whole.
@@ -216,7 +279,8 @@ func mergeValue[T comparable](before, after, now T) (_ T, ok bool) {
 
 func isBinary(text []byte) bool { return bytes.IndexByte(text[:min(len(text), 8000)], 0) >= 0 }
 
-func mergeText(ctx context.Context, o git.Objects, now, before, after []byte) (id string, ok bool, err error) {
+// mergeText returns the merged text, which has conflict markers unless it is clean.
+func mergeText(ctx context.Context, o git.Objects, now, before, after []byte) (merged []byte, clean bool, err error) {
 	// If the target has had all its line ends converted, as by git, follow it.
 	if was, is := lineEnd(before), lineEnd(now); was != "" && is != "" && was != is && lineEnd(after) == was {
 		before = bytes.ReplaceAll(before, []byte(was), []byte(is))
@@ -224,24 +288,24 @@ func mergeText(ctx context.Context, o git.Objects, now, before, after []byte) (i
 	}
 	dir, err := o.TempDir()
 	if err != nil {
-		return "", false, err
+		return nil, false, err
 	}
 	defer os.RemoveAll(dir)
 	var files []string
 	for i, text := range [][]byte{now, before, after} {
 		files = append(files, filepath.Join(dir, fmt.Sprint(i)))
 		if err := os.WriteFile(files[i], text, 0o600); err != nil {
-			return "", false, err
+			return nil, false, err
 		}
 	}
-	_, err = o.Run(ctx, append([]string{"merge-file", "--quiet"}, files...)...)
-	if conflicts := git.ExitCode(err); 0 < conflicts && conflicts < 128 {
-		return "", false, nil
-	} else if err != nil {
-		return "", false, err
+	args := []string{"merge-file", "--quiet", "-L", markers.Current, "-L", markers.Base, "-L", markers.Patch}
+	_, err = o.Run(ctx, append(args, files...)...)
+	clean = err == nil
+	if conflicts := git.ExitCode(err); !clean && (conflicts <= 0 || conflicts >= 128) {
+		return nil, false, err
 	}
-	id, err = o.Run(ctx, "hash-object", "-w", "--no-filters", files[0])
-	return id, err == nil, err
+	merged, err = os.ReadFile(files[0])
+	return merged, clean, err
 }
 
 // lineEnd returns how all the lines of a text end, or "" if they do not agree.

@@ -117,15 +117,24 @@ func (inv *invocation) fork(h effect.Header, e *effect.Fork) effect.Result {
 // forkWithPatches has a worker apply patches to a copy of a workspace, which is
 // then the new workspace.
 func (inv *invocation) forkWithPatches(ctx workflow.Context, p *pendingOrder, e *effect.Fork) effect.Outcome {
-	apply := &effect.Apply{Patches: e.From, Mode: "tree"}
-	job := inv.job(p.Header, apply)
+	var work effect.Effect = &effect.Apply{Patches: e.From, Mode: "tree"}
+	if e.Markers {
+		work = &effect.Fork{From: e.From, Markers: true, InPlace: true}
+	}
+	job := inv.job(p.Header, work)
 	out := inv.perform(ctx, p, job).Outcome
-	applied := effect.ResultOf(apply, out)
+	var forked effect.ForkResult
+	switch result := out.Result.(type) {
+	case *effect.ApplyResult:
+		forked = effect.ForkResult{Before: result.Before, Tree: result.Tree}
+	case *effect.ForkResult:
+		forked = *result
+	}
 	if out.Failure == nil && !out.Interrupted {
-		position := gitremote.Position{Tree: applied.Tree, Head: job.At.Head}
+		position := gitremote.Position{Tree: forked.Tree, Head: job.At.Head}
 		inv.Workspaces[p.Stage] = &Workspace{Position: position, Carry: e.Carry, Base: job.At}
 	}
-	out.Result = &effect.ForkResult{Before: applied.Before, Tree: applied.Tree}
+	out.Result = &forked
 	return out
 }
 
