@@ -27,6 +27,21 @@ input "worker" {
   default = ["sonnet"]
 }
 
+input "test_files" {
+  type        = list(string)
+  description = "What any item may change besides its own paths."
+  default = [
+    "**/*_test.*", "**/test_*", "**/*.test.*", "**/*.spec.*", "**/*_spec.*", "**/*Test.*", "**/*Tests.*",
+    "**/conftest.py", "**/{test,tests,__tests__,spec,testdata}/**",
+  ]
+}
+
+input "carry" {
+  type        = list(string)
+  default     = []
+  description = "Ignored files that the workers need, such as node_modules."
+}
+
 input "max_waves" {
   type    = number
   default = 4
@@ -78,47 +93,98 @@ loop "wave" {
     over      = local.waves[round - 1]
     max_items = input.max_items
     parallel  = input.parallel
+    result    = { patch = workspace.part.patch, landed = apply.land.ok }
 
-    agent "work" {
+    # Items may touch the same test file, so each has a copy of the project.
+    workspace "part" {
+      carry = input.carry
+
+      agent "work" {
+        model      = input.worker
+        writes     = concat(each.value.paths, input.test_files)
+        must_write = false # the gate below tells a question from an empty claim
+        output     = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
+        prompt     = <<-EOT
+          You are doing one part of this task, while others do theirs:
+
+          ${input.task}
+
+          Your part is "${each.value.title}":
+
+          ${each.value.brief}
+
+          Follow the conventions of the code around you, cover new behaviour with tests, and do not commit. Reply with
+          the status "done" only if all of your part is in place, "needs_input" if it cannot be done without a
+          person's decision or a file that is not yours, and otherwise "incomplete". In the summary, say what you
+          changed or what is missing.
+        EOT
+      }
+
+      gate "finished" {
+        require = agent.work.output.status == "done" && length(agent.work.files) > 0
+        message = "\"${each.value.title}\" is not done (${agent.work.output.status}, ${length(agent.work.files)} files changed): ${agent.work.output.summary}"
+      }
+    }
+
+    apply "land" {
+      patch         = workspace.part.patch
+      allow_failure = true # the repair is given the patch
+    }
+  }
+
+  locals {
+    wave     = round
+    unmerged = { for i, item in fanout.items.results : "part-${i + 1}.diff" => item.patch if !item.landed }
+  }
+
+  loop "verify" {
+    max    = 2
+    until  = check.tests.ok || round == 2
+    result = { ok = check.tests.ok, log = check.tests.log }
+
+    state "log" {
+      initial = ""
+      next    = check.tests.log
+    }
+
+    agent "repair" {
+      when       = round > 1 || length(local.unmerged) > 0
       model      = input.worker
-      writes     = each.value.paths
-      must_write = false # the gate below tells a question from an empty claim
-      output     = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
+      writes     = ["**"]
+      must_write = round == 1 # a test may have failed by chance
+      attach     = round == 1 ? local.unmerged : {}
       prompt     = <<-EOT
-        You are doing one part of this task, while others do theirs:
+        Several agents have each done one part of this task, without seeing the others' work:
 
         ${input.task}
 
-        Your part is "${each.value.title}":
+        The latest parts were: ${join("; ", local.waves[local.wave - 1][*].title)}.
+        %{if round == 1~}
+        The attached patches conflicted with the other parts, and are not in the working directory. Make their changes too.
+        %{else~}
+        Together they fail the tests:
+        ${state.log}
+        %{endif~}
 
-        ${each.value.brief}
-
-        Follow the conventions of the code around you, cover new behaviour with tests, and do not commit. Reply with
-        the status "done" only if all of your part is in place, "needs_input" if it cannot be done without a
-        person's decision or a file that is not yours, and otherwise "incomplete". In the summary, say what you
-        changed or what is missing.
+        Make the parts fit, so that `${commandline(input.test)}` passes. Never weaken or remove a test to get there. Do
+        not start on the rest of the task, and do not commit.
       EOT
     }
 
-    gate "finished" {
-      require = agent.work.output.status == "done" && length(agent.work.files) > 0
-      message = "\"${each.value.title}\" is not done (${agent.work.output.status}, ${length(agent.work.files)} files changed): ${agent.work.output.summary}"
+    check "tests" {
+      wait_for = [agent.repair]
+      command  = input.test
     }
   }
 
-  check "tests" {
-    after   = [fanout.items]
-    command = input.test
-  }
-
   gate "green" {
-    require = check.tests.ok
-    message = "The tests fail after wave ${round}:\n${check.tests.log}"
+    require = loop.verify.result.ok
+    message = "The tests fail after wave ${round} and its repair:\n${loop.verify.result.log}"
   }
 }
 
 review "qe" {
-  of     = [loop.wave]
+  after  = [loop.wave]
   prompt = <<-EOT
     Several agents, each seeing only its own part, were to do this:
 

@@ -12,7 +12,7 @@ mock "split" {
   }
 }
 
-mock "wave[1].items[0].work" {
+mock "wave[1].items[0].part.work" {
   reply {
     output = { status = "done", summary = "Declared." }
     delay  = "2m"
@@ -20,7 +20,7 @@ mock "wave[1].items[0].work" {
   }
 }
 
-mock "wave[1].items[1].work" {
+mock "wave[1].items[1].part.work" {
   reply {
     output = { status = "done", summary = "Written." }
     delay  = "3m"
@@ -28,7 +28,7 @@ mock "wave[1].items[1].work" {
   }
 }
 
-mock "wave[2].items[0].work" {
+mock "wave[2].items[0].part.work" {
   reply {
     output = { status = "done", summary = "Served." }
     delay  = "4m"
@@ -53,25 +53,76 @@ test "the items of a wave run together, and the waves in turn" {
   stage "deliver" { commands = [["./ship.sh"]] }
 }
 
-test "items that share a path take turns" {
-  mock "split" {
+test "an item may write a test that the planner did not list" {
+  mock "wave[1].items[0].part.work" {
     reply {
-      output = { waves = [[{ title = "Types", brief = "", paths = ["**"] }, { title = "Docs", brief = "", paths = ["*.md"] }]] }
+      output = { status = "done", summary = "Declared." }
+      delay  = "2m"
+      write "types.go" { content = "types\n" }
+      write "types_test.go" { content = "test\n" }
+      write "tests/data/user.json" { content = "{}\n" }
     }
   }
-  expect { elapsed = "5m" }
+  expect {
+    changed = ["api.md", "server.go", "tests/data/user.json", "types.go", "types_test.go"]
+    elapsed = "7m"
+  }
+}
+
+test "the repair is given a part that conflicts with another" {
+  mock "wave[1].items.part.work" {
+    reply {
+      output = { status = "done", summary = "Tested." }
+      write "api_test.go" { content = "first\n" }
+    }
+  }
+  mock "wave[1].items[1].part.work" {
+    reply {
+      output = { status = "done", summary = "Tested." }
+      delay  = "1m"
+      write "api_test.go" { content = "second\n" }
+    }
+  }
+  mock "repair" {
+    reply {
+      write "api_test.go" { content = "first\nsecond\n" }
+    }
+  }
+  expect { files = { "api_test.go" = "first\nsecond\n" } }
+  stage "repair" { attachments = [{ "part-2.diff" = contains("+second") }] }
+}
+
+test "red tests get a repair" {
+  command "tests" {
+    result {
+      exit_code = 1
+      stdout    = "undefined: User"
+    }
+    result {}
+  }
+  mock "repair" {
+    reply {
+      write "types.go" { content = "types and User\n" }
+    }
+  }
+  expect { outputs = { delivered = true } }
+  stage "repair" { prompts = [contains("undefined: User")] }
+  stage "qe" { prompt = contains("+types and User") }
 }
 
 test "nothing is delivered without a yes" {
   answers = { approve = false }
   expect {
     outputs = { delivered = false }
-    skipped = ["deliver"]
+    skipped = ["repair", "deliver"]
   }
   stage "approve" { question = contains("`./ship.sh`") }
 }
 
-test "red tests stop the next wave" {
+test "tests that stay red stop the next wave" {
+  mock "repair" {
+    reply { text = "I cannot see why." }
+  }
   command "tests" {
     exit_code = 1
     stdout    = "undefined: User"
@@ -84,7 +135,7 @@ test "red tests stop the next wave" {
 }
 
 test "an item that needs input is not done" {
-  mock "wave[1].items[1].work" {
+  mock "wave[1].items[1].part.work" {
     reply { output = { status = "needs_input", summary = "In which language?" } }
   }
   expect {
@@ -95,7 +146,7 @@ test "an item that needs input is not done" {
 }
 
 test "nor is one that changed nothing" {
-  mock "wave[2].items[0].work" {
+  mock "wave[2].items[0].part.work" {
     reply { output = { status = "done", summary = "Served." } }
   }
   expect {
@@ -105,7 +156,7 @@ test "nor is one that changed nothing" {
 }
 
 test "an item may not leave its paths" {
-  mock "wave[2].items[0].work" {
+  mock "wave[2].items[0].part.work" {
     reply {
       output = { status = "done", summary = "Served." }
       write "types.go" { content = "other types\n" }
