@@ -45,6 +45,11 @@ func TestExamples(t *testing.T) {
 	for _, path := range append(paths, readme...) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
+			tools := tools
+			if path == "sandbox.md" {
+				testenv.Bubblewrap(t)
+				tools = testenv.Tools(t, "bwrap")
+			}
 			p := readPage(t, path)
 			p.checkSyntax(t)
 			p.compare(t, p.run(t, testenv.Sandbox(t, bin, tools)))

@@ -5,7 +5,7 @@ import "dzplan/internal/kind"
 func sandboxBlock() *Block {
 	return &Block{
 		Type: "sandbox", Single: true,
-		Doc: "Confines agents, reviews and checks, and any other command that has this block itself. " +
+		Doc: "Confines agents, reviews, checks and services, and any other command that has this block itself. " +
 			"A plan can narrow the project's sandbox but not widen it.",
 		Attrs: []Attr{
 			kind.Hosts.On(Attr{

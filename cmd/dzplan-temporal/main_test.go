@@ -36,6 +36,7 @@ func TestOnAServer(t *testing.T) {
 	start("workspace", workspace)
 	start("pause", pause)
 	start("secrets", secrets)
+	start("sandbox", sandbox)
 	start("checks", checks)
 	start("control", control)
 	start("shared", shared)
@@ -91,6 +92,20 @@ func workspace(m *team) {
 	assert.Equal(m, "mine\nagent\n{}\n M notes.txt\n", result.Outputs["seen"])
 	assert.NoFileExists(m, filepath.Join(project, "notes.txt"))
 	assert.Contains(m, read(run.stderr), "no patch or diff has: lib/u.sh")
+}
+
+func sandbox(m *team) {
+	bwrap := testenv.Bubblewrap(m)
+	key := filepath.Join(m.files, "north", "key")
+	args := []string{"run", "plan.hcl", "--json", "--arg", "key=" + key}
+	without := m.worker("north", 1)
+	assert.Equal(m, "sandbox-unavailable", m.start(append(args, "--sandbox")...).exits(2).Reason)
+	assert.Equal(m, "planted\nplanted\n", m.start(args...).exits(0).Outputs["seen"])
+	without.stop()
+
+	require.NoError(m, os.Symlink(bwrap, filepath.Join(m.tools, "bwrap")))
+	m.worker("north", 1)
+	assert.Equal(m, "hidden\nhidden\n", m.start(append(args, "--sandbox")...).exits(0).Outputs["seen"])
 }
 
 func killed(m *team) {

@@ -64,6 +64,9 @@ func (h *Host) Backends(p *ir.Program) map[string]backend.Status {
 func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	pin := journal.Pin{Program: req.Program, Origin: req.Origin, Mock: req.Mock}
 	config, err := h.configure(pin)
+	if err == nil {
+		err = validate.Sandbox(pin.Program, req.Settings.Sandbox, func() error { return h.CheckSandbox(ctx) })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +103,9 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 		Mock:    cmp.Or(req.Mock, f.pin.Mock),
 	}
 	config, err := f.configureResume(pin)
+	if err == nil {
+		err = validate.Sandbox(pin.Program, f.history.Settings.Sandbox, func() error { return h.CheckSandbox(ctx) })
+	}
 	if err != nil {
 		return nil, err
 	}

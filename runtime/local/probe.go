@@ -33,6 +33,11 @@ func (h *Host) Check(ctx context.Context, b *ir.Backend) *backend.Fault {
 	return perform.Check(ctx, config, b, backend.Review) // a reviewer loads fewer settings
 }
 
+// CheckSandbox returns a failure that says what to do if no stage could be confined on this machine.
+func (h *Host) CheckSandbox(ctx context.Context) error {
+	return perform.CheckSandbox(ctx, h.environ, h.root)
+}
+
 // Probe makes one small read-only call of a backend, which may cost money. It
 // is part of no run, and leaves no record.
 func (h *Host) Probe(ctx context.Context, b *ir.Backend) backend.Reply {

@@ -79,6 +79,9 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	request.Settings.ID = id
 	request.Settings.Mocked = req.Mock != nil
 	request.Backends, err = h.statuses(ctx, req.Program, script)
+	if err == nil {
+		err = h.requireSandbox(ctx, req.Program, req.Settings.Sandbox)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
 
@@ -34,6 +35,22 @@ func identity(status backend.Status) string {
 		name += " unpriced"
 	}
 	return name
+}
+
+// canConfine is in the identity with which a worker polls for commands, if its sandbox can start.
+const canConfine = "sandbox"
+
+// requireSandbox refuses a run that confines a stage, if there are workers and none can start a sandbox.
+func (h *Host) requireSandbox(ctx context.Context, p *ir.Program, forced bool) error {
+	return validate.Sandbox(p, forced, func() error {
+		identities, err := h.pollers(ctx, h.queues().Commands())
+		confines := func(id string) bool { return slices.Contains(strings.Fields(id), canConfine) }
+		if err != nil || len(identities) == 0 || slices.ContainsFunc(identities, confines) {
+			return err
+		}
+		return run.Failf(run.SandboxUnavailable, "no worker on task queue %q can start a sandbox; "+
+			"run `dzplan doctor` on one, do what it says, and restart the worker", h.TaskQueue)
+	})
 }
 
 // pollers returns the identities of the workers that have polled a queue recently.

@@ -35,6 +35,9 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if err := validate.Resume(r.history, r.program, req); err != nil {
 		return nil, err
 	}
+	if err := h.requireSandbox(ctx, cmp.Or(req.Program, r.program), r.history.Settings.Sandbox); err != nil {
+		return nil, err
+	}
 	request := flow.Request{Changes: req.Changes}
 	switch {
 	case req.Program != nil || req.Mock != nil:

@@ -19,6 +19,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
@@ -140,8 +142,13 @@ func (g *pollerGroup) start(ctx context.Context, activities *work.Worker, slots 
 			return nil, err
 		}
 	}
+	jobOptions.Identity = identity(backend.Status{})
+	if perform.CheckSandbox(ctx, activities.Environ, activities.Project) == nil {
+		jobOptions.Identity += " " + canConfine
+	}
 	return names, errors.Join(
 		g.poll(g.queues().Commands(), jobOptions, jobs),
+		g.awaitPoller(ctx, g.queues().Commands(), requestTimeout),
 		g.poll(g.TaskQueue, worker.Options{DeadlockDetectionTimeout: time.Minute}, map[string]any{
 			flow.Merge: activities.Merge, flow.Publish: activities.Publish, flow.Adopt: activities.Adopt,
 		}),

@@ -37,6 +37,16 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// Bubblewrap returns the path of bwrap, or calls [Missing] if it is not installed or cannot start.
+func Bubblewrap(t testing.TB) string {
+	t.Helper()
+	path := Tool(t, "bwrap")
+	if out, err := exec.Command(path, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true").CombinedOutput(); err != nil {
+		Missing(t, "this test needs bubblewrap to start: %s", out)
+	}
+	return path
+}
+
 // Golden compares got with the file at path, or writes it there if [Updating].
 func Golden[T ~string | ~[]byte](t testing.TB, path string, got T) {
 	t.Helper()

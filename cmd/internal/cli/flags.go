@@ -34,6 +34,7 @@ type Request struct {
 	Args            []Arg  // no name twice
 	Models          []ir.Override
 	AllowSameFamily bool
+	Sandbox         bool
 
 	// A command that has flags for them sets these, as in [lint.Options].
 	Calls        *int

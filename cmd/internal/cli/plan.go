@@ -68,7 +68,7 @@ func (r Request) check(program *ir.Program, inputs map[string]cty.Value, pinned 
 		return nil, err
 	}
 	report := lint.Check(program, lint.Options{
-		Inputs: inputs, Models: r.Models, AllowSameFamily: r.AllowSameFamily,
+		Inputs: inputs, Models: r.Models, AllowSameFamily: r.AllowSameFamily, Sandbox: r.Sandbox,
 		Calls: r.Calls, USD: r.USD, Time: r.Time, StageTimeout: r.StageTimeout, Explain: r.Explain,
 	})
 	plan := &Plan{Program: program, Inputs: inputs, Report: report, Diagnostics: report.Diagnostics}

@@ -27,7 +27,7 @@ type level string
 // The levels, from the least.
 const (
 	levelOK      level = "ok"
-	levelAbsent  level = "absent" // optional and not installed: a built-in backend, or Graphviz
+	levelAbsent  level = "absent" // optional and not installed: a built-in backend, the sandbox, or Graphviz
 	levelWarning level = "warning"
 	levelError   level = "error"
 )
@@ -81,8 +81,8 @@ func New() *cobra.Command {
 		Short: "Check the backends, credentials and tools on this machine",
 		Long: `Doctor tells which backends are installed, at which version, with which credential
 (never its value), and whether one family can review another's work. It also checks
-git and Graphviz. It runs each vendor's CLI with --version, by the command that
-dzplan.hcl gives it, and calls no model unless asked to by --probe.
+git, the sandbox and Graphviz. It runs each vendor's CLI with --version, by the command
+that dzplan.hcl gives it, and calls no model unless asked to by --probe.
 
 The exit status is 1 if there is an error, and 0 if there are only warnings.`,
 		Example: `  dzplan doctor
@@ -144,7 +144,7 @@ func (d *doctor) runChecks(ctx context.Context, root string) *report {
 	for i, b := range backends {
 		waiting.Go(func() { r.Backends[i] = d.checkBackend(ctx, b, statuses[b.Name]) })
 	}
-	r.Checks = []*check{checkProject(root, diagnostics), d.checkGit(ctx, root), d.checkGraphviz(ctx)}
+	r.Checks = []*check{checkProject(root, diagnostics), d.checkGit(ctx, root), d.checkSandbox(ctx, project), d.checkGraphviz(ctx)}
 	waiting.Wait()
 
 	var review *check

@@ -21,6 +21,7 @@ import (
 	"dzplan/internal/safetext"
 	"dzplan/internal/spell"
 	"dzplan/internal/vendors"
+	"dzplan/runtime/local"
 	"dzplan/stdlib"
 )
 
@@ -97,6 +98,7 @@ func (c *command) run(cmd *cobra.Command, t template) error {
 			v.Debt = offerDebt(streams, v.Only)
 		}
 	}
+	v.Sandbox = local.New(root, local.Options{}).CheckSandbox(cmd.Context()) == nil
 	files, err := t.render(v, c.cue)
 	if err != nil {
 		return err
@@ -190,6 +192,11 @@ func (t template) nextSteps(files []file, v values, installed int, inGit bool) s
 		fmt.Fprintf(&b, "No test command was found, so `%s` stands in for one. Put yours in %s.\n", test, plan)
 	} else {
 		fmt.Fprintf(&b, "The plan tests the project with `%s`.\n", test)
+	}
+	if v.Sandbox {
+		b.WriteString("Its agents and tests run in a sandbox. List the hosts that they need in its sandbox block.\n")
+	} else {
+		b.WriteString("No sandbox can start here, so its agents are not confined. `dzplan doctor` says why.\n")
 	}
 	if !inGit {
 		b.WriteString("This is not a git repository. Before you run the plan, run `git init` and commit.\n")

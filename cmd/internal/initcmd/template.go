@@ -38,9 +38,10 @@ func templates() []template {
 
 // values are what a template is filled in with.
 type values struct {
-	Tests tests
-	Debt  bool
-	Only  *ir.Backend // if one vendor alone is installed
+	Tests   tests
+	Debt    bool
+	Sandbox bool        // one can start here
+	Only    *ir.Backend // if one vendor alone is installed
 }
 
 // SameFamily is the value of a review's same_family.

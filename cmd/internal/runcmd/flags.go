@@ -28,6 +28,7 @@ type flags struct {
 
 	// Only for a new run.
 	runID, brain            string
+	sandbox                 bool
 	calls                   count
 	usd                     dollars
 	wallClock, stageTimeout duration
@@ -89,6 +90,7 @@ func (f *flags) registerControl(cmd *cobra.Command, jsonHelp string) {
 func (f *flags) registerStart(cmd *cobra.Command) {
 	f.set.StringVar(&f.runID, "run-id", "", "the new run's `ID` (default: the plan's name and four hex digits)")
 	f.set.StringVar(&f.brain, "brain", "", "the lesson store's `PATH` (default: the project's own)")
+	f.set.BoolVar(&f.sandbox, "sandbox", false, "confine agents, reviews, checks and services even where no sandbox block applies")
 	f.set.Var(&f.calls, "budget", "pause after `N` calls, whatever the plan's budget says")
 	f.set.Var(&f.usd, "max-usd", "pause after spending `USD`, likewise")
 	f.set.Var(&f.wallClock, "max-wall-clock", "pause after `DURATION` of working time, likewise (90m, or seconds)")

@@ -130,6 +130,9 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 	if caps := humanize.Budget(v.Budget); caps != "" {
 		lines = append(lines, "  budget: "+caps)
 	}
+	for _, line := range humanize.Confinement(v.Program, v.Settings.Sandbox) {
+		lines = append(lines, "  "+line)
+	}
 	capped := v.Budget.USD != nil
 	v.Program.Plan.Body.Walk(func(s *ir.Stage) {
 		capped = capped || s.Attrs[kind.AttrMaxUSD] != nil || s.Budget != nil && s.Budget.USD != nil ||

@@ -213,6 +213,7 @@ func (rn *runner) refuseOtherSettings(first run.Settings) error {
 		{"max-usd", same(now.USD, first.USD), "use --usd-extra"},
 		{"max-wall-clock", same(now.Time, first.Time), "use --wall-clock-extra"},
 		{"stage-timeout", now.StageTimeout == first.StageTimeout, "give the stage a timeout and use --replan"},
+		{"sandbox", now.Sandbox == first.Sandbox, "change the plan's sandbox block and use --replan"},
 		{"brain", now.Brain == first.Brain, "leave it out"},
 	} {
 		if rn.given(f.name) && !f.same {
@@ -264,6 +265,7 @@ func (rn *runner) inputs(v *run.View, program *ir.Program, c *run.Changes) (inpu
 func (rn *runner) recheck(v *run.View, program *ir.Program, inputs map[string]cty.Value) (err error) {
 	request := rn.request
 	request.Models = slices.Concat(applicableOverrides(v.Settings.Models, program), request.Models)
+	request.Sandbox = v.Settings.Sandbox
 	request.AllowSameFamily = request.AllowSameFamily || v.Settings.AllowSameFamily
 	request.StageTimeout = v.Settings.StageTimeout
 	rn.plan, err = request.Check(program, inputs)

@@ -29,6 +29,7 @@ func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 	}
 	rn.request.Calls = settings.Calls
 	rn.request.USD = settings.USD
+	rn.request.Sandbox = settings.Sandbox
 	rn.request.Time = time.Duration(rn.wallClock)
 	rn.request.StageTimeout = settings.StageTimeout
 	if err := rn.load(path, &settings); err != nil {
@@ -95,6 +96,7 @@ func (rn *runner) settings() (s run.Settings, err error) {
 		USD:          ifGiven(rn.flags, "max-usd", float64(rn.usd)),
 		Time:         ifGiven(rn.flags, "max-wall-clock", time.Duration(rn.wallClock)),
 		StageTimeout: time.Duration(rn.stageTimeout),
+		Sandbox:      rn.sandbox,
 	}
 	if rn.brain != "" {
 		s.Brain, err = filepath.Abs(rn.brain)

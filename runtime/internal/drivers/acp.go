@@ -115,7 +115,7 @@ func newACPClient(req backend.Request, e env) (*acpClient, *backend.Fault) {
 	if fault != nil {
 		return nil, fault
 	}
-	temp, err := os.MkdirTemp("", "dzplan-call-")
+	temp, err := makeTempDir(req.Environ, "dzplan-call-")
 	if err != nil {
 		return nil, failedReply(err).Fault
 	}

@@ -15,7 +15,7 @@ import (
 // no prompt. It is how to learn for free whether a CLI with no status command has a login.
 // Both results are zero if the CLI gives no clear answer.
 func openEmptySession(ctx context.Context, argv []string, e env) (id acp.SessionId, lacksLogin bool) {
-	empty, err := os.MkdirTemp("", "dzplan-check-")
+	empty, err := makeTempDir(e, "dzplan-check-")
 	if err != nil {
 		return "", false
 	}

@@ -47,7 +47,7 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}
-	dir, err := os.MkdirTemp("", "dzplan-claude-")
+	dir, err := makeTempDir(req.Environ, "dzplan-claude-")
 	if err != nil {
 		return failedReply(err)
 	}
@@ -64,7 +64,7 @@ func (claude) Call(ctx context.Context, req backend.Request) backend.Reply {
 			return failedReply(err)
 		}
 	}
-	session, fault := c.openSession()
+	session, fault := c.openSession(ctx)
 	if fault != nil {
 		return backend.Reply{Fault: fault}
 	}

@@ -198,7 +198,7 @@ func (claude) Check(ctx context.Context, s backend.Setup, access backend.Access)
 	if findClaudeLogin(s, e, settings).credential != "" || !isClaudeItself(argv) {
 		return nil
 	}
-	empty, err := os.MkdirTemp("", "dzplan-claude-")
+	empty, err := makeTempDir(s.Environ, "dzplan-claude-")
 	if err != nil {
 		return nil
 	}

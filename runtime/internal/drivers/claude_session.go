@@ -2,6 +2,7 @@ package drivers
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/fsutil"
+	"dzplan/runtime/internal/sandbox"
 )
 
 // claudeSessionFile is the stored conversation: Claude Code's transcript, without the
@@ -33,11 +35,11 @@ type claudeEntry struct {
 }
 
 // openSession adds the flags that start or continue a conversation.
-func (c *claudeCall) openSession() (*claudeSession, *backend.Fault) {
+func (c *claudeCall) openSession(ctx context.Context) (*claudeSession, *backend.Fault) {
 	s := &claudeSession{
 		ID:       uuid.NewString(),
 		To:       c.req.Session.To,
-		Projects: filepath.Join(inDir(c.req.Dir, claudeConfigDir(callEnv(c.req, c.env))), "projects"),
+		Projects: sandbox.HostPath(ctx, filepath.Join(inDir(c.req.Dir, claudeConfigDir(callEnv(c.req, c.env))), "projects")),
 	}
 	if s.To == "" {
 		c.add("--no-session-persistence")

@@ -70,7 +70,7 @@ func (codex) Call(ctx context.Context, req backend.Request) backend.Reply {
 	if fault := checkSystemArgument("Codex", tomlString(config.instructions(req)+system)); fault != nil {
 		return backend.Reply{Fault: fault}
 	}
-	home, err := newCodexHome(config, req)
+	home, err := newCodexHome(ctx, config, req)
 	if err != nil {
 		return failedReply(err)
 	}

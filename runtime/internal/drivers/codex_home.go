@@ -2,6 +2,7 @@ package drivers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/sandbox"
 )
 
 // A codexHome is the private directory of one call. It is also the call's CODEX_HOME,
@@ -29,9 +31,12 @@ var codexState = []string{
 
 var codexLogins = []string{"auth.json", ".credentials.json"}
 
-func newCodexHome(config codexConfig, req backend.Request) (codexHome, error) {
+func newCodexHome(ctx context.Context, config codexConfig, req backend.Request) (codexHome, error) {
 	// Codex makes no helper programs for a home under the temporary directory.
 	parent := filepath.Join(config.home, "tmp")
+	if box := sandbox.From(ctx); box != nil {
+		parent = box.PrivateDir()
+	}
 	_ = os.MkdirAll(parent, 0o700) // a failure shows below
 	dir, err := os.MkdirTemp(parent, "dzplan-")
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/sandbox"
 )
 
 // copilot drives GitHub Copilot CLI.
@@ -97,7 +98,7 @@ func (d copilot) Call(ctx context.Context, req backend.Request) backend.Reply {
 
 	// The CLI keeps sessions beside its login, so the call's own is put there and removed afterwards.
 	id := uuid.NewString()
-	sessionDir := filepath.Join(copilotHome(c.env), "session-state", id)
+	sessionDir := sandbox.HostPath(ctx, filepath.Join(copilotHome(c.env), "session-state", id))
 	defer os.RemoveAll(sessionDir)
 	record := filepath.Join(sessionDir, "events.jsonl")
 	usageFile := filepath.Join(c.temp, "usage.json")

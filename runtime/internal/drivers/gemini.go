@@ -86,7 +86,7 @@ func (gemini) Call(ctx context.Context, req backend.Request) backend.Reply {
 	}
 
 	// Not in Scratch, which is kept: this holds the user's settings and a transcript.
-	home, err := os.MkdirTemp("", "dzplan-gemini-")
+	home, err := makeTempDir(req.Environ, "dzplan-gemini-")
 	if err != nil {
 		return failedReply(err)
 	}

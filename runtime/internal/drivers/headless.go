@@ -127,7 +127,7 @@ func newHeadlessCall(req backend.Request, e env) (*headlessCall, *backend.Fault)
 	if fault != nil {
 		return nil, fault
 	}
-	temp, err := os.MkdirTemp("", "dzplan-call-")
+	temp, err := makeTempDir(req.Environ, "dzplan-call-")
 	if err != nil {
 		return nil, failedReply(err).Fault
 	}

@@ -15,6 +15,7 @@ import (
 
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/proc"
+	"dzplan/runtime/internal/sandbox"
 )
 
 // opencode drives `opencode run`.
@@ -78,7 +79,7 @@ func (d opencode) Check(ctx context.Context, s backend.Setup, access backend.Acc
 	if isSetUp || loadsFromProject(s, access, "opencode.json", "opencode.jsonc", ".opencode", ".env") {
 		return nil
 	}
-	empty, err := os.MkdirTemp("", "dzplan-check-")
+	empty, err := makeTempDir(e, "dzplan-check-")
 	if err != nil {
 		return nil
 	}
@@ -114,7 +115,7 @@ func (d opencode) Call(ctx context.Context, req backend.Request) backend.Reply {
 		c.env = append(c.env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
 	}
 	// The user's database may hold logins, so it is used if there is one.
-	databases, _ := filepath.Glob(filepath.Join(opencodeDataDir(c.env), "opencode*.db"))
+	databases, _ := filepath.Glob(filepath.Join(sandbox.HostPath(ctx, opencodeDataDir(c.env)), "opencode*.db"))
 	usesDatabase := databases != nil || c.env.get("OPENCODE_DB") != ""
 	if !usesDatabase {
 		c.env = append(c.env, "OPENCODE_DB=:memory:")

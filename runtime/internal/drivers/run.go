@@ -87,5 +87,9 @@ func startFault(err error) *backend.Fault {
 	case errors.As(err, new(*proc.StartError)):
 		return faultf(backend.Rejected, "%v", err)
 	}
-	return faultf(backend.Failed, "%v", err)
+	fault := faultf(backend.Failed, "%v", err)
+	if errors.As(err, new(*proc.ConfineError)) {
+		fault.Cause = err
+	}
+	return fault
 }

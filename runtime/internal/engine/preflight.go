@@ -5,6 +5,7 @@ package engine
 // stage is sure to run and has no route left, the run pauses and makes no more calls.
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,7 @@ type preflight struct {
 	changes int             // counts the stages that have ended and may have fixed a fault
 	cleared map[string]bool // the stages, by qualified name, that may make calls
 	holds   []run.Hold
+	sandbox *ir.Sandbox // in which the checks run, if a model stage is confined
 
 	allClear bool // every route of every stage has passed, so no more forecasts are needed
 }
@@ -47,6 +49,9 @@ func (t *task) awaitPreflight() *wait {
 	if !p.pending && p.holds == nil && !p.cleared[t.name] {
 		stages := e.forecast()
 		if uses := p.unchecked(stages); len(uses) > 0 {
+			for _, s := range stages.calls {
+				p.sandbox = cmp.Or(p.sandbox, s.sandbox())
+			}
 			e.orderPreflight(uses)
 		} else {
 			e.holdBlockedStages(stages)

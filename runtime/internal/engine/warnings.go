@@ -28,9 +28,9 @@ func (t *task) warn(warnings []run.Warning, since history.Seq) {
 		repeats := func(old history.Warning) bool {
 			// Every stage of every workspace finds the same files leading to the checkout.
 			sameSource := old.Stage == w.Stage || w.Kind == run.ReadsCheckout
-			return sameSource && old.Kind == w.Kind && slices.Equal(old.Paths, w.Paths)
+			return sameSource && old.Kind == w.Kind && slices.Equal(old.Paths, w.Paths) && old.Detail == w.Detail
 		}
-		if len(w.Paths) > 0 && !slices.ContainsFunc(e.history.Warnings, repeats) {
+		if (len(w.Paths) > 0 || w.Kind == run.RefusedHost) && !slices.ContainsFunc(e.history.Warnings, repeats) {
 			t.record(history.Fact{Warned: &w})
 		}
 	}

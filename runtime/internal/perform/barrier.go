@@ -42,6 +42,9 @@ func (h *handler) Barrier(b *effect.Barrier) (out effect.BarrierResult, _ error)
 	if !timedOut(ctx) {
 		return out, errInterrupted
 	}
+	for _, refusal := range h.withRefusals(nil) {
+		unmet += "; " + refusal.Detail
+	}
 	return out, run.Failf(run.BarrierTimeout, "after %s, %s", b.Timeout, unmet)
 }
 

@@ -14,6 +14,7 @@ import (
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
+	"dzplan/runtime/internal/sandbox"
 	"dzplan/runtime/run"
 )
 
@@ -51,6 +52,7 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	defer func() {
 		var watchErr error
 		out.Warnings, watchErr = endWatch()
+		out.Warnings = h.withRefusals(out.Warnings)
 		err = cmp.Or(err, watchErr)
 	}()
 	out.Before = c.Before
@@ -227,7 +229,7 @@ func (h *handler) runCall(
 	return &reply, err
 }
 
-func (h *handler) send(ctx context.Context, req backend.Request) (backend.Reply, error) {
+func (h *handler) send(ctx context.Context, req backend.Request, record *callRecord) (backend.Reply, error) {
 	if h.cfg.Mock != nil {
 		reply, err := h.cfg.Mock.Play(ctx, req, h.Name, h.Nth)
 		if err != nil {
@@ -239,7 +241,24 @@ func (h *handler) send(ctx context.Context, req backend.Request) (backend.Reply,
 	if driver == nil {
 		return backend.Reply{Fault: &backend.Fault{Class: backend.NotInstalled, Detail: noDriver(req.Backend)}}, nil
 	}
-	reply := driver.Call(ctx, req)
+	confined := req
+	callCtx, release, err := h.confineBackend(ctx, driver, &confined)
+	if err != nil {
+		return backend.Reply{}, err
+	}
+	if box := sandbox.From(callCtx); box != nil {
+		record.Sandbox = box.Dir()
+		record.save()
+	}
+	reply := driver.Call(callCtx, confined)
+	if err := release(); err != nil {
+		reply.Notices = append(reply.Notices, err.Error())
+	}
+	if reply.Fault != nil {
+		if err := sandboxFailure(reply.Fault.Cause); err != nil {
+			return reply, err
+		}
+	}
 	h.rememberLimits(ctx, req, reply)
 	return reply, nil
 }

@@ -54,6 +54,7 @@ func (h *handler) Command(c *effect.Command) (out effect.CommandResult, _ error)
 		refBefore = h.CurrentRef(h.ctx)
 	}
 	out.Exit, err = h.execute(h.ctx, c, filepath.Join(workspace, c.Dir))
+	out.Warnings = h.withRefusals(out.Warnings)
 	if c.WatchRef {
 		if ref := h.CurrentRef(context.WithoutCancel(h.ctx)); ref != refBefore {
 			out.SwitchedTo = ref
@@ -88,8 +89,12 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	}
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
-	ended, runErr := proc.Run(ctx, cmd)
-	if err := cmp.Or(stdout.Close(), stderr.Close()); err != nil {
+	confined, release, err := h.confineCommand(ctx, cmd, c.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	ended, runErr := proc.Run(confined, cmd)
+	if err := cmp.Or(release(), stdout.Close(), stderr.Close(), sandboxFailure(runErr)); err != nil {
 		return nil, err
 	}
 	if startErr, ok := errors.AsType[*proc.StartError](runErr); ok {

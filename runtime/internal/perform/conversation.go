@@ -115,7 +115,7 @@ func (k *continuation) send(ctx context.Context, req *backend.Request) (reply ba
 		if err != nil {
 			return reply, err
 		}
-		reply, err = k.h.send(ctx, *req)
+		reply, err = k.h.send(ctx, *req, &k.inputs.record)
 		if err != nil || k.from == nil || reply.Fault == nil || reply.Fault.Class != backend.SessionLost {
 			req.Prompt = message
 			reply.Notices = append(reply.Notices, k.notices...)

@@ -18,6 +18,7 @@ import (
 	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/proc"
+	"dzplan/runtime/internal/sandbox"
 )
 
 const (
@@ -38,6 +39,7 @@ type callRecord struct {
 	Try     int               `json:"try"`
 	Backend string            `json:"backend"`
 	Temp    string            `json:"temp,omitempty"`
+	Sandbox string            `json:"sandbox,omitempty"` // the directory of the call's sandbox
 	Driver  drivers.Leftovers `json:"driver,omitzero"`
 
 	path string
@@ -62,7 +64,15 @@ func (r *callRecord) save() {
 
 func (r *callRecord) remove() {
 	_ = os.RemoveAll(r.Temp) // no reason to lose a reply
+	_ = fsutil.RemoveAll(r.Sandbox)
 	_ = os.Remove(r.path)
+}
+
+func (r *callRecord) collectDriver() {
+	if r.Sandbox != "" {
+		sandbox.RemoveLinks(r.Sandbox, r.Temp)
+	}
+	r.Driver.Collect()
 }
 
 // killedCalls returns the records that an earlier process left in a run's directory.
@@ -96,7 +106,7 @@ func (p *Performer) knowsSecretsOf(r callRecord) bool {
 
 // collect stores a killed call's conversation if it can be redacted, and removes its files.
 func (p *Performer) collect(r callRecord) error {
-	r.Driver.Collect()
+	r.collectDriver()
 	path := logPath(p.cfg.RunDir, r.Stage, r.Try, conversationLog)
 	if p.knowsSecretsOf(r) && !fsutil.Exists(path) {
 		c := conversation{Schema: conversationSchema, Backend: r.Backend, Files: p.savedFiles(r.Driver.Session.To)}
@@ -154,7 +164,7 @@ func SaveKilledCalls(ctx context.Context, cfg Config) error {
 // DiscardKilledCalls removes the files of a run's killed calls, before its directory is removed.
 func DiscardKilledCalls(runDir string) {
 	for _, r := range killedCalls(runDir) {
-		r.Driver.Collect()
+		r.collectDriver()
 		r.remove()
 	}
 }

@@ -73,6 +73,7 @@ type Performer struct {
 
 	pushWatches sync.Map // a *pushWatch for each workspace
 	inboxes     inboxes
+	confinement sandboxFacts
 }
 
 // New returns once no process of an earlier invocation of the run is alive, which
@@ -160,7 +161,8 @@ var errInterrupted = errors.New("interrupted")
 type handler struct {
 	*Performer
 	effect.Header
-	ctx context.Context
+	ctx     context.Context
+	refused refusedHosts
 }
 
 // Do carries out an order. If ctx ends first, it stops all that it started and
@@ -168,9 +170,6 @@ type handler struct {
 func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 	out := effect.Outcome{Status: effect.Status{ID: order.ID}}
 	err := ctx.Err()
-	if order.Sandbox != nil && p.cfg.Mock == nil {
-		err = run.Failf(run.SandboxUnavailable, "this build cannot confine a stage")
-	}
 	if err == nil {
 		h := &handler{Performer: p, Header: order.Header, ctx: p.children.Context(ctx)}
 		out.Result, err = effect.Dispatch(h, order.Effect)

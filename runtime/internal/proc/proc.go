@@ -154,13 +154,23 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (r *reaper, release func()
 		return nil, nil, err
 	}
 	req.Streams = [3]bool{s.childEnds[0] != nil, s.childEnds[1] != nil, s.childEnds[2] != nil}
-	req.KeepOrphans = orphanGraceOf(ctx) != nil
-	r, release, err = acquireReaper(ctx)
+	confiner := ConfinerOf(ctx)
+	if confiner == nil {
+		req.KeepOrphans = orphanGraceOf(ctx) != nil
+		r, release, err = acquireReaper(ctx)
+	} else {
+		req.Env = lastOfEach(append(req.Env, confiner.Environ()...))
+		r, release, err = acquireConfined(ctx, confiner)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	errno, err := r.start(req, s.childEnds)
-	if errno != 0 {
+	switch {
+	case errno == syscall.ENOENT && confiner != nil:
+		const why = "it, or the interpreter on its #! line, is not in the sandbox; add its directory to the sandbox's `read`"
+		err = &StartError{cmd.Argv[0], why, errno}
+	case errno != 0:
 		err = execError(cmd.Argv[0], errno)
 	}
 	if err != nil {

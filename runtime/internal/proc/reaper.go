@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,10 +24,11 @@ const (
 
 // A reaper is our handle on a reaper process.
 type reaper struct {
-	process *os.Process
-	conn    *controlConn
-	child   int
-	gone    bool
+	process  *os.Process
+	conn     *controlConn
+	child    int
+	gone     bool
+	confined bool // so child is a pid of another namespace
 }
 
 func spawnReaper(lock *os.File) (*reaper, error) {
@@ -34,6 +36,11 @@ func spawnReaper(lock *os.File) (*reaper, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a reaper process: %w", err)
 	}
+	return spawn(self, []string{reaperName}, nil, lock)
+}
+
+// spawn starts a program that becomes a reaper, and waits until it is ready. Stderr and lock may be nil.
+func spawn(path string, argv []string, stderr, lock *os.File, more ...*os.File) (*reaper, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -44,13 +51,11 @@ func spawnReaper(lock *os.File) (*reaper, error) {
 	}
 	r := &reaper{conn: newControlConn(fds[0])}
 	reaperEnd := os.NewFile(uintptr(fds[1]), "reaper")
-	if lock == nil {
-		lock = null
-	}
-	r.process, err = os.StartProcess(self, []string{reaperName}, &os.ProcAttr{
+	files := []*os.File{null, null, cmp.Or(stderr, null), controlFD: reaperEnd, lockFD: cmp.Or(lock, null)}
+	r.process, err = os.StartProcess(path, argv, &os.ProcAttr{
 		Dir:   "/",
 		Env:   append(BaseEnv(os.Environ(), "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"), "GOMAXPROCS=1"),
-		Files: []*os.File{null, null, null, controlFD: reaperEnd, lockFD: lock},
+		Files: append(files, more...),
 		Sys:   &syscall.SysProcAttr{Setsid: true}, // out of reach of signals to our group
 	})
 	closeAll([]*os.File{null, reaperEnd})
@@ -99,7 +104,10 @@ func (r *reaper) wait(ctx context.Context) (report, error) {
 	}
 	if err != nil {
 		// The reaper was killed. Only the child's process group can still be found.
-		_ = syscall.Kill(-r.child, syscall.SIGKILL)
+		// In a sandbox, the kernel has killed everything with it.
+		if !r.confined {
+			_ = syscall.Kill(-r.child, syscall.SIGKILL)
+		}
 		rep.Exit = Exit{Code: -1, Signal: syscall.SIGKILL}
 	}
 	return rep, err

@@ -20,5 +20,5 @@ var (
 	HostName        = hostName
 	RemoveOrphans   = removeOrphans
 	WorktreeFile    = worktreeFile
-	WorktreeParents = worktreeParents
+	WorktreeParents = WorktreeParents
 )

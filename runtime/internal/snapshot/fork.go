@@ -107,7 +107,7 @@ func (s *Store) snapshotBetweenDeliveries(
 // none that is unknown.
 func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 	var err error
-	for _, home := range worktreeParents(s.Root, s.Environ) {
+	for _, home := range WorktreeParents(s.Root, s.Environ) {
 		if err = os.MkdirAll(home, 0o700); err != nil {
 			continue
 		}
@@ -141,9 +141,9 @@ func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 	return nil, err
 }
 
-// worktreeParents lists where worktrees may go, best first. They may hold the only
+// WorktreeParents lists where worktrees may go, best first. They may hold the only
 // copy of some work, so neither a cache nor a temporary directory will do.
-func worktreeParents(root string, environ []string) []string {
+func WorktreeParents(root string, environ []string) []string {
 	var homes []string
 	if state := proc.Getenv(environ, "XDG_STATE_HOME"); filepath.IsAbs(state) {
 		homes = append(homes, filepath.Join(state, "dzplan", worktreesDirectory))

@@ -49,7 +49,7 @@ func readWorktrees(runDir string, homes []string) ([]*worktree, error) {
 	return all, err
 }
 
-func (s *Store) homes() []string { return worktreeParents(s.Root, s.Environ) }
+func (s *Store) homes() []string { return WorktreeParents(s.Root, s.Environ) }
 
 func (w *worktree) locate(record string, homes []string) {
 	if filepath.IsAbs(string(w.Location)) { // as the first release wrote it

@@ -19,10 +19,10 @@ import (
 // runs refers to. It leaves that alone, and reports false, while a Store is open.
 // It also removes the worktrees of projects that are gone.
 func Prune(ctx context.Context, root, runs string, environ []string) (done bool, err error) {
-	if err := renewClaims(runs, worktreeParents(root, environ)); err != nil {
+	if err := renewClaims(runs, WorktreeParents(root, environ)); err != nil {
 		return false, err
 	}
-	removeOrphans(worktreeParents(root, environ), time.Now())
+	removeOrphans(WorktreeParents(root, environ), time.Now())
 	o := projectObjects(root, environ)
 	if !fsutil.Exists(o.Dir) {
 		return true, nil

@@ -34,7 +34,7 @@ type worktree struct {
 	Ready  bool            `json:"ready"`
 	Made   time.Time       `json:"made,omitzero"`
 
-	Location effect.FileName `json:"top"`               // Top, relative to one of worktreeParents
+	Location effect.FileName `json:"top"`               // Top, relative to one of WorktreeParents
 	Resumes  int             `json:"resumes,omitempty"` // how many invocations have reused it
 	Inode    uint64          `json:"inode,omitempty"`   // as in its claim, for when a crash leaves it without one
 

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package proc
+
+import (
+	"context"
+	"errors"
+)
+
+func acquireConfined(context.Context, Confiner) (*reaper, func(), error) {
+	return nil, nil, &ConfineError{Err: errors.ErrUnsupported}
+}
