@@ -38,6 +38,10 @@ type Options struct {
 	// fileset lists the disk regardless.
 	ReadFile func(path string) ([]byte, error)
 
+	// Confined refuses to read or list a file outside the project, also through a symbolic
+	// link. A dzplan.hcl above the project is still read, with the files that it names.
+	Confined bool
+
 	// Fetch replaces dzplan.lock and the cache. It is given a git source, and returns the
 	// absolute directory of that repository's files, among which there must be no link.
 	Fetch func(source string) (dir string, err error)

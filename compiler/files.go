@@ -23,6 +23,7 @@ type location struct {
 	name    string // as the user gave it, or joined to such a name
 	builtin bool
 	module  *module // that of the file in which the path was written, if it is in one
+	exempt  bool    // from Options.Confined
 }
 
 // resolve returns the location of a path that is written in the file at l.
@@ -30,7 +31,7 @@ func (l location) resolve(relative string) location {
 	if l.builtin {
 		return location{name: path.Join(path.Dir(l.name), relative), builtin: true}
 	}
-	return location{name: filepath.Join(filepath.Dir(l.name), filepath.FromSlash(relative)), module: l.module}
+	return location{name: filepath.Join(filepath.Dir(l.name), filepath.FromSlash(relative)), module: l.module, exempt: l.exempt}
 }
 
 // join returns the location of a path inside the directory at l.
@@ -38,7 +39,7 @@ func (l location) join(relative string) location {
 	if l.builtin {
 		return location{name: path.Join(l.name, relative), builtin: true}
 	}
-	return location{name: filepath.Join(l.name, filepath.FromSlash(relative)), module: l.module}
+	return location{name: filepath.Join(l.name, filepath.FromSlash(relative)), module: l.module, exempt: l.exempt}
 }
 
 // files finds and reads files, each of them once.
@@ -101,6 +102,13 @@ func (f *files) directory(at location) string {
 	return filepath.ToSlash(dir)
 }
 
+var errOutsideProject = errors.New("it is outside the project")
+
+// outsideProject reports whether Options.Confined forbids reading a file.
+func (f *files) outsideProject(at location) bool {
+	return f.opts.Confined && !at.builtin && !at.exempt && !userfile.Inside(f.root, f.path(at.name))
+}
+
 // source reads a file, and reports whether this is the first time.
 func (f *files) source(at location) (r readResult, first bool) {
 	if r, ok := f.read[at]; ok {
@@ -112,6 +120,8 @@ func (f *files) source(at location) (r readResult, first bool) {
 		r.source.Text, r.err = fs.ReadFile(stdlib.Plans(), at.name)
 	case at.outsideModule():
 		r.err = errOutsideModule
+	case f.outsideProject(at):
+		r.err = errOutsideProject
 	default:
 		r.source.Path = f.path(at.name)
 		r.source.Text, r.err = f.opts.ReadFile(r.source.Path)
@@ -137,6 +147,9 @@ func (f *files) glob(dir location, pattern string) ([]string, error) {
 	if root.outsideModule() {
 		return nil, errOutsideModule
 	}
+	if f.outsideProject(root) {
+		return nil, errOutsideProject
+	}
 	tree := os.DirFS(f.path(root.name))
 	if root.builtin {
 		var err error
@@ -148,6 +161,7 @@ func (f *files) glob(dir location, pattern string) ([]string, error) {
 	var names []string
 	err := doublestar.GlobWalk(tree, pattern, func(name string, _ fs.DirEntry) error {
 		switch {
+		case f.outsideProject(root.join(name)):
 		case !isRegular(tree, name):
 		case !utf8.ValidString(name):
 			return fmt.Errorf("the name %q is not valid UTF-8", name)

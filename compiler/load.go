@@ -165,6 +165,9 @@ func (l *loader) open(where location, at diag.Range) (syntax.Source, *diag.Diagn
 	if errors.Is(r.err, errOutsideModule) {
 		d = d.WithFix("take the value as an input, or move the file into that repository")
 	}
+	if errors.Is(r.err, errOutsideProject) {
+		d = d.WithFix("copy the file into the project")
+	}
 	if errors.Is(r.err, fs.ErrNotExist) {
 		d = diag.Errorf(ruleid.UnknownReference, at, "there is no file %q", where.name).
 			WithFix("check the path; in a plan it starts from the plan's own directory")
@@ -182,6 +185,9 @@ func (l *loader) parse(where location, src syntax.Source) *unit {
 				filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))))
 			if imported.outsideModule() {
 				return nil, errOutsideModule
+			}
+			if l.outsideProject(location{name: path, exempt: where.exempt}) {
+				return nil, errOutsideProject
 			}
 			text, err := l.opts.ReadFile(path)
 			if err == nil {

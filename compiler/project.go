@@ -65,6 +65,7 @@ func (l *loader) projectUnit() *unit {
 	}
 	for _, dir := range userfile.Ancestors(start) {
 		where := location{name: relativeTo(l.realDir, filepath.Join(dir, projectFile))}
+		where.exempt = l.opts.Confined && !userfile.Inside(l.root, dir) // its invariants must not be dropped
 		if _, err := l.opts.ReadFile(l.path(where.name)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

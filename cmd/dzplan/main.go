@@ -13,10 +13,12 @@ import (
 	"dzplan/cmd/internal/doctorcmd"
 	"dzplan/cmd/internal/getcmd"
 	"dzplan/cmd/internal/initcmd"
+	"dzplan/cmd/internal/mcpcmd"
 	"dzplan/cmd/internal/receiptcmd"
 	"dzplan/cmd/internal/reviewcmd"
 	"dzplan/cmd/internal/runcmd"
 	"dzplan/cmd/internal/showcmd"
+	"dzplan/cmd/internal/skillcmd"
 	"dzplan/cmd/internal/testcmd"
 )
 
@@ -47,6 +49,7 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 	group("Talk to a run:", runcmd.NewControl(runcmd.Local)...)
 	group("Check a plan without running it:", newLint(), newCost(), newRender(), newCompile(), testcmd.New())
 	group("Write plans:", initcmd.New(), getcmd.New(), newFmt(), newImport(), newSchema(), newLSP())
+	group("Work from inside an agent:", mcpcmd.New(), skillcmd.New())
 	group("Manage runs:", newRuns(), showcmd.NewShow(showcmd.Local),
 		newRevert(), newClean(), reviewcmd.NewDebt(), doctorcmd.New())
 	group("Record and check the evidence for commits:", receiptcmd.NewAttest(), receiptcmd.NewVerify())

@@ -54,6 +54,28 @@ func Ancestors(dir string) []string {
 	return dirs
 }
 
+// Inside reports whether a path leads to root or below it, once symbolic links are
+// followed as far as it exists. Root must be absolute and free of links.
+func Inside(root, path string) bool {
+	if !filepath.IsAbs(path) {
+		dir, err := os.Getwd()
+		if err == nil {
+			dir, err = filepath.EvalSymlinks(dir)
+		}
+		if err != nil {
+			return false
+		}
+		path = filepath.Join(dir, path)
+	}
+	for _, above := range Ancestors(filepath.Clean(path)) {
+		if resolved, err := filepath.EvalSymlinks(above); err == nil {
+			relative, err := filepath.Rel(root, resolved)
+			return err == nil && filepath.IsLocal(relative)
+		}
+	}
+	return false
+}
+
 // Root returns the top of the checkout that dir is in, or else dir. Like git, it
 // goes by a .git file, or a .git directory with a HEAD.
 func Root(dir string) string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/spell"
 	"dzplan/internal/values"
+	"dzplan/lang/types"
 	"dzplan/lint"
 	"dzplan/runtime/run"
 )
@@ -27,7 +29,7 @@ func bindInputs(plan *ir.Plan, args []Arg, bound map[string]cty.Value, pinned bo
 			return nil, Usagef("input %q is secret, and other programs can read a command line; set %s instead",
 				in.Name, secretVariable(in.Name))
 		}
-		value, err := values.ParseArg(in.Type, arg.Text)
+		value, err := arg.value(in.Type)
 		if err != nil {
 			return nil, Usagef("input %q: %w", in.Name, err)
 		}
@@ -47,6 +49,27 @@ func bindInputs(plan *ir.Plan, args []Arg, bound map[string]cty.Value, pinned bo
 	return others, nil
 }
 
+func (a Arg) value(t *types.Type) (cty.Value, error) {
+	if a.FromTool && t.Command && strings.HasPrefix(a.Text, `"`) {
+		line, err := a.value(types.String)
+		if err != nil {
+			return cty.NilVal, err
+		}
+		return values.Convert(line, t)
+	}
+	if a.FromTool && t.Command && !strings.HasPrefix(a.Text, "[") {
+		return cty.NilVal, errors.New("want a command: a list of strings, or one command line")
+	}
+	if !a.FromTool || t.Kind == types.KindAny || t.IsSequence() || t.IsMapping() {
+		return values.ParseArg(t, a.Text) // which reads those types as JSON
+	}
+	v, err := values.Decode(t, []byte(a.Text))
+	if err == nil && v.IsNull() {
+		err = fmt.Errorf("want %s, got null", t)
+	}
+	return v, err
+}
+
 func secretVariable(input string) string {
 	return "DZPLAN_INPUT_" + strings.ToUpper(strings.ReplaceAll(input, "-", "_"))
 }
@@ -57,6 +80,9 @@ func bindAnswers(plan *ir.Plan, args []Arg, pauses []lint.Pause) ([]run.Answer, 
 		named := pausesNamed(pauses, arg.Name)
 		if len(named) == 0 {
 			return nil, unknownArg(plan, arg.Name, pauses)
+		}
+		if arg.FromTool {
+			return nil, Usagef("%q is a pause, which only a person can answer; leave it out, and the run will ask", arg.Name)
 		}
 		for _, pause := range named {
 			if _, err := values.ParseArg(pause.Answer, arg.Text); err != nil {

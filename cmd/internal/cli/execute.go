@@ -61,6 +61,9 @@ func Execute(root *cobra.Command, args []string) int {
 
 	cmd, err := refuseRepeatedFlags(root, args)
 	if err == nil {
+		err = loadToolCall()
+	}
+	if err == nil {
 		cmd, err = root.ExecuteC()
 	}
 	if err == nil {

@@ -45,7 +45,10 @@ type Request struct {
 }
 
 // An Arg gives an input its value, or a pause its answer.
-type Arg struct{ Name, Text string }
+type Arg struct {
+	Name, Text string
+	FromTool   bool // an MCP client gave it: Text is JSON, and it cannot answer a pause
+}
 
 // Register adds the flags to a command.
 func (f *PlanFlags) Register(cmd *cobra.Command) {
@@ -84,13 +87,13 @@ func (f *PlanFlags) Request() (Request, error) {
 }
 
 func (f *PlanFlags) readArgs() ([]Arg, error) {
-	var args []Arg
+	args := CurrentToolCall().args()
 	for _, flag := range f.args {
 		name, text, ok := strings.Cut(flag, "=")
 		if !ok || name == "" {
 			return nil, Usagef("--arg %q: write NAME=VALUE", flag)
 		}
-		args = append(args, Arg{name, text})
+		args = append(args, Arg{Name: name, Text: text})
 	}
 	for _, flag := range f.argFiles {
 		name, path, _ := strings.Cut(flag, "=")
@@ -101,7 +104,7 @@ func (f *PlanFlags) readArgs() ([]Arg, error) {
 		if err != nil {
 			return nil, Usagef("--arg-file %s: %w", flag, withoutPath(err))
 		}
-		args = append(args, Arg{name, text})
+		args = append(args, Arg{Name: name, Text: text})
 	}
 	for i, arg := range args {
 		if slices.ContainsFunc(args[:i], func(a Arg) bool { return a.Name == arg.Name }) {

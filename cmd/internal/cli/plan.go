@@ -41,7 +41,7 @@ func (r Request) Load(path string) (*Plan, error) {
 
 // Compile is the first half of [Request.Load].
 func (r Request) Compile(path string) *compiler.Analysis {
-	return compiler.Analyze(path, compiler.Options{Project: r.Root})
+	return compiler.Analyze(path, compiler.Options{Project: r.Root, Confined: CurrentToolCall() != nil})
 }
 
 // Lint is the second half of [Request.Load].
@@ -133,6 +133,9 @@ func IsBuiltin(path string) bool {
 
 // CheckPlanPath returns a usage error if path is neither a file nor a built-in plan.
 func CheckPlanPath(path string) error {
+	if err := CurrentToolCall().CheckPath(path); err != nil && !IsBuiltin(path) {
+		return err
+	}
 	info, err := os.Stat(path)
 	switch {
 	case IsBuiltin(path):

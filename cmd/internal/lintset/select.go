@@ -170,7 +170,12 @@ func (s *selection) addUnused(file string, changed bool) error {
 
 // addSettings checks the dzplan.hcl in dir alone.
 func (s *selection) addSettings(dir string) {
-	_, diags := compiler.Project(compiler.Options{Dir: dir})
+	options := compiler.Options{Dir: dir}
+	if call := cli.CurrentToolCall(); call != nil {
+		options.Project = call.Root
+		options.Confined = true
+	}
+	_, diags := compiler.Project(options)
 	for _, d := range diags {
 		d.Range.File = filepath.Join(dir, d.Range.File)
 		for i := range d.Related {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/runtime/run"
 )
@@ -58,6 +59,7 @@ func runInOwnSession(ctx context.Context) error {
 		Path: self, Args: os.Args, Env: append(os.Environ(), detachedVariable+"=1"),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{theirs},
 	}
+	cmd.Env = append(cmd.Env, cli.CurrentToolCall().Environ()...)
 	err = startSession(cmd)
 	_ = theirs.Close() // nothing was written to it
 	if err != nil {
@@ -105,6 +107,10 @@ func (rn *runner) reportRunning(r *run.Result, code int) error {
 	if rn.view != nil {
 		for _, hold := range rn.view().Holds {
 			lines = append(lines, humanize.Entry("waiting", string(hold.Stage)+": "+humanize.Hold(hold)))
+			if hold.Reason == run.PlanPause {
+				answer := rn.command([]string{"answer"}, string(hold.Stage)+"=ANSWER")
+				lines = append(lines, humanize.Entry("next", answer+"  # "+humanize.AnswerHint(hold.Answer)))
+			}
 		}
 	}
 	for _, command := range rn.nextCommands(r) {

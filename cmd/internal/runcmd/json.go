@@ -127,7 +127,7 @@ func evidenceJSON(e *run.Evidence) *run.Evidence {
 func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 	first := r.Holds[0]
 	line := pauseLine{
-		Schema: "wf-pause-envelope/1", RunID: r.ID, ExitCode: exitPaused,
+		Schema: "wf-pause-envelope/1", RunID: r.ID, ExitCode: ExitPaused,
 		PauseState: string(first.Stage), Reason: first.Reason,
 		RunStatePath: statePath, ResumeCmd: resumeCmd, Spent: newSpentJSON(r.Spent),
 		Next: first.Reason.Advice().Next, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),

@@ -13,7 +13,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-const exitPaused = 75
+// ExitPaused is the exit status of a run that has paused.
+const ExitPaused = 75
 
 // reportRefusal reports an error that kept the run from starting or resuming.
 func (rn *runner) reportRefusal(ctx context.Context, err error) error {
@@ -121,7 +122,7 @@ func (rn *runner) reportPause(r *run.Result) error {
 	for _, paragraph := range humanize.Holds(r.Holds, v, rn.resumeCommand) {
 		rn.console.print("\n" + paragraph)
 	}
-	return &cli.ExitError{Code: exitPaused, Err: rn.dialect.writePause(r, v)}
+	return &cli.ExitError{Code: ExitPaused, Err: rn.dialect.writePause(r, v)}
 }
 
 func describeOutputs(r *run.Result) string {

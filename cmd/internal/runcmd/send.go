@@ -93,7 +93,11 @@ work or, if none is, to the next one. A review takes no steer.`,
 func (rn *runner) send(ctx context.Context, id string, m run.Message) (*run.Delivery, error) {
 	rn.id = id
 	m.ID = rand.Text()
-	m.By = cli.UserName(rn.request.Root)
+	if call := cli.CurrentToolCall(); call != nil {
+		m.By = call.Sender
+	} else {
+		m.By = cli.UserName(rn.request.Root)
+	}
 	return rn.host.Send(ctx, id, m)
 }
 

@@ -41,6 +41,9 @@ func (rn *runner) start(ctx context.Context, path string) (*run.Result, error) {
 	if err := rn.plan.RequireInputs(); err != nil {
 		return nil, err
 	}
+	if err := rn.checkToolCall(settings); err != nil {
+		return nil, err
+	}
 	req := run.Start{Program: rn.plan.Program, Settings: settings, Audience: rn.audience(ctx)}
 	req.Origin, err = rn.originOf(path)
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"dzplan/runtime/run"
 )
 
-// exitStillRunning is that of timeout(1).
-const exitStillRunning = 124
+// ExitStillRunning is the exit status of a wait whose time is up, as of timeout(1).
+const ExitStillRunning = 124
 
 func newWait(connect Connect) *cobra.Command {
 	f := &flags{}
@@ -64,7 +64,7 @@ func (rn *runner) waitFor(ctx context.Context, id string, limit time.Duration) (
 	}
 	result := &run.Result{ID: id, Status: v.Status, Spent: v.Spent, Debts: v.Debts, Mocked: rn.mocked}
 	if v.Status == run.Running {
-		return nil, rn.reportRunning(result, exitStillRunning)
+		return nil, rn.reportRunning(result, ExitStillRunning)
 	}
 	result.Failure = run.Failf(run.Signalled, "the run's process was killed")
 	return result, nil

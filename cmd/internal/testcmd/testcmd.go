@@ -171,7 +171,11 @@ func (c *command) runFile(file string) suite {
 }
 
 func parse(name string) ([]*plantest.Test, diag.List) {
-	source, err := userfile.Read(name)
+	var source []byte
+	err := cli.CurrentToolCall().CheckPath(name)
+	if err == nil {
+		source, err = userfile.Read(name)
+	}
 	if err != nil {
 		return nil, diag.List{diag.Errorf(ruleid.Syntax, diag.Range{File: name}, "%v", err)}
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"dzplan/internal/schema"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 	"dzplan/runtime/internal/proc"
 )
 

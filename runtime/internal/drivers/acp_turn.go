@@ -8,8 +8,8 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"dzplan/internal/schema"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 )
 
 // maxRefusedTurns is how often an agent may end its turn at a refused tool call.

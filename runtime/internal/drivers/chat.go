@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"dzplan/internal/schema"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 )
 
 // chat drives the openai protocol: any server that has OpenAI's Chat

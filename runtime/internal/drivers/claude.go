@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"dzplan/internal/schema"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 	"dzplan/runtime/internal/proc"
 )
 

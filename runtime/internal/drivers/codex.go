@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"dzplan/internal/schema"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 )
 
 // maxCodexPrompt is in characters.

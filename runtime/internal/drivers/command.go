@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"dzplan/internal/schema"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 	"dzplan/runtime/internal/proc"
 )
 

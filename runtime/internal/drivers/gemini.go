@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/schema"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 )
 
 // maxGeminiPrompt is where the CLI truncates its input, with only a warning.

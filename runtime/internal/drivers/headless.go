@@ -17,9 +17,9 @@ import (
 	"sync"
 	"time"
 
+	"dzplan/internal/schema"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
-	"dzplan/runtime/internal/drivers/schema"
 	"dzplan/runtime/internal/proc"
 )
 

@@ -81,7 +81,7 @@ func (b *builder) retryClosing(call *effect.Call) {
 	}
 }
 
-const steerIntro = "The person who runs this task adds: "
+const steerIntro = "Whoever runs this task adds: "
 
 // LiveSteer returns a steer as a message to a running call. If it starts another turn,
 // that turn's reply is the stage's.

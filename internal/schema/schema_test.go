@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 var everything = types.Object(

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 // Read returns the plain JSON of a reply that was asked for in this dialect. The

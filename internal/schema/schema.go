@@ -19,7 +19,7 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"dzplan/lang/types"
+	"dzplan/internal/types"
 )
 
 // A Dialect is a subset of JSON Schema.
