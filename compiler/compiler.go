@@ -90,6 +90,7 @@ func Analyze(path string, opts Options) *Analysis {
 	main := l.mainPlan(path)
 	program.Backends = l.backends(program.Backends)
 	program.MCP = l.mcpServers(program.MCP)
+	program.Notifiers = l.notifiers(program.Notifiers)
 	program.Silenced = append(program.Silenced, l.silenced...)
 
 	if main != nil && main.plan != nil {

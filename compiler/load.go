@@ -21,14 +21,15 @@ import (
 // it is called, and gathers what the files add to the program as a whole.
 type loader struct {
 	files
-	analysis        Analysis
-	units           map[location]*unit // by identity; nil for a file that did not parse
-	unread          map[location]int   // where noteName put a file in analysis.Files
-	calls           []diag.Range       // the chain of calls that is being compiled
-	declared        []*ir.Backend      // by plans
-	declaredServers []*ir.MCPServer    // likewise
-	silenced        []ir.Silence
-	hasSandbox      bool // a plan has a sandbox block
+	analysis          Analysis
+	units             map[location]*unit // by identity; nil for a file that did not parse
+	unread            map[location]int   // where noteName put a file in analysis.Files
+	calls             []diag.Range       // the chain of calls that is being compiled
+	declared          []*ir.Backend      // by plans
+	declaredServers   []*ir.MCPServer    // likewise
+	declaredNotifiers []*ir.Notifier     // likewise
+	silenced          []ir.Silence
+	hasSandbox        bool // a plan has a sandbox block
 
 	modules      map[modules.Module]*module
 	defaults     map[string]*ir.Expr // the project's, by input

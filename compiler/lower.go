@@ -65,6 +65,7 @@ func (l lowerer) lowerStage(n *node) *ir.Stage {
 	s := &ir.Stage{
 		Kind: n.definition().Kind, Name: n.name, Attrs: map[string]*ir.Expr{},
 		After: b.refs(kind.AttrAfter), WaitFor: b.refs(kind.AttrWaitFor), Of: b.refs(kind.AttrOf), Needs: n.needs,
+		Uses: b.refs(kind.AttrUses), Undoes: b.refs(kind.AttrUndoes),
 		Type: n.declared, Budget: lowerBudget(b), Sandbox: lowerSandbox(b), Range: n.at,
 	}
 	for i := range b.spec.Attrs {

@@ -10,8 +10,8 @@ import (
 
 // order sorts the nodes of a scope, and of the scopes inside it, topologically
 // (Kahn's algorithm). Among the nodes that are ready it takes locals first, so
-// that they do not affect the order of the stages, and then goes by name. If stage
-// a waits for c, and b and c wait for nothing, the order is b, c, a.
+// that they do not affect the order of the stages, and `finally` stages last, and then
+// goes by name. If stage a waits for c, and b and c wait for nothing, the order is b, c, a.
 func (u *unit) order(s *scope) {
 	waiting := make(map[*node]int, len(s.nodes))
 	waiters := make(map[*node][]*node, len(s.nodes))
@@ -113,6 +113,9 @@ func (h *nodeHeap) Push(n any)   { *h = append(*h, n.(*node)) }
 func (h nodeHeap) Less(i, j int) bool {
 	if isLocal := h[i].local != nil; isLocal != (h[j].local != nil) {
 		return isLocal
+	}
+	if isLast := h[i].cleansUp(); isLast != h[j].cleansUp() {
+		return !isLast
 	}
 	return h[i].name < h[j].name
 }

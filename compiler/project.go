@@ -29,6 +29,7 @@ func (l *loader) project() *ir.Program {
 	}
 	p.Backends = c.backends(top)
 	p.MCP = c.mcpServers(top)
+	p.Notifiers = c.notifiers(top)
 	p.Invariants = c.invariants(top)
 	p.Silenced = u.silences()
 	c.addIncludes(p, top)

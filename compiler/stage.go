@@ -60,6 +60,7 @@ func (c *checker) checkStage(n *node) {
 			c.attr(a)
 		}
 	}
+	c.checkLifetimes(n)
 	c.checkBlock(n.stage.first("budget"))
 	c.checkSandbox(n.stage)
 	if n.inner != nil {

@@ -60,6 +60,7 @@ func (u *unit) compilePlan() {
 	c.checkPlan()
 	u.loader.declared = append(u.loader.declared, c.backends(top)...)
 	u.loader.declaredServers = append(u.loader.declaredServers, c.mcpServers(top)...)
+	u.loader.declaredNotifiers = append(u.loader.declaredNotifiers, c.notifiers(top)...)
 	invariants := c.invariants(top)
 	c.refuseSharedPaths(top)
 	if !u.tooLarge() && !u.malformed {

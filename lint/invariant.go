@@ -89,11 +89,15 @@ func (t *invariantCheck) subjects() facts.Set {
 func (t *invariantCheck) test() func(*facts.Node) {
 	switch t.Form {
 	case ir.FormAfter:
-		objects := t.pickIn(t.Root, t.Object, true)
+		objects := t.pickIn(t.Root, t.Object, true).Minus(t.services) // a service may never start
+		servicesWrite := slices.ContainsFunc(slices.Collect(t.InOrder(t.services)), func(n *facts.Node) bool {
+			return !t.given.Writes(n).None()
+		})
 		search := t.given.Search(t.Invariant, t.scope, objects)
 		warn := t.approvalWarning(objects, search)
 		return func(n *facts.Node) {
 			t.after(n, search)
+			t.deferForLifetimes(n, servicesWrite)
 			warn(n)
 		}
 	case ir.FormBeside:

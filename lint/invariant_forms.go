@@ -65,6 +65,18 @@ func (t *invariantCheck) after(n *facts.Node, search *facts.Search) {
 	}
 }
 
+// deferForLifetimes withdraws a proof that takes a service or a `finally` to run in its turn.
+func (t *invariantCheck) deferForLifetimes(n *facts.Node, servicesWrite bool) {
+	switch {
+	case n.Traits.CleansUp:
+		t.leaveToRun("only the run can tell how far the block of %s has got", n)
+	case t.Fresh && n.Traits.Background:
+		t.leaveToRun("only the run can tell when %s starts", n)
+	case t.Fresh && servicesWrite:
+		t.leaveToRun("before %s, only the run can tell what a service has written", n)
+	}
+}
+
 // hasUnknownRoute reports whether the evidence may be a stage whose family is not known yet.
 func (t *invariantCheck) hasUnknownRoute() bool {
 	return t.Object.Asks("family") && len(t.scope.Select(func(n *facts.Node) bool { return n.Routing().Unknown })) > 0
@@ -79,6 +91,17 @@ func (t *invariantCheck) beside(n *facts.Node, objects facts.Set) {
 		}
 		t.breach(n, fmt.Sprintf("%s may run beside %s", first, second), fix, step{other, "may be running"}, step{n, "starts"})
 		return
+	}
+	if len(t.services) == 0 {
+		return
+	}
+	for other := range t.InOrder(objects) {
+		if n.MayRunDuring(other) || other.MayRunDuring(n) {
+			t.breach(n, fmt.Sprintf("%s may run beside %s", n, other),
+				"put the service and its users in a block of their own, such as a called plan",
+				step{other, "may be running"}, step{n, "starts"})
+			return
+		}
 	}
 }
 

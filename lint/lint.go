@@ -43,6 +43,7 @@ func Check(program *ir.Program, options Options) *Report {
 	graph := facts.Expand(program, facts.Binding{Inputs: options.Inputs, Models: options.Models})
 	p := &pass{Graph: graph, options: options, result: &Report{}, reported: map[finding]bool{}}
 	p.explained = map[explanationKey]int{}
+	p.services = graph.Root.Select(func(n *facts.Node) bool { return n.Traits.Background })
 	p.given = graph.Reasoner(facts.Given)
 	p.bound = graph.Reasoner(facts.Defaults)
 	p.reviews = independence.New(graph, options.AllowSameFamily)
@@ -104,7 +105,7 @@ func rules() []*rule {
 		writeConflict,
 		pathEscape,
 		shellInjection,
-		secretLeak,
+		secretLeak, serviceValue,
 		budgetTooSmall,
 		invariant,
 		uncoveredWrite,
@@ -120,6 +121,7 @@ func rules() []*rule {
 // A pass holds the state of one call of Check.
 type pass struct {
 	*facts.Graph
+	services facts.Set
 	options  Options
 	rule     *rule // the one now running
 	result   *Report

@@ -32,6 +32,9 @@ var secretLeak = &rule{
 		for _, b := range p.Program.Backends {
 			checkBackendLiterals(p, b)
 		}
+		for _, n := range p.Program.Notifiers {
+			checkBackendLiterals(p, &ir.Backend{Command: n.Command, Env: n.Env, Range: n.Range})
+		}
 		for _, s := range p.Program.MCP {
 			checkBackendLiterals(p, &ir.Backend{Command: s.Command, URL: s.URL, Env: s.Env, Range: s.Range})
 		}

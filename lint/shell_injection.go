@@ -31,12 +31,12 @@ func checkShellInjection(p *pass) {
 	}
 	for _, n := range p.Nodes {
 		c.node = n
-		command := c.node.Attrs[kind.AttrCommand]
-		if command == nil {
-			continue
+		for _, attr := range []string{kind.AttrCommand, kind.AttrReady} {
+			if command := n.Attrs[attr]; command != nil {
+				c.stepsLeft = commandSteps
+				c.check(origin.Of(command, n.Scope), origin.Of(n.Attrs[kind.AttrStdin], n.Scope))
+			}
 		}
-		c.stepsLeft = commandSteps
-		c.check(origin.Of(command, n.Scope), origin.Of(n.Attrs[kind.AttrStdin], n.Scope))
 	}
 }
 

@@ -1,20 +1,29 @@
 package lint
 
 import (
+	"slices"
+
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
+	"dzplan/lint/internal/facts"
 )
 
 var unused = &rule{
 	id:       "unused",
 	severity: diag.Warning,
-	doc:      "An input, local or state that no stage, output or budget reads.",
+	doc:      "An input, local, state or service that no stage, output or budget reads.",
 	run: func(p *pass) {
 		if p.Program.Partial {
 			return // what did not compile may be the reader
 		}
 		for _, plan := range plansOf(p.Graph) {
 			checkUnused(p, plan)
+		}
+		for n := range p.InOrder(p.services) {
+			needsIt := func(other *facts.Node) bool { return slices.Contains(other.Stage.Needs, n.Name) }
+			if !slices.ContainsFunc(n.Scope.Nodes, needsIt) {
+				p.report(p.at(n.Range, "%s is never used, so it never starts", n).WithFix("put it in the `uses` of a stage, or remove it"))
+			}
 		}
 	},
 }

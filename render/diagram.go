@@ -126,6 +126,9 @@ func notesOf(s *ir.Stage, known inputs) []string {
 	if traits.RunsCommand {
 		note("$ %s", kind.AttrCommand)
 	}
+	if traits.CleansUp {
+		notes = append(notes, "when the block ends")
+	}
 	if traits.SavesText {
 		note("writes %s", kind.AttrPath)
 	}

@@ -77,6 +77,20 @@ func (d *diagram) connect(nodes []*node, path, top ir.Address) {
 				d.edge(other, n).reviews = true
 			}
 		}
+		for _, ref := range s.Uses {
+			if other := d.visible(ref.Name, path, top); other != nil {
+				d.edge(other, n)
+			}
+		}
+		for _, e := range n.incoming {
+			if kind.Of(e.from.stage.Kind).Background && !kind.Of(s.Kind).CleansUp {
+				e.conditions = append(e.conditions, "used by")
+			}
+		}
+		for _, ref := range s.Undoes {
+			e := d.edge(nodes[position[ref.Name]], n)
+			e.conditions = append(e.conditions, "undone by")
+		}
 		showWhen(n)
 	}
 }

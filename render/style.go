@@ -92,6 +92,8 @@ var shapes = map[kind.Shape]shape{
 	kind.Funnel:    {"▼", "shape=box3d", `[\`, "/]"},
 	kind.Cylinder:  {"≡", "shape=cylinder", "[(", ")]"},
 	kind.Tab:       {"✎", "shape=tab", "[/", "/]"},
+	kind.Ellipse:   {"◎", `shape=ellipse margin="0,0.02"`, "((", "))"},
+	kind.Inverted:  {"◣", `shape=invhouse margin="0.02,0.02"`, `[\`, `\]`},
 	kind.Group:     {"▸", "shape=folder", "[", "]"},
 }
 

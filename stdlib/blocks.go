@@ -119,7 +119,7 @@ var planFile = sync.OnceValue(func() *Block {
 		},
 	}
 	return &Block{
-		Blocks: slices.Concat([]*Block{plan, input, locals, output, invariantBlock(), backendBlock(), mcpBlock()}, stages),
+		Blocks: slices.Concat([]*Block{plan, input, locals, output, invariantBlock(), backendBlock(), mcpBlock(), notifyBlock()}, stages),
 	}
 })
 
@@ -138,6 +138,7 @@ var projectFile = sync.OnceValue(func() *Block {
 		Blocks: []*Block{
 			backendBlock(),
 			mcpBlock(),
+			notifyBlock(),
 			invariantBlock(),
 			sandboxBlock(),
 			{Type: "defaults", Single: true, Open: true, Doc: "Defaults for the inputs of the plan that a command names."},

@@ -36,6 +36,8 @@ const (
 	Exec      = kind.Exec
 	Check     = kind.Check
 	Save      = kind.Save
+	Service   = kind.Service
+	Finally   = kind.Finally
 	Barrier   = kind.Barrier
 	Gate      = kind.Gate
 	Pause     = kind.Pause

@@ -25,7 +25,10 @@ A run that is removed can no longer be shown or reverted.
 It keeps a run, and says why, if the run can be resumed, has a worktree with edits
 or commits, has a patch that was never applied or a commit that is on no branch,
 holds uncommitted work of yours that a stage discarded, is half reverted, or is
-owed a review. A run that is running is kept even with --force.`,
+owed a review. A run that is running is kept even with --force.
+
+It first runs the finally stages of a run that was killed and, with --force, those
+of a run that is paused.`,
 		Example: `  dzplan clean --dry-run
   dzplan clean --force fix-3a9c`,
 		Args: cli.Arguments("[ID...]"),
@@ -59,6 +62,9 @@ func describeClean(all []local.Cleaned, opts local.CleanOptions) string {
 	var b strings.Builder
 	anyKept := false
 	for _, c := range all {
+		for _, stage := range c.Finally {
+			fmt.Fprintf(&b, "ran the clean-up %s of %s\n", safetext.Line(string(stage)), c.ID)
+		}
 		switch {
 		case !c.Removed:
 			anyKept = true

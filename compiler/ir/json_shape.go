@@ -19,6 +19,9 @@ func (p *Program) checkShape() error {
 	if p.Plan == nil || slices.Contains(p.Backends, nil) || slices.Contains(p.Invariants, nil) {
 		return errors.New("its plan, a backend or an invariant is missing")
 	}
+	if slices.Contains(p.Notifiers, nil) {
+		return errors.New("a notify block is missing")
+	}
 	return p.Plan.checkShape()
 }
 

@@ -26,6 +26,8 @@ type Program struct {
 
 	MCP []*MCPServer `json:"mcp,omitempty"` // by name
 
+	Notifiers []*Notifier `json:"notifiers,omitempty"` // by name
+
 	Sandbox *SandboxBlock `json:"sandbox,omitempty"` // the project's; see [Program.SandboxOf]
 
 	Invariants   []*Invariant `json:"invariants,omitempty"`    // the project's; a plan's own are in Plan

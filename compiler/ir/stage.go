@@ -20,6 +20,8 @@ type Stage struct {
 	After   []Ref `json:"after,omitempty"` // each list is sorted by name
 	WaitFor []Ref `json:"wait_for,omitempty"`
 	Of      []Ref `json:"of,omitempty"`
+	Uses    []Ref `json:"uses,omitempty"`
+	Undoes  []Ref `json:"undoes,omitempty"`
 
 	// Needs names, sorted, the stages of the same block that must end first:
 	// all that this stage or anything inside it refers to, through locals too.

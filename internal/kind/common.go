@@ -44,6 +44,10 @@ var (
 			Doc: "Stages that must come out ok first. If one does not, this stage is skipped.",
 		},
 		{Name: AttrWaitFor, Form: Stages, Doc: "Stages that must end first, however they come out."},
+		{
+			Name: AttrUses, Form: Stages,
+			Doc: "Services that must run while this stage, or any inside it, does. Reading a `port` or `log` implies it.",
+		},
 		{Name: AttrWhen, Type: types.Bool, notInKey: true, Doc: "The stage is skipped if this is false."},
 		{
 			Name: AttrTags, Type: texts, Phase: Constant, notInKey: true,

@@ -19,6 +19,8 @@ var definitions = complete(
 	execDefinition,
 	checkDefinition,
 	saveDefinition,
+	serviceDefinition,
+	finallyDefinition,
 	barrierDefinition,
 	gateDefinition,
 	pauseDefinition,

@@ -129,6 +129,8 @@ func TestTraitsHaveTheirAttributesAndFields(t *testing.T) {
 			{"Writes", traits.Writes, []string{AttrWrites}, nil},
 			{"AppliesPatches", traits.AppliesPatches, []string{AttrPatch, AttrMode, AttrProtect}, nil},
 			{"SavesText", traits.SavesText, []string{AttrPath, AttrText}, nil},
+			{"Background", traits.Background, []string{AttrReady}, []string{FieldPort, FieldLog}},
+			{"CleansUp", traits.CleansUp, []string{AttrUndoes}, nil},
 			{"Polls", traits.Polls, []string{AttrFiles, AttrCommand, AttrInterval}, nil},
 			{"Asserts", traits.Asserts, []string{AttrRequire}, nil},
 			{"Repeated", traits.Body == Repeated, []string{AttrMax, AttrUntil, AttrResult}, []string{FieldResult}},

@@ -10,6 +10,8 @@ type Traits struct {
 	SavesText      bool // it writes its `text` to the file at its `path`
 	AppliesPatches bool // it lands its `patch` in the workspace or on a branch
 	Polls          bool // it waits for `files` that others write, or for its command to pass
+	Background     bool // its command starts when a stage uses it, and keeps running beside that stage
+	CleansUp       bool // it runs when its block ends, after all other stages of the block
 	Asserts        bool // it fails unless its `require` is true
 	ReadsBrain     bool
 	WritesBrain    bool
@@ -29,7 +31,12 @@ func (t Traits) Checks() bool { return t.RunsCommand && t.Judges }
 func (t Traits) Authors() bool { return t.CallsModel && !t.Judges }
 
 // Confined reports whether the sandbox of the project or plan applies. Any other command needs a block of its own.
-func (t Traits) Confined() bool { return t.CallsModel || t.Checks() }
+func (t Traits) Confined() bool { return t.CallsModel || t.Checks() || t.Background }
+
+// Acts reports whether a command runs once, in its turn, for its effect alone.
+func (t Traits) Acts() bool {
+	return t.RunsCommand && !t.Judges && !t.Polls && !t.Background && !t.CleansUp
+}
 
 // CarriesAuthors reports whether what a stage prints or writes has the authors of what it was given.
 func (t Traits) CarriesAuthors() bool { return t.RunsCommand || t.SavesText }
@@ -74,5 +81,7 @@ const (
 	Funnel
 	Cylinder
 	Tab
+	Ellipse
+	Inverted
 	Group // a frame around the stages inside
 )

@@ -23,3 +23,6 @@ const (
 // InlineSubject is the most bytes of a review's subject that a prompt holds: about
 // 100,000 tokens, which leaves a reviewer room to read the tree and think.
 const InlineSubject = 400 << 10
+
+// ReadyTimeout is how long a service may take to get ready, unless it sets a timeout.
+const ReadyTimeout = 2 * time.Minute

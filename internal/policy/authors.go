@@ -146,4 +146,4 @@ func SourceOf(traits kind.Traits, field string) Source {
 }
 
 // CommandInputs are the attributes whose authors are also those of what a command or a save prints and writes.
-var CommandInputs = []string{kind.AttrCommand, kind.AttrStdin, kind.AttrEnv, kind.AttrPath, kind.AttrText}
+var CommandInputs = []string{kind.AttrCommand, kind.AttrStdin, kind.AttrEnv, kind.AttrReady, kind.AttrPath, kind.AttrText}

@@ -14,6 +14,7 @@ import (
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/inherit"
+	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/snapshot"
@@ -39,6 +40,9 @@ type Cleaned struct {
 
 	// Worktrees are those of a kept run that held nothing, and were removed.
 	Worktrees []ir.Address
+
+	// Finally lists the `finally` stages that were still owed, and were run.
+	Finally []ir.Address
 }
 
 // Clean removes completed runs, with their logs, patches, worktrees and snapshots.
@@ -99,6 +103,13 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 		return c, nil
 	}
 	defer f.release()
+	var problems []string
+	if !opts.DryRun && h.load(f, f.history.Add) == nil && f.owesFinally(opts.Force) { // examine reports an error
+		c.Finally, problems = f.runFinally(ctx)
+		// Read it again, with the records that were just added.
+		f.history = history.History{Dir: f.dir}
+		f.reader = journal.NewReader(f.dir)
+	}
 	store, err := h.trees(f)
 	if err != nil {
 		return c, err
@@ -112,6 +123,7 @@ func (h *Host) clean(ctx context.Context, id string, opts CleanOptions) (Cleaned
 	} else if err != nil {
 		c.Reasons = []string{"it cannot be examined: " + err.Error()}
 	}
+	c.Reasons = append(c.Reasons, problems...)
 	c.Removed = len(c.Reasons) == 0 || opts.Force
 	if !c.Removed {
 		c.Worktrees = empty

@@ -143,6 +143,7 @@ func (h *Host) load(f *directory, add func(history.Record) error) (err error) {
 func (f *directory) release() {
 	if f.lock != nil {
 		f.lock.release()
+		f.lock = nil
 	}
 }
 

@@ -82,7 +82,7 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	config.Salt = begin.Salt
 	begin.Settings.Brain = h.storedPath(req.Settings.Brain)
 	config.Brain = h.absolutePath(begin.Settings.Brain)
-	return f.invoke(ctx, config, pin, req.Audience, begin)
+	return f.invokeAndNotify(ctx, config, pin, req.Audience, begin)
 }
 
 // Resume continues a run that paused, failed or was interrupted, and returns
@@ -109,7 +109,7 @@ func (h *Host) Resume(ctx context.Context, req run.Resume) (*run.Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	return f.invoke(ctx, config, pin, req.Audience, engine.Begin{Changes: req.Changes})
+	return f.invokeAndNotify(ctx, config, pin, req.Audience, engine.Begin{Changes: req.Changes})
 }
 
 // Preview says what Resume would do with the stages that have run, and changes nothing.

@@ -80,7 +80,7 @@ func (f *directory) cancelStopped(ctx context.Context, m run.Message) error {
 	}
 	config, err := f.configureResume(f.pin)
 	if err == nil {
-		_, err = f.invoke(ctx, config, f.pin, run.Audience{}, engine.Begin{}, engine.Message{Message: m})
+		_, err = f.invokeAndNotify(ctx, config, f.pin, run.Audience{}, engine.Begin{}, engine.Message{Message: m})
 	}
 	return err
 }

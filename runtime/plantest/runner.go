@@ -190,14 +190,7 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 	if strings.HasSuffix(o.Name, stubStage) {
 		return p.stub(o, c)
 	}
-	env := map[string]string{}
-	for name, value := range c.Env {
-		env[name] = p.reveal.Replace(value)
-	}
-	p.observe(o.Stage, o.Name, propCommand, valueOf(c.Argv))
-	p.observe(o.Stage, o.Name, propStdin, valueOf(p.reveal.Replace(c.Stdin)))
-	p.observe(o.Stage, o.Name, propEnv, valueOf(env))
-
+	p.observeCommand(o, c)
 	r := find(p.test.commands, o.Stage, o.Name, p.nth(o))
 	if r == nil {
 		return p.fail(p.test.Range, `add command "`+o.Name+`" { exit_code = 0 }`,
@@ -217,6 +210,26 @@ func (p *runner) Command(o effect.Header, c *effect.Command, files sim.Files) si
 	act.Exit.StdoutFile = string(o.Stage) + ".stdout"
 	act.Exit.AppendLog(r.exit.Stdout.Text, r.exit.Stderr.Text)
 	return act
+}
+
+func (p *runner) observeCommand(o effect.Header, c *effect.Command) {
+	env := map[string]string{}
+	for name, value := range c.Env {
+		env[name] = p.reveal.Replace(value)
+	}
+	p.observe(o.Stage, o.Name, propCommand, valueOf(c.Argv))
+	p.observe(o.Stage, o.Name, propStdin, valueOf(p.reveal.Replace(c.Stdin)))
+	p.observe(o.Stage, o.Name, propEnv, valueOf(env))
+}
+
+// Service is ready at once, unless the test scripts it as a command.
+func (p *runner) Service(o effect.Header, s *effect.Service, files sim.Files) sim.Act {
+	c := &effect.Command{Argv: s.Argv, Env: s.Env}
+	if find(p.test.commands, o.Stage, o.Name, 1) == nil {
+		p.observeCommand(o, c)
+		return sim.Act{}
+	}
+	return p.Command(o, c, files)
 }
 
 // Save writes the file. A test may script it as a command that is given the path and the text,

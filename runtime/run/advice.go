@@ -90,6 +90,8 @@ var advice = []Advice{
 		"Narrow the review's `covers` and use `--replan`, or pick a backend that can read files by `--model`."},
 	{CommandFailed, Failed, "A command could not start, or an `exec` exited with a status other than 0.",
 		"Fix the cause and resume to run it again."},
+	{ServiceFailed, Failed, "A `service` could not start, was not ready in time, or ended while a stage needed it.",
+		"Read its log, fix the cause, and resume to start it again."},
 	{BarrierTimeout, Failed, "A `barrier` did not see its files, or its command succeed, in time.",
 		"Resume to wait again."},
 	{GateFailed, Failed, "A `gate`'s `require` was false.",

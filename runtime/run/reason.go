@@ -44,6 +44,7 @@ const (
 	SameFamilyQE         Reason = "same-family-qe"
 	SubjectTooLarge      Reason = "subject-too-large"
 	CommandFailed        Reason = "command-failed"
+	ServiceFailed        Reason = "service-failed"
 	BarrierTimeout       Reason = "barrier-timeout"
 	GateFailed           Reason = "gate-failed"
 	NotConverged         Reason = "not-converged"

@@ -34,6 +34,8 @@ const (
 const (
 	SkippedHooks  WarningKind = "skipped-hooks"  // the commit hooks that an apply did not run
 	DiscardedWork WarningKind = "discarded-work" // a person's, by a stage whose failure the plan may allow
+	Cleanup       WarningKind = "cleanup"        // a `finally` failed after its block had, or ran before a resume
+	NotifyFailed  WarningKind = "notify-failed"  // a `notify` command did not succeed
 	DeniedTools   WarningKind = "denied-tools"   // the uses of tools that were refused
 	BackendNotice WarningKind = "backend-notice" // such as that a setting was withheld
 	UnusedSteer   WarningKind = "unused-steer"   // the text of a steer that no call got
@@ -52,6 +54,8 @@ var warningFormats = map[WarningKind]string{
 	NoReceipt:        "no receipt was written, since %s",
 	Pushed:           "there was a push to %s while it ran",
 	SkippedHooks:     "the commit skipped these hooks: %s; set `hooks` to true to run them, or to false to skip them quietly",
+	Cleanup:          "%s",
+	NotifyFailed:     "%s",
 	DiscardedWork:    "%s",
 	UnusedSteer:      "no call was made that could take the steer %s",
 	RefusedHost:      "%s",

@@ -151,6 +151,7 @@ func (g *pollerGroup) start(ctx context.Context, activities *work.Worker, slots 
 		g.awaitPoller(ctx, g.queues().Commands(), requestTimeout),
 		g.poll(g.TaskQueue, worker.Options{DeadlockDetectionTimeout: time.Minute}, map[string]any{
 			flow.Merge: activities.Merge, flow.Publish: activities.Publish, flow.Adopt: activities.Adopt,
+			flow.Notify: activities.Notify,
 		}),
 	)
 }

@@ -163,6 +163,22 @@ var cases = map[string]func(*runningCase){
 		assert.Equal(c, "codex", r.Models["ask"])
 	},
 
+	"services": func(c *runningCase) {
+		out := c.TempDir()
+		req := c.request()
+		req.Settings.Inputs = map[string]json.RawMessage{"out": json.RawMessage(strconv.Quote(out))}
+		r := c.result(c.host.Start(c.Context(), req)).fails(run.ServiceFailed, "crash")
+		assert.Contains(c, r.Failure.Detail, "with exit status 3; its log ends:\nno database")
+		require.Len(c, r.Warnings, 1)
+		assert.Equal(c, `notify "log": sh ended with exit status 1: service-failed at crash`, r.Warnings[0].Detail)
+
+		require.NoError(c, os.WriteFile(filepath.Join(out, "fixed"), nil, 0o600))
+		c.resume(run.Changes{}).completes(`{"log": "serving hello\n"}`)
+		cleanups, err := os.ReadFile(filepath.Join(out, "cleanups"))
+		require.NoError(c, err)
+		assert.Equal(c, "down\ndown\n", string(cleanups))
+	},
+
 	"interrupt": func(c *runningCase) {
 		mark := filepath.Join(c.TempDir(), "begun")
 		req := c.request()
@@ -175,6 +191,7 @@ var cases = map[string]func(*runningCase){
 			}
 		}()
 		c.result(c.host.Start(ctx, req)).is(run.Interrupted)
+		assert.FileExists(c, mark+".down")
 		c.resume(run.Changes{}).pauses(run.OutcomeUnknown, "deploy")
 		c.resume(run.Changes{Accept: []ir.Pattern{"deploy"}}).completes(`{"left": "half\n"}`)
 	},

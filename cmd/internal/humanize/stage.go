@@ -44,6 +44,8 @@ func Outcome(s *run.Stage) string {
 		detail = Plural(s.Count, "round")
 	case kind.Of(s.Kind).Body == kind.PerItem:
 		detail = fmt.Sprintf("%d of %s", s.Count, Plural(s.Total, "item"))
+	case kind.Of(s.Kind).Background:
+		detail = "stopped"
 	case kind.Of(s.Kind).Polls && len(s.Files) > 0:
 		detail = "found " + ShortList(s.Files)
 	case len(s.Files) > 0:

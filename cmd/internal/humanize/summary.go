@@ -29,7 +29,11 @@ func Summary(r *run.Result, v *run.View) string {
 	}
 	lines := append([]string{head}, creditLines(v)...)
 	label := ""
-	for _, note := range append(EvidenceNotes(cmp.Or(r.Evidence, v.Evidence)), WarningNotes(v.Warnings)...) {
+	warnings := v.Warnings
+	if len(r.Warnings) > len(warnings) { // those of `notify` come after the last record
+		warnings = r.Warnings
+	}
+	for _, note := range append(EvidenceNotes(cmp.Or(r.Evidence, v.Evidence)), WarningNotes(warnings)...) {
 		if note.Label == label {
 			note.Label = ""
 		} else {

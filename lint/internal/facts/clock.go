@@ -8,6 +8,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/limits"
 	"dzplan/lint/internal/logic"
 )
 
@@ -23,9 +24,10 @@ func (s *Scope) Seconds(e *ir.Expr) (float64, bool) {
 
 // A Clock bounds the time that stages spend in calls, commands and barriers.
 type Clock struct {
-	r       *Reasoner
-	timeout float64 // of a call or command that sets none
-	queued  bool    // the run may hold back stages that could run together
+	r        *Reasoner
+	timeout  float64 // of a call or command that sets none
+	services []*Node
+	queued   bool // the run may hold back stages that could run together
 }
 
 // Clock returns a clock for a default timeout.
@@ -36,6 +38,9 @@ func (r *Reasoner) Clock(timeout time.Duration) Clock {
 	}
 	for _, n := range r.graph.Nodes {
 		c.queued = c.queued || n.paths(n.WritesAttr()).Unknown || n.paths(kind.AttrCovers).Unknown
+		if n.Traits.Background {
+			c.services = append(c.services, n)
+		}
 	}
 	return c
 }
@@ -48,7 +53,7 @@ func (c Clock) Block(s *Scope) float64 {
 		if c.queued {
 			ends[i] = longest
 		}
-		for _, need := range s.layout.needs[i] {
+		for _, need := range s.layout.earlier[i] {
 			ends[i] = max(ends[i], ends[need])
 		}
 		ends[i] += c.Stage(n)
@@ -62,6 +67,33 @@ func (c Clock) Stage(n *Node) float64 {
 	if c.r.Reach(n) == logic.False {
 		return 0
 	}
+	seconds := c.ownTime(n)
+	if n.Bodies != nil || n.Traits.Asserts && len(n.Stage.Uses) == 0 {
+		return seconds
+	}
+	for _, service := range c.services {
+		if service.MayRunDuring(n) { // it may have to start again
+			seconds += c.ownTime(service)
+		}
+	}
+	return seconds
+}
+
+// cleanupTime returns how long the `finally` stages in a container can take after its time is up.
+func (c Clock) cleanupTime(n *Node) float64 {
+	var seconds float64
+	for _, body := range n.Bodies {
+		for _, inner := range body.Nodes {
+			if inner.Traits.CleansUp {
+				seconds += c.ownTime(inner)
+			}
+			seconds += c.cleanupTime(inner)
+		}
+	}
+	return seconds
+}
+
+func (c Clock) ownTime(n *Node) float64 {
 	timeout, known := n.Scope.Seconds(n.Attrs[kind.AttrTimeout])
 	if !known {
 		timeout = math.Inf(1)
@@ -75,10 +107,13 @@ func (c Clock) Stage(n *Node) float64 {
 				timeout = min(timeout, limit)
 			}
 		}
-		return min(timeout, c.inside(n))
+		return min(timeout+c.cleanupTime(n), c.inside(n))
 	case kind.UpToTimeout:
 		if n.Attr(kind.AttrTimeout).IsNull() {
 			timeout = c.timeout
+			if n.Traits.Background {
+				timeout = min(timeout, limits.ReadyTimeout.Seconds())
+			}
 		}
 		if n.Traits.CallsModel || !n.Attr(kind.AttrAttempts).IsNull() {
 			return timeout * n.Limit(kind.AttrAttempts).Max

@@ -23,7 +23,12 @@ type layout struct {
 	locals     map[string]*ir.Binding
 	needs      [][]int
 	dependents [][]int
-	size       int // nodes, if every fanout inside is folded
+
+	// These give the order. They differ from the two above only for a `finally`, which
+	// follows every other stage but may assume only that those in its `after` have ended.
+	earlier, later [][]int
+
+	size int // nodes, if every fanout inside is folded
 }
 
 // Expand builds the Graph of a program: it inlines calls and unrolls fanouts.
@@ -51,20 +56,43 @@ func (g *Graph) layout(b *ir.Block) *layout {
 	l.locals = map[string]*ir.Binding{}
 	l.needs = make([][]int, len(b.Stages))
 	l.dependents = make([][]int, len(b.Stages))
+	l.earlier = make([][]int, len(b.Stages))
+	l.later = make([][]int, len(b.Stages))
 	for _, local := range b.Locals {
 		l.locals[local.Name] = local
 	}
 	for i, stage := range b.Stages {
-		for _, name := range stage.Needs {
-			if j, ok := l.stages[name]; ok { // only a cycle in a Partial program looks ahead
-				l.needs[i] = append(l.needs[i], j)
-				l.dependents[j] = append(l.dependents[j], i)
-			}
-		}
+		needs, earlier := predecessors(stage, b.Stages[:i])
+		l.link(i, needs, l.needs, l.dependents)
+		l.link(i, earlier, l.earlier, l.later)
 		l.stages[stage.Name] = i
 		l.size += 1 + g.layout(stage.Inner()).size
 	}
 	return l
+}
+
+// predecessors returns the names of the stages that one needs, and of those that it follows.
+func predecessors(stage *ir.Stage, before []*ir.Stage) (needs, earlier []string) {
+	if !kind.Of(stage.Kind).CleansUp {
+		return stage.Needs, stage.Needs
+	}
+	for _, ref := range stage.After {
+		needs = append(needs, ref.Name)
+	}
+	for _, other := range before {
+		earlier = append(earlier, other.Name)
+	}
+	return needs, earlier
+}
+
+// link adds the edges between stage i and the named stages, in both directions.
+func (l *layout) link(i int, names []string, back, forward [][]int) {
+	for _, name := range names {
+		if j, ok := l.stages[name]; ok { // it may be in an outer block or, in a Partial program, ahead
+			back[i] = append(back[i], j)
+			forward[j] = append(forward[j], i)
+		}
+	}
 }
 
 // fill creates the nodes of a scope. Unrolling may add up to spareNodes beyond the layout's

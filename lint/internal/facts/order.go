@@ -34,12 +34,12 @@ type ordering struct {
 // Before returns the stages that end before n starts, in the same round and
 // item, and the containers around n.
 func (n *Node) Before() Set {
-	return n.before.close(n, n.Scope.layout.needs, n.Scope.before, (*Node).Before)
+	return n.before.close(n, n.Scope.layout.earlier, n.Scope.before, (*Node).Before)
 }
 
 // After returns the stages that start after n has ended, in the same round and item.
 func (n *Node) After() Set {
-	return n.after.close(n, n.Scope.layout.dependents, n.Scope.after, (*Node).After)
+	return n.after.close(n, n.Scope.layout.later, n.Scope.after, (*Node).After)
 }
 
 // close computes the transitive closure in one direction from n: the nodes that precede (or
@@ -108,6 +108,12 @@ func (r *Reasoner) Concurrent(n *Node, among Set, within *Scope) iter.Seq2[*Node
 			}
 		}
 	}
+}
+
+// MayRunDuring reports whether n is a service that may still be running when a later stage of its block starts.
+func (n *Node) MayRunDuring(other *Node) bool {
+	return n.Traits.Background && n.After().Has(other) && n.Scope.Encloses(other.Scope) &&
+		(other.Scope != n.Scope || !other.Traits.CleansUp)
 }
 
 // repeatingContainer returns the outermost container around s that runs its body more than once on the

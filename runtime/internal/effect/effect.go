@@ -39,6 +39,9 @@ type Header struct {
 
 	// Sandbox, if set, confines the stage's own processes: not git, which dzplan runs for it.
 	Sandbox *ir.Sandbox `json:"sandbox,omitempty"`
+
+	// Services must run while the effect does. The host fills in their references: see [Order.FillIn].
+	Services []UsedService `json:"services,omitempty"`
 }
 
 // An Outcome is what came of an Order. Its texts are valid UTF-8 and hold no secret.
@@ -110,6 +113,8 @@ type Handler interface {
 	Steer(*Steer) (SteerResult, error)
 	Command(*Command) (CommandResult, error)
 	Save(*Save) (SaveResult, error)
+	Service(*Service) (ServiceResult, error)
+	StopService(*StopService) (ServiceResult, error)
 	Barrier(*Barrier) (BarrierResult, error)
 	Fork(*Fork) (ForkResult, error)
 	Capture(*Capture) (CaptureResult, error)
@@ -129,7 +134,7 @@ func all() []Effect {
 	return []Effect{
 		&Snapshot{}, &Compare{}, &Diff{}, &Resolve{}, &Lock{}, &Preflight{}, &Call{}, &Command{}, &Barrier{}, &Fork{},
 		&Capture{}, &Discard{}, &Apply{}, &Verify{}, &Restore{}, &Recall{}, &Teach{}, &Steer{},
-		&Save{},
+		&Save{}, &Service{}, &StopService{},
 	}
 }
 

@@ -29,7 +29,7 @@ func acceptable(in *history.Instance) bool {
 	case wouldRepeat(in), in.LostWork != nil:
 		return true
 	case in.Ended == nil:
-		return in.StartSeq > 0 && traits.RunsCommand && !traits.Polls
+		return in.StartSeq > 0 && traits.RunsCommand && !traits.Polls && !traits.Background
 	}
 	return in.Ended.State == history.Failed || in.Ended.State == history.No && traits.Judges
 }

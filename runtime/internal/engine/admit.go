@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"dzplan/compiler/ir"
@@ -17,6 +18,12 @@ func (t *task) await(next step) { t.engine.scheduler.add(t, next) }
 // advance lets a waiting task take its next step, if it still may.
 func (t *task) advance() *wait {
 	e := t.engine
+	if t.cleansUp() {
+		return t.advanceFinally()
+	}
+	if e.cleanup.unwinding {
+		return cmp.Or(t.wait, &wait{})
+	}
 	if halted := t.frame.halted(); halted != nil && t.underWay() && t.container == nil {
 		t.end(history.Ended{State: history.Failed, Failure: halted.container.halt, By: halted.addr})
 		return nil
@@ -71,7 +78,7 @@ func (t *task) admit(work step) {
 	t.await(func() *wait {
 		w := t.frame.workspace
 		switch {
-		case !w.restore() || !w.acquire(t):
+		case !w.restore(), !t.engine.cleanup.unwinding && !w.acquire(t): // the holders of claims have then stopped
 			return &wait{}
 		case w.broken != nil:
 			t.fail(w.broken)
@@ -87,9 +94,12 @@ func (t *task) admitAttempt(attempt step) {
 	t.admit(func() *wait { return t.beforeAttempt(attempt) })
 }
 
-// beforeAttempt does what precedes each attempt of a stage: its paths are
+// beforeAttempt does what precedes each attempt of a stage: its services start, its paths are
 // locked, the tree is observed, and its rules are checked on that tree.
 func (t *task) beforeAttempt(attempt step) *wait {
+	if w, ok := t.joinServices(); !ok {
+		return w
+	}
 	return t.onFreshTree(func() *wait {
 		if w, ok := t.guard(); !ok {
 			return w

@@ -57,6 +57,7 @@ func (t *task) bindArgs(args reflect.Value) error {
 	if v, ok := t.attrs[kind.AttrTimeout]; ok {
 		t.timeout = asDuration(v)
 	}
+	t.findServices()
 	t.key = t.digest(slices.Collect(maps.Keys(t.attrs))...)
 	return nil
 }
@@ -131,6 +132,9 @@ func (t *task) digest(names ...string) string {
 			text = fmt.Appendf(text, "%s,", ref.Name)
 		}
 		text = append(text, '\n')
+	}
+	for _, s := range t.namedServices(t.stage.Uses) {
+		text = fmt.Appendln(text, s.spec.Ref)
 	}
 	if t.stage.Type != nil {
 		encoded, _ := json.Marshal(t.stage.Type) // it was read from JSON, or will be stored so

@@ -23,6 +23,7 @@ func (e *Engine) begin(b Begin) {
 	e.programs = b.Programs
 	e.sharedCheckout = b.SharedCheckout
 	e.filesMayBeLost = b.FilesMayBeLost
+	e.cleanup.owed = e.history.CleanupOwed()
 	resumed := e.history.Begun()
 	if resumed {
 		e.history.Advance(e.now, max(0, b.Elapsed-e.history.Elapsed))
@@ -39,15 +40,23 @@ func (e *Engine) begin(b Begin) {
 	if !e.prepareRoot() {
 		return
 	}
-	enter := func() { e.root.enter(func(result frameResult) { e.result = &result }) }
+	if b.OnlyCleanUp {
+		e.interrupted = true
+		return
+	}
 	if resumed {
 		e.restoreUserWork(func() {
-			e.checkWork(b.Changes, func() { e.acceptEdits(b.Changes, enter) })
+			e.checkWork(b.Changes, func() {
+				e.redoUndone()
+				e.acceptEdits(b.Changes, e.enterRoot)
+			})
 		})
 		return
 	}
-	e.resolveAtStart(enter)
+	e.resolveAtStart(e.enterRoot)
 }
+
+func (e *Engine) enterRoot() { e.root.enter(func(result frameResult) { e.result = &result }) }
 
 // prepareRoot gets the plan's own frame ready. If it reports false, the run has failed.
 func (e *Engine) prepareRoot() bool {

@@ -81,13 +81,15 @@ func (e *Engine) enforceDeadlines() {
 }
 
 // cancellable reports whether the task's orders may be long, and can stop half way.
-func (t *task) cancellable() bool { return t.container == nil && !t.traits().AppliesPatches }
+func (t *task) cancellable() bool {
+	return t.container == nil && !t.traits().AppliesPatches && !t.cleansUp()
+}
 
 // outOfTime returns the wait of a task for which the run has no time, or nil.
 func (t *task) outOfTime() *wait {
 	elapsed := t.engine.history.Elapsed
 	limit := t.engine.deadlines.run
-	if elapsed < limit {
+	if elapsed < limit || t.cleansUp() {
 		return nil
 	}
 	return t.holdForBudget(run.LimitTime, fmt.Sprintf("%v of %v are spent", elapsed.Round(time.Second/10), limit))

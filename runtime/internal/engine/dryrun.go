@@ -35,7 +35,9 @@ func Preview(program *ir.Program, h *history.History, c run.Changes) *run.Previe
 		t := e.tasks[in.Address]
 		traits := kind.Of(in.Kind)
 		switch {
-		case !inPlan[in.Name] || traits.Body != kind.NoBody || traits.Asserts || in.Key == "":
+		case !inPlan[in.Name] || traits.Body != kind.NoBody || traits.Asserts || traits.Background || in.Key == "":
+		case in.Undone && (t == nil || !t.frame.closing):
+			preview.Again = append(preview.Again, in.Address)
 		case t != nil && t.ended != nil:
 			preview.Kept = append(preview.Kept, in.Address)
 		case t != nil && t.resumed && (traits.AsksPerson || in.UnusedReply() != nil): // it goes on
@@ -56,6 +58,7 @@ func (e *Engine) replayOnCopy() *Engine {
 	scratch.now = e.now
 	scratch.replayOnly = true
 	scratch.backends = e.backends
+	scratch.retrying = e.retrying
 	for _, in := range scratch.history.Order {
 		if call := in.OpenCall(); call != nil { // left by a kill
 			scratch.record(history.Fact{Stage: in.Address, Called: scratch.lostCall(call, "")})

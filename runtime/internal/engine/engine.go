@@ -31,6 +31,8 @@ type Engine struct {
 	scheduler scheduler
 	orders    orderBook
 	deadlines deadlines
+	services  serviceSet
+	cleanup   cleanupState
 	ledger    *budget.Ledger
 	index     *provenance.Index
 
@@ -79,6 +81,7 @@ func New(program *ir.Program, h *history.History) *Engine {
 		program:    program,
 		history:    h,
 		index:      provenance.Of(h),
+		services:   serviceSet{byRef: map[effect.ServiceRef]*service{}},
 		finalOrder: -1,
 		trusting:   map[ir.Address]bool{},
 		keeping:    map[ir.Address]bool{},
@@ -108,6 +111,7 @@ func (e *Engine) Step(now time.Time, events ...Event) Step {
 	if e.root != nil {
 		e.enforceDeadlines()
 		e.scheduler.runUntilBlocked()
+		e.stopServices(false)
 		e.conclude()
 	}
 	e.step.Orders, e.step.Cancel = e.orders.flush()
@@ -133,9 +137,11 @@ func (e *Engine) handle(event Event) {
 	case Interrupt:
 		e.interrupted = true
 		e.cause = cmp.Or(event.Cause, e.cause)
-		e.orders.cancel(func(*task) bool { return true })
+		e.cleanup.suspended = event.Suspend || e.cause != nil && e.cause.Reason != run.Signalled
+		e.orders.cancel(func(t *task) bool { return e.cleanup.suspended || !t.cleansUp() })
 	case Drain:
 		e.draining = true
+		e.cleanup.suspended = e.cleanup.suspended || !e.interrupted
 	case Tick:
 	}
 }
@@ -168,10 +174,10 @@ func (e *Engine) conclude() {
 		t.announce()
 		expecting = expecting || w.sleeps || e.attended && w.hold.Reason == run.PlanPause
 	}
-	over := e.result != nil || e.interrupted || e.draining || !e.working && !expecting
+	over := e.result != nil || e.interrupted || e.draining || e.cleanup.unwinding || !e.working && !expecting
 	switch {
 	case e.orders.busy() || !over:
-	case !e.observedAtEnd():
+	case e.windDown(), !e.observedAtEnd():
 		e.working = true
 	case e.result != nil:
 		e.closeFinished()

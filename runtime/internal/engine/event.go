@@ -58,6 +58,9 @@ type Begin struct {
 	// Ref is what a shared checkout has checked out now, if that is known.
 	Ref string
 
+	// OnlyCleanUp means that nothing is to run but the `finally` stages of the blocks that are open.
+	OnlyCleanUp bool
+
 	// Attended means that the host will put questions to a person, so the engine
 	// waits for an Answer where it would otherwise end as paused.
 	Attended bool
@@ -92,8 +95,12 @@ type Leave struct{}
 // Tick says that the time asked for in Step.Wake has come.
 type Tick struct{}
 
-// Interrupt cancels everything, so that the invocation ends as interrupted.
+// Interrupt cancels everything, so that the invocation ends as interrupted. The
+// `finally` stages still run, unless the Cause is a failure of the host.
 type Interrupt struct {
+	// Suspend leaves the `finally` stages too, because the host cannot run them or will resume the run itself.
+	Suspend bool
+
 	Cause *run.Failure // if set, it becomes the result's Failure
 }
 

@@ -18,6 +18,9 @@ func (t *task) field(name string) (cty.Value, error) {
 	if t.container != nil && len(t.container.frames) > 0 && kind.IsReadableInBody(kind.Lookup(t.stage.Kind).Field(name)) {
 		return implementations[t.stage.Kind].fields[name](t)
 	}
+	if t.ended == nil && t.frame.readsUnreached && (name == kind.FieldOK || name == kind.FieldSkipped) {
+		return cty.BoolVal(name == kind.FieldSkipped), nil
+	}
 	if t.ended == nil {
 		return null, fmt.Errorf("%s was not reached, so it has no `%s`: %w", t.addr, name, ir.ErrMissing)
 	}

@@ -37,6 +37,12 @@ type frame struct {
 	round  int
 	locals map[string]evaluated
 
+	services       []*service
+	finallies      []*task // that have yet to open
+	wasLeftOpen    bool    // by an invocation that could not run them
+	closing        bool    // only those and the stopping of services are left
+	readsUnreached bool    // one of them is opening, and sees a stage that was not reached as skipped
+
 	tasks  map[string]*task
 	active int // tasks that are due to open, or have opened and not ended
 	frameResult
@@ -61,12 +67,20 @@ func (f *frame) enter(then func(frameResult)) {
 		t := f.newTask(s)
 		f.tasks[s.Name] = t
 		f.engine.tasks[t.addr] = t
+		if t.cleansUp() {
+			f.finallies = append(f.finallies, t)
+			continue
+		}
 		for _, name := range s.Needs {
 			f.tasks[name].dependents = append(f.tasks[name].dependents, t)
 		}
 		if t.needs == 0 {
 			f.schedule(t)
 		}
+	}
+	if f.finallies != nil {
+		f.wasLeftOpen = f.engine.cleanup.owed && (f.owner == nil || f.lastStart() > 0)
+		f.engine.cleanup.frames = append(f.engine.cleanup.frames, f)
 	}
 	f.endIfIdle()
 }
@@ -91,7 +105,9 @@ func (f *frame) schedule(t *task) {
 // taskEnded takes in a task's result, and schedules the tasks that waited for it.
 func (f *frame) taskEnded(t *task) {
 	f.depSeq = max(f.depSeq, t.depSeq)
+	t.warnIfMasked()
 	switch ended := t.ended; {
+	case f.engine.cleanup.unwinding && !f.closing: // the frame stays open for the resume
 	case ended.By != "" && ended.By != t.addr:
 		f.cutShort = true // it is the halted container that fails
 	case ended.State == history.Failed && !t.stage.Flag(kind.AttrAllowFailure):
@@ -116,6 +132,7 @@ func (f *frame) taskEnded(t *task) {
 func (f *frame) remove(t *task) {
 	f.workspace.release(t)
 	t.releaseLease()
+	t.leaveServices()
 	t.unlock()
 	t.releaseTurn()
 	f.active--
@@ -127,7 +144,7 @@ func (f *frame) endIfIdle() {
 		return
 	}
 	f.engine.scheduler.enqueue(func() {
-		if !f.runUnreachedGates() {
+		if !f.runUnreachedGates() && !f.cleanUp() {
 			f.then(f.frameResult)
 		}
 	})

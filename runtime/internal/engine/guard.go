@@ -27,13 +27,16 @@ type breach struct {
 
 // guard reports whether the task's rules hold. If they do not, it has failed
 // the task, or else returns the wait that holds it.
-func (t *task) guard() (*wait, bool) {
+func (t *task) guard() (*wait, bool) { return t.guardFor(t) }
+
+// guardFor is guard for the rules of a subject, which is the task or a service that it starts.
+func (t *task) guardFor(subject *task) (*wait, bool) {
 	var stale []breach
-	for _, r := range t.guardedBy() {
-		if !slices.Contains(t.rulesOfSecretSources(), r) && !r.selects(r.Subject, t) {
+	for _, r := range subject.guardedBy() {
+		if !slices.Contains(subject.rulesOfSecretSources(), r) && !r.selects(r.Subject, subject) {
 			continue
 		}
-		for _, b := range r.namedBreaches(t) {
+		for _, b := range r.namedBreaches(subject) {
 			if !b.stale {
 				t.fail(&run.Failure{Reason: run.InvariantBroken, Detail: b.detail})
 				return nil, false
@@ -44,7 +47,7 @@ func (t *task) guard() (*wait, bool) {
 	if stale == nil {
 		return nil, true
 	}
-	return t.holdUntilResumed(t.staleHold(append(stale, t.staleForLaterStages()...))), false
+	return t.holdUntilResumed(t.staleHold(subject.before.tree, append(stale, subject.staleForLaterStages()...))), false
 }
 
 // staleForLaterStages returns what the rules of the stages still to come will
@@ -64,14 +67,14 @@ func (r *rule) isStillToCome(s ir.Selector) bool {
 	return !r.top.eachStage(func(t *task) bool { return t.ended != nil || !r.maySelect(s, t) })
 }
 
-func (t *task) staleHold(stale []breach) *run.Hold {
+func (t *task) staleHold(tree effect.Tree, stale []breach) *run.Hold {
 	hold := t.hold(run.StaleEvidence, "")
 	var details []string
 	for _, b := range stale {
 		details = append(details, b.detail)
 		hold.Redo = append(hold.Redo, b.redo...)
 		for _, path := range b.paths {
-			if t.engine.provenance().IsAcceptable(t.before.tree, path) {
+			if t.engine.provenance().IsAcceptable(tree, path) {
 				hold.Edits = append(hold.Edits, string(path))
 			}
 		}

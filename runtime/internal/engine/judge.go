@@ -33,6 +33,18 @@ func pathsInCommand(command []string, dir string) []effect.FileName {
 	return slices.Compact(files)
 }
 
+// ChangedFileOf returns a file of the project that a command names and that the run
+// has changed, or "". A stage could otherwise write a program that runs unconfined.
+func ChangedFileOf(h *history.History, command []string) effect.FileName {
+	index := provenance.Of(h)
+	for _, file := range pathsInCommand(command, "") {
+		if len(index.UntrustedChanges("", index.Latest(""), []effect.FileName{file})) > 0 || index.MayHaveChangedUnseen(file) {
+			return file
+		}
+	}
+	return ""
+}
+
 // reviewerFiles returns the paths of a review's MCP servers, and those of its skills that have changed.
 func (c *caller) reviewerFiles() []effect.FileName {
 	t := c.task

@@ -22,6 +22,9 @@ func (t *task) awaitLock() bool {
 	if !t.engine.sharedCheckout || t.lock == locked || len(t.claim.writes)+len(t.claim.guarded) == 0 {
 		return false
 	}
+	if t.engine.interrupted || t.engine.cleanup.unwinding {
+		return false // a `finally` would wait for the stopped stages, which keep their locks
+	}
 	// One set's exclusions say nothing of another's paths.
 	reads := slices.Concat(t.claim.guarded...)
 	if len(t.claim.guarded) > 1 {

@@ -46,6 +46,7 @@ func (c *workCheck) observe() {
 func (e *Engine) stopAfter(status effect.Status) {
 	e.interrupted = true
 	e.cause = cmp.Or(status.Failure, e.cause)
+	e.cleanup.suspended = e.cleanup.suspended || status.Failure != nil
 }
 
 func (c *workCheck) verify() {

@@ -115,7 +115,10 @@ func (c *caller) next() *wait {
 		return w
 	}
 	call, w := c.plan()
-	if call == nil || t.awaitLock() {
+	if call == nil {
+		return w
+	}
+	if w, ok := t.joinServices(); !ok || t.awaitLock() {
 		return w
 	}
 	// It keeps its place among the calls in flight while the tree is observed.

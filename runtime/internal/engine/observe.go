@@ -38,7 +38,7 @@ func (t *task) observe(w *workspaceState, then func(observation), otherwise func
 		e.record(history.Fact{Observed: &history.Observed{Workspace: w.addr, Tree: r.Tree}})
 		seen := observation{tree: r.Tree, seq: seq, step: e.steps}
 		pairs := e.provenance().ToCompare()
-		if len(pairs) == 0 || e.interrupted {
+		if len(pairs) == 0 || e.interrupted && !t.cleansUp() {
 			then(seen)
 			return
 		}

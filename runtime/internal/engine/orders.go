@@ -78,7 +78,11 @@ func order[R any](t *task, e effect.Yielding[R], then func(effect.Status, R)) {
 }
 
 func orderIn[R any](w *workspaceState, t *task, e effect.Yielding[R], then func(effect.Status, R)) {
-	t.engine.orders.add(t, effect.Order{Header: t.header(w), Effect: e}, func(out effect.Outcome) {
+	header := t.header(w)
+	if effect.TakesServices(e) {
+		header.Services = t.usedServices()
+	}
+	t.engine.orders.add(t, effect.Order{Header: header, Effect: e}, func(out effect.Outcome) {
 		then(out.Status, effect.ResultOf(e, out))
 	})
 }

@@ -128,7 +128,7 @@ func (t *task) producers() []ir.Address {
 func (t *task) canGiveAnotherResult() bool {
 	traits := t.traits()
 	ran := t.ended != nil && t.ended.State != history.Skipped
-	return ran && !traits.Asserts && !traits.AppliesPatches
+	return ran && !traits.Asserts && !traits.AppliesPatches && !traits.Background && !traits.CleansUp
 }
 
 // firstWorkIn returns the stages of a round that ran, and that needed none of the others that did.

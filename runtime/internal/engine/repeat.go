@@ -95,7 +95,7 @@ func (e *Engine) notRepeated() []ir.Address {
 	unrepeatable := map[string]bool{}
 	e.root.eachStage(func(t *task) bool {
 		traits := t.traits()
-		unrepeatable[t.name] = traits.AppliesPatches || traits.RunsCommand && !traits.Polls && !t.stage.Flag(kind.AttrIdempotent)
+		unrepeatable[t.name] = traits.AppliesPatches || (traits.Acts() || traits.Checks()) && !t.stage.Flag(kind.AttrIdempotent)
 		return true
 	})
 	var stages []ir.Address
@@ -122,7 +122,7 @@ func (e *Engine) workedAgainSince(seq history.Seq) bool {
 			continue
 		}
 		traits := kind.Of(f.Started.Kind)
-		works := traits.Authors() || traits.AppliesPatches || traits.CarriesAuthors() && !traits.Judges && !traits.Polls
+		works := traits.Authors() || traits.AppliesPatches || traits.Acts() || traits.SavesText
 		if t := e.tasks[f.Stage]; works && t != nil && t.ended != nil {
 			return true
 		}

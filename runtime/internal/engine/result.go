@@ -116,7 +116,7 @@ func (e *Engine) close(r run.Result, failedStages []ir.Address) {
 	for name, used := range routes {
 		r.Models[name] = strings.Join(slices.Sorted(maps.Keys(used)), ",")
 	}
-	e.record(history.Fact{Closed: &history.Closed{Result: r, FailedStages: failedStages}})
+	e.record(history.Fact{Closed: &history.Closed{Result: r, FailedStages: failedStages, CleanupOwed: e.owesCleanup()}})
 	e.closed = true
 	e.step.Result = &r
 	e.step.Wake = time.Time{}

@@ -121,7 +121,7 @@ func (t *task) provesFresh() bool {
 
 // notePassed tells the rules about a task that has ended. Verdicts are the business of package provenance.
 func (t *task) notePassed() {
-	if t.ended.State != history.OK || t.ended.TimedOut || t.traits().Judges {
+	if t.ended.State != history.OK || t.ended.TimedOut || t.traits().Judges || t.traits().Background {
 		return
 	}
 	for _, r := range t.frame.rules {

@@ -24,6 +24,7 @@ func (c *command) findSecretSources() {
 	for _, source := range e.sensitive {
 		if source.task.ended != nil && source.task.underWay() && given.UsesSecret(e.history.Opened.Salt, source.secretName()) {
 			t.secretSources = append(t.secretSources, source)
+			t.addServices(source.task.uses) // it may run again with this task
 		}
 	}
 	if c.sensitive {

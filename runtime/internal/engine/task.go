@@ -49,6 +49,10 @@ type task struct {
 
 	session sessionKey // that it continues, if any
 
+	service *service   // that it defines, if any
+	uses    []*service // in order of definition
+	joining *service   // the one of those that it last started, or found up to date
+
 	heeded     bool // the plan has acted on its no
 	stoppedRun bool // a gate stopped the run on its no
 
@@ -137,7 +141,7 @@ func (t *task) replay() bool {
 	if in.Ended.By != "" && t.frame.halted() == nil {
 		return false // the container that cut it off is no longer halted
 	}
-	t.finish(in.Ended, in.EndSeq)
+	t.finish(in.Ended, t.endSeq())
 	return true
 }
 
@@ -156,6 +160,7 @@ func (t *task) startWith(s history.Started) {
 	s.Name = t.name
 	s.Workspace = t.frame.workspace.addr
 	s.Key = t.key
+	s.Undoes = t.undoes()
 	s.Before = t.before.tree
 	s.BeforeSeq = t.before.seq
 	if t.lineage != t.addr {
@@ -192,7 +197,7 @@ func (t *task) end(ended history.Ended) {
 		}
 	default:
 		t.record(history.Fact{Ended: &ended})
-		t.depSeq = in.EndSeq
+		t.depSeq = t.endSeq()
 	}
 	t.finish(&ended, t.depSeq)
 }
@@ -224,7 +229,10 @@ func (t *task) finish(ended *history.Ended, at history.Seq) {
 		return
 	}
 	t.ended = ended
-	t.depSeq = max(t.depSeq, at, t.instance().RedoSeq)
+	t.depSeq = max(t.depSeq, at)
+	if in := t.instance(); in != nil { // a service has none until it starts
+		t.depSeq = max(t.depSeq, in.RedoSeq)
+	}
 	t.engine.finished = append(t.engine.finished, t)
 	t.engine.anyRefusal = t.engine.anyRefusal || ended.State == history.No || ended.State == history.Failed
 	if in := t.instance(); ended.Route != "" && len(in.Calls) > 0 {

@@ -308,6 +308,9 @@ func (t *task) authorsOfField(field string) policy.Authors {
 		if t.ended.Exit != nil {
 			authors = index.AuthorsOfOutput(t.addr)
 		}
+		if t.service != nil {
+			authors = t.service.authors.With(index.AuthorsOfTree(t.frame.workspace.addr))
+		}
 	case policy.Lessons:
 		for _, lesson := range t.ended.Lessons {
 			authors = authors.With(policy.WrittenBy(lesson.Authors...))

@@ -118,6 +118,9 @@ type Instance struct {
 	// Unchecked is the tree since which an agent's changes have not been cleared.
 	Unchecked effect.Tree
 
+	Undone    bool // a `finally` has reversed it since it last started
+	KeepsFrom Seq  // see Forgot
+
 	NamedByRedo bool // a redo has named it, and not only a container of it
 
 	// LostWork is its last result, also once forgotten, if that lost a person's work
@@ -158,6 +161,9 @@ func (h *History) Status() run.Status {
 	}
 	return h.Closed.Result.Status
 }
+
+// CleanupOwed reports whether the last invocation may have ended before its `finally` stages did.
+func (h *History) CleanupOwed() bool { return h.Begun() && (h.Closed == nil || h.Closed.CleanupOwed) }
 
 // Clone returns a history of the same facts, all as of the present time.
 func (h *History) Clone() *History {
@@ -379,6 +385,15 @@ func (h *History) instance(addr ir.Address) *Instance {
 }
 
 func (h *History) start(in *Instance, s *Started) {
+	for _, addr := range s.Undoes {
+		undone := h.instance(addr)
+		undone.Undone = true
+		undone.Done = nil // its effect is gone, so repeating it needs no permission
+	}
+	if s.Key != in.Key {
+		in.KeepsFrom = 0
+	}
+	in.Undone = false
 	in.Started = *s
 	in.Lineage = cmp.Or(s.Lineage, in.Address)
 	in.StartSeq = h.Seq
@@ -437,6 +452,12 @@ func (h *History) forget(in *Instance, f *Forgot) {
 	if f.Redo {
 		in.RedoSeq = h.Seq
 		in.Forked = nil
+	}
+	if f.Redo || f.Undone {
+		in.KeepsFrom = f.KeepsFrom
+	}
+	if f.Undone {
+		in.Undone = false
 	}
 	if f.Redo && !f.Inside {
 		in.Done = nil

@@ -121,6 +121,9 @@ type Closed struct {
 	// FailedStages are the instances whose failure became the run's. They, unlike
 	// failures that the plan tolerated, start afresh on resume.
 	FailedStages []ir.Address `json:"culprits,omitempty"`
+
+	// CleanupOwed says that the run was killed or interrupted, and a `finally` may still have to run.
+	CleanupOwed bool `json:"cleanup_owed,omitempty"`
 }
 
 // WorkMissing reports whether the invocation paused for missing work, and so ran nothing.
@@ -182,6 +185,8 @@ type Started struct {
 	Before    effect.Tree `json:"before,omitempty"`     // if the tree was observed for it
 	BeforeSeq Seq         `json:"before_seq,omitempty"` // the last fact before that
 	Total     int         `json:"total,omitempty"`      // a fanout's items, a loop's most rounds
+
+	Undoes []ir.Address `json:"undoes,omitempty"` // of a `finally`
 }
 
 // Calling reserves a call.
@@ -283,6 +288,11 @@ type Forgot struct {
 	Inside    bool `json:"inside,omitempty"`    // the redo named only a container around it
 	Accepted  bool `json:"accepted,omitempty"`  // a person has accepted its undeclared files
 	Unreached bool `json:"unreached,omitempty"` // the run completed without coming to it again
+
+	// Undone is set if a `finally` has reversed it. What followed it then is kept if that
+	// started after the fact KeepsFrom, which is 0 if nothing followed.
+	Undone    bool `json:"undone,omitempty"`
+	KeepsFrom Seq  `json:"keeps_from,omitempty"`
 }
 
 // State is how an instance ended.

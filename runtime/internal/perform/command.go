@@ -136,6 +136,7 @@ func (h *handler) commandEnv(c *effect.Command) ([]string, error) {
 		env = proc.ToolEnv(h.cfg.Environ, c.PassEnv...)
 	}
 	env, err := h.trees.RedirectEnv(h.Workspace, env)
+	env = append(env, h.portVariable()...)
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		env = append(env, name+"="+h.secrets.reveal(c.Env[name]))
 	}

@@ -110,6 +110,7 @@ func storageFailed(err error) error {
 // A logFile redacts a stream into a file. It is safe for concurrent use.
 type logFile struct {
 	mu           sync.Mutex
+	secrets      redact.Set
 	filter       *redact.Writer
 	secondFilter *redact.Writer // for a secondStream
 	closed       bool
@@ -118,7 +119,7 @@ type logFile struct {
 }
 
 func newLog(path string, secrets redact.Set) *logFile {
-	l := &logFile{file: lazyFile{path: path}}
+	l := &logFile{secrets: secrets, file: lazyFile{path: path}}
 	l.filter = secrets.Writer(&l.file)
 	l.secondFilter = secrets.Writer(&l.file)
 	return l

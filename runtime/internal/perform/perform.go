@@ -70,6 +70,8 @@ type Performer struct {
 	secrets  *knownSecrets
 	toolEnv  []string
 	locks    pathLocks
+	services serviceTable
+	ports    workspacePorts
 
 	pushWatches sync.Map // a *pushWatch for each workspace
 	inboxes     inboxes
@@ -100,9 +102,11 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 	}
 	p := &Performer{
 		cfg: cfg, trees: trees, children: children,
-		secrets: secrets,
-		toolEnv: proc.ToolEnv(cfg.Environ),
-		locks:   pathLocks{held: map[ir.Address]*flock.Flock{}},
+		secrets:  secrets,
+		toolEnv:  proc.ToolEnv(cfg.Environ),
+		locks:    pathLocks{held: map[ir.Address]*flock.Flock{}},
+		services: serviceTable{running: map[ir.Address]*service{}},
+		ports:    workspacePorts{ports: map[ir.Address]int{}},
 	}
 	if err := p.collectKilledCalls(); err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -112,6 +116,8 @@ func New(ctx context.Context, cfg Config) (*Performer, error) {
 
 // Close releases what the run holds. Every Do must have returned.
 func (p *Performer) Close() error {
+	p.services.stopAll()
+	p.ports.releaseAll()
 	p.locks.freeAll()
 	return errors.Join(p.trees.Close(), p.children.Close())
 }
@@ -163,6 +169,8 @@ type handler struct {
 	effect.Header
 	ctx     context.Context
 	refused refusedHosts
+
+	servicePorts []int // of the services that the order uses
 }
 
 // Do carries out an order. If ctx ends first, it stops all that it started and
@@ -172,7 +180,11 @@ func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 	err := ctx.Err()
 	if err == nil {
 		h := &handler{Performer: p, Header: order.Header, ctx: p.children.Context(ctx)}
-		out.Result, err = effect.Dispatch(h, order.Effect)
+		if len(order.Services) > 0 {
+			out.Result, err = h.dispatchWithServices(order)
+		} else {
+			out.Result, err = effect.Dispatch(h, order.Effect)
+		}
 	}
 	if err == nil {
 		return out
@@ -183,7 +195,7 @@ func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 		return out
 	}
 	failure := asFailure(err)
-	out.Failure = &run.Failure{Reason: failure.Reason, Detail: p.sanitize(failure.Detail)}
+	out.Failure = &run.Failure{Reason: failure.Reason, Stage: failure.Stage, Detail: p.sanitize(failure.Detail)}
 	return out
 }
 

@@ -81,7 +81,7 @@ func (h *handler) sandboxSpec() (sandbox.Spec, error) {
 		return sandbox.Spec{}, facts.err
 	}
 	spec := sandbox.Spec{
-		Environ: h.cfg.Environ, Project: h.cfg.Root, Network: h.Sandbox.Network,
+		Environ: h.cfg.Environ, Project: h.cfg.Root, Network: h.Sandbox.Network, HostPorts: h.servicePorts,
 		Write: h.sandboxPaths(h.Sandbox.Write), Read: h.sandboxPaths(h.Sandbox.Read),
 		Hide:      slices.Concat(facts.states, snapshot.WorktreeParents(h.cfg.Root, h.cfg.Environ)),
 		Private:   []string{filepath.Join(h.cfg.Root, workdir.PrivateDir), h.cfg.RunDir},

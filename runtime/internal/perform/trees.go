@@ -45,6 +45,7 @@ func (h *handler) Capture(c *effect.Capture) (effect.CaptureResult, error) {
 }
 
 func (h *handler) Discard(*effect.Discard) (effect.DiscardResult, error) {
+	h.ports.release(h.Workspace)
 	return effect.DiscardResult{}, h.trees.Discard(h.ctx, h.Workspace)
 }
 

@@ -75,6 +75,9 @@ func (x *Index) changesByCheck(sp *span) []effect.FileChange {
 			if other.traits.Judges {
 				return false
 			}
+			if other.traits.Background { // what a service makes for a check is the check's, unless it declares it
+				return glob.Match(other.writes, string(f.Path))
+			}
 			return !known || slices.Contains(theirs, f.Path) || glob.Match(other.writes, string(f.Path))
 		})
 	}

@@ -216,11 +216,20 @@ func (x *Index) AuthorsOfOutput(addr ir.Address) policy.Authors {
 	if s == nil || s.span == nil {
 		return policy.Authors{}
 	}
+	return s.span.authors.With(x.authorsOfTree(s.workspace, s.span.ended))
+}
+
+// AuthorsOfTree returns the possible authors of what a program that runs in a workspace prints.
+func (x *Index) AuthorsOfTree(addr ir.Address) policy.Authors {
+	return x.authorsOfTree(x.workspace(addr), now)
+}
+
+func (x *Index) authorsOfTree(w *workspace, until history.Seq) policy.Authors {
 	inTree := x.inheritedAuthors()
-	for _, sp := range s.workspace.timeline(s.span.ended) {
+	for _, sp := range w.timeline(until) {
 		inTree = inTree.With(x.contribution(sp))
 	}
-	return s.span.authors.With(inTree.Indirect())
+	return inTree.Indirect()
 }
 
 // Given returns the recorded authors of what a command or apply was given.
@@ -293,6 +302,14 @@ func (x *Index) UntrustedChanges(addr ir.Address, tree effect.Tree, paths []effe
 		}
 	}
 	return changes
+}
+
+// MayHaveChangedUnseen reports whether a stage declared a path of the project and stopped before its change was looked at.
+func (x *Index) MayHaveChangedUnseen(path effect.FileName) bool {
+	return slices.ContainsFunc(x.workspace("").spans, func(sp *span) bool {
+		_, known := x.filesOf(sp)
+		return !known && glob.Match(sp.writes, string(path))
+	})
 }
 
 // Latest returns the last tree of a workspace that the history has seen and compared.

@@ -138,7 +138,10 @@ func (x *Index) WorkToVerify(kept func(ir.Address) bool) effect.Verify {
 // followed, as happened in the first release.
 func (x *Index) IsOnlyInWorktree(in *history.Instance) bool {
 	s := x.stages[in.Address]
-	if in.Workspace == "" || s == nil || s.span == nil || !s.span.traits.RunsCommand || s.span.traits.Polls {
+	if in.Workspace == "" || s == nil || s.span == nil {
+		return false
+	}
+	if traits := s.span.traits; !traits.RunsCommand || traits.Polls || traits.Background {
 		return false
 	}
 	w := s.workspace
@@ -181,7 +184,7 @@ func (x *Index) changedFiles(kept func(ir.Address) bool) []effect.WrittenFile {
 
 // editsOf returns the changes of a span that count as its stage's work.
 func (x *Index) editsOf(sp *span) []effect.FileChange {
-	if sp.traits.Polls || sp.traits.Reviews() {
+	if sp.traits.Polls || sp.traits.Reviews() || sp.traits.Background {
 		return nil
 	}
 	var changes []effect.FileChange

@@ -198,7 +198,8 @@ func (x *Index) undeclaredIn(sp *span) []effect.FileName {
 	return slices.DeleteFunc(undeclared, func(path effect.FileName) bool {
 		left, _ := x.leftAs(sp, path)
 		besideCommand := slices.ContainsFunc(others, func(other *span) bool {
-			return other.traits.RunsCommand && !x.leftByEarlierAttempt(sp, other, path)
+			// A service runs beside all of its users, which would then never be held to their `writes`.
+			return other.traits.RunsCommand && !other.traits.Background && !x.leftByEarlierAttempt(sp, other, path)
 		})
 		return x.edits[editID{path, left}].Named ||
 			besideCommand && slices.Contains(sp.measured.Added, path) && !x.rewroteFoundFile(sp, path) ||

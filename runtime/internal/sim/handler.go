@@ -64,7 +64,7 @@ var errInterrupted = errors.New("interrupted")
 // every test of the engine also shows that nothing is lost on the way.
 func (h *handler) do(sent effect.Order) effect.Outcome {
 	if h.SkipJSON {
-		result, err := effect.Dispatch(h, sent.Effect)
+		result, err := h.dispatch(sent)
 		return effect.Outcome{Status: h.status(err), Result: result}
 	}
 	var order effect.Order
@@ -72,7 +72,7 @@ func (h *handler) do(sent effect.Order) effect.Outcome {
 		return effect.Outcome{Status: h.status(err)}
 	}
 	h.Header = order.Header
-	result, err := effect.Dispatch(h, order.Effect)
+	result, err := h.dispatch(order)
 	received := sent.NewOutcome()
 	if err := throughJSON(effect.Outcome{Status: h.status(err), Result: result}, &received); err != nil {
 		return effect.Outcome{Status: h.status(err)}

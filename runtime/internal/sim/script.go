@@ -14,6 +14,7 @@ type Script interface {
 	Call(effect.Header, *effect.Call, Files) Act
 	Command(effect.Header, *effect.Command, Files) Act
 	Save(effect.Header, *effect.Save, Files) Act
+	Service(effect.Header, *effect.Service, Files) Act
 	Barrier(effect.Header, *effect.Barrier, Files) Act
 	Recall(effect.Header, *effect.Recall, Files) Act
 	Teach(effect.Header, *effect.Teach, Files) Act
@@ -35,6 +36,11 @@ func (a Actor) Command(h effect.Header, e *effect.Command, files Files) Act {
 // Save implements Script. It only writes the file.
 func (Actor) Save(_ effect.Header, e *effect.Save, _ Files) Act {
 	return Act{Writes: Files{e.Path: e.Text}}
+}
+
+// Service implements Script.
+func (a Actor) Service(h effect.Header, e *effect.Service, files Files) Act {
+	return a(effect.Order{Header: h, Effect: e}, files)
 }
 
 // Barrier implements Script.

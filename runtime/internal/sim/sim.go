@@ -55,6 +55,9 @@ type World struct {
 	workspaces map[ir.Address]Files
 	trees      map[effect.Tree]Files
 	texts      map[effect.Content]string
+
+	services      map[ir.Address]effect.ServiceValues // that are running
+	serviceStarts int
 }
 
 // ErrKilled is the end of an invocation that Watch stopped.
@@ -124,6 +127,7 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 	}
 
 	e := engine.New(program, h)
+	w.services = map[ir.Address]effect.ServiceValues{}
 	var running []*handler
 	defer func() {
 		w.sent = nil

@@ -300,6 +300,21 @@ func (s *simulation) Save(h effect.Header, save *effect.Save, before sim.Files) 
 	return s.play(a, a.oneIn(2), work, func() {})
 }
 
+// Service does all its work while it gets ready.
+func (s *simulation) Service(h effect.Header, service *effect.Service, before sim.Files) sim.Act {
+	command := &effect.Command{Argv: service.Argv, Env: service.Env, Stdin: strings.Join(service.Ready, " ")}
+	return s.Command(h, command, before)
+}
+
+// noteSnapshotForService takes a user's snapshot for the last one before a guarded service starts, as it may be.
+func (s *simulation) noteSnapshotForService(user *instance, workspace ir.Address) {
+	guardsService := func(rule string) bool { return strings.HasPrefix(rule, "every service") }
+	if slices.ContainsFunc(s.plan.rulesOf(s.plan.root), guardsService) {
+		stage := &oracle.Stage{Address: user.Address, Workspace: string(workspace), GuardedBy: []*oracle.Rule{{}}}
+		s.limits.snapshotTaken(&instance{stage, user.block})
+	}
+}
+
 // format rewrites a file, which keeps its authors.
 func (s *simulation) format(_ random, files sim.Files, w oracle.Write) {
 	w.Previous = files[w.Path]
@@ -353,6 +368,7 @@ func (s *simulation) beforeOrder(order effect.Order) {
 	case *effect.Snapshot:
 		if in := s.instanceAt(order.Stage); in != nil {
 			s.limits.snapshotTaken(in)
+			s.noteSnapshotForService(in, order.Workspace)
 		} else {
 			s.lastSeen = maps.Clone(s.world.Files(""))
 		}

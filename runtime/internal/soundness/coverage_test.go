@@ -41,6 +41,7 @@ var ungenerated = map[string]string{
 	"apply.hooks":    "the simulated host has no hooks",
 	"exec.attempts":  "an attempt is checked like a run after an interruption",
 	"exec.sensitive": "its output reaches no model",
+	"finally.output": "has the same authors as an exec's",
 	"carry":          "the simulated host has no ignored files",
 }
 

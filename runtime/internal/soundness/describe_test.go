@@ -119,6 +119,9 @@ func (p *plan) describe(at *place, values runTimeValues) *oracle.Stage {
 		Address: at.address[1:], Lineage: at.lineage,
 		Writes: at.globs("writes", values), Covers: at.globs("covers", values),
 	}
+	if at.kind == "save" {
+		s.Writes = oracle.Globs{strings.Trim(at.attrs["path"], `"`)}
+	}
 	for _, selector := range []string{at.kind, at.kind + "[tag=key]"} {
 		if at.matches(selector, nil) {
 			s.Matches = append(s.Matches, selector)

@@ -60,6 +60,7 @@ func generate(seed uint64) *block {
 		s.addDelivery()
 	}
 	g.add(root, "output").attrs["value"] = s.verdicts()
+	g.addLifetimes(seed, root)
 	return root
 }
 

@@ -49,6 +49,8 @@ var mutants = []mutant{
 		"if j.result.Waiver != nil && (", "if j.result.Waiver != nil && (OFF || "},
 	{"a call is not guarded", "engine/model.go",
 		"if w, ok := t.guard(); !ok {", "if OFF {\n} else if w, ok := t.guard(); !ok {"},
+	{"a service is not guarded", "engine/uses.go",
+		"w, ok := t.guardFor(s.task)", "w, ok := (*wait)(nil), true\nif !OFF { w, ok = t.guardFor(s.task) }"},
 	{"a gate is not guarded", "engine/kind_gate.go",
 		"if passedBefore ||", "if OFF || passedBefore ||"},
 	{"no verdict is void", "provenance/verdicts.go",

@@ -326,7 +326,7 @@ func (s *simulation) watch(step engine.Step) bool {
 
 func (s *simulation) startsGuardedStage(order effect.Order) bool {
 	switch order.Effect.(type) {
-	case *effect.Call, *effect.Command, *effect.Apply:
+	case *effect.Call, *effect.Command, *effect.Apply, *effect.Save, *effect.Service:
 		return len(s.instanceAt(order.Stage).GuardedBy) > 0
 	}
 	return false

@@ -55,6 +55,8 @@ func (inv *invocation) handlingOf(o effect.Order) handling {
 			delete(inv.Workspaces, o.Workspace)
 			return &effect.DiscardResult{}
 		}
+	case *effect.Service, *effect.StopService: // each job starts the services that it uses, on its own worker
+		h.immediate = func() effect.Result { return &effect.ServiceResult{} }
 	case *effect.Apply:
 		h.run = inv.onWorkerSerially // each commit must follow the last
 	case *effect.Barrier:

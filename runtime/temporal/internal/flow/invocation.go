@@ -46,6 +46,7 @@ type invocation struct {
 	backlog     bool // the queued orders are left to the next execution
 	diverged    bool // the engine cannot go on from the recorded steps
 	interrupted bool
+	cancelled   bool         // by a client, so the `finally` stages are to run
 	hostErr     *run.Failure // a failure of the remote or of a worker's disk
 }
 
@@ -95,6 +96,7 @@ func (inv *invocation) run(outer workflow.Context, req Request) *run.Result {
 	for {
 		if mustStop() {
 			inv.draining = inv.draining || historyFull(ctx)
+			inv.cancelled = outer.Err() != nil
 			inv.interrupt()
 		}
 		step, cost := inv.replayer.next(ctx, inv.events)
@@ -163,13 +165,17 @@ func (inv *invocation) done(id effect.ID, out effect.Outcome) {
 func (inv *invocation) interrupt() {
 	if !inv.interrupted {
 		inv.interrupted = true
-		inv.events = append(inv.events, engine.Interrupt{})
+		inv.events = append(inv.events, engine.Interrupt{Suspend: !inv.cancelled})
 	}
 }
 
 // abort interrupts the run because of an error that no stage caused.
 func (inv *invocation) abort(err error) {
 	inv.hostErr = cmp.Or(inv.hostErr, storageFailure(err))
+	if inv.cancelled { // its `finally` stages can no longer run
+		inv.cancelled = false
+		inv.interrupted = false
+	}
 	inv.interrupt()
 }
 
@@ -204,7 +210,7 @@ func (inv *invocation) dispatch(ctx workflow.Context, step step) {
 	if inv.draining && len(inv.queued)+len(inv.running) > maxRunning {
 		inv.backlog = true
 	}
-	for !inv.backlog && len(inv.queued) > 0 && len(inv.running) < maxRunning {
+	for (!inv.backlog || inv.cancelled) && len(inv.queued) > 0 && len(inv.running) < maxRunning {
 		inv.launch(ctx, inv.queued[0])
 		inv.queued = inv.queued[1:]
 	}
@@ -254,6 +260,9 @@ func (inv *invocation) close(ctx, outer workflow.Context, step step) {
 		result.Status = run.Interrupted
 		result.Failure = inv.hostErr
 		result.Outputs = nil
+	}
+	if !inv.continuesAsNew(outer, result) {
+		inv.notify(ctx, result)
 	}
 	inv.Records = append(inv.Records, *step.Record)
 }

@@ -131,6 +131,11 @@ func (s *slot) prepare(ctx context.Context, job flow.Job) (order effect.Order, e
 			return order, err
 		}
 	}
+	for _, service := range job.Order.Services {
+		if err := s.requireSecrets(job.Salt, &effect.Command{Env: service.Env}); err != nil {
+			return order, err
+		}
+	}
 	if err := s.requireSecrets(job.Salt, job.Order.Effect); err != nil {
 		return order, err
 	}

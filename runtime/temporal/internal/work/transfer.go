@@ -35,7 +35,12 @@ func (s *slot) localize(ctx context.Context, job flow.Job) (order effect.Order, 
 	}
 	order = job.Order
 	order.Workspace = ""
-	order.Effect.ReplaceText(func(text string) string { return refs.ReplaceAllStringFunc(text, download) })
+	replace := func(text string) string { return refs.ReplaceAllStringFunc(text, download) }
+	order.Effect.ReplaceText(replace)
+	for i := range order.Services {
+		order.Services[i].Workspace = ""
+		order.Services[i].ReplaceText(replace)
+	}
 	return order, err
 }
 
@@ -50,7 +55,11 @@ func (s *slot) upload(hb *heartbeat, job flow.Job, report *flow.Report) error {
 	}
 
 	s.checkout.SetTree("") // unknown, should the snapshot fail
-	after, err := s.treeAfter(ctx, result)
+	lastLook := result
+	if len(job.Order.Services) > 0 {
+		lastLook = nil // a service may have changed files as it stopped
+	}
+	after, err := s.treeAfter(ctx, lastLook)
 	if err != nil {
 		return err
 	}

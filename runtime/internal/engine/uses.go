@@ -1,0 +1,194 @@
+package engine
+
+// A stage uses the services that it or a container around it names, those whose
+// placeholders are in its attributes, and those that these use in turn. Before
+// each attempt it joins them one by one, and starts any that is not running.
+
+import (
+	"slices"
+
+	"dzplan/compiler/ir"
+	"dzplan/internal/glob"
+	"dzplan/internal/values"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/run"
+)
+
+// findServices sets the services of a task whose attributes have been evaluated.
+func (t *task) findServices() {
+	known := t.engine.services.byRef
+	if len(known) == 0 || t.cleansUp() {
+		return
+	}
+	found := t.namedServices(slices.Concat(t.stage.Uses, t.stage.After))
+	if owner := t.frame.owner; owner != nil {
+		found = append(found, owner.uses...)
+	}
+	if t.container == nil { // a call's inputs are for only some of its stages
+		for _, v := range t.attrs {
+			encoded, _ := values.Encode(v) // only an infinity has no JSON
+			for _, ref := range effect.ServiceRefsIn(string(encoded)) {
+				if s := known[ref]; s != nil {
+					found = append(found, s)
+				}
+			}
+		}
+	}
+	t.addServices(found)
+}
+
+func (t *task) addServices(services []*service) {
+	found := slices.Concat(t.uses, services)
+	for _, s := range services {
+		found = append(found, s.task.uses...)
+	}
+	// All tasks join in one order, so none can wait for another that waits for it.
+	slices.SortFunc(found, func(a, b *service) int { return a.number - b.number })
+	t.uses = slices.Compact(found)
+}
+
+// namedServices returns those of some stages that are services and were not skipped.
+func (t *task) namedServices(refs []ir.Ref) (services []*service) {
+	for _, ref := range refs {
+		if s := t.frame.find(ref).service; s != nil {
+			services = append(services, s)
+		}
+	}
+	return services
+}
+
+// usedServices returns the task's services as an order names them.
+func (t *task) usedServices() (used []effect.UsedService) {
+	for _, s := range t.uses {
+		if s.state != serviceRunning {
+			continue // the order only measures what an earlier call did
+		}
+		u := effect.UsedService{Service: s.spec, Stage: s.task.addr, Workspace: s.task.frame.workspace.addr, Sandbox: s.task.sandbox()}
+		for _, other := range s.task.uses {
+			u.Uses = append(u.Uses, other.task.addr)
+		}
+		used = append(used, u)
+	}
+	return used
+}
+
+// joinServices reports whether all the task's services are running for it. If not, it
+// returns what the task waits for, or nil if the task has ended or given an order.
+func (t *task) joinServices() (*wait, bool) {
+	if t.container != nil {
+		return nil, true
+	}
+	for _, s := range t.uses {
+		if slices.Contains(s.users, t) {
+			continue
+		}
+		if w, ok := t.join(s); !ok {
+			return w, false
+		}
+		s.users = append(s.users, t)
+	}
+	return nil, true
+}
+
+func (t *task) join(s *service) (*wait, bool) {
+	if failure := t.cannotUse(s); failure != nil {
+		t.fail(failure)
+		return nil, false
+	}
+	workspace := s.task.frame.workspace
+	switch {
+	case s.state == serviceStarting, s.state == serviceStopping, s.outdated, !workspace.restore():
+		return &wait{}, false
+	case workspace.broken != nil:
+		t.fail(workspace.broken)
+		return nil, false
+	case s.state == serviceRunning && (t.joining == s || len(t.restartPaths(s)) == 0):
+		return nil, true
+	}
+	if w := t.outOfTime(); w != nil {
+		return w, false
+	}
+	if !workspace.acquire(s.guard) {
+		return &wait{}, false
+	}
+	t.observe(workspace, func(seen observation) { t.prepareService(s, seen) }, func(status effect.Status) {
+		s.releaseIfStopped()
+		t.retryOrFail(status)
+	})
+	return nil, false
+}
+
+// prepareService starts a service, or has it restart, on a tree that has just been observed.
+func (t *task) prepareService(s *service, seen observation) {
+	defer s.releaseIfStopped()
+	switch {
+	case t.engine.interrupted:
+	case s.state == serviceRunning:
+		t.joining = s
+		changed, known := t.engine.provenance().Diff(s.tree, seen.tree)
+		if !known || len(glob.Outside(s.task.claim.writes, glob.Within(t.restartPaths(s), changed))) > 0 {
+			s.markOutdated()
+		}
+	case s.state == serviceStopped && s.task.frame.workspace.acquire(s.guard):
+		s.task.before = seen
+		w, ok := t.guardFor(s.task)
+		if !ok && w == nil {
+			return
+		}
+		if ok {
+			t.joining = s
+			s.start(seen)
+		}
+	}
+	t.await(t.next)
+}
+
+func (s *service) releaseIfStopped() {
+	if !s.isLive() {
+		s.task.frame.workspace.release(s.guard)
+	}
+}
+
+// cannotUse returns why the task will never have the service, or nil.
+func (t *task) cannotUse(s *service) *run.Failure {
+	switch {
+	case s.failure != nil && s.failureStep == t.engine.steps: // all that waited for that start share its failure
+		return s.failure
+	case s.task.frame.closing:
+		return run.Failf(run.ServiceFailed, "service %s has stopped with its block; declare it beside its users", s.task.addr)
+	case s.task.frame.workspace == t.frame.workspace && t.claim.disturbs(s.guard.claim):
+		return run.Failf(run.InvariantBroken, "a `fresh` invariant guards service %s, so no stage that uses it may write %s",
+			s.task.addr, shortList(t.claim.writes))
+	}
+	return nil
+}
+
+// restartPaths returns the paths that must not have changed since the service started.
+// A server built from older files would otherwise earn a verdict for the new ones.
+func (t *task) restartPaths(s *service) []string {
+	if s.restartOn == nil && t.traits().Judges && t.provesFresh() {
+		return t.claim.reads
+	}
+	return s.restartOn
+}
+
+// markServicesOutdated has the task's services start afresh, if one of them may have caused a failure.
+func (t *task) markServicesOutdated(failure *run.Failure) {
+	if failure != nil && failure.Reason == run.ServiceFailed {
+		for _, s := range t.uses {
+			if s.task.addr == failure.Stage {
+				s.markOutdated()
+			}
+		}
+	}
+}
+
+// leaveServices is for a task that has ended or was abandoned.
+func (t *task) leaveServices() {
+	if t.ended != nil {
+		t.markServicesOutdated(t.ended.Failure)
+	}
+	for _, s := range t.uses {
+		s.users = slices.DeleteFunc(s.users, func(user *task) bool { return user == t })
+	}
+}
