@@ -38,3 +38,27 @@ func control(m *team) {
 	assert.Contains(m, prompt, "Try again.")
 	assert.NotContains(m, prompt, "Use tabs.")
 }
+
+// cancelFinally cancels each run twice, and its finally stages must run once.
+func cancelFinally(m *team) {
+	m.worker("north", 2)
+	cancelTwice := func(id string) {
+		assert.Equal(m, "Run "+id+" interrupted\n", m.says("cancel", id))
+		m.says("cancel", id)
+		assert.Equal(m, "work\ninner\ndown\n", read(m.note(id)), id)
+	}
+	terminate := func(id string) {
+		_, err := m.server.CLI("workflow", "terminate", "--workflow-id", id)
+		require.NoError(m, err)
+	}
+	for _, id := range []string{"working", "terminated"} {
+		m.says("run", "plan.hcl", "--run-id", id, "--detach", "--arg", "seconds=600")
+		m.await(m.note(id), "work")
+		if id == "terminated" {
+			terminate(id)
+		}
+		cancelTwice(id)
+	}
+	m.start("run", "plan.hcl", "--run-id", "waiting", "--arg", "seconds=0").exits(75)
+	cancelTwice("waiting")
+}

@@ -39,6 +39,7 @@ func TestOnAServer(t *testing.T) {
 	start("sandbox", sandbox)
 	start("checks", checks)
 	start("control", control)
+	start("cancel_finally", cancelFinally)
 	start("shared", shared)
 }
 

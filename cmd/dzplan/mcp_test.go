@@ -210,7 +210,8 @@ func TestMCPStaysInsideTheProject(t *testing.T) {
 		testenv.WriteFile(t, filepath.Join(c.root, "reads.plan.hcl"), "plan \"reads\" {}\n"+text+"\n")
 		refuses("run", object{"plan": "reads.plan.hcl", "budget": 1})
 	}
-	testenv.WriteFile(t, filepath.Join(c.root, "other.test.hcl"), "test \"t\" {\n  plan = \"out/private.plan.hcl\"\n  expect { calls = 0 }\n}\n")
+	test := "test \"t\" {\n  plan = \"out/private.plan.hcl\"\n  expect { calls = 0 }\n}\n"
+	testenv.WriteFile(t, filepath.Join(c.root, "other.test.hcl"), test)
 	refuses("test", object{"path": "other.test.hcl"})
 
 	// Settings above the project still apply.

@@ -27,12 +27,14 @@ func (h *Host) Send(ctx context.Context, id string, m run.Message) (*run.Deliver
 	if err := engine.CheckMessage(m); err != nil {
 		return nil, validate.AsFailure(run.BadUsage, err)
 	}
+	resent := false
 	for deadline := time.Now().Add(sendTimeout); ; {
 		delivery, err := h.trySend(ctx, f.dir, id, m)
 		switch {
+		case err == nil && m.Kind == run.CancelMessage && h.killedWhileStopping(ctx, id) && !resent:
+			resent = true // to finish the clean-up in this process
+			deadline = time.Now().Add(sendTimeout)
 		case !errors.Is(err, control.ErrNotListening):
-			for err == nil && m.Kind == run.CancelMessage && isAlive(f.dir) && sleep.For(ctx, sendInterval) {
-			}
 			return delivery, err
 		case time.Now().After(deadline):
 			return nil, run.Failf(run.RunLocked, "a process is working on run %s and takes no messages, "+
@@ -41,6 +43,12 @@ func (h *Host) Send(ctx context.Context, id string, m run.Message) (*run.Deliver
 			return nil, run.Failf(run.Signalled, "stopped before run %s had acknowledged the message", id)
 		}
 	}
+}
+
+// killedWhileStopping waits for a cancelled run to stop, and reports whether it did so without a result.
+func (h *Host) killedWhileStopping(ctx context.Context, id string) bool {
+	v, err := h.Wait(ctx, id)
+	return err == nil && ctx.Err() == nil && v.Result == nil
 }
 
 func (h *Host) trySend(ctx context.Context, dir, id string, m run.Message) (*run.Delivery, error) {
@@ -73,9 +81,9 @@ func (h *Host) trySend(ctx context.Context, dir, id string, m run.Message) (*run
 	return delivery, nil
 }
 
-// cancelStopped gives a run that is paused or was killed one more invocation, in which it cleans up.
+// cancelStopped gives a run that is paused, or could not clean up, one more invocation in which it does.
 func (f *directory) cancelStopped(ctx context.Context, m run.Message) error {
-	if f.history.Closed != nil && f.history.Status() != run.Paused {
+	if !f.history.CleanupOwed() && f.history.Status() != run.Paused {
 		return nil
 	}
 	config, err := f.configureResume(f.pin)

@@ -67,6 +67,10 @@ func (h *Host) startedBy(id string) bool {
 func (r *runCopy) note(ctx context.Context, m run.Message) (*run.Delivery, error) {
 	status := r.history.Status()
 	if m.Kind == run.CancelMessage && !r.open {
+		// A workflow that was terminated, or that lost its remote, has not cleaned up.
+		if engine.HasFinally(r.program) && (r.history.CleanupOwed() || status == run.Paused) {
+			return &run.Delivery{Status: status}, r.beginInvocation(ctx, flow.Request{Cancel: &m})
+		}
 		return &run.Delivery{Status: status}, nil
 	}
 	record, err := engine.Note(r.program, r.history, time.Now(), m)

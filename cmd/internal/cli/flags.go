@@ -64,11 +64,14 @@ func (f *PlanFlags) Register(cmd *cobra.Command) {
 // RegisterProject adds only --project.
 func (f *PlanFlags) RegisterProject(cmd *cobra.Command) { ProjectFlag(cmd, &f.project) }
 
+// Root returns the project's root, and reads no file that a flag names.
+func (f *PlanFlags) Root() (string, error) { return ProjectRoot(f.project) }
+
 // Request reads the flags and the files that they name.
 func (f *PlanFlags) Request() (Request, error) {
 	r := Request{AllowSameFamily: f.allowSameFamily}
 	var err error
-	r.Root, err = ProjectRoot(f.project)
+	r.Root, err = f.Root()
 	if err != nil {
 		return Request{}, err
 	}

@@ -71,6 +71,8 @@ type runner struct {
 
 	started    *os.File     // in a detached process, the pipe to its parent until the run has begun
 	onDetached func() error // if set, it reports that in place of the usual summary
+
+	warnings []run.Warning // to report with a message's delivery
 }
 
 // NewRun returns the run command.
@@ -180,7 +182,7 @@ func execute(cmd *cobra.Command, f *flags, connect Connect, begin beginFunc) err
 }
 
 func (rn *runner) connectAndBegin(ctx context.Context, connect Connect, begin beginFunc) (_ *run.Result, err error) {
-	rn.request, err = rn.flags.plan.Request()
+	rn.request.Root, err = rn.flags.plan.Root()
 	if err != nil {
 		return nil, err
 	}
@@ -192,6 +194,11 @@ func (rn *runner) connectAndBegin(ctx context.Context, connect Connect, begin be
 		if err := rn.detachFromTerminal(ctx); err != nil {
 			return nil, err
 		}
+	}
+	// Only now, since --arg-file may name a pipe, which the detached process must be the one to read.
+	rn.request, err = rn.flags.plan.Request()
+	if err != nil {
+		return nil, err
 	}
 	defer rn.closeScreen() // even after a panic
 	return begin(ctx, rn)

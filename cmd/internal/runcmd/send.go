@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
@@ -109,6 +110,8 @@ type deliveryLine struct {
 	Status run.Status      `json:"status"` // of the run, now
 	Stages []ir.Address    `json:"stages"`
 	Live   []ir.Address    `json:"live"`
+
+	Warnings []run.Warning `json:"warnings,omitempty"` // of a cancelled run
 }
 
 // reportDelivery prints lines for a person, or under --json the delivery.
@@ -116,6 +119,7 @@ func (rn *runner) reportDelivery(kind run.MessageKind, d *run.Delivery, lines ..
 	if rn.json {
 		return safetext.WriteJSON(rn.Out, deliveryLine{
 			"dzplan-delivery/1", rn.id, kind, d.Status, append([]ir.Address{}, d.Stages...), append([]ir.Address{}, d.Live...),
+			rn.warnings,
 		})
 	}
 	_, err = fmt.Fprintln(rn.Out, safetext.Block(strings.Join(lines, "\n")))
@@ -134,7 +138,12 @@ func (rn *runner) cancel(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return rn.reportDelivery(run.CancelMessage, &run.Delivery{Status: v.Status}, fmt.Sprintf("Run %s %s", id, v.Status))
+	lines := []string{fmt.Sprintf("Run %s %s", id, v.Status)}
+	rn.warnings = v.Warnings // a finally stage that failed is one
+	for _, note := range humanize.WarningNotes(v.Warnings) {
+		lines = append(lines, humanize.Entry(note.Label, note.Text))
+	}
+	return rn.reportDelivery(run.CancelMessage, &run.Delivery{Status: v.Status}, lines...)
 }
 
 func (rn *runner) steer(ctx context.Context, id string, m run.Message) error {

@@ -50,6 +50,9 @@ func Note(program *ir.Program, h *history.History, now time.Time, m run.Message)
 
 func (e *Engine) receive(m run.Message) {
 	if e.history.Delivery(m.ID) != nil {
+		if m.Kind == run.CancelMessage {
+			e.cancelRun(m) // the invocation that recorded it may have been killed
+		}
 		e.acknowledge(m.ID)
 		return
 	}
@@ -64,11 +67,16 @@ func (e *Engine) receive(m run.Message) {
 		e.steerRunningCalls(received, func() { e.acknowledge(m.ID) })
 		return
 	case run.CancelMessage:
-		if !e.interrupted {
-			e.handle(Interrupt{Cause: run.Failf(run.Signalled, "cancelled by %s", cmp.Or(m.By, "a message"))})
-		}
+		e.cancelRun(m)
 	}
 	e.acknowledge(m.ID)
+}
+
+// cancelRun also applies to a run that its host has interrupted only to go on elsewhere.
+func (e *Engine) cancelRun(m run.Message) {
+	if e.cause == nil {
+		e.handle(Interrupt{Cause: run.Failf(run.Signalled, "cancelled by %s", cmp.Or(m.By, "a message"))})
+	}
 }
 
 func (e *Engine) acknowledge(id string) {

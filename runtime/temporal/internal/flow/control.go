@@ -50,15 +50,22 @@ func (x *execution) receive(ctx workflow.Context, m run.Message) (engine.Ack, er
 	_ = workflow.Await(ctx, func() bool { return x.current != nil || x.idle }) // ctx never ends
 	inv := x.current
 	if inv != nil {
-		inv.interrupted = inv.interrupted || m.Kind == run.CancelMessage
-		delete(inv.acks, m.ID)
-		inv.events = append(inv.events, engine.Message{Message: m})
+		inv.addMessage(m)
 		_ = workflow.Await(ctx, func() bool { return inv.acks[m.ID] != nil || x.current != inv })
 	}
 	if inv == nil || inv.acks[m.ID] == nil {
 		return engine.Ack{}, temporal.NewApplicationError("the run has just stopped", string(run.RunLocked))
 	}
 	return *inv.acks[m.ID], nil
+}
+
+func (inv *invocation) addMessage(m run.Message) {
+	if m.Kind == run.CancelMessage {
+		inv.interrupted = true
+		inv.cancelled = inv.hostErr == nil
+	}
+	delete(inv.acks, m.ID)
+	inv.events = append(inv.events, engine.Message{Message: m})
 }
 
 // finishHandlers lets each update that is waiting answer before the execution ends.

@@ -90,6 +90,9 @@ func (inv *invocation) run(outer workflow.Context, req Request) *run.Result {
 	defer func() { inv.cancelTimer() }()
 
 	inv.begin(ctx, req)
+	if req.Cancel != nil {
+		inv.addMessage(*req.Cancel)
+	}
 	inv.current = inv
 	defer func() { inv.current = nil }()
 	mustStop := func() bool { return !inv.interrupted && (outer.Err() != nil || historyFull(ctx)) }

@@ -88,5 +88,5 @@ func historyFull(ctx workflow.Context) bool {
 
 // continuesAsNew reports whether the invocation ended only because its history was long.
 func (inv *invocation) continuesAsNew(outer workflow.Context, result *run.Result) bool {
-	return inv.draining && result.Status == run.Interrupted && inv.hostErr == nil && outer.Err() == nil
+	return inv.draining && result.Status == run.Interrupted && inv.hostErr == nil && !inv.cancelled && outer.Err() == nil
 }

@@ -160,6 +160,8 @@ type Request struct {
 	Changes run.Changes `json:"changes,omitzero"`
 	Pin     *Pin        `json:"pin,omitempty"`
 	After   int         `json:"after,omitempty"` // the number of records that the sender saw
+
+	Cancel *run.Message `json:"cancel,omitempty"` // the invocation only cleans up
 }
 
 // A Page is some of a run's records.

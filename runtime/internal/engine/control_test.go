@@ -1,0 +1,26 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/engine"
+	"dzplan/runtime/run"
+)
+
+func TestACancelCleansUpARunThatItsHostWasSuspending(t *testing.T) {
+	tr := try(t, upAndDown, script{"test": {slow}})
+	tr.Watch = func(step engine.Step) bool {
+		for _, o := range step.Orders {
+			if o.Stage == "test" && effect.TakesServices(o.Effect) {
+				tr.Send(engine.Interrupt{Suspend: true})
+				tr.Send(engine.Message{Message: run.Message{ID: "1", Kind: run.CancelMessage}})
+			}
+		}
+		return true
+	}
+	assert.Equal(t, run.Interrupted, tr.run().Status)
+	assert.Equal(t, []string{"up", "code claude", "test", "down"}, tr.ran())
+}
