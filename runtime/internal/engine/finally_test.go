@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/sim"
 	"dzplan/runtime/run"
@@ -200,4 +201,75 @@ finally "push" {
 	tr.interruptAt("tests")
 	assert.Equal(t, "interrupted", ending(tr.run()))
 	assert.Equal(t, []string{"tests"}, tr.ran())
+}
+
+func TestEveryKillAndInterruptIsCleanedUp(t *testing.T) {
+	const plan = `
+exec "up" {
+  command    = ["up"]
+  idempotent = true
+}
+finally "down" {
+  command = ["down"]
+  undoes  = [exec.up]
+}
+service "db" {
+  after   = [exec.up]
+  command = ["db"]
+}
+fanout "each" {
+  over = [1, 2]
+  workspace "w" {
+    service "web" { command = ["serve", service.db.port] }
+    agent "code" { prompt = "Open ${service.web.port}." }
+    check "e2e" {
+      after   = [agent.code]
+      command = ["test", service.web.port]
+    }
+    finally "tidy" { command = ["tidy"] }
+  }
+}`
+	for _, kill := range []bool{true, false} {
+		for stopAt, stopped := 1, true; stopped; stopAt++ {
+			tr := try(t, plan, script{"e2e": {taking(time.Second, sim.Act{})}})
+			isUp := false
+			untidy := map[ir.Address]bool{}
+			tr.BeforeOrder = func(o effect.Order) {
+				switch {
+				case !effect.TakesServices(o.Effect):
+				case o.Name == "up", o.Name == "down":
+					isUp = o.Name == "up"
+				case o.Name == "tidy":
+					delete(untidy, o.Workspace)
+				default:
+					assert.True(t, isUp, "%s ran after the clean-up; step %d, kill %t", o.Stage, stopAt, kill)
+					if o.Workspace != "" {
+						untidy[o.Workspace] = true
+					}
+				}
+			}
+			steps := 0
+			tr.Watch = func(engine.Step) bool {
+				steps++
+				if steps == stopAt && !kill {
+					tr.Send(engine.Interrupt{})
+				}
+				return steps != stopAt || !kill
+			}
+			result, err := tr.invoke(engine.Begin{})
+			tr.Watch = nil
+			stopped = steps > stopAt || err != nil
+			if err != nil && stopAt%2 == 0 {
+				result, err = tr.invoke(engine.Begin{OnlyCleanUp: true})
+				require.NoError(t, err)
+			}
+			isClean := func() bool { return !isUp && len(untidy) == 0 && tr.RunningServices() == 0 }
+			assert.True(t, err != nil || isClean(), "step %d, kill %t", stopAt, kill)
+			if result.Status != run.Completed {
+				result = tr.resume(run.Changes{})
+			}
+			assert.Equal(t, "completed", ending(result), "step %d, kill %t", stopAt, kill)
+			assert.True(t, isClean(), "step %d, kill %t", stopAt, kill)
+		}
+	}
 }
