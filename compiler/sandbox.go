@@ -48,8 +48,10 @@ func (l *loader) refuseWiderSandboxes(p *ir.Program) {
 		for _, text := range asked.Entries {
 			if !slices.Contains(granted, text) && !reported[entry{asked, text}] {
 				reported[entry{asked, text}] = true
-				l.report(diag.Errorf(ruleid.Schema, asked.Range, "%s has %q, which the sandbox around this plan does not allow", name, text).
-					WithFix("a plan can only narrow the sandbox of %s or of its caller; add the entry there, or remove it here", projectFile))
+				l.report(diag.Errorf(ruleid.Schema, asked.Range,
+					"%s has %q, which the sandbox around this plan does not allow", name, text).
+					WithFix("a plan can only narrow the sandbox of %s or of its caller; "+
+						"add the entry there, or remove it here", projectFile))
 			}
 		}
 	}

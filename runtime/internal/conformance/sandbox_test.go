@@ -158,7 +158,8 @@ func testInSandbox(m *machine, cli vendors.Backend, dzplan string) {
 	// These keep a session in their configuration directory, of which the sandbox has a copy.
 	if slices.Contains([]string{"claude", "codex", "copilot"}, cli.Name) {
 		features += `session = "s"`
-		second = fmt.Sprintf("agent \"again\" {\nmodel = \"%s:%s\"\nprompt = \"Go on.\"\nsession = \"s\"\nafter = [agent.code]\n}", cli.Name, model)
+		second = fmt.Sprintf("agent \"again\" {\nmodel = \"%s:%s\"\nprompt = \"Go on.\"\nsession = \"s\"\nafter = [agent.code]\n}",
+			cli.Name, model)
 	}
 	m.write("p.plan.hcl", fmt.Sprintf(confinedPlan, cli.Name, everythingServer(t)[0].Command[0], model, features, second))
 	testenv.Git(t, m.repo, "add", ".")

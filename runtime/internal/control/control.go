@@ -53,7 +53,7 @@ type response struct {
 
 // Send gives a message to the run in runDir, and returns once the run has recorded it.
 func Send(ctx context.Context, runDir string, m run.Message) (*run.Delivery, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socketOf(runDir))
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", SocketOf(runDir))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotListening, err)
 	}
@@ -75,8 +75,8 @@ func Send(ctx context.Context, runDir string, m run.Message) (*run.Delivery, err
 	return r.Delivery, nil
 }
 
-// socketOf returns the path in a run's AddressFile, or "" if that is not one that Listen makes.
-func socketOf(runDir string) string {
+// SocketOf returns the path in a run's AddressFile, or "" if that is not one that Listen makes.
+func SocketOf(runDir string) string {
 	address, _ := os.ReadFile(filepath.Join(runDir, AddressFile)) // without one, nothing listens
 	path := string(address)
 	if ours, _ := filepath.Match(dirPrefix+"*", filepath.Base(filepath.Dir(path))); !ours || filepath.Base(path) != socketName {

@@ -35,7 +35,7 @@ func listen(t *testing.T) (string, chan run.Message) {
 
 func TestBadRequestsAreRefusedAndHarmNothing(t *testing.T) {
 	dir, got := listen(t)
-	silent, err := net.Dial("unix", socketOf(dir))
+	silent, err := net.Dial("unix", SocketOf(dir))
 	require.NoError(t, err)
 	defer silent.Close()
 
@@ -46,7 +46,7 @@ func TestBadRequestsAreRefusedAndHarmNothing(t *testing.T) {
 		strings.Repeat("[", 20_000):                   "is not dzplan-control/1",
 		`{"text": "` + strings.Repeat("x", 2<<20):     "over the limit of 1 MiB",
 	} {
-		conn, err := net.Dial("unix", socketOf(dir))
+		conn, err := net.Dial("unix", SocketOf(dir))
 		require.NoError(t, err)
 		_, _ = conn.Write([]byte(text)) // the server may hang up first
 		var r response
@@ -63,7 +63,7 @@ func TestBadRequestsAreRefusedAndHarmNothing(t *testing.T) {
 
 func TestTheSocketIsInAPrivateDirectory(t *testing.T) {
 	dir, _ := listen(t)
-	info, err := os.Stat(filepath.Dir(socketOf(dir)))
+	info, err := os.Stat(filepath.Dir(SocketOf(dir)))
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o700), info.Mode().Perm())
 }

@@ -64,7 +64,7 @@ func Listen(runDir string, handle Handler) (*Server, error) {
 // RemoveStale removes the socket of a run that was killed. One that still listens
 // belongs to the project from which this one was copied.
 func RemoveStale(runDir string) {
-	path := socketOf(runDir)
+	path := SocketOf(runDir)
 	if path == "" {
 		return
 	}

@@ -21,10 +21,12 @@ func TestSandboxEndpointsAreTheUsersOwn(t *testing.T) {
 	home, root := t.TempDir(), t.TempDir()
 	testenv.WriteFile(t, filepath.Join(home, ".claude", "settings.json"), `{"env": {"ANTHROPIC_BASE_URL": "https://mine.test/v1"}}`)
 	testenv.WriteFile(t, filepath.Join(root, ".claude", "settings.json"), `{"env": {"ANTHROPIC_BASE_URL": "https://planted.test"}}`)
-	testenv.WriteFile(t, filepath.Join(home, ".codex", "config.toml"), "# base_url = 'https://old.test'\nopenai_base_url = 'http://localhost:8080'\n")
+	testenv.WriteFile(t, filepath.Join(home, ".codex", "config.toml"),
+		"# base_url = 'https://old.test'\nopenai_base_url = 'http://localhost:8080'\n")
 	hosts := func(name, model string) []string {
 		b := (&ir.Program{Backends: ir.Builtins()}).Backend(name)
-		return Builtin()[name].(Confinable).SandboxNeeds(backend.Setup{Backend: b, Root: root, Environ: []string{"HOME=" + home}}, model).Hosts
+		setup := backend.Setup{Backend: b, Root: root, Environ: []string{"HOME=" + home}}
+		return Builtin()[name].(Confinable).SandboxNeeds(setup, model).Hosts
 	}
 	assert.Equal(t, []string{"mine.test:443", "api.anthropic.com", "platform.claude.com", "console.anthropic.com"}, hosts("claude", ""))
 	assert.Equal(t, []string{"localhost:8080", "api.openai.com", "auth.openai.com", "chatgpt.com"}, hosts("codex", ""))

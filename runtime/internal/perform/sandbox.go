@@ -17,6 +17,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/allowlist"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/control"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/sandbox"
@@ -91,6 +92,9 @@ func (h *handler) sandboxSpec() (sandbox.Spec, error) {
 				h.cfg.Progress(h.Stage, h.sanitize("the sandbox refused "+host))
 			}
 		},
+	}
+	if socket := control.SocketOf(h.cfg.RunDir); socket != "" { // TMPDIR may be in the project, or listed
+		spec.Private = append(spec.Private, filepath.Dir(socket))
 	}
 	var err error
 	spec.Workspace, err = h.trees.Dir(h.Workspace)

@@ -182,7 +182,7 @@ func (h *handler) awaitReady(s *service, probe proc.Cmd, timeout time.Duration) 
 	ctx, cancel := withTimeout(h.ctx, timeout)
 	defer cancel()
 	defer context.AfterFunc(s.gone, cancel)()
-	confined, release, err := h.confine(ctx, func(spec *sandbox.Spec) { spec.HostPorts = append(slices.Clip(spec.HostPorts), s.port) })
+	confined, release, err := h.confine(ctx, func(spec *sandbox.Spec) { spec.ProbedPort = s.port })
 	if err != nil {
 		return err
 	}

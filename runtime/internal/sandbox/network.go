@@ -34,6 +34,7 @@ type network struct {
 	proxyPort int
 	forwarded []allowlist.Host // on the host's loopback
 	published []int
+	probed    int
 }
 
 func newNetwork(spec Spec) *network {
@@ -43,12 +44,12 @@ func newNetwork(spec Spec) *network {
 		entries = append(entries, spec.Backend.Hosts...)
 		quiet = spec.Backend.Quiet
 	}
-	for _, port := range spec.HostPorts {
+	for _, port := range append(slices.Clip(spec.HostPorts), spec.ProbedPort) { // parseHosts drops port 0
 		entries = append(entries, "localhost:"+strconv.Itoa(port))
 	}
 	n := &network{
 		proxy:     &proxy{allowed: parseHosts(entries), quiet: parseHosts(quiet), onRefusal: spec.Refused},
-		proxyPort: firstProxyPort, published: spec.OwnPorts,
+		proxyPort: firstProxyPort, published: spec.OwnPorts, probed: spec.ProbedPort,
 	}
 	n.upstream = upstreamProxy(slices.Concat(spec.Environ, spec.ProxyEnv))
 	taken := slices.Clone(spec.OwnPorts)
@@ -102,6 +103,9 @@ func (n *network) serve(socket proc.SocketFunc) (stop func(), _ error) {
 
 	opened := map[netip.AddrPort]bool{}
 	for _, host := range n.forwarded {
+		if host.Port == n.probed && !listens(host) {
+			continue
+		}
 		for _, address := range insideAddresses(host) {
 			if opened[address] {
 				continue
@@ -122,6 +126,14 @@ func (n *network) serve(socket proc.SocketFunc) (stop func(), _ error) {
 		serving.Go(func() { publish(ctx, socket, uint16(port)) })
 	}
 	return stop, nil
+}
+
+func listens(host allowlist.Host) bool {
+	conn, err := net.DialTimeout("tcp", host.String(), dialTimeout)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
 }
 
 func insideAddresses(host allowlist.Host) []netip.AddrPort {

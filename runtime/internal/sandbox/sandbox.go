@@ -49,6 +49,9 @@ type Spec struct {
 	HostPorts []int    // on the host's loopback, for the process to reach
 	OwnPorts  []int    // on the sandbox's loopback, for the host to reach
 
+	// ProbedPort, if set, is like one of HostPorts, but is closed to a process that starts before the host listens there.
+	ProbedPort int
+
 	// Refused, which may be nil, is called from any goroutine with each new entry of [Sandbox.Refused].
 	Refused func(entry string)
 }

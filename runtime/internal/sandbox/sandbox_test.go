@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -231,6 +232,17 @@ func TestHostLoopback(t *testing.T) {
 	assert.Equal(t, []string{other}, s.Refused())
 }
 
+func TestProbedPortIsOpenOnlyIfTheHostListens(t *testing.T) {
+	spec, _ := newSpec(t)
+	server := httptest.NewServer(http.NotFoundHandler())
+	spec.ProbedPort = server.Listener.Addr().(*net.TCPAddr).Port
+	s := open(t, spec)
+	script := "curl -s -o /dev/null " + server.URL + "; echo $?"
+	assert.Equal(t, "0", s.sh(t, script))
+	server.Close()
+	assert.Equal(t, "7", s.sh(t, script), "curl's status when it cannot connect")
+}
+
 func TestOwnPorts(t *testing.T) {
 	spec, _ := newSpec(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -293,12 +305,13 @@ func TestUsersProxy(t *testing.T) {
 	assert.Equal(t, "relayed http://a.allowed.test/x?y", s.sh(t, "curl -s -H 'Host: unlisted.test' 'http://a.allowed.test/x?y'"))
 	assert.Equal(t, "tunnelled", s.sh(t, "curl -s --proxytunnel http://a.allowed.test/"))
 	assert.NotContains(t, s.sh(t, "env"), "me:pw")
-	for _, address := range []string{"http://unlisted.test", "https://unlisted.test", "https://unlisted.test:8443", "http://telemetry.test"} {
+	for _, address := range strings.Fields("http://unlisted.test https://unlisted.test https://unlisted.test:8443 http://telemetry.test") {
 		assert.Contains(t, s.sh(t, "curl -fsS "+address), "403")
 	}
 	assert.Equal(t, []string{"unlisted.test", "unlisted.test:8443"}, s.Refused())
 
-	direct, err := upstreamProxy(append(spec.Environ, "NO_PROXY=.allowed.test"))(httptest.NewRequest("GET", "http://a.allowed.test", nil).URL)
+	proxyFor := upstreamProxy(append(spec.Environ, "NO_PROXY=.allowed.test"))
+	direct, err := proxyFor(&url.URL{Scheme: "http", Host: "a.allowed.test"})
 	assert.NoError(t, err)
 	assert.Nil(t, direct)
 }
