@@ -43,16 +43,20 @@ const (
 // A candidate is a match, with everything that an allowlist may test.
 type candidate struct{ file, line, match, secret string }
 
-func (r *rule) hasKeyword(lower []byte) bool {
-	return slices.ContainsFunc(r.keywords, func(keyword string) bool { return bytes.Contains(lower, []byte(keyword)) })
+func (r *rule) hasKeyword(found map[string]bool) bool {
+	return slices.ContainsFunc(r.keywords, func(keyword string) bool { return found[keyword] })
 }
 
-func (r *rule) find(file string, text []byte) (findings []Finding) {
+func (r *rule) find(file string, in *input) (findings []Finding) {
 	if r.path != nil && !r.path.regexp().MatchString(file) {
 		return nil
 	}
+	if r.id == generic && isSkippedByName(file) {
+		return nil
+	}
+	text := in.text
 	line, counted := 1, 0
-	for _, groups := range r.pattern.regexp().FindAllSubmatchIndex(text, -1) {
+	for _, groups := range r.pattern.matches(in) {
 		start, end := r.secretOf(groups, text)
 		c := candidate{file: file, secret: string(text[start:end])}
 		if c.secret == "" || r.entropy > 0 && entropy(c.secret) <= r.entropy {
@@ -73,12 +77,16 @@ func (r *rule) allows(c candidate) bool {
 	if slices.ContainsFunc(r.allowlists, c.allowedBy) {
 		return true
 	}
-	// Gitleaks skips images, archives and lock files by name. That saves the
-	// generic rule many false positives, but a vendor's key is a key in any file.
-	if r.id != generic {
-		c.file = ""
-	}
+	c.file = "" // see isSkippedByName
 	return slices.ContainsFunc(globalAllowlists, c.allowedBy)
+}
+
+// isSkippedByName reports whether gitleaks skips a file, as it does images, archives and lock
+// files. That saves the generic rule many false positives, but a vendor's key is a key in any file.
+func isSkippedByName(file string) bool {
+	return file != "" && slices.ContainsFunc(globalAllowlists, func(a allowlist) bool {
+		return a.paths != nil && a.paths.regexp().MatchString(file)
+	})
 }
 
 // secretOf returns the group that the rule names, or else the first that is not

@@ -40,7 +40,7 @@ func TestRulesAgreeWithTheDetectorOfGitleaks(t *testing.T) {
 					for _, f := range detector.Detect(detect.Fragment{Raw: text, FilePath: file}) { //nolint:staticcheck // it takes no other
 						want = append(want, f.Secret)
 					}
-					for _, f := range r.find(file, []byte(text)) {
+					for _, f := range r.find(file, newInput([]byte(text))) {
 						got = append(got, text[f.Start:f.End])
 					}
 					require.True(t, slices.Equal(want, got), "%s in %q of %q: want %q, got %q", r.id, text, file, want, got)

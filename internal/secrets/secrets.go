@@ -7,7 +7,6 @@
 package secrets
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 )
@@ -24,10 +23,14 @@ type Finding struct {
 // ignored, since whoever wrote the credential can write that too.
 func Find(name string, text []byte) []Finding {
 	var findings []Finding
-	lower := bytes.ToLower(text)
+	in := newInput(text)
+	found := in.keywords()
+	if len(found) == 0 {
+		return nil
+	}
 	for i := range rules {
-		if r := &rules[i]; r.hasKeyword(lower) {
-			findings = append(findings, r.find(name, text)...)
+		if r := &rules[i]; r.hasKeyword(found) {
+			findings = append(findings, r.find(name, in)...)
 		}
 	}
 	return sortAndDeduplicate(findings)
