@@ -38,7 +38,7 @@ func (h *Host) directory(id string) (*directory, error) {
 		return nil, err
 	}
 	dir := h.Dir(id)
-	return &directory{host: h, id: id, dir: dir, reader: journal.NewReader(dir), history: history.History{Dir: dir}}, nil
+	return &directory{host: h, id: id, dir: dir, reader: journal.NewLazyReader(dir), history: history.History{Dir: dir}}, nil
 }
 
 // freeID makes up an id for a run of a plan.

@@ -154,7 +154,7 @@ func (h *Host) unpack(ctx context.Context, in *archive.Reader, f *directory) err
 
 // checkUnpacked reads a run's records as a resume would.
 func (h *Host) checkUnpacked(id, dir string) error {
-	f := &directory{host: h, id: id, dir: dir, reader: journal.NewReader(dir)}
+	f := &directory{host: h, id: id, dir: dir, reader: journal.NewLazyReader(dir)}
 	if err := f.reader.Read(f.history.Add); err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/reads"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/internal/view"
 	"dzplan/runtime/run"
@@ -31,6 +32,7 @@ type invocation struct {
 	*directory
 	engine    *engine.Engine
 	journal   *journal.Writer
+	isRead    journal.IsRead
 	performer *perform.Performer
 	questions questionQueue
 
@@ -58,6 +60,10 @@ func (f *directory) invoke(
 		senders: map[string][]chan engine.Ack{},
 	}
 	defer inv.journal.Close()
+	inv.isRead = reads.Output(pin.Program.Plan)
+	if err := f.reader.LoadOutput(inv.isRead); err != nil {
+		return nil, err
+	}
 
 	writePin := func(string) error { return nil }
 	if pin != f.pin {
@@ -192,6 +198,9 @@ func (inv *invocation) store(record *history.Record) error {
 	if err := inv.journal.Append(*record); err != nil {
 		return err
 	}
+	inv.mu.Lock()
+	inv.journal.OmitOutput(record, inv.isRead)
+	inv.mu.Unlock()
 	if inv.observer != nil {
 		inv.notify(view.Events(&inv.history, *record)...)
 	}

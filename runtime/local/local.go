@@ -19,6 +19,7 @@ import (
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/reads"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 )
@@ -119,5 +120,8 @@ func (h *Host) Preview(_ context.Context, req run.Resume) (*run.Preview, error) 
 		return nil, err
 	}
 	defer f.release()
+	if err := f.reader.LoadOutput(reads.Output(cmp.Or(req.Program, f.pin.Program).Plan)); err != nil {
+		return nil, err
+	}
 	return validate.Preview(&f.history, f.pin.Program, req)
 }

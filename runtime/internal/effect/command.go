@@ -76,6 +76,9 @@ type Stream struct {
 
 	// InvalidLine is the first line in which bytes that are not UTF-8 were replaced, or 0.
 	InvalidLine int `json:"invalid_line,omitempty"`
+
+	// Omitted means that the host left Text on disk, since the plan does not read it.
+	Omitted bool `json:"-"`
 }
 
 // Trees implements Effect.

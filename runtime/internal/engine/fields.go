@@ -88,6 +88,9 @@ func streamValue(t *task, field string, s effect.Stream) (cty.Value, error) {
 	if s.TooLarge {
 		return null, fmt.Errorf("`%s` of %s: %w", field, t.addr, ir.ErrTooLarge)
 	}
+	if s.Omitted {
+		return null, fmt.Errorf("internal error: the `%s` of %s was not loaded", field, t.addr)
+	}
 	return cty.StringVal(s.Text), nil
 }
 

@@ -22,6 +22,9 @@ type Reader struct {
 	noNewline bool  // the last record lacked its newline, which offset counts
 
 	formerDirs []string
+
+	lazy      bool
+	omissions []omission
 }
 
 // NewReader returns a reader at the start of the journal in a run's directory.
@@ -63,6 +66,9 @@ func (r *Reader) Read(visit func(history.Record) error) error {
 			lines = nil
 			continue
 		}
+		if err == nil && r.lazy {
+			r.omit(record, r.records+1, r.offset, nil)
+		}
 		if err == nil {
 			err = visit(*record)
 		}
@@ -93,6 +99,9 @@ func torn(line []byte) bool {
 func (r *Reader) decodeLine(line []byte, e *entry) error {
 	if err := checkLine(line); err != nil {
 		return err
+	}
+	if r.lazy {
+		return r.unmarshalWithoutOutput(line, e)
 	}
 	return r.unmarshal(line, e)
 }

@@ -16,6 +16,8 @@ type Writer struct {
 	end  Reader
 	file *os.File
 	err  error
+
+	lastOffset int64 // of the last record that it appended
 }
 
 // Writer returns a writer that appends after the last record read. It touches
@@ -36,6 +38,9 @@ func (w *Writer) append(record history.Record) error {
 	if _, err := os.Lstat(filepath.Join(w.end.dir, Name)); w.file != nil && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the journal in %s was deleted under the run, which cannot be resumed; "+
 			"if a stage runs `git clean -ffx`, add `-e .dzplan` to it and start a new run", w.end.dir)
+	}
+	if err := w.end.loadOutputOf(&record); err != nil {
+		return err
 	}
 	n := w.end.records + 1
 	line, err := encodeLine(entry{Version: version, N: n, Record: &record}, w.end.dir)
@@ -60,6 +65,7 @@ func (w *Writer) append(record history.Record) error {
 		return errors.Join(err, w.file.Truncate(w.end.offset))
 	}
 	w.end.records++
+	w.lastOffset = w.end.offset
 	w.end.offset += int64(len(line))
 	return nil
 }
