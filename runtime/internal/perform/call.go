@@ -29,7 +29,7 @@ func (h *handler) Call(c *effect.Call) (effect.CallResult, error) {
 	if h.Workspace != "" || !h.InGit() {
 		return h.call(c)
 	}
-	head, err := h.trees.Project().Resolve(h.ctx, "HEAD") // the agent may commit
+	head, err := h.HeadCommit(h.ctx) // the agent may commit
 	if err != nil {
 		return effect.CallResult{}, err
 	}

@@ -76,6 +76,7 @@ type Performer struct {
 	pushWatches sync.Map // a *pushWatch for each workspace
 	inboxes     inboxes
 	confinement sandboxFacts
+	head        refCache[string]
 }
 
 // New returns once no process of an earlier invocation of the run is alive, which

@@ -9,6 +9,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/git"
@@ -19,6 +20,7 @@ type pushWatch struct {
 	mu       sync.Mutex
 	repo     *git.Repository
 	refs     git.TrackingRefs // as last listed; nil if that failed
+	cache    refCache[git.TrackingRefs]
 	commands int
 	calls    map[ir.Address][]string // what each running call has pushed
 }
@@ -34,7 +36,7 @@ func (w *pushWatch) update(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx) // an interrupted call may have pushed too
 	before := w.refs
 	var err error
-	w.refs, err = w.repo.TrackingRefs(ctx)
+	w.refs, err = w.cache.get(w.repo, time.Now(), func() (git.TrackingRefs, error) { return w.repo.TrackingRefs(ctx) })
 	if err != nil {
 		w.refs = nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -139,7 +140,8 @@ func (p *Performer) HeadCommit(ctx context.Context) (string, error) {
 	if !p.InGit() {
 		return "", nil
 	}
-	return p.trees.Project().Resolve(ctx, "HEAD")
+	project := p.trees.Project()
+	return p.head.get(project, time.Now(), func() (string, error) { return project.Resolve(ctx, "HEAD") })
 }
 
 // Inherited returns what earlier runs left in base, the project's files.
