@@ -26,7 +26,7 @@ type Function struct {
 	resultType func(args []*types.Type) (*types.Type, error) // refines returns, or refuses; may be nil
 	impl       func(args []cty.Value) (cty.Value, error)     // gets arguments converted to Params
 
-	shallow      bool // moves elements without reading them, so they may be unknown
+	shallow      bool // impl takes arguments with unknown elements
 	countMatters bool // resultType needs to know how many arguments there are
 }
 
@@ -38,6 +38,7 @@ type Param struct {
 	Variadic bool // stands for any number of arguments, at least one unless Optional
 
 	nullable bool // the argument, or an element of it, may be null
+	keepsSet bool // a set is not converted to a list
 }
 
 // An ArgError is an error in one argument of a call.
@@ -162,7 +163,7 @@ func (p Param) convert(v cty.Value) (cty.Value, error) {
 		return cty.NilVal, errors.New("must not be null")
 	}
 	// These need no copy, which keeps element and lookup quick on large collections.
-	if p.Type == anyList && values.IsSequence(v) && !v.Type().IsSetType() || p.Type == anyMap && values.IsMapping(v) {
+	if p.Type == anyList && values.IsSequence(v) && (p.keepsSet || !v.Type().IsSetType()) || p.Type == anyMap && values.IsMapping(v) {
 		return v, nil
 	}
 	v, err := values.Convert(v, p.Type)

@@ -41,7 +41,7 @@ func listFuncs() []*Function {
 		},
 		{
 			Name: "concat", Doc: "The lists, one after another.",
-			Params: []Param{param("lists", anyList).variadic()}, returns: anyList, resultType: concatType, impl: concat,
+			Params: []Param{param("lists", anyList).variadic()}, returns: anyList, resultType: concatType, impl: values.Concat,
 			shallow: true,
 		},
 		{
@@ -151,17 +151,6 @@ func concatType(args []*types.Type) (*types.Type, error) {
 		}
 	}
 	return types.Tuple(elems...), nil
-}
-
-func concat(args []cty.Value) (cty.Value, error) {
-	var elems []cty.Value
-	for _, list := range args {
-		if len(elems)+list.LengthInt() > maxElems {
-			return cty.NilVal, values.ErrTooLarge
-		}
-		elems = append(elems, list.AsValueSlice()...)
-	}
-	return cty.TupleVal(elems), nil
 }
 
 func chunk(args []cty.Value) (cty.Value, error) {

@@ -155,16 +155,11 @@ func setOf(elems []cty.Value) valueSet {
 	return s
 }
 
-func bucket(v cty.Value) string {
-	text, _ := values.Encode(v) // what has no JSON shares one bucket
-	return string(text)
-}
-
-func (s valueSet) has(v cty.Value) bool { return containsValue(s[bucket(v)], v) }
+func (s valueSet) has(v cty.Value) bool { return containsValue(s[values.Hash(v)], v) }
 
 // add reports whether v is new.
 func (s valueSet) add(v cty.Value) bool {
-	key := bucket(v)
+	key := values.Hash(v)
 	if containsValue(s[key], v) {
 		return false
 	}
@@ -172,8 +167,6 @@ func (s valueSet) add(v cty.Value) bool {
 	return true
 }
 
-func containsValue(elems []cty.Value, v cty.Value) bool { return position(elems, v) >= 0 }
-
-func position(elems []cty.Value, v cty.Value) int {
-	return slices.IndexFunc(elems, func(elem cty.Value) bool { return values.Same(elem, v) })
+func containsValue(elems []cty.Value, v cty.Value) bool {
+	return slices.ContainsFunc(elems, func(elem cty.Value) bool { return values.Same(elem, v) })
 }

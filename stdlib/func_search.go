@@ -14,19 +14,16 @@ import (
 )
 
 func searchFuncs() []*Function {
-	needle := []Param{param("list", anyList), param("value", types.Any).orNull()}
+	needle := []Param{{Name: "list", Type: anyList, keepsSet: true}, param("value", types.Any).orNull()}
 	bools := []Param{param("list", types.List(types.Bool)).orNull()}
 	return []*Function{
 		{
 			Name: "contains", Doc: "Whether the list holds the value.",
-			Params: needle, returns: types.Bool, resultType: findable(types.Bool),
-			impl: func(args []cty.Value) (cty.Value, error) {
-				return cty.BoolVal(containsValue(args[0].AsValueSlice(), args[1])), nil
-			},
+			Params: needle, returns: types.Bool, resultType: findable(types.Bool), impl: contains, shallow: true,
 		},
 		{
 			Name: "index", Doc: "The position of the value in the list. It is an error if it is not there.",
-			Params: needle, returns: types.Number, resultType: findable(types.Number), impl: index,
+			Params: needle, returns: types.Number, resultType: findable(types.Number), impl: index, shallow: true,
 		},
 		{
 			Name: "alltrue", Doc: "Whether every element is true, as it is of an empty list.",
@@ -68,8 +65,19 @@ func findable(result *types.Type) func([]*types.Type) (*types.Type, error) {
 	}
 }
 
+func contains(args []cty.Value) (cty.Value, error) {
+	i, known := values.Position(args[0], args[1])
+	if !known {
+		return cty.DynamicVal, nil
+	}
+	return cty.BoolVal(i >= 0), nil
+}
+
 func index(args []cty.Value) (cty.Value, error) {
-	i := position(args[0].AsValueSlice(), args[1])
+	i, known := values.Position(args[0], args[1])
+	if !known {
+		return cty.DynamicVal, nil
+	}
 	if i < 0 {
 		return cty.NilVal, argErrorf(1, "is not in the list")
 	}

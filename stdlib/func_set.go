@@ -66,7 +66,7 @@ func setType(args []*types.Type) (*types.Type, error) {
 // selecting makes a function that returns those elements of its arguments that keep accepts.
 func selecting(keep func(v cty.Value, sets []valueSet) bool) func([]cty.Value) (cty.Value, error) {
 	return func(args []cty.Value) (cty.Value, error) {
-		joined, err := concat(args)
+		joined, err := joinElements(args)
 		if err != nil {
 			return cty.NilVal, err
 		}
@@ -84,6 +84,18 @@ func selecting(keep func(v cty.Value, sets []valueSet) bool) func([]cty.Value) (
 		kept := slices.DeleteFunc(elems, func(v cty.Value) bool { return !keep(v, sets) })
 		return values.Convert(cty.TupleVal(kept), anySet)
 	}
+}
+
+// joinElements is concat without its limit on size, since a set of the elements may be smaller.
+func joinElements(lists []cty.Value) (cty.Value, error) {
+	var elems []cty.Value
+	for _, list := range lists {
+		if len(elems)+list.LengthInt() > maxElems {
+			return cty.NilVal, values.ErrTooLarge
+		}
+		elems = append(elems, list.AsValueSlice()...)
+	}
+	return cty.TupleVal(elems), nil
 }
 
 func productType(args []*types.Type) (*types.Type, error) {

@@ -205,7 +205,12 @@ func Same(a, b cty.Value) bool {
 
 // Size returns the bytes of text in v plus [ElemSize] for each element.
 // It stops counting once that is beyond [MaxSize].
-func Size(v cty.Value) int { return addSize(0, v) }
+func Size(v cty.Value) int {
+	if s := recall(v); s != nil {
+		return s.size()
+	}
+	return addSize(0, v)
+}
 
 func addSize(size int, v cty.Value) int {
 	switch {
