@@ -3,11 +3,13 @@ package lint_test
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"dzplan/lint"
 )
@@ -73,4 +75,35 @@ func BenchmarkCheck(b *testing.B) {
 			})
 		}
 	}
+}
+
+func allocatedBytes(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func optionalFlags(n int, first string) string {
+	return repeat(1, `agent "a" { prompt = "Go." }; locals { l0 = `+first+` }`) +
+		repeat(n, `input "f#" { default = true }; locals { l# = input.f# ? concat(local.l@, ["-f#"]) : local.l@ }`) +
+		fmt.Sprintf("exec \"e\" { command = local.l%d }\n", n)
+}
+
+func TestShapesThatCouldTakeExponentialWork(t *testing.T) {
+	pairs := repeat(1, `agent "w" {; model = "opus"; prompt = "Go."; writes = ["**"]; }`) +
+		repeat(24, `check "c#" {; command = ["test"]; after = [agent.w]; }; review "r#" {; of = [agent.w]; when = !check.c#.ok; }`) +
+		`gate "g" { require = (` + repeat(24, `(check.c#.ok || review.r#.ok) &&`) + "true) }\n"
+	for name, plan := range map[string]string{"optional flags": optionalFlags(60, `["make"]`), "check or review": pairs} {
+		program := compileBody(t, plan)
+		allocated := allocatedBytes(func() { assert.Empty(t, lint.Check(program, lint.Options{}).Diagnostics, name) })
+		assert.Less(t, allocated, uint64(30<<20), name)
+	}
+}
+
+func TestInjectionIsFoundBehindManyOptionalFlags(t *testing.T) {
+	report := lint.Check(compileBody(t, optionalFlags(60, `["sh", "-c", agent.a.text]`)), lint.Options{})
+	require.Len(t, report.Diagnostics, 1)
+	assert.Contains(t, report.Diagnostics[0].Message, "agent.a.text is run as code")
 }

@@ -44,6 +44,8 @@ func (c *commandChecker) check(command, stdin origin.Value) {
 	_, fromModel := c.modelText.From(stdin)
 	start := argv.Start(argv.Word{Partial: true, HasModelText: fromModel, ModelMayStart: fromModel})
 	c.warnings = nil
+	c.readings = map[listAt][]reading{}
+	c.entered = map[origin.Value]bool{}
 	for _, r := range c.read([]argv.Reader{start}, command, wordList, 0) {
 		c.checkUse(r.Stdin(), stdin, nil)
 	}
@@ -86,7 +88,19 @@ type commandChecker struct {
 	node      *facts.Node
 	stepsLeft int
 	warnings  []diag.Diagnostic
+	readings  map[listAt][]reading
+	entered   map[origin.Value]bool // the lists that are being read
 }
+
+// A listAt is a word list, and how it was reached.
+type listAt struct {
+	list  origin.Value
+	shape shape
+	depth int // how often a list was entered from inside itself
+}
+
+// A reading is what a word list did to some readers.
+type reading struct{ before, after []argv.Reader }
 
 // read moves the readers over v, which is one word or a list of them, in each
 // of the forms that it can take.
@@ -98,10 +112,7 @@ func (c *commandChecker) read(readers []argv.Reader, v origin.Value, s shape, de
 		case form.Whole() && form.Expr.Op == ir.OpCall && form.Expr.Name == "shell":
 			next = c.readShell(next, form.Arg(0))
 		case isWordList(form) && depth < commandDepth && c.stepsLeft > 0:
-			c.stepsLeft--
-			for i := range form.Expr.Args {
-				next = c.read(next, form.Arg(i), s.inside(form.Expr), depth+1)
-			}
+			next = c.readList(next, listAt{form, s, depth})
 		default:
 			next = c.readWords(next, form, s.mayBeList(form), v.Expr)
 		}
@@ -110,6 +121,30 @@ func (c *commandChecker) read(readers []argv.Reader, v origin.Value, s shape, de
 	if after == nil {
 		return readers
 	}
+	return after
+}
+
+// readList moves the readers over a word list. It remembers the result, since a list that
+// optional words are added to, one after another, is reached in exponentially many ways.
+func (c *commandChecker) readList(readers []argv.Reader, at listAt) []argv.Reader {
+	for _, known := range c.readings[at] {
+		if slices.Equal(known.before, readers) {
+			return known.after
+		}
+	}
+	c.stepsLeft--
+	depth := at.depth
+	if c.entered[at.list] {
+		depth++
+	} else {
+		c.entered[at.list] = true
+		defer delete(c.entered, at.list)
+	}
+	after := readers
+	for i := range at.list.Expr.Args {
+		after = c.read(after, at.list.Arg(i), at.shape.inside(at.list.Expr), depth)
+	}
+	c.readings[at] = append(c.readings[at], reading{readers, after})
 	return after
 }
 

@@ -3,6 +3,8 @@ package output_test
 import (
 	"encoding/json"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,4 +130,17 @@ func TestSARIFDeclaresEveryRuleThatItUses(t *testing.T) {
 	require.NoError(t, output.Write(&text, diags, output.Options{Format: output.SARIF}))
 	assert.Equal(t, 1, strings.Count(text.String(), `"id": "PARSE"`))
 	assert.NotContains(t, text.String(), `"ruleIndex": -1`)
+}
+
+func TestALongLineIsSplitOnceForAllItsErrors(t *testing.T) {
+	const errors = 200
+	line := strings.Repeat("x,", 50_000)
+	diags := slices.Repeat(diag.List{diag.Errorf("syntax", span(1, len(line)-1, len(line)), "bad")}, errors)
+	for _, format := range []output.Format{output.Text, output.SARIF} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		write(t, output.Options{Format: format}, line, diags...)
+		runtime.ReadMemStats(&after)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(errors*len(line)*2), format)
+	}
 }

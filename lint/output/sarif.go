@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"dzplan/lang/diag"
 	"dzplan/lint"
@@ -142,9 +141,9 @@ func sarifPlace(at diag.Range, files *sources, root string) sarifPhysical {
 	}
 	// A diagnostic's column counts characters, and one may be several code points.
 	column := func(p diag.Pos) int {
-		line, _ := files.line(at.File, p.Line)
-		chars := characters(line, p.Column-1)
-		return p.Column + utf8.RuneCountInString(strings.Join(chars, "")) - len(chars)
+		line, _ := files.columns(at.File, p.Line)
+		before := min(max(p.Column-1, 0), len(line.chars))
+		return p.Column + line.codePoints[before] - before
 	}
 	at = positioned(at)
 	return sarifPhysical{artifact, sarifRegion{at.Start.Line, column(at.Start), at.End.Line, column(at.End)}}

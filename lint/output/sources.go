@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/rivo/uniseg"
+
 	"dzplan/internal/secrets"
 	"dzplan/internal/userfile"
 	"dzplan/lang"
@@ -15,6 +17,19 @@ import (
 type sources struct {
 	read  func(string) ([]byte, error)
 	files map[string]source
+
+	longLines map[lineID]columns // split once, since one may have very many errors
+}
+
+type lineID struct {
+	file   string
+	number int
+}
+
+// columns are a line, split into characters.
+type columns struct {
+	chars      []string
+	codePoints []int // before each character, and in all
 }
 
 // A source is a file as it may be shown.
@@ -27,7 +42,7 @@ func newSources(read func(string) ([]byte, error)) *sources {
 	if read == nil {
 		read = userfile.Read
 	}
-	return &sources{read: read, files: map[string]source{}}
+	return &sources{read: read, files: map[string]source{}, longLines: map[lineID]columns{}}
 }
 
 func (s *sources) file(name string) source {
@@ -69,6 +84,27 @@ func (s *sources) line(file string, number int) (string, bool) {
 		return "", false
 	}
 	return lines[number-1], true
+}
+
+// columns is like line, but splits it.
+func (s *sources) columns(file string, number int) (columns, bool) {
+	id := lineID{file, number}
+	if split, ok := s.longLines[id]; ok {
+		return split, true
+	}
+	line, ok := s.line(file, number)
+	split := columns{codePoints: []int{0}}
+	for state, codePoints := -1, 0; line != ""; {
+		var char string
+		char, line, _, state = uniseg.FirstGraphemeClusterInString(line, state)
+		codePoints += utf8.RuneCountInString(char)
+		split.chars = append(split.chars, char)
+		split.codePoints = append(split.codePoints, codePoints)
+	}
+	if len(split.chars) > excerptColumns {
+		s.longLines[id] = split
+	}
+	return split, ok
 }
 
 // withoutCredentials returns the diagnostics with any credential that they quote from the

@@ -100,11 +100,11 @@ func (t textWriter) place(at diag.Range) string {
 
 // excerpt quotes the first line of a range and underlines its part of it.
 func (t textWriter) excerpt(at diag.Range, digits int, accent style, mark string) {
-	line, ok := t.files.line(at.File, at.Start.Line)
+	line, ok := t.files.columns(at.File, at.Start.Line)
 	if !ok {
 		return
 	}
-	before, marked, after := cut(line, at)
+	before, marked, after := cut(line.chars, at)
 	indent := strings.Repeat(" ", uniseg.StringWidth(before))
 	underline := strings.Repeat(mark, max(uniseg.StringWidth(marked), 1))
 	fmt.Fprintf(t, "  %s%s\n", t.paint(faint, fmt.Sprintf("%*d |", digits, at.Start.Line)),
@@ -113,9 +113,9 @@ func (t textWriter) excerpt(at diag.Range, digits int, accent style, mark string
 }
 
 // cut returns the text to show before, within and after the range.
-func cut(line string, at diag.Range) (before, marked, after string) {
+func cut(line []string, at diag.Range) (before, marked, after string) {
 	first := max(at.Start.Column-1, 0)
-	chars := characters(line, first+excerptColumns+1)
+	chars := line[:min(len(line), first+excerptColumns+1)]
 	first = min(first, len(chars))
 	last := len(chars)
 	if at.End.Line <= at.Start.Line {
@@ -138,17 +138,6 @@ func cut(line string, at diag.Range) (before, marked, after string) {
 		after += ellipsis
 	}
 	return before, marked, after
-}
-
-// characters returns the first columns of a line, one string for each.
-func characters(line string, most int) []string {
-	var chars []string
-	for state := -1; line != "" && len(chars) < most; {
-		var char string
-		char, line, _, state = uniseg.FirstGraphemeClusterInString(line, state)
-		chars = append(chars, char)
-	}
-	return chars
 }
 
 // visible spells characters so that their width does not depend on the terminal.

@@ -100,10 +100,14 @@ func merge(lists []diag.List) diag.List {
 	}
 	var merged diag.List
 	foundBy := map[key]int{}
+	identities := map[string]string{}
 	for i, list := range lists {
 		for _, d := range list {
 			f := key{d.Rule, d.Range}
-			f.at.File = identity(f.at.File)
+			if _, ok := identities[d.Range.File]; !ok {
+				identities[d.Range.File] = identity(d.Range.File)
+			}
+			f.at.File = identities[d.Range.File]
 			if first, seen := foundBy[f]; !seen || first == i {
 				foundBy[f] = i
 				merged = append(merged, d)

@@ -142,6 +142,9 @@ func (s *selection) addAffected(files []string, projectPlans func() []string) er
 // callsNothing reports whether a plan certainly calls no other, which saves
 // compiling most plans. A CUE file may import its calls, so its text proves nothing.
 func callsNothing(path string) bool {
+	if sourcetext.Ext(path) == ".json" { // loop-plan/1 has no calls
+		return true
+	}
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > syntax.MaxFileSize {
 		return true

@@ -68,6 +68,7 @@
 //	interpret.go, symbol.go expressions as symbols
 //	truth.go, numbers.go    symbols and comparisons as formulas
 //	reasoner.go             when a stage starts or is ok (steps 1 and 2)
+//	variable_order.go       the order of variables that keeps formulas small
 //	gate.go                 when a gate fails in place of being skipped
 //	selector.go             what an invariant's selector sees of a stage
 //	evidence.go, outcome.go the search for a passed stage (step 3), and its answers

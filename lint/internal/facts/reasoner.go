@@ -67,6 +67,9 @@ func (g *Graph) Reasoner(k Knowledge) *Reasoner {
 			stages: map[stageFact]logic.Formula{}, scopes: map[scopeFact]logic.Formula{},
 			symbols: newSymbols(), trees: newTrees(),
 		}
+		for _, condition := range g.wideConditions() {
+			g.reasoners[k].Truth(condition)
+		}
 	}
 	return g.reasoners[k]
 }
