@@ -26,3 +26,6 @@ const InlineSubject = 400 << 10
 
 // ReadyTimeout is how long a service may take to get ready, unless it sets a timeout.
 const ReadyTimeout = 2 * time.Minute
+
+// CUEExceeded starts the message about CUE that passed a limit, and that is still being evaluated.
+const CUEExceeded = "evaluating the CUE takes more than the limit of"

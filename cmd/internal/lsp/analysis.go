@@ -1,6 +1,8 @@
 package lsp
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,7 @@ import (
 
 	"dzplan/cmd/internal/cli"
 	"dzplan/compiler"
+	"dzplan/internal/sourcetext"
 	"dzplan/internal/userfile"
 	"dzplan/lang"
 	"dzplan/lang/diag"
@@ -39,10 +42,28 @@ type source struct {
 
 // analyze compiles content as if it were the document's. It compiles from the
 // document's directory, so the nearest dzplan.hcl above that applies.
-func analyze(files workspace, doc *document, content string) *analysis {
+// The context limits only the trial of any CUE.
+func analyze(ctx context.Context, files workspace, doc *document, content string) *analysis {
+	var trial trialResult
+	a := analyzeWith(files, doc, content, sync.OnceValue(func() bool {
+		trial = runTrial(ctx, files, doc, content)
+		return trial.Diagnostics == nil
+	}))
+	if trial.Diagnostics != nil {
+		a.Diagnostics = trial.Diagnostics
+	}
+	for _, path := range trial.Read {
+		a.opened(path)
+	}
+	return a
+}
+
+func analyzeWith(files workspace, doc *document, content string, mayEvaluateCUE func() bool) *analysis {
 	a := &analysis{doc: doc, files: files, sources: map[string]*source{}, read: map[string]*document{}}
 	options := compiler.Options{Dir: filepath.Dir(doc.path), ReadFile: func(path string) ([]byte, error) {
 		switch open := a.opened(path); {
+		case sourcetext.Ext(path) == ".cue" && !mayEvaluateCUE():
+			return nil, errors.New("its evaluation does not end in time")
 		case open == nil:
 			return userfile.Read(path)
 		case open.real == doc.real:

@@ -44,7 +44,7 @@ func (c *checker) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case files := <-c.latest:
-			c.check(files)
+			c.check(ctx, files)
 			err := cli.Guard(func() error {
 				c.publish(files)
 				return nil
@@ -71,7 +71,7 @@ func liveHeap() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-func (c *checker) check(files workspace) {
+func (c *checker) check(ctx context.Context, files workspace) {
 	checked := map[uri.URI]*analysis{}
 	for u, doc := range files.open {
 		if old := c.checked[u]; old != nil && old.isCurrent(files, doc) {
@@ -79,7 +79,7 @@ func (c *checker) check(files workspace) {
 			continue
 		}
 		err := cli.Guard(func() error {
-			a := analyze(files, doc, doc.content)
+			a := analyze(ctx, files, doc, doc.content)
 			checked[u] = a // if lint fails, the compiler's findings still stand
 			if a.Program != nil && a.Program.Plan != nil {
 				a.Diagnostics = slices.Concat(a.Diagnostics, lint.Check(a.Program, lint.Options{}).Diagnostics).Sorted()

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -41,7 +42,9 @@ func (s *server) cursorAt(p protocol.TextDocumentPositionParams) *cursor {
 		return nil
 	}
 	c := &cursor{offset: offset, repaired: file.Repair(), blocks: []enclosing{{file.Root, doc.schema()}}}
-	c.analysis = analyze(s.files, doc, c.repaired.Text)
+	ctx, cancel := context.WithTimeout(context.Background(), s.cueWait)
+	defer cancel()
+	c.analysis = analyze(ctx, s.files, doc, c.repaired.Text)
 	for _, item := range file.Path(offset)[1:] {
 		if item.IsBlock {
 			c.blocks = append(c.blocks, enclosing{item, innerSpec(c.block().spec, item)})

@@ -5,7 +5,7 @@
 // does not hold up typing. They share only immutable [workspace] values.
 //
 // What the server knows of the language comes from the compiler and from the
-// tables in stdlib. It starts no program and opens no connection.
+// tables in stdlib. It starts no program but itself, and opens no connection.
 package lsp
 
 import (
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
@@ -25,6 +26,7 @@ type server struct {
 	handlers map[string]handler
 	checker  *checker
 	files    workspace
+	cueWait  time.Duration // after this, a request is answered without the CUE plans that the file calls
 
 	initialized, shutDown bool
 	snippets, watches     bool // what the editor can do
@@ -40,7 +42,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 }
 
 func newServer(in io.Reader, out io.Writer) *server {
-	s := &server{client: client{jsonrpc2.NewHeaderStream(pipes{in, out})}}
+	s := &server{client: client{jsonrpc2.NewHeaderStream(pipes{in, out})}, cueWait: 2 * time.Second}
 	s.checker = newChecker(s.client)
 	s.handlers = map[string]handler{
 		protocol.MethodInitialize:                     request(s.initialize),

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
@@ -69,11 +70,9 @@ func withLimits(name string, limit *evalLimits, parse func() (*syntax.File, diag
 		var d diag.Diagnostic
 		switch {
 		case memoryInUse() > ceiling:
-			d = diag.Errorf(ruleid.Syntax, top, "evaluating the CUE takes more than the limit of %d MiB of memory",
-				limit.memory>>20).WithFix(generateLess)
+			d = diag.Errorf(ruleid.Syntax, top, "%s %d MiB of memory", limits.CUEExceeded, limit.memory>>20).WithFix(generateLess)
 		case min(time.Since(began), processorTime()-busyBefore) > limit.time:
-			d = diag.Errorf(ruleid.Syntax, top,
-				"evaluating the CUE takes more than the limit of %v of processor time", limit.time).
+			d = diag.Errorf(ruleid.Syntax, top, "%s %v of processor time", limits.CUEExceeded, limit.time).
 				WithFix("shorten its comprehensions and chains of references; " +
 					"a fanout repeats stages without copying them")
 		default:
