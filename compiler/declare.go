@@ -71,9 +71,10 @@ type node struct {
 	edges []edge   // resolve
 	needs []string // order
 
-	declared *types.Type // check: the type of its output or answer
-	callee   *unit       // check
-	loaded   bool        // check: callee has been looked for
+	declared   *types.Type // check: the type of its output or answer
+	writesPlan bool        // check: its output is `plan`
+	callee     *unit       // check
+	loaded     bool        // check: callee has been looked for
 }
 
 func (n *node) definition() *stdlib.Definition { return n.stage.spec.Stage }

@@ -30,6 +30,7 @@ type loader struct {
 	declaredNotifiers []*ir.Notifier     // likewise
 	silenced          []ir.Silence
 	hasSandbox        bool // a plan has a sandbox block
+	generated         bool // the plan is a model's; see generated.go
 
 	modules      map[modules.Module]*module
 	defaults     map[string]*ir.Expr // the project's, by input

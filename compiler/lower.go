@@ -73,6 +73,10 @@ func (l lowerer) lowerStage(n *node) *ir.Stage {
 			s.Attrs[b.spec.Attrs[i].Name] = e
 		}
 	}
+	if n.writesPlan {
+		s.WritesPlan = true
+		s.Type = nil // the reply is the plan's text, and not JSON
+	}
 	switch {
 	case n.inner != nil:
 		s.Body = l.lowerScope(n.inner)
@@ -84,7 +88,7 @@ func (l lowerer) lowerStage(n *node) *ir.Stage {
 	case n.callee != nil:
 		s.Callee = n.callee.plan
 	case n.traits().Body == kind.Callee:
-		s.Callee = &ir.Plan{Body: &ir.Block{}} // of a Partial program
+		s.Callee = &ir.Plan{Body: &ir.Block{}} // of a Partial program, or until a planner has written one
 	}
 	return s
 }

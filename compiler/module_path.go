@@ -23,6 +23,8 @@ func (r *resolver) pathValue(name string, at diag.Range) *ir.Expr {
 	case name != "module":
 		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "there is no path.%s", name).
 			WithFix(`write path.module for the plan's directory, or "." for the workspace`))
+	case r.loader.generated:
+		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "a generated plan has no directory").WithFix("write the path out"))
 	case r.where.builtin:
 		return r.fail(diag.Errorf(ruleid.UnknownReference, at, "a built-in plan has no directory").WithFix("take the path as an input"))
 	}

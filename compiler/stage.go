@@ -24,6 +24,9 @@ func (c *checker) prepare(n *node) {
 	}
 	for _, a := range n.stage.attrs {
 		switch {
+		case a.spec.Form == stdlib.TypeExpr && traits.Authors() && c.isPlanType(a.source):
+			n.declared = types.String
+			n.writesPlan = true
 		case a.spec.Form == stdlib.TypeExpr:
 			n.declared = c.typeReader().read(a.source)
 			if containsKind(n.declared, types.KindPatch) {
@@ -69,7 +72,12 @@ func (c *checker) checkStage(n *node) {
 	}
 	c.checkCombinations(n.stage)
 	switch traits := n.traits(); {
+	case n.writesPlan:
+		c.checkPlanner(n)
+	case traits.Body == kind.Callee && n.stage.attr(kind.AttrPlan) != nil:
+		c.checkGeneratedCall(n)
 	case traits.Body == kind.Callee:
+		c.checkSourceCall(n)
 		c.calleeOf(n)
 		if n.stage.attr(kind.AttrInputs) == nil {
 			c.arguments(n, &ir.Expr{Op: ir.OpObject, Range: n.at})
@@ -103,6 +111,9 @@ func (c *checker) fieldType(n *node, field string) *types.Type {
 		}
 		return types.List(types.Null)
 	case kind.FieldOutputs:
+		if n.stage.attr(kind.AttrPlan) != nil {
+			return types.Map(types.String)
+		}
 		callee := c.calleeOf(n)
 		if callee == nil {
 			return types.Any

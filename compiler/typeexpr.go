@@ -101,6 +101,8 @@ func (r typeReader) typeOf(e hclsyntax.Expression) *types.Type {
 		return r.invalid(e, "write a type such as string or list(number), without quotes", "this is not a type")
 	case word == internaltypes.Command.String():
 		return r.invalid(e, "write list(string)", "only an input as a whole can have the type command")
+	case word == planType:
+		return r.invalid(e, "write string", "only the whole `output` of an agent can have the type plan, and not in a generated plan")
 	case typeForm(word) != "":
 		return r.invalid(e, "write it as in "+typeForm(word), "%s must say what it holds", word)
 	}
@@ -203,7 +205,9 @@ func (r typeReader) objectField(name string, e hclsyntax.Expression) types.Field
 		return f
 	}
 	f.Type = r.typeOf(optional.Args[0])
-	if len(optional.Args) == 2 {
+	if len(optional.Args) == 2 && r.loader.generated {
+		r.invalid(optional.Args[1], "remove it, and use coalesce where the field is read", "a generated plan cannot give a field a default")
+	} else if len(optional.Args) == 2 {
 		fallback := r.defaultValue("the default of "+name, optional.Args[1], f.Type)
 		if fallback.Op == ir.OpConst && !fallback.Value.IsNull() {
 			f.Default, _ = values.Encode(fallback.Value) // a constant always has a JSON form

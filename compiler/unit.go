@@ -51,12 +51,18 @@ func (u *unit) compilePlan() {
 	defer u.finish()
 	top := u.schema(stdlib.PlanFile())
 	u.declare(top)
-	if u.tooLarge() {
+	if u.tooLarge() || u.loader.generated && !u.blocksAreAllowed(top) {
 		return
 	}
 	u.resolve()
 	u.order(u.root)
+	if u.loader.generated && !u.expressionsAreAllowed() {
+		return
+	}
 	c := newChecker(u)
+	if u.loader.generated {
+		c.requireTextOutputs()
+	}
 	c.checkPlan()
 	u.loader.declared = append(u.loader.declared, c.backends(top)...)
 	u.loader.declaredServers = append(u.loader.declaredServers, c.mcpServers(top)...)

@@ -18,10 +18,16 @@ func callsOf(n *facts.Node) facts.Amount {
 	if !n.Traits.CallsModel {
 		return facts.Amount{}
 	}
+	if n.AwaitsPlan() {
+		return facts.Amount{Max: n.BudgetOf(func(b *ir.Budget) *ir.Expr { return b.Calls })}
+	}
 	return facts.Amount{Min: 1, Max: n.Limit(kind.AttrAttempts).Max}
 }
 
 func usdOf(n *facts.Node) facts.Amount {
+	if n.AwaitsPlan() && n.Traits.CallsModel {
+		return facts.Amount{Max: n.BudgetOf(func(b *ir.Budget) *ir.Expr { return b.USD })}
+	}
 	if limit, known := facts.Number(n.Attr(kind.AttrMaxUSD)); known || !n.Traits.CallsModel {
 		return facts.Amount{Max: limit}
 	}

@@ -30,7 +30,7 @@ var dynamicModel = &rule{
 func routing(n *facts.Node) []string {
 	var attrs []string
 	if n.Routing().Unknown {
-		attrs = append(attrs, kind.AttrModel)
+		attrs = append(attrs, n.ModelAttr())
 	}
 	if n.Attrs[kind.AttrAuthors] != nil {
 		attrs = append(attrs, kind.AttrAuthors)

@@ -67,6 +67,10 @@ func (t *invariantCheck) run() {
 		t.atMost(subjects)
 		return
 	}
+	if t.Form == ir.FormBeside {
+		subjects = subjects.Union(t.callsThatMayHold(t.Subject))
+	}
+	t.leaveToAdmission()
 	test := t.test()
 	for n := range t.InOrder(subjects) {
 		reach := t.given.Reach(n)
@@ -101,7 +105,7 @@ func (t *invariantCheck) test() func(*facts.Node) {
 			warn(n)
 		}
 	case ir.FormBeside:
-		objects := t.pickOutermost(t.Object)
+		objects := t.pickOutermost(t.Object).Union(t.callsThatMayHold(t.Object))
 		return func(n *facts.Node) { t.beside(n, objects) }
 	case ir.FormIndependent:
 		return t.newIndependentCheck().test
@@ -120,6 +124,9 @@ func (t *invariantCheck) pick(selector ir.Selector, surely bool) facts.Set {
 
 func (t *invariantCheck) pickIn(scope *facts.Scope, selector ir.Selector, surely bool) facts.Set {
 	return scope.Select(func(n *facts.Node) bool {
+		if surely && n.IsGenerated() {
+			return false // what a planner wrote satisfies no invariant
+		}
 		ofKind := selector.Kind == "stage" || selector.Kind == string(n.Kind) || n.Traits.SavesText // see kind.FormerKindIn
 		return ofKind && t.matches(selector, n, n.SelectorTraits(t.scope), surely)
 	})
@@ -148,6 +155,9 @@ func (t *invariantCheck) pickOutermost(selector ir.Selector) facts.Set {
 func (t *invariantCheck) matches(selector ir.Selector, n *facts.Node, traits ir.Traits, surely bool) bool {
 	families := [][]string{nil}
 	writes := [][]string{nil}
+	if n.AwaitsPlan() {
+		return selector.Matches(traits) // its limits are about the stages inside it
+	}
 	if routes := t.routes(selector, n); len(routes) > 0 {
 		families = nil
 		for _, route := range routes {
@@ -196,6 +206,9 @@ func (p *pass) possibleRoutes(n *facts.Node) []ir.Route {
 func (t *invariantCheck) warnIfNoMatch(selector ir.Selector) {
 	routeUnknown := func(n *facts.Node) bool { return selector.Asks("family") && n.Routing().Unknown }
 	if t.Program.Partial || len(t.pick(selector, false)) > 0 || len(t.scope.Select(routeUnknown)) > 0 {
+		return
+	}
+	if len(t.callsThatMayHold(selector)) > 0 {
 		return
 	}
 	d := t.at(t.Invariant.Range, "invariant %q: %s matches no stage", t.Name, selector).

@@ -106,12 +106,17 @@ func (t *invariantCheck) beside(n *facts.Node, objects facts.Set) {
 }
 
 func (t *invariantCheck) atMost(subjects facts.Set) {
-	meter := t.given.Meter(func(n *facts.Node) facts.Amount {
+	calls := t.callsThatMayHold(t.Subject)
+	each := func(n *facts.Node) (count facts.Amount) {
 		if subjects.Has(n) {
-			return facts.Amount{Max: 1}
+			count.Max = 1
 		}
-		return facts.Amount{}
-	}, nil)
+		if calls.Has(n) {
+			count.Max += mostGeneratedRuns(n, t.Subject)
+		}
+		return count
+	}
+	meter := t.given.Meter(each, nil)
 	most := meter.Block(t.scope).Max
 	if math.IsInf(most, 1) { // unbounded or inconclusive reports it
 		t.withoutBound()
@@ -121,8 +126,8 @@ func (t *invariantCheck) atMost(subjects facts.Set) {
 		return
 	}
 	var path []step
-	for n := range t.InOrder(subjects) {
-		if count := meter.Instances(n, t.scope).Max; count == 1 {
+	for n := range t.InOrder(subjects.Union(calls)) {
+		if count := meter.Instances(n, t.scope).Times(each(n)).Max; count == 1 {
 			path = append(path, step{n, "may run once"})
 		} else if count > 1 {
 			path = append(path, step{n, fmt.Sprintf("may run %.0f times", count)})
@@ -132,5 +137,5 @@ func (t *invariantCheck) atMost(subjects facts.Set) {
 		return
 	}
 	t.breach(path[len(path)-1].node, fmt.Sprintf("%s may run %.0f times", t.Subject, most),
-		"lower a `max` or `max_items`, or remove a stage", path...)
+		atMostFix(len(calls) > 0), path...)
 }

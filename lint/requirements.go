@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/spell"
 	"dzplan/lang/types"
 	"dzplan/lint/internal/facts"
@@ -36,6 +37,7 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 		Address: n.Address(), Name: n.QualifiedName(), Kind: n.Kind, Range: n.Range,
 		Routes: n.Routing().All, Automatic: n.Routing().Automatic,
 		Debt: n.Traits.Reviews() && p.reviews.AllowsSameFamily(n), Never: !p.mayRun(n),
+		Optional: n.AwaitsPlan(),
 	}
 	if n.Traits.Reviews() && !d.Debt {
 		d.Routes = p.possibleRoutes(n) // an author's family cannot serve, installed or not
@@ -59,6 +61,9 @@ func (p *pass) checkOverride(o ir.Override) error {
 	}
 	var names []string
 	for _, d := range p.result.Dispatches {
+		if !kind.Of(d.Kind).CallsModel {
+			continue // the routes of a generated plan are those that its call lists
+		}
 		if o.Stage.Match(d.Address, d.Name) {
 			return nil
 		}

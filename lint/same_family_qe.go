@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
 	"dzplan/lint/internal/independence"
@@ -33,7 +32,7 @@ var sameFamilyQE = &rule{
 
 // modelRange is where a stage's model is written, or else the stage.
 func modelRange(n *facts.Node) diag.Range {
-	if e := n.Attrs[kind.AttrModel]; e != nil {
+	if e := n.Attrs[n.ModelAttr()]; e != nil {
 		return e.Range
 	}
 	return n.Range

@@ -68,7 +68,7 @@ func isModelText(v origin.Value) bool { return isFreeText(v) && isModelResult(v)
 
 // isModelResult also takes in the names of the files that a model wrote.
 func isModelResult(v origin.Value) bool {
-	return isResult(v) && (v.Referent().Stage.Traits.CallsModel || v.Expr.Field == kind.FieldDiff)
+	return isResult(v) && (v.Referent().Stage.Traits.CallsModel || v.Referent().Stage.Planner() != "" || v.Expr.Field == kind.FieldDiff)
 }
 
 func isUntrusted(v origin.Value) bool { return isResult(v) || v.Referent().Kind == facts.RunInput }

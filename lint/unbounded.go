@@ -3,6 +3,7 @@ package lint
 import (
 	"math"
 
+	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
@@ -24,6 +25,9 @@ var unbounded = &rule{
 					p.report(withCause(d, cause).
 						WithFix("set `max_items`; with more than that, the fanout fails before any item starts"))
 				}
+			}
+			if n.AwaitsPlan() {
+				p.checkLimitsAreKnown(n)
 			}
 			for _, attr := range counts(n) {
 				p.checkCount(n, attr)
@@ -59,5 +63,22 @@ func (p *pass) checkCount(n *facts.Node, attr string) {
 		p.report(p.at(e.Range, "the `%s` of %s has no value: %v", attr, n, err))
 	} else if count, ok := facts.Number(value); ok && (count < 1 || count != math.Trunc(count)) && p.mayRun(n) {
 		p.report(p.at(e.Range, "the `%s` of %s is %g", attr, n, count).WithFix("make it a whole number from 1"))
+	}
+}
+
+// checkLimitsAreKnown reports a limit that a caller has made depend on the run.
+func (p *pass) checkLimitsAreKnown(call *facts.Node) {
+	exprs := []*ir.Expr{call.Attrs[kind.AttrWrites], call.Attrs[kind.AttrCommands]}
+	if call.Budget != nil {
+		exprs = append(exprs, call.Budget.Calls)
+	}
+	for _, e := range exprs {
+		if call.Scope.Value(e).IsWhollyKnown() || call.InEmptyFanout() {
+			continue
+		}
+		if cause := p.UnknownCause(facts.Source{Expr: e, Scope: call.Scope}); cause.Input == nil && !cause.Broken {
+			d := p.at(e.Range, "this limit of %s is not known until the run, so it bounds nothing", call)
+			p.report(withCause(d, cause).WithFix("compute it from inputs and constants alone"))
+		}
 	}
 }

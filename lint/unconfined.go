@@ -12,7 +12,7 @@ import (
 func (p *pass) unconfined(nodes []*facts.Node) []string {
 	var names []string
 	for _, n := range nodes {
-		if n.Traits.Confined() && !n.Flag(kind.AttrIsolated) && n.Confinement(p.options.Sandbox) == nil {
+		if (n.Traits.Confined() || n.AwaitsPlan()) && !n.Flag(kind.AttrIsolated) && n.Confinement(p.options.Sandbox) == nil {
 			names = append(names, n.QualifiedName())
 		}
 	}

@@ -20,7 +20,7 @@ var unknownModel = &rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			if err := n.Routing().Err; err != nil {
-				p.report(p.at(n.Attrs[kind.AttrModel].Range, "%s: %v", n, err).
+				p.report(p.at(modelRange(n), "%s: %v", n, err).
 					WithFix("write the route as BACKEND[:ID[:EFFORT]], and declare a backend of your own with a `backend` block"))
 			}
 			if n.Attrs[kind.AttrAuthors] != nil {

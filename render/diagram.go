@@ -37,6 +37,9 @@ type node struct {
 }
 
 func newDiagram(program *ir.Program, options Options) *diagram {
+	if options.Run != nil {
+		program = options.Run.WithGenerated(program)
+	}
 	plan := program.Plan
 	report := lint.Check(program, options.Lint)
 	view := options.Run
@@ -167,6 +170,11 @@ func notesOf(s *ir.Stage, known inputs) []string {
 		notes = append(notes, fmt.Sprintf("%s at a time, join %s", summarize(parallel), summarize(join)))
 	case kind.Callee:
 		note("%s", kind.AttrSource)
+		if planner := s.Planner(); planner != "" {
+			notes = append(notes, "the plan that "+safetext.Line(planner)+" writes")
+			note("models %s", kind.AttrModels)
+			note("commands %s", kind.AttrCommands)
+		}
 	}
 	note("writes %s", kind.AttrWrites)
 	if b := s.Budget; b != nil && b.Calls != nil {
@@ -198,7 +206,7 @@ func (d *diagram) showRoutes(dispatches []lint.Dispatch, byFamily bool) {
 	}
 	for _, dispatch := range dispatches {
 		n := d.at(dispatch.Address)
-		if n == nil {
+		if n == nil || n.stage.Planner() != "" {
 			continue
 		}
 		text, family := routesOf(dispatch, n.stage)

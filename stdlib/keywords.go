@@ -41,6 +41,7 @@ func TypeWords() []Keyword {
 		{"any", "any", "Anything. It is checked where it is used, during the run."},
 		{"patch", "patch", "A workspace's change."},
 		{"command", "command", "Of an input only: a program and its arguments, given as a list or as one command line."},
+		{"plan", "plan", "Of an agent's `output` only: a plan that the agent writes, for a `call` to run."},
 		{"list", "list(string)", "Values of one type, in order."},
 		{"set", "set(string)", "Distinct values of one type."},
 		{"map", "map(string)", "Values of one type, by name."},

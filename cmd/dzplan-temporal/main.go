@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dzplan/admit"
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/runcmd"
 	"dzplan/cmd/internal/showcmd"
@@ -21,7 +22,7 @@ import (
 func main() { os.Exit(execute(os.Args[1:])) }
 
 func execute(args []string) int {
-	c := &cluster{}
+	c := &cluster{Options: temporal.Options{Admit: admit.Plan}}
 	defer c.close()
 	root := &cobra.Command{
 		Use: "dzplan-temporal",

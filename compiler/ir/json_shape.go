@@ -47,6 +47,9 @@ func (b *Block) checkShape() error {
 		if earlier[s.Name] || slices.ContainsFunc(s.Needs, func(name string) bool { return !earlier[name] }) {
 			return fmt.Errorf("the stage %q is repeated, or needs one that is not before it", s.Name)
 		}
+		if planner := s.Planner(); planner != "" && !slices.Contains(s.Needs, planner) {
+			return fmt.Errorf("the stage %q does not wait for its planner", s.Name)
+		}
 		earlier[s.Name] = true
 		if err := s.checkShape(); err != nil {
 			return fmt.Errorf("stage %q: %w", s.Name, err)

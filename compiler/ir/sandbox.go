@@ -39,7 +39,10 @@ type Sandbox struct {
 func (p *Program) SandboxOf(path []*Stage, forced bool) *Sandbox {
 	stage := path[len(path)-1]
 	traits := kind.Of(stage.Kind)
-	if !traits.Confined() && (stage.Sandbox == nil || stage.Inner() != nil) {
+	// A planner must not get a command out of the sandbox by writing exec for check.
+	isGenerated := slices.ContainsFunc(path[:len(path)-1], func(s *Stage) bool { return s.Planner() != "" })
+	confined := traits.Confined() || traits.RunsCommand && isGenerated || stage.Planner() != ""
+	if !confined && (stage.Sandbox == nil || stage.Inner() != nil) {
 		return nil
 	}
 	limit := p.Sandbox.within(nil)

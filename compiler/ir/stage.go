@@ -30,9 +30,11 @@ type Stage struct {
 
 	Type *types.Type `json:"type,omitempty"` // of `output` (nil if untyped) or `answer`
 
+	WritesPlan bool `json:"writes_plan,omitempty"` // its `output` is `plan`, and it has no Type
+
 	Body   *Block   `json:"body,omitempty"`   // loop, fanout, workspace
 	States []*State `json:"states,omitempty"` // loop, by name
-	Callee *Plan    `json:"callee,omitempty"` // call
+	Callee *Plan    `json:"callee,omitempty"` // call; empty if it has a [Stage.Planner]
 	Budget *Budget  `json:"budget,omitempty"` // any container
 
 	Sandbox *SandboxBlock `json:"sandbox,omitempty"` // its own; see [Program.SandboxOf]

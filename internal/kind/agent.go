@@ -25,7 +25,7 @@ var agentDefinition = Definition{
 		{Name: AttrPrompt, Type: types.String, Required: true, content: true, Doc: "What to ask."},
 		{
 			Name: AttrOutput, Form: TypeExpr,
-			Doc: "The type of the reply. A reply that does not fit is asked for again.",
+			Doc: "The type of the reply. A reply that does not fit is asked for again. With `plan`, the agent writes a plan for a `call`.",
 		},
 		{Name: AttrWrites, Form: Globs, Type: texts, Doc: "The paths that the agent may change."},
 		{
@@ -42,6 +42,10 @@ var agentDefinition = Definition{
 		{Name: FieldOutput, Doc: "The reply as a value of the declared type."},
 		{Name: FieldFiles, Type: texts, Doc: "The files that the agent changed."},
 		diffField(IfAnswered, "Its change to those files, as a unified diff."),
+		{
+			Name: FieldPreview, Type: types.String, byNameOnly: true,
+			Doc: "With `output = plan`, the admitted plan's diagram and worst case; otherwise empty.",
+		},
 		{
 			Name: FieldUSD, Type: types.Number, nullable: true,
 			Doc: "What the stage cost in cash, or null if that is unknown.",

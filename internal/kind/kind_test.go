@@ -158,7 +158,7 @@ func TestAttributesHaveTheirTraits(t *testing.T) {
 			AttrModel:   d.traits.CallsModel,
 			AttrCommand: d.traits.RunsCommand,
 			AttrCovers:  d.traits.Judges,
-			AttrWrites:  d.traits.Writes,
+			AttrWrites:  d.traits.Writes || d.Attr(AttrPlan) != nil, // lint gives such a call the trait
 		} {
 			assert.False(t, d.Attr(name) != nil && !has, "%s has the attribute %q without its trait", d.Kind, name)
 		}

@@ -29,3 +29,18 @@ const ReadyTimeout = 2 * time.Minute
 
 // CUEExceeded starts the message about CUE that passed a limit, and that is still being evaluated.
 const CUEExceeded = "evaluating the CUE takes more than the limit of"
+
+// The bounds on a generated plan.
+const (
+	// GeneratedSize limits the bytes of its text.
+	GeneratedSize = 64 << 10
+
+	// GeneratedIR limits the bytes of its compiled form, which the journal holds.
+	GeneratedIR = 1 << 20
+
+	// GeneratedStages limits the stages that it has.
+	GeneratedStages = 100
+
+	// GeneratedRuns limits the stages that it runs, counting each round and item.
+	GeneratedRuns = 1000
+)

@@ -34,11 +34,11 @@ var attrs = map[string]string{
 	"workspace": stageAttrs + "from result",
 }
 
-// functions read no file, and none returns much more than it is given, apart from range and join.
+// functions read no file, and the compiler can estimate the size of what each returns.
 var functions = strings.Fields(`
 	abs alltrue anytrue basename can ceil chomp coalesce compact concat contains dirname distinct element endswith
 	flatten floor join jsonencode keys length lookup lower max merge min range reverse slice sort split startswith
-	strcontains substr sum tonumber tostring trimprefix trimspace trimsuffix try upper values`)
+	strcontains substr sum tostring trimprefix trimspace trimsuffix try upper values`)
 
 // HasBlock reports whether a generated plan may have a block with that keyword.
 func HasBlock(keyword string) bool {

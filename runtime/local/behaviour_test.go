@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"dzplan/admit"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
 	"dzplan/test/hosttest"
@@ -15,7 +16,7 @@ import (
 func TestBehaviour(t *testing.T) {
 	environ := append(testenv.Sandbox(t, hosttest.Path(t)), hosttest.SecretVariable+"="+hosttest.Secret)
 	hosttest.Run(t, func(_ *testing.T, root string) hosttest.Host {
-		return subject{local.New(root, local.Options{Environ: environ}), root}
+		return subject{local.New(root, local.Options{Environ: environ, Admit: admit.Plan}), root}
 	})
 }
 

@@ -24,7 +24,7 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Options adjust a Host. The zero value is what the command line uses.
+// Options adjust a Host. The command line sets only Admit.
 type Options struct {
 	// Environ is where secret inputs, credentials and PATH come from. If it is
 	// nil, they come from this process's environment.
@@ -33,6 +33,10 @@ type Options struct {
 	// Drivers add backends or replace built-in drivers. A key is the name of a
 	// backend whose protocol is "custom", or the name of a protocol.
 	Drivers map[string]backend.Driver
+
+	// Admit checks the plans that agents write; the command line passes admit.Plan.
+	// Without it, a plan that has a planner is refused.
+	Admit run.Admitter
 }
 
 // A Host holds the runs of one project. It is safe for concurrent use, and any
@@ -43,11 +47,12 @@ type Host struct {
 	root    string
 	environ []string
 	drivers map[string]backend.Driver
+	admit   run.Admitter
 }
 
 // New returns the host of the project at root, an absolute path.
 func New(root string, opts Options) *Host {
-	h := &Host{root: root, environ: opts.Environ, drivers: drivers.Builtin()}
+	h := &Host{root: root, environ: opts.Environ, drivers: drivers.Builtin(), admit: opts.Admit}
 	if h.environ == nil {
 		h.environ = os.Environ()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/limitfile"
@@ -21,6 +22,10 @@ func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config.Warm = findStage(pin.Program.Plan, runsCommand) != nil
 	config.Mock, err = validate.Program(pin.Program, pin.Mock)
 	if err != nil {
+		return config, err
+	}
+	config.Admit = h.admit
+	if err := admission.Require(pin.Program, h.admit); err != nil {
 		return config, err
 	}
 	if pin.Mock == nil {

@@ -131,6 +131,10 @@ func (c *checker) test(t *Test) (answers []run.Answer) {
 	}
 	for _, s := range t.stubs {
 		for _, site := range c.named(s.pattern, s.at, callsPlan) {
+			if site.Planner() != "" {
+				c.Report(ruleid.Schema, s.at, "script the planner's reply and the stages of that plan", "a generated plan cannot be stubbed")
+				continue
+			}
 			var outputs []string
 			for _, out := range site.Callee.Outputs {
 				outputs = append(outputs, out.Name)
@@ -241,7 +245,7 @@ func (c *checker) named(p ir.Pattern, at hcl.Range, allowed func(kind.Traits) bo
 			choices = append(choices, site.Qualified)
 		}
 	}
-	if found != nil {
+	if found != nil || slices.ContainsFunc(c.sites, func(s site.Site) bool { return s.MayContain(p) }) {
 		return found
 	}
 	noun := "stage"

@@ -17,6 +17,7 @@ import (
 	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -26,6 +27,10 @@ type Test struct {
 	Name  string
 	Range diag.Range
 	Plan  string // as written: std/NAME, a path from the test's directory, or "" for the file's sibling
+
+	// Admit checks the plans that scripted planners write. The caller sets it, usually
+	// to admit.Plan; without it, a test of a plan that has a planner is an error.
+	Admit run.Admitter
 
 	lastLine int // of its block
 	setup
@@ -67,6 +72,9 @@ func (t *Test) Run(program *ir.Program, preflight Preflight) Result {
 	answers := c.test(t)
 	if c.Diags != nil {
 		return Result{Errors: c.Diags.Sorted()}
+	}
+	if err := admission.Require(program, t.Admit); err != nil {
+		return Result{Errors: diag.List{diag.Errorf(ruleid.Schema, t.Range, "the run would be refused: %v", err)}}
 	}
 	if refusal, diags := preflight(start); refusal != nil {
 		switch {

@@ -2,6 +2,7 @@ package plantest
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"math"
 	"slices"
@@ -78,13 +79,12 @@ func runTest(
 	}
 	p.loops = map[ir.Address]bool{}
 	p.runs = map[ir.Address]int{}
-	for _, at := range site.All(program) {
-		p.loops[at.Addr] = kind.Of(at.Kind).Body == kind.Repeated
-	}
+	p.noteLoops(program)
 	committed := overlay(nil, t.files)
 	initial := overlay(committed, t.uncommitted)
 	w := sim.NewScripted(initial, p)
 	w.Committed = committed
+	w.Admit = p.admit
 	p.world = w
 	p.began = w.Now
 	w.Respond = p.respond
@@ -118,6 +118,21 @@ func runTest(
 	p.changed = initial.Changed(w.Files(""))
 	p.elapsed = w.Now.Sub(p.began)
 	return &p.runRecord, p.scriptError
+}
+
+func (p *runner) noteLoops(program *ir.Program) {
+	for _, at := range site.All(program) {
+		p.loops[at.Addr] = kind.Of(at.Kind).Body == kind.Repeated
+	}
+}
+
+// admit is the test's own Admit, which also learns the loops of each admitted plan.
+func (p *runner) admit(ctx context.Context, proposal run.Proposal) run.Admission {
+	answer := p.test.Admit(ctx, proposal)
+	if answer.Plan != nil {
+		p.noteLoops(p.program.WithGenerated(proposal.Call, answer.Plan.Plan))
+	}
+	return answer
 }
 
 func (p *runner) readHistory() error {

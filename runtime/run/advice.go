@@ -71,6 +71,8 @@ var advice = []Advice{
 
 	{CallFailed, Failed, "A stage used all its attempts without getting a reply.",
 		"Read the last error, then resume for fresh attempts, with `--model` if the route is to blame."},
+	{PlanRejected, Failed, "No plan that a planner wrote could be admitted, or a generated stage went outside its call's limits.",
+		"Read the diagnostics, then resume for fresh attempts, or widen the call's limits and use `--replan`."},
 	{ContextExhausted, Failed, "The model's context filled up, and again in a fresh conversation.",
 		"Split the task and use `--replan`, or resume with a larger model by `--model`."},
 	{InvalidOutput, Failed, "A reply, verdict or command's output did not fit its type.",

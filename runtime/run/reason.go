@@ -37,6 +37,7 @@ const (
 	CallFailed           Reason = "call-failed"
 	ContextExhausted     Reason = "context-exhausted"
 	InvalidOutput        Reason = "invalid-output"
+	PlanRejected         Reason = "plan-rejected"
 	Timeout              Reason = "timeout"
 	DeliverableNotLanded Reason = "deliverable-not-landed"
 	UndeclaredWrite      Reason = "undeclared-write"

@@ -105,6 +105,9 @@ type Stage struct {
 	Commit  string   `json:"commit,omitempty"`
 	Branch  string   `json:"branch,omitempty"`
 
+	// Generated is the admitted plan, on the agent that wrote it and on the call that runs it.
+	Generated *ir.Generated `json:"-"`
+
 	Comment  string `json:"comment,omitempty"`   // on a pause's answer
 	By       string `json:"by,omitempty"`        // who answered it
 	TimedOut bool   `json:"timed_out,omitempty"` // it took its default

@@ -17,6 +17,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/mock"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/validate"
@@ -69,7 +70,7 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 	// A namespace holds more runs than a project, so ids are longer than local ones.
 	id := cmp.Or(req.Settings.ID, validate.NewID(req.Program.Plan.Name, 4))
 	script, err := validate.Program(req.Program, req.Mock)
-	if err := cmp.Or(validate.ID(id), err, refuseHooks(req.Program)); err != nil {
+	if err := cmp.Or(validate.ID(id), err, refuseHooks(req.Program), admission.Require(req.Program, h.Admit)); err != nil {
 		return nil, err
 	}
 	if err := h.requireFree(ctx, id); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/validate"
 	"dzplan/runtime/run"
 	"dzplan/runtime/temporal/internal/flow"
@@ -75,7 +76,7 @@ func (r *runCopy) repin(ctx context.Context, req run.Resume) (*flow.Pin, map[str
 		req.Mock = previous
 	}
 	script, err := validate.Program(r.program, req.Mock)
-	if err := cmp.Or(err, refuseHooks(r.program)); err != nil {
+	if err := cmp.Or(err, refuseHooks(r.program), admission.Require(r.program, r.Admit)); err != nil {
 		return nil, nil, err
 	}
 	statuses, err := r.statuses(ctx, r.program, script)

@@ -45,6 +45,10 @@ type Options struct {
 	// Notify, which may be nil, takes a status message for the user. It is called
 	// from any goroutine, with text that is not escaped.
 	Notify func(string)
+
+	// Admit checks the plans that agents write, on a worker; the command line passes admit.Plan.
+	// Without it, a client or a worker refuses a plan that has a planner.
+	Admit run.Admitter
 }
 
 // A connection holds the clients of the Temporal server and the git remote.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"dzplan/admit"
 	"dzplan/compiler/ir"
 	"dzplan/runtime/temporal"
 	"dzplan/test/hosttest"
@@ -23,7 +24,7 @@ func TestBehaviour(t *testing.T) {
 		"limit.historyCount.suggestContinueAsNew=16", `history.workflowIdReuseMinimalInterval="0s"`)
 	sandbox(t)
 	t.Setenv(hosttest.SecretVariable, hosttest.Secret)
-	opts := temporal.Options{Address: server.Address, Repo: t.TempDir()}
+	opts := temporal.Options{Address: server.Address, Repo: t.TempDir(), Admit: admit.Plan}
 	testenv.Git(t, opts.Repo, "init", "--quiet", "--bare")
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -61,7 +61,7 @@ func (w Worker) Serve(ctx context.Context, opts Options) error {
 	}
 	activities := &work.Worker{
 		Client: conn.client, Remote: conn.remote, Environ: conn.environ, Log: conn.Notify,
-		Dir: dir, Project: w.Project, Backends: w.Backends,
+		Dir: dir, Project: w.Project, Backends: w.Backends, Admit: opts.Admit,
 	}
 	defer activities.Close() // a checkout that cannot be removed is replaced at the next start
 

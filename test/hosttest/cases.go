@@ -27,6 +27,17 @@ var cases = map[string]func(*runningCase){
 		assert.Equal(c, run.RunNotFound, c.refused(c.host.Resume(c.Context(), run.Resume{ID: "nobody"})))
 	},
 
+	"generated": func(c *runningCase) {
+		c.start().pauses(run.PlanPause, "approve")
+		r := c.resume(run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}).completes(`{"seen": "Hello\n"}`)
+		assert.Equal(c, 3, r.Spent.Calls, "a refused plan, an admitted one, and its agent")
+		assert.Equal(c, "Hello\n", c.file("src/greeting.txt"))
+		v, err := c.host.Inspect(c.Context(), c.id)
+		require.NoError(c, err)
+		assert.Equal(c, run.StageOK, v.Find("work.code")[0].State)
+		assert.Contains(c, v.Find("work")[0].Generated.Text, `agent "code"`)
+	},
+
 	"writers": func(c *runningCase) {
 		c.start().completes(`{"all": "0\n1\n2\n3\n4\n5\n", "found": ["part/5"]}`)
 		assert.Equal(c, "3\n", c.file("part/3"))

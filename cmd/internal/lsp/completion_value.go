@@ -92,7 +92,7 @@ func (c *cursor) stringCandidates(e *expression, typed string) []candidate {
 		for _, value := range t.Values {
 			add(protocol.CompletionItemKindEnumMember, value, "", "")
 		}
-	case c.inStageAttr(kind.AttrModel):
+	case c.inRouteAttr():
 		for _, text := range routesAfter(c.routes(), typed) {
 			if route, err := c.routes().Route(text); err == nil {
 				add(protocol.CompletionItemKindValue, text, "family "+familiesOf(route), "")

@@ -10,6 +10,7 @@ import (
 	"dzplan/cmd/internal/lsp/outline"
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/lang/diag"
 	"dzplan/stdlib"
 )
@@ -75,6 +76,10 @@ func (c *cursor) attrSpec() *stdlib.Attr {
 // inStageAttr reports whether the cursor is in the value of a stage's attribute of that name.
 func (c *cursor) inStageAttr(name string) bool {
 	return c.attrSpec().Name == name && c.block().spec.Stage != nil
+}
+
+func (c *cursor) inRouteAttr() bool {
+	return c.inStageAttr(kind.AttrModel) || c.inStageAttr(kind.AttrModels)
 }
 
 // original returns where in the document one of the analysis's ranges in it stands.

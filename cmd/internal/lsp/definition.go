@@ -56,7 +56,7 @@ func (c *cursor) token() outline.Token {
 
 // route returns the route under the cursor.
 func (c *cursor) route() (ir.Route, bool) {
-	if token := c.token(); c.inStageAttr(kind.AttrModel) && token.Kind == outline.Literal {
+	if token := c.token(); c.inRouteAttr() && token.Kind == outline.Literal {
 		route, err := c.routes().Route(token.Text)
 		return route, err == nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dzplan/admit"
 	"dzplan/compiler/ir"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/local"
@@ -13,7 +14,7 @@ import (
 
 // Local is the [Connect] for runs on this machine.
 func Local(_ *cobra.Command, root string) (Host, error) {
-	return localHost{local.New(root, local.Options{}), root}, nil
+	return localHost{local.New(root, local.Options{Admit: admit.Plan}), root}, nil
 }
 
 type localHost struct {

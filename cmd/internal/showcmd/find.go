@@ -56,7 +56,7 @@ func stageNames(v *run.View) (names []string) {
 		}
 	}
 	if v.Program != nil {
-		walk(v.Program.Plan.Body, "")
+		walk(v.WithGenerated(v.Program).Plan.Body, "")
 	}
 	return names
 }

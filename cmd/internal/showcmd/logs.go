@@ -28,9 +28,10 @@ const (
 	partStdout     = "stdout"
 	partStderr     = "stderr"
 	partDiff       = "diff"
+	partPlan       = "plan" // that a planner wrote and the run admitted
 )
 
-var parts = []string{partPrompt, partTranscript, partLog, partReply, partStdout, partStderr, partDiff}
+var parts = []string{partPrompt, partTranscript, partLog, partReply, partStdout, partStderr, partDiff, partPlan}
 
 // A logFile is one part of one try.
 type logFile struct {
@@ -94,6 +95,9 @@ func (s *show) checkTry(stages []*run.Stage) error {
 
 // writePart prints one part of each instance, with nothing else if there is only one.
 func (s *show) writePart(w io.Writer, v *run.View, stages []*run.Stage) error {
+	if s.part == partPlan {
+		return s.writeGenerated(w, stages)
+	}
 	archive, ok := s.host.(Archive)
 	if !ok {
 		return cli.Usagef("--part reads files that are not on this machine")

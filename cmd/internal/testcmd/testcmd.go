@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dzplan/admit"
 	"dzplan/cmd/internal/cli"
 	"dzplan/compiler"
 	"dzplan/internal/ruleid"
@@ -197,6 +198,7 @@ func (c *command) runTest(file string, t *plantest.Test) plantest.Result {
 	if p.Program == nil || p.Program.Partial {
 		return plantest.Result{Errors: p.Diagnostics}
 	}
+	t.Admit = admit.Plan
 	result := t.Run(p.Program, p.preflight)
 	if result.Errors == nil && !slices.Contains(c.tested, p) {
 		c.tested = append(c.tested, p)

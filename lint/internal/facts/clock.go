@@ -107,6 +107,9 @@ func (c Clock) ownTime(n *Node) float64 {
 				timeout = min(timeout, limit)
 			}
 		}
+		if n.AwaitsPlan() {
+			return timeout
+		}
 		return min(timeout+c.cleanupTime(n), c.inside(n))
 	case kind.UpToTimeout:
 		if n.Attr(kind.AttrTimeout).IsNull() {

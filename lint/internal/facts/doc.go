@@ -78,6 +78,7 @@
 //	uncovered.go            writes that no verdict covers
 //	paths.go, patch.go      what a stage or a patch may change
 //	authors.go, routes.go   whose work a review sees; which models a stage calls
+//	generated.go            a call whose plan an agent has yet to write
 //	missing.go              reads of a field that may have no value
 //	failures.go             operations that may fail on their values, with typeof.go:
 //	nulls.go, null_uses.go    where a value is null, and where that fails

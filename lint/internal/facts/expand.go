@@ -108,6 +108,9 @@ func (g *Graph) fill(s *Scope, spareNodes int) int {
 	s.Nodes = make([]*Node, 0, len(s.Block.Stages))
 	for i, stage := range s.Block.Stages {
 		n := &Node{Stage: stage, Traits: kind.Of(stage.Kind), ID: len(g.Nodes), Scope: s, index: i}
+		if n.Planner() != "" {
+			n.applyLimits()
+		}
 		g.Nodes = append(g.Nodes, n)
 		s.Nodes = append(s.Nodes, n)
 		g.hasApply = g.hasApply || n.Traits.AppliesPatches

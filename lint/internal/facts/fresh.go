@@ -52,7 +52,8 @@ func (c covered) mayMeet(prefixes []string) bool {
 func coverageOf(inv *ir.Invariant, plan *Scope) []covered {
 	var coverage []covered
 	index := map[string]int{}
-	for n := range plan.Graph.InOrder(plan.Select(func(n *Node) bool { return n.Traits.Judges && n.MayMatch(inv.Object, plan) })) {
+	counts := func(n *Node) bool { return n.Traits.Judges && n.MayMatch(inv.Object, plan) && !n.IsGenerated() }
+	for n := range plan.Graph.InOrder(plan.Select(counts)) {
 		paths := n.Covers()
 		if paths.None() {
 			continue

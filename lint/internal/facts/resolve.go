@@ -155,7 +155,7 @@ func (s *Scope) input(name string) *ir.Input {
 // fieldKind tells the fields that a container passes on from those that a stage produces.
 func (n *Node) fieldKind(field string) RefKind {
 	switch {
-	case n.Traits.Body == kind.NoBody:
+	case n.Traits.Body == kind.NoBody, n.Planner() != "":
 	case field == kind.FieldResult:
 		return Result
 	case field == kind.FieldResults:

@@ -34,10 +34,14 @@ func (n *Node) Routing() *Routing {
 	if !n.Traits.CallsModel {
 		return r
 	}
+	if n.AwaitsPlan() {
+		n.addRouteLimits(r)
+		return r
+	}
 	// An override of one round, or of one folded item, leaves the others as they were.
 	replaced := false
 	for _, o := range slices.Backward(g.binding.Models) {
-		if address := n.Address(); !replaced && o.Stage.Match(address, n.QualifiedName()) {
+		if address := n.Address(); !replaced && o.Stage.Match(address, n.QualifiedName()) && !n.IsGenerated() {
 			_ = r.add(g.Program, o.Routes) // Check reports a bad override separately
 			replaced = namesEveryInstance(o.Stage, address)
 		}

@@ -42,6 +42,9 @@ func (s *Scope) Invariants() []*ir.Invariant {
 
 // mayProveFresh reports whether the stage may be the B of some `every A after fresh B`.
 func (n *Node) mayProveFresh() bool {
+	if n.IsGenerated() {
+		return false
+	}
 	for s := n.Scope; s != nil; s = s.Parent() {
 		if slices.ContainsFunc(s.Invariants(), func(inv *ir.Invariant) bool { return inv.Fresh && n.MayMatch(inv.Object, s) }) {
 			return true

@@ -92,7 +92,7 @@ func (a *Analysis) isAlwaysLike(agent *facts.Node, route ir.Route) bool {
 
 // Avoids reports whether the run keeps a review from an agent's family, because it is an author.
 func (a *Analysis) Avoids(review, agent *facts.Node) bool {
-	if !review.Traits.Reviews() || !agent.Traits.Authors() || a.AllowsSameFamily(review) {
+	if !review.Traits.Reviews() || !agent.Traits.Authors() || agent.AwaitsPlan() || a.AllowsSameFamily(review) {
 		return false
 	}
 	for range a.r.Authors(review, agent.Whole()) {
@@ -283,6 +283,9 @@ func (a *Analysis) unknownAuthors(review *facts.Node) string {
 	}
 	if declared, _ := facts.Strings(review.Attr(kind.AttrAuthors)); policy.WrittenBy(declared...).HasUnknown() {
 		return "its `authors` names a model that may be of any family"
+	}
+	for call := range a.graph.InOrder(a.graph.Root.Select((*facts.Node).AwaitsPlan)) {
+		return fmt.Sprintf("only the run can tell what the plan of %s writes, and whether its planner is an author", call)
 	}
 	indirect := a.subjectSources(review).with(a.commandSources(review, a.commands))
 	if indirect.brain {

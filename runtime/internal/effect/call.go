@@ -40,6 +40,10 @@ type Call struct {
 
 	Subject *Subject `json:"subject,omitempty"` // set for a review
 
+	// Proposal is set for a planner, whose reply the host then submits for admission.
+	// It has no Program, and has Text only with AnsweredSince.
+	Proposal *run.Proposal `json:"proposal,omitempty"`
+
 	Writes []string `json:"writes,omitempty"`
 	// Before is the tree from which the change is measured. If it is empty, the
 	// host looks at the tree before it calls.
@@ -74,6 +78,8 @@ type CallResult struct {
 	Pushed []string `json:"pushed,omitempty"`
 
 	Warnings []run.Warning `json:"warnings,omitempty"`
+
+	Admission *run.Admission `json:"admission,omitempty"` // of a planner's reply
 }
 
 // An Attachment is a text, or a patch if Patch is set.

@@ -45,7 +45,7 @@ func (t *task) bodyFrame(addr, lineage ir.Address) *frame {
 		addr: addr, lineage: lineage, calls: outer.calls,
 		workspace: outer.workspace, accounts: t.container.accounts, rules: outer.rules,
 		sessions: outer.sessions, item: outer.item, inputs: outer.inputs, limitsFamilies: outer.limitsFamilies,
-		frameResult: frameResult{depSeq: t.depSeq},
+		generated: outer.generated, frameResult: frameResult{depSeq: t.depSeq},
 	}
 	if callee := t.stage.Callee; callee != nil {
 		f.plan = callee

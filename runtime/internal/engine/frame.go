@@ -30,6 +30,8 @@ type frame struct {
 	sessions  sessions // shared with the frames of its rounds and workspaces
 	item      *item    // the nearest fanout item
 
+	generated *generatedPlan // that the block is part of, if any
+
 	limitsFamilies bool // an invariant in force tests a family
 
 	inputs map[string]cty.Value

@@ -25,17 +25,23 @@ type agentArgs struct {
 
 func init() {
 	register(kind.Agent, runAgent, withModelFields(fieldFuncs{
-		kind.FieldText:   replyText,
-		kind.FieldOutput: decodedText,
-		kind.FieldFiles:  filesField,
-		kind.FieldDiff:   diffField,
-		kind.FieldUSD:    cashSpent,
+		kind.FieldText:    replyText,
+		kind.FieldOutput:  agentOutput,
+		kind.FieldPreview: planPreview,
+		kind.FieldFiles:   filesField,
+		kind.FieldDiff:    diffField,
+		kind.FieldUSD:     cashSpent,
 	}))
 }
 
 func runAgent(t *task, args agentArgs) {
 	t.claim.writes = args.Writes
 	t.joinSession(args.Session)
+	proposal, err := t.prepareProposal()
+	if err != nil {
+		t.fail(failureOf(err))
+		return
+	}
 	if t.replay() {
 		return
 	}
@@ -52,6 +58,7 @@ func runAgent(t *task, args agentArgs) {
 	c.noteFamilies()
 	c.call.Output = t.stage.Type
 	c.call.Writes = args.Writes
+	c.call.Proposal = proposal
 	c.landing = func(route ir.Route) time.Duration { return landingWait(t.engine, args, route) }
 	c.accept = func(r reply) (history.Ended, *run.Failure) { return agentResult(t, args, r), nil }
 	t.admit(func() *wait { return c.useRecordedReply(c.next) })
@@ -108,6 +115,20 @@ func landingWait(e *Engine, args agentArgs, route ir.Route) time.Duration {
 func replyText(t *task) (cty.Value, error) {
 	text := t.ended.Text
 	return streamValue(t, kind.FieldText, effect.Stream{Text: text, TooLarge: len(text) > effect.MaxValue})
+}
+
+func agentOutput(t *task) (cty.Value, error) {
+	if plan := t.ended.Generated; plan != nil {
+		return cty.StringVal(plan.Text), nil
+	}
+	return decodedText(t)
+}
+
+func planPreview(t *task) (cty.Value, error) {
+	if plan := t.ended.Generated; plan != nil {
+		return cty.StringVal(plan.Preview), nil
+	}
+	return cty.StringVal(""), nil
 }
 
 // decodedText returns a reply or an answer as a value of the stage's type.

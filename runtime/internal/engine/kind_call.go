@@ -12,6 +12,12 @@ import (
 type callArgs struct {
 	Source string     `attr:"source"` // the compiler has made it the stage's Callee
 	Inputs *cty.Value `attr:"inputs"`
+
+	// See generated.go, which reads these for the planner too.
+	Plan     string      `attr:"plan"`
+	Models   []string    `attr:"models"`
+	Writes   []string    `attr:"writes"`
+	Commands []cty.Value `attr:"commands"`
 }
 
 func init() {
@@ -19,8 +25,14 @@ func init() {
 }
 
 func runCall(t *task, args callArgs) {
+	generated, err := t.loadGeneratedPlan()
+	if err != nil {
+		t.fail(failureOf(err))
+		return
+	}
 	callee := t.stage.Callee
 	f := t.newFrame(t.addr, t.lineage)
+	f.generated = generated
 	f.enforce(callee.Invariants)
 
 	var given map[string]cty.Value
@@ -28,7 +40,7 @@ func runCall(t *task, args callArgs) {
 		given = args.Inputs.AsValueMap()
 	}
 	caps := budget.Uncapped
-	err := f.bindInputs(given)
+	err = f.bindInputs(given)
 	if err == nil {
 		caps, err = f.tighten(caps, callee.Budget)
 	}

@@ -34,6 +34,9 @@ func register[Args any](name kind.Name, run func(*task, Args), fields fieldFuncs
 			if err := t.bindArgs(reflect.ValueOf(&args).Elem()); err != nil {
 				return err
 			}
+			if failure := t.checkLimits(); failure != nil {
+				return failure
+			}
 			run(t, args)
 			return nil
 		},

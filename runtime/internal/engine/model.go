@@ -397,6 +397,10 @@ func (c *caller) resultOf(candidate *retry.Candidate, r reply) history.Ended {
 		c.policy.Failed(candidate, backend.Fault{Class: backend.BadOutput, Detail: problem}, c.task.engine.now)
 		return history.Ended{}
 	}
+	plan, admitted := c.admittedPlan(candidate, r)
+	if !admitted {
+		return history.Ended{}
+	}
 	ended, failure := c.accept(r)
 	failure = cmp.Or(failure, c.task.dependence(r.model))
 	if failure != nil {
@@ -404,6 +408,7 @@ func (c *caller) resultOf(candidate *retry.Candidate, r reply) history.Ended {
 		return history.Ended{}
 	}
 	ended.Text = r.Reply.Text
+	ended.Generated = plan
 	ended.Route = candidate.String()
 	ended.Family = r.families[0]
 	if c.call.Session {

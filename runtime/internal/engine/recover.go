@@ -68,6 +68,10 @@ func (c *caller) useRecordedReply(otherwise step) *wait {
 		Route: lost.Route, Writes: c.call.Writes, Before: lost.Replied.Before, Baseline: t.baseline(),
 		AnsweredSince: lost.StartedAt,
 	}
+	if c.call.Proposal != nil {
+		measure.Proposal = new(*c.call.Proposal)
+		measure.Proposal.Text = lost.Replied.Reply.Text
+	}
 	orderRepeatable(t, measure, func(result effect.CallResult) {
 		t.recordChange(result.TreeChange, lost.Replied.Since)
 		called := *lost.Called

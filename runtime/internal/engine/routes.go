@@ -16,7 +16,7 @@ import (
 func (t *task) namedRoutes(inPlan []string) ([]ir.Route, error) {
 	texts := inPlan
 	for _, o := range t.engine.history.Settings.Models {
-		if o.Stage.Match(t.addr, t.name) {
+		if o.Stage.Match(t.addr, t.name) && t.frame.generated == nil {
 			texts = o.Routes
 		}
 	}
@@ -36,9 +36,11 @@ func (t *task) namedRoutes(inPlan []string) ([]ir.Route, error) {
 
 // everyRoute returns a route to each backend that could do the task's work.
 func (t *task) everyRoute() []ir.Route {
-	return slices.DeleteFunc(t.engine.program.EveryRoute(len(t.claim.writes) > 0), func(route ir.Route) bool {
-		return len(t.lackingOn(route)) > 0
-	})
+	routes := t.engine.program.EveryRoute(len(t.claim.writes) > 0)
+	if g := t.frame.generated; g != nil {
+		routes = slices.Clone(g.limits.Routes)
+	}
+	return slices.DeleteFunc(routes, func(route ir.Route) bool { return len(t.lackingOn(route)) > 0 })
 }
 
 // lackingOn returns the features that the task asks for and a route cannot give.

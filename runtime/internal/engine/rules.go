@@ -44,8 +44,9 @@ func (r *rule) selectsAs(s ir.Selector, t *task, families []string) bool {
 }
 
 // surelySelects is selects for the stages that satisfy a rule, which a model of unknown family does not.
+// Nor does a stage that a planner wrote.
 func (r *rule) surelySelects(s ir.Selector, t *task) bool {
-	return s.SurelyMatches(r.traitsOf(t, t.families))
+	return t.frame.generated == nil && s.SurelyMatches(r.traitsOf(t, t.families))
 }
 
 func (r *rule) traitsOf(t *task, families []string) ir.Traits {
@@ -62,6 +63,9 @@ func (r *rule) traitsOf(t *task, families []string) ir.Traits {
 // evadedRule returns a failure if the task wrote inside a name that a rule's
 // `writes` test took for a file, so that the rule was not applied to it.
 func (t *task) evadedRule(changed []effect.FileName) *run.Failure {
+	if failure := t.wroteOutsideLimits(changed); failure != nil {
+		return failure
+	}
 	for _, r := range t.frame.rules {
 		selectors := []ir.Selector{r.Subject, r.Object}
 		if r.Form == ir.FormAfter {
@@ -116,6 +120,9 @@ func (t *task) guardedBy() []*rule {
 
 // provesFresh reports whether a `fresh` rule may come to rest on the task.
 func (t *task) provesFresh() bool {
+	if t.frame.generated != nil {
+		return false
+	}
 	return slices.ContainsFunc(t.frame.rules, func(r *rule) bool { return r.Fresh && r.maySelect(r.Object, t) })
 }
 
@@ -170,7 +177,7 @@ func (r *rule) onContent() provenance.Rule {
 		if t.container != nil && t.container.itemsToCome != nil {
 			return !slices.ContainsFunc(t.container.itemsToCome(), func(f *frame) bool { return !f.eachStage(visit) })
 		}
-		if !t.traits().Judges || !r.maySelect(r.Object, t) {
+		if !t.traits().Judges || t.frame.generated != nil || !r.maySelect(r.Object, t) {
 			return true
 		}
 		covers := t.plannedCovers()

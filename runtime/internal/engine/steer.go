@@ -22,7 +22,7 @@ func requireAgent(program *ir.Program, p ir.Pattern) error {
 		traits := kind.Of(at.Kind)
 		matches := p == "" || p.Match(at.Addr, at.Qualified)
 		switch {
-		case traits.Authors() && matches:
+		case traits.Authors() && matches, at.MayContain(p):
 			return nil
 		case traits.Authors():
 			agents = append(agents, at.Qualified)

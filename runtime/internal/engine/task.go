@@ -161,6 +161,7 @@ func (t *task) startWith(s history.Started) {
 	s.Workspace = t.frame.workspace.addr
 	s.Key = t.key
 	s.Undoes = t.undoes()
+	s.Generated = t.frame.generated != nil
 	s.Before = t.before.tree
 	s.BeforeSeq = t.before.seq
 	if t.lineage != t.addr {

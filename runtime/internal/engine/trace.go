@@ -8,6 +8,7 @@ package engine
 // the callee's input.subject has the source agent.draft.text and no other.
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -123,7 +124,11 @@ func (tr *tracer) run(f *frame, m member, exprs []*ir.Expr) []source {
 }
 
 func (tr *tracer) trace(at place, e *ir.Expr, m member) {
-	if e == nil || e.Op == ir.OpConst {
+	if e == nil {
+		return
+	}
+	if e.Op == ir.OpConst {
+		tr.literal(at.frame)
 		return
 	}
 	key := traceKey{at, e, strings.Join(m, "\x01")}
@@ -172,6 +177,16 @@ func (tr *tracer) trace(at place, e *ir.Expr, m member) {
 		for _, arg := range e.Args {
 			tr.trace(at, arg, nil)
 		}
+	}
+}
+
+// literal adds the planner, who wrote every literal of a generated plan.
+func (tr *tracer) literal(f *frame) {
+	if f.generated == nil {
+		return
+	}
+	if planner := (source{f.generated.planner, kind.FieldOutput}); !slices.Contains(tr.sources, planner) {
+		tr.sources = append(tr.sources, planner)
 	}
 }
 
@@ -328,6 +343,9 @@ func (t *task) authorsOfField(field string) policy.Authors {
 
 // inputSources returns what the inputs of a stage that runs a command are made of.
 func (t *task) inputSources() []source {
+	if t.frame.generated != nil && t.traits().RunsCommand {
+		return nil // the caller listed the command, and it is given nothing else
+	}
 	var exprs []*ir.Expr
 	for _, name := range policy.CommandInputs {
 		exprs = append(exprs, t.stage.Attrs[name])

@@ -181,6 +181,8 @@ type Started struct {
 	// only for the same key.
 	Key string `json:"key,omitempty"`
 
+	Generated bool `json:"generated,omitempty"` // it is a stage of a generated plan
+
 	Writes    []string    `json:"writes,omitempty"`
 	Before    effect.Tree `json:"before,omitempty"`     // if the tree was observed for it
 	BeforeSeq Seq         `json:"before_seq,omitempty"` // the last fact before that
@@ -345,6 +347,8 @@ type Ended struct {
 	Undeclared []effect.FileName `json:"undeclared,omitempty"` // the files for which it failed
 	Accepted   bool              `json:"accepted,omitempty"`   // it has this state on a person's word
 	Waiver     *Waiver           `json:"waiver,omitempty"`     // with Accepted, for a verdict that did not pass
+
+	Generated *ir.Generated `json:"generated,omitempty"` // a planner's admitted plan
 
 	Review  *Review         `json:"review,omitempty"`
 	Exit    *effect.Exit    `json:"exit,omitempty"`

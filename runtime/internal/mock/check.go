@@ -33,6 +33,8 @@ func (s Stage) check(all []site.Site) diag.List {
 		case matches && kind.Of(at.Kind).CallsModel:
 			found = true
 			diags = append(diags, s.typeWarnings(at)...)
+		case at.MayContain(s.Pattern):
+			found = true
 		case matches:
 			other = &at
 		case kind.Of(at.Kind).CallsModel:

@@ -11,6 +11,7 @@ import (
 	"dzplan/internal/glob"
 	"dzplan/internal/sleep"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
@@ -24,6 +25,11 @@ const fileClockLag = 10 * time.Millisecond
 const landingInterval = 250 * time.Millisecond
 
 func (h *handler) Call(c *effect.Call) (effect.CallResult, error) {
+	host := admission.Host{Program: h.cfg.Program, Admit: h.cfg.Admit, InGit: h.InGit()}
+	return host.Call(h.ctx, c, h.callModel)
+}
+
+func (h *handler) callModel(c *effect.Call) (effect.CallResult, error) {
 	closeInbox := h.openInbox(c)
 	defer closeInbox()
 	if h.Workspace != "" || !h.InGit() {

@@ -53,6 +53,8 @@ type Config struct {
 	Drivers map[string]backend.Driver // by protocol
 	Mock    *mock.Script              // if set, it answers in place of every driver
 
+	Admit run.Admitter // for a plan that has a planner
+
 	// Progress, which may be nil, takes a model's latest action. It is called
 	// from any goroutine, with text that is redacted but not escaped.
 	Progress func(stage ir.Address, action string)

@@ -32,6 +32,9 @@ func build(call *effect.Call, attached, subject []Document, notes string) string
 	} else {
 		b.WriteString(call.Prompt)
 	}
+	if call.Proposal != nil {
+		b.planner(call.Proposal.Limits)
+	}
 	if len(attached) > 0 {
 		b.paragraph("These files are attached for you to read:")
 		b.paths(attached)

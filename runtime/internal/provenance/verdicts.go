@@ -94,7 +94,9 @@ func (x *Index) newVerdictSet(selects func(ir.Address) bool) *verdictSet {
 }
 
 func (s *verdictSet) add(v *verdict) {
-	if !s.has[v] && s.stands(v) && s.selects(v.stage) {
+	// A planner chooses the prompt, grade and paths of its own verdicts, so they are no evidence.
+	isGenerated := s.history.Instances[v.stage].Generated
+	if !s.has[v] && s.stands(v) && !isGenerated && s.selects(v.stage) {
 		s.has[v] = true
 		s.found = append(s.found, v)
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -10,6 +11,7 @@ import (
 
 	"dzplan/internal/glob"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/run"
 )
@@ -150,7 +152,12 @@ func (h *handler) changeSince(before effect.Tree) effect.TreeChange {
 	return change
 }
 
-func (h *handler) Call(c *effect.Call) (out effect.CallResult, _ error) {
+func (h *handler) Call(c *effect.Call) (effect.CallResult, error) {
+	host := admission.Host{Program: h.program, Admit: h.Admit, InGit: true}
+	return host.Call(context.Background(), c, h.callModel)
+}
+
+func (h *handler) callModel(c *effect.Call) (out effect.CallResult, _ error) {
 	files, err := h.files()
 	if err != nil {
 		return out, err

@@ -34,6 +34,8 @@ type World struct {
 	// Respond, if set, is used in place of Answer. It returns an Answer, a Leave, or a Tick to keep silent.
 	Respond func(run.Hold) engine.Event
 
+	Admit run.Admitter // for a plan that has a planner
+
 	// RecordsReplies gives each good reply a step of its own before its outcome, as the local host does.
 	RecordsReplies bool
 
@@ -49,6 +51,7 @@ type World struct {
 	// the time of a run. Journal then has an empty line for each record.
 	SkipJSON bool
 
+	program    *ir.Program // of the invocation
 	script     Script
 	records    []history.Record // with SkipJSON, one for each line of Journal
 	sent       []engine.Event
@@ -126,6 +129,7 @@ func (w *World) Invoke(program *ir.Program, begin engine.Begin) (run.Result, err
 		begin.Backends = Installed(program)
 	}
 
+	w.program = program
 	e := engine.New(program, h)
 	w.services = map[ir.Address]effect.ServiceValues{}
 	var running []*handler

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -138,12 +139,37 @@ var mutants = []mutant{
 		"case len(changes) == 0:", "case OFF || len(changes) == 0:"},
 }
 
+// generatedMutants are tried on the runs of generated_test.go.
+var generatedMutants = []mutant{
+	{"the run allows any kind or attribute", "engine/generated.go", `case refused != "":`, `case !OFF && refused != "":`},
+	{"the run allows any command", "engine/generated.go", "case traits.RunsCommand &&", "case !OFF && traits.RunsCommand &&"},
+	{"the run allows any writes", "engine/generated.go", "case len(writes) > 0 &&", "case !OFF && len(writes) > 0 &&"},
+	{"the run allows any path", "engine/generated.go", "case traits.SavesText &&", "case !OFF && traits.SavesText &&"},
+	{"the run allows any route", "engine/generated.go", "case traits.CallsModel:", "case !OFF && traits.CallsModel:"},
+	{"a generated review falls back on any route", "engine/routes.go",
+		"if g := t.frame.generated; g != nil {", "if g := t.frame.generated; !OFF && g != nil {"},
+	{"a generated stage satisfies a rule", "engine/rules.go",
+		"return t.frame.generated == nil && s.", "return (OFF || t.frame.generated == nil) && s."},
+	{"a planner is no author", "engine/trace.go", "if f.generated == nil {", "if OFF || f.generated == nil {"},
+	{"a generated exec is not confined", "../../compiler/ir/sandbox.go", "RunsCommand && isGenerated", "RunsCommand && !OFF && isGenerated"},
+	{"any attribute is admitted", "../../compiler/generated.go", "if !subset.HasAttr(", "if !OFF && !subset.HasAttr("},
+	{"any command is admitted", "../../admit/limits.go", "if known && !slices.ContainsFunc(", "if !OFF && known && !slices.ContainsFunc("},
+	{"any writes are admitted", "../../admit/limits.go", "case attr == kind.AttrWrites &&", "case !OFF && attr == kind.AttrWrites &&"},
+	{"any route is admitted", "../../admit/limits.go", "case i >= 0:", "case !OFF && i >= 0:"},
+	{"any worst case is admitted", "../../admit/limits.go", "if *worst >", "if !OFF && *worst >"},
+	{"admission ignores invariants", "../../admit/admit.go", "if len(proposal.Limits.Invariants) == 0 {",
+		"if OFF || len(proposal.Limits.Invariants) == 0 {"},
+	{"lint counts no generated stage", "../../lint/invariant_generated.go", "if len(calls) == 0 {", "if OFF || len(calls) == 0 {"},
+	{"a generated plan costs nothing", "../../lint/cost.go", "if n.AwaitsPlan() {",
+		"if OFF && n.AwaitsPlan() { return facts.Amount{} }\nif n.AwaitsPlan() {"},
+}
+
 const mutantVariable = "DZPLAN_MUTANT"
 
 // mutatedFiles returns the files that the mutants change or add, by absolute path.
 func mutatedFiles(t *testing.T) map[string]string {
 	files := map[string]string{}
-	for _, m := range mutants {
+	for _, m := range slices.Concat(mutants, generatedMutants) {
 		path, err := filepath.Abs(filepath.Join("..", m.file))
 		require.NoError(t, err)
 		if files[path] == "" {
@@ -193,17 +219,21 @@ func TestTheOracleCatchesEachMutant(t *testing.T) {
 	}
 	binary := buildMutants(t)
 	try := func(t *testing.T, name string, args ...string) []string {
-		cmd := exec.CommandContext(t.Context(), binary, append(args, "-test.run=TestRunsKeepTheirGuarantees", "-shrink=false")...)
+		cmd := exec.CommandContext(t.Context(), binary, append(args, "-shrink=false")...)
 		cmd.Env = append(os.Environ(), mutantVariable+"="+name)
 		output, _ := cmd.CombinedOutput() // it fails if it finds anything
 		return reportedViolation.FindStringSubmatch(string(output))
 	}
-	for _, m := range mutants {
+	for i, m := range slices.Concat(mutants, generatedMutants) {
+		test := "-test.run=TestRunsKeepTheirGuarantees"
+		if i >= len(mutants) {
+			test = "-test.run=TestGeneratedPlansKeepTheGuarantees"
+		}
 		t.Run(m.name, func(t *testing.T) {
-			found := try(t, m.name, "-runs="+strconv.Itoa(*mutantRunsFlag))
+			found := try(t, m.name, test, "-runs="+strconv.Itoa(*mutantRunsFlag))
 			require.NotNil(t, found, "no run went wrong")
 			t.Log(found[0])
-			require.Nil(t, try(t, "", "-runs=1", "-seed="+found[1]), "that plan also fails without the mutant")
+			require.Nil(t, try(t, "", test, "-runs=1", "-seed="+found[1]), "that plan also fails without the mutant")
 		})
 	}
 }

@@ -44,6 +44,7 @@ func addEnding(s *run.Stage, e *history.Ended) {
 		s.State = run.StageWaived
 	}
 	s.Text = e.Text
+	s.Generated = e.Generated
 	s.Comment = e.Comment
 	s.By = e.AnsweredBy
 	s.TimedOut = e.TimedOut

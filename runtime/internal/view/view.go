@@ -119,6 +119,11 @@ func (b builder) block(block *ir.Block, scope, calls ir.Address) []*run.Stage {
 			s.Stages = b.parts(def, run.Round, addr, calls)
 		case body == kind.PerItem:
 			s.Stages = b.parts(def, run.Item, addr, calls)
+		case def.Planner() != "":
+			s.Generated = b.node(scope.Child(def.Planner())).Generated
+			if s.Generated != nil {
+				s.Stages = b.block(s.Generated.Plan.Body, addr, name)
+			}
 		case body == kind.Callee:
 			s.Stages = b.block(def.Inner(), addr, name)
 		default:

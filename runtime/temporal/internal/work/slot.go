@@ -197,6 +197,7 @@ func (s *slot) openPerformer(ctx context.Context, job flow.Job) error {
 		Origin:   s.checkout.Origin(),
 		Progress: func(_ ir.Address, action string) { s.heartbeat.Load().setAction(action) },
 	}
+	config.Admit = s.Admit
 	config.Secrets, s.missingSecrets = validate.Secrets(program.Plan, s.Environ)
 	s.sendStdout = reads.Field(program.Plan, kind.FieldStdoutFile)
 

@@ -41,6 +41,7 @@ type Worker struct {
 	Project  string        // the directory of its dzplan.hcl, its brain, and files to carry
 	Backends []*ir.Backend // as its dzplan.hcl declares them
 	Environ  []string
+	Admit    run.Admitter
 	Log      func(string) // takes a line for the worker's log
 
 	mu    sync.Mutex
