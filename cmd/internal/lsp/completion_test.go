@@ -125,6 +125,8 @@ func TestCompletion(t *testing.T) {
 		{"agent \"a\" { model = [\"opus\", \"co‸\"] }", "codex"},
 		{"agent \"a\" { model = \"claude:‸\" }", "claude:opus claude:high"},
 		{"agent \"a\" { model = \"codex:gpt-5.6:h‸\" }", "codex:gpt-5.6:high !opus"},
+		{"call \"c\" { models = [\"co‸\"] }", "codex"},
+		{"agent \"a\" { output = pl‸ }", "plan"},
 		{"backend \"b\" { model = \"‸\" }", "="},
 		{"call \"c\" { source = \"‸\" }", "std/review lib/ !p.plan.hcl"},
 		{"call \"c\" { source = \"lib/‸\" }", "lib/sub.plan.hcl"},
