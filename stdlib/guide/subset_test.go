@@ -17,6 +17,7 @@ var refused = map[string]string{
 	"it widens what the run can reach":  "backend mcp sandbox input .mcp .tools .extra_tools .skills .attach_files .carry",
 	"it changes what a command does":    ".env .pass_env .dir .stdin .sensitive shell()",
 	"it runs outside the limits":        "call barrier recall teach .mode .branch .hooks .attest apply.message .stop",
+	"it outlives its stage":             "service finally notify .uses",
 	"it would count as evidence":        "pause .tags .same_family .since .authors",
 	"it joins the caller's work":        ".session",
 	"the caller's lint has not seen it": ".needs .conflict_markers .exclusive",
