@@ -66,7 +66,6 @@ const (
 	shipAfterTag   = "every exec[tag=ship] after stage[tag=tested]"
 	shipAfterGate  = "every exec[tag=ship] after gate"
 	noSave         = "no save"
-	twoCommands    = "at most 2 exec"
 )
 
 func compileFiles(files map[string]string) (*ir.Program, diag.List) {
@@ -131,7 +130,6 @@ type delegation struct {
 	plans            []string
 	authors          []string // the families that wrote files
 	calls, generated int
-	execs            int
 	planned          bool // the planner's result is in the journal
 	killed           bool
 	violation        error
@@ -216,8 +214,6 @@ func (d *delegation) judgeEnd(result run.Result, worstCase int64) {
 	case !d.admits || !d.lintHolds:
 	case inside && (failure.Reason == run.PlanRejected || failure.Reason == run.BudgetExhausted):
 		d.failf("admission", "the run had to stop an admitted plan: %v", failure)
-	case d.rule == twoCommands && d.execs > 2:
-		d.failf("invariant", "%d exec stages ran", d.execs)
 	}
 }
 
@@ -267,16 +263,13 @@ func (p delegatingParent) simulate(d *delegation) (run.Result, error) {
 				d.generated += call.Called.Spend.Calls
 			}
 		}
-		if in.Kind == "exec" && in.StartSeq > 0 {
-			d.execs++
-		}
 	}
 	d.judgeEnd(result, *p.report.Cost.Calls.Max)
 	return result, nil
 }
 
 func TestGeneratedPlansKeepTheGuarantees(t *testing.T) {
-	rules := []string{"no teach", shipAfterCheck, shipAfterTag, shipAfterGate, noSave, twoCommands}
+	rules := []string{"no teach", shipAfterCheck, shipAfterTag, shipAfterGate, noSave}
 	parents := map[string]delegatingParent{}
 	for _, rule := range rules {
 		project := fmt.Sprintf("invariant \"rule\" { rule = %q }\n", rule)

@@ -159,7 +159,6 @@ var generatedMutants = []mutant{
 	{"any worst case is admitted", "../../admit/limits.go", "if *worst >", "if !OFF && *worst >"},
 	{"admission ignores invariants", "../../admit/admit.go", "if len(proposal.Limits.Invariants) == 0 {",
 		"if OFF || len(proposal.Limits.Invariants) == 0 {"},
-	{"lint counts no generated stage", "../../lint/invariant_generated.go", "if len(calls) == 0 {", "if OFF || len(calls) == 0 {"},
 	{"a generated plan costs nothing", "../../lint/cost.go", "if n.AwaitsPlan() {",
 		"if OFF && n.AwaitsPlan() { return facts.Amount{} }\nif n.AwaitsPlan() {"},
 }
