@@ -43,6 +43,10 @@ var ungenerated = map[string]string{
 	"exec.sensitive": "its output reaches no model",
 	"finally.output": "has the same authors as an exec's",
 	"carry":          "the simulated host has no ignored files",
+	"call.plan":      "the plans of generated_test.go set it",
+	"call.models":    "as for call.plan",
+	"call.writes":    "as for call.plan",
+	"call.commands":  "as for call.plan",
 }
 
 func TestTheGeneratorCoversTheLanguage(t *testing.T) {
