@@ -39,6 +39,7 @@ var ungenerated = map[string]string{
 	"pause.default":  "the simulated person always answers; the engine's own tests cover it",
 	"apply.branch":   "the oracle gives each apply a branch of its own; the engine's own tests cover a shared one",
 	"apply.hooks":    "the simulated host has no hooks",
+	"apply.attest":   "a receipt only reports what the run has decided",
 	"exec.attempts":  "an attempt is checked like a run after an interruption",
 	"exec.sensitive": "its output reaches no model",
 	"finally.output": "has the same authors as an exec's",
