@@ -62,7 +62,8 @@ func hookRepository(t *testing.T) (repo, bin string) {
 	testenv.Git(t, repo, "add", "--all")
 	testenv.Git(t, repo, "commit", "--quiet", "--message=Hooks")
 
-	script := fmt.Sprintf("#!/bin/sh\nGOFLAGS=-buildvcs=false exec %q -C %q \"$@\"\n", testenv.Tool(t, "go"), checkout)
+	flags := os.Getenv("GOFLAGS") + " -buildvcs=false" // the cache also goes by flags
+	script := fmt.Sprintf("#!/bin/sh\nGOFLAGS=%q exec %q -C %q \"$@\"\n", flags, testenv.Tool(t, "go"), checkout)
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "go"), []byte(script), 0o755))
 	return repo, bin
 }

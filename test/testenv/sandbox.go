@@ -43,6 +43,9 @@ func Sandbox(t testing.TB, path ...string) []string {
 	caches, err := goCaches()
 	require.NoError(t, err)
 	goSettings := caches + "GOPROXY=off\nGOTOOLCHAIN=local\n"
+	if strings.Contains(os.Getenv("GOFLAGS"), "-trimpath") { // or else the standard library is compiled again
+		goSettings += "GOFLAGS=-trimpath\n"
+	}
 	// In files, so that they reach a child that is given little more than HOME.
 	for _, config := range []string{".config", "Library/Application Support"} {
 		WriteFile(t, filepath.Join(home, config, "go", "env"), goSettings)

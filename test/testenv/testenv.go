@@ -27,6 +27,14 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// OnlyInCI skips a slow test, unless CI is set.
+func OnlyInCI(t testing.TB) {
+	t.Helper()
+	if os.Getenv("CI") == "" {
+		t.Skip("this test is slow; set CI=true to run it")
+	}
+}
+
 // Tool returns the path of a program on PATH, or calls [Missing].
 func Tool(t testing.TB, name string) string {
 	t.Helper()
@@ -77,7 +85,8 @@ func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	DependOnSource(t)
 	program := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, pkg).CombinedOutput()
+	// Unlike go build, go run keeps what it links in the build cache.
+	out, err := exec.Command("go", "run", "-buildvcs=false", "-exec", "cp", pkg, program).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return program
 }

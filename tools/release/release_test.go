@@ -44,6 +44,7 @@ func requireLibrary(t *testing.T, dzplan string) {
 }
 
 func TestInstallFromAClone(t *testing.T) {
+	testenv.OnlyInCI(t)
 	t.Parallel()
 	// The origin holds all of the checkout that git does not ignore, committed or not.
 	source, err := filepath.Abs(checkout)
@@ -62,9 +63,10 @@ func TestInstallFromAClone(t *testing.T) {
 }
 
 func TestTheArchiveForThisPlatform(t *testing.T) {
+	testenv.OnlyInCI(t)
 	t.Parallel()
 	tar := testenv.Tool(t, "tar")
-	// Without -trimpath and CGO_ENABLED=0, either of which would compile every dependency again.
+	// Without a release's own flags, which would compile every dependency again.
 	platform := runtime.GOOS + "/" + runtime.GOARCH
 	r := release{checkout: checkout, out: t.TempDir(), version: "v1.2.3", platforms: []string{platform}, log: io.Discard}
 	require.NoError(t, r.build())
