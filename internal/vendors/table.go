@@ -90,7 +90,7 @@ var protocols = []Protocol{
 			Package:         "@github/copilot",
 			TestedVersion:   "1.0.102",
 			Login:           "run `copilot login`, or set COPILOT_GITHUB_TOKEN",
-			Variables:       []string{"COPILOT_*", "GH_TOKEN", "GITHUB_TOKEN"},
+			Variables:       []string{"COPILOT_*"},
 			ProjectSettings: []string{".github/copilot-instructions.md", ".github/copilot"},
 		}},
 	},

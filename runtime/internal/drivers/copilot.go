@@ -25,9 +25,10 @@ const (
 	copilotProviderKeys = "COPILOT_PROVIDER_API_KEY_COMMAND COPILOT_PROVIDER_BEARER_TOKEN COPILOT_PROVIDER_API_KEY"
 )
 
+// The CLI would also log in with GH_TOKEN or GITHUB_TOKEN. Those can often push, so it gets them only by key_env or pass_env.
 var copilotEnv = vendorEnv{
 	key:       "COPILOT_GITHUB_TOKEN",
-	tokens:    "GH_TOKEN GITHUB_TOKEN " + copilotProviderKeys,
+	tokens:    copilotProviderKeys,
 	configDir: "COPILOT_HOME",
 	settings: `COPILOT_MODEL COPILOT_OFFLINE COPILOT_AUTO_UPDATE COPILOT_AUTO_TIER COPILOT_GH_HOST GH_HOST GH_CONFIG_DIR
 		COPILOT_PROVIDER_BASE_URL COPILOT_PROVIDER_TYPE COPILOT_PROVIDER_WIRE_* COPILOT_PROVIDER_TRANSPORT
@@ -44,7 +45,6 @@ func (copilot) environment(s backend.Setup) env {
 	v := copilotEnv
 	if hasOwnProvider(v.environment(s)) {
 		v.key = "COPILOT_PROVIDER_API_KEY"
-		v.tokens = copilotProviderKeys
 	}
 	return v.environment(s)
 }

@@ -113,7 +113,8 @@ func TestByModelCredentials(t *testing.T) {
 		status := Builtin()[cli.Protocol].Status(req.Setup)
 		assert.Equal(t, backend.Status{Installed: true, Metered: true}, status, cli.Name)
 
-		req.Environ = append(req.Environ, "OPENAI_API_KEY=key", "GH_TOKEN=token", "AWS_SECRET_ACCESS_KEY=cloud")
+		req.Environ = append(req.Environ, "OPENAI_API_KEY=key", "COPILOT_GITHUB_TOKEN=login", "GH_TOKEN=forge", "GITHUB_TOKEN=forge",
+			"AWS_SECRET_ACCESS_KEY=cloud")
 		status = Builtin()[cli.Protocol].Status(req.Setup)
 		isCopilot := cli.Name == "copilot"
 		assert.Equal(t, !isCopilot, status.Metered, cli.Name)
@@ -121,7 +122,8 @@ func TestByModelCredentials(t *testing.T) {
 		call(t, req)
 		seen, err := os.ReadFile(filepath.Join(env(req.Environ).get("HOME"), "env"))
 		require.NoError(t, err)
-		assert.Equal(t, isCopilot, strings.Contains(string(seen), "GH_TOKEN"), cli.Name)
+		assert.Equal(t, isCopilot, strings.Contains(string(seen), "COPILOT_GITHUB_TOKEN"), cli.Name)
+		assert.NotContains(t, string(seen), "=forge", cli.Name)
 		assert.Equal(t, !isCopilot, strings.Contains(string(seen), "OPENAI_API_KEY"), cli.Name)
 		assert.NotContains(t, string(seen), "AWS_SECRET_ACCESS_KEY", cli.Name)
 	}
