@@ -12,6 +12,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/lang/diag"
+	"dzplan/lang/types"
 	"dzplan/stdlib"
 )
 
@@ -123,18 +124,46 @@ func (c *cursor) visible() map[string]compiler.Symbol {
 		if s.Scope.Start.Line > 0 && (scope == nil || !c.original(s.Scope).Touches(scope.Start)) {
 			continue
 		}
+		if spec.Phase == stdlib.ForEachItem && c.isDeclaredInBlock(s) {
+			continue // no item has started yet
+		}
 		if outer, ok := symbols[s.Name]; !ok || outer.Scope.Start.Line < s.Scope.Start.Line {
 			symbols[s.Name] = s
 		}
 	}
 	for _, b := range c.blocks { // nothing can wait for itself or for what contains it
 		if b.spec != nil && b.spec.Stage != nil {
-			delete(symbols, b.Name.Text+"."+b.Label())
+			name := b.Name.Text + "." + b.Label()
+			own := symbols[name]
+			delete(symbols, name)
+			inBody := scope != nil && scope.Start >= b.Start && spec.Form != stdlib.Stages
+			if fields := fieldsReadableInBody(b.spec.Stage, own.Type); inBody && fields != nil {
+				own.Type = types.Object(fields...)
+				symbols[name] = own
+			}
 		} else if b.spec != nil && b.spec.Open {
 			delete(symbols, "local."+c.attr.Name.Text)
 		}
 	}
 	return symbols
+}
+
+// isDeclaredInBlock reports whether a stage or a local is declared in the block at the cursor.
+func (c *cursor) isDeclaredInBlock(s compiler.Symbol) bool {
+	return s.Scope.Start.Line > 0 && !strings.HasPrefix(s.Name, "each") && c.original(s.Scope).Start >= c.block().Start
+}
+
+// fieldsReadableInBody returns those fields of a container's type, which may be nil, that its own body may read.
+func fieldsReadableInBody(def *kind.Definition, t *types.Type) (fields []types.Field) {
+	if t == nil {
+		return nil
+	}
+	for _, f := range t.Fields {
+		if field := def.Field(f.Name); field != nil && kind.IsReadableInBody(field) {
+			fields = append(fields, f)
+		}
+	}
+	return fields
 }
 
 // scope returns the container in whose body the attribute is evaluated, or nil for the plan.
