@@ -73,6 +73,9 @@ func (dl *Deliverer) Apply(
 		d = &delivery{Key: key, Stage: stage, Workspace: workspace, Mode: order.Mode}
 		message := cmp.Or(strings.TrimSpace(order.Message), fmt.Sprintf("Apply %s of run %s", stage, dl.store.RunID))
 		req := request{toFiles: patches, toCommit: patches, message: message, branch: order.Branch, extends: order.Extends}
+		if order.Target != nil {
+			req.parent = order.Target.Parent
+		}
 		if err := dl.deliver(ctx, r, d, req); err != nil {
 			if workdir.IsRefusal(err) { // a person may have switched branch during the delivery
 				err = cmp.Or(checkTarget(ctx, r, order.Target), err)

@@ -41,6 +41,11 @@ func (dl *Deliverer) newCommit(ctx context.Context, r *git.Repository, ref strin
 	if err != nil {
 		return nil, err
 	}
+	if req.parent != nil && head != *req.parent {
+		return nil, run.Failf(run.PatchConflict,
+			"the branch has moved to %.12s since the exclusive workspace started, so its checks have not seen that commit; "+
+				"nothing was changed", head)
+	}
 	tree, changes, err := dl.mergeInto(ctx, r, head, "the last commit (is it built on uncommitted work?)", req.toCommit)
 	if err != nil || len(changes) == 0 {
 		return nil, err

@@ -97,6 +97,7 @@ func (d *delivery) commitsInCheckout() bool { return d.Commit != nil && d.Mode =
 type request struct {
 	toFiles, toCommit []workdir.Patch
 	message           string
+	parent            *string // see [effect.Target]
 
 	// For a named branch; see [effect.Apply].
 	branch  string

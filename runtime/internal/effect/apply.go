@@ -32,6 +32,9 @@ type BranchTip struct {
 // A Target is where a commit belongs.
 type Target struct {
 	Ref string `json:"ref,omitempty"` // "HEAD" for a detached one, and empty for whatever is checked out
+
+	// Parent, if set, is the only commit on which the new one may be made; "" stands for none.
+	Parent *string `json:"parent,omitempty"`
 }
 
 // TargetMoved says why a commit cannot be made now.

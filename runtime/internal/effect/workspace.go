@@ -17,6 +17,9 @@ type Fork struct {
 	// Markers has a conflict in a text file written with conflict markers, where it would fail.
 	Markers bool `json:"markers,omitempty"`
 
+	// WithHead asks for ForkResult.Head.
+	WithHead bool `json:"with_head,omitempty"`
+
 	// InPlace, with Markers, applies From to Order.Workspace itself. It is for a host
 	// on which that is already a copy.
 	InPlace bool `json:"in_place,omitempty"`
@@ -33,6 +36,9 @@ type ForkResult struct {
 	Before Tree `json:"before,omitempty"` // what was copied
 	Tree   Tree `json:"tree,omitempty"`   // the new workspace
 	Overlap
+
+	// Head is the commit that Order.Workspace was on, or "" if it had none yet.
+	Head *string `json:"head,omitempty"`
 }
 
 // Trees implements Effect.

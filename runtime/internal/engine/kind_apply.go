@@ -46,7 +46,7 @@ func runApply(t *task, args applyArgs) {
 		apply.Target = &effect.Target{}
 	}
 	admitEffect(t, func() *wait {
-		if failure := t.lostTurn(toLand); failure != nil {
+		if failure := t.requireSameBase(toLand, apply.Target); failure != nil {
 			t.fail(failure)
 			return nil
 		}

@@ -80,8 +80,10 @@ func (w *workspace) fork(key string) *wait {
 	t := w.task
 	t.start()
 	from := t.engine.patchesOf(w.args.From)
-	orderRepeatable(t, &effect.Fork{From: contents(from), Carry: w.args.Carry, Markers: w.args.Markers}, func(r effect.ForkResult) {
-		t.record(history.Fact{Forked: &history.Forked{Base: r.Before, Tree: r.Tree, From: from, Key: key, Overlap: r.Overlap}})
+	fork := &effect.Fork{From: contents(from), Carry: w.args.Carry, Markers: w.args.Markers}
+	fork.WithHead = t.isExclusive() && t.inSharedCheckout()
+	orderRepeatable(t, fork, func(r effect.ForkResult) {
+		t.record(history.Fact{Forked: &history.Forked{Base: r.Before, Tree: r.Tree, From: from, Key: key, Head: r.Head, Overlap: r.Overlap}})
 		w.state.onDisk = true
 		w.runBody()
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"dzplan/internal/kind"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
 )
@@ -65,9 +66,10 @@ func (it *item) releaseTurns() {
 	it.turns = nil
 }
 
-// lostTurn returns a failure if one of an apply's patches is from an exclusive workspace, and another
-// item has landed since that was forked. That happens when an item fails, and a resume takes it up again.
-func (t *task) lostTurn(patches []history.Patch) *run.Failure {
+// requireSameBase makes sure that a patch from an exclusive workspace lands on what that workspace was forked from.
+// It returns a failure if another item has landed since, as when a resume takes up a failed item again.
+// Only the host can see a person's commit, so it is given the parent to expect in target, which may be nil.
+func (t *task) requireSameBase(patches []history.Patch, target *effect.Target) *run.Failure {
 	h := t.engine.history
 	for _, p := range patches {
 		source := t.engine.tasks[p.Workspace]
@@ -75,12 +77,22 @@ func (t *task) lostTurn(patches []history.Patch) *run.Failure {
 			continue
 		}
 		own := source.frame.item.addr()
+		parent := source.instance().Forked.Head
 		for _, f := range h.Facts[source.instance().ForkSeq:] {
 			landed := f.Ended != nil && f.Ended.Applied != nil && f.Ended.Applied.Mode != history.ModeBranch
-			if landed && !own.Contains(f.Stage) && h.Instances[f.Stage].Workspace == source.frame.workspace.addr {
+			if !landed || h.Instances[f.Stage].Workspace != source.frame.workspace.addr {
+				continue
+			}
+			if !own.Contains(f.Stage) {
 				return run.Failf(run.PatchConflict,
 					"%s is exclusive, but %s has changed the files since it started; nothing was changed", source.addr, f.Stage)
 			}
+			if parent != nil && f.Ended.Applied.Commit != "" {
+				parent = &f.Ended.Applied.Commit
+			}
+		}
+		if target != nil {
+			target.Parent = parent
 		}
 	}
 	return nil

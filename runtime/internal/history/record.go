@@ -246,7 +246,8 @@ type Forked struct {
 	Base effect.Tree `json:"base,omitempty"` // what its patch is measured from; empty if it was restored
 	Tree effect.Tree `json:"tree,omitempty"`
 	From []Patch     `json:"from,omitempty"`
-	Key  string      `json:"key,omitempty"` // as in Started
+	Key  string      `json:"key,omitempty"`  // as in Started
+	Head *string     `json:"head,omitempty"` // the checkout's commit, for an exclusive workspace
 	effect.Overlap
 }
 

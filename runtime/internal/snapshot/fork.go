@@ -35,6 +35,14 @@ func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.
 	if err != nil {
 		return out, err
 	}
+	var head *string
+	if order.WithHead { // before the snapshot, so that a commit between the two is noticed
+		commit, err := source.Resolve(ctx, "HEAD")
+		if err != nil {
+			return out, err
+		}
+		head = &commit
+	}
 	before, err := s.snapshotBetweenDeliveries(ctx, parent, source)
 	if err != nil {
 		return out, err
@@ -46,7 +54,9 @@ func (s *Store) Fork(ctx context.Context, parent, name ir.Address, order effect.
 	if err := s.removeLastSnapshot(name); err != nil {
 		return out, err
 	}
-	return s.makeWorktree(ctx, name, source, before, order)
+	out, err = s.makeWorktree(ctx, name, source, before, order)
+	out.Head = head
+	return out, err
 }
 
 // makeWorktree replaces a workspace's worktree.
