@@ -44,6 +44,7 @@ where stages set max_usd. In JSON, what has no bound is null.`,
 				err = printJSON(cmd.OutOrStdout(), costDocument{"dzplan-cost/1", plan.Report.Cost})
 			default:
 				err = printCost(cmd.OutOrStdout(), plan.Report.Cost)
+				explainNoCalls(cmd.ErrOrStderr(), plan.Report.Cost)
 			}
 			if err == nil && plan.Diagnostics.Has(diag.Error) {
 				return cli.Exit(cli.ExitFailed)
@@ -87,6 +88,13 @@ func printCost(w io.Writer, cost lint.Cost) error {
 		}
 	}
 	return nil
+}
+
+// explainNoCalls keeps a table of zeros from being read as a plan that costs nothing.
+func explainNoCalls(w io.Writer, cost lint.Cost) {
+	if len(cost.Stages) > 0 && cost.Calls.Max != nil && *cost.Calls.Max == 0 {
+		fmt.Fprintln(w, "With these inputs, the run ends or skips each of these stages before any call. Give the inputs with --arg or --arg-file.")
+	}
 }
 
 func orElse[T any](bound *T, format func(T) string, none string) string {

@@ -38,8 +38,11 @@ func FailureOptions(r *run.Result) []ResumeOption {
 	case run.TooManyItems, run.ValueTooLarge, run.MissingValue, run.BadValue:
 		return slices.Concat(replan, redo, verdicts, waive, accept)
 	case run.JoinUnmet:
-		if len(redo)+len(verdicts)+len(accept) > 0 { // otherwise only another plan can help
-			return slices.Concat(redo, verdicts, retry, accept, replan, waive)
+		if len(redo)+len(verdicts) > 0 {
+			return slices.Concat(retry, redo, verdicts, accept, replan, waive)
+		}
+		if len(accept) > 0 { // a retry would find the same undeclared files
+			return slices.Concat(accept, retry, replan)
 		}
 	case run.UnresolvedConflict:
 		plain = []ResumeOption{{Comment: "once you have resolved the conflicts"}}
