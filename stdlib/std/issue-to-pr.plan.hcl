@@ -53,12 +53,17 @@ input "rounds" {
 
 input "repairs" {
   default     = 2
-  description = "The most pushes to repair the pull request's checks."
+  description = "The most pushes to repair the pull request's checks. Nobody is asked before these."
 }
 
 input "poll" {
   default     = 20
   description = "The seconds between two looks at those checks."
+}
+
+input "allow_stored_login" {
+  default     = false
+  description = "Whether to go on although the agents could read a stored login to GitHub."
 }
 
 locals {
@@ -87,8 +92,33 @@ locals {
   EOT
 }
 
+# A check, because the sandbox confines it as it does the agents. It prints no token.
+check "no_stored_login" {
+  description = "Looks for a login that the agents could read."
+  when        = !input.allow_stored_login
+  covers      = []
+  pass_env    = ["GH_HOST", "GH_CONFIG_DIR"]
+  command = shell(<<-EOT
+    if gh auth token >/dev/null 2>&1; then
+      echo "The agents could read the token that 'gh auth login' stored. Use --sandbox, or log out and set GH_TOKEN."
+      exit 1
+    fi
+    if git config --local --list | grep -Eiq 'extraheader=authorization|https?://[^/]+:[^/]+@'; then
+      echo "The agents could read a token in .git/config. Remove it, set GH_TOKEN, and run 'gh auth setup-git'."
+      exit 1
+    fi
+  EOT
+  )
+}
+
+gate "login_hidden" {
+  require = check.no_stored_login.skipped || check.no_stored_login.ok
+  message = "${trimspace(try(check.no_stored_login.log, ""))} If you trust the issue, give --arg allow_stored_login=true."
+}
+
 exec "base" {
   description = "Finds the branch to merge into."
+  after       = [gate.login_hidden]
   env         = { BASE = input.base, START = "HEAD" }
   pass_env    = local.credentials
   idempotent  = true
@@ -244,7 +274,10 @@ loop "deliver" {
 
   pause "approve" {
     when    = local.work.passed && state.url == ""
-    message = "Open a pull request from ${local.branch}? A no with a comment goes back to the coder."
+    message = <<-EOT
+      Open a pull request from ${local.branch}? A no with a comment goes back to the coder.
+      If its checks fail, up to ${input.repairs} tested and reviewed repairs are pushed without asking you again.
+    EOT
     show    = ["${local.work.title}\n\n${local.work.summary}", local.work.review, workspace.work.diff]
   }
 
@@ -353,6 +386,7 @@ invariant "only_commits_are_published" {
   rule = "every exec[tag=publish] after apply"
 }
 
+# This is about the first push only. Nobody is asked before exec.update pushes a repair.
 invariant "a_person_opens_the_pull_request" {
   rule = "every exec[name=open] after pause"
 }
