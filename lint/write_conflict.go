@@ -39,7 +39,7 @@ func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges b
 		if n.Traits.AppliesPatches && other.Traits.AppliesPatches && (foldedFanout != nil || n.InAnotherItem(other)) {
 			continue // they take turns, and the later merges its patch or fails
 		}
-		mine, theirs, overlap := paths.Overlap(r.Writes(other))
+		mine, theirs, overlap := paths.WithoutShared(n, other).Overlap(r.Writes(other).WithoutShared(other, n))
 		if !overlap || r.DependsOnError(r.And(r.Reach(n), r.Reach(other))) {
 			continue
 		}

@@ -29,6 +29,10 @@ var agentDefinition = Definition{
 		},
 		{Name: AttrWrites, Form: Globs, Type: texts, Doc: "The paths that the agent may change."},
 		{
+			Name: AttrShared, Form: Globs, Type: texts,
+			Doc: "Entries of `writes` that do not make it wait for another agent of the run that shares them too.",
+		},
+		{
 			Name: AttrMustWrite, Type: types.Bool, Default: cty.True,
 			Doc: "Whether an agent with `writes` fails if it has changed nothing.",
 		},

@@ -66,6 +66,7 @@ const (
 	AttrSameFamily   = "same_family"
 	AttrSensitive    = "sensitive"
 	AttrSession      = "session"
+	AttrShared       = "shared"
 	AttrShow         = "show"
 	AttrSince        = "since"
 	AttrSkills       = "skills"

@@ -36,12 +36,6 @@ input "test_files" {
   ]
 }
 
-input "carry" {
-  type        = list(string)
-  default     = []
-  description = "Ignored files that the workers need, such as node_modules."
-}
-
 input "max_waves" {
   type    = number
   default = 4
@@ -75,6 +69,9 @@ agent "split" {
 
 locals {
   waves = [for wave in agent.split.output.waves : wave if length(wave) > 0]
+
+  # One item's exclusions say nothing about another's paths.
+  paths = distinct([for path in flatten([for wave in local.waves : wave[*].paths]) : path if !startswith(path, "!")])
 }
 
 gate "fits" {
@@ -84,107 +81,85 @@ gate "fits" {
   message = "The planner must give 1 to ${input.max_waves} waves of up to ${input.max_items} items, each with paths. It gave: ${jsonencode(local.waves)}"
 }
 
+# A round is a wave, or the one repair of a wave whose tests failed.
 loop "wave" {
   after = [gate.fits]
-  max   = input.max_waves
-  until = round == length(local.waves)
+  max   = 2 * input.max_waves
+  until = check.tests.ok && state.wave == length(local.waves)
 
-  fanout "items" {
-    over      = local.waves[round - 1]
-    max_items = input.max_items
-    parallel  = input.parallel
-    result    = { patch = workspace.part.patch, landed = apply.land.ok }
+  state "wave" {
+    initial = 1
+    next    = check.tests.ok ? state.wave + 1 : state.wave
+  }
 
-    # Items may touch the same test file, so each has a copy of the project.
-    workspace "part" {
-      carry = input.carry
-
-      agent "work" {
-        model      = input.worker
-        writes     = concat(each.value.paths, input.test_files)
-        must_write = false # the gate below tells a question from an empty claim
-        output     = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
-        prompt     = <<-EOT
-          You are doing one part of this task, while others do theirs:
-
-          ${input.task}
-
-          Your part is "${each.value.title}":
-
-          ${each.value.brief}
-
-          Follow the conventions of the code around you, cover new behaviour with tests, and do not commit. Reply with
-          the status "done" only if all of your part is in place, "needs_input" if it cannot be done without a
-          person's decision or a file that is not yours, and otherwise "incomplete". In the summary, say what you
-          changed or what is missing.
-        EOT
-      }
-
-      gate "finished" {
-        require = agent.work.output.status == "done" && length(agent.work.files) > 0
-        message = "\"${each.value.title}\" is not done (${agent.work.output.status}, ${length(agent.work.files)} files changed): ${agent.work.output.summary}"
-      }
-    }
-
-    apply "land" {
-      patch         = workspace.part.patch
-      allow_failure = true # the repair is given the patch
-    }
+  state "failure" {
+    initial = ""
+    next    = check.tests.ok ? "" : "Together they fail `${commandline(input.test)}`:\n${check.tests.log}"
   }
 
   locals {
-    wave     = round
-    unmerged = { for i, item in fanout.items.results : "part-${i + 1}.diff" => item.patch if !item.landed }
+    items     = local.waves[state.wave - 1]
+    repairing = state.failure != ""
+    repair = {
+      title = "Repair the tests"
+      paths = local.paths
+      brief = <<-EOT
+        These parts have just been done, each without seeing the others: ${join("; ", local.items[*].title)}.
+        ${state.failure}
+
+        Make them fit. Never weaken or remove a test to get there, and do not start on the rest of the task.
+      EOT
+    }
   }
 
-  loop "verify" {
-    max    = 2
-    until  = check.tests.ok || round == 2
-    result = { ok = check.tests.ok, log = check.tests.log }
+  fanout "items" {
+    over      = local.repairing ? [local.repair] : local.items
+    max_items = input.max_items
+    parallel  = input.parallel
 
-    state "log" {
-      initial = ""
-      next    = check.tests.log
-    }
-
-    agent "repair" {
-      when       = round > 1 || length(local.unmerged) > 0
+    agent "work" {
       model      = input.worker
-      writes     = ["**"]
-      must_write = round == 1 # a test may have failed by chance
-      attach     = round == 1 ? local.unmerged : {}
+      writes     = concat(each.value.paths, input.test_files)
+      shared     = input.test_files
+      must_write = false # the gate below tells a question from an empty claim
+      output     = object({ status = enum("done", "needs_input", "incomplete"), summary = string })
       prompt     = <<-EOT
-        Several agents have each done one part of this task, without seeing the others' work:
+        You are doing one part of this task, while others do theirs:
 
         ${input.task}
 
-        The latest parts were: ${join("; ", local.waves[local.wave - 1][*].title)}.
-        %{if round == 1~}
-        The attached patches conflicted with the other parts, and are not in the working directory. Make their changes too.
-        %{else~}
-        Together they fail the tests:
-        ${state.log}
-        %{endif~}
+        Your part is "${each.value.title}":
 
-        Make the parts fit, so that `${commandline(input.test)}` passes. Never weaken or remove a test to get there. Do
-        not start on the rest of the task, and do not commit.
+        ${each.value.brief}
+
+        Follow the conventions of the code around you, cover new behaviour with tests, and do not commit. The others
+        work in the same directory, so put your tests in files of your own, or add to a test file with small edits.
+        Reply with the status "done" only if all of your part is in place, "needs_input" if it cannot be done without
+        a person's decision or a file that is not yours, and otherwise "incomplete". In the summary, say what you
+        changed or what is missing.
       EOT
     }
 
-    check "tests" {
-      wait_for = [agent.repair]
-      command  = input.test
+    # A repair is judged by the tests alone, since one may have failed by chance.
+    gate "finished" {
+      require = local.repairing || agent.work.output.status == "done" && length(agent.work.files) > 0
+      message = "\"${each.value.title}\" is not done (${agent.work.output.status}, ${length(agent.work.files)} files changed): ${agent.work.output.summary}"
     }
   }
 
+  check "tests" {
+    after   = [fanout.items]
+    command = input.test
+  }
+
   gate "green" {
-    require = loop.verify.result.ok
-    message = "The tests fail after wave ${round} and its repair:\n${loop.verify.result.log}"
+    require = check.tests.ok || !local.repairing
+    message = "The tests fail after wave ${state.wave} and its repair:\n${check.tests.log}"
   }
 }
 
 review "qe" {
-  after  = [loop.wave]
+  of     = [loop.wave]
   prompt = <<-EOT
     Several agents, each seeing only its own part, were to do this:
 

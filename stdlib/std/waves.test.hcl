@@ -12,7 +12,7 @@ mock "split" {
   }
 }
 
-mock "wave[1].items[0].part.work" {
+mock "wave[1].items[0].work" {
   reply {
     output = { status = "done", summary = "Declared." }
     delay  = "2m"
@@ -20,7 +20,7 @@ mock "wave[1].items[0].part.work" {
   }
 }
 
-mock "wave[1].items[1].part.work" {
+mock "wave[1].items[1].work" {
   reply {
     output = { status = "done", summary = "Written." }
     delay  = "3m"
@@ -28,7 +28,7 @@ mock "wave[1].items[1].part.work" {
   }
 }
 
-mock "wave[2].items[0].part.work" {
+mock "wave[2].items[0].work" {
   reply {
     output = { status = "done", summary = "Served." }
     delay  = "4m"
@@ -53,76 +53,25 @@ test "the items of a wave run together, and the waves in turn" {
   stage "deliver" { commands = [["./ship.sh"]] }
 }
 
-test "an item may write a test that the planner did not list" {
-  mock "wave[1].items[0].part.work" {
+test "items that share a path take turns" {
+  mock "split" {
     reply {
-      output = { status = "done", summary = "Declared." }
-      delay  = "2m"
-      write "types.go" { content = "types\n" }
-      write "types_test.go" { content = "test\n" }
-      write "tests/data/user.json" { content = "{}\n" }
+      output = { waves = [[{ title = "Types", brief = "", paths = ["**"] }, { title = "Docs", brief = "", paths = ["*.md"] }]] }
     }
   }
-  expect {
-    changed = ["api.md", "server.go", "tests/data/user.json", "types.go", "types_test.go"]
-    elapsed = "7m"
-  }
-}
-
-test "the repair is given a part that conflicts with another" {
-  mock "wave[1].items.part.work" {
-    reply {
-      output = { status = "done", summary = "Tested." }
-      write "api_test.go" { content = "first\n" }
-    }
-  }
-  mock "wave[1].items[1].part.work" {
-    reply {
-      output = { status = "done", summary = "Tested." }
-      delay  = "1m"
-      write "api_test.go" { content = "second\n" }
-    }
-  }
-  mock "repair" {
-    reply {
-      write "api_test.go" { content = "first\nsecond\n" }
-    }
-  }
-  expect { files = { "api_test.go" = "first\nsecond\n" } }
-  stage "repair" { attachments = [{ "part-2.diff" = contains("+second") }] }
-}
-
-test "red tests get a repair" {
-  command "tests" {
-    result {
-      exit_code = 1
-      stdout    = "undefined: User"
-    }
-    result {}
-  }
-  mock "repair" {
-    reply {
-      write "types.go" { content = "types and User\n" }
-    }
-  }
-  expect { outputs = { delivered = true } }
-  stage "repair" { prompts = [contains("undefined: User")] }
-  stage "qe" { prompt = contains("+types and User") }
+  expect { elapsed = "5m" }
 }
 
 test "nothing is delivered without a yes" {
   answers = { approve = false }
   expect {
     outputs = { delivered = false }
-    skipped = ["repair", "deliver"]
+    skipped = ["deliver"]
   }
   stage "approve" { question = contains("`./ship.sh`") }
 }
 
-test "tests that stay red stop the next wave" {
-  mock "repair" {
-    reply { text = "I cannot see why." }
-  }
+test "tests that stay red after a repair stop the next wave" {
   command "tests" {
     exit_code = 1
     stdout    = "undefined: User"
@@ -131,11 +80,11 @@ test "tests that stay red stop the next wave" {
     reason = "gate-failed"
     detail = contains("after wave 1", "undefined: User")
   }
-  stage "work" { runs = 2 }
+  stage "work" { runs = 3 }
 }
 
 test "an item that needs input is not done" {
-  mock "wave[1].items[1].part.work" {
+  mock "wave[1].items[1].work" {
     reply { output = { status = "needs_input", summary = "In which language?" } }
   }
   expect {
@@ -146,7 +95,7 @@ test "an item that needs input is not done" {
 }
 
 test "nor is one that changed nothing" {
-  mock "wave[2].items[0].part.work" {
+  mock "wave[2].items[0].work" {
     reply { output = { status = "done", summary = "Served." } }
   }
   expect {
@@ -156,7 +105,7 @@ test "nor is one that changed nothing" {
 }
 
 test "an item may not leave its paths" {
-  mock "wave[2].items[0].part.work" {
+  mock "wave[2].items[0].work" {
     reply {
       output = { status = "done", summary = "Served." }
       write "types.go" { content = "other types\n" }
@@ -190,4 +139,51 @@ test "a failed delivery is not tried again" {
   command "deliver" { exit_code = 1 }
   expect { reason = "command-failed" }
   stage "deliver" { commands = count(1) }
+}
+
+test "items may write tests that the planner did not list, and still run together" {
+  mock "wave[1].items[0].work" {
+    reply {
+      output = { status = "done", summary = "Declared." }
+      delay  = "2m"
+      write "types.go" { content = "types\n" }
+      write "types_test.go" { content = "test\n" }
+    }
+  }
+  mock "wave[1].items[1].work" {
+    reply {
+      output = { status = "done", summary = "Written." }
+      delay  = "3m"
+      write "api.md" { content = "docs\n" }
+      write "tests/data/user.json" { content = "{}\n" }
+    }
+  }
+  expect {
+    changed = ["api.md", "server.go", "tests/data/user.json", "types.go", "types_test.go"]
+    elapsed = "7m"
+  }
+  stage "qe" { prompt = contains("types_test.go", "tests/data/user.json") }
+}
+
+test "red tests get a repair, which may change any item's paths" {
+  command "wave[1].tests" {
+    exit_code = 1
+    stdout    = "undefined: User"
+  }
+  mock "wave[2].items[0].work" {
+    reply {
+      output = { status = "done", summary = "Repaired." }
+      write "types.go" { content = "types and User\n" }
+    }
+  }
+  mock "wave[3].items[0].work" {
+    reply {
+      output = { status = "done", summary = "Served." }
+      write "server.go" { content = "server\n" }
+    }
+  }
+  expect { outputs = { delivered = true } }
+  stage "wave[2].items[0].work" { prompt = contains("Types; Docs", "undefined: User") }
+  stage "wave[3].items[0].work" { prompt = contains("Serve them.") }
+  stage "qe" { prompt = contains("+types and User") }
 }

@@ -112,6 +112,20 @@ func (p Paths) MayOverlap(q Paths) bool {
 	return overlap || p.Unknown && q.Contain(p) || q.Unknown && p.Contain(q) || p.source != nil && p.source == q.source
 }
 
+// WithoutShared returns p, the writes of n, without the entries that n shares with other.
+// If only the run knows which those are, it returns no paths, and the run keeps the two apart.
+func (p Paths) WithoutShared(n, other *Node) Paths {
+	if n.Attrs[kind.AttrShared] == nil || other.Attrs[kind.AttrShared] == nil {
+		return p
+	}
+	shared, known := n.globs(kind.AttrShared)
+	sharedByOther, otherKnown := other.globs(kind.AttrShared)
+	if !known || !otherKnown || len(p.Lists) == 0 {
+		return Paths{}
+	}
+	return Paths{Lists: [][]string{policy.ExclusiveWrites(p.Lists[0], shared, sharedByOther)}}
+}
+
 // Union returns the paths of both. Past a limit it is every path.
 func (p Paths) Union(q Paths) Paths {
 	if p.None() {

@@ -9,6 +9,7 @@ package effect
 // ends. So a Lock with no paths is an unlock.
 type Lock struct {
 	Writes []string `json:"writes,omitempty"`
+	Shared []string `json:"shared,omitempty"` // entries of Writes that the stages of one run may hold together
 	Reads  []string `json:"reads,omitempty"`
 }
 
@@ -22,7 +23,9 @@ func (*Lock) Trees() []Tree { return nil }
 func (LockResult) Trees() []Tree { return nil }
 
 // ReplaceText implements Effect.
-func (l *Lock) ReplaceText(replace func(string) string) { replaceInLists(replace, l.Writes, l.Reads) }
+func (l *Lock) ReplaceText(replace func(string) string) {
+	replaceInLists(replace, l.Writes, l.Shared, l.Reads)
+}
 
 func (*Lock) key() string                          { return "lock" }
 func (*Lock) newResult() Result                    { return &LockResult{} }

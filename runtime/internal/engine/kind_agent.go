@@ -19,6 +19,7 @@ import (
 type agentArgs struct {
 	modelArgs
 	Writes    []string       `attr:"writes"`
+	Shared    []string       `attr:"shared"`
 	MustWrite bool           `attr:"must_write"`
 	Landing   *time.Duration `attr:"landing"`
 }
@@ -36,6 +37,7 @@ func init() {
 
 func runAgent(t *task, args agentArgs) {
 	t.claim.writes = args.Writes
+	t.claim.shared = args.Shared
 	t.joinSession(args.Session)
 	proposal, err := t.prepareProposal()
 	if err != nil {
@@ -44,6 +46,12 @@ func runAgent(t *task, args agentArgs) {
 	}
 	if t.replay() {
 		return
+	}
+	for _, pattern := range args.Shared {
+		if !slices.Contains(args.Writes, pattern) {
+			t.fail(run.Failf(run.BadValue, "`shared` has %q, which is not an entry of `writes`; add it there too", pattern))
+			return
+		}
 	}
 	c, err := newCaller(t, args.modelArgs)
 	if err != nil {

@@ -31,7 +31,7 @@ func (t *task) awaitLock() bool {
 		reads = slices.DeleteFunc(reads, func(pattern string) bool { return strings.HasPrefix(pattern, "!") })
 	}
 	t.lock = lockRequested
-	orderRepeatable(t, &effect.Lock{Writes: t.claim.writes, Reads: reads}, func(effect.LockResult) {
+	orderRepeatable(t, &effect.Lock{Writes: t.claim.writes, Shared: t.claim.shared, Reads: reads}, func(effect.LockResult) {
 		t.lock = locked
 		t.await(t.next)
 	})

@@ -5,6 +5,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
+	"dzplan/internal/policy"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -36,13 +37,20 @@ func (s *workspaceState) forkSeq() history.Seq {
 // A claim is the paths that a task needs to have to itself.
 type claim struct {
 	writes  []string
+	shared  []string   // the entries of writes that another task may share
 	reads   []string   // that it gives a verdict on
 	guarded [][]string // that a `fresh` rule was checked on
 }
 
 func (c claim) empty() bool { return len(c.writes)+len(c.reads)+len(c.guarded) == 0 }
 
-func (c claim) conflicts(d claim) bool { return c.disturbs(d) || d.disturbs(c) }
+func (c claim) conflicts(d claim) bool {
+	if len(c.guarded)+len(d.guarded) == 0 { // sharing must not let a writer past a `fresh` rule
+		c.writes = policy.ExclusiveWrites(c.writes, c.shared, d.shared)
+		d.writes = policy.ExclusiveWrites(d.writes, d.shared, c.shared)
+	}
+	return c.disturbs(d) || d.disturbs(c)
+}
 
 func (c claim) disturbs(d claim) bool {
 	overlaps := func(paths []string) bool { return len(paths) > 0 && glob.MayOverlap(c.writes, paths) }

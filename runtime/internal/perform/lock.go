@@ -23,6 +23,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/glob"
+	"dzplan/internal/policy"
 	"dzplan/internal/sleep"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/proc"
@@ -37,6 +38,15 @@ type pathClaim struct {
 	Directory string     `json:"directory"`
 	Writes    [][]string `json:"writes,omitempty"` // the globs, and where their links lead
 	Reads     [][]string `json:"reads,omitempty"`
+	Shared    []string   `json:"shared,omitempty"`
+}
+
+// withoutShared returns the claim without the entries that it shares with another stage of its run.
+func (c pathClaim) withoutShared(other pathClaim) pathClaim {
+	if c.Run == other.Run && len(c.Writes) > 0 && len(c.Shared) > 0 {
+		c.Writes = throughLinks(c.Directory, policy.ExclusiveWrites(c.Writes[0], c.Shared, other.Shared))
+	}
+	return c
 }
 
 func (c pathClaim) conflicts(d pathClaim) bool {
@@ -108,7 +118,7 @@ func (h *handler) Lock(l *effect.Lock) (effect.LockResult, error) {
 	}
 	claim := pathClaim{
 		Run: h.cfg.RunID, Stage: h.Stage, Directory: dir,
-		Writes: throughLinks(dir, l.Writes), Reads: throughLinks(dir, l.Reads),
+		Writes: throughLinks(dir, l.Writes), Reads: throughLinks(dir, l.Reads), Shared: l.Shared,
 	}
 	for announced := ""; ; {
 		holder, err := h.tryLock(claim)
@@ -147,7 +157,7 @@ func (h *handler) tryLock(claim pathClaim) (*pathClaim, error) {
 			continue
 		}
 		other, live := readClaim(filepath.Join(dir, entry.Name()))
-		if live && !h.startedBy(other) && claim.conflicts(other) {
+		if live && !h.startedBy(other) && claim.withoutShared(other).conflicts(other.withoutShared(claim)) {
 			return &other, nil
 		}
 	}

@@ -117,7 +117,7 @@ func (p *plan) rulesOf(b *block) []string {
 func (p *plan) describe(at *place, values runTimeValues) *oracle.Stage {
 	s := &oracle.Stage{
 		Address: at.address[1:], Lineage: at.lineage,
-		Writes: at.globs("writes", values), Covers: at.globs("covers", values),
+		Writes: at.globs("writes", values), Shared: at.globs("shared", values), Covers: at.globs("covers", values),
 	}
 	if at.kind == "save" {
 		s.Writes = oracle.Globs{strings.Trim(at.attrs["path"], `"`)}

@@ -61,7 +61,44 @@ func generate(seed uint64) *block {
 	}
 	g.add(root, "output").attrs["value"] = s.verdicts()
 	g.addLifetimes(seed, root)
+	g.addApproval(root)
+	g.addPlanWideAttrs(root)
 	return root
+}
+
+// addApproval may make the plan's delivery wait for a person. Like addPlanWideAttrs it comes
+// last and has random numbers of its own, so that the rest of a seed's plan stays the same.
+func (g *generator) addApproval(root *block) {
+	r := newRandom(g.seed, "approval")
+	if !r.oneIn(6) {
+		return
+	}
+	pause := g.add(root, "pause")
+	for _, b := range root.body {
+		if b.kind == "exec" && b.attrs["tags"] == `["ship"]` {
+			order := pick(r, "after", "after", "wait_for")
+			b.attrs[order] = "[" + pause.String() + ", " + strings.TrimPrefix(cmp.Or(b.attrs[order], "[]"), "[")
+		}
+	}
+	g.add(root, "invariant").attrs["rule"] = `"every exec[tag=ship] after pause"`
+}
+
+// addPlanWideAttrs sets the attributes that matter most when several stages have them.
+func (g *generator) addPlanWideAttrs(root *block) {
+	r := newRandom(g.seed, "plan-wide")
+	sharesBranch := r.oneIn(2)
+	sharesWrites := r.oneIn(4)
+	root.walk(func(_, b *block) {
+		switch {
+		case b.kind == "pause" && r.oneIn(2):
+			b.attrs["timeout"] = `"2s"`
+			b.attrs["default"] = pick(r, "true", "true", "false")
+		case b.kind == "apply" && b.attrs["mode"] == `"branch"` && sharesBranch:
+			b.attrs["branch"] = `"topic"`
+		case b.kind == "agent" && b.attrs["writes"] != "" && sharesWrites:
+			b.attrs["shared"] = b.attrs["writes"]
+		}
+	})
 }
 
 // verdicts reads each verdict of the body, since lint refuses one that nothing reads.

@@ -72,6 +72,8 @@ var mutants = []mutant{
 		"x.contents.mention(project.base, f.Opened.Base)\nif OFF { project.base = f.Opened.Base }"},
 	{"a writer runs beside a guarded stage", "engine/workspace_state.go",
 		"slices.ContainsFunc(d.guarded, overlaps)", "!OFF && slices.ContainsFunc(d.guarded, overlaps)"},
+	{"a default is an approval", "engine/rules.go",
+		"|| t.ended.TimedOut ||", "|| !OFF && t.ended.TimedOut ||"},
 	{"writers run together", "engine/workspace_state.go",
 		"overlaps(d.writes) ||", "!OFF && overlaps(d.writes) ||"},
 

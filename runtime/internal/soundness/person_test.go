@@ -12,7 +12,20 @@ import (
 )
 
 func (s *simulation) answer(hold run.Hold) string {
-	return strconv.FormatBool(!s.happens(s.randomFor(hold.Name), refusals, 5))
+	yes := !s.happens(s.randomFor(hold.Name), refusals, 5)
+	if in := s.instanceAt(hold.Stage); yes && in != nil {
+		s.oracle.Approved(in.Stage)
+	}
+	return strconv.FormatBool(yes)
+}
+
+// respond answers a pause, but leaves most of those that have a default to time out.
+func (s *simulation) respond(hold run.Hold) engine.Event {
+	if hold.Default != "" && !s.randomFor("default of "+hold.Name).oneIn(4) {
+		s.counts["pauses left to their default"]++
+		return engine.Tick{}
+	}
+	return engine.Answer{Stage: hold.Stage, Text: s.answer(hold)}
 }
 
 // personEdits changes one file of a workspace.

@@ -150,7 +150,7 @@ func simulate(p *plan, sc scenario, logging bool) (s *simulation) {
 	s.world.Watch = s.watch
 	s.world.BeforeOrder = s.beforeOrder
 	if !s.has(unattended) {
-		s.world.Answer = func(hold run.Hold) (string, bool) { return s.answer(hold), true }
+		s.world.Respond = s.respond
 	}
 	s.run(history.Inherited{})
 	for n := 0; s.has(furtherRuns) && !s.isOver() && n < 2 && (n == 0 || r.oneIn(3)); n++ {

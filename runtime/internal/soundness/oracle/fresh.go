@@ -17,6 +17,9 @@ type verdict struct {
 	waivesBefore marker // if it is a person's waiver: the first line that it is not about
 }
 
+// Approved notes a person's yes to a pause. A default is not one.
+func (o *Oracle) Approved(s *Stage) { o.verdicts = append(o.verdicts, &verdict{stage: s}) }
+
 // Checked notes a check's result, with the files as it found and left them.
 func (o *Oracle) Checked(s *Stage, before, after Files, yes bool) {
 	o.answers[s.Address] = &answer{stage: s, yes: yes}
@@ -164,7 +167,8 @@ func (o *Oracle) Applied(s *Stage, path string) { o.judgeExclusive(s, path) }
 func (o *Oracle) judgeExclusive(writer *Stage, path string) {
 	for _, other := range o.running {
 		guards := slices.ContainsFunc(other.GuardedBy, func(r *Rule) bool { return r.Fresh && r.covers(path) })
-		if other != writer && other.Workspace == writer.Workspace && (guards || other.Writes.Match(path)) {
+		holds := other.Writes.Match(path) && (!other.Shared.Match(path) || !writer.Shared.Match(path))
+		if other != writer && other.Workspace == writer.Workspace && (guards || holds) {
 			o.Failf(Exclusive, "%s wrote %s while %s ran", writer.Address, path, other.Address)
 		}
 	}

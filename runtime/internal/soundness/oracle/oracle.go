@@ -29,6 +29,7 @@ type Stage struct {
 	Lineage   string // the address without the rounds of loops
 	Workspace string
 	Writes    Globs
+	Shared    Globs // that it may write beside another stage that shares them
 	Covers    Globs
 	GuardedBy []*Rule  // the rules of which it is the A
 	Matches   []string // the selectors that pick it
