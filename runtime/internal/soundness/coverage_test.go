@@ -36,7 +36,6 @@ var ungenerated = map[string]string{
 	"pass_env":       "dzplan's own environment has no authors",
 	"check.output":   "has the same authors as an exec's",
 	"pause.show":     "only shown",
-	"apply.attest":   "a receipt reports on the run, and decides nothing in it",
 	"apply.hooks":    "the simulated host has no hooks",
 	"apply.attest":   "a receipt only reports what the run has decided",
 	"exec.attempts":  "an attempt is checked like a run after an interruption",
