@@ -42,14 +42,14 @@ type manifest struct {
 }
 
 // portable reports whether a file of a run's directory belongs in an archive.
-// Locks and the records of worktrees and calls are about one machine.
+// Locks and the records of worktrees and calls are about one machine, and git's traces are not redacted.
 func portable(name string) bool {
 	name = strings.ToLower(name) // the file system may ignore case
 	dir, base := path.Split(name)
 	switch {
 	case dir == "" && path.Ext(base) == ".lock":
 		return false
-	case dir == "workspaces/" && path.Ext(base) == ".json", dir == "calls/":
+	case dir == "workspaces/" && path.Ext(base) == ".json", dir == "calls/", dir == "traces/":
 		return false
 	}
 	return !strings.HasPrefix(base, ".new-") // a write that a crash left unfinished

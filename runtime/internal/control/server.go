@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/run"
 )
@@ -128,7 +129,7 @@ func (s *Server) deliver(conn net.Conn) (*run.Delivery, error) {
 		return nil, ErrNotListening
 	case err != nil:
 		return nil, err
-	case !sameDirectory(req.Run, s.runDir):
+	case !fsutil.SameFile(req.Run, s.runDir):
 		return nil, ErrNotListening
 	}
 	return s.handle(req.Message)
@@ -147,12 +148,6 @@ func admit(conn net.Conn) error {
 		return run.Failf(run.BadUsage, "a process that the run started cannot answer, steer or cancel it")
 	}
 	return nil
-}
-
-func sameDirectory(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // A peer is the process at the other end of a socket, as the kernel names it.

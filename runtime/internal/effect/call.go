@@ -74,7 +74,7 @@ type CallResult struct {
 	// Hidden are the files of a review's diffs that the reviewer could not read.
 	Hidden []FileName `json:"hidden,omitempty"`
 
-	// Pushed are the remote branches that were pushed to during the call, and not during a command.
+	// Pushed are the remote branches, remotes and URLs that the call is taken to have pushed to.
 	Pushed []string `json:"pushed,omitempty"`
 
 	Warnings []run.Warning `json:"warnings,omitempty"`

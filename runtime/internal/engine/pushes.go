@@ -8,13 +8,13 @@ import (
 	"dzplan/runtime/run"
 )
 
-// notePushes reports the branches that a call pushed to. It returns the stage's result,
-// which is a failure under an `every` rule, since the push went round that rule's check.
-func (t *task) notePushes(branches []string, ended history.Ended) history.Ended {
-	if len(branches) == 0 {
+// notePushes reports where a call pushed to. It returns the stage's result,
+// which is a failure under an `every` rule, since the push bypassed that rule's check.
+func (t *task) notePushes(destinations []string, ended history.Ended) history.Ended {
+	if len(destinations) == 0 {
 		return ended
 	}
-	list := shortList(branches)
+	list := shortList(destinations)
 	t.record(history.Fact{Warned: &run.Warning{Stage: t.addr, Kind: run.Pushed, Detail: list}})
 	i := slices.IndexFunc(t.frame.rules, func(r *rule) bool { return r.Form == ir.FormAfter })
 	if i < 0 || ended.State == history.Failed {

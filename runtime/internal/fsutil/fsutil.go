@@ -71,3 +71,10 @@ func CopyFile(source, target string) error {
 	_, err = io.Copy(out, in) // on Linux this shares blocks where it can
 	return errors.Join(err, out.Close(), os.Chtimes(target, info.ModTime(), info.ModTime()))
 }
+
+// SameFile reports whether two paths lead to one file or directory that exists.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

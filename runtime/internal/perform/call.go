@@ -80,8 +80,11 @@ func (h *handler) call(c *effect.Call) (out effect.CallResult, err error) {
 	}
 	defer killOrphans()
 
+	if err := h.traceGit(&req); err != nil {
+		return out, err
+	}
 	endPushWatch := h.watchPushes()
-	defer func() { out.Pushed = endPushWatch() }()
+	defer func() { out.Pushed = h.mergePushes(endPushWatch(), h.takeTracedPushes()) }()
 
 	began := time.Now().Add(-fileClockLag)
 	inputs := &callInputs{h: h, ctx: ctx, record: h.newCallRecord(req.Backend.Name)}

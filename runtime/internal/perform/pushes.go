@@ -2,8 +2,8 @@ package perform
 
 // A push by a remote's name leaves an entry in the reflog of a remote-tracking branch, which does
 // not say who pushed. So the branches are listed whenever a call or a command starts or ends
-// during a call. A push between two listings is put down to the calls that were running,
-// unless one of the plan's commands was running too.
+// during a call. A push between two listings is attributed to the calls that were running,
+// unless one of the plan's commands was running too. The trace in push_trace.go finds most of the rest.
 
 import (
 	"context"
@@ -30,7 +30,7 @@ func (p *Performer) pushWatchOf(workspace ir.Address) *pushWatch {
 	return w.(*pushWatch)
 }
 
-// update takes in the pushes since the last listing. A repository that git cannot read
+// update records the pushes since the last listing. A repository that git cannot read
 // shows none, and fails the stage's snapshot instead.
 func (w *pushWatch) update(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx) // an interrupted call may have pushed too
@@ -68,15 +68,11 @@ func (h *handler) watchPushes() func() []string {
 		w.update(h.ctx)
 		pushed := w.calls[h.Stage]
 		delete(w.calls, h.Stage)
-		for i, name := range pushed {
-			pushed[i] = h.sanitize(name)
-		}
-		slices.Sort(pushed)
-		return slices.Compact(pushed)
+		return pushed
 	}
 }
 
-// ignorePushes keeps a command's pushes from being put down to a call, until the function that
+// ignorePushes keeps a command's pushes from being attributed to a call, until the function that
 // it returns is called. A workspace has no remotes, so a command there may push from the project.
 func (h *handler) ignorePushes() func() {
 	count := func(n int) {

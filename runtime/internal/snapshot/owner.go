@@ -73,7 +73,7 @@ func (w *worktree) owns(record, container string) bool {
 		return w.Inode == 0 || w.Inode == inodeOf(record)
 	case c.Resumes > w.Resumes: // the record is a backup, and the worktree has gone on since
 		return false
-	case sameDirectory(string(c.Record), record):
+	case fsutil.SameFile(filepath.Dir(string(c.Record)), filepath.Dir(record)):
 		return true
 	case c.ownerExists(container):
 		return false
@@ -116,13 +116,6 @@ func renewClaims(runs string, homes []string) error {
 		}
 	}
 	return err
-}
-
-// sameDirectory reports whether two records are in one directory, by whatever paths.
-func sameDirectory(a, b string) bool {
-	infoA, errA := os.Stat(filepath.Dir(a))
-	infoB, errB := os.Stat(filepath.Dir(b))
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // inodeOf returns the inode of a record's directory, or 0.
