@@ -65,7 +65,19 @@ TEMPORAL_TLS_*, or a profile in temporal.toml.`,
 		root.AddCommand(renameInExamples(cmd))
 	}
 	root.AddCommand(newWorker(c))
+	root.AddCommand(unsupported("attest", "set `attest = true` on an `apply`, and the worker pushes the receipt"))
+	root.AddCommand(unsupported("verify", "run `dzplan verify`, which needs only the repository"))
 	return cli.Execute(root, args)
+}
+
+// unsupported returns a hidden command that says what to use in place of one of dzplan's.
+func unsupported(name, instead string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Hidden: true, DisableFlagParsing: true, Args: cobra.ArbitraryArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return cli.Usagef("%s is not available on Temporal; %s", name, instead)
+		},
+	}
 }
 
 // renameInExamples puts this program's name in the examples of a command shared with

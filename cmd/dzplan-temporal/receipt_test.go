@@ -15,6 +15,9 @@ func receipt(m *team) {
 	m.worker("north", 2)
 	m.start("run", "plan.hcl", "--run-id", "one", "--json").exits(0)
 	branch := m.start("run", "plan.hcl", "--run-id", "two", "--arg", "mode=branch", "--json").exits(0).Outputs["branch"].(string)
+	refused := m.start("attest", "one", "--key", "key")
+	assert.Error(m, refused.cmd.Wait())
+	assert.Contains(m, read(refused.stderr), "attest is not available on Temporal; set `attest = true`")
 
 	testenv.Git(m, m.clone, "fetch", "origin", "refs/heads/*:refs/remotes/origin/*", "refs/notes/dzplan:refs/notes/dzplan")
 	host := local.New(m.clone, local.Options{Environ: testenv.Sandbox(m, m.tools)})
@@ -30,5 +33,6 @@ func pushed(m *team) {
 	m.worker("north", 2)
 	failed := m.start("run", "plan.hcl", "--run-id", "pushed", "--json").exits(1)
 	assert.Equal(m, "invariant", failed.Reason)
-	assert.Contains(m, failed.Detail, "there was a push to origin/early")
+	assert.Contains(m, failed.Detail, "origin/early")
+	assert.Contains(m, failed.Detail, "shared.git", "the push to a path")
 }

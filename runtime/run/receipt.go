@@ -6,6 +6,7 @@ type Attested struct {
 	Files     []string // that the commit has as the run left them
 	Differ    []string // that the commit has with other content
 	Absent    []string // whose change the commit does not have, and that are left out
+	Rejected  []string // of Files, those on which a check or review did not pass
 	Signed    bool
 	Scripted  bool
 	OpenDebts int

@@ -64,6 +64,7 @@ func describeAttested(s cli.Streams, id string, a run.Attested) {
 	fmt.Fprintf(s.Out, "attested %s of run %s on %.12s, %s\n", humanize.Plural(len(a.Files), "file"), id, a.Commit, signed)
 	listPaths(s.Err, "the commit has these with other content than the run left:", a.Differ)
 	listPaths(s.Err, "left out, since the commit does not have their change:", a.Absent)
+	listPaths(s.Err, "a check or review did not pass on these:", a.Rejected)
 	if a.Scripted {
 		fmt.Fprintln(s.Err, "the run had scripted replies, so `dzplan verify` will not count this receipt")
 	}

@@ -21,7 +21,7 @@ type Attestation struct {
 
 	Debts []AttestedDebt `json:"debts,omitempty"`
 
-	// Files may have several versions of one path. A receipt keeps one.
+	// Files may have several versions of one path, of which the project's latest comes first. A receipt keeps one.
 	Files []AttestedFile `json:"files"`
 }
 
@@ -45,6 +45,10 @@ type AttestedFile struct {
 	Checks    []string       `json:"checks,omitempty"`
 	Reviews   []ReviewedDiff `json:"reviews,omitempty"`
 	Approvals []Approval     `json:"approvals,omitempty"`
+
+	// A check or review that did not pass on this content cancels the others of its kind, which are left out.
+	FailedChecks  []string `json:"failed_checks,omitempty"`
+	FailedReviews []string `json:"failed_reviews,omitempty"`
 
 	Waived []string `json:"waived,omitempty"` // the verdicts that a person did without
 	Hidden bool     `json:"hidden,omitempty"` // a reviewer could not read it

@@ -129,7 +129,15 @@ func (a *attester) file(e *evidence, path effect.FileName, tree effect.Tree, log
 		Checks: a.namesOf(described.Checks), Waived: a.namesOf(described.Waived), Hidden: described.Hidden,
 	}
 	file.ByPerson = described.ByPerson && file.Before != file.Content && a.inherited(path).Run == ""
+	file.FailedChecks = a.namesOf(addresses(e.failedChecks(path, file.Content)))
+	file.FailedReviews = a.namesOf(addresses(e.failedReviews(path, file.Content)))
+	if len(file.FailedChecks) > 0 {
+		file.Checks = nil
+	}
 	for _, step := range e.edges[path] {
+		if step.to == file.Content && len(file.FailedReviews) > 0 {
+			continue
+		}
 		diff := effect.ReviewedDiff{
 			Stage: a.nameOf(step.by.stage), Family: step.by.result.Family, From: step.from, To: step.to, Whole: step.whole,
 		}

@@ -63,9 +63,7 @@ func (x *Index) workRemains(v *verdict, since []*verdict) bool {
 // replaces reports whether a review is a later round of an earlier one, in the
 // same workspace, and took in every file that the earlier one was shown.
 func (x *Index) replaces(later, earlier *verdict) bool {
-	instances := x.history.Instances
-	sameStage := instances[later.stage].Lineage == instances[earlier.stage].Lineage
-	if !sameStage || later.result.Review == nil || later.workspace != earlier.workspace || !x.stands(later) {
+	if !x.sameLineage(later, earlier) || later.result.Review == nil || later.workspace != earlier.workspace || !x.stands(later) {
 		return false
 	}
 	shown := earlier.result.Review.Shown

@@ -32,6 +32,11 @@ func (x *Index) addVerdict(sp *span, ended *history.Ended) {
 // stands reports whether a verdict has not been withdrawn or given again.
 func (x *Index) stands(v *verdict) bool { return x.history.Instances[v.stage].Ended == v.result }
 
+// sameLineage reports whether two verdicts are rounds of one stage.
+func (x *Index) sameLineage(a, b *verdict) bool {
+	return x.history.Instances[a.stage].Lineage == x.history.Instances[b.stage].Lineage
+}
+
 func (v *verdict) passed() bool { return v.result.State == history.OK }
 
 // voidedBy returns the covered files that changed while a verdict was being

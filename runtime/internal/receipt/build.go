@@ -40,6 +40,9 @@ func Build(
 		switch committed {
 		case file.Content:
 			summary.Files = append(summary.Files, string(path))
+			if isRejected(file) {
+				summary.Rejected = append(summary.Rejected, string(path))
+			}
 		case file.Before, "":
 			summary.Absent = append(summary.Absent, string(path))
 			continue
@@ -61,7 +64,11 @@ func Build(
 }
 
 // bestVersion returns the version with the committed content and the most evidence, or else the first.
+// A version that was rejected in the project is not replaced by the patch that it came from.
 func bestVersion(versions []effect.AttestedFile, committed effect.Content) effect.AttestedFile {
+	if latest := versions[0]; latest.Content == committed && isRejected(latest) {
+		return latest
+	}
 	score := func(f effect.AttestedFile) int {
 		if f.Content != committed {
 			return -1
@@ -70,6 +77,8 @@ func bestVersion(versions []effect.AttestedFile, committed effect.Content) effec
 	}
 	return slices.MaxFunc(versions, func(a, b effect.AttestedFile) int { return score(a) - score(b) })
 }
+
+func isRejected(f effect.AttestedFile) bool { return len(f.FailedChecks)+len(f.FailedReviews) > 0 }
 
 // Write is [Store] for a repository that other runs may be writing to.
 func Write(ctx context.Context, store *snapshot.Store, commit, line string) error {

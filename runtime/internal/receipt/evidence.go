@@ -175,6 +175,9 @@ func missingCheck(current []claim) *run.ReceiptProblem {
 	if slices.ContainsFunc(current, func(c claim) bool { return len(c.Checks) > 0 }) {
 		return nil
 	}
+	if latest := current[len(current)-1]; len(latest.FailedChecks) > 0 {
+		return problem("no-check", "the check %.64s did not pass on this content", latest.FailedChecks[0])
+	}
 	return problem("no-check", "no check passed on this content")
 }
 
@@ -230,6 +233,8 @@ func (v *verifier) missingReview(p *changedPath, latest claim) *run.ReceiptProbl
 	switch {
 	case reached[p.tip]:
 		return nil
+	case len(latest.FailedReviews) > 0:
+		return problem("no-review", "the review %.64s did not pass on this content", latest.FailedReviews[0])
 	case dependent != "":
 		return problem("no-review", "%s", dependent)
 	case slices.ContainsFunc(latest.Reviews, func(d effect.ReviewedDiff) bool { return d.To == p.tip }):

@@ -1,7 +1,6 @@
 package receipt
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -92,34 +91,4 @@ func checkRequest(req run.Verify) error {
 		}
 	}
 	return nil
-}
-
-// resolveRange returns the merge base and the tip of a range, which is what a pull request shows.
-func resolveRange(ctx context.Context, g git.Runner, text string) (base, tip string, err error) {
-	from, to, isRange := strings.Cut(text, "..")
-	if !isRange || from == "" {
-		return "", "", run.Failf(run.BadUsage, "%q is not a range; write BASE..TIP, as in origin/main..HEAD", text)
-	}
-	base, err = ResolveCommit(ctx, g, from)
-	if err != nil {
-		return "", "", err
-	}
-	tip, err = ResolveCommit(ctx, g, cmp.Or(strings.TrimPrefix(to, "."), "HEAD"))
-	if err != nil {
-		return "", "", err
-	}
-	base, found, err := g.Query(ctx, "merge-base", base, tip)
-	if err == nil && !found {
-		err = run.Failf(run.BadUsage, "the ends of %s have no common ancestor here; in a shallow clone, run `git fetch --unshallow`", text)
-	}
-	return base, tip, err
-}
-
-// ResolveCommit returns the commit that a user's revision names.
-func ResolveCommit(ctx context.Context, g git.Runner, revision string) (string, error) {
-	id, err := g.Resolve(ctx, revision+"^{commit}")
-	if err == nil && (id == "" || strings.HasPrefix(id, "^")) { // git also takes ^REVISION
-		return "", run.Failf(run.BadUsage, "%q is not a commit, branch or tag of this repository; check the name, or fetch it", revision)
-	}
-	return id, err
 }
