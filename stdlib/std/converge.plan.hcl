@@ -103,6 +103,7 @@ loop "repair" {
     findings = try(review.qe.findings[*].title, [])
 
     for_person = [for title in local.findings : title if !review.qe.ok && startswith(lower(title), "needs a person")]
+    asks       = local.status == "needs_input" || length(local.for_person) > 0
     question   = local.status == "needs_input" ? agent.code.output.summary : join("\n", local.for_person)
 
     # How the round failed, without timings and wording, which differ every time.
@@ -202,9 +203,16 @@ loop "repair" {
     EOT
   }
 
+  gate "round_left" {
+    description = "A round is left to use the answer."
+    when        = local.asks
+    require     = round < input.rounds
+    message     = "The last round ended with a question; start again with its answer, or with more rounds.\n${local.question}"
+  }
+
   pause "question" {
     description = "Puts the coder's or the reviewer's question to you."
-    when        = local.status == "needs_input" || length(local.for_person) > 0
+    after       = [gate.round_left]
     message     = local.question
     show        = try(review.qe.report, null)
     answer      = string

@@ -40,7 +40,7 @@ test "the coder is given the failing output, and red code is not reviewed" {
   }
   expect {
     outputs = { rounds = 2 }
-    skipped = ["question", "repair[1].qe"]
+    skipped = ["round_left", "question", "repair[1].qe"]
   }
   stage "repair[2].code" { prompt = contains("This is round 2", "`make test` failed:", "Sum(1, 2) = -1") }
 }
@@ -207,4 +207,16 @@ test "one vendor may review on credit" {
   installed            = ["claude"]
   allow_same_family_qe = true
   expect { debts = [{ reviewer = "anthropic", authors = ["anthropic"] }] }
+}
+
+test "a question in the last round is reported, and not asked" {
+  inputs = { rounds = 1 }
+  mock "code" {
+    reply { output = { status = "needs_input", summary = "Which width?" } }
+  }
+  expect {
+    reason = "gate-failed"
+    detail = contains("more rounds", "Which width?")
+  }
+  stage "question" { runs = 0 }
 }

@@ -51,7 +51,7 @@ input "planner" {
 input "coder" {
   type        = string
   default     = ""
-  description = "A route for the code, or \"codex-fallback\" for Claude and then Codex."
+  description = "Routes for the code, with commas before those that take over, or \"codex-fallback\" for Claude and then Codex."
 }
 
 input "qe_reviewer" {
@@ -87,6 +87,9 @@ locals {
     stage => split(",", replace(coalesce(lookup(input.models, stage, ""), lookup(local.shortcuts, stage, ""), route), " ", ""))
   }
   unknown_stages = setsubtract(keys(input.models), concat(keys(local.table), ["default"]))
+
+  # For each coder, its route and those after it.
+  coders = [for i, route in local.route["code"] : slice(local.route["code"], i, length(local.route["code"]))]
 }
 
 gate "models_known" {
@@ -247,6 +250,9 @@ loop "repair" {
   max   = input.rounds
   until = local.passed
 
+  # Repeats the last round's value only when the last coder has stalled.
+  stall = local.gives_up ? round - 1 : round
+
   result = {
     coder    = agent.code.model
     reviewer = review.qe.model
@@ -274,7 +280,20 @@ loop "repair" {
       ${review.qe.report}
       %{endif~}
       ${local.answer}
+      %{if local.stalled~}
+      Another model made no progress on this, and you are taking over. Do not assume that its approach is right.
+      %{endif~}
     EOT
+  }
+
+  state "failure" {
+    initial = ""
+    next    = local.failure
+  }
+
+  state "coder" {
+    initial = 0
+    next    = local.stalled ? local.next_coder : state.coder
   }
 
   state "answers" {
@@ -306,12 +325,24 @@ loop "repair" {
     faults   = distinct(concat(state.faults, [for f in local.findings : f.title if f.severity == "blocker" || f.severity == "major"]))
 
     for_person = [for f in local.findings : f.title if !review.qe.ok && startswith(lower(f.title), "needs a person")]
+    asks       = local.status == "needs_input" || length(local.for_person) > 0
     question   = local.status == "needs_input" ? agent.code.output.summary : join("\n", local.for_person)
     answer     = pause.question.ok ? "Question: ${local.question}\nA person's answer: ${pause.question.answer}\n" : ""
+
+    # How the round failed, without timings and wording, which differ every time.
+    failure = jsonencode([local.status, replace(try(check.tests.log, ""), "/[0-9.]+ ?(ms|s|seconds)\\b/", ""), try(review.qe.grade, "")])
+
+    # A round with a question has not stalled, since the answer is new to the coder.
+    stalled  = length(agent.code.files) == 0 && local.failure == state.failure && !local.asks
+    gives_up = local.stalled && local.next_coder >= length(local.coders)
+
+    # A fallback may have answered in place of the coder whose turn it was.
+    answered   = [for i, route in local.route["code"] : i if i >= state.coder && endswith(":${agent.code.model}", ":${route}")]
+    next_coder = try(local.answered[0], state.coder) + 1
   }
 
   agent "code" {
-    model      = local.route["code"]
+    model      = local.coders[state.coder]
     session    = "coder"
     writes     = local.code
     must_write = false # a question changes nothing
@@ -324,7 +355,7 @@ loop "repair" {
       The person who approved the plan added: ${pause.checkpoint.comment}
       %{endif~}
       %{if state.feedback != ""}
-      This is round ${round}, and the work so far is in the working directory. Mend what the last round found.
+      This is round ${round}, and the work so far is in the working directory. Fix what the last round found.
 
       ${state.feedback}
       %{endif}
@@ -363,10 +394,17 @@ loop "repair" {
     EOT
   }
 
+  gate "round_left" {
+    description = "A round is left to use the answer."
+    wait_for    = [call.manifest, call.report, teach.learned]
+    when        = local.asks
+    require     = round < input.rounds
+    message     = "The last round ended with a question; start again with its answer, or with more rounds.\n${local.question}"
+  }
+
   pause "question" {
     description = "Puts the coder's or the reviewer's question to you."
-    wait_for    = [call.manifest, call.report]
-    when        = local.status == "needs_input" || length(local.for_person) > 0
+    after       = [gate.round_left]
     message     = local.question
     show        = try(review.qe.report, null)
     answer      = string
@@ -400,7 +438,7 @@ loop "repair" {
 
   # In the last round, so that a run which is about to fail still teaches.
   teach "learned" {
-    when = local.passed || round == input.rounds
+    when = local.passed || local.gives_up || round == input.rounds
     lessons = [
       for fault in local.faults :
       { text = "While building \"${input.feature}\", review found: ${fault}", reward = local.passed ? 0.8 : 0.4, domain = local.slug }

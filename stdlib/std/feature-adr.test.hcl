@@ -101,7 +101,7 @@ test "S has no design but the requirements, and no checkpoint" {
   }
   expect {
     calls   = 4
-    skipped = ["router", "adr", "ideation", "architecture", "checkpoint", "question", "assessment", "fleet_report", "accepted"]
+    skipped = ["router", "adr", "ideation", "architecture", "checkpoint", "round_left", "question", "assessment", "fleet_report", "accepted"]
     outputs = { tier = "S", who = count(4) }
   }
 }
@@ -122,7 +122,7 @@ test "M has the design stages, and the architecture follows the requirements" {
   }
   expect {
     calls   = 7
-    skipped = ["router", "checkpoint", "question", "assessment", "fleet_report", "accepted"]
+    skipped = ["router", "checkpoint", "round_left", "question", "assessment", "fleet_report", "accepted"]
     elapsed = "10m"
   }
   stage "architecture" { prompt = all(contains("01_requirements.md", "03_adr/001-csv.md"), lacks("04_domain_model.md")) }
@@ -297,14 +297,15 @@ test "code that is never accepted fails the run, after its lessons are kept" {
   mock "qe" {
     reply { verdict = { grade = "D", findings = [{ severity = "blocker", title = "Commas break it" }] } }
   }
-  expect { reason = "not-converged" }
+  expect { reason = "no-progress" }
   stage "report.write" { stdin = contains("Commas break it") }
-  stage "code" { calls = 3 }
+  stage "code" { calls = 2 }
   stage "fleet" { calls = 0 }
   stage "learned" { lessons = [{ reward = 0.4 }] }
 }
 
 test "red tests fail the run, whatever the review says" {
+  inputs = { rounds = 1 }
   command "tests" {
     exit_code = 1
     stdout    = "TestExport: no header"
@@ -362,7 +363,50 @@ test "code that never lands fails the run" {
   mock "code" {
     reply { output = { status = "done", summary = "Added the exporter." } }
   }
-  expect { reason = "not-converged" }
+  expect { reason = "no-progress" }
   stage "repair[2].code" { prompt = contains("no file has changed") }
   stage "qe" { calls = 0 }
+}
+
+test "a coder that stalls hands over to the next" {
+  inputs = { coder = "opus,gemini" }
+  command "tests" {
+    result {
+      exit_code = 1
+      stdout    = "FAIL TestExport (0.31s)"
+    }
+    result {
+      exit_code = 1
+      stdout    = "FAIL TestExport (0.27s)"
+    }
+    result {}
+  }
+  stage "code" { routes = ["claude:opus", "claude:opus", "gemini"] }
+  stage "repair[2].code" { prompt = lacks("taking over") }
+  stage "repair[3].code" { prompt = contains("taking over") }
+}
+
+test "the same failure after a change is no stall" {
+  command "tests" { exit_code = 1 }
+  mock "repair[2].code" {
+    reply {
+      output = { status = "done", summary = "Added the header." }
+      write "header.go" { content = "header\n" }
+    }
+  }
+  stage "code" { calls = 3 }
+  expect { reason = "no-progress" }
+}
+
+test "a question in the last round is reported, and not asked" {
+  inputs = { rounds = 1 }
+  mock "qe" {
+    reply { verdict = { grade = "B", findings = [{ severity = "blocker", title = "Needs a person: export salaries?" }] } }
+  }
+  expect {
+    reason = "gate-failed"
+    detail = contains("more rounds", "export salaries?")
+  }
+  stage "question" { runs = 0 }
+  stage "learned" { lessons = [{ reward = 0.4 }] }
 }
