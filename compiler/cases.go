@@ -83,6 +83,7 @@ func (c *checker) forEachValue(source *ir.Expr, spec textArg, compile func(strin
 		c.consts.fold(arg)
 		return constant(cty.StringVal(""), arg.Range)
 	}
+	c.caseTables = append(c.caseTables, table)
 	return &ir.Expr{Op: ir.OpIndex, Args: []*ir.Expr{table, arg}, Range: arg.Range}
 }
 

@@ -58,6 +58,7 @@ type checker struct {
 
 	structural     map[*ir.Expr]bool // see isStructural
 	optionalFields map[*ir.Expr]bool // the reads of an optional field that has no default
+	caseTables     []*ir.Expr        // what forEachValue has compiled, by the value of its argument
 
 	trials         int         // how many are in progress; see state.go
 	checkedInTrial []*progress // to be reset when their trial ends

@@ -17,7 +17,9 @@ import (
 func (c *checker) defaultValue(what string, source hclsyntax.Expression, t *types.Type) typed {
 	a := &attr{spec: &stdlib.Attr{Name: what, Type: t, Phase: stdlib.Constant}, source: source, isDefault: true}
 	(&resolver{unit: c.unit}).attr(a)
-	return c.attr(a)
+	value := c.attr(a)
+	c.refuseSharedPath(a, value.Range)
+	return value
 }
 
 // input checks an input block. Without a declared type, the input has the type of

@@ -79,18 +79,21 @@ const sharedPath = ".dzplan/git-source"
 
 // refuseSharedPaths reports each attribute that would take a git source's path.module into the run.
 func (c *checker) refuseSharedPaths(b *block) {
-	if c.where.module == nil || len(c.modulePaths) == 0 || b.spec.Open {
+	if c.where.module == nil || b.spec.Open {
 		return
 	}
 	for _, a := range b.attrs {
-		if c.holdsSharedPath(a, map[*attr]bool{}) {
-			c.report(diag.Errorf(ruleid.Schema, a.at, "%s uses path.module, but a run does not have the files of a git source",
-				a.spec.Name).
-				WithFix(`read the file at compile time, as in shell(file("check.sh"))`))
-		}
+		c.refuseSharedPath(a, a.at)
 	}
 	for _, inner := range b.blocks {
 		c.refuseSharedPaths(inner)
+	}
+}
+
+func (c *checker) refuseSharedPath(a *attr, at diag.Range) {
+	if c.where.module != nil && len(c.modulePaths) > 0 && c.holdsSharedPath(a, map[*attr]bool{}) {
+		c.report(diag.Errorf(ruleid.Schema, at, "%s uses path.module, but a run does not have the files of a git source", a.spec.Name).
+			WithFix(`read the file at compile time, as in shell(file("check.sh"))`))
 	}
 }
 
@@ -100,6 +103,9 @@ func (c *checker) holdsSharedPath(a *attr, seen map[*attr]bool) (found bool) {
 	}
 	seen[a] = true
 	a.checked.Walk(func(e *ir.Expr) bool {
+		if e.Op == ir.OpIndex && slices.Contains(c.caseTables, e.Args[0]) {
+			return false // the path only selects among files that have been read
+		}
 		if e.Op == ir.OpLocal {
 			found = found || c.holdsSharedPath(c.localAttr(e), seen)
 		} else if e.Op == ir.OpConst {

@@ -105,6 +105,9 @@ type reading struct{ before, after []argv.Reader }
 // read moves the readers over v, which is one word or a list of them, in each
 // of the forms that it can take.
 func (c *commandChecker) read(readers []argv.Reader, v origin.Value, s shape, depth int) []argv.Reader {
+	if isKnownElement(v) {
+		return c.readWords(readers, v, false, v.Expr)
+	}
 	var after []argv.Reader
 	for _, form := range v.Alternatives() {
 		next := readers
@@ -165,6 +168,15 @@ func (c *commandChecker) readShell(readers []argv.Reader, script origin.Value) [
 		readers = after
 	}
 	return readers
+}
+
+// isKnownElement reports whether v is a word such as shell("true")[0], whose alternatives would not show its text.
+func isKnownElement(v origin.Value) bool {
+	if !v.Whole() || v.Expr.Op != ir.OpIndex {
+		return false
+	}
+	_, known := textOf(v.Scope.Value(v.Expr))
+	return known
 }
 
 func isWordList(v origin.Value) bool {

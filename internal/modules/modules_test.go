@@ -131,6 +131,21 @@ func TestParseLock(t *testing.T) {
 	}
 }
 
+func TestALockThatCouldNotBeReadIsNotWritten(t *testing.T) {
+	m := Module{URL: strings.Repeat("x", maxLockSize)}
+	_, err := Lock{m: {Module: m}}.Encode()
+	assert.ErrorContains(t, err, "limit of 1 MiB")
+}
+
+func TestDigestStopsAtTheSizeLimit(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "large")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	require.NoError(t, os.Truncate(file, MaxBytes+1))
+	_, err := Digest(dir)
+	assert.ErrorContains(t, err, "limit of 64 MiB")
+}
+
 func FuzzLock(f *testing.F) {
 	f.Add(fixture(f))
 	f.Add(bytes.ReplaceAll(fixture(f), []byte("plans.git"), []byte("..")))
