@@ -92,7 +92,7 @@ func TestJobs(t *testing.T) {
 	dzplan := func(dir string, args ...string) {
 		cmd := exec.Command(filepath.Join(bin, "dzplan"), args...)
 		cmd.Dir = dir
-		cmd.Env = testenv.Sandbox(t, testenv.Tools(t))
+		cmd.Env = testenv.Sandbox(t, testenv.Tools(t, "ssh-keygen"))
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
@@ -136,12 +136,29 @@ func TestJobs(t *testing.T) {
 		assert.Contains(t, again.summary, "has completed")
 	})
 
+	t.Run("another workflow run resumes it, and leaves its artifact alone", func(t *testing.T) {
+		artifacts := t.TempDir()
+		o := use(newJob(t, origin, artifacts, bin), with{
+			"command": "run", "plan": "fix.plan.hcl", "inputs": `{"task": "Fix it"}`, "flags": "--mock=fix.mock.hcl",
+		})
+		require.Equal(t, "paused", o.outputs["status"], o.log)
+		parked := filepath.Join(artifacts, "42", "dzplan-run", "run.tar.gz")
+		before := read(t, parked)
+
+		later := newJob(t, origin, artifacts, bin)
+		later.workflowRun = "43"
+		o = use(later, with{"command": "resume", "workflow-run": "42", "inputs": `{"approve": true}`})
+		assert.Equal(t, "completed", o.outputs["status"], o.log)
+		assert.Equal(t, before, read(t, parked))
+		assert.FileExists(t, filepath.Join(artifacts, "43", "dzplan-run", "run.tar.gz"))
+	})
+
 	t.Run("a failed run fails the step and is kept", func(t *testing.T) {
 		artifacts := t.TempDir()
 		o := use(newJob(t, origin, artifacts, bin), with{"command": "run", "project": "svc", "plan": "fail.plan.hcl", "artifact": "mine"})
 		assert.True(t, o.failed)
 		assert.Equal(t, "failed", o.outputs["status"], o.log)
-		assert.FileExists(t, filepath.Join(artifacts, "mine", "run.tar.gz"))
+		assert.FileExists(t, filepath.Join(artifacts, "42", "mine", "run.tar.gz"))
 	})
 
 	t.Run("lint", func(t *testing.T) {
@@ -179,6 +196,21 @@ func TestJobs(t *testing.T) {
 		o = use(j, with{"command": "verify", "range": "HEAD~..HEAD", "require": "check", "signers": "no signers"})
 		assert.True(t, o.failed)
 		assert.Contains(t, o.summary, "no signers")
+
+		key := filepath.Join(t.TempDir(), "key")
+		require.NoError(t, exec.Command(testenv.Tool(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
+		signers := filepath.Join(j.temp, "allowed signers")
+		testenv.WriteFile(t, signers, "ci@example.com "+read(t, key+".pub"))
+		j.path = append(j.path, testenv.Tools(t, "ssh-keygen"))
+		signed := with{"command": "verify", "range": "HEAD~..HEAD", "require": "check", "signers": signers}
+		o = use(j, signed)
+		assert.True(t, o.failed)
+		assert.Contains(t, o.summary, "[unsigned]")
+
+		dzplan(origin, "attest", "greet", "--key", key)
+		o = use(j, signed)
+		assert.False(t, o.failed, o.log)
+		assert.Contains(t, o.summary, "1 of 1 changed file verified (check)\n")
 	})
 
 	t.Run("bad inputs", func(t *testing.T) {
@@ -199,6 +231,6 @@ func TestJobs(t *testing.T) {
 			assert.True(t, o.failed, want)
 			assert.Contains(t, o.log, want)
 		}
-		assert.NoDirExists(t, filepath.Join(artifacts, "dzplan-run"))
+		assert.NoDirExists(t, filepath.Join(artifacts, "42", "dzplan-run"))
 	})
 }

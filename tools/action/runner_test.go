@@ -50,17 +50,18 @@ func load(t *testing.T) (d definition) {
 type job struct {
 	*testing.T
 	clone, temp, artifacts string
+	workflowRun            string
 	environ, path          []string
 }
 
 func newJob(t *testing.T, origin, artifacts string, path ...string) *job {
 	testenv.Tool(t, "jq")
-	j := &job{T: t, clone: filepath.Join(t.TempDir(), "my projét"), temp: t.TempDir(), artifacts: artifacts}
+	j := &job{T: t, clone: filepath.Join(t.TempDir(), "my projét"), temp: t.TempDir(), artifacts: artifacts, workflowRun: "42"}
 	testenv.Git(t, t.TempDir(), "clone", "--quiet", origin, j.clone)
 	// Without a C compiler or the same flags, Go would miss the build cache.
 	j.path = append(path, testenv.Tools(t, "jq", "gcc", "clang", "as", "ld"))
 	j.environ = append(testenv.Sandbox(t), "GOFLAGS="+os.Getenv("GOFLAGS"),
-		"GITHUB_ACTION_PATH="+checkout(t), "RUNNER_TEMP="+j.temp, "GITHUB_RUN_ID=42")
+		"GITHUB_ACTION_PATH="+checkout(t), "RUNNER_TEMP="+j.temp)
 	return j
 }
 
@@ -74,7 +75,7 @@ type outcome struct {
 // use runs the action with some inputs.
 func (j *job) use(with map[string]string) outcome {
 	action := load(j.T)
-	context := map[string]string{"runner.temp": j.temp, "github.run_id": "42", "github.token": "dummy"}
+	context := map[string]string{"runner.temp": j.temp, "github.run_id": j.workflowRun, "github.token": "dummy"}
 	for name, input := range action.Inputs {
 		context["inputs."+name] = expand(input.Default, context)
 	}
@@ -101,7 +102,12 @@ func (j *job) use(with map[string]string) outcome {
 
 // transfer uploads or downloads an artifact.
 func (j *job) transfer(s step, context map[string]string) {
-	artifact := filepath.Join(j.artifacts, expand(s.With["name"], context))
+	// As on GitHub, another workflow run's artifacts need a token.
+	workflowRun := j.workflowRun
+	if expand(s.With["github-token"], context) != "" {
+		workflowRun = expand(s.With["run-id"], context)
+	}
+	artifact := filepath.Join(j.artifacts, workflowRun, expand(s.With["name"], context))
 	path := expand(s.With["path"], context)
 	if strings.HasPrefix(s.Uses, "actions/upload-artifact@") {
 		require.NoError(j, os.RemoveAll(artifact))
@@ -117,7 +123,7 @@ func (j *job) script(s step, context map[string]string, o *outcome) map[string]s
 	cmd := exec.Command(testenv.Tool(j, "bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c", s.Run)
 	cmd.Dir = j.clone
 	cmd.Env = append(cmd.Env, j.environ...)
-	cmd.Env = append(cmd.Env, "PATH="+strings.Join(j.path, ":"))
+	cmd.Env = append(cmd.Env, "PATH="+strings.Join(j.path, ":"), "GITHUB_RUN_ID="+j.workflowRun)
 	for name, value := range s.Env {
 		cmd.Env = append(cmd.Env, name+"="+expand(value, context))
 	}
