@@ -184,8 +184,14 @@ fanout "tasks" {
         EOT
       }
 
-      pause "question" {
+      gate "round_left" {
         when    = agent.code.output.status == "needs_input"
+        require = round < input.rounds
+        message = "The last round ended with a question; start again with its answer, or with more rounds.\n${agent.code.output.summary}"
+      }
+
+      pause "question" {
+        after   = [gate.round_left]
         message = "${each.value.title}: ${agent.code.output.summary}"
         answer  = string
       }

@@ -249,3 +249,13 @@ test "a goal and a checklist do not go together" {
     stage  = "one_source"
   }
 }
+
+test "a question in the last round is not asked" {
+  inputs = { checklist = "- [ ] Add a store (id: db)\n", rounds = 1 }
+  mock "code" {
+    reply { output = { status = "needs_input", summary = "Where?" } }
+  }
+  expect { status = "failed" }
+  stage "round_left" { states = ["failed"] }
+  stage "question" { runs = 0 }
+}
