@@ -195,11 +195,16 @@ loop "deliver" {
 
   state "feedback" {
     initial = ""
-    next    = local.comment != "" ? "The maintainer declined the change, and said:\n${local.comment}" : local.work.failure
+    next = (
+      local.comment != "" ? "The maintainer declined the change, and said:\n${local.comment}" :
+      local.empty ? "You have undone the whole change, so the issue is not resolved." : local.work.failure
+    )
   }
 
   locals {
     work    = workspace.work.result
+    empty   = length(workspace.work.files) == 0
+    passed  = local.work.passed && !local.empty
     comment = try(pause.approve.ok ? "" : pause.approve.comment, "")
     url     = try(trimspace(exec.open.stdout), state.url)
     checks  = try(split("\n", exec.ci.stdout)[0], "")
@@ -273,7 +278,7 @@ loop "deliver" {
   }
 
   pause "approve" {
-    when    = local.work.passed && state.url == ""
+    when    = local.passed && state.url == ""
     message = <<-EOT
       Open a pull request from ${local.branch}? A no with a comment goes back to the coder.
       If its checks fail, up to ${input.repairs} tested and reviewed repairs are pushed without asking you again.
@@ -287,7 +292,7 @@ loop "deliver" {
   }
 
   apply "commit" {
-    when    = local.work.passed && (pause.approve.ok || state.url != "")
+    when    = local.passed && (pause.approve.ok || state.url != "")
     patch   = workspace.work.patch
     branch  = local.branch
     message = "${local.work.title}\n\n${local.work.summary}"

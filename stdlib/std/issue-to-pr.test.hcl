@@ -151,3 +151,19 @@ test "no agent starts while it could read a stored login" {
     calls  = 0
   }
 }
+
+test "a repair that undoes the whole change is not pushed" {
+  command "ci" {
+    result { stdout = "failed\n" }
+    result { stdout = "passed\n" }
+  }
+  mock "deliver[2].work.code" {
+    reply {
+      output = { title = "Undo Sum", summary = "The checks failed." }
+      delete = ["sum.go"]
+    }
+  }
+  stage "deliver[3].work.code" { prompt = contains("undone the whole change") }
+  stage "update" { runs = 1 }
+  expect { outputs = { checks = "passed" } }
+}

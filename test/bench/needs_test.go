@@ -22,8 +22,9 @@ fanout "all" {
     prompt = "Item ${each.value}."
   }
   review "qe" { of = [agent.ask] }
+  gate "approved" { require = review.qe.ok }
   exec "ship" {
-    after   = [review.qe]
+    after   = [gate.approved]
     command = [%q]
   }
 }
