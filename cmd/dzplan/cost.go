@@ -93,7 +93,7 @@ func printCost(w io.Writer, cost lint.Cost) error {
 // explainNoCalls keeps a table of zeros from being read as a plan that costs nothing.
 func explainNoCalls(w io.Writer, cost lint.Cost) {
 	if len(cost.Stages) > 0 && cost.Calls.Max != nil && *cost.Calls.Max == 0 {
-		fmt.Fprintln(w, "With these inputs, the run ends or skips each of these stages before any call. Give the inputs with --arg or --arg-file.")
+		fmt.Fprintln(w, "With these inputs, a run makes no call. Give the inputs with --arg or --arg-file.")
 	}
 }
 

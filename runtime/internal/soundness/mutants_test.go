@@ -122,7 +122,7 @@ var mutants = []mutant{
 	{"no debt is reported", "provenance/debts.go",
 		"if review == nil ||", "if OFF || review == nil ||"},
 	{"any later review settles a debt", "provenance/debts.go",
-		"instances := x.history.Instances", "if OFF { return true }\ninstances := x.history.Instances"},
+		"if !x.sameLineage(later, earlier) || later.result", "if OFF { return true }\nif !x.sameLineage(later, earlier) || later.result"},
 
 	{"undeclared writes pass", "engine/model.go",
 		"files := e.provenance().UndeclaredWrites(t.addr)", "files := e.provenance().UndeclaredWrites(t.addr)\nif OFF { files = nil }"},
