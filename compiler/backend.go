@@ -150,20 +150,15 @@ func isHTTPAddress(text string) bool {
 // backends merges the backends of the project, of the plans and of dzplan
 // itself, in the order of [ir.Program.Backends]. A plan's wins over the project's.
 func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
-	merged := map[string]*ir.Backend{}
-	for _, b := range l.declared {
-		if other := merged[b.Name]; other != nil && !sameBackend(b, other) {
-			l.report(diag.Errorf(ruleid.Schema, b.Range, "two plans declare the backend %q differently", b.Name).
-				WithRelated(other.Range, "the other is here").
-				WithFix("rename one of them, or declare it once in %s", projectFile))
-		}
-		merged[b.Name] = b
+	all := sharedBlock[ir.Backend]{
+		title:    "the backend",
+		identify: func(b *ir.Backend) (string, diag.Range) { return b.Name, b.Range },
+		same:     sameBackend,
+	}.merge(l, l.declared, project)
+	isDeclared := func(builtin *ir.Backend) bool {
+		return slices.ContainsFunc(all, func(b *ir.Backend) bool { return b.Name == builtin.Name })
 	}
-	for _, b := range project {
-		merged[b.Name] = cmp.Or(merged[b.Name], b)
-	}
-	all := slices.SortedFunc(maps.Values(merged), func(a, b *ir.Backend) int { return cmp.Compare(a.Name, b.Name) })
-	return append(all, slices.DeleteFunc(ir.Builtins(), func(b *ir.Backend) bool { return merged[b.Name] != nil })...)
+	return append(all, slices.DeleteFunc(ir.Builtins(), isDeclared)...)
 }
 
 func runsRelativePath(b *ir.Backend) bool {

@@ -1,10 +1,7 @@
 package compiler
 
 import (
-	"cmp"
-	"maps"
 	"reflect"
-	"slices"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
@@ -35,24 +32,17 @@ func (c *checker) mcpServers(top *block) []*ir.MCPServer {
 	return servers
 }
 
-// mcpServers merges the servers of the project and of the plans. A plan's wins over the project's.
+// mcpServers merges the servers of the project and of the plans.
 func (l *loader) mcpServers(project []*ir.MCPServer) []*ir.MCPServer {
-	merged := map[string]*ir.MCPServer{}
-	for _, s := range l.declaredServers {
-		if other := merged[s.Name]; other != nil && !sameServer(*s, *other) {
-			l.report(diag.Errorf(ruleid.Schema, s.Range, "two plans declare the MCP server %q differently", s.Name).
-				WithRelated(other.Range, "the other is here").
-				WithFix("rename one of them, or declare it once in %s", projectFile))
-		}
-		merged[s.Name] = s
-	}
-	for _, s := range project {
-		merged[s.Name] = cmp.Or(merged[s.Name], s)
-	}
-	return slices.SortedFunc(maps.Values(merged), func(a, b *ir.MCPServer) int { return cmp.Compare(a.Name, b.Name) })
+	return sharedBlock[ir.MCPServer]{
+		title:    "the MCP server",
+		identify: func(b *ir.MCPServer) (string, diag.Range) { return b.Name, b.Range },
+		same:     sameServer,
+	}.merge(l, l.declaredServers, project)
 }
 
-func sameServer(a, b ir.MCPServer) bool {
-	a.Range = b.Range
-	return reflect.DeepEqual(a, b)
+func sameServer(a, b *ir.MCPServer) bool {
+	moved := *a
+	moved.Range = b.Range
+	return reflect.DeepEqual(&moved, b)
 }

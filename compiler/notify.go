@@ -2,12 +2,9 @@ package compiler
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
-	"slices"
 
 	"dzplan/compiler/ir"
-	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
 )
 
@@ -30,24 +27,17 @@ func (c *checker) notifiers(top *block) []*ir.Notifier {
 	return notifiers
 }
 
-// notifiers merges the notify blocks of the project and of the plans. A plan's wins over the project's.
+// notifiers merges the notify blocks of the project and of the plans.
 func (l *loader) notifiers(project []*ir.Notifier) []*ir.Notifier {
-	merged := map[string]*ir.Notifier{}
-	for _, n := range l.declaredNotifiers {
-		if other := merged[n.Name]; other != nil && !sameNotifier(*n, *other) {
-			l.report(diag.Errorf(ruleid.Schema, n.Range, "two plans declare notify %q differently", n.Name).
-				WithRelated(other.Range, "the other is here").
-				WithFix("rename one of them, or declare it once in %s", projectFile))
-		}
-		merged[n.Name] = n
-	}
-	for _, n := range project {
-		merged[n.Name] = cmp.Or(merged[n.Name], n)
-	}
-	return slices.SortedFunc(maps.Values(merged), func(a, b *ir.Notifier) int { return cmp.Compare(a.Name, b.Name) })
+	return sharedBlock[ir.Notifier]{
+		title:    "notify",
+		identify: func(b *ir.Notifier) (string, diag.Range) { return b.Name, b.Range },
+		same:     sameNotifier,
+	}.merge(l, l.declaredNotifiers, project)
 }
 
-func sameNotifier(a, b ir.Notifier) bool {
-	a.Range = b.Range
-	return reflect.DeepEqual(a, b)
+func sameNotifier(a, b *ir.Notifier) bool {
+	moved := *a
+	moved.Range = b.Range
+	return reflect.DeepEqual(&moved, b)
 }

@@ -29,15 +29,12 @@ type (
 	Given = kind.Given
 )
 
-// The stage kinds.
+// Names for some stage kinds. [Kinds] lists them all.
 const (
 	Agent     = kind.Agent
 	Review    = kind.Review
 	Exec      = kind.Exec
 	Check     = kind.Check
-	Save      = kind.Save
-	Service   = kind.Service
-	Finally   = kind.Finally
 	Barrier   = kind.Barrier
 	Gate      = kind.Gate
 	Pause     = kind.Pause

@@ -121,7 +121,7 @@ func (dl *Deliverer) ensurePresent(ctx context.Context, r *git.Repository, d *de
 	if err != nil || len(missing) == 0 {
 		return d, err
 	}
-	return d, dl.mergeIntoFiles(ctx, r.Root(), gitChanges(missing))
+	return d, dl.mergeIntoFiles(ctx, r.Root(), snapshot.Changes(missing))
 }
 
 // checkTargetUnlessCommitted passes a delivery whose commit was made before a crash, and is checked out.

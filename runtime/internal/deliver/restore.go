@@ -35,7 +35,7 @@ func (dl *Deliverer) Restore(ctx context.Context, order effect.Restore) (result 
 	}
 	defer unlock()
 	if order.UserWork {
-		return refused(result, dl.mergeIntoFiles(ctx, dl.store.Root, gitChanges(order.Missing.Files)))
+		return refused(result, dl.mergeIntoFiles(ctx, dl.store.Root, snapshot.Changes(order.Missing.Files)))
 	}
 	if dl.project != nil {
 		if err := checkTarget(ctx, dl.project, &effect.Target{}); err != nil {
@@ -91,7 +91,7 @@ func (dl *Deliverer) withdrawReverts() error {
 
 func (dl *Deliverer) restoreFiles(ctx context.Context, order effect.Restore) (problems []string, _ error) {
 	root := dl.store.Root
-	changes := gitChanges(order.Missing.Files)
+	changes := snapshot.Changes(order.Missing.Files)
 	err := dl.mergeIntoFiles(ctx, root, changes)
 	if !workdir.IsRefusal(err) {
 		return nil, err
@@ -121,14 +121,6 @@ func (dl *Deliverer) restoreFiles(ctx context.Context, order effect.Restore) (pr
 	}
 	return []string{fmt.Sprintf("restoring %s would overwrite other edits; merge by hand with the run's version in %s/",
 		workdir.JoinLimited(conflicts), filepath.Join(dl.store.RunDir, restoreDirectory))}, nil
-}
-
-func gitChanges(files []effect.FileChange) []git.Change {
-	changes := make([]git.Change, len(files))
-	for i, f := range files {
-		changes[i] = git.Change{Path: string(f.Path), Old: snapshot.EntryOf(f.Before), New: snapshot.EntryOf(f.After)}
-	}
-	return changes
 }
 
 func (dl *Deliverer) mergeIntoFiles(ctx context.Context, root string, changes []git.Change) error {

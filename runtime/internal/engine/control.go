@@ -20,7 +20,7 @@ import (
 
 // Limits on a message, in bytes.
 const (
-	MaxMessageText = 64 << 10
+	maxMessageText = 64 << 10
 	maxMessageName = 1 << 10
 )
 
@@ -109,8 +109,8 @@ func CheckMessage(m run.Message) error {
 		return fmt.Errorf("%.40q is no kind of message; the kinds are cancel, answer and steer", m.Kind)
 	case m.ID == "" || max(len(m.ID), len(m.By), len(m.Stage)) > maxMessageName:
 		return fmt.Errorf("a message needs an id, and its id, sender and stage may each have %d bytes", maxMessageName)
-	case max(len(m.Text), len(m.Comment)) > MaxMessageText:
-		return fmt.Errorf("the text is over the limit of %d KiB; put it in a file, and name that", MaxMessageText>>10)
+	case max(len(m.Text), len(m.Comment)) > maxMessageText:
+		return fmt.Errorf("the text is over the limit of %d KiB; put it in a file, and name that", maxMessageText>>10)
 	case slices.ContainsFunc([]string{m.ID, m.By, string(m.Stage), m.Text, m.Comment}, func(s string) bool { return !utf8.ValidString(s) }):
 		return errors.New("the text is not valid UTF-8; save or type it in that encoding")
 	case m.Kind == run.SteerMessage && strings.TrimSpace(m.Text) == "":

@@ -34,13 +34,11 @@ type contents struct {
 
 // Path returns the file's place, or "" if the user has no state directory.
 func Path(environ []string) string {
-	if state := proc.Getenv(environ, "XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "dzplan", "limits.json")
+	dirs := fsutil.StateDirs(proc.Getenv(environ, "XDG_STATE_HOME"), proc.Getenv(environ, "HOME"))
+	if len(dirs) == 0 {
+		return ""
 	}
-	if home := proc.Getenv(environ, "HOME"); filepath.IsAbs(home) && fsutil.Exists(home) {
-		return filepath.Join(home, ".local", "state", "dzplan", "limits.json")
-	}
-	return ""
+	return filepath.Join(dirs[0], "limits.json")
 }
 
 // Read returns the limits of each account.

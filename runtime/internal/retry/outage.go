@@ -7,8 +7,8 @@ import (
 	"dzplan/runtime/backend"
 )
 
-// Patience is how long a route may give nothing but transient errors before they cost attempts.
-const Patience = 5 * time.Minute
+// patience is how long a route may give nothing but transient errors before they cost attempts.
+const patience = 5 * time.Minute
 
 // An Outage is a call that ended in a fault.
 type Outage struct {
@@ -52,7 +52,7 @@ func (p *Policy) WaitOut(c *Candidate, o Outage, a Availability) bool {
 	s.deadline = p.AttemptBegan.Add(o.Timeout)
 	next := a.Now.Add(p.backoff(s.waits, o.Fault.RetryAfter))
 	hasAlternative := !s.worked && p.made < p.Attempts && slices.ContainsFunc(p.Candidates, isAlternative)
-	if hasAlternative || a.Now.Sub(s.since) >= Patience || !next.Before(s.deadline) {
+	if hasAlternative || a.Now.Sub(s.since) >= patience || !next.Before(s.deadline) {
 		return false
 	}
 	c.NotBefore = next

@@ -155,11 +155,8 @@ func (s *Store) createWorktreeDir(name ir.Address) (*worktree, error) {
 // copy of some work, so neither a cache nor a temporary directory will do.
 func WorktreeParents(root string, environ []string) []string {
 	var homes []string
-	if state := proc.Getenv(environ, "XDG_STATE_HOME"); filepath.IsAbs(state) {
-		homes = append(homes, filepath.Join(state, "dzplan", worktreesDirectory))
-	}
-	if home := proc.Getenv(environ, "HOME"); filepath.IsAbs(home) && fsutil.Exists(home) {
-		homes = append(homes, filepath.Join(home, ".local", "state", "dzplan", worktreesDirectory))
+	for _, dir := range fsutil.StateDirs(proc.Getenv(environ, "XDG_STATE_HOME"), proc.Getenv(environ, "HOME")) {
+		homes = append(homes, filepath.Join(dir, worktreesDirectory))
 	}
 	return append(homes, filepath.Join(root, workdir.PrivateDir, worktreesDirectory))
 }
