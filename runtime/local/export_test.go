@@ -139,6 +139,8 @@ func TestImportRefusesABadArchive(t *testing.T) {
 		{with(file("run/../../../../escaped", "")), "not a file of a run"},
 		{with(file("escaped", "")), "not a file of a run"},
 		{with(file("run/workspaces/w.json", "{}")), "not a file of a run"},
+		{with(file("run/calls/c.json", "{}")), "not a file of a run"},
+		{with(file("run/control", "/elsewhere/dzplan-1/control.sock")), "not a file of a run"},
 		{with(file("run/journal.jsonl", "")), "repeats another entry"},
 		{with(file("run/journal.jsonl/escaped", "")), "not a usable name"},
 		{with(file("run/deliveries/x.json", `{"version":1,"record":{"key":"../../escaped"}}`)), "name of a delivery"},

@@ -21,6 +21,7 @@ import (
 	"strings"
 
 	"dzplan/internal/atomicfile"
+	"dzplan/runtime/internal/control"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/run"
 )
@@ -42,12 +43,13 @@ type manifest struct {
 }
 
 // portable reports whether a file of a run's directory belongs in an archive.
-// Locks and the records of worktrees and calls are about one machine, and git's traces are not redacted.
+// Locks, the control socket's address and the records of worktrees and calls are about one machine,
+// and dzplan removes the files that the last three name. Git's traces are not redacted.
 func portable(name string) bool {
 	name = strings.ToLower(name) // the file system may ignore case
 	dir, base := path.Split(name)
 	switch {
-	case dir == "" && path.Ext(base) == ".lock":
+	case dir == "" && path.Ext(base) == ".lock", name == control.AddressFile:
 		return false
 	case dir == "workspaces/" && path.Ext(base) == ".json", dir == "calls/", dir == "traces/":
 		return false

@@ -61,6 +61,15 @@ func TestBadRequestsAreRefusedAndHarmNothing(t *testing.T) {
 	assert.Equal(t, steer, <-got)
 }
 
+func TestVersion1(t *testing.T) {
+	stored, err := os.ReadFile("testdata/request-1.json")
+	require.NoError(t, err)
+	req, err := decodeRequest(bytes.NewReader(stored))
+	require.NoError(t, err)
+	answer := run.Message{ID: "1", Kind: run.AnswerMessage, By: "test", Stage: "items[a].approve", Text: "no", Comment: "Not yet."}
+	assert.Equal(t, request{schema, "/project/.dzplan/runs/r", answer}, req)
+}
+
 func TestTheSocketIsInAPrivateDirectory(t *testing.T) {
 	dir, _ := listen(t)
 	info, err := os.Stat(filepath.Dir(SocketOf(dir)))

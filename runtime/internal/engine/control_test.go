@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,4 +24,15 @@ func TestACancelCleansUpARunThatItsHostWasSuspending(t *testing.T) {
 	}
 	assert.Equal(t, run.Interrupted, tr.run().Status)
 	assert.Equal(t, []string{"up", "code claude", "test", "down"}, tr.ran())
+}
+
+func TestAMessagesTextMayHave64KiB(t *testing.T) {
+	text := strings.Repeat("x", 64<<10)
+	assert.NoError(t, engine.CheckMessage(run.Message{ID: "1", Kind: run.AnswerMessage, Stage: "ask", Text: text, Comment: text}))
+	for _, m := range []run.Message{
+		{ID: "1", Kind: run.SteerMessage, Text: text + "x"},
+		{ID: "1", Kind: run.AnswerMessage, Stage: "ask", Text: "yes", Comment: text + "x"},
+	} {
+		assert.ErrorContains(t, engine.CheckMessage(m), "over the limit of 64 KiB")
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -59,6 +60,15 @@ func TestDamagedAndLaterFiles(t *testing.T) {
 	testenv.WriteFile(t, path, later)
 	require.Error(t, Record(t.Context(), path, "a", "", refusal, noon))
 	assert.Equal(t, later, read(t, path))
+}
+
+func TestAFileOverTheSizeLimitCountsAsEmpty(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "limits.json")
+	fixture := strings.TrimSpace(read(t, "testdata/limits-1.json"))
+	for size, accounts := range map[int]int{maxSize: 1, maxSize + 1: 0} {
+		testenv.WriteFile(t, path, strings.Repeat(" ", size-len(fixture))+fixture)
+		assert.Len(t, Read(path), accounts)
+	}
 }
 
 func TestConcurrentWritersLoseNothing(t *testing.T) {

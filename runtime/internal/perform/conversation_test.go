@@ -36,6 +36,23 @@ func TestSessionVersion1(t *testing.T) {
 	assert.Regexp(t, `(?s)Name an animal\..*The walrus\..*And another\.`, do(r, &next).Reply.Text)
 }
 
+func TestACLIsRecordOverTheSizeLimitIsNotStored(t *testing.T) {
+	for size, stored := range map[int64]bool{1: true, 128<<20 + 1: false} {
+		r := newFixture(t)
+		do(r, r.call(effect.Call{Prompt: "Name an animal.", Session: true}, func(_ context.Context, req backend.Request) backend.Reply {
+			record := filepath.Join(req.Session.To, "record.jsonl")
+			testenv.WriteFile(t, record, "")
+			assert.NoError(t, os.Truncate(record, size))
+			return backend.Reply{Text: "The walrus."}
+		}))
+		sessions, err := filepath.Glob(filepath.Join(r.RunDir, "logs", "*", "*.session"))
+		require.NoError(t, err)
+		require.Len(t, sessions, 1)
+		assert.Contains(t, r.read(sessions[0]), "The walrus.")
+		assert.Equal(t, stored, strings.Contains(r.read(sessions[0]), "record.jsonl"))
+	}
+}
+
 func TestAServerThatIsNamedTwiceStartsOnce(t *testing.T) {
 	r := newFixture(t, func(cfg *perform.Config) { cfg.Program.MCP = []*ir.MCPServer{{Name: "a", Command: []string{"x"}}} })
 	do(r, r.call(effect.Call{MCP: []string{"a", "a"}}, func(_ context.Context, req backend.Request) backend.Reply {
@@ -56,12 +73,14 @@ func TestKilledCallVersion1(t *testing.T) {
 		next                 func(perform.Config)
 		otherSecret          bool
 		ranIn                string // if not in the run's directory
+		padding              int    // spaces before the record
 		stored, filesRemoved bool
 	}{
 		"resume":                     {next: resume, stored: true, filesRemoved: true},
 		"resume with another secret": {next: resume, otherSecret: true, filesRemoved: true},
 		"resume after a move":        {next: resume, ranIn: "/no/such/directory", stored: true, filesRemoved: true},
 		"resume in a copy":           {next: resume, ranIn: t.TempDir()},
+		"resume with a huge record":  {next: resume, padding: 1 << 20},
 		"export":                     {next: export, stored: true, filesRemoved: true},
 		"export with another secret": {next: export, otherSecret: true},
 		"clean":                      {next: discard, filesRemoved: true},
@@ -75,7 +94,7 @@ func TestKilledCallVersion1(t *testing.T) {
 			}
 			temp := t.TempDir()
 			record := strings.NewReplacer("$RUN", c.ranIn, "$TEMP", temp).Replace(r.read("testdata/call-1.json"))
-			testenv.WriteFile(t, filepath.Join(cfg.RunDir, "calls", "a.json"), record)
+			testenv.WriteFile(t, filepath.Join(cfg.RunDir, "calls", "a.json"), strings.Repeat(" ", c.padding)+record)
 			testenv.WriteFile(t, filepath.Join(temp, "call", "secrets.sha256"), redact.Set{}.With(pin, apiKey).Digest(cfg.Salt))
 			testenv.WriteFile(t, filepath.Join(temp, "private", "mcp.json"), apiKey)
 			require.NoError(t, os.Mkdir(filepath.Join(temp, "call", "session-1"), 0o700))

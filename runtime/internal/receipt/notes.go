@@ -118,11 +118,28 @@ func listNotes(ctx context.Context, g git.Runner) ([]note, error) {
 	return notes, nil
 }
 
+// checkTotalSize counts only the notes that are small enough to be read.
+func checkTotalSize(notes []note) error {
+	var total int64
+	for _, n := range notes {
+		if n.size <= maxNoteSize {
+			total += n.size
+		}
+	}
+	if total > maxTotalSize {
+		return fmt.Errorf("the notes in %s are over the limit of %d MiB; remove those that are not needed", Ref, maxTotalSize>>20)
+	}
+	return nil
+}
+
 // readAll calls use with every receipt in the repository, and returns warnings about what
 // it skipped. It starts the same few git processes however many notes there are.
 func readAll(ctx context.Context, g git.Runner, use func(*receipt)) (warnings []string, _ error) {
 	notes, err := listNotes(ctx, g)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkTotalSize(notes); err != nil {
 		return nil, err
 	}
 	skipped := 0
@@ -134,15 +151,10 @@ func readAll(ctx context.Context, g git.Runner, use func(*receipt)) (warnings []
 	}
 	blobs := git.Objects{Runner: g}.Reader(ctx)
 	defer blobs.Close()
-	var total int64
 	for _, n := range notes {
 		if n.size > maxNoteSize {
 			warn(n, fmt.Errorf("it is over the limit of %d MiB", maxNoteSize>>20))
 			continue
-		}
-		total += n.size
-		if total > maxTotalSize {
-			return nil, fmt.Errorf("the notes in %s are over the limit of %d MiB; remove those that are not needed", Ref, maxTotalSize>>20)
 		}
 		content, err := blobs.Bytes(n.blob)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -126,6 +127,12 @@ func TestHostileNotesAreSkippedAndHideNoOther(t *testing.T) {
 	result = r.verify("HEAD~", "")
 	assert.Empty(t, result.Files[0].Problems)
 	assert.Len(t, result.Warnings, maxWarnings+1)
+}
+
+func TestAllNotesTogetherMayHave1GiB(t *testing.T) {
+	full := slices.Repeat([]note{{size: maxNoteSize}}, 128)
+	require.NoError(t, checkTotalSize(append(full, note{size: maxNoteSize + 1})))
+	assert.ErrorContains(t, checkTotalSize(append(full, note{size: 1})), "over the limit of 1024 MiB")
 }
 
 func TestATreeThatExpandsWithoutEndIsRefused(t *testing.T) {

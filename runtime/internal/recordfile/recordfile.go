@@ -12,8 +12,10 @@ import (
 	"dzplan/runtime/run"
 )
 
-// version is the format of the files.
-const version = 1
+const (
+	version = 1 // of the files' format
+	maxSize = 1 << 30
+)
 
 // Write replaces a record atomically and durably.
 func Write[T any](path string, record *T) error {
@@ -27,6 +29,9 @@ type stored[T any] struct {
 
 // Read returns a record, or nil if there is no such file.
 func Read[T any](path string) (*T, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxSize {
+		return nil, run.Failf(run.JournalDamaged, "%q is over the limit of %d GiB for a record", path, maxSize>>30)
+	}
 	data, err := os.ReadFile(path)
 	if fsutil.IsNotExist(err) {
 		return nil, nil

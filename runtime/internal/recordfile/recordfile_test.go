@@ -31,6 +31,10 @@ func TestStoredFormat(t *testing.T) {
 		_, err := Read[[]string](file)
 		assert.ErrorContains(t, err, message)
 	}
+
+	require.NoError(t, os.Truncate(file, maxSize+1))
+	_, err = Read[[]string](file)
+	assert.ErrorContains(t, err, "over the limit of 1 GiB")
 }
 
 // A stored run finds its records by these names.
