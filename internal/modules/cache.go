@@ -8,8 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"dzplan/internal/lazyregexp"
 )
 
 // Limits on one module. Each compilation that uses it reads all its files.
@@ -27,12 +28,12 @@ var (
 // CacheDir returns the directory that holds the modules of the project at root.
 func CacheDir(root string) string { return filepath.Join(root, ".dzplan", "modules") }
 
-var lastWord = regexp.MustCompile(`[\w-]{1,40}$`)
+var lastWord = lazyregexp.New(`[\w-]{1,40}$`)
 
 // Dir returns the directory of the module's files. Diagnostics show it, so it
 // starts with the repository's name.
 func (p Pin) Dir(root string) string {
-	name := lastWord.FindString(strings.TrimRight(strings.TrimSuffix(strings.TrimRight(p.URL, "/"), ".git"), "/"))
+	name := lastWord().FindString(strings.TrimRight(strings.TrimSuffix(strings.TrimRight(p.URL, "/"), ".git"), "/"))
 	return filepath.Join(CacheDir(root), name+"@"+p.Commit[:16])
 }
 

@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"dzplan/internal/lazyregexp"
 )
 
 // LockFile is the name of the file, at a project's root, that pins its modules.
@@ -35,7 +36,7 @@ type lockDocument struct {
 	Modules []Pin  `json:"modules"`
 }
 
-var validDigest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+var validDigest = lazyregexp.New(`^sha256:[0-9a-f]{64}$`)
 
 // ParseLock reads the content of a lock file.
 func ParseLock(data []byte) (Lock, error) {
@@ -71,7 +72,7 @@ func (p Pin) validate() error {
 		return errors.New("its commit is not a full commit id")
 	case IsCommit(p.Ref) && p.Ref != p.Commit:
 		return errors.New("its commit is not the one that its ref names")
-	case !validDigest.MatchString(p.Digest):
+	case !validDigest().MatchString(p.Digest):
 		return errors.New("its digest is not sha256: and 64 hexadecimal digits")
 	}
 	return p.check()

@@ -12,10 +12,11 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"dzplan/internal/lazyregexp"
 )
 
 // Prefix starts a source that is in a git repository.
@@ -61,7 +62,7 @@ func ParseSource(text string) (Source, error) {
 	if hasQuery && (!ok || s.Ref == "" || strings.Contains(s.Ref, "&")) {
 		return Source{}, errors.New("only ?ref=REF may follow the path")
 	}
-	start := len(scheme.FindString(rest))
+	start := len(scheme().FindString(rest))
 	address, file, hasPath := strings.Cut(rest[start:], "//")
 	s.URL = rest[:start] + address
 	s.Path = path.Clean(file)
@@ -78,10 +79,10 @@ func ParseSource(text string) (Source, error) {
 }
 
 var (
-	scheme   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
-	scpLike  = regexp.MustCompile(`^(\w[\w.-]*@)?\w[\w.-]+:[^:@-][^@]*$`)
-	validRef = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+@/-]*$`)
-	commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	scheme   = lazyregexp.New(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+	scpLike  = lazyregexp.New(`^(\w[\w.-]*@)?\w[\w.-]+:[^:@-][^@]*$`)
+	validRef = lazyregexp.New(`^[\pL\pN_][\pL\pN_.+@/-]*$`)
+	commitID = lazyregexp.New(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
 // check refuses whatever git could take for an option, a refspec or a remote helper.
@@ -91,11 +92,11 @@ func (m Module) check() error {
 		return fmt.Errorf("it is longer than the limit of %d bytes", maxSourceLength)
 	case !isPlainText(m.URL) || strings.Contains(m.URL, "?"):
 		return errors.New("its URL has a character that is not allowed")
-	case m.Ref != "" && (!validRef.MatchString(m.Ref) || strings.Contains(m.Ref, "..")):
+	case m.Ref != "" && (!validRef().MatchString(m.Ref) || strings.Contains(m.Ref, "..")):
 		return fmt.Errorf("%q is not the name of a tag, branch or commit", m.Ref)
-	case scheme.MatchString(m.URL):
+	case scheme().MatchString(m.URL):
 		return checkURL(m.URL)
-	case m.IsLocal() || scpLike.MatchString(m.URL):
+	case m.IsLocal() || scpLike().MatchString(m.URL):
 		return nil
 	}
 	return errors.New("its URL is not https://, http://, ssh://, git://, file://, USER@HOST:PATH, or a path that starts with /, ./ or ../")
@@ -138,7 +139,7 @@ func (m Module) IsRelative() bool {
 }
 
 // IsCommit reports whether text is the full id of a commit.
-func IsCommit(text string) bool { return commitID.MatchString(text) }
+func IsCommit(text string) bool { return commitID().MatchString(text) }
 
 // ValidPath reports whether a module may have a file of that name.
 func ValidPath(name string) bool {

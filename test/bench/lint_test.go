@@ -69,7 +69,44 @@ jobs:
         run: echo "${{ needs.s%[2]d.outputs.summary }}"
 `))
 	baseline := b.command(actionlint, "-shellcheck=", "-pyflakes=", ".github/workflows/w.yml")
-	compare(tb, 101, b.command(b.dzplan, "lint", "p.plan.hcl"), baseline)
+	tb.Run("release", func(tb *testing.B) {
+		compare(tb, 101, b.command(b.dzplan, "lint", "p.plan.hcl"), baseline).target(2)
+	})
+	tb.Run("cgo", func(tb *testing.B) {
+		testenv.Tool(tb, "cc")
+		compare(tb, 101, b.command(build(tb, "dzplan", true), "lint", "p.plan.hcl"), baseline).target(2.4)
+	})
+}
+
+func BenchmarkLint60OptionalFlagsAgainstAPlainPlan(tb *testing.B) {
+	b := newBench(tb)
+	b.write("flags.plan.hcl", repeat("plan \"p\" {}\nlocals { l0 = [\"make\"] }\nexec \"e\" { command = local.l60 }\n", 61,
+		`input "f%[1]d" { default = true }
+locals { l%[1]d = input.f%[1]d ? concat(local.l%[2]d, ["-f%[1]d"]) : local.l%[2]d }
+`))
+	b.write("plain.plan.hcl", commandChain(1, "make"))
+	compare(tb, 21, b.command(b.dzplan, "lint", "flags.plan.hcl"), b.command(b.dzplan, "lint", "plain.plan.hcl")).target(5)
+}
+
+func BenchmarkLint24CheckOrReviewPairsAgainstAPlainPlan(tb *testing.B) {
+	b := newBench(tb)
+	b.write("pairs.plan.hcl", repeat(`plan "p" {}
+agent "write" {
+  model  = "opus"
+  prompt = "Write."
+  writes = ["**"]
+}
+gate "all" { require = `+repeat("true", 25, " && (check.c%[1]d.ok || review.r%[1]d.ok)")+" }\n", 25, `check "c%[1]d" {
+  after   = [agent.write]
+  command = ["true"]
+}
+review "r%[1]d" {
+  of   = [agent.write]
+  when = !check.c%[1]d.ok
+}
+`))
+	b.write("plain.plan.hcl", commandChain(50, "true"))
+	compare(tb, 21, b.command(b.dzplan, "lint", "pairs.plan.hcl"), b.command(b.dzplan, "lint", "plain.plan.hcl")).target(5)
 }
 
 func BenchmarkLint1000StagesAgainstParsing(b *testing.B) {
@@ -82,14 +119,14 @@ func BenchmarkLint1000StagesAgainstParsing(b *testing.B) {
 			return timed(work)
 		}
 	}
-	compare(b, 31, afterGC(func() {
+	compare(b, 21, afterGC(func() {
 		program, diags := compiler.Compile("p.plan.hcl", compiler.Options{Dir: dir})
 		require.Empty(b, diags)
 		require.Empty(b, lint.Check(program, lint.Options{}).Diagnostics)
 	}), afterGC(func() {
 		_, diags := hclsyntax.ParseConfig(source, "p.plan.hcl", hcl.InitialPos)
 		require.Empty(b, diags)
-	}))
+	})).target(2.5)
 }
 
 func BenchmarkLint10000StagesAgainst1000(tb *testing.B) {
@@ -101,8 +138,8 @@ func BenchmarkLint10000StagesAgainst1000(tb *testing.B) {
 			b := newBench(tb)
 			b.write("large.plan.hcl", shape.plan(10_000))
 			b.write("small.plan.hcl", shape.plan(1000))
-			compare(tb, 7, b.command(b.dzplan, "lint", "large.plan.hcl"), b.command(b.dzplan, "lint", "small.plan.hcl"))
-			b.ReportMetric(b.peak, "peak-MB")
+			compare(tb, 3, b.command(b.dzplan, "lint", "large.plan.hcl"), b.command(b.dzplan, "lint", "small.plan.hcl")).target(13)
+			atMost(tb, "peak-MB", b.peak, 400)
 		})
 	}
 }

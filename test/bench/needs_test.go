@@ -44,5 +44,5 @@ mock "qe" {
 	run := func(items int) func() time.Duration {
 		return b.command(b.dzplan, "run", "p.plan.hcl", "--mock", "p.mock.hcl", "--arg", fmt.Sprint("items=", items))
 	}
-	compare(tb, 3, run(1000), run(100))
+	compare(tb, 3, run(1000), run(100)).target(13)
 }

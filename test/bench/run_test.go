@@ -24,7 +24,7 @@ func BenchmarkRun200CommandsAgainstMake(tb *testing.B) {
 	b := newBench(tb)
 	b.write("p.plan.hcl", commandChain(200, program))
 	b.write("Makefile", repeat("all: s199\ns0:\n\t"+program+"\n", 200, "s%[1]d: s%[2]d\n\t"+program+"\n"))
-	compare(tb, 15, b.command(b.dzplan, "run", "p.plan.hcl"), b.command(maker))
+	compare(tb, 15, b.freshRun(0, "p.plan.hcl"), b.command(maker)).target(1.8)
 }
 
 func BenchmarkRun2000CommandsAgainst200(tb *testing.B) {
@@ -32,7 +32,7 @@ func BenchmarkRun2000CommandsAgainst200(tb *testing.B) {
 	b := newBench(tb)
 	b.write("large.plan.hcl", commandChain(2000, program))
 	b.write("small.plan.hcl", commandChain(200, program))
-	compare(tb, 5, b.command(b.dzplan, "run", "large.plan.hcl"), b.command(b.dzplan, "run", "small.plan.hcl"))
+	compare(tb, 3, b.freshRun(0, "large.plan.hcl"), b.freshRun(0, "small.plan.hcl")).target(12)
 
 	journal := func(plan string) float64 {
 		b.exits(0, b.dzplan, "run", plan+".plan.hcl", "--run-id", plan)
@@ -40,7 +40,7 @@ func BenchmarkRun2000CommandsAgainst200(tb *testing.B) {
 		require.NoError(b, err)
 		return float64(info.Size())
 	}
-	b.ReportMetric(journal("large")/journal("small"), "journal-ratio")
+	atMost(tb, "journal-ratio", journal("large")/journal("small"), 12)
 }
 
 func BenchmarkFanOut10000CallsAgainst1000(tb *testing.B) {
@@ -71,10 +71,37 @@ pause "end" { after = [fanout.all] }
 	resume := func() time.Duration {
 		return b.exits(75, b.dzplan, "resume", fmt.Sprint(runs), "--redo", "all[9999].ask")
 	}
-	ms := medians(3, start(1000), start(10_000), resume)
-	report(tb, ms[1], ms[0])
-	b.ReportMetric(ms[2]/ms[1], "resume/run")
-	b.ReportMetric(b.peak, "peak-MB")
+	ms := medians(1, start(1000), start(10_000), resume)
+	report(tb, ms[1], ms[0]).target(13)
+	atMost(tb, "resume/run", ms[2]/ms[1], 0.25)
+	atMost(tb, "peak-MB", b.peak, 200)
+}
+
+// The ratios here are of peak memory. Both runs have as many commands, whose excerpts are as long.
+func BenchmarkBeside300MBOfOutputAgainst30MB(tb *testing.B) {
+	peaks := func(lines int) (listing, resuming float64) {
+		b := newBench(tb)
+		b.write("p.plan.hcl", fmt.Sprintf(`plan "p" {}
+loop "all" {
+  max = 100
+  exec "print" { command = ["seq", "1000001", "%d"] }
+}
+pause "end" { after = [loop.all] }
+`, 1_000_000+lines))
+		b.exits(75, b.dzplan, "run", "p.plan.hcl", "--run-id", "r")
+		b.peak = 0
+		b.exits(0, b.dzplan, "runs")
+		listing = b.peak
+		b.peak = 0
+		b.exits(75, b.dzplan, "resume", "r")
+		return listing, b.peak
+	}
+	listing, resuming := peaks(375_000)
+	smallListing, smallResuming := peaks(37_500)
+	tb.ReportMetric(0, "ns/op")
+	atMost(tb, "runs-memory-ratio", listing/smallListing, 1.5)
+	atMost(tb, "resume-memory-ratio", resuming/smallResuming, 1.5)
+	tb.ReportMetric(max(listing, resuming), "peak-MB")
 }
 
 // The cost of one more writer is the difference between a run of eleven and a run of one.
@@ -106,7 +133,7 @@ loop "each" {
 		return b.command(b.dzplan, "run", "p.plan.hcl", "--arg", fmt.Sprint("writers=", n))
 	}
 	first := writers(1)()
-	ms := medians(5, writers(11), writers(1), b.command(git, "status"))
-	report(tb, (ms[0]-ms[1])/10, ms[2])
+	ms := medians(3, writers(11), writers(1), b.command(git, "status"))
+	report(tb, (ms[0]-ms[1])/10, ms[2]).target(4)
 	b.ReportMetric(first.Seconds()*1000/ms[2], "first-run-ratio")
 }

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"dzplan/internal/lazyregexp"
 	"dzplan/runtime/internal/fsutil"
 )
 
@@ -76,7 +76,7 @@ type mention struct {
 	rest       string // what follows it: "" or "/a/b"
 }
 
-var absolutePath = regexp.MustCompile(`/[\pL\pN_.@+~/-]+`)
+var absolutePath = lazyregexp.New(`/[\pL\pN_.@+~/-]+`)
 
 // mentions returns the paths into a checkout that a file holds, in order.
 func (r relocation) mentions(name string, content []byte) []mention {
@@ -111,7 +111,7 @@ func (r relocation) mentions(name string, content []byte) []mention {
 
 // aliases returns the other names, through symbolic links, that a text has for a checkout's top.
 func (r relocation) aliases(content []byte) (tops []string) {
-	for _, match := range absolutePath.FindAll(content, -1) {
+	for _, match := range absolutePath().FindAll(content, -1) {
 		name := "/" + strings.TrimLeft(string(match), "/") // as in file:///a
 		rest, inside := r.inside(name)
 		top, ok := strings.CutSuffix(name, rest)
