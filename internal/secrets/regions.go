@@ -65,7 +65,7 @@ func newRegionFinder(source string) *regionFinder {
 		}
 	}
 	f.tail = sync.OnceValue(func() *regexp.Regexp {
-		dropWordBoundaries(tail) // the tail does not see the byte before it
+		loosen(tail)
 		return regexp.MustCompile("^(?:" + tail.String() + ")")
 	})
 	return f
@@ -172,12 +172,16 @@ func prefixesOfSequence(parts []*syntax.Regexp) (texts []string, whole bool) {
 	return texts, true
 }
 
-func dropWordBoundaries(re *syntax.Regexp) {
-	if re.Op == syntax.OpWordBoundary || re.Op == syntax.OpNoWordBoundary {
+// loosen makes a tail match more than it did, which only costs a region.
+func loosen(re *syntax.Regexp) {
+	switch {
+	case re.Op == syntax.OpWordBoundary, re.Op == syntax.OpNoWordBoundary: // it does not see the byte before it
 		re.Op = syntax.OpEmptyMatch
+	case re.Op == syntax.OpCharClass && slices.Contains(re.Rune, unicode.MaxRune): // printing one takes milliseconds
+		re.Op = syntax.OpAnyChar
 	}
 	for _, sub := range re.Sub {
-		dropWordBoundaries(sub)
+		loosen(sub)
 	}
 }
 

@@ -38,7 +38,7 @@ func compareVerify(tb *testing.B, flags ...string) {
 		dir := attestedRepository(b, receipts[:commits])
 		return b.command(b.dzplan, append([]string{"verify", fmt.Sprintf("main~%d..main", commits), "--project", dir}, flags...)...)
 	}
-	compare(tb, 5, verify(1000), verify(100))
+	compare(tb, 5, verify(1000), verify(100)).target(13)
 }
 
 // signedReceipts returns a receipt for each of the files 0.txt, 1.txt and so on, and writes the file "signers".
