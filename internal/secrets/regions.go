@@ -35,9 +35,14 @@ const foldsToASCII = "\u017f\u212a"
 
 // A regionFinder finds the regions of a text in which a pattern may match.
 type regionFinder struct {
-	literals []string // in lower case; nil if the pattern has none
-	tail     func() *regexp.Regexp
+	anchors  []anchor // one for each alternative of the pattern; nil if one of them has no literal
 	alphabet [256]bool
+}
+
+// An anchor is a part of a pattern that is quick to look for.
+type anchor struct {
+	literals []string // in lower case
+	tail     func() *regexp.Regexp
 }
 
 type region struct{ start, end int }
@@ -49,39 +54,55 @@ func newRegionFinder(source string) *regionFinder {
 		return f // compiling the pattern reports it
 	}
 	f.addToAlphabet(tree)
+	alternatives := []*syntax.Regexp{tree}
+	if tree.Op == syntax.OpAlternate {
+		alternatives = tree.Sub
+	}
+	for _, alternative := range alternatives {
+		a := anchorOf(alternative)
+		if a.literals == nil {
+			f.anchors = nil
+			break
+		}
+		f.anchors = append(f.anchors, a)
+	}
+	return f
+}
+
+// anchorOf picks the part of re whose shortest literal is longest.
+func anchorOf(re *syntax.Regexp) (a anchor) {
 	tail := &syntax.Regexp{Op: syntax.OpConcat}
-	parts := sequence(tree)
+	parts := sequence(re)
 	longest := 0
 	for i := range parts {
-		literals, _ := prefixes(&syntax.Regexp{Op: syntax.OpConcat, Sub: parts[i:]})
+		literals, _ := prefixesOfSequence(parts[i:])
 		shortest := enoughLiteral
 		for _, literal := range literals {
 			shortest = min(shortest, len(literal))
 		}
 		if shortest > longest {
 			longest = shortest
-			f.literals = literals
+			a.literals = literals
 			tail.Sub = parts[i:]
 		}
 	}
-	f.tail = sync.OnceValue(func() *regexp.Regexp {
-		loosen(tail)
-		return regexp.MustCompile("^(?:" + tail.String() + ")")
-	})
-	return f
+	loosen(tail)
+	a.tail = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:" + tail.String() + ")") })
+	return a
 }
 
 // regions returns the regions in order.
 func (f *regionFinder) regions(in *input) (found []region) {
 	text := in.text
-	if f.literals == nil {
+	if f.anchors == nil {
 		return []region{{0, len(text)}}
 	}
-	var starts []int
-	for _, literal := range f.literals {
-		starts = appendIndexes(starts, in.lower, literal)
+	starts := slices.Clone(in.folded) // a literal that is spelt with one of these is not found
+	for _, a := range f.anchors {
+		for _, literal := range a.literals {
+			starts = appendIndexes(starts, in.lower, literal)
+		}
 	}
-	starts = append(starts, in.folded...) // a literal that is spelt with one of these was not found
 	slices.Sort(starts)
 	end := 0
 	for _, start := range starts {
@@ -101,8 +122,10 @@ func (f *regionFinder) regions(in *input) (found []region) {
 }
 
 func (f *regionFinder) tailMayMatch(text []byte) bool {
-	r := bytes.NewReader(text[:min(len(text), maxTailRead)])
-	return f.tail().MatchReader(r) || len(text) > maxTailRead && r.Len() == 0
+	return slices.ContainsFunc(f.anchors, func(a anchor) bool {
+		r := bytes.NewReader(text[:min(len(text), maxTailRead)])
+		return a.tail().MatchReader(r) || len(text) > maxTailRead && r.Len() == 0
+	})
 }
 
 func appendIndexes(indexes []int, text []byte, literal string) []int {
@@ -136,6 +159,10 @@ func prefixes(re *syntax.Regexp) (texts []string, whole bool) {
 	case syntax.OpLiteral:
 		if slices.Max(re.Rune) < utf8.RuneSelf {
 			return []string{strings.ToLower(string(re.Rune))}, true
+		}
+	case syntax.OpCharClass: // such as [Ss], whose ranges are S-S and s-s
+		if r := re.Rune; len(r) == 4 && r[0] == r[1] && r[2] == r[3] && r[3] < utf8.RuneSelf {
+			return slices.Compact([]string{strings.ToLower(string(r[0])), strings.ToLower(string(r[2]))}), true
 		}
 	case syntax.OpAlternate:
 		whole = true

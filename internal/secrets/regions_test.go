@@ -66,3 +66,14 @@ func TestPatternsAreRunOnLittleOfALargeFile(t *testing.T) {
 		assert.Less(t, searched, len(text)/100, name)
 	}
 }
+
+// A rule with no anchor is run on the whole text, so its keywords must be too long to occur by chance.
+func TestOnlyRulesWithRareKeywordsLackAnAnchor(t *testing.T) {
+	var lacking []string
+	for _, r := range rules {
+		if newRegionFinder(r.pattern.source()).anchors == nil {
+			lacking = append(lacking, r.id)
+		}
+	}
+	assert.Equal(t, []string{"sourcegraph-access-token"}, lacking)
+}
