@@ -186,7 +186,7 @@ func budgetBlock() *Block {
 func invariantBlock() *Block {
 	return &Block{
 		Type: "invariant", Named: true,
-		Doc: "A rule that every run must keep, proved before the run starts.",
+		Doc: "A rule that every run must keep. Lint proves it, refuses the plan, or leaves it to the run.",
 		Attrs: []Attr{
 			{
 				Name: "rule", Type: types.String, Phase: Constant, Required: true,
