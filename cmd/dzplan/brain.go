@@ -81,8 +81,8 @@ func newBrainTeach() *cobra.Command {
 		Example: `  dzplan brain teach "Run migrations before the tests" --reward 0.9 --domain db`,
 		Args:    cli.Arguments("TEXT"),
 	}
-	reward := cmd.Flags().Float64("reward", brain.DefaultReward, "how much the lesson is worth, from 0 to 1")
-	domain := cmd.Flags().String("domain", "", "what it is about; its words are searched too")
+	reward := cmd.Flags().Float64("reward", brain.DefaultReward, "the `NUMBER` that says how much the lesson is worth, from 0 to 1")
+	domain := cmd.Flags().String("domain", "", "the `TEXT` that says what it is about; its words are searched too")
 	return onBrain(cmd, func(b brain.Brain, args []string) error {
 		if strings.TrimSpace(args[0]) == "" {
 			return cli.Usagef("the lesson's text is empty")

@@ -44,7 +44,7 @@ of a run that is paused.`,
 				report = "no runs to clean\n"
 			}
 			_, printErr := io.WriteString(cmd.OutOrStdout(), report)
-			return cmp.Or(usageIfNoSuchRun(err), printErr)
+			return cmp.Or(cli.WithExitCode(err), printErr)
 		},
 	}
 	cli.ProjectFlag(cmd, &project)

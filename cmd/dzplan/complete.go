@@ -65,12 +65,6 @@ func placeholderAt(cmd *cobra.Command, n int) string {
 	return strings.Trim(names[n], "[].")
 }
 
-// completeWith has a flag that takes one of a few values offer those.
-func completeWith(cmd *cobra.Command, flag string, values []string) {
-	// This cannot fail, because the flag exists.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-}
-
 // A completion gathers what may stand where a word is being typed.
 type completion struct {
 	cmd     *cobra.Command
@@ -96,7 +90,7 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 		c.runs()
 	case "ADDR", "STAGE":
 		c.stages()
-	case "NAME=VALUE":
+	case "NAME=VALUE", "PAUSE=ANSWER":
 		c.arguments(choices)
 	case "NAME=PATH":
 		c.arguments(func(*types.Type) []string { return c.files() })

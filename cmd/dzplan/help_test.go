@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -40,11 +41,26 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 }
 
 func TestFormatsAreInTheirFlagsHelp(t *testing.T) {
-	for name, formats := range map[string][]string{"lint": lintFormats, "render": renderFormats()} {
-		cmd, _, err := newRoot().Find([]string{name})
-		require.NoError(t, err)
-		for _, format := range formats {
-			assert.Contains(t, cmd.Flag("format").Usage, format, name)
+	cmd, _, err := newRoot().Find([]string{"render"})
+	require.NoError(t, err)
+	for _, format := range renderFormats() {
+		assert.Contains(t, cmd.Flag("format").Usage, format)
+	}
+}
+
+func TestFlagsFollowOneConvention(t *testing.T) {
+	var check func(cmd *cobra.Command)
+	check = func(cmd *cobra.Command) {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			placeholder, usage := pflag.UnquoteUsage(flag)
+			assert.Equal(t, strings.ToUpper(placeholder), placeholder, "%s --%s needs a placeholder", cmd.CommandPath(), flag.Name)
+			if flag.Name == "format" && strings.Contains(usage, "json") {
+				assert.NotNil(t, cmd.Flag("json"), "%s needs --json", cmd.CommandPath())
+			}
+		})
+		for _, sub := range cmd.Commands() {
+			check(sub)
 		}
 	}
+	check(newRoot())
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,18 +9,15 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/cmd/internal/lintset"
-	"dzplan/internal/spell"
 	"dzplan/internal/userfile"
 	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/lint/output"
 )
 
-var lintFormats = []string{string(output.Text), string(output.JSON), string(output.SARIF), string(output.GitHub)}
-
 type lintCommand struct {
 	flags           cli.PlanFlags
-	format          string
+	formats         cli.FormatFlags
 	strict, changed bool
 	explain         bool
 }
@@ -44,23 +40,22 @@ Exit codes: 0 clean, 1 errors, 2 usage, 3 inconclusive (give the input with --ar
 		RunE: c.run,
 	}
 	c.flags.Register(cmd)
-	cmd.Flags().StringVar(&c.format, "format", string(output.Text),
-		"write diagnostics as `FORMAT`: text, json, sarif or github")
+	c.formats.Register(cmd, "the diagnostics", output.SARIF, output.GitHub)
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "exit with 1 on a warning too")
 	cmd.Flags().BoolVar(&c.changed, "changed", false,
 		"the paths are changed files of any kind: lint the plans they affect, if any")
 	cmd.Flags().BoolVar(&c.explain, "explain", false,
 		"say of each invariant and review whether it is proved, refused or left to the run")
-	completeWith(cmd, "format", lintFormats)
 	return cmd
 }
 
 func (c *lintCommand) run(cmd *cobra.Command, paths []string) error {
-	if !slices.Contains(lintFormats, c.format) {
-		return cli.Usagef("unknown --format %q; %s", c.format, spell.Hint(c.format, lintFormats))
+	format, err := c.formats.Format()
+	if err != nil {
+		return err
 	}
-	if format := output.Format(c.format); c.explain && format != output.Text && format != output.JSON {
-		return cli.Usagef("--explain cannot be written as %s; use --format text or json", c.format)
+	if c.explain && format != output.Text && format != output.JSON {
+		return cli.Usagef("--explain cannot be written as %s; use --format text or json", format)
 	}
 	request, err := c.flags.Request()
 	if err != nil {
@@ -78,7 +73,7 @@ func (c *lintCommand) run(cmd *cobra.Command, paths []string) error {
 	s := cli.StreamsOf(cmd)
 	diags := result.Diagnostics
 	options := output.Options{
-		Format: output.Format(c.format), Colour: cli.Colour(s.Out), Version: cli.Version(),
+		Format: format, Colour: cli.Colour(s.Out), Version: cli.Version(),
 		Root: userfile.Root(request.Root), // a forge names files from the top of the repository
 	}
 	if c.explain {

@@ -44,11 +44,11 @@ The formats svg, png and html need Graphviz's dot.`,
 	}
 	flags.Register(cmd)
 	cmd.Flags().StringVar(&flags.format, "format", "",
-		"text, mermaid, dot, svg, png or html (default: by the extension of -o, else text)")
+		"the `FORMAT`: text, mermaid, dot, svg, png or html (default: by the extension of -o, else text)")
 	cmd.Flags().StringVarP(&flags.file, "output", "o", "", "write to this `FILE`")
 	cmd.Flags().StringVar(&flags.runID, "run", "", "colour the stages by their outcome in the run with this `ID`")
 	cmd.Flags().BoolVar(&flags.expand, "expand", false, "draw the stages inside calls of std/ plans")
-	completeWith(cmd, "format", renderFormats())
+	cli.CompleteWith(cmd, "format", renderFormats())
 	return cmd
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/local"
-	"dzplan/runtime/run"
 )
 
 func newRevert() *cobra.Command {
@@ -44,7 +42,7 @@ also brings back uncommitted work of yours that a stage discarded.`,
 			}
 			r, err := revert(cmd.Context(), args[0])
 			if err != nil {
-				return usageIfNoSuchRun(err)
+				return cli.WithExitCode(err)
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), describeRevert(args[0], r, all))
 			return err
@@ -96,11 +94,4 @@ func describeRevert(id string, r *local.Reverted, all bool) string {
 		list(r.Left)
 	}
 	return b.String()
-}
-
-func usageIfNoSuchRun(err error) error {
-	if f, ok := errors.AsType[*run.Failure](err); ok && (f.Reason == run.RunNotFound || f.Reason == run.BadUsage) {
-		return cli.Usagef("%w", err)
-	}
-	return err
 }

@@ -43,14 +43,14 @@ not ignore. The run stays here too. With - as FILE, it writes to stdout.`,
 			if file == "-" && cli.IsTerminal(cmd.OutOrStdout()) {
 				return cli.Usagef("cannot write an archive to a terminal; name a file")
 			} else if file == "-" {
-				return usageIfNoSuchRun(host.Export(cmd.Context(), id, cmd.OutOrStdout(), opts))
+				return cli.WithExitCode(host.Export(cmd.Context(), id, cmd.OutOrStdout(), opts))
 			}
 			if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 				return cli.Usagef("%s is not a regular file; name the archive, such as %s.tar.gz, or - for stdout", file, id)
 			}
 			err = atomicfile.Create(file, func(f *os.File) error { return host.Export(cmd.Context(), id, f, opts) })
 			if err != nil {
-				return usageIfNoSuchRun(err)
+				return cli.WithExitCode(err)
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "exported run %s to %s\n", id, file)
 			return err
@@ -91,7 +91,7 @@ Resuming runs the commands of the archive's plan, so import only what you trust.
 			if f, ok := errors.AsType[*run.Failure](err); ok && f.Reason == run.RunExists {
 				return fmt.Errorf("%w, and import never replaces a run; resume it, or remove it with `clean --force` first", err)
 			} else if err != nil {
-				return usageIfNoSuchRun(fmt.Errorf("%s: %w", args[0], err))
+				return cli.WithExitCode(fmt.Errorf("%s: %w", args[0], err))
 			}
 			show := runcmd.ShellWords(runcmd.ProgramName(cmd.Root().Name()), "show", id, "--project", root)
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "imported run %s\n  %s\n", id, show)

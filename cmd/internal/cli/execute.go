@@ -3,10 +3,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -187,6 +189,13 @@ func refuseUnknownCommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q", args[0])
 }
 
+const suggestFor = "suggest-for"
+
+// SuggestFor has a flag suggested to one who gives another, which the command does not have.
+func SuggestFor(flag *pflag.Flag, other string) {
+	flag.Annotations = map[string][]string{suggestFor: {other}}
+}
+
 func suggestFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
@@ -196,8 +205,14 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 		return refuseUnknownCommand(cmd, rest) // the flag may be right for the command that was meant
 	}
 	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if near := spell.Closest(unknown.GetSpecifiedName(), names); near != "" {
+	near := ""
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		names = append(names, f.Name)
+		if slices.Contains(f.Annotations[suggestFor], unknown.GetSpecifiedName()) {
+			near = f.Name
+		}
+	})
+	if near = cmp.Or(near, spell.Closest(unknown.GetSpecifiedName(), names)); near != "" {
 		return fmt.Errorf("%w; did you mean --%s?", err, near)
 	}
 	return err

@@ -2,7 +2,6 @@
 package receiptcmd
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -48,7 +47,7 @@ Without COMMIT it takes each branch that the run made, or else HEAD.`,
 			for _, a := range written {
 				describeAttested(cli.StreamsOf(cmd), args[0], a)
 			}
-			return withExitCode(err)
+			return cli.WithExitCode(err)
 		},
 	}
 	cli.ProjectFlag(cmd, &project)
@@ -91,12 +90,4 @@ func printable(path string) string {
 		return strconv.Quote(path)
 	}
 	return path
-}
-
-func withExitCode(err error) error {
-	f, ok := errors.AsType[*run.Failure](err)
-	if ok && (f.Reason == run.RunNotFound || f.Reason == run.BadUsage || f.Reason == run.NotARepository) {
-		return cli.Usagef("%w", err)
-	}
-	return err
 }

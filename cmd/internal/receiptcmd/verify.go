@@ -12,19 +12,17 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/internal/safetext"
-	"dzplan/internal/spell"
 	"dzplan/lang/diag"
 	"dzplan/lint/output"
 	"dzplan/runtime/local"
 	"dzplan/runtime/run"
 )
 
-var formats = []string{string(output.Text), string(output.JSON), string(output.GitHub)}
-
 type verifyCommand struct {
-	project, format string
-	require         []string
-	request         run.Verify
+	project string
+	formats cli.FormatFlags
+	require []string
+	request run.Verify
 }
 
 // NewVerify returns the verify command.
@@ -42,7 +40,7 @@ Fetch the receipts first: git fetch origin refs/notes/dzplan:refs/notes/dzplan
 Anyone who can push notes can write an unsigned receipt. With --signers, a receipt
 counts only if one of those keys signed it.
 
-Exit codes: 0 every file has the evidence, 1 some file lacks it, 2 usage.`,
+The exit status is 0 if every file has the evidence, 1 if not, and 2 for a bad command line.`,
 		Example: `  dzplan verify origin/main..HEAD
   dzplan verify origin/main..HEAD --require review,check,approval --signers allowed_signers
   dzplan verify origin/main..HEAD --exclude docs --format github`,
@@ -54,16 +52,17 @@ Exit codes: 0 every file has the evidence, 1 some file lacks it, 2 usage.`,
 	flags.StringSliceVar(&c.require, "require", []string{string(run.RequireReview), string(run.RequireCheck)},
 		"the `EVIDENCE` that each file needs: any of review, check and approval")
 	flags.StringVar(&c.request.Signers, "signers", "", "count only receipts signed by a key in `FILE`, an SSH list of allowed signers")
-	flags.StringArrayVar(&c.request.Exclude, "exclude", nil, "leave out the paths that match `GLOB`, from the top of the repository")
-	flags.StringVar(&c.format, "format", string(output.Text), "write the result as `FORMAT`: text, json or github")
-	// This cannot fail, because the flag exists.
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	flags.StringArrayVar(&c.request.Exclude, "exclude", nil,
+		"leave out the paths that match `GLOB`, from the top of the repository (repeats)")
+	c.formats.Register(cmd, "the result", output.GitHub)
+	cli.CompleteWith(cmd, "require", []string{string(run.RequireReview), string(run.RequireCheck), string(run.RequireApproval)})
 	return cmd
 }
 
 func (c *verifyCommand) run(cmd *cobra.Command, args []string) error {
-	if !slices.Contains(formats, c.format) {
-		return cli.Usagef("unknown --format %q; %s", c.format, spell.Hint(c.format, formats))
+	format, err := c.formats.Format()
+	if err != nil {
+		return err
 	}
 	// An unset variable in a CI script must not switch signatures off.
 	if cmd.Flags().Changed("signers") && c.request.Signers == "" {
@@ -79,11 +78,11 @@ func (c *verifyCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	result, err := local.New(root, local.Options{}).Verify(cmd.Context(), c.request)
 	if err != nil {
-		return withExitCode(err)
+		return cli.WithExitCode(err)
 	}
 	failed := slices.DeleteFunc(slices.Clone(result.Files), func(f run.VerifiedFile) bool { return len(f.Problems) == 0 })
 	s := cli.StreamsOf(cmd)
-	switch output.Format(c.format) {
+	switch format {
 	case output.JSON:
 		err = c.writeJSON(s.Out, result, len(failed) == 0)
 	case output.GitHub:
@@ -104,7 +103,7 @@ func (c *verifyCommand) writeJSON(w io.Writer, result *run.Verification, ok bool
 		Schema            string            `json:"schema"`
 		OK                bool              `json:"ok"`
 		Required          []run.Requirement `json:"required"`
-		SignaturesChecked bool              `json:"signaturesChecked"`
+		SignaturesChecked bool              `json:"signatures_checked"`
 		*run.Verification
 	}{"dzplan-verify/1", ok, c.request.Require, c.request.Signers != "", result})
 }

@@ -261,7 +261,7 @@ func newWaive() *cobra.Command {
 	}
 	var p project
 	cli.ProjectFlag(cmd, &p.dir)
-	reason := cmd.Flags().String("reason", "", "why no other family need review it")
+	reason := cmd.Flags().String("reason", "", "the `TEXT` that says why no other family need review it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(*reason) == "" {
 			return cli.Usagef("a waiver needs a --reason")

@@ -22,15 +22,15 @@ import (
 	"dzplan/runtime/run"
 )
 
-var formats = []string{string(output.Text), string(output.JSON), string(output.SARIF), string(output.GitHub)}
+const grades = "ABCDEF"
 
 type reviewCommand struct {
 	reviewer
 	revisions, runID string
 	authors          string
 	prompt, minGrade string
-	format           string
-	json             bool
+	formats          cli.FormatFlags
+	format           output.Format
 }
 
 // NewReview returns the review command.
@@ -61,27 +61,24 @@ Any grade exits with 0 unless --min-grade is given. No verdict exits with 1.`,
 	flags.StringVar(&c.runID, "run", "", "review what the run with this `ID` changed")
 	flags.StringVar(&c.authors, "author", "",
 		"who wrote it: `FAMILIES`, backends or models, with commas between, or \"human\"")
-	flags.StringVar(&c.prompt, "prompt", "", "what the change is for, or what to look at")
+	flags.StringVar(&c.prompt, "prompt", "", "the `TEXT` that says what the change is for, or what to look at")
 	flags.StringVar(&c.minGrade, "min-grade", "", "exit with 1 for a lower `GRADE`, or a blocker")
 	flags.BoolVar(&c.allowSameFamily, "allow-same-family-qe", false,
 		"let an author's family review when no other can, and record a debt")
 	flags.BoolVar(&c.readTree, "read-tree", false, "let the reviewer read the working tree, and so take a larger change")
-	flags.StringVar(&c.format, "format", string(output.Text), "print the report as `FORMAT`: text, json, sarif or github")
-	flags.BoolVar(&c.json, "json", false, "print the report as JSON")
-	cmd.MarkFlagsMutuallyExclusive("format", "json")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	c.formats.Register(cmd, "the report", output.SARIF, output.GitHub)
+	cli.CompleteWith(cmd, "min-grade", strings.Split(grades, ""))
 	return cmd
 }
 
 func (c *reviewCommand) execute(cmd *cobra.Command, paths []string) error {
-	if !slices.Contains(formats, c.format) {
-		return cli.Usagef("unknown --format %q; %s", c.format, spell.Hint(c.format, formats))
+	format, err := c.formats.Format()
+	if err != nil {
+		return err
 	}
-	if c.json {
-		c.format = string(output.JSON)
-	}
+	c.format = format
 	c.minGrade = strings.ToUpper(c.minGrade)
-	if len(c.minGrade) > 1 || !strings.Contains("ABCDEF", c.minGrade) {
+	if len(c.minGrade) > 1 || !strings.Contains(grades, c.minGrade) {
 		return cli.Usagef("--min-grade %s: a grade is a letter from A to F", c.minGrade)
 	}
 	if err := c.open(); err != nil {
@@ -153,7 +150,7 @@ func (c *reviewCommand) namedAuthors() (families []string, err error) {
 }
 
 func (c *reviewCommand) print(cmd *cobra.Command, r *review, work subject) error {
-	format := output.Format(c.format)
+	format := c.format
 	if format != output.JSON {
 		cmd.PrintErrln("audit record:", safetext.Line(r.audit))
 	}

@@ -54,7 +54,7 @@ func (r *reviewer) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.model, "model", "",
 		"the reviewer, as `ROUTE[,ROUTE]` (default: a backend of a family that did not write)")
 	cmd.Flags().StringVar(&r.mock, "mock", "", "take the reply from this `FILE`, as the stage qe, and call no model")
-	cmd.Flags().DurationVar(&r.timeout, "timeout", 10*time.Minute, "the longest that one call may take")
+	cmd.Flags().DurationVar(&r.timeout, "timeout", 10*time.Minute, "the longest `DURATION` that one call may take")
 }
 
 // A review is one that came back with a verdict.

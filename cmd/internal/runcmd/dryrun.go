@@ -13,7 +13,7 @@ import (
 
 type previewLine struct {
 	Schema string `json:"schema"`
-	RunID  string `json:"runId"`
+	Run    string `json:"run"`
 	*run.Preview
 }
 

@@ -30,6 +30,7 @@ func (f *flags) registerLoop() {
 		"loop-plan/1: the `FAMILY` that wrote the code, claude or codex (default claude)")
 	f.set.Var(&f.defaultFamily, "default-family", "loop-plan/1: the `FAMILY` of steps whose model names none")
 	f.set.StringVar(&f.runDir, "run-dir", "", "loop-plan/1: the `DIR` for its records (default .dz/loop-trace/ID)")
+	f.hide(loopPlanOnly)
 }
 
 // loopPlanDialect is the dialect of `dz workflow run`. This file translates its

@@ -83,6 +83,7 @@ func NewRun(connect Connect) *cobra.Command {
 		Short: "Check a plan, then run it",
 		Long: `Run checks a plan with the inputs and routes given, and refuses it before anything
 is spent if it has an error. Whatever then stops the run, it can be resumed.
+A loop-plan/1 plan takes further flags, which docs/loop-plan.md lists.
 
 ` + exitCodes,
 		Example: `  dzplan run fix.plan.hcl --arg task="Make the tests pass"
@@ -100,7 +101,9 @@ is spent if it has an error. Whatever then stops the run, it can be resumed.
 		},
 	}
 	f.register(cmd)
-	f.registerStart(cmd)
+	f.registerStart()
+	f.registerResume(cmd)
+	f.hide(resumeOnly)
 	return cmd
 }
 
@@ -131,6 +134,7 @@ takes the run that was last active.
 			})
 		},
 	}
+	f.registerResume(cmd)
 	f.register(cmd)
 	return cmd
 }

@@ -105,7 +105,7 @@ func (rn *runner) send(ctx context.Context, id string, m run.Message) (*run.Deli
 // A deliveryLine is what the commands of this file print under --json.
 type deliveryLine struct {
 	Schema string          `json:"schema"`
-	RunID  string          `json:"runId"`
+	Run    string          `json:"run"`
 	Kind   run.MessageKind `json:"kind"`
 	Status run.Status      `json:"status"` // of the run, now
 	Stages []ir.Address    `json:"stages"`
@@ -139,6 +139,9 @@ func (rn *runner) cancel(ctx context.Context, id string) error {
 		return err
 	}
 	lines := []string{fmt.Sprintf("Run %s %s", id, v.Status)}
+	if v.Status == run.Completed || v.Status == run.Failed {
+		lines[0] = fmt.Sprintf("Run %s had already %s", id, v.Status)
+	}
 	rn.warnings = v.Warnings // a finally stage that failed is one
 	for _, note := range humanize.WarningNotes(v.Warnings) {
 		lines = append(lines, humanize.Entry(note.Label, note.Text))
@@ -173,7 +176,7 @@ func (rn *runner) steer(ctx context.Context, id string, m run.Message) error {
 func (rn *runner) answer(ctx context.Context, id, assignment string) (*run.Result, error) {
 	pause, text, found := strings.Cut(assignment, "=")
 	if !found || pause == "" {
-		return nil, cli.Usagef("%q is no answer; write PAUSE=ANSWER, as in approve=yes", assignment)
+		return nil, cli.Usagef("%q is not an answer; write PAUSE=ANSWER, as in approve=yes", assignment)
 	}
 	d, err := rn.send(ctx, id, run.Message{Kind: run.AnswerMessage, Stage: ir.Pattern(pause), Text: text, Comment: rn.comment})
 	if err != nil {

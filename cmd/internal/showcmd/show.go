@@ -83,7 +83,8 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 	}
 	cli.ProjectFlag(cmd, &s.project)
 	flags := cmd.Flags()
-	flags.StringVar(&s.format, "format", "", strings.Join(formats, ", ")+" (default: by the extension of -o, else text)")
+	flags.StringVar(&s.format, "format", "",
+		"the `FORMAT`: "+strings.Join(formats, ", ")+" (default: by the extension of -o, else text)")
 	flags.BoolVar(&s.json, "json", false, "the same as --format json")
 	flags.StringVarP(&s.file, "output", "o", "", "write to this `FILE`")
 	flags.BoolVarP(&s.follow, "follow", "f", false,
@@ -91,10 +92,8 @@ The exit status is 0 however the run went, and 2 if there is no such run or stag
 	flags.StringVar(&s.part, "part", "",
 		"print only this `PART`, byte for byte unless to a terminal: "+strings.Join(parts, ", "))
 	flags.IntVar(&s.try, "try", 0, "show only attempt `N` (default: all, or with --part the last)")
-	for flag, choices := range map[string][]string{"format": formats, "part": parts} {
-		// This cannot fail, because the flag exists.
-		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
-	}
+	cli.CompleteWith(cmd, "format", formats)
+	cli.CompleteWith(cmd, "part", parts)
 	return cmd
 }
 

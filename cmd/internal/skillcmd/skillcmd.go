@@ -53,18 +53,23 @@ and then exits with 1.`,
 	cli.ProjectFlag(cmd, &c.project)
 	cmd.Flags().BoolVar(&c.user, "user", false, "write it in your home directory, for all your projects")
 	cmd.Flags().StringVar(&c.only, "agent", "", "write it only for `AGENT`: claude or codex")
+	cli.CompleteWith(cmd, "agent", agentNames())
 	parent := &cobra.Command{Use: "skill", Short: "Teach an agent to write and run plans", Example: "  dzplan skill install"}
 	parent.AddCommand(cmd)
 	return parent
 }
 
-func (c *install) run(cmd *cobra.Command, _ []string) error {
-	var names []string
+func agentNames() (names []string) {
 	for _, a := range agents {
 		names = append(names, a.name)
 	}
+	return names
+}
+
+func (c *install) run(cmd *cobra.Command, _ []string) error {
+	names := agentNames()
 	if c.only != "" && !slices.Contains(names, c.only) {
-		return cli.Usagef("there is no --agent %q; %s", c.only, spell.Hint(c.only, names))
+		return cli.Usagef("unknown --agent %q; %s", c.only, spell.Hint(c.only, names))
 	}
 	if c.user && c.project != "" {
 		return cli.Usagef("--user and --project name different places; leave one out")

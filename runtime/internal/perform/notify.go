@@ -40,7 +40,7 @@ func newEvent(plan string, r *run.Result) event {
 		summary += fmt.Sprintf(": %s at %s: %s", r.Holds[0].Reason, r.Holds[0].Stage, r.Holds[0].Detail)
 	}
 	return event{
-		Schema: "dzplan-event/1", Event: r.Status, Run: r.ID, Plan: plan, Summary: summary,
+		Schema: "dzplan-notification/1", Event: r.Status, Run: r.ID, Plan: plan, Summary: summary,
 		Failure: r.Failure, Holds: r.Holds, Stopped: r.Stopped, Outputs: r.Outputs, Spent: r.Spent, Mocked: r.Mocked,
 	}
 }
