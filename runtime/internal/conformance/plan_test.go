@@ -25,8 +25,11 @@ type result struct {
 	ResumeCmd  string
 	Outputs    map[string]any
 	ModelsUsed map[string]string
+	Warnings   []warning
 	Spent      struct{ Calls, Tokens int }
 }
+
+type warning struct{ Kind, Detail string }
 
 // shell runs a command line in the repository, and wants it to exit with the code.
 func (m *machine) shell(line string, code int) result {
