@@ -100,8 +100,9 @@ type Stage struct {
 	Text    string   `json:"text,omitempty"` // a reply, or a pause's answer as JSON
 	Verdict *Verdict `json:"verdict,omitempty"`
 	Exit    *Exit    `json:"exit,omitempty"`
-	Files   []string `json:"files,omitempty"` // changed, or matched by a barrier
-	Patch   string   `json:"patch,omitempty"` // the file that holds a workspace's change
+	Files   []string `json:"files,omitempty"`   // changed, or matched by a barrier
+	Patch   string   `json:"patch,omitempty"`   // the file that holds a workspace's change
+	Applied bool     `json:"applied,omitempty"` // that patch has landed, itself or in one that was made from it
 	Commit  string   `json:"commit,omitempty"`
 	Branch  string   `json:"branch,omitempty"`
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"dzplan/cmd/internal/humanize"
+	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/internal/values"
@@ -102,7 +103,7 @@ func writeLeftFiles(w io.Writer, v *run.View) {
 		}
 	}
 	for stage := range v.All() {
-		if stage.Patch != "" {
+		if stage.Patch != "" && !stage.Applied {
 			list(fmt.Sprintf("in the patch of %s (%s)", stage.Address, stage.Patch), stage.Files)
 		}
 	}
@@ -124,12 +125,30 @@ func (s *show) next(v *run.View) []string {
 		return []string{"To watch it:\n  " + s.command("show", v.ID, "--follow")}
 	case failure != nil:
 		cause := humanize.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
+		cause += s.describeAttempts(v, failure.Stage)
 		return []string{cause, failure.Reason.Advice().Next + humanize.Commands(humanize.FailureOptions(v.Result), resume)}
 	}
 	return []string{
 		humanize.Join(": ", "The run was interrupted", humanize.StopReason(v)) +
 			". No finished stage runs again:\n  " + resume(),
 	}
+}
+
+// describeAttempts returns lines on a failed stage's earlier faults, since its failure has only the last, and on its logs.
+func (s *show) describeAttempts(v *run.View, failed ir.Address) string {
+	var b strings.Builder
+	for stage := range v.All() {
+		if stage.Address != failed || stage.Tries == 0 {
+			continue
+		}
+		for _, a := range stage.Attempts {
+			if a.Fault != nil && a.Try < stage.Tries {
+				fmt.Fprintf(&b, "\n  try %d, %s: %s: %s", a.Try, a.Route, a.Fault.Class, humanize.FirstLine(a.Fault.Detail))
+			}
+		}
+		b.WriteString("\nTo see its logs:\n  " + s.command("show", v.ID, string(failed)))
+	}
+	return b.String()
 }
 
 // writeTree lists stages and all inside them. Whole, if set, is the fanout of

@@ -47,7 +47,7 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 	case v.Status != run.Running:
 		v.Evidence = index.Evidence()
 	}
-	b := builder{h: h, index: index, running: v.Status == run.Running, keys: keysOf(h)}
+	b := builder{h: h, index: index, running: v.Status == run.Running, keys: keysOf(h), applied: appliedPatches(h)}
 	v.Stages = b.block(p.Plan.Body, "", "")
 	if v.Status == run.Running || v.Status == run.Interrupted && v.Holds == nil {
 		for _, in := range h.Order {
@@ -64,6 +64,7 @@ type builder struct {
 	index   *provenance.Index
 	running bool
 	keys    map[ir.Address][]string // the rounds or items of each loop or fanout
+	applied map[patchID]bool
 }
 
 // keysOf finds the rounds and items in the addresses that the run has reached.
@@ -193,6 +194,9 @@ func (b builder) node(addr ir.Address) *run.Stage {
 	if s.Commit != "" && b.index.CommitIsGone(in) {
 		s.Commit = ""
 		s.Branch = ""
+	}
+	if s.Patch != "" {
+		s.Applied = b.applied[idOf(*in.Ended.Patch)]
 	}
 	for i := range in.Calls {
 		a := attemptOf(in, i)
