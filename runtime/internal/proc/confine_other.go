@@ -7,6 +7,6 @@ import (
 	"errors"
 )
 
-func acquireConfined(context.Context, Confiner) (*reaper, func(), error) {
+func acquireConfined(context.Context, Confiner) (*reaperHandle, func(), error) {
 	return nil, nil, &ConfineError{Err: errors.ErrUnsupported}
 }

@@ -35,7 +35,7 @@ func orphanGraceOf(ctx context.Context) *orphanGrace {
 }
 
 // keep leaves the orphans with their reaper until the period ends, and then calls done.
-func (g *orphanGrace) keep(r *reaper, done func()) {
+func (g *orphanGrace) keep(r *reaperHandle, done func()) {
 	g.used.Store(true)
 	g.pending.Go(func() {
 		_, _ = r.wait(g.until) // the child's own exit has been reported already

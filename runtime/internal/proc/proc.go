@@ -25,6 +25,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"dzplan/runtime/internal/proc/reaper"
 )
 
 // DefaultGrace is long enough for each agent CLI to stop its own tools.
@@ -129,7 +131,7 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 		defer close(p.done)
 		defer stop()
 		result, err := r.wait(ctx)
-		p.exit = result.Exit
+		p.exit = Exit(result.Exit)
 		p.err = errors.Join(err, s.end())
 		finish := func() {
 			s.close()
@@ -145,7 +147,7 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 }
 
 // launch has a reaper start the child. Call release when the reaper is free again.
-func launch(ctx context.Context, cmd Cmd, s *streams) (r *reaper, release func(), err error) {
+func launch(ctx context.Context, cmd Cmd, s *streams) (r *reaperHandle, release func(), err error) {
 	if err := cmp.Or(ctx.Err(), s.err); err != nil {
 		return nil, nil, err
 	}
@@ -180,44 +182,24 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (r *reaper, release func()
 	return r, release, nil
 }
 
-// A request tells a reaper to start a child, or with Stop, to stop it.
-type request struct {
-	Path, Dir   string
-	Argv, Env   []string
-	Streams     [3]bool // the files that come with it; the rest are the null device
-	Grace       time.Duration
-	KeepOrphans bool
-	Stop        bool
-}
-
-// A report is a reaper's answer: one when it is ready, one when a child has
-// started or could not, and one when the child and its descendants are gone.
-type report struct {
-	Errno       syscall.Errno
-	Pid         int
-	Exit        Exit
-	OrphansKept bool // descendants are still running, and another report will follow
-	Exiting     bool // the reaper will take no more children
-}
-
-func newRequest(cmd Cmd) (request, error) {
+func newRequest(cmd Cmd) (reaper.Request, error) {
 	if len(cmd.Argv) == 0 {
-		return request{}, &StartError{Why: "the command is empty", Err: os.ErrInvalid}
+		return reaper.Request{}, &StartError{Why: "the command is empty", Err: os.ErrInvalid}
 	}
 	hasNUL := func(s string) bool { return strings.ContainsRune(s, 0) }
 	if slices.ContainsFunc(cmd.Argv, hasNUL) || slices.ContainsFunc(cmd.Env, hasNUL) {
 		const why = "an argument or variable holds a NUL byte; pass such data on stdin"
-		return request{}, &StartError{cmd.Argv[0], why, os.ErrInvalid}
+		return reaper.Request{}, &StartError{cmd.Argv[0], why, os.ErrInvalid}
 	}
 	dir, err := filepath.Abs(cmd.Dir)
 	if err != nil {
-		return request{}, err
+		return reaper.Request{}, err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		why := fmt.Sprintf("there is no directory %q to run it in", dir)
-		return request{}, &StartError{cmd.Argv[0], why, os.ErrInvalid}
+		return reaper.Request{}, &StartError{cmd.Argv[0], why, os.ErrInvalid}
 	}
 	path, err := LookPath(cmd.Argv[0], dir, cmd.Env)
 	env := lastOfEach(append([]string{"PWD=" + dir}, cmd.Env...))
-	return request{Path: path, Dir: dir, Argv: cmd.Argv, Env: env, Grace: cmp.Or(cmd.Grace, DefaultGrace)}, err
+	return reaper.Request{Path: path, Dir: dir, Argv: cmd.Argv, Env: env, Grace: cmp.Or(cmd.Grace, DefaultGrace)}, err
 }

@@ -8,50 +8,58 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"syscall"
+
+	"dzplan/runtime/internal/proc/reaper"
 )
 
-// reaperName is a reaper's argv[0], which ps shows. It does not contain
-// "dzplan", so that killing dzplan by name leaves the reapers to clean up.
-const reaperName = "dz-guardian"
+// Taking over here, and not in main, lets any program or test binary that
+// imports the package be its own reaper.
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == reaper.Name {
+		// This goroutine is locked to a thread, which makes each switch to it slow.
+		go func() {
+			quit := make(chan os.Signal, 1)
+			signal.Notify(quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+			reaper.Serve(quit)
+			syscall.Exit(0) // without the exit hooks of coverage and the race detector
+		}()
+		select {}
+	}
+}
 
-// The descriptors that a reaper inherits.
-const (
-	controlFD = 3
-	lockFD    = 4
-)
-
-// A reaper is our handle on a reaper process.
-type reaper struct {
+// A reaperHandle is our handle on a reaper process.
+type reaperHandle struct {
 	process  *os.Process
-	conn     *controlConn
+	conn     *reaper.Conn
 	child    int
 	gone     bool
 	confined bool // so child is a pid of another namespace
 }
 
-func spawnReaper(lock *os.File) (*reaper, error) {
-	self, err := ownExecutable()
+func spawnReaper(lock *os.File) (*reaperHandle, error) {
+	self, err := reaper.OwnExecutable()
 	if err != nil {
 		return nil, fmt.Errorf("starting a reaper process: %w", err)
 	}
-	return spawn(self, []string{reaperName}, nil, lock)
+	return spawn(self, []string{reaper.Name}, nil, lock)
 }
 
 // spawn starts a program that becomes a reaper, and waits until it is ready. Stderr and lock may be nil.
-func spawn(path string, argv []string, stderr, lock *os.File, more ...*os.File) (*reaper, error) {
+func spawn(path string, argv []string, stderr, lock *os.File, more ...*os.File) (*reaperHandle, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
-	fds, err := socketPair()
+	fds, err := reaper.SocketPair()
 	if err != nil {
 		return nil, errors.Join(err, null.Close())
 	}
-	r := &reaper{conn: newControlConn(fds[0])}
+	r := &reaperHandle{conn: reaper.NewConn(fds[0])}
 	reaperEnd := os.NewFile(uintptr(fds[1]), "reaper")
-	files := []*os.File{null, null, cmp.Or(stderr, null), controlFD: reaperEnd, lockFD: cmp.Or(lock, null)}
+	files := []*os.File{null, null, cmp.Or(stderr, null), reaper.ControlFD: reaperEnd, reaper.LockFD: cmp.Or(lock, null)}
 	r.process, err = os.StartProcess(path, argv, &os.ProcAttr{
 		Dir:   "/",
 		Env:   append(BaseEnv(os.Environ(), "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"), "GOMAXPROCS=1"),
@@ -69,9 +77,9 @@ func spawn(path string, argv []string, stderr, lock *os.File, more ...*os.File) 
 	return r, nil
 }
 
-func (r *reaper) receive() (report, error) {
-	var rep report
-	err := r.conn.dec.Decode(&rep)
+func (r *reaperHandle) receive() (reaper.Report, error) {
+	var rep reaper.Report
+	err := r.conn.Receive(&rep)
 	if err != nil {
 		err = fmt.Errorf("the reaper process was lost: %w", err)
 	}
@@ -80,9 +88,9 @@ func (r *reaper) receive() (report, error) {
 }
 
 // start returns the errno of a failed exec, or an error if the reaper is lost.
-func (r *reaper) start(req request, files [3]*os.File) (syscall.Errno, error) {
+func (r *reaperHandle) start(req reaper.Request, files [3]*os.File) (syscall.Errno, error) {
 	open := slices.DeleteFunc(files[:], func(f *os.File) bool { return f == nil })
-	if err := r.conn.send(req, open...); err != nil {
+	if err := r.conn.Send(&req, open...); err != nil {
 		r.gone = true
 		return 0, fmt.Errorf("the reaper process was lost: %w", err)
 	}
@@ -92,10 +100,10 @@ func (r *reaper) start(req request, files [3]*os.File) (syscall.Errno, error) {
 }
 
 // wait waits for the child to exit, and has it stopped when ctx ends.
-func (r *reaper) wait(ctx context.Context) (report, error) {
+func (r *reaperHandle) wait(ctx context.Context) (reaper.Report, error) {
 	sent := make(chan struct{})
 	unregister := context.AfterFunc(ctx, func() {
-		_ = r.conn.send(request{Stop: true}) // receive notices a closed socket
+		_ = r.conn.Send(&reaper.Request{Stop: true}) // receive notices a closed socket
 		close(sent)
 	})
 	rep, err := r.receive()
@@ -108,22 +116,34 @@ func (r *reaper) wait(ctx context.Context) (report, error) {
 		if !r.confined {
 			_ = syscall.Kill(-r.child, syscall.SIGKILL)
 		}
-		rep.Exit = Exit{Code: -1, Signal: syscall.SIGKILL}
+		rep.Exit = reaper.Exit{Code: -1, Signal: syscall.SIGKILL}
 	}
 	return rep, err
 }
 
 // usable reports whether an idle reaper can take another child.
-func (r *reaper) usable() bool {
-	closed := true
-	_ = r.conn.raw.Control(func(fd uintptr) { closed = readNow(fd, make([]byte, 1)) >= 0 })
-	return !r.gone && !closed
+func (r *reaperHandle) usable() bool {
+	return !r.gone && !r.conn.IsClosed()
 }
 
 // close closes the control socket and waits for the reaper to exit.
-func (r *reaper) close() {
-	_ = r.conn.socket.Close()
+func (r *reaperHandle) close() {
+	_ = r.conn.Socket.Close()
 	if r.process != nil {
 		_, _ = r.process.Wait()
 	}
+}
+
+func tryLock(f *os.File) (bool, error) {
+	err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// readNow reads from a descriptor that does not block.
+func readNow(fd uintptr, p []byte) int {
+	n, _ := syscall.Read(int(fd), p)
+	return n
 }

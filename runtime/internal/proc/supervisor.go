@@ -15,7 +15,7 @@ const maxIdle = 64
 // A Supervisor keeps the reapers of one run.
 type Supervisor struct {
 	lock     *os.File // shared with every reaper; may be nil
-	idle     chan *reaper
+	idle     chan *reaperHandle
 	spawning chan struct{} // limits how many reapers start at once
 	warming  sync.WaitGroup
 	exiting  sync.WaitGroup
@@ -34,7 +34,7 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 		if locked {
 			return &Supervisor{
 				lock:     lock,
-				idle:     make(chan *reaper, maxIdle),
+				idle:     make(chan *reaperHandle, maxIdle),
 				spawning: make(chan struct{}, runtime.NumCPU()),
 			}, nil
 		}
@@ -81,7 +81,7 @@ func (s *Supervisor) Close() error {
 }
 
 // acquireReaper returns a reaper for one child.
-func acquireReaper(ctx context.Context) (_ *reaper, release func(), _ error) {
+func acquireReaper(ctx context.Context) (_ *reaperHandle, release func(), _ error) {
 	s, ok := ctx.Value(supervisorKey{}).(*Supervisor)
 	if !ok {
 		r, err := spawnReaper(nil)
@@ -98,7 +98,7 @@ func acquireReaper(ctx context.Context) (_ *reaper, release func(), _ error) {
 
 // take prefers an idle reaper. Few start at once, so that a burst of short
 // commands shares those that come free instead of starting one each.
-func (s *Supervisor) take(ctx context.Context) (*reaper, error) {
+func (s *Supervisor) take(ctx context.Context) (*reaperHandle, error) {
 	s.warming.Wait()
 	select {
 	case r := <-s.idle:
@@ -116,7 +116,7 @@ func (s *Supervisor) take(ctx context.Context) (*reaper, error) {
 	}
 }
 
-func (s *Supervisor) put(r *reaper) {
+func (s *Supervisor) put(r *reaperHandle) {
 	select {
 	case s.idle <- r:
 	default:

@@ -7,17 +7,20 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"dzplan/runtime/internal/proc/reaper"
 )
 
 var errPlatform = errors.New("running programs needs Linux or macOS; on Windows, use WSL")
 
-type reaper struct{}
+type reaperHandle struct{}
 
-func spawnReaper(*os.File) (*reaper, error)                       { return nil, errPlatform }
-func (*reaper) start(request, [3]*os.File) (syscall.Errno, error) { return 0, errPlatform }
-func (*reaper) wait(context.Context) (report, error)              { return report{}, errPlatform }
-func (*reaper) usable() bool                                      { return false }
-func (*reaper) close()                                            {}
-func tryLock(*os.File) (bool, error)                              { return false, errPlatform }
-func readNow(uintptr, []byte) int                                 { return 0 }
-func infoOf(int) (processInfo, error)                             { return processInfo{}, errPlatform }
+func spawnReaper(*os.File) (*reaperHandle, error)                              { return nil, errPlatform }
+func (*reaperHandle) start(reaper.Request, [3]*os.File) (syscall.Errno, error) { return 0, errPlatform }
+func (*reaperHandle) wait(context.Context) (reaper.Report, error) {
+	return reaper.Report{}, errPlatform
+}
+func (*reaperHandle) usable() bool   { return false }
+func (*reaperHandle) close()         {}
+func tryLock(*os.File) (bool, error) { return false, errPlatform }
+func readNow(uintptr, []byte) int    { return 0 }

@@ -1,4 +1,4 @@
-package proc
+package reaper
 
 import (
 	"bytes"
@@ -86,17 +86,20 @@ func newExitWatcher() *exitWatcher {
 
 func (w *exitWatcher) next() <-chan os.Signal { return w.signals }
 
-func ownExecutable() (string, error) { return os.Executable() }
-func becomeReaper()                  {}
+// OwnExecutable returns the path with which to start a reaper.
+func OwnExecutable() (string, error) { return os.Executable() }
+
+func becomeReaper() {}
 func childAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true}
 }
 
-func infoOf(pid int) (processInfo, error) {
+// InfoOf describes a running process.
+func InfoOf(pid int) (ProcessInfo, error) {
 	p, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
-		return processInfo{}, err
+		return ProcessInfo{}, err
 	}
 	args, _ := unix.SysctlRaw("kern.procargs2", pid) // another user's are hidden
-	return processInfo{parent: int(p.Eproc.Ppid), isReaper: bytes.Contains(args, []byte("\x00"+reaperName+"\x00"))}, nil
+	return ProcessInfo{Parent: int(p.Eproc.Ppid), IsReaper: bytes.Contains(args, []byte("\x00"+Name+"\x00"))}, nil
 }

@@ -1,40 +1,25 @@
 //go:build linux || darwin
 
-package proc
+package reaper
 
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"syscall"
 	"time"
 )
 
-// This file is the reaper's side. One goroutine starts, reaps and signals, so
-// a pid that it signals has not been reaped and cannot have been reused by an
-// unrelated process.
+// One goroutine starts, reaps and signals, so a pid that it signals has not
+// been reaped and cannot have been reused by an unrelated process.
 
 const (
 	orphanTermGrace = 500 * time.Millisecond // for what a child leaves running
 	killTimeout     = 5 * time.Second        // for what SIGKILL does not end, such as root's processes
 )
 
-// Taking over here, and not in main, lets any program or test binary that
-// imports the package be its own reaper.
-func init() {
-	if len(os.Args) == 1 && os.Args[0] == reaperName {
-		// This goroutine is locked to a thread, which makes each switch to it slow.
-		go func() {
-			serve()
-			syscall.Exit(0) // without the exit hooks of coverage and the race detector
-		}()
-		select {}
-	}
-}
-
 // A job is a request with the files that came with it.
 type job struct {
-	request
+	Request
 	files []int
 }
 
@@ -53,26 +38,26 @@ func (j job) streams() []uintptr {
 }
 
 type server struct {
-	conn    *controlConn
+	conn    *Conn
 	jobs    chan job // closed when the control socket closes
 	exits   *exitWatcher
-	quit    chan os.Signal
+	quit    <-chan os.Signal
 	exiting bool
 }
 
-func serve() {
-	syscall.CloseOnExec(controlFD)
-	syscall.CloseOnExec(lockFD)
+// Serve runs children until the control socket closes or a signal arrives on quit.
+func Serve(quit <-chan os.Signal) {
+	syscall.CloseOnExec(ControlFD)
+	syscall.CloseOnExec(LockFD)
 	s := &server{
-		conn:  newControlConn(controlFD),
+		conn:  NewConn(ControlFD),
 		jobs:  make(chan job),
 		exits: newExitWatcher(),
-		quit:  make(chan os.Signal, 1),
+		quit:  quit,
 	}
-	signal.Notify(s.quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	becomeReaper()
 	go s.listen()
-	s.report(report{}) // ready
+	s.report(Report{}) // ready
 	for !s.exiting {
 		select {
 		case j, open := <-s.jobs:
@@ -89,18 +74,17 @@ func serve() {
 func (s *server) listen() {
 	defer close(s.jobs)
 	for {
-		var req request
-		if s.conn.dec.Decode(&req) != nil {
+		var req Request
+		if s.conn.Receive(&req) != nil {
 			return
 		}
-		s.jobs <- job{req, s.conn.files}
-		s.conn.files = nil
+		s.jobs <- job{req, s.conn.TakeFiles()}
 	}
 }
 
-func (s *server) report(r report) {
+func (s *server) report(r Report) {
 	r.Exiting = s.exiting
-	_ = s.conn.send(r) // listen notices a closed socket
+	_ = s.conn.Send(&r) // listen notices a closed socket
 }
 
 // runChild starts a child, and returns when it and all its descendants are gone.
@@ -115,19 +99,19 @@ func (s *server) runChild(j job) {
 	if err != nil {
 		errno := syscall.EINVAL
 		errors.As(err, &errno)
-		s.report(report{Errno: errno})
+		s.report(Report{Errno: errno})
 		return
 	}
-	s.report(report{Pid: c.pid})
+	s.report(Report{Pid: c.pid})
 	s.waitChild(c, j.Grace)
 	if j.KeepOrphans && !c.exit.Stopped && !s.exiting && len(c.descendants.scan(c)) > 0 {
-		s.report(report{Exit: c.exit, OrphansKept: true})
+		s.report(Report{Exit: c.exit, OrphansKept: true})
 		s.keepOrphans(c)
 	}
 	if !s.killDescendants(c, min(j.Grace, orphanTermGrace)) {
 		s.exiting = true // or the survivors would count as the next child's
 	}
-	s.report(report{Exit: c.exit})
+	s.report(Report{Exit: c.exit})
 }
 
 // waitChild returns when the child has ended, or has been sent SIGKILL.

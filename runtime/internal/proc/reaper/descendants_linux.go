@@ -1,10 +1,10 @@
-package proc
+package reaper
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -32,7 +32,7 @@ func (*descendants) scan(c *child) []int {
 		if err != nil {
 			continue
 		}
-		if p, err := infoOf(pid); err == nil && p.parent == self {
+		if p, err := InfoOf(pid); err == nil && p.Parent == self {
 			pids = append(pids, pid)
 		}
 	}
@@ -63,13 +63,13 @@ func (w *exitWatcher) next() <-chan struct{} {
 	return w.seen
 }
 
-// ownExecutable works even after the file has been replaced by an upgrade.
-func ownExecutable() (string, error) { return "/proc/self/exe", nil }
+// OwnExecutable returns the path with which to start a reaper. It works even after the file has been replaced by an upgrade.
+func OwnExecutable() (string, error) { return "/proc/self/exe", nil }
 
 func becomeReaper() {
 	const setChildSubreaper = 36
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0)
-	_ = os.WriteFile("/proc/self/comm", []byte(reaperName), 0) // for ps, which would say "exe"
+	_ = os.WriteFile("/proc/self/comm", []byte(Name), 0) // for ps, which would say "exe"
 }
 
 // The reaper's session has no terminal, so a group is all that a child needs;
@@ -79,14 +79,16 @@ func childAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
-func infoOf(pid int) (processInfo, error) {
+// InfoOf describes a running process.
+func InfoOf(pid int) (ProcessInfo, error) {
 	// "pid (name) state parent ...", where the name may hold anything.
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	name := stat[:bytes.LastIndexByte(stat, ')')+1]
-	fields := bytes.Fields(stat[len(name):])
+	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	stat := string(data)
+	name := stat[:strings.LastIndexByte(stat, ')')+1]
+	fields := strings.Fields(stat[len(name):])
 	if len(fields) < 2 {
-		return processInfo{}, cmp.Or(err, os.ErrNotExist)
+		return ProcessInfo{}, cmp.Or(err, os.ErrNotExist)
 	}
-	parent, err := strconv.Atoi(string(fields[1]))
-	return processInfo{parent: parent, isReaper: bytes.HasSuffix(name, []byte("("+reaperName+")"))}, err
+	parent, err := strconv.Atoi(fields[1])
+	return ProcessInfo{Parent: parent, IsReaper: strings.HasSuffix(name, "("+Name+")")}, err
 }

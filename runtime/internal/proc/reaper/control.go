@@ -1,0 +1,134 @@
+//go:build linux || darwin
+
+package reaper
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strconv"
+	"sync"
+	"syscall"
+)
+
+// headerSize is that of a message's length, in hexadecimal.
+const headerSize = 8
+
+// A Conn is one end of the socket between a process and its reaper. It carries messages and open files.
+type Conn struct {
+	Socket *os.File
+
+	raw     syscall.RawConn
+	files   []int // received and not yet taken
+	sending sync.Mutex
+}
+
+// NewConn takes over a descriptor from [SocketPair].
+func NewConn(fd int) *Conn {
+	_ = syscall.SetNonblock(fd, true) // cannot fail on an open socket
+	c := &Conn{Socket: os.NewFile(uintptr(fd), "reaper")}
+	c.raw, _ = c.Socket.SyscallConn() // fails only for a nil file
+	return c
+}
+
+// SocketPair returns two connected sockets that no child inherits.
+func SocketPair() ([2]int, error) {
+	syscall.ForkLock.RLock() // macOS cannot make them close-on-exec in one step
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	return fds, os.NewSyscallError("socketpair", err)
+}
+
+// Send is safe for concurrent use.
+func (c *Conn) Send(m Message, files ...*os.File) error {
+	body := encode(m)
+	length := "0000000" + strconv.FormatInt(int64(len(body)), 16)
+	data := append([]byte(length[len(length)-headerSize:]), body...)
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	if len(files) > 0 {
+		sent, err := c.sendFiles(data, files)
+		if err != nil || sent == len(data) {
+			return err
+		}
+		data = data[sent:]
+	}
+	_, err := c.Socket.Write(data)
+	return err
+}
+
+// Receive reads the next message into m, which must be empty.
+func (c *Conn) Receive(m Message) error {
+	header := make([]byte, headerSize)
+	if _, err := io.ReadFull(c, header); err != nil {
+		return err
+	}
+	length, err := strconv.ParseUint(string(header), 16, 31)
+	if err != nil {
+		return errMalformed
+	}
+	body, err := io.ReadAll(io.LimitReader(c, int64(length)))
+	if err != nil {
+		return err
+	}
+	return decode(body, m)
+}
+
+// TakeFiles returns the descriptors that have arrived since it was last called.
+func (c *Conn) TakeFiles() []int {
+	files := c.files
+	c.files = nil
+	return files
+}
+
+// IsClosed reports whether the other end is closed. Call it only when no message is due.
+func (c *Conn) IsClosed() bool {
+	closed := true
+	_ = c.raw.Control(func(fd uintptr) {
+		n, _ := syscall.Read(int(fd), make([]byte, 1))
+		closed = n >= 0
+	})
+	return closed
+}
+
+// sendFiles sends the files along with the start of data, and returns how many bytes that was.
+func (c *Conn) sendFiles(data []byte, files []*os.File) (int, error) {
+	var fds []int
+	for _, f := range files {
+		fds = append(fds, int(f.Fd())) // Fd also makes the file blocking, as children expect
+	}
+	var n int
+	var err error
+	first := data[:min(len(data), 4096)] // macOS refuses more than its buffer holds
+	waitErr := c.raw.Write(func(fd uintptr) bool {
+		n, err = syscall.SendmsgN(int(fd), first, syscall.UnixRights(fds...), nil, 0)
+		return !errors.Is(err, syscall.EAGAIN)
+	})
+	return n, errors.Join(waitErr, err)
+}
+
+// Read reads bytes, and sets aside the files that arrive on the way.
+func (c *Conn) Read(p []byte) (n int, err error) {
+	var control [64]byte
+	var controlLen int
+	waitErr := c.raw.Read(func(fd uintptr) bool {
+		n, controlLen, _, _, err = syscall.Recvmsg(int(fd), p, control[:], 0)
+		return !errors.Is(err, syscall.EAGAIN)
+	})
+	if err := errors.Join(waitErr, err); err != nil {
+		return 0, err
+	}
+	if n == 0 {
+		return 0, io.EOF
+	}
+	messages, err := syscall.ParseSocketControlMessage(control[:controlLen])
+	for _, m := range messages {
+		fds, _ := syscall.ParseUnixRights(&m) // nothing else is ever sent
+		c.files = append(c.files, fds...)
+	}
+	return n, err
+}
