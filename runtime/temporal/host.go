@@ -102,7 +102,7 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 
 // pushStart pushes a new run's plan and the project's files, and returns its first state.
 func (h *Host) pushStart(ctx context.Context, id string, req run.Start) (flow.State, error) {
-	pin, err := h.pin(ctx, req.Program, req.Origin, req.Mock)
+	pin, err := h.pin(ctx, req.Program, req.Origin, req.Mock, req.Settings.Sandbox)
 	if err != nil {
 		return flow.State{}, err
 	}
@@ -152,7 +152,7 @@ func (h *Host) statuses(ctx context.Context, p *ir.Program, script *mock.Script)
 
 // pin stores a run's plan and scripted replies locally, ready to be pushed. Of each
 // backend it keeps only the settings that the engine needs.
-func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script *run.Script) (flow.Pin, error) {
+func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script *run.Script, confined bool) (flow.Pin, error) {
 	portable := *p
 	portable.Backends = nil
 	for _, b := range p.Backends {
@@ -162,7 +162,7 @@ func (h *Host) pin(ctx context.Context, p *ir.Program, origin run.Origin, script
 		})
 	}
 	portable.Digest = portable.Sum()
-	encoded, err := json.Marshal(&portable)
+	encoded, err := flow.EncodeProgram(&portable, confined)
 	if err != nil {
 		return flow.Pin{}, err
 	}

@@ -83,7 +83,7 @@ func (r *runCopy) repin(ctx context.Context, req run.Resume) (*flow.Pin, map[str
 	if err != nil {
 		return nil, nil, err
 	}
-	pin, err := r.pin(ctx, r.program, cmp.Or(req.Origin, r.state.Pin.Origin), req.Mock)
+	pin, err := r.pin(ctx, r.program, cmp.Or(req.Origin, r.state.Pin.Origin), req.Mock, r.history.Settings.Sandbox)
 	if err == nil {
 		err = refs.Push(ctx, "", gitremote.ObjectSet{Files: []string{pin.Files.Program, pin.Files.Mock}})
 	}

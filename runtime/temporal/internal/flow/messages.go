@@ -98,7 +98,7 @@ type State struct {
 
 // A Pin is the plan that a run uses.
 type Pin struct {
-	Program json.RawMessage `json:"program"` // without the backend settings that workers supply
+	Program json.RawMessage `json:"program"` // by EncodeProgram, without the backend settings that workers supply
 	Digest  string          `json:"digest"`  // of the complete program
 	Origin  run.Origin      `json:"origin,omitzero"`
 	Files   RunFiles        `json:"kit"`
@@ -108,16 +108,6 @@ type Pin struct {
 type RunFiles struct {
 	Program string `json:"program"`
 	Mock    string `json:"mock,omitempty"`
-}
-
-// Decode returns the pinned program, with the digest that it was compiled with.
-func (p Pin) Decode() (*ir.Program, error) {
-	program, err := ir.Decode(p.Program)
-	if err != nil {
-		return nil, err
-	}
-	program.Digest = p.Digest
-	return program, nil
 }
 
 // Load returns the program and the history of a run.
@@ -132,8 +122,14 @@ func (s *State) Load() (*ir.Program, *history.History, error) {
 			return nil, nil, err
 		}
 	}
-	program, err := s.Pin.Decode()
-	return program, h, err
+	program, confined, err := DecodeProgram(s.Pin.Program)
+	if err != nil {
+		return nil, nil, err
+	}
+	program.Digest = s.Pin.Digest
+	// An older worker that held the run while it was paused has dropped the setting from the records.
+	h.Settings.Sandbox = h.Settings.Sandbox || confined
+	return program, h, nil
 }
 
 // A Workspace is the workflow's record of one. No worker keeps it between jobs.

@@ -219,7 +219,7 @@ func (s *slot) readPlan(ctx context.Context, files flow.RunFiles) (*ir.Program, 
 	if err := s.refs.Read(ctx, &source, files.Program); err != nil {
 		return nil, nil, err
 	}
-	program, err := ir.Decode(source.Bytes())
+	program, _, err := flow.DecodeProgram(source.Bytes())
 	if err != nil || files.Mock == "" {
 		return program, nil, err
 	}

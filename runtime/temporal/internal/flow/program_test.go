@@ -1,0 +1,31 @@
+package flow_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"dzplan/compiler/ir"
+	"dzplan/runtime/temporal/internal/flow"
+)
+
+// The first release reads a run's program with ir.Decode, in the workflow and before each job.
+func TestAnOlderWorkerRefusesAConfinedRun(t *testing.T) {
+	state, program := newState(t, `plan "p" {}`)
+	plain, err := flow.EncodeProgram(program, false)
+	require.NoError(t, err)
+	_, err = ir.Decode(plain)
+	require.NoError(t, err)
+
+	state.Pin.Program, err = flow.EncodeProgram(program, true)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"schema": "dzplan-confined/1", "program": `+string(plain)+`}`, string(state.Pin.Program))
+	_, err = ir.Decode(state.Pin.Program)
+	require.ErrorContains(t, err, `has the format "dzplan-confined/1"`)
+
+	loaded, history, err := state.Load()
+	require.NoError(t, err)
+	assert.Equal(t, program.Digest, loaded.Digest)
+	assert.True(t, history.Settings.Sandbox, "although no record says so")
+}
