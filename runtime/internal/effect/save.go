@@ -4,6 +4,8 @@ package effect
 type Save struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
+
+	TrustedPath bool `json:"trusted_path,omitempty"` // no model had a part in Path
 }
 
 // SaveResult is the result of a Save.

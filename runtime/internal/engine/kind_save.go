@@ -31,7 +31,8 @@ func runSave(t *task, args saveArgs) {
 	admitEffect(t, func() *wait {
 		t.start()
 		t.recordGiven(t.engine.authorsOf(t.inputSources()))
-		order(t, &effect.Save{Path: name, Text: args.Text}, func(status effect.Status, r effect.SaveResult) {
+		pathAuthors := t.engine.authorsOf(t.frame.sourcesOf(nil, t.stage.Attrs[kind.AttrPath]))
+		order(t, &effect.Save{Path: name, Text: args.Text, TrustedPath: pathAuthors.None()}, func(status effect.Status, r effect.SaveResult) {
 			t.recordChange(r.TreeChange, 0)
 			if status.Interrupted || status.Failure != nil {
 				t.retryOrFail(status)

@@ -26,16 +26,22 @@ func (h *handler) Save(s *effect.Save) (out effect.SaveResult, _ error) {
 	if err != nil {
 		return out, err
 	}
-	// A model may have chosen the path, and a git hook is a program.
-	if snapshot.Reserved(effect.FileName(filepath.ToSlash(inside))) {
-		return out, run.Failf(run.PathEscape, "%q is in .git or .dzplan; save the file elsewhere", s.Path)
+	// Git runs its hooks and obeys its settings, and an agent can make a link.
+	inside = filepath.ToSlash(inside)
+	if snapshot.Reserved(effect.FileName(inside)) && (!s.TrustedPath || inside != s.Path) {
+		return out, run.Failf(run.PathEscape,
+			"%q is in .git or .dzplan, by a model's choice or through a symbolic link; save the file elsewhere", s.Path)
 	}
 	out.Before, err = h.trees.Snapshot(h.ctx, h.Workspace)
 	if err != nil {
 		return out, err
 	}
-	if err = writeInPlace(target, h.secrets.reveal(s.Text)); err != nil {
-		err = asFailure(fmt.Errorf("cannot write %q: %w", s.Path, err))
+	err = writeInPlace(target, h.secrets.reveal(s.Text))
+	switch {
+	case diskIsFull(err):
+		err = storageFailed(fmt.Errorf("cannot write %q: %w", s.Path, err))
+	case err != nil: // the reason that std/save has always had
+		err = run.Failf(run.CommandFailed, "cannot write %q: %v", s.Path, err)
 	}
 	return out, cmp.Or(err, h.recordChange(&out.TreeChange))
 }
