@@ -101,6 +101,9 @@ func (t *task) beforeAttempt(attempt step) *wait {
 		return w
 	}
 	return t.onFreshTree(func() *wait {
+		if !t.confirmServices() {
+			return nil
+		}
 		if w, ok := t.guard(); !ok {
 			return w
 		}
@@ -133,6 +136,9 @@ func (t *task) onFreshTree(next step) *wait {
 func (t *task) needsSnapshot() bool {
 	traits := t.traits()
 	if traits.CallsModel || len(t.claim.writes) > 0 && !traits.AppliesPatches {
+		return true
+	}
+	if len(t.uses) > 0 && t.givesFreshVerdict() {
 		return true
 	}
 	if t.stage.Attrs[kind.AttrAttest] != nil || slices.ContainsFunc(t.guardedBy(), func(r *rule) bool { return r.Fresh }) {

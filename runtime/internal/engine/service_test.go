@@ -226,3 +226,76 @@ agent "code" {
 	assert.Equal(t, "completed", ending(tr.resume(run.Changes{})))
 	assert.Equal(t, "+web code -web down", timeline())
 }
+
+// A write in the service's script stands for a person's edit while it starts.
+func TestAVerdictNeedsAServiceThatStartedOnItsFiles(t *testing.T) {
+	const plan = webService + `
+invariant "tested" { rule = "every exec after fresh check" }
+check "e2e" {
+  uses    = [service.web]
+  command = ["test"]
+}
+exec "ship" {
+  after   = [check.e2e]
+  command = ["ship"]
+}`
+	tr := try(t, plan, script{"web": {writes("README", "edited\n"), {}}})
+	timeline := tr.timeline()
+	assert.Equal(t, "completed", ending(tr.run()))
+	assert.Regexp(t, `^\+web -web \+web e2e `, timeline())
+
+	tr = try(t, plan, script{"web": {writes("README", "1\n"), writes("README", "2\n"), writes("README", "3\n")}})
+	result := tr.run()
+	assert.Equal(t, "failed service-failed at e2e", ending(result))
+	assert.Contains(t, result.Failure.Detail, "README changed each time that service web started")
+	assert.NotContains(t, tr.ran(), "e2e")
+}
+
+func TestAnEditBesideAServiceMakesVerdictsStale(t *testing.T) {
+	for _, declared := range []string{`[]`, `["README"]`} {
+		tr := try(t, `
+invariant "judged" { rule = "every exec[tag=ship] after fresh review" }
+service "web" {
+  command = ["serve"]
+  writes  = `+declared+`
+}
+exec "first" { command = ["curl", service.web.port] }
+review "qe" { after = [exec.first] }
+exec "last" {
+  after   = [review.qe]
+  command = ["curl", service.web.port]
+}
+exec "ship" {
+  after   = [exec.last]
+  tags    = ["ship"]
+  command = ["ship"]
+}`, script{"first": {writes("a", "1\n")}})
+		tr.BeforeOrder = func(o effect.Order) {
+			if o.Stage == "last" && commandOf(o) != nil {
+				tr.Files("")["README"] = "edited\n"
+			}
+		}
+		assert.Equal(t, "paused stale-evidence at ship", ending(tr.run()), declared)
+	}
+}
+
+func TestAServiceDoesNotHideAPossibleAuthor(t *testing.T) {
+	work := writes("main.go", "new\n")
+	work.Writes["gen/page.html"] = "by the agent\n"
+	tr := try(t, `
+service "web" {
+  command = ["serve"]
+  writes  = ["gen/**"]
+}
+agent "code" {
+  model  = "opus"
+  prompt = "Open ${service.web.port}."
+  writes = ["main.go"]
+}
+review "qe" {
+  after  = [agent.code]
+  covers = ["gen/**"]
+}`, script{"code": {work}})
+	assert.Equal(t, "completed", ending(tr.run()))
+	assert.Contains(t, tr.ran(), "qe codex")
+}

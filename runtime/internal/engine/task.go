@@ -52,6 +52,7 @@ type task struct {
 	service *service   // that it defines, if any
 	uses    []*service // in order of definition
 	joining *service   // the one of those that it last started, or found up to date
+	rejoins int        // how often in a row files changed while those started
 
 	heeded     bool // the plan has acted on its no
 	stoppedRun bool // a gate stopped the run on its no

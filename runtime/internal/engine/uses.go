@@ -5,6 +5,7 @@ package engine
 // each attempt it joins them one by one, and starts any that is not running.
 
 import (
+	"cmp"
 	"slices"
 
 	"dzplan/compiler/ir"
@@ -125,8 +126,7 @@ func (t *task) prepareService(s *service, seen observation) {
 	case t.engine.interrupted:
 	case s.state == serviceRunning:
 		t.joining = s
-		changed, known := t.engine.provenance().Diff(s.tree, seen.tree)
-		if !known || len(glob.Outside(s.task.claim.writes, glob.Within(t.restartPaths(s), changed))) > 0 {
+		if _, outdated := t.changesSinceStart(s, seen.tree); outdated {
 			s.markOutdated()
 		}
 	case s.state == serviceStopped && s.task.frame.workspace.acquire(s.guard):
@@ -166,10 +166,51 @@ func (t *task) cannotUse(s *service) *run.Failure {
 // restartPaths returns the paths that must not have changed since the service started.
 // A server built from older files would otherwise earn a verdict for the new ones.
 func (t *task) restartPaths(s *service) []string {
-	if s.restartOn == nil && t.traits().Judges && t.provesFresh() {
+	if s.restartOn == nil && t.givesFreshVerdict() {
 		return t.claim.reads
 	}
 	return s.restartOn
+}
+
+func (t *task) givesFreshVerdict() bool { return t.traits().Judges && t.provesFresh() }
+
+// changesSinceStart returns the files of a tree for which a service must restart, and whether it must.
+func (t *task) changesSinceStart(s *service, tree effect.Tree) (paths []effect.FileName, outdated bool) {
+	changed, known := t.engine.provenance().Diff(s.tree, tree)
+	paths = glob.Outside(s.task.claim.writes, glob.Within(t.restartPaths(s), changed))
+	return paths, !known || len(paths) > 0
+}
+
+// maxRejoins bounds the restarts of a service that changes a covered file at each start.
+const maxRejoins = 2
+
+// confirmServices reports whether the task's services started on the files that it is about to judge.
+// A start can take minutes, and a person may edit meanwhile. If not, the task has failed or will join them again.
+func (t *task) confirmServices() bool {
+	for _, s := range t.uses {
+		if !t.givesFreshVerdict() || s.task.frame.workspace != t.frame.workspace || len(t.restartPaths(s)) == 0 {
+			continue
+		}
+		paths, outdated := t.changesSinceStart(s, t.before.tree)
+		if !outdated {
+			continue
+		}
+		s.markOutdated()
+		if t.rejoins == maxRejoins {
+			t.fail(run.Failf(run.ServiceFailed, "%s changed each time that service %s started; "+
+				"if the service writes such a file, have git ignore it or list it in the service's `writes`",
+				cmp.Or(shortList(paths), "files"), s.task.addr))
+			return false
+		}
+		t.rejoins++
+		t.joining = nil
+		t.leaveServices()
+		t.unlock() // another user may need the lock before it lets the service stop
+		t.await(t.next)
+		return false
+	}
+	t.rejoins = 0
+	return true
 }
 
 // markServicesOutdated has the task's services start afresh, if one of them may have caused a failure.
@@ -183,7 +224,7 @@ func (t *task) markServicesOutdated(failure *run.Failure) {
 	}
 }
 
-// leaveServices is for a task that has ended or was abandoned.
+// leaveServices is for a task that has ended, was abandoned, or must join them again.
 func (t *task) leaveServices() {
 	if t.ended != nil {
 		t.markServicesOutdated(t.ended.Failure)

@@ -1,6 +1,7 @@
 package provenance
 
 import (
+	"cmp"
 	"slices"
 
 	"dzplan/compiler/ir"
@@ -112,6 +113,9 @@ func (a *attributor) writeOf(sp *span, path effect.FileName, inTree policy.Autho
 		for _, p := range sp.patches {
 			w.authors = w.authors.With(a.authorsInPatch(p, path))
 		}
+	case sp.traits.Background: // it may run what was written after it started
+		w.authors = sp.authors.With(a.authorsOfTree(sp.workspace, cmp.Or(sp.ended, now)))
+		w.rewrite = true
 	case sp.traits.CarriesAuthors():
 		w.authors = sp.authors.With(inTree.Indirect())
 		w.rewrite = true
