@@ -114,13 +114,13 @@ func (t *task) mayAllowSameFamily() bool {
 
 // works reports whether nothing is known to be wrong with one of the stage's routes.
 func (s modelStage) works(route ir.Route) bool {
-	return s.engine.backends[route.Backend].Installed && s.engine.preflight.fault(route, s.access) == nil
+	return s.engine.backends[route.Backend].Installed && s.routeFault(route, s.access) == nil
 }
 
 // failedRoutes returns the routes that failed the check, if they leave the stage with none.
 func (f *forecast) failedRoutes(s modelStage) []ir.Route {
 	failed := slices.DeleteFunc(slices.Clone(s.routes), func(route ir.Route) bool {
-		return s.engine.preflight.fault(route, s.access) == nil
+		return s.routeFault(route, s.access) == nil
 	})
 	if len(failed) == 0 || !slices.ContainsFunc(s.routes, s.works) {
 		return failed

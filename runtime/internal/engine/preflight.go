@@ -70,7 +70,7 @@ func (t *task) awaitPreflight() *wait {
 
 // mayHaveFault reports whether the stage's routes are not known yet, or one has a fault.
 func (s modelStage) mayHaveFault() bool {
-	hasFault := func(route ir.Route) bool { return s.engine.preflight.fault(route, s.access) != nil }
+	hasFault := func(route ir.Route) bool { return s.routeFault(route, s.access) != nil }
 	return len(s.routes) == 0 || slices.ContainsFunc(s.routes, hasFault)
 }
 
@@ -111,8 +111,17 @@ func (e *Engine) orderPreflight(uses []effect.Use) {
 	})
 }
 
-// fault returns what the check found wrong with a route, or nil.
-func (p *preflight) fault(route ir.Route, access backend.Access) *backend.Fault {
+// customDriverFault needs no check, and no earlier stage can fix it.
+var customDriverFault = &backend.Fault{
+	Class: backend.Rejected, Detail: "the sandbox cannot confine a custom driver; give the stage another backend",
+}
+
+// routeFault returns what is known to be wrong with one of the task's routes, or nil.
+func (t *task) routeFault(route ir.Route, access backend.Access) *backend.Fault {
+	p := &t.engine.preflight
+	if b := t.engine.program.Backend(route.Backend); p.enabled && b != nil && b.Protocol == vendors.CustomProtocol && t.sandbox() != nil {
+		return customDriverFault
+	}
 	return p.results[p.useOf(route, access)].fault
 }
 
@@ -155,7 +164,7 @@ func (e *Engine) holdBlockedStages(f *forecast) {
 		var reasons []string
 		chance := noFix
 		for _, route := range failed {
-			fault := p.fault(route, s.access)
+			fault := s.routeFault(route, s.access)
 			reason := fmt.Sprintf("%s: %s: %s", route.Backend, fault.Class, fault.Detail)
 			if !slices.Contains(reasons, reason) {
 				reasons = append(reasons, reason)
@@ -194,7 +203,7 @@ func (c *caller) demoteRoutes() {
 	for _, candidate := range c.policy.Candidates {
 		candidate.Demotion = e.limits[candidate.Backend].Demotion(candidate.Model, e.now)
 		// A server that was down may be up by now, and it costs nothing to find out.
-		if fault := e.preflight.fault(candidate.Route, access); fault != nil && fault.Class != backend.NotInstalled {
+		if fault := c.task.routeFault(candidate.Route, access); fault != nil && fault.Class != backend.NotInstalled {
 			candidate.Demotion = retry.Demotion{Level: retry.FailedCheck, Why: "failed its check: " + fault.Detail}
 		}
 	}

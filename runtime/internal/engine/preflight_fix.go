@@ -28,6 +28,8 @@ const (
 func (f *forecast) chanceOfFix(s modelStage, route ir.Route, fault *backend.Fault) fixChance {
 	isLogin := fault.Class == backend.Login
 	switch {
+	case fault == customDriverFault:
+		return noFix
 	case isLogin && s.engine.program.Backend(route.Backend).KeyEnv != "": // no stage can set a variable of dzplan's own
 		return noFix
 	case isLogin && s.mayBringCredential():

@@ -209,3 +209,20 @@ func TestAQuotaChangesTheOrderWithinARun(t *testing.T) {
 	require.Len(t, result.Warnings, 1)
 	assert.Contains(t, result.Warnings[0].Detail, "claude:opus has used 93% of its five_hour quota")
 }
+
+func TestAConfinedCustomDriverIsFoundBeforeAnyCall(t *testing.T) {
+	const own = "backend \"own\" {\nprotocol = \"custom\"\nfamily = \"own\"\n}\n"
+	for attrs, ran := range map[string][]string{
+		`model = "own"`:                             {"code claude:opus", "format", "qe own"},
+		`model = "own"` + "\nsandbox {}":            {},
+		`model = ["own", "codex"]` + "\nsandbox {}": {"code claude:opus", "format", "qe codex"},
+	} {
+		tr := tryLoggedOut(t, own+opusWrites+formats+reviewWith("after = [exec.format]\n"+attrs))
+		result := tr.runWith(engine.Begin{Preflight: true})
+		assert.Equal(t, ran, tr.ran(), attrs)
+		if len(ran) == 0 {
+			require.Equal(t, "paused route-unavailable at qe", ending(result))
+			assert.Contains(t, result.Holds[0].Detail, "the sandbox cannot confine a custom driver")
+		}
+	}
+}

@@ -56,7 +56,7 @@ func (t *task) reserveRoutes(own []ir.Route) []ir.Route {
 	// A script counts every backend as installed, so there only a test's list of them leads here.
 	mocked := e.history.Settings.Mocked
 	isMissing := func(route ir.Route) bool {
-		if e.preflight.fault(route, t.expectedAccess()) != nil {
+		if t.routeFault(route, t.expectedAccess()) != nil {
 			return true
 		}
 		fault := e.availability().Refusal(route)
