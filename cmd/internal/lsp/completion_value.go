@@ -158,7 +158,11 @@ func (c *cursor) nameCandidates(e *expression, prefix string) []candidate {
 				label: rest, kind: protocol.CompletionItemKindVariable, detail: names[name].String(),
 				doc: descriptions[e.symbols[name].Definition],
 			}
-			if def := stageKind(name); def != nil {
+			def := stageKind(name)
+			if c.inStageAttr(kind.AttrUses) && (def == nil || !kind.Of(def.Kind).Background) {
+				continue
+			}
+			if def != nil {
 				o.kind = protocol.CompletionItemKindClass
 				o.detail = string(def.Kind)
 			}

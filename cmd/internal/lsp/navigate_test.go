@@ -37,6 +37,9 @@ func TestHover(t *testing.T) {
 		},
 		{`call "c" { source = "sub.‸plan.hcl" }`, `"sub.plan.hcl"`, "Required. How fast."},
 		{"call \"c\" {\n  source = \"sub.plan.hcl\"\n  inputs = { mo‸de = 1 }\n}", "mode", "How fast."},
+		{`service "s" { rea‸dy = ["true"] }`, "ready", "ready"},
+		{`service "s" { command = ["x"] }` + "\n" + `exec "e" { command = [service.s.po‸rt] }`, "service.s.port", "port: number"},
+		{`sa‸ve "s" {}`, `save "s" `, "Writes a text to a file"},
 		{`output "o" { value = "up‸per(" }`, "", ""},
 	} {
 		for _, fault := range faults {
@@ -62,6 +65,8 @@ func TestDefinition(t *testing.T) {
 		{`output "o" { value = "😀${input.‸task}" }`, "p.plan.hcl", `input "task"`},
 		{`output "o" { value = local.‸top.a }`, "p.plan.hcl", "top"},
 		{`gate "g" { after = [‸agent.code] }`, "p.plan.hcl", `agent "code"`},
+		{`service "s" {}` + "\n" + `check "c" { uses = [service.‸s] }`, "p.plan.hcl", `service "s"`},
+		{`finally "f" { undoes = [agent.‸code] }`, "p.plan.hcl", `agent "code"`},
 		{`agent "a" { model = "lo‸cal" }`, "p.plan.hcl", `backend "local"`},
 		{`call "c" { source = "s‸ub.plan.hcl" }`, "sub.plan.hcl", `plan "p"`},
 		{`call "c" { source = "./b‸roken.plan.hcl" }`, "broken.plan.hcl", ""},
