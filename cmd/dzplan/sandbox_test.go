@@ -28,20 +28,22 @@ func TestSandboxScripts(t *testing.T) {
 	runScripts(t, "testdata/sandbox", "bwrap", "curl")
 }
 
-// website serves a page on another loopback address than the sandbox's own, and puts its host in a variable:
+// website serves a page on a loopback address, and puts its host in a variable and its port in another, SITE_PORT:
 //
-//	website SITE
+//	website SITE 127.0.0.2
 func website(ts *testscript.TestScript, neg bool, args []string) {
-	if neg || len(args) != 1 {
-		ts.Fatalf("usage: website VARIABLE")
+	if neg || len(args) != 2 {
+		ts.Fatalf("usage: website VARIABLE ADDRESS")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.2:0")
+	listener, err := net.Listen("tcp", args[1]+":0")
 	ts.Check(err)
 	page := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "the page") })
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: page}}
 	server.Start()
 	ts.Defer(server.Close)
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	ts.Setenv(args[0], listener.Addr().String())
+	ts.Setenv(args[0]+"_PORT", port)
 }
 
 func checkPlan(command string) string {

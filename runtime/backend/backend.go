@@ -75,6 +75,8 @@ type Request struct {
 	MaxTurns   int         // the call ends as TurnLimit after so many requests; 0 is no limit
 	Session    Session
 
+	Ports []int // of the stage's services, on localhost; a writer's commands must be able to reach them
+
 	MaxUSD  float64       // for a CLI that has a cap of its own; 0 is none
 	Idle    time.Duration // the call ends as Timeout after this long without progress
 	Scratch string        // an empty private directory that outlives the call

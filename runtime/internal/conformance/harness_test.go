@@ -58,6 +58,14 @@ func newMachine(t *testing.T) *machine {
 	return m
 }
 
+// addTool puts a program on the machine's PATH.
+func (m *machine) addTool(path string) {
+	dir := m.t.TempDir()
+	require.NoError(m.t, os.Symlink(path, filepath.Join(dir, filepath.Base(path))))
+	m.searchPath += ":" + dir
+	m.environ = append(m.environ, "PATH="+m.searchPath)
+}
+
 // connect starts a fake API that follows the script, and points the CLI at it.
 func (m *machine) connect(cli string, script ...step) *fakeapi.Server {
 	require.Contains(m.t, setups, cli)

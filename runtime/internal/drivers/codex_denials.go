@@ -54,7 +54,7 @@ func codexSandboxNotice(item codexItem) string {
 			"the workspace except .git, and the sandbox_workspace_write.writable_roots of Codex's config.toml"
 	case failed && codexSocketRefused().MatchString(item.Output):
 		return "Codex's sandbox refused a socket, as it does even on loopback; " +
-			`extra_tools = ["network"] gives the network to a stage with writes`
+			`extra_tools = ["network"] gives the network to a stage with writes, and so does using a service`
 	}
 	return ""
 }

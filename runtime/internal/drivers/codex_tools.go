@@ -46,7 +46,7 @@ func codexAccess(req backend.Request) []string {
 	if !codexOffers(req, "web_search") || isReview(req) && !codexNames(req, "web_search") {
 		settings = append(settings, "web_search=disabled")
 	}
-	if req.Access == backend.Write && codexNames(req, "network") {
+	if req.Access == backend.Write && (codexNames(req, "network") || len(req.Ports) > 0) {
 		settings = append(settings, "sandbox_workspace_write.network_access=true")
 	}
 	if !codexHasAllTools(req) {

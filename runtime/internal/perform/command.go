@@ -89,7 +89,7 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	}
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
-	confined, release, err := h.confineCommand(ctx, cmd, c.Stdin)
+	confined, release, err := h.confineCommand(ctx, &cmd, c.Stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ func (h *handler) addFeatures(c *effect.Call, req *backend.Request) error {
 	req.System = c.System
 	req.ExtraTools = c.ExtraTools
 	req.MaxTurns = c.MaxTurns
+	req.Ports = h.servicePorts
 	req.Env = append(h.portVariable(), assignments(c.Env)...)
 	for i, name := range c.MCP {
 		if slices.Contains(c.MCP[:i], name) { // as after concat; a CLI would refuse the second

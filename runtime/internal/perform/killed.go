@@ -31,7 +31,7 @@ const (
 	secretsDigestFile = "secrets.sha256"
 )
 
-// A callRecord describes a call in progress. Its JSON is a stored format.
+// A callRecord describes a call in progress, or the sandbox of a command. Its JSON is a stored format.
 type callRecord struct {
 	Schema  string            `json:"schema"`
 	RunDir  string            `json:"run_dir"`
@@ -50,6 +50,14 @@ func (h *handler) newCallRecord(backend string) callRecord {
 		Schema: callRecordSchema, RunDir: h.cfg.RunDir, Stage: h.Stage, Try: h.Try, Backend: backend,
 		path: filepath.Join(h.cfg.RunDir, callsDirectory, rand.Text()+".json"),
 	}
+}
+
+// recordSandbox has the files of a sandbox that belongs to no call removed after a kill.
+func (h *handler) recordSandbox(box *sandbox.Sandbox) (forget func()) {
+	r := h.newCallRecord("")
+	r.Sandbox = box.Dir()
+	r.save()
+	return func() { _ = os.Remove(r.path) }
 }
 
 // save does not sync, since temporary files need not outlive the machine either.

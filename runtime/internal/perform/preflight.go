@@ -11,6 +11,7 @@ import (
 	"dzplan/runtime/internal/drivers"
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/retry"
+	"dzplan/runtime/internal/sandbox"
 )
 
 const checkTimeout = 30 * time.Second
@@ -44,6 +45,9 @@ func (h *handler) checkUse(use effect.Use) *backend.Fault {
 	ctx, release, err := h.confineBackend(h.ctx, h.cfg.driver(&b), &req)
 	if err != nil {
 		return nil // a call reports it
+	}
+	if box := sandbox.From(ctx); box != nil { // it has a copy of the login
+		defer h.recordSandbox(box)()
 	}
 	fault := h.check(ctx, checker, req.Setup, use.Access)
 	_ = release() // a call reports a login that cannot be saved

@@ -35,7 +35,7 @@ type sandboxFacts struct {
 	err      error
 }
 
-func (h *handler) facts() *sandboxFacts {
+func (h *handler) sandboxFacts() *sandboxFacts {
 	f := &h.confinement
 	f.once.Do(func() {
 		for _, b := range h.cfg.Program.AllBackends() {
@@ -77,7 +77,7 @@ func (p *Performer) sandboxPaths(entries []string) (paths []string) {
 
 // sandboxSpec returns what the order's processes may use, if they need nothing of their own.
 func (h *handler) sandboxSpec() (sandbox.Spec, error) {
-	facts := h.facts()
+	facts := h.sandboxFacts()
 	if facts.err != nil {
 		return sandbox.Spec{}, facts.err
 	}
@@ -131,7 +131,12 @@ func (h *handler) confine(ctx context.Context, adjust func(*sandbox.Spec)) (_ co
 	} else if err != nil {
 		return nil, nil, sandboxUnavailable(err)
 	}
+	forget := func() {}
+	if spec.Backend == nil { // a call's own record names its sandbox
+		forget = h.recordSandbox(box)
+	}
 	return box.Context(ctx), func() error {
+		defer forget()
 		h.refused.add(box.Refused())
 		return box.Close()
 	}, nil
@@ -152,16 +157,25 @@ func sandboxFailure(err error) error {
 // CheckSandbox returns a failure that says what to do if no sandbox can start here.
 func CheckSandbox(ctx context.Context, environ []string, root string) error {
 	if err := sandbox.Check(ctx, environ, root); err != nil {
-		return run.Failf(run.SandboxUnavailable, "the sandbox cannot start: %v", err)
+		return sandboxUnavailable(err)
 	}
 	return nil
 }
 
-// confineCommand is confine for a command.
-func (h *handler) confineCommand(ctx context.Context, cmd proc.Cmd, stdin string) (context.Context, func() error, error) {
-	return h.confine(ctx, func(spec *sandbox.Spec) {
+// confineCommand is confine for a command or a service, which is reached on its own ports. It changes the command's outputs.
+func (h *handler) confineCommand(ctx context.Context, cmd *proc.Cmd, stdin string, ownPorts ...int) (context.Context, func() error, error) {
+	ctx, release, err := h.confine(ctx, func(spec *sandbox.Spec) {
+		spec.OwnPorts = ownPorts
 		spec.Inputs = append(spec.Inputs, h.runFilesIn(slices.Concat(cmd.Argv, cmd.Env, []string{stdin}))...)
 	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if box := sandbox.From(ctx); box != nil {
+		cmd.Stdout = box.Watch(cmd.Stdout)
+		cmd.Stderr = box.Watch(cmd.Stderr)
+	}
+	return ctx, release, nil
 }
 
 // runFilesIn returns each `stdout_file` that texts name.
@@ -212,6 +226,8 @@ func (h *handler) confineBackend(ctx context.Context, driver backend.Driver, req
 	if box := sandbox.From(ctx); box != nil {
 		req.Environ = slices.Concat(req.Environ, box.Environ())
 		req.Scratch = box.PrivateDir()
+		req.Log = box.Watch(req.Log)
+		req.ErrLog = box.Watch(req.ErrLog)
 	}
 	return ctx, release, nil
 }

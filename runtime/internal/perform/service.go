@@ -139,10 +139,7 @@ func (h *handler) startService(spec *effect.Service, logPath string) (*service, 
 
 // launch starts the program. In a sandbox, its port is published on the host.
 func (h *handler) launch(s *service, cmd proc.Cmd) error {
-	ctx, release, err := h.confine(context.WithoutCancel(h.ctx), func(spec *sandbox.Spec) {
-		spec.OwnPorts = []int{s.port}
-		spec.Inputs = append(spec.Inputs, h.runFilesIn(slices.Concat(cmd.Argv, cmd.Env))...)
-	})
+	ctx, release, err := h.confineCommand(context.WithoutCancel(h.ctx), &cmd, "", s.port)
 	if err != nil {
 		return err
 	}

@@ -13,14 +13,14 @@ import (
 	"dzplan/runtime/internal/proc"
 )
 
-// Check returns an error that says what to do if no sandbox can start on this machine.
+// Check returns an error, for [Explain], if no sandbox can start on this machine.
 func Check(ctx context.Context, environ []string, project string) error {
 	s, err := Open(Spec{Environ: environ, Project: project, ReadOnly: true})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	return Explain(proc.TryConfiner(ctx, s))
+	return proc.TryConfiner(ctx, s)
 }
 
 // Explain adds a remedy to the error of a sandbox that did not start.
@@ -75,7 +75,7 @@ func findBubblewrap(spec Spec) (string, error) {
 	}
 	for _, dir := range searchPath(spec.Environ) {
 		path, err := proc.LookPath(filepath.Join(dir, "bwrap"), "/", nil)
-		writable := func(top string) bool { return holds(top, dir) }
+		writable := func(top string) bool { return contains(top, dir) }
 		if err == nil && !slices.ContainsFunc(append([]string{spec.Project, spec.Workspace}, spec.Write...), writable) {
 			return path, nil
 		}

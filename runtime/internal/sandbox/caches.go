@@ -53,7 +53,7 @@ func BuildCaches(project, workspace string, environ []string) []string {
 		_, err := proc.LookPath(c.program, home, e)
 		inUse := err == nil || c.manifest != "" && fsutil.Exists(filepath.Join(workspace, c.manifest))
 		dir := cmp.Or(c.configured, c.standard)
-		if inUse && filepath.IsAbs(dir) && !holds(dir, home) && !holds(dir, project) && os.MkdirAll(dir, 0o777) == nil {
+		if inUse && filepath.IsAbs(dir) && !contains(dir, home) && !contains(dir, project) && os.MkdirAll(dir, 0o777) == nil {
 			dirs = append(dirs, dir)
 		}
 	}

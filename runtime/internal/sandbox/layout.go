@@ -72,8 +72,9 @@ func (s *Sandbox) layOut() ([]string, error) {
 	for _, dir := range caches {
 		l.addIfAbsent(dir, writable)
 	}
-	l.add(s.tempDir(), writable)
-	l.add(s.PrivateDir(), writable)
+	for _, dir := range s.writableDirs() {
+		l.add(dir, writable)
+	}
 	for _, dir := range spec.Outputs {
 		l.add(realPath(dir), writable)
 	}
@@ -189,7 +190,7 @@ func (l *layout) addListed(spec Spec) (listed []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		restricted := func(dir string) bool { return holds(dir, resolved) }
+		restricted := func(dir string) bool { return contains(dir, resolved) }
 		if slices.ContainsFunc(spec.Private, restricted) || a == writable && slices.ContainsFunc(spec.Protect, restricted) {
 			return nil, fmt.Errorf("%s belongs to git or to dzplan; remove it from the sandbox block", path)
 		}

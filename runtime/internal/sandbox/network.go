@@ -20,7 +20,7 @@ const (
 	// firstProxyPort is above the ports that Linux hands out by itself.
 	firstProxyPort = 61080
 
-	publishInterval = 20 * time.Millisecond
+	retryInterval = 20 * time.Millisecond
 )
 
 var (
@@ -162,7 +162,7 @@ func publish(ctx context.Context, socket proc.SocketFunc, port uint16) {
 				return
 			}
 		}
-		sleep.For(ctx, publishInterval)
+		sleep.For(ctx, retryInterval)
 	}
 }
 
@@ -172,7 +172,7 @@ func forward(ctx context.Context, listener net.Listener, dial func() (net.Conn, 
 	for ctx.Err() == nil {
 		client, err := listener.Accept()
 		if err != nil { // it is closed, or for now there are too many open files
-			sleep.For(ctx, publishInterval)
+			sleep.For(ctx, retryInterval)
 			continue
 		}
 		go func() {

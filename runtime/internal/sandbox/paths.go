@@ -19,8 +19,8 @@ func within(path, dir string) bool {
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
-// holds is like within, but follows links.
-func holds(dir, path string) bool {
+// contains reports whether a path is dir or inside it, once links are followed.
+func contains(dir, path string) bool {
 	return dir != "" && path != "" && within(realPath(path), realPath(dir))
 }
 

@@ -111,12 +111,22 @@ func (s *Sandbox) makeDirs() error {
 	if within(parent, s.spec.Project) { // so that its files are no change of the project
 		err = os.WriteFile(filepath.Join(s.dir, ".gitignore"), []byte("*\n"), 0o600)
 	}
-	return errors.Join(err, os.Mkdir(s.tempDir(), 0o700), os.Mkdir(s.PrivateDir(), 0o700))
+	for _, dir := range s.writableDirs() {
+		err = errors.Join(err, os.Mkdir(dir, 0o700))
+	}
+	return err
+}
+
+func (s *Sandbox) writableDirs() []string {
+	if s.spec.Backend == nil { // each mount costs time
+		return []string{s.tempDir()}
+	}
+	return []string{s.tempDir(), s.PrivateDir()}
 }
 
 func (s *Sandbox) tempDir() string { return filepath.Join(s.dir, "tmp") }
 
-// PrivateDir returns a writable directory outside TMPDIR, which has the same path inside and outside.
+// PrivateDir returns a directory for a backend, outside TMPDIR, which has the same path inside and outside.
 func (s *Sandbox) PrivateDir() string { return filepath.Join(s.dir, "call") }
 
 // Context returns a context whose child processes are confined.
