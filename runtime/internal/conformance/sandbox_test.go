@@ -101,7 +101,6 @@ backend %q {
     GEMINI_CLI_NO_RELAUNCH = "true"
     QWEN_CODE_NO_RELAUNCH  = "true"
     NODE_OPTIONS           = "--max-semi-space-size=128"
-    BUN_JSC_useDFGJIT      = "0"
   }
 }
 mcp "mine" { command = [%q, "stdio"] }
