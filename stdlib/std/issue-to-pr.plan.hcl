@@ -61,6 +61,11 @@ input "poll" {
   description = "The seconds between two looks at those checks."
 }
 
+input "attest" {
+  default     = false
+  description = "Whether to give each commit a receipt, and push the receipts, for `dzplan verify`."
+}
+
 input "allow_stored_login" {
   default     = false
   description = "Whether to go on although the agents could read a stored login to GitHub."
@@ -86,8 +91,16 @@ locals {
     fi
   EOT
 
-  # On Temporal the branch is already there.
+  # Receipts go first, since the branch starts the checks. On Temporal both are already there.
   push = <<-EOT
+    set -e
+    if [ "$ATTEST" = true ]; then
+      if git ls-remote --exit-code origin refs/notes/dzplan >/dev/null; then
+        git fetch -q origin +refs/notes/dzplan:refs/notes/dzplan-origin
+        git -c user.name=dzplan -c user.email=dzplan@localhost notes --ref dzplan merge -q -s cat_sort_uniq dzplan-origin
+      fi
+      git push -q origin refs/notes/dzplan
+    fi
     git ls-remote origin "refs/heads/$BRANCH" | grep -q "^$COMMIT" || git push -q origin "$COMMIT:refs/heads/$BRANCH"
   EOT
 }
@@ -295,6 +308,7 @@ loop "deliver" {
     when    = local.passed && (pause.approve.ok || state.url != "")
     patch   = workspace.work.patch
     branch  = local.branch
+    attest  = input.attest
     message = "${local.work.title}\n\n${local.work.summary}"
   }
 
@@ -302,7 +316,7 @@ loop "deliver" {
     description = "Pushes the branch, and opens the pull request unless it is open."
     after       = [pause.approve, apply.commit]
     tags        = ["publish"]
-    env         = { BRANCH = local.branch, COMMIT = local.commit, START = "${local.commit}^", BASE = exec.base.stdout }
+    env         = { BRANCH = local.branch, COMMIT = local.commit, START = "${local.commit}^", BASE = exec.base.stdout, ATTEST = input.attest }
     pass_env    = local.credentials
     idempotent  = true
     attempts    = 3
@@ -330,7 +344,7 @@ loop "deliver" {
     when        = state.url != ""
     after       = [apply.commit]
     tags        = ["publish"]
-    env         = { BRANCH = local.branch, COMMIT = local.commit }
+    env         = { BRANCH = local.branch, COMMIT = local.commit, ATTEST = input.attest }
     pass_env    = local.credentials
     idempotent  = true
     attempts    = 3

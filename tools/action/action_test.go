@@ -40,7 +40,7 @@ func TestActionlint(t *testing.T) {
 		return string(out), err
 	}
 	workflows := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, filepath.Join(checkout(t), "docs/ci.md")), -1)
-	require.Len(t, workflows, 3)
+	require.Len(t, workflows, 4)
 	for _, workflow := range workflows {
 		out, err := lint(workflow[1])
 		require.NoError(t, err, out)
