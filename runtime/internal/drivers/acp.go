@@ -71,7 +71,7 @@ func (acpAgent) Call(ctx context.Context, req backend.Request) backend.Reply {
 
 	w := startWatchdog(ctx, req)
 	defer w.stop()
-	var stderr tailWriter
+	var stderr proc.Tail
 	cmd := proc.Cmd{Argv: argv, Dir: client.dir, Env: client.env, Stderr: io.MultiWriter(ignoreErrors(req.ErrLog), &stderr)}
 	child, stdin, stdout, err := proc.StartPipes(w.ctx, cmd)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"dzplan/internal/schema"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/proc"
 )
 
 // chat drives the openai protocol: any server that has OpenAI's Chat
@@ -159,7 +160,7 @@ func chatPost(w *watchdog, req backend.Request, endpoint *url.URL, body chatRequ
 	defer response.Body.Close()
 	content := io.TeeReader(response.Body, ignoreErrors(req.Log))
 	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(content, maxTail)) // the status says enough without it
+		text, _ := io.ReadAll(io.LimitReader(content, proc.MaxTail)) // the status says enough without it
 		return backend.Reply{Fault: httpFault(response, text, time.Now())}
 	}
 

@@ -33,7 +33,7 @@ func codexSandboxFault(ctx context.Context, program []string, e env, dir string)
 func askCodex(ctx context.Context, program []string, e env, dir string, args ...string) (proc.Exit, string) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	var stdout, stderr tailWriter
+	var stdout, stderr proc.Tail
 	cmd := proc.Cmd{Argv: slices.Concat(program, args), Dir: dir, Env: e, Stdout: &stdout, Stderr: &stderr}
 	exit, _ := proc.Run(ctx, cmd) // a program that cannot run prints nothing, and a call reports that
 	return exit, stdout.String() + stderr.String()

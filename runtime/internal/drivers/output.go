@@ -11,7 +11,6 @@ import (
 const (
 	maxLine  = 10<<20 - 1 // of one event; the ACP library takes no more
 	maxReply = 16 << 20   // the largest value that a plan can read
-	maxTail  = 16 << 10   // of stderr, for explaining a failure
 )
 
 // lineWriter is a writer that calls handle with each whole line. One longer than maxLine is
@@ -48,22 +47,11 @@ func (l *lineWriter) flush() {
 	l.skipping = false
 }
 
-// tailWriter is a writer that keeps the end of what it is given.
-type tailWriter struct{ kept []byte }
-
-func (t *tailWriter) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p[max(0, len(p)-maxTail):]...)
-	t.kept = t.kept[max(0, len(t.kept)-maxTail):]
-	return len(p), nil
-}
-
-func (t *tailWriter) String() string { return strings.ToValidUTF8(string(t.kept), "") }
-
 // replyBuilder gathers a reply that arrives in pieces.
 type replyBuilder struct {
 	text     strings.Builder
 	tooLarge bool
-	stale    bool // b tool has been used since the last piece
+	stale    bool // a tool has been used since the last piece
 }
 
 func (b *replyBuilder) add(piece string) {

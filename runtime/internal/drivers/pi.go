@@ -65,7 +65,7 @@ func (d pi) Check(ctx context.Context, s backend.Setup, _ backend.Access) *backe
 	if fault != nil || d.Status(s).Credential != "" || hasCloud {
 		return fault
 	}
-	var stderr tailWriter
+	var stderr proc.Tail
 	_, err := proc.Run(ctx, proc.Cmd{Argv: append(argv, "--list-models"), Dir: s.Root, Env: e, Stderr: &stderr})
 	if err != nil || !strings.Contains(stderr.String(), "No models available") {
 		return nil

@@ -69,7 +69,7 @@ func runCLIWith(ctx context.Context, req backend.Request, cmd proc.Cmd, input st
 // runProgram runs a program in the workspace until it ends or the watchdog stops
 // it, and copies its output to the log.
 func runProgram(w *watchdog, req backend.Request, cmd proc.Cmd) (programEnd, *backend.Fault) {
-	var stderr tailWriter
+	var stderr proc.Tail
 	cmd.Dir = req.Dir
 	cmd.Env = callEnv(req, cmd.Env)
 	cmd.Stdout = io.MultiWriter(ignoreErrors(req.Log), cmd.Stdout)
