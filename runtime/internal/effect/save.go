@@ -6,6 +6,7 @@ type Save struct {
 	Text string `json:"text"`
 
 	TrustedPath bool `json:"trusted_path,omitempty"` // no model had a part in Path
+	NoLinks     bool `json:"no_links,omitempty"`     // fail if a symbolic link is on the path
 }
 
 // SaveResult is the result of a Save.

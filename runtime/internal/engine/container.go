@@ -19,6 +19,7 @@ type container struct {
 	accounts     []*budget.Account // those of its frames
 	halt         *run.Failure      // why nothing more may start in it
 	failedStages []ir.Address
+	violation    *run.Failure // of its body
 
 	// itemsToCome, if set, returns a stand-in for the frame of each item that has yet to begin.
 	itemsToCome func() []*frame
@@ -140,6 +141,7 @@ func (t *task) endIfIncomplete(body frameResult, ended history.Ended) bool {
 // failedBy completes the result of a container whose body failed or was halted.
 func (t *task) failedBy(body frameResult, ended history.Ended) history.Ended {
 	t.container.failedStages = body.failedStages
+	t.container.violation = body.violation
 	ended.State = history.Failed
 	ended.Failure = body.failure
 	if halt := t.container.halt; halt != nil {

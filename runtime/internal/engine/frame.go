@@ -55,6 +55,7 @@ type frame struct {
 type frameResult struct {
 	failure      *run.Failure // the first that the plan does not tolerate
 	failedStages []ir.Address // all such, and the containers that they failed
+	violation    *run.Failure // the first that a generated plan is not allowed to tolerate
 	cutShort     bool         // a stage was abandoned, so the block has no result
 	depSeq       history.Seq  // the latest fact that the frame depends on
 }
@@ -112,8 +113,9 @@ func (f *frame) taskEnded(t *task) {
 	case f.engine.cleanup.unwinding && !f.closing: // the frame stays open for the resume
 	case ended.By != "" && ended.By != t.addr:
 		f.cutShort = true // it is the halted container that fails
-	case ended.State == history.Failed && !t.stage.Flag(kind.AttrAllowFailure):
+	case ended.State == history.Failed && (!t.stage.Flag(kind.AttrAllowFailure) || t.violation() != nil):
 		f.failure = cmp.Or(f.failure, ended.Failure)
+		f.violation = cmp.Or(f.violation, t.violation())
 		f.failedStages = append(f.failedStages, t.addr)
 		if t.container != nil {
 			f.failedStages = append(f.failedStages, t.container.failedStages...)

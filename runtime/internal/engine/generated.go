@@ -220,6 +220,22 @@ func (t *task) wroteOutsideLimits(changed []effect.FileName) *run.Failure {
 	return nil
 }
 
+// violation returns the failure of a generated stage that did what it was not allowed to, or of a
+// container around one. The planner's `allow_failure` and `join` do not apply to it, or
+// they would let the run go on with changes that the limits or the invariants forbid.
+func (t *task) violation() *run.Failure {
+	failure := t.ended.Failure
+	switch {
+	case t.frame.generated == nil || failure == nil:
+		return nil
+	case t.container != nil && t.container.violation != nil:
+		return t.container.violation
+	case slices.Contains([]run.Reason{run.PlanRejected, run.UndeclaredWrite, run.UserWorkLost, run.InvariantBroken}, failure.Reason):
+		return failure
+	}
+	return nil
+}
+
 func outsideLimits(detail string) *run.Failure {
 	return &run.Failure{Reason: run.PlanRejected, Detail: detail}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -215,6 +216,7 @@ func (o *fanout) join() {
 		switch {
 		case it.failure != nil:
 			joined.failedStages = append(joined.failedStages, it.failedStages...)
+			joined.violation = cmp.Or(joined.violation, it.violation)
 			if it.frame == nil {
 				notStarted = append(notStarted, it.label)
 			} else {
@@ -241,6 +243,7 @@ func (o *fanout) join() {
 			joined.failure.Detail += "\nheld back: " + shortList(notStarted)
 		}
 	}
+	joined.failure = cmp.Or(joined.failure, joined.violation)
 	t := o.task
 	t.container.frames = frames // in declared order, as `results` is
 	ended := history.Ended{State: history.OK, Count: len(results), HeldBack: notStarted}

@@ -32,7 +32,9 @@ func runSave(t *task, args saveArgs) {
 		t.start()
 		t.recordGiven(t.engine.authorsOf(t.inputSources()))
 		pathAuthors := t.engine.authorsOf(t.frame.sourcesOf(nil, t.stage.Attrs[kind.AttrPath]))
-		order(t, &effect.Save{Path: name, Text: args.Text, TrustedPath: pathAuthors.None()}, func(status effect.Status, r effect.SaveResult) {
+		isGenerated := t.frame.generated != nil // a link could lead it outside its call's writes
+		save := &effect.Save{Path: name, Text: args.Text, TrustedPath: pathAuthors.None() && !isGenerated, NoLinks: isGenerated}
+		order(t, save, func(status effect.Status, r effect.SaveResult) {
 			t.recordChange(r.TreeChange, 0)
 			if status.Interrupted || status.Failure != nil {
 				t.retryOrFail(status)

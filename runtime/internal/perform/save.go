@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/snapshot"
@@ -31,6 +32,9 @@ func (h *handler) Save(s *effect.Save) (out effect.SaveResult, _ error) {
 	if snapshot.Reserved(effect.FileName(inside)) && (!s.TrustedPath || inside != s.Path) {
 		return out, run.Failf(run.PathEscape,
 			"%q is in .git or .dzplan, by a model's choice or through a symbolic link; save the file elsewhere", s.Path)
+	}
+	if s.NoLinks && !strings.EqualFold(inside, s.Path) { // Windows resolves a name to its case on disk
+		return out, run.Failf(run.PathEscape, "%q leads to %q by a symbolic link, which a generated plan cannot follow", s.Path, inside)
 	}
 	out.Before, err = h.trees.Snapshot(h.ctx, h.Workspace)
 	if err != nil {
