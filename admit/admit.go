@@ -8,12 +8,12 @@
 package admit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -28,28 +28,15 @@ import (
 	"dzplan/runtime/run"
 )
 
-// timeLimit ends the wait for a plan that is slow in a way that the compiler's estimate does not see.
-const timeLimit = 10 * time.Second
-
-// Plan is a [run.Admitter].
-func Plan(ctx context.Context, proposal run.Proposal) run.Admission {
-	ctx, cancel := context.WithTimeout(ctx, timeLimit)
-	defer cancel()
-	answer := make(chan run.Admission, 1)
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil { // untrusted text must not end the run
-				answer <- run.Admission{Problems: fmt.Sprintf("dzplan could not check this plan (%.200v); write a simpler one", cause)}
-			}
-		}()
-		answer <- decide(ctx, proposal)
+// Plan is a [run.Admitter]. Its work is bounded by limits on the plan's size, so the same
+// proposal gets the same answer on any machine.
+func Plan(ctx context.Context, proposal run.Proposal) (admission run.Admission) {
+	defer func() {
+		if cause := recover(); cause != nil { // untrusted text must not end the run
+			admission = run.Admission{Problems: fmt.Sprintf("dzplan could not check this plan (%.200v); write a simpler one", cause)}
+		}
 	}()
-	select {
-	case admission := <-answer:
-		return admission
-	case <-ctx.Done():
-		return run.Admission{Problems: "the plan took too long to check; write a simpler one"}
-	}
+	return decide(ctx, proposal)
 }
 
 func decide(ctx context.Context, proposal run.Proposal) run.Admission {
@@ -58,7 +45,8 @@ func decide(ctx context.Context, proposal run.Proposal) run.Admission {
 	if plan == nil {
 		return refusal(text, diags)
 	}
-	if diags := checkStages(plan, proposal); diags != nil {
+	diags, canLint := checkStages(plan, proposal)
+	if !canLint {
 		return refusal(text, diags)
 	}
 
@@ -67,7 +55,7 @@ func decide(ctx context.Context, proposal run.Proposal) run.Admission {
 	alone.Invariants = nil
 	options := lint.Options{AllowSameFamily: proposal.Settings.AllowSameFamily}
 	report := lint.Check(&alone, options)
-	diags = slices.Concat(report.Diagnostics, checkReport(plan, report, proposal), checkInvariants(plan, proposal))
+	diags = slices.Concat(diags, report.Diagnostics, checkReport(plan, report, proposal), checkInvariants(plan, proposal))
 	if diags.Has(diag.Error) {
 		return refusal(text, diags)
 	}
@@ -80,24 +68,6 @@ func decide(ctx context.Context, proposal run.Proposal) run.Admission {
 		return run.Admission{Problems: "the compiled plan is over the limit of 1 MiB; use fewer expressions"}
 	}
 	return run.Admission{Plan: generated}
-}
-
-// planText returns the plan in a reply, which may have it in a Markdown code block among other words.
-func planText(reply string) string {
-	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(reply, "\ufeff"), "\r\n", "\n"), "\n")
-	isFence := func(line string) bool { return strings.HasPrefix(line, "```") }
-	first := slices.IndexFunc(lines, isFence)
-	opensBlock := func(line string) bool { return strings.HasSuffix(strings.TrimSpace(line), "{") }
-	if first >= 0 && !slices.ContainsFunc(lines[:first], opensBlock) { // otherwise the fence is in a prompt
-		lines = lines[first+1:]
-		for i, line := range slices.Backward(lines) {
-			if isFence(line) {
-				lines = lines[:i]
-				break
-			}
-		}
-	}
-	return strings.TrimSpace(strings.Join(lines, "\n")) + "\n"
 }
 
 // checkInvariants returns the invariants that the program breaks with the plan in place.
@@ -113,14 +83,16 @@ func checkInvariants(plan *ir.Plan, proposal run.Proposal) diag.List {
 		}
 	}
 	report := lint.Check(proposal.Program.WithGenerated(proposal.Call, plan), options)
-	diags := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Rule != invariantRule })
-	for i, d := range diags {
-		diags[i] = d.WithFix("change or remove the stage; no stage of a generated plan counts as what an invariant requires")
-	}
-	return diags
+	return slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Rule != invariantRule })
 }
 
 const invariantRule = "invariant"
+
+// plannerFixes replace the advice of the rules that would suggest what a generated plan cannot do.
+var plannerFixes = map[string]string{
+	invariantRule:    "change or remove the stage; no stage of a generated plan counts as what an invariant requires",
+	"same-family-qe": "give the review an allowed route of a family that wrote none of the work, or remove the review",
+}
 
 func problem(at diag.Range, format string, args ...any) diag.Diagnostic {
 	return diag.Errorf(ruleid.Schema, at, format, args...)
@@ -144,12 +116,15 @@ func refusal(text string, diags diag.List) run.Admission {
 		} else {
 			lines = append(lines, fmt.Sprintf("%.*s", maxLine, d.Message))
 		}
-		if d.Fix != "" {
-			lines = append(lines, fmt.Sprintf("  fix: %.*s", maxLine, d.Fix))
+		if fix := cmp.Or(plannerFixes[d.Rule], d.Fix); fix != "" {
+			lines = append(lines, fmt.Sprintf("  fix: %.*s", maxLine, fix))
 		}
 	}
 	if more := len(errs) - maxProblems; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	if slices.ContainsFunc(errs, func(d diag.Diagnostic) bool { return d.Rule == ruleid.Syntax }) {
+		lines = append(lines, "Reply with the plan alone, or put it in a Markdown code block.")
 	}
 	return run.Admission{Problems: strings.Join(lines, "\n")}
 }

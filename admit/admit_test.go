@@ -95,6 +95,9 @@ var refusals = []struct{ name, plan, want string }{
 	{"another route", `agent "a" {; model = ["opus", "gemini"]; prompt = ""; }`, `"gemini" is not allowed`},
 	{"another effort", `agent "a" {; model = "opus:max"; prompt = ""; }`, `"claude:opus:max" is not allowed`},
 	{"a route in a later round", `loop "l" {; max = 2; agent "a" {; model = round == 1 ? "opus" : "gemini"; prompt = ""; }; }`, "gemini"},
+	{"a review by an author", agent("") + `; review "r" {; of = [agent.a]; model = "opus"; }; gate "g" { require = review.r.ok }`,
+		"an allowed route of a family that wrote none"},
+	{"words before a plan", `That was the header.`, "put it in a Markdown code block"},
 	{"no route", `agent "a" { prompt = "" }`, "has no `model`"},
 	{"a null route", `agent "a" {; model = null; prompt = ""; }`, "names no model"},
 	{"too many calls", `loop "l" {; max = 5; ` + agent("") + `; }`, "the worst case is 15 calls, but the budget is 12"},
@@ -140,7 +143,9 @@ var refusals = []struct{ name, plan, want string }{
 		"could double each round"},
 	{"nested fors", output(`length([for a in range(999) : [for b in range(999) : 1]])`), "inside another"},
 	{"a huge number", output(`1e99999999`), "number"},
-	{"a complex glob", agent(`writes = ["src/` + strings.Repeat("{a,b}", 9) + `"]`), "too complex"},
+	{"a long glob", agent(`writes = ["src/` + strings.Repeat("a", 200) + `"]`), "too complex"},
+	{"globs that are slow to compare", `fanout "f" {; over = range(40); max_items = 40; ` +
+		exec(`writes = [for c in ["a", "b", "c", "d"] : "src/a/**/*${c}?????.${each.value}"]`) + `; }`, "too complex"},
 }
 
 func TestRefusals(t *testing.T) {
@@ -185,6 +190,38 @@ func TestTheGuidesExamplesAreAdmitted(t *testing.T) {
 	}
 }
 
+func TestOneRefusalHasTheProblemsOfEveryLimit(t *testing.T) {
+	p := proposal(t, hcl(`agent "a" {; model = "gemini"; prompt = ""; attempts = 13; writes = ["docs/**"]; }; `+exec("")))
+	p.Limits.Commands = [][]string{{"sh", "-c", "a && echo ${B}"}}
+	problems := admit.Plan(t.Context(), p).Problems
+	for _, want := range []string{`"gemini" is not allowed`, "13 calls", `["docs/**"]`, `exactly: ["sh", "-c", "a && echo $${B}"]`} {
+		assert.Contains(t, problems, want)
+	}
+}
+
+func TestThePlanIsFoundInAReply(t *testing.T) {
+	plan := hcl("agent \"a\" {;model = \"opus\";prompt = <<-EOT;Run:;```sh;make;```;EOT;}")
+	fenced := "```hcl\n" + plan + "```\n"
+	for name, reply := range map[string]string{
+		"alone":             plan,
+		"after other code":  "I read:\n```go\nfunc main() {\n}\n```\nSo:\n" + fenced,
+		"before other code": fenced + "Then:\n```sh\nmake\n```\n",
+		"after a draft":     "```\n" + header + "```\nBetter:\n" + fenced,
+		"in an open block":  "```hcl\n" + plan,
+	} {
+		answer := admit.Plan(t.Context(), proposal(t, reply))
+		require.Empty(t, answer.Problems, name)
+		assert.Equal(t, plan, answer.Plan.Text, name)
+	}
+}
+
+func TestAWidePlanIsAdmitted(t *testing.T) {
+	p := proposal(t, hcl(`fanout "f" {; over = range(50); max_items = 50; `+
+		agent(`attempts = 1; writes = ["src/pkg${each.value}/**/*.go", "src/docs/pkg${each.value}.md"]`)+`; }`))
+	p.Limits.Calls = 50
+	assert.Empty(t, admit.Plan(t.Context(), p).Problems)
+}
+
 func TestAWorkspaceNeedsGit(t *testing.T) {
 	p := proposal(t, hcl(`workspace "w" {; `+agent(`writes = ["src/a"]`)+`; }; apply "land" { patch = workspace.w.patch }`))
 	assert.Empty(t, admit.Plan(t.Context(), p).Problems)
@@ -221,6 +258,5 @@ func FuzzPlan(f *testing.F) {
 		p.Text = text
 		answer := admit.Plan(context.Background(), p)
 		assert.NotContains(t, answer.Problems, "could not check", "it panicked")
-		assert.NotContains(t, answer.Problems, "took too long")
 	})
 }

@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -18,24 +17,23 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Comparing two lists of globs takes time that grows fast with their length and wildcards.
-const (
-	maxGlobs         = 50
-	maxGlobLength    = 200
-	maxGlobWildcards = 8
-)
-
 // A stageChecker checks what each stage writes and runs, in each fanout item that is known.
 type stageChecker struct {
 	limits   run.PlanLimits
 	reserved []string // names
+	compared globCounter
 	diags    diag.List
+	tooLarge bool // to check any further
 }
 
-func checkStages(plan *ir.Plan, proposal run.Proposal) diag.List {
-	c := &stageChecker{limits: proposal.Limits, reserved: reservedNames(proposal.Program)}
+// checkStages also reports whether the plan is small enough to lint.
+func checkStages(plan *ir.Plan, proposal run.Proposal) (diags diag.List, canLint bool) {
+	c := &stageChecker{
+		limits: proposal.Limits, reserved: reservedNames(proposal.Program),
+		compared: globCounter{lists: [][]string{proposal.Limits.Writes}, costs: map[[2]string]int{}},
+	}
 	c.block(&scope{block: plan.Body})
-	return c.diags
+	return c.diags, !c.tooLarge
 }
 
 // reservedNames returns the names by which invariants select. Lint
@@ -66,6 +64,9 @@ func (c *stageChecker) report(d diag.Diagnostic) {
 
 func (c *stageChecker) block(in *scope) {
 	for _, s := range in.block.Stages {
+		if c.tooLarge {
+			return
+		}
 		c.stage(in, s)
 		if s.Body != nil {
 			for _, body := range c.bodies(in, s) {
@@ -83,6 +84,7 @@ func (c *stageChecker) bodies(in *scope, s *ir.Stage) []*scope {
 	}
 	if most := in.value(s.Attrs[kind.AttrMaxItems]); most.IsKnown() && !most.IsNull() && most.LessThan(over.Length()).True() {
 		c.report(problem(s.Range, "%s.%s has more items than its `max_items`", s.Kind, s.Name).WithFix("raise `max_items`"))
+		c.tooLarge = true
 		return nil
 	}
 	var bodies []*scope
@@ -99,14 +101,14 @@ func (c *stageChecker) stage(in *scope, s *ir.Stage) {
 	if e := s.Attrs[kind.AttrCommand]; e != nil {
 		command, known := c.texts(in, e, kind.AttrCommand)
 		if known && !slices.ContainsFunc(c.limits.Commands, func(allowed []string) bool { return slices.Equal(allowed, command) }) {
-			c.report(problem(e.Range, "the command %s is not allowed", list(command)).
-				WithFix("use one of these exactly: %s", list(c.limits.Commands)))
+			c.report(problem(e.Range, "the command %s is not allowed", values.QuoteList(command)).
+				WithFix("%s", choiceFix(c.limits.Commands, values.QuoteList)))
 		}
 	}
 	if e := s.Attrs[kind.AttrPath]; e != nil {
 		name, known := c.texts(in, &ir.Expr{Op: ir.OpTuple, Args: []*ir.Expr{e}, Range: e.Range}, kind.AttrPath)
-		if known && !glob.Match(c.limits.Writes, path.Clean(name[0])) {
-			c.report(problem(e.Range, "the path %q is not allowed", name[0]).WithFix("stay within %s", list(c.limits.Writes)))
+		if known && c.canCompare([]string{glob.Literal(name[0])}) && !glob.Match(c.limits.Writes, path.Clean(name[0])) {
+			c.report(problem(e.Range, "the path %q is not allowed", name[0]).WithFix("%s", writesFix(c.limits)))
 		}
 	}
 	for _, attr := range kind.Lookup(s.Kind).Attrs {
@@ -118,21 +120,22 @@ func (c *stageChecker) stage(in *scope, s *ir.Stage) {
 
 func (c *stageChecker) globs(in *scope, e *ir.Expr, attr string) {
 	patterns, known := c.texts(in, e, attr)
-	isComplex := func(pattern string) bool {
-		wildcards := 0
-		for _, sign := range []string{"*", "?", "[", "{"} {
-			wildcards += strings.Count(pattern, sign)
-		}
-		return len(pattern) > maxGlobLength || wildcards > maxGlobWildcards
-	}
 	switch {
-	case !known:
-	case len(patterns) > maxGlobs || slices.ContainsFunc(patterns, isComplex):
-		c.report(problem(e.Range, "`%s` is too complex", attr).
-			WithFix("use at most %d globs, each of at most %d bytes and %d wildcards", maxGlobs, maxGlobLength, maxGlobWildcards))
+	case !known || !c.canCompare(patterns):
 	case attr == kind.AttrWrites && !glob.Covers(c.limits.Writes, patterns):
-		c.report(problem(e.Range, "the writes %s are not allowed", list(patterns)).WithFix("stay within %s", list(c.limits.Writes)))
+		c.report(problem(e.Range, "the writes %s are not allowed", values.QuoteList(patterns)).WithFix("%s", writesFix(c.limits)))
 	}
+}
+
+// canCompare reports whether lint can afford one more list of globs.
+func (c *stageChecker) canCompare(patterns []string) bool {
+	if !c.tooLarge && !c.compared.add(patterns) {
+		c.tooLarge = true
+		c.report(problem(diag.Range{}, "the plan's paths and globs are too many or too complex to compare").
+			WithFix("use fewer stages and items, and plain globs such as \"DIR/**\"; a list has at most %d, of %d bytes each",
+				maxGlobs, maxGlobLength))
+	}
+	return !c.tooLarge
 }
 
 // texts evaluates a list of strings, and reports one that only the run could tell.
@@ -156,13 +159,14 @@ func (c *stageChecker) texts(in *scope, e *ir.Expr, attr string) (texts []string
 func checkReport(plan *ir.Plan, report *lint.Report, proposal run.Proposal) diag.List {
 	var diags diag.List
 	allowed := proposal.Limits
+	routeFix := choiceFix(allowed.Routes, func(route ir.Route) string { return values.Quote(route.String()) })
 	for _, d := range report.Dispatches {
 		i := slices.IndexFunc(d.Routes, func(route ir.Route) bool { return !slices.Contains(allowed.Routes, route) })
 		switch {
 		case d.Automatic:
-			diags = append(diags, problem(d.Range, "%s.%s names no model", d.Kind, d.Name).WithFix("use one of %s", list(allowed.Routes)))
+			diags = append(diags, problem(d.Range, "%s.%s names no model", d.Kind, d.Name).WithFix("%s", routeFix))
 		case i >= 0:
-			diags = append(diags, problem(d.Range, "the route %q is not allowed", d.Routes[i]).WithFix("use one of %s", list(allowed.Routes)))
+			diags = append(diags, problem(d.Range, "the route %q is not allowed", d.Routes[i]).WithFix("%s", routeFix))
 		}
 	}
 	const fix = "lower an `attempts`, which is 3 unless set, a `max` or a `max_items`, or remove a stage"
@@ -177,7 +181,21 @@ func checkReport(plan *ir.Plan, report *lint.Report, proposal run.Proposal) diag
 	return diags
 }
 
-// list writes strings, or lists of them, as a plan would.
-func list[T any](items []T) string {
-	return strings.NewReplacer(`" "`, `", "`, `"] ["`, `"], ["`).Replace(fmt.Sprintf("%q", any(items)))
+func writesFix(allowed run.PlanLimits) string {
+	if len(allowed.Writes) == 0 {
+		return "this plan may change no file"
+	}
+	return "stay within " + values.QuoteList(allowed.Writes)
+}
+
+// choiceFix offers each of the allowed values, as a plan would write it.
+func choiceFix[T any](allowed []T, quote func(T) string) string {
+	if len(allowed) == 0 {
+		return "none is allowed, so remove the stage"
+	}
+	var quoted []string
+	for _, v := range allowed {
+		quoted = append(quoted, quote(v))
+	}
+	return "use one of these exactly: " + strings.Join(quoted, ", ")
 }

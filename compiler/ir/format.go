@@ -2,7 +2,6 @@ package ir
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -172,7 +171,7 @@ func (p *printer) template(parts []*Expr) {
 	p.text(`"`)
 	for i, part := range parts {
 		if s, ok := part.constantText(); ok {
-			quoted := strings.ReplaceAll(strings.ReplaceAll(strconv.Quote(s), "${", "$${"), "%{", "%%{")
+			quoted := values.Quote(s)
 			p.text(quoted[1 : len(quoted)-1])
 		} else {
 			p.list("${", parts[i:i+1], "}")

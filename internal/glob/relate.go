@@ -32,8 +32,33 @@ func MayOverlap(a, b []string) bool { return !RegionOf(a).Within(b).SurelyEmpty(
 // names read as by Overlap.
 func Covers(outer, inner []string) bool { return RegionOf(inner).Without(outer).Empty() }
 
+// ComparisonCost returns the steps that Overlap, and Covers in both directions, take
+// for two lists. It stops counting soon after limit.
+func ComparisonCost(a, b []string, limit int) int {
+	counter := &stepCounter{limit: limit}
+	for _, r := range []Region{RegionOf(a).Within(b), RegionOf(a).Without(b), RegionOf(b).Without(a)} {
+		r.counter = counter
+		r.Empty()
+	}
+	return counter.steps
+}
+
+type stepCounter struct{ steps, limit int }
+
+// add reports whether the count is still within the limit. A nil counter has none.
+func (c *stepCounter) add(steps int) bool {
+	if c == nil {
+		return true
+	}
+	c.steps += steps
+	return c.steps <= c.limit
+}
+
 // A Region is the paths that some lists all select, and that others do not.
-type Region struct{ in, out [][]string }
+type Region struct {
+	in, out [][]string
+	counter *stepCounter
+}
 
 // RegionOf returns the paths that a list selects.
 func RegionOf(patterns []string) Region { return Region{in: [][]string{patterns}} }
@@ -60,12 +85,19 @@ func (r Region) SurelyEmpty() bool {
 
 func (r Region) empty(directoriesOf func([]rule) func([]string) bool) bool {
 	var lists [][]rule
+	alternatives := 0
 	for _, patterns := range slices.Concat(r.in, r.out) {
 		rules, ok := parseAll(patterns)
 		if !ok {
 			return false
 		}
 		lists = append(lists, rules)
+		for _, rule := range rules {
+			alternatives += len(rule.alternatives)
+		}
+	}
+	if !r.counter.add(alternatives * alternatives) { // the tests below compare each pair
+		return false
 	}
 	for i, patterns := range r.in {
 		excluded := slices.ContainsFunc(r.out, func(other []string) bool { return slices.Equal(patterns, other) })
@@ -77,7 +109,7 @@ func (r Region) empty(directoriesOf func([]rule) func([]string) bool) bool {
 	for i, rules := range lists {
 		lists[i] = withDirectories(rules, isDirectory)
 	}
-	return !mayFind(lists[:len(r.in)], lists[len(r.in):])
+	return !mayFind(lists[:len(r.in)], lists[len(r.in):], r.counter)
 }
 
 // namedDirectories returns a test of whether some rule names a path inside another.
@@ -140,7 +172,7 @@ func diverge(p, q []string) bool {
 }
 
 // mayFind reports whether there may be a path that every list of in selects, and no list of out.
-func mayFind(in, out [][]rule) bool {
+func mayFind(in, out [][]rule, counter *stepCounter) bool {
 	var m machine
 	var start, ends []int
 	for _, rules := range slices.Concat(in, out) {
@@ -165,7 +197,11 @@ func mayFind(in, out [][]rule) bool {
 
 	queue := []position{{states: start}}
 	seen := map[string]bool{}
+	counter.add(len(m))
 	for ; len(queue) > 0; queue = queue[1:] {
+		if !counter.add(len(alphabet) * len(queue[0].states)) {
+			return true
+		}
 		for _, r := range alphabet {
 			if r == '/' && !queue[0].inSegment {
 				continue // no segment is empty

@@ -26,6 +26,14 @@ func Language() string { return writer{}.guide() }
 // Generated returns the guide to the part of the language that a generated plan may use.
 func Generated() string { return writer{generated: true}.guide() }
 
+// forPlanners corrects the sentences of the definitions that are not true of a generated plan.
+var forPlanners = strings.NewReplacer(
+	"Without one, every backend is a route.", "Required.",
+	"Without one, the run picks a family that wrote nothing.", "Required.",
+	" With `plan`, the agent writes a plan for a `call`.", "",
+	"is known before the run, or is a set of enum values", "is a list or map that is written out",
+)
+
 // A writer builds one guide.
 type writer struct {
 	*strings.Builder
@@ -146,7 +154,11 @@ func (w writer) attr(a stdlib.Attr) {
 		text, _ := ctyjson.Marshal(a.Default, a.Default.Type()) // a default is plain data
 		details += ", default " + string(text)
 	}
-	w.printf("- %s (%s): %s\n", attrName(a), details, a.Doc)
+	doc := a.Doc
+	if w.generated {
+		doc = forPlanners.Replace(doc)
+	}
+	w.printf("- %s (%s): %s\n", attrName(a), details, doc)
 }
 
 func attrName(a stdlib.Attr) string {

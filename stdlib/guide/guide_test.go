@@ -47,7 +47,7 @@ func TestTheGuideForPlannersOffersOnlyWhatIsAllowed(t *testing.T) {
 	for _, b := range stdlib.PlanFile().Blocks {
 		assert.Equal(t, subset.HasBlock(b.Type), regexp.MustCompile("### "+b.Type+`\b`).MatchString(text), b.Type)
 	}
-	for _, refused := range []string{"`env`", "`tags`", "`stop`", "templatefile", "std/"} {
+	for _, refused := range []string{"`env`", "`tags`", "`stop`", "templatefile", "std/", "`call`", "Without one", "set of enum"} {
 		assert.NotContains(t, text, refused)
 	}
 	assert.Less(t, len(text), 12<<10, "the guide is part of every planner's prompt")

@@ -1,11 +1,11 @@
 package prompt
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	"dzplan/internal/limits"
+	"dzplan/internal/values"
 	"dzplan/runtime/run"
 	"dzplan/stdlib/guide"
 )
@@ -21,8 +21,7 @@ func (b *builder) planner(allowed run.PlanLimits) {
 		routes = append(routes, fmt.Sprintf("%q (family %s)", route, route.Family))
 	}
 	for _, command := range allowed.Commands {
-		encoded, _ := json.Marshal(command) // strings always encode
-		commands = append(commands, strings.NewReplacer("${", "$${", "%{", "%%{").Replace(string(encoded)))
+		commands = append(commands, values.QuoteList(command))
 	}
 	b.paragraph("## The limits of your plan")
 	b.paragraph("It is checked before any of it runs, and refused if it goes outside these limits.")
