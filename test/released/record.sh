@@ -56,6 +56,13 @@ for name; do
 		pauses $start
 		isolated dzplan debt waive stored style --reason "Read by hand"
 		;;
+	generated)
+		pauses $start
+		isolated dzplan answer stored start=yes
+		pauses dzplan wait stored
+		isolated dzplan steer stored work.code "Be brief."
+		isolated dzplan cancel stored
+		;;
 	loopplan)
 		pauses DZ_WF_RUN_DISPATCH_SCRIPT=replies.json dzplan run main.plan.json --run-id stored
 		;;

@@ -26,6 +26,7 @@ var cases = []struct {
 	calls   int               // of the whole run
 	files   map[string]string // in the project afterwards
 	debts   map[string]string // each stage's state afterwards
+	prompts map[string]string // a part of each stage's prompt
 }{
 	{
 		name:    "kinds",
@@ -62,6 +63,14 @@ var cases = []struct {
 		outputs: `{"passed": true}`,
 		calls:   3,
 		debts:   map[string]string{"qe": "open", "style": "waived"},
+	},
+	{
+		name:    "generated",
+		resume:  "resume stored --arg approve=yes",
+		runs:    []string{"work", "work.code", "work.read"},
+		outputs: `{"seen": "Hello\n"}`,
+		calls:   2,
+		prompts: map[string]string{"work.code": "Be brief."},
 	},
 	{
 		// This translates and compiles the plan again, so the plan's digest must not change either.
@@ -127,6 +136,12 @@ func TestResumeRepeatsNoFinishedStage(t *testing.T) {
 				got, err := os.ReadFile(filepath.Join(root, "project", name))
 				require.NoError(t, err)
 				assert.Equal(t, want, string(got))
+			}
+
+			for stage, want := range c.prompts {
+				var shown json.RawMessage
+				dzplan("show stored "+stage, &shown)
+				assert.Contains(t, string(shown), want)
 			}
 
 			var list struct {
