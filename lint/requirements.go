@@ -61,13 +61,15 @@ func (p *pass) checkOverride(o ir.Override) error {
 	}
 	var names []string
 	for _, d := range p.result.Dispatches {
-		if !kind.Of(d.Kind).CallsModel {
-			continue // the routes of a generated plan are those that its call lists
-		}
-		if o.Stage.Match(d.Address, d.Name) {
+		isGenerated := !kind.Of(d.Kind).CallsModel // a call, whose stages are not known yet
+		switch matches := o.Stage.Match(d.Address, d.Name); {
+		case isGenerated && matches:
+			return &OverrideError{o.Stage, fmt.Errorf("it is a call; name an agent or review of its plan, as in %s.NAME", o.Stage)}
+		case matches, isGenerated && o.Stage.Inside(d.Address, d.Name):
 			return nil
+		case !isGenerated:
+			names = append(names, d.Name)
 		}
-		names = append(names, d.Name)
 	}
 	if slices.Sort(names); len(names) == 0 {
 		return &OverrideError{o.Stage, errors.New("the plan has no agent or review")}

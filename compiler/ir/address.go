@@ -103,6 +103,20 @@ func (p Pattern) Match(addr Address, name string) bool {
 	return err == nil && subsequence(required, pattern) && subsequence(pattern, actual)
 }
 
+// Inside reports whether the pattern names some stage inside the call at addr, whatever
+// stages the call has. Name is as for [Pattern.Match].
+func (p Pattern) Inside(addr Address, name string) bool {
+	if _, err := Address(p).Segments(); err != nil {
+		return false
+	}
+	for i, r := range p {
+		if r == '.' && p[:i].Match(addr, name) {
+			return true
+		}
+	}
+	return false
+}
+
 func subsequence(short, long []Segment) bool {
 	for _, s := range long {
 		if len(short) > 0 && short[0].Name == s.Name && (!short[0].HasKey || !s.HasKey || short[0].Key == s.Key) {

@@ -97,7 +97,7 @@ func (r Request) Narrow(program *ir.Program) Request {
 	})
 	r.Models = slices.DeleteFunc(slices.Clone(r.Models), func(o ir.Override) bool {
 		return !slices.ContainsFunc(report.Dispatches, func(d lint.Dispatch) bool {
-			return o.Stage.Match(d.Address, d.Name)
+			return o.Stage.Match(d.Address, d.Name) || o.Stage.Inside(d.Address, d.Name)
 		})
 	})
 	return r

@@ -280,16 +280,24 @@ func (rn *runner) recheck(v *run.View, program *ir.Program, inputs map[string]ct
 	if err := rn.refuseErrors(diags); err != nil {
 		return err
 	}
+	if err := rn.checkGeneratedRoutes(v, program); err != nil {
+		return err
+	}
 	return rn.plan.RequireInputs()
 }
 
 // applicableOverrides drops the overrides of stages that a changed plan no longer has.
 func applicableOverrides(overrides []ir.Override, program *ir.Program) []ir.Override {
 	names := map[string]bool{}
-	program.Plan.Body.Walk(func(s *ir.Stage) { names[s.Name] = true })
+	runsGenerated := map[string]bool{}
+	program.Plan.Body.Walk(func(s *ir.Stage) {
+		names[s.Name] = true
+		runsGenerated[s.Name] = runsGenerated[s.Name] || s.Planner() != ""
+	})
 	return slices.DeleteFunc(slices.Clone(overrides), func(o ir.Override) bool {
 		segments, err := ir.Address(o.Stage).Segments()
-		return err != nil || !names[segments[len(segments)-1].Name]
+		isGenerated := slices.ContainsFunc(segments, func(s ir.Segment) bool { return runsGenerated[s.Name] })
+		return err != nil || !names[segments[len(segments)-1].Name] && !isGenerated
 	})
 }
 

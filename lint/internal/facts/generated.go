@@ -42,10 +42,16 @@ func (n *Node) ModelAttr() string {
 	return kind.AttrModel
 }
 
+// addRouteLimits adds the call's `models`, and the routes that overrides give to stages inside it.
 func (n *Node) addRouteLimits(r *Routing) {
 	texts, known := Strings(n.Attr(kind.AttrModels))
 	r.Unknown = !known
 	r.Err = r.add(n.Scope.Graph.Program, texts)
+	for _, o := range n.Scope.Graph.binding.Models {
+		if o.Stage.Inside(n.Address(), n.QualifiedName()) {
+			_ = r.add(n.Scope.Graph.Program, o.Routes) // Check reports a bad override separately
+		}
+	}
 	r.All = r.Named
 }
 

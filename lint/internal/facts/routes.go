@@ -41,7 +41,7 @@ func (n *Node) Routing() *Routing {
 	// An override of one round, or of one folded item, leaves the others as they were.
 	replaced := false
 	for _, o := range slices.Backward(g.binding.Models) {
-		if address := n.Address(); !replaced && o.Stage.Match(address, n.QualifiedName()) && !n.IsGenerated() {
+		if address := n.Address(); !replaced && o.Stage.Match(address, n.QualifiedName()) {
 			_ = r.add(g.Program, o.Routes) // Check reports a bad override separately
 			replaced = namesEveryInstance(o.Stage, address)
 		}

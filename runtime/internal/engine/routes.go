@@ -16,7 +16,7 @@ import (
 func (t *task) namedRoutes(inPlan []string) ([]ir.Route, error) {
 	texts := inPlan
 	for _, o := range t.engine.history.Settings.Models {
-		if o.Stage.Match(t.addr, t.name) && t.frame.generated == nil {
+		if o.Stage.Match(t.addr, t.name) {
 			texts = o.Routes
 		}
 	}

@@ -32,16 +32,5 @@ func within(block *ir.Block, addr ir.Address, prefix string) []Site {
 // MayContain reports whether the stage calls a generated plan, and a pattern names
 // something inside it. The names in there are not known before the run.
 func (s Site) MayContain(p ir.Pattern) bool {
-	segments, err := ir.Address(p).Segments()
-	if s.Planner() == "" || err != nil {
-		return false
-	}
-	var prefix ir.Address
-	for _, segment := range segments[:len(segments)-1] {
-		prefix = prefix.Child(segment.Name)
-		if ir.Pattern(prefix).Match(s.Addr, s.Qualified) {
-			return true
-		}
-	}
-	return false
+	return s.Planner() != "" && p.Inside(s.Addr, s.Qualified)
 }
