@@ -39,7 +39,7 @@ type Dispatch struct {
 	Kind      stdlib.Kind
 	Routes    []ir.Route // in order of preference; empty if they are not known yet
 	Automatic bool       // it names no model, so the run chooses among Routes
-	Debt      bool       // a review that may fall back on an author's family
+	Debt      bool       // it is a review, or a generated plan may have one, that may fall back on an author's family
 	Never     bool       // with these inputs it cannot run
 	Optional  bool       // it may be skipped
 	Tolerated bool       // it is in a fanout whose join can be met without it

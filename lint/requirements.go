@@ -36,7 +36,7 @@ func (p *pass) dispatch(n *facts.Node) Dispatch {
 	d := Dispatch{
 		Address: n.Address(), Name: n.QualifiedName(), Kind: n.Kind, Range: n.Range,
 		Routes: n.Routing().All, Automatic: n.Routing().Automatic,
-		Debt: n.Traits.Reviews() && p.reviews.AllowsSameFamily(n), Never: !p.mayRun(n),
+		Debt: (n.Traits.Reviews() || n.AwaitsPlan()) && p.reviews.AllowsSameFamily(n), Never: !p.mayRun(n),
 		Optional: n.AwaitsPlan(),
 	}
 	if n.Traits.Reviews() && !d.Debt {

@@ -225,3 +225,21 @@ func TestMCPOutlastsARunawayPlan(t *testing.T) {
 	c.refuses("lint", object{"path": "runaway.plan.cue"}, "was stopped after 300ms")
 	c.does("guide", nil)
 }
+
+func TestMCPRefusesADebtInAGeneratedPlan(t *testing.T) {
+	c := newMCPClient(t)
+	c.shell(`echo 'same_family = "debt"' >>dzplan.hcl`)
+	testenv.WriteFile(t, filepath.Join(c.root, "planned.plan.hcl"), `plan "planned" {}
+agent "planner" {
+  model  = "opus"
+  prompt = "Plan."
+  output = plan
+}
+call "work" {
+  plan   = agent.planner.output
+  models = ["opus"]
+  budget { calls = 6 }
+}
+`)
+	c.refuses("run", object{"plan": "planned.plan.hcl", "budget": 9}, `call work has same_family = "debt"`)
+}

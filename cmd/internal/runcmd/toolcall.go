@@ -25,8 +25,8 @@ func (rn *runner) checkToolCall(s run.Settings) error {
 	}
 	for _, d := range report.Dispatches {
 		if d.Debt && !d.Never && !call.AllowDebt {
-			return cli.Usagef(`review %s has same_family = "debt", from the plan, an input or dzplan.hcl, and only a person can allow that; `+
-				"do without it, or ask the person to start this run, or the server with --allow-debt", d.Name)
+			return cli.Usagef(`%s %s has same_family = "debt", from the plan, an input or dzplan.hcl, and only a person can allow that; `+
+				"do without it, or ask the person to start this run, or the server with --allow-debt", d.Kind, d.Name)
 		}
 	}
 	return nil
