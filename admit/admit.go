@@ -53,8 +53,11 @@ func decide(ctx context.Context, proposal run.Proposal) run.Admission {
 	alone := *proposal.Program
 	alone.Plan = plan
 	alone.Invariants = nil
-	options := lint.Options{AllowSameFamily: proposal.Settings.AllowSameFamily}
+	options := lint.Options{AllowSameFamily: proposal.Settings.AllowSameFamily, LimitWork: true}
 	report := lint.Check(&alone, options)
+	if slices.ContainsFunc(report.Diagnostics, lintGaveUp) {
+		return refusal(text, report.Diagnostics)
+	}
 	diags = slices.Concat(diags, report.Diagnostics, checkReport(plan, report, proposal), checkInvariants(plan, proposal))
 	if diags.Has(diag.Error) {
 		return refusal(text, diags)
@@ -76,15 +79,20 @@ func checkInvariants(plan *ir.Plan, proposal run.Proposal) diag.List {
 		return nil
 	}
 	settings := proposal.Settings
-	options := lint.Options{Inputs: map[string]cty.Value{}, Models: settings.Models, AllowSameFamily: settings.AllowSameFamily}
+	options := lint.Options{
+		Inputs: map[string]cty.Value{}, Models: settings.Models, AllowSameFamily: settings.AllowSameFamily, LimitWork: true,
+	}
 	for _, in := range proposal.Program.Plan.Inputs {
 		if v, err := values.Decode(in.Type, settings.Inputs[in.Name]); err == nil { // one that was not given has no JSON
 			options.Inputs[in.Name] = v
 		}
 	}
 	report := lint.Check(proposal.Program.WithGenerated(proposal.Call, plan), options)
-	return slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Rule != invariantRule })
+	return slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Rule != invariantRule && !lintGaveUp(d) })
 }
+
+// lintGaveUp reports whether a diagnostic is the one of [lint.Options.LimitWork].
+func lintGaveUp(d diag.Diagnostic) bool { return d.Rule == "inconclusive" && d.Severity == diag.Error }
 
 const invariantRule = "invariant"
 

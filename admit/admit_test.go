@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -88,6 +89,24 @@ func doubling(first, next string) string {
 	return text + "; }; " + agent("")
 }
 
+// tangled returns checks whose conditions have a large decision diagram in any order of their variables.
+func tangled() string {
+	const free = 46
+	random := rand.New(rand.NewPCG(1, 2))
+	var text string
+	for i := range 99 {
+		terms := []string{"true"}
+		if i >= free {
+			terms = nil
+			for range 30 {
+				terms = append(terms, fmt.Sprintf("check.c%d.ok&&check.c%d.ok", random.IntN(i), random.IntN(i)))
+			}
+		}
+		text += fmt.Sprintf(`check "c%d" {;command=["go","test","./..."];when=%s;};`, i, strings.Join(terms, "||"))
+	}
+	return text + `gate "g" { require = check.c98.ok }`
+}
+
 var refusals = []struct{ name, plan, want string }{
 	{"no stages", ``, "from 1 to 100 stages"},
 	{"bad syntax", `agent "a" {`, "line 2"},
@@ -143,6 +162,8 @@ var refusals = []struct{ name, plan, want string }{
 		"could double each round"},
 	{"nested fors", output(`length([for a in range(999) : [for b in range(999) : 1]])`), "inside another"},
 	{"a huge number", output(`1e99999999`), "number"},
+	{"tangled conditions", tangled(), "too complex to check"},
+	{"many routes", `agent "a" {; model = [for i in range(1000) : "claude:m${i}"]; prompt = ""; }`, "too complex to check"},
 	{"a long glob", agent(`writes = ["src/` + strings.Repeat("a", 200) + `"]`), "too complex"},
 	{"globs that are slow to compare", `fanout "f" {; over = range(40); max_items = 40; ` +
 		exec(`writes = [for c in ["a", "b", "c", "d"] : "src/a/**/*${c}?????.${each.value}"]`) + `; }`, "too complex"},

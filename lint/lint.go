@@ -31,6 +31,10 @@ type Options struct {
 	Sandbox         bool          // as `run --sandbox`
 	Explain         bool          // fill in Report.Explanations
 
+	// LimitWork is for a plan that is not trusted. If it is too complex
+	// to check in a fixed number of steps, the only diagnostic says so.
+	LimitWork bool
+
 	// These replace the plan's own budget and the default stage timeout.
 	Calls        *int
 	USD          *float64
@@ -40,7 +44,7 @@ type Options struct {
 
 // Check applies every rule to a program, which may be Partial.
 func Check(program *ir.Program, options Options) *Report {
-	graph := facts.Expand(program, facts.Binding{Inputs: options.Inputs, Models: options.Models})
+	graph := facts.Expand(program, facts.Binding{Inputs: options.Inputs, Models: options.Models, LimitWork: options.LimitWork})
 	p := &pass{Graph: graph, options: options, result: &Report{}, reported: map[finding]bool{}}
 	p.explained = map[explanationKey]int{}
 	p.services = graph.Root.Select(func(n *facts.Node) bool { return n.Traits.Background })
@@ -56,6 +60,10 @@ func Check(program *ir.Program, options Options) *Report {
 	p.listRequirements()
 	p.result.Cost = p.cost()
 	p.result.Diagnostics = p.result.Diagnostics.Sorted()
+	if graph.GaveUp() {
+		d := diag.Errorf(inconclusiveID, program.Plan.Range, "the plan is too complex to check")
+		p.result.Diagnostics = diag.List{d.WithFix("use fewer and simpler conditions, and fewer routes")}
+	}
 	return p.result
 }
 

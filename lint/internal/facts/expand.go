@@ -40,6 +40,7 @@ func Expand(program *ir.Program, binding Binding) *Graph {
 	g.Root = &Scope{Graph: g, Plan: program.Plan, Block: program.Plan.Body}
 	g.Root.Tree = g.Root
 	g.fill(g.Root, maxNodes-g.layout(g.Root.Block).size)
+	g.limitWork()
 	return g
 }
 

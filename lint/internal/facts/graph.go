@@ -8,20 +8,24 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/policy"
+	"dzplan/lint/internal/logic"
 )
 
 // A Binding holds the inputs and model overrides of one run.
 type Binding struct {
 	Inputs map[string]cty.Value
 	Models []ir.Override
+
+	LimitWork bool // see work.go
 }
 
 // A Graph is an expanded program.
 type Graph struct {
 	Program *ir.Program
 	Root    *Scope
-	Scopes  []*Scope // Root first, and each after the one around it
-	Nodes   []*Node  // by ID
+	budget  *logic.Budget // nil unless the work is limited
+	Scopes  []*Scope      // Root first, and each after the one around it
+	Nodes   []*Node       // by ID
 
 	binding   Binding
 	reasoners [Nothing + 1]*Reasoner

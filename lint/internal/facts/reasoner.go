@@ -67,6 +67,7 @@ func (g *Graph) Reasoner(k Knowledge) *Reasoner {
 			stages: map[stageFact]logic.Formula{}, scopes: map[scopeFact]logic.Formula{},
 			symbols: newSymbols(), trees: newTrees(),
 		}
+		g.reasoners[k].Budget = g.budget
 		for _, condition := range g.wideConditions() {
 			g.reasoners[k].Truth(condition)
 		}

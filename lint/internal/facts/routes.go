@@ -46,7 +46,7 @@ func (n *Node) Routing() *Routing {
 			replaced = namesEveryInstance(o.Stage, address)
 		}
 	}
-	if !replaced {
+	if !replaced && !g.GaveUp() {
 		value, err := n.Scope.Eval(n.Attrs[kind.AttrModel])
 		r.Err = err
 		if err == nil {
@@ -61,7 +61,7 @@ func (n *Node) Routing() *Routing {
 				r.Unknown = c.unknown
 				r.Automatic = c.mayBeNone && !c.unknown
 			}
-			r.Err = r.add(g.Program, texts)
+			r.Err = r.add(g.Program, g.affordRoutes(texts))
 		}
 	}
 	r.All = slices.Clip(r.Named)

@@ -72,7 +72,15 @@ type Store struct {
 
 	stepLimit int // steps for one operation, plus a few for each variable
 	stepsLeft int // what is left of them
+
+	Budget *Budget // for all operations together; nil is no limit
 }
+
+// A Budget is a number of steps that stores share. Once it is spent, every operation is past its limit.
+type Budget struct{ Steps int }
+
+// Spent reports whether no step is left. A nil budget never is.
+func (b *Budget) Spent() bool { return b != nil && b.Steps <= 0 }
 
 // NewStore returns an empty Store.
 func NewStore() *Store {
@@ -232,6 +240,12 @@ func (s *Store) cached(q question, compute func() Formula) Formula {
 		return known.result
 	}
 	s.stepsLeft--
+	if s.Budget != nil {
+		s.Budget.Steps--
+	}
+	if s.Budget.Spent() {
+		s.stepsLeft = -1
+	}
 	if s.stepsLeft < 0 {
 		return False
 	}
