@@ -20,7 +20,7 @@ var refused = map[string]string{
 	"it outlives its stage":             "service finally notify .uses",
 	"it would count as evidence":        "pause .tags .same_family .since .authors",
 	"it joins the caller's work":        ".session",
-	"the caller's lint has not seen it": ".needs .conflict_markers .exclusive",
+	"the caller's lint has not seen it": ".needs .conflict_markers .exclusive .shared",
 	"the caller sets it":                "budget invariant .timeout .idle_timeout .max_usd .retry_on .landing .idempotent exec.attempts",
 	"it reads files or templates":       "file() templatefile() templatestring() fileexists() fileset() filebase64() filesha256()",
 	"the size of its result is not estimated": `format() formatlist() indent() replace() regex() regexall() setproduct() pow() parseint()
