@@ -104,6 +104,8 @@ type Hold struct {
 	MustRun  bool         `json:"must_run,omitempty"` // WouldRepeat: what it did to the files is gone
 	Ref      string       `json:"ref,omitempty"`      // TargetMoved: what is checked out, if the commit could go there
 
+	SameFamily bool `json:"same_family,omitempty"` // RouteUnavailable: an author's family could review, if that were allowed
+
 	Missing []MissingWork `json:"missing,omitempty"` // WorkMissing; Redo is then set if restoring cannot help
 
 	// The rest is for PlanPause.

@@ -72,7 +72,11 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 	case run.RouteUnavailable:
 		other := ResumeOption{Flags: []string{"--model", h.Name + "=ROUTE"}, Comment: "by another route"}
 		if h.ResetsAt.IsZero() {
-			return []ResumeOption{{Comment: "once that is fixed"}, other}
+			options := []ResumeOption{{Comment: "once that is fixed"}, other}
+			if h.SameFamily {
+				options = append(options, ResumeOption{Flags: []string{"--allow-same-family-qe"}, Comment: "by an author's family, as a debt"})
+			}
+			return options
 		}
 		until := h.ResetsAt.Local().Format("Mon 2 Jan 15:04 MST")
 		return []ResumeOption{{Flags: []string{"--wait"}, Comment: "sleeps until " + until}, other}

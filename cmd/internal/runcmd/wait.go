@@ -62,6 +62,7 @@ func (rn *runner) waitFor(ctx context.Context, id string, limit time.Duration) (
 	if v.Result != nil && v.Status != run.Running {
 		return v.Result, nil
 	}
+	cli.MarkOpenCallsUnpriced(v)
 	result := &run.Result{ID: id, Status: v.Status, Spent: v.Spent, Debts: v.Debts, Mocked: rn.mocked}
 	if v.Status == run.Running {
 		return nil, rn.reportRunning(result, ExitStillRunning)

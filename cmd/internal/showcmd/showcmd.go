@@ -91,28 +91,13 @@ func (s *inspector) inspect(ctx context.Context, id string) (*run.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.Spent.Unpriced += markOpenCallsUnpriced(v.Stages)
+	cli.MarkOpenCallsUnpriced(v)
 	if v.Status == run.Running {
 		now := time.Now()
 		v.Elapsed = v.Elapsed + max(now.Sub(v.UpdatedAt), 0)
 		v.UpdatedAt = now
 	}
 	return v, nil
-}
-
-// markOpenCallsUnpriced counts a call that has not ended, or that a kill cut short, as
-// one of unknown cost: it would otherwise look free. It returns how many there are.
-func markOpenCallsUnpriced(stages []*run.Stage) (total int) {
-	for _, s := range stages {
-		open := markOpenCallsUnpriced(s.Stages)
-		if n := len(s.Attempts); n > 0 && s.Attempts[n-1].EndedAt.IsZero() {
-			s.Attempts[n-1].Spent.Unpriced++
-			open++
-		}
-		s.Spent.Unpriced += open
-		total += open
-	}
-	return total
 }
 
 // command returns a shell command about a run.

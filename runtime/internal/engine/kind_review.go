@@ -135,6 +135,7 @@ func (r *review) chooseRoutes() bool {
 	case len(r.named) == 0 && len(authors.Families) > 0:
 		r.noRoute = "no reviewer is open outside the authors' families, " + shortList(authors.Families) +
 			unknownFamilyHint(authors)
+		r.sameFamilyRefused = !r.allowsSameFamily
 	}
 	r.policy.Candidates = nil
 	r.policy.Add(independent)

@@ -62,6 +62,8 @@ type caller struct {
 	call    effect.Call // all but what differs from call to call
 	noRoute string      // what to say if no route is open
 
+	sameFamilyRefused bool // a review passed over the routes of its authors' families
+
 	// landing is how long a writer's change may take to appear.
 	landing func(ir.Route) time.Duration
 
@@ -230,6 +232,7 @@ func (c *caller) giveUp() *wait {
 	hold := t.hold(run.RouteUnavailable, c.noRoute)
 	reasons, opensAt := availability.Explain(c.policy.Candidates)
 	hold.ResetsAt = opensAt
+	hold.SameFamily = c.sameFamilyRefused
 	if len(reasons) > 0 {
 		hold.Detail += " (" + strings.Join(reasons, "; ") + ")"
 	}
