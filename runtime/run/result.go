@@ -58,6 +58,8 @@ type Remedy struct {
 	Accept   []ir.Address `json:"accept,omitempty"`   // can be taken as they are
 	Replan   bool         `json:"replan,omitempty"`   // the plan can be changed
 	Restore  bool         `json:"restore,omitempty"`  // a person's discarded work can be put back
+
+	Planners []ir.Address `json:"planners,omitempty"` // can write their plans again, which no person can change
 }
 
 // A Preview says what a resume would do with the stages that have run before.

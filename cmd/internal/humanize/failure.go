@@ -24,9 +24,10 @@ func FailureOptions(r *run.Result) []ResumeOption {
 	verdicts := optionFor("--redo", r.Remedy.Verdicts, "once you have fixed what it found")
 	accept := optionFor("--accept", r.Remedy.Accept, "to go on all the same")
 	waive := optionFor("--accept", r.Remedy.Verdicts, "to go on without it, on the record")
-	var replan, plain []ResumeOption
+	replan := optionFor("--redo", r.Remedy.Planners, "to have a new plan written")
+	var plain []ResumeOption
 	if r.Remedy.Replan {
-		replan = []ResumeOption{{Flags: []string{"--replan"}, Comment: "once you have changed the plan"}}
+		replan = append(replan, ResumeOption{Flags: []string{"--replan"}, Comment: "once you have changed the plan"})
 	}
 	if r.Remedy.Restore { // also as the cause of a fanout's failure
 		restore := []ResumeOption{{Flags: []string{"--restore"}, Comment: "puts your files back"}}

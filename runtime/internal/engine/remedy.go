@@ -18,11 +18,11 @@ func (e *Engine) remedy(failedStages []ir.Address) *run.Remedy {
 			t.addRemedy(r)
 		}
 	}
-	for _, list := range []*[]ir.Address{&r.Verdicts, &r.Redo, &r.Accept} {
+	for _, list := range []*[]ir.Address{&r.Verdicts, &r.Redo, &r.Accept, &r.Planners} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
-	if len(r.Verdicts)+len(r.Redo)+len(r.Accept) == 0 && !r.Replan {
+	if len(r.Verdicts)+len(r.Redo)+len(r.Accept)+len(r.Planners) == 0 && !r.Replan {
 		return nil
 	}
 	return r
@@ -43,7 +43,7 @@ func (t *task) addRemedy(r *run.Remedy) {
 		last := t.container.frames[len(t.container.frames)-1]
 		r.Redo = append(r.Redo, firstWorkIn(last)...)
 		addRefusals(r, last.refusalsReadBy(t.stage.Attrs[kind.AttrUntil]))
-		r.Replan = true
+		t.addPlanChange(r)
 	case run.InvariantBroken:
 		if t.hasPushed() {
 			r.Accept = append(r.Accept, t.addr)
@@ -51,7 +51,7 @@ func (t *task) addRemedy(r *run.Remedy) {
 		}
 		addRefusals(r, t.refusalsInRules())
 		r.Redo = append(r.Redo, t.producers()...)
-		r.Replan = true
+		t.addPlanChange(r)
 	case run.PatchConflict, run.ProtectedPath, run.HookRefused:
 		for _, p := range t.patches {
 			r.Redo = append(r.Redo, p.Workspace)
@@ -59,21 +59,34 @@ func (t *task) addRemedy(r *run.Remedy) {
 		if len(t.patches) == 0 {
 			r.Redo = append(r.Redo, t.producers()...)
 		}
-		r.Replan = r.Replan || t.ended.Failure.Reason == run.ProtectedPath
+		if t.ended.Failure.Reason == run.ProtectedPath {
+			t.addPlanChange(r)
+		}
 	case run.UnresolvedConflict:
 		r.Redo = append(r.Redo, t.addr)
 	case run.SecretInPatch:
 		r.Redo = append(r.Redo, t.addr)
-		r.Replan = true
+		t.addPlanChange(r)
 	case run.TooManyItems, run.BadDependencies, run.ValueTooLarge, run.InexactFileName, run.MissingValue, run.BadValue, run.PathEscape:
 		r.Redo = append(r.Redo, t.producers()...)
-		r.Replan = true
+		t.addPlanChange(r)
 	case run.SubjectTooLarge, run.ContextExhausted:
-		r.Replan = true
+		t.addPlanChange(r)
 	case run.BudgetExhausted, run.JoinUnmet:
 		// A container's budget stays spent, and too few items stay too few.
-		r.Replan = r.Replan || t.container != nil && (t.container.halt != nil || len(t.container.frames) == 0)
+		if t.container != nil && (t.container.halt != nil || len(t.container.frames) == 0) {
+			t.addPlanChange(r)
+		}
 	}
+}
+
+// addPlanChange offers to change the plan that the task is in. Only its planner can change a generated one.
+func (t *task) addPlanChange(r *run.Remedy) {
+	if g := t.frame.generated; g != nil {
+		r.Planners = append(r.Planners, g.planner.addr)
+		return
+	}
+	r.Replan = true
 }
 
 func (t *task) addGateRemedy(r *run.Remedy) {
