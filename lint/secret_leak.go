@@ -239,9 +239,14 @@ func useOf(e *ir.Expr) string {
 
 func (c *secretChecker) reportSecret(t origin.Trace, what, fix string) {
 	name, _ := nameOfSecret(t.Origin)
-	d := c.at(t.Entry.Range, "%s %s", name, what).WithFix("%s", fix)
+	c.reportTrace(t, name+" "+what, fix)
+}
+
+// reportTrace reports a value where it is used, with a note of where it comes from.
+func (p *pass) reportTrace(t origin.Trace, message, fix string) {
+	d := p.at(t.Entry.Range, "%s", message).WithFix("%s", fix)
 	if t.Entry != t.Origin.Expr {
 		d = d.WithRelated(t.Origin.Expr.Range, "it comes from here")
 	}
-	c.report(d)
+	p.report(d)
 }

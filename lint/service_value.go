@@ -119,9 +119,5 @@ func keepsPlaceholder(e *ir.Expr, i int) bool {
 }
 
 func (c *serviceChecker) refuse(t origin.Trace, problem, fix string) {
-	d := c.at(t.Entry.Range, "the %s of %s %s", t.Origin.Expr.Field, t.Origin.Referent().Stage, problem).WithFix("%s", fix)
-	if t.Entry != t.Origin.Expr {
-		d = d.WithRelated(t.Origin.Expr.Range, "it comes from here")
-	}
-	c.report(d)
+	c.reportTrace(t, fmt.Sprintf("the %s of %s %s", t.Origin.Expr.Field, t.Origin.Referent().Stage, problem), fix)
 }

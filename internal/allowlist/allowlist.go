@@ -12,12 +12,12 @@ import (
 	"strings"
 )
 
-// AnyHost is the entry that allows every host except this machine.
-const AnyHost = "*"
+// anyHost is the entry that allows every host except this machine.
+const anyHost = "*"
 
 // A Host is an entry of `network`, or the destination of a connection.
 type Host struct {
-	Name string // in lower case: a name, an IP address, "*.DOMAIN" or [AnyHost]
+	Name string // in lower case: a name, an IP address, "*.DOMAIN" or "*"
 	Port int    // 0 is any port
 }
 
@@ -44,7 +44,7 @@ func ParseHost(entry string) (Host, error) {
 	h.Name = strings.TrimSuffix(strings.ToLower(h.Name), ".")
 	if ip, err := netip.ParseAddr(strings.Trim(h.Name, "[]")); err == nil && ip.Zone() == "" {
 		h.Name = ip.Unmap().String()
-	} else if h.Name != AnyHost && !isDomain(strings.TrimPrefix(h.Name, "*.")) {
+	} else if h.Name != anyHost && !isDomain(strings.TrimPrefix(h.Name, "*.")) {
 		return Host{}, errHost
 	}
 	if h.IsLoopback() && h.Port == 0 {

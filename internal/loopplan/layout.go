@@ -36,8 +36,8 @@ const (
 	InputStageTimeout   = "stage_timeout"
 )
 
-// DefaultStageTimeout is the format's limit on one call.
-const DefaultStageTimeout = 560 * time.Second
+// defaultStageTimeout is the format's limit on one call.
+const defaultStageTimeout = 560 * time.Second
 
 // layOut finds the boundaries of a valid plan, and names its steps' stages.
 func (p *Plan) layOut() {

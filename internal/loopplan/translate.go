@@ -257,7 +257,7 @@ func (t *translator) header() {
 		{InputWaiver, "Lets that family review it all the same.", "bool", "false"},
 		{
 			InputStageTimeout, "The longest that one call may take.", "string",
-			fmt.Sprintf(`"%.0fs"`, DefaultStageTimeout.Seconds()),
+			fmt.Sprintf(`"%.0fs"`, defaultStageTimeout.Seconds()),
 		},
 	} {
 		if t.used["input."+in.name] {

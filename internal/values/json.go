@@ -16,7 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-var errTooDeep = fmt.Errorf("the value nests deeper than the limit of %d", MaxDepth)
+var errTooDeep = fmt.Errorf("the value nests deeper than the limit of %d", maxDepth)
 
 // Decode reads one JSON value of type t, such as a model's reply. It converts
 // nothing, and null fits only Any and an optional field, where it means absent.
@@ -128,7 +128,7 @@ func (c converter) decode(t *types.Type, data []byte) (cty.Value, error) {
 type builder struct{ size int }
 
 func (b *builder) build(tree any, depth int) (v cty.Value, err error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return cty.NilVal, errTooDeep
 	}
 	switch tree := tree.(type) {

@@ -21,8 +21,8 @@ const MaxSize = 16 << 20
 // ElemSize is what [Size] counts for each element of a collection, beyond its text.
 const ElemSize = 16
 
-// MaxDepth is how deep a value read from text may nest.
-const MaxDepth = 200
+// maxDepth is how deep a value read from text may nest.
+const maxDepth = 200
 
 // ErrTooLarge reports a value beyond [MaxSize].
 var ErrTooLarge = errors.New("the value is larger than the limit of 16 MiB")

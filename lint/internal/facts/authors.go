@@ -42,9 +42,9 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 		yieldAll := func(set Set, as Author, mustTouch bool) bool {
 			for agent := range r.graph.LatestFirst(set.Intersect(agents)) {
 				as.Agent = agent
-				as.Within = Common(review.Scope, as.Agent.Scope).Tree
+				as.Within = commonScope(review.Scope, as.Agent.Scope).Tree
 				if as.Named && as.Patch == nil {
-					as.Within = Common(review.Scope, as.Agent.Scope)
+					as.Within = commonScope(review.Scope, as.Agent.Scope)
 				}
 				as.Later = review.After().Has(as.Agent)
 				mayHaveWritten := !mustTouch || r.Writes(agent).MayOverlap(covers)
@@ -84,7 +84,7 @@ func (r *Reasoner) Authors(review *Node, agents Set) iter.Seq[Author] {
 func (n *Node) subjectTrees() iter.Seq[*Scope] {
 	oldest := n.Scope.Tree
 	for _, named := range n.Of() {
-		oldest = Common(oldest, named.Scope).Tree
+		oldest = commonScope(oldest, named.Scope).Tree
 	}
 	if n.hasSince() {
 		oldest = n.Scope.Graph.Root

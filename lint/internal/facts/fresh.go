@@ -409,7 +409,7 @@ func (p regionSearch) blame(found evidence, matters func(covers Paths) bool) Mis
 			}
 		case !n.Before().Has(p.writer):
 			miss.note(Miss{Stale, n, p.writer})
-		case n.Traits.Reviews() && !p.diffStartsBefore(n, p.writer, Common(n.Scope, p.writer.Scope)):
+		case n.Traits.Reviews() && !p.diffStartsBefore(n, p.writer, commonScope(n.Scope, p.writer.Scope)):
 			miss.note(Miss{Unreviewed, n, p.writer})
 		default: // it follows the writer, but not in every round or item
 			miss.note(Miss{Reason: Optional, Stage: n})

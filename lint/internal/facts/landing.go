@@ -250,7 +250,7 @@ func (s *Search) mayMerge(applier *Node) bool {
 		for writer := range s.graph.InOrder(s.writersOf(p.workspace.Target())) {
 			writes = writes.Union(s.Writes(writer))
 		}
-		repeats := p.workspace.Scope.repeats > Common(p.workspace.Scope, applier.Scope).repeats
+		repeats := p.workspace.Scope.repeats > commonScope(p.workspace.Scope, applier.Scope).repeats
 		ofManyItems := repeats && p.workspace.Scope.repeatingContainer(p.workspace.Scope.Tree, (*Node).IsFanout) != nil
 		if ofManyItems || writes.mayShare(earlier) || s.mayWriteSinceFork(p.workspace, applier, writes) {
 			return true
@@ -263,7 +263,7 @@ func (s *Search) mayMerge(applier *Node) bool {
 // mayWriteSinceFork reports whether some of the paths may be in a different state when a patch
 // lands than they were when its workspace was forked.
 func (s *Search) mayWriteSinceFork(workspace, applier *Node, paths Paths) bool {
-	common := Common(workspace.Scope, applier.Scope)
+	common := commonScope(workspace.Scope, applier.Scope)
 	if applier.Scope.repeats > common.repeats {
 		return true // an earlier round may have written them
 	}

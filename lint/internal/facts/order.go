@@ -97,7 +97,7 @@ func (r *Reasoner) Concurrent(n *Node, among Set, within *Scope) iter.Seq2[*Node
 		ordered := n.Before().Union(n.Whole()).Union(n.After()).Union(n.Scope.itemsNeverBeside())
 		for other := range r.graph.InOrder(among.Minus(ordered.Minus(otherItems))) {
 			switch {
-			case !ordered.Has(other) && r.MayBothRun(n, other, Common(n.Scope, other.Scope)):
+			case !ordered.Has(other) && r.MayBothRun(n, other, commonScope(n.Scope, other.Scope)):
 				if !yield(other, nil) {
 					return
 				}
@@ -151,8 +151,8 @@ func (s *Scope) Encloses(t *Scope) bool {
 // containsScope reports whether the scope is a body of n or lies inside one.
 func (n *Node) containsScope(s *Scope) bool { return s.Owner != nil && n.Contains(s.Owner) }
 
-// Common returns the innermost scope that encloses both.
-func Common(a, b *Scope) *Scope {
+// commonScope returns the innermost scope that encloses both.
+func commonScope(a, b *Scope) *Scope {
 	for a != b {
 		if a.depth < b.depth {
 			a, b = b, a

@@ -32,7 +32,7 @@ func (r *Reasoner) writesBetween(since *Node, until Moment, tree *Scope, writers
 			outside = outside.Union(since.Whole())
 		}
 		for w := range r.graph.InOrder(writers.Minus(outside.Minus(otherItems))) {
-			within := Common(since.Scope, w.Scope)
+			within := commonScope(since.Scope, w.Scope)
 			if since.containsScope(w.Scope) {
 				within = since.Target()
 			} else if otherItems.Has(w) {
@@ -84,7 +84,7 @@ func (r *Reasoner) possibleInterveningWrites(since *Node, until Moment, paths Pa
 		trees[0] = since.Target()
 	}
 	if !since.Traits.Judges && !trees[0].Encloses(until.Scope) {
-		trees[0] = Common(since.Scope, until.Scope).Tree
+		trees[0] = commonScope(since.Scope, until.Scope).Tree
 	}
 	if trees[0].Encloses(until.Scope) {
 		trees = slices.Collect(until.Scope.treeAncestry(trees[0]))

@@ -29,8 +29,8 @@ import (
 	"dzplan/runtime/internal/proc/reaper"
 )
 
-// DefaultGrace is long enough for each agent CLI to stop its own tools.
-const DefaultGrace = 2 * time.Second
+// defaultGrace is long enough for each agent CLI to stop its own tools.
+const defaultGrace = 2 * time.Second
 
 // A Cmd describes a child. It has no terminal and inherits nothing but Env.
 type Cmd struct {
@@ -46,7 +46,7 @@ type Cmd struct {
 	// Nil discards. A write that fails stops the child.
 	Stdout, Stderr io.Writer
 
-	Grace time.Duration // between SIGTERM and SIGKILL; 0 is DefaultGrace
+	Grace time.Duration // between SIGTERM and SIGKILL; 0 is defaultGrace
 }
 
 // Exit is how a child ended.
@@ -201,5 +201,5 @@ func newRequest(cmd Cmd) (reaper.Request, error) {
 	}
 	path, err := LookPath(cmd.Argv[0], dir, cmd.Env)
 	env := lastOfEach(append([]string{"PWD=" + dir}, cmd.Env...))
-	return reaper.Request{Path: path, Dir: dir, Argv: cmd.Argv, Env: env, Grace: cmp.Or(cmd.Grace, DefaultGrace)}, err
+	return reaper.Request{Path: path, Dir: dir, Argv: cmd.Argv, Env: env, Grace: cmp.Or(cmd.Grace, defaultGrace)}, err
 }
