@@ -128,7 +128,7 @@ var mutants = []mutant{
 		"files := e.provenance().UndeclaredWrites(t.addr)", "files := e.provenance().UndeclaredWrites(t.addr)\nif OFF { files = nil }"},
 	{"a parallel command switches `writes` off", "provenance/span.go",
 		"besideCommand && slices.Contains(sp.measured.Added, path)", "besideCommand && (OFF || slices.Contains(sp.measured.Added, path))"},
-	{"a resume forgets undeclared writes", "history/history.go",
+	{"a resume forgets undeclared writes", "history/apply.go",
 		"in.Unchecked = e.Before // another try", "if !OFF { in.Unchecked = e.Before } // another try"},
 
 	{"a gate after a no is skipped", "engine/task.go",
