@@ -17,8 +17,7 @@ type (
 )
 
 var (
-	HostName        = hostName
-	RemoveOrphans   = removeOrphans
-	WorktreeFile    = worktreeFile
-	WorktreeParents = WorktreeParents
+	HostName      = hostName
+	RemoveOrphans = removeOrphans
+	WorktreeFile  = worktreeFile
 )
