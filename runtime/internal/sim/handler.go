@@ -43,6 +43,9 @@ func (w *World) start(order effect.Order) *handler {
 	h.resume, h.stop = iter.Pull(func(suspend func(struct{}) bool) {
 		h.suspend = suspend
 		h.outcome = h.do(order)
+		if w.AfterOrder != nil {
+			w.AfterOrder(order, h.outcome)
+		}
 	})
 	h.resume()
 	return h

@@ -28,6 +28,9 @@ type World struct {
 	// BeforeOrder, if set, sees each order just before it is carried out.
 	BeforeOrder func(effect.Order)
 
+	// AfterOrder, if set, sees each order with its outcome.
+	AfterOrder func(effect.Order, effect.Outcome)
+
 	// Answer, if set, answers pauses. It may leave one unanswered.
 	Answer func(run.Hold) (text string, ok bool)
 

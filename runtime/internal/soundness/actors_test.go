@@ -381,6 +381,17 @@ func (s *simulation) beforeOrder(order effect.Order) {
 	}
 }
 
+// afterOrder moves HEAD for an apply that has committed in the project.
+func (s *simulation) afterOrder(order effect.Order, out effect.Outcome) {
+	apply, isApply := order.Effect.(*effect.Apply)
+	if !isApply || apply.Mode != "commit" || order.Workspace != "" || out.Failure != nil {
+		return
+	}
+	for _, p := range apply.Patches {
+		s.commit(s.world.Tree(p.Tree), p.Files)
+	}
+}
+
 func (s *simulation) apply(in *instance, apply *effect.Apply) {
 	s.logf("%s starts", in.Address)
 	s.counts["applies"]++
@@ -388,9 +399,6 @@ func (s *simulation) apply(in *instance, apply *effect.Apply) {
 	s.actOnPatches(in, apply.Patches)
 	var paths []string
 	for _, p := range apply.Patches {
-		if apply.Mode == "commit" && in.Workspace == "" {
-			s.commit(s.world.Tree(p.Tree), p.Files)
-		}
 		for _, path := range p.Files {
 			if apply.Mode != "branch" {
 				paths = append(paths, string(path))

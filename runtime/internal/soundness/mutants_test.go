@@ -96,7 +96,7 @@ var mutants = []mutant{
 	{"a command's output has no authors", "engine/trace.go",
 		"if t.ended.Exit != nil {", "if !OFF && t.ended.Exit != nil {"},
 	{"a command's files have no authors", "provenance/authors.go",
-		"w.rewrite = true", "w.rewrite = true\nif OFF { w.authors = inTree.Indirect() }"},
+		"w.authors = sp.authors.With(inTree.Indirect())", "w.authors = sp.authors.With(inTree.Indirect())\nif OFF { w.authors = inTree.Indirect() }"},
 	{"a formatter drops authors", "provenance/authors.go",
 		"case w.rewrite:", "case w.rewrite && !OFF:"},
 	{"a landed patch has no authors", "provenance/authors.go",

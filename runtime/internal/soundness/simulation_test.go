@@ -149,6 +149,7 @@ func simulate(p *plan, sc scenario, logging bool) (s *simulation) {
 	s.world.RecordsReplies = r.oneIn(2)
 	s.world.Watch = s.watch
 	s.world.BeforeOrder = s.beforeOrder
+	s.world.AfterOrder = s.afterOrder
 	if !s.has(unattended) {
 		s.world.Respond = s.respond
 	}
