@@ -239,9 +239,18 @@ func (h *handler) Apply(a *effect.Apply) (out effect.ApplyResult, err error) {
 		out.Branch = cmp.Or(a.Branch, "dzplan/"+string(h.Stage))
 		out.Tree = out.Before
 		out.Files = nil
-		h.workspaces[h.Workspace] = h.trees[out.Before].clone()
+		h.setFiles(h.Workspace, h.trees[out.Before])
 	}
 	return out, nil
+}
+
+// setFiles changes a workspace in place, since a running stage may have its map and write to it later.
+func (w *World) setFiles(workspace ir.Address, files Files) {
+	if w.workspaces[workspace] == nil {
+		w.workspaces[workspace] = Files{}
+	}
+	clear(w.workspaces[workspace])
+	maps.Copy(w.workspaces[workspace], files)
 }
 
 func (w *World) compare(workspace ir.Address, since []effect.Tree) effect.SnapshotResult {
@@ -290,7 +299,7 @@ func (w *World) applyPatches(source, target ir.Address, patches []effect.Patch, 
 		out.Changed = append(out.Changed, p.Files...)
 	}
 	slices.Sort(out.Changed)
-	w.workspaces[target] = files
+	w.setFiles(target, files)
 	out.Changed = slices.Compact(out.Changed)
 	out.Tree = w.snapshot(target)
 	out.Files = w.Changes(out.Before, out.Tree)
