@@ -2,10 +2,13 @@ package lint
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
 	"dzplan/lint/internal/facts"
+	"dzplan/lint/internal/origin"
 )
 
 var writeConflict = &rule{
@@ -16,6 +19,9 @@ var writeConflict = &rule{
 		for _, n := range p.Nodes {
 			if !n.IsWorkspace() && !p.has(n.Range) {
 				p.checkConcurrentWriters(n, p.given.Writes(n), false)
+			}
+			if len(p.services) > 0 && !p.has(n.Range) {
+				p.checkServiceWrites(n)
 			}
 			if n.Traits.Judges && !p.has(n.Range) {
 				p.checkConcurrentWriters(n, n.Covers(), true)
@@ -67,6 +73,44 @@ func (p *pass) checkConcurrentWriters(n *facts.Node, paths facts.Paths, judges b
 		}
 		return
 	}
+}
+
+// checkServiceWrites looks for a service that n uses and that writes n's paths. Neither can wait for the other.
+func (p *pass) checkServiceWrites(n *facts.Node) {
+	if n.Bodies != nil || n.Traits.CleansUp || n.Traits.AppliesPatches || n.Traits.Polls || !p.mayRun(n) {
+		return
+	}
+	paths := p.given.Writes(n)
+	paths.Unknown = false
+	for service := range p.InOrder(p.services) {
+		declared := p.given.Writes(service)
+		declared.Unknown = false
+		mine, theirs, overlap := paths.Overlap(declared)
+		if overlap && service.Scope.Tree == n.Scope.Tree && usesService(n, service) {
+			p.report(p.at(n.Range, "%s writes %s and uses %s, which writes %s", n, quoted(mine), service, quoted(theirs)).
+				WithRelated(service.Range, "it runs beside its users").
+				WithFix("give them separate paths, as with a `!` pattern"))
+			return
+		}
+	}
+}
+
+// usesService reports whether n reads a service's port or log, or n or a container around it names the service.
+func usesService(n, service *facts.Node) bool {
+	for at := n; at != nil; at = at.Scope.Owner {
+		isService := func(ref ir.Ref) bool { return at.Scope.Stage(ref.Name) == service }
+		if slices.ContainsFunc(slices.Concat(at.Stage.Uses, at.Stage.After), isService) {
+			return true
+		}
+	}
+	search := origin.Search{
+		Wanted: func(v origin.Value) bool { return isServiceValue(v) && v.Referent().Stage == service },
+		Opaque: func(origin.Value) bool { return false },
+	}
+	return slices.ContainsFunc(n.Uses(), func(use facts.Use) bool {
+		_, found := search.From(origin.Of(use.Expr, use.Scope))
+		return found
+	})
 }
 
 // distinctNames names two stages so that two instances of one can be told apart.

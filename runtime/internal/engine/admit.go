@@ -75,10 +75,11 @@ func (t *task) announce() {
 // an overlapping claim is in its way.
 func (t *task) admit(work step) {
 	t.claim.guarded = t.guardedPaths()
+	t.claims = t.neededClaims()
 	t.await(func() *wait {
 		w := t.frame.workspace
 		switch {
-		case !w.restore(), !t.engine.cleanup.unwinding && !w.acquire(t): // the holders of claims have then stopped
+		case !w.restore(), !t.engine.cleanup.unwinding && !t.acquireClaims(): // the holders of claims have then stopped
 			return &wait{}
 		case w.broken != nil:
 			t.fail(w.broken)

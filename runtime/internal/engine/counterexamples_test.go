@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/sim"
 	"dzplan/runtime/run"
 )
 
@@ -197,4 +200,213 @@ pause "done" { after = [exec.ship] }`, script{"code": {writes("a.go", "x")}})
 	result := tr.resume(run.Changes{})
 	require.Equal(t, "completed", ending(result))
 	assert.Len(t, result.Debts, 1)
+}
+
+func TestWaivingAnEarlierRoundLeavesALaterRoundsDebt(t *testing.T) {
+	tr := try(t, `
+loop "fix" {
+  max   = 2
+  until = review.qe.ok
+  agent "code" {
+    model  = "opus"
+    prompt = "p"
+    writes = ["a.go"]
+  }
+  review "qe" {
+    model       = round == 1 ? "codex" : "sonnet"
+    same_family = "debt"
+    after       = [agent.code]
+  }
+}`, script{"code": {writes("a.go", "1"), writes("a.go", "2")}, "qe": {grades("D"), grades("A")}})
+	require.Len(t, tr.run().Debts, 1)
+
+	result := tr.resume(run.Changes{Accept: []ir.Pattern{"fix[1].qe"}})
+	require.Equal(t, "completed", ending(result))
+	require.Len(t, result.Debts, 1)
+	assert.Equal(t, ir.Address("fix[2].qe"), result.Debts[0].Stage)
+}
+
+func TestACommandFromBeforeAnAttemptDoesNotExcuseANewFile(t *testing.T) {
+	// Only their paths order the two, so the agent does not depend on the command.
+	tr := try(t, `
+exec "build" {
+  command = ["build"]
+  writes  = ["out"]
+}
+agent "code" {
+  prompt     = "p"
+  writes     = ["out"]
+  must_write = false
+}`, script{"code": {writes("stray", "x"), says("done")}})
+	require.Equal(t, "failed undeclared-write at code", ending(tr.run()))
+	require.Equal(t, []string{"build", "code claude"}, tr.ran())
+	assert.Equal(t, "failed undeclared-write at code", ending(tr.resume(run.Changes{})))
+}
+
+func TestASecondAttemptMayNotRewriteAFileThatItFound(t *testing.T) {
+	const plan = `
+exec "build" {
+  command    = ["build"]
+  idempotent = true
+}
+agent "read" { prompt = "p" }`
+	for want, second := range map[string]sim.Act{
+		"completed":                       says("done"),
+		"failed undeclared-write at read": writes("out", "by the agent"),
+	} {
+		tr := try(t, plan, script{"build": {taking(time.Minute, exits(0))}, "read": {says("done"), second}})
+		tr.killAfter("read")
+		tr.Files("")["out"] = "by the command"
+		assert.Equal(t, want, ending(tr.resume(run.Changes{})))
+	}
+}
+
+func TestAResultThatAStopGateCutOffDoesNotFailTheRun(t *testing.T) {
+	const body = `
+  result = exec.find.stdout
+  exec "find" {
+    command = ["find"]
+    when    = run.id == ""
+  }
+  gate "found" {
+    require = exec.find.ok
+    stop    = "nothing to do"
+  }
+}`
+	for name, header := range map[string]string{
+		"loop":      `loop "c" {` + "\nmax = 1",
+		"fanout":    `fanout "c" {` + "\nover = [1]",
+		"workspace": `workspace "c" {`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := try(t, header+body, nil).run()
+			assert.Equal(t, "completed", ending(result))
+			assert.Equal(t, "nothing to do", result.Stopped)
+		})
+	}
+}
+
+const writingService = `
+service "web" {
+  command = ["serve"]
+  writes  = ["gen/**"]
+}
+`
+
+func TestAServiceHoldsItsWritesWhileItRuns(t *testing.T) {
+	const plan = writingService + `
+exec "first" { command = ["curl", service.web.port] }
+exec "wait" { command = ["sleep"] }
+exec "other" {
+  after   = [exec.wait]
+  command = ["generate"]
+  writes  = [%q]
+}
+exec "last" {
+  after   = [exec.first, exec.other]
+  command = ["curl", service.web.port]
+}`
+	for path, want := range map[string]string{
+		"gen/a": "wait +web first -web other +web last -web",
+		"src/a": "wait +web first other last -web",
+	} {
+		tr := try(t, fmt.Sprintf(plan, path), script{"first": {taking(time.Minute, exits(0))}, "wait": {taking(time.Second, exits(0))}})
+		timeline := tr.timeline()
+		assert.Equal(t, "completed", ending(tr.run()))
+		assert.Equal(t, want, timeline())
+	}
+}
+
+func TestAServiceWaitsForAWriterOfItsPaths(t *testing.T) {
+	tr := try(t, writingService+`
+exec "generate" {
+  command = ["generate"]
+  writes  = ["gen/a"]
+}
+exec "user" { command = ["curl", service.web.port] }`, script{"generate": {taking(time.Minute, exits(0))}})
+	assert.Equal(t, "completed", ending(tr.run()))
+	require.Equal(t, []string{"generate", "web", "user"}, tr.ran())
+	assert.Equal(t, time.Minute, tr.at(1))
+}
+
+func TestUsersThatWriteThePathsOfEachOthersServicesTakeTurns(t *testing.T) {
+	tr := try(t, writingService+`
+service "db" {
+  command = ["serve"]
+  writes  = ["data/**"]
+}
+exec "a" {
+  command = ["curl", service.web.port]
+  writes  = ["data/**"]
+}
+exec "b" {
+  command = ["curl", service.db.port]
+  writes  = ["gen/**"]
+}`, nil)
+	timeline := tr.timeline()
+	assert.Equal(t, "completed", ending(tr.run()))
+	assert.Equal(t, "+db b -db +web a -web", timeline())
+}
+
+func TestAServiceMayNotWriteThePathsOfItsUser(t *testing.T) {
+	const writer = writingService + `
+exec "user" {
+  command = ["curl", service.web.port]
+  writes  = %s
+}`
+	assert.Equal(t, "failed service-failed at user", ending(try(t, fmt.Sprintf(writer, `["**"]`), nil).run()))
+	assert.Equal(t, "completed", ending(try(t, fmt.Sprintf(writer, `["**", "!gen/**"]`), nil).run()))
+
+	const guarded = writingService + `
+invariant "tested" { rule = "every exec after fresh check" }
+check "tests" {
+  command = ["test", service.web.port]
+  covers  = %s
+}
+exec "ship" {
+  after   = [check.tests]
+  command = ["ship", service.web.port]
+}`
+	assert.Equal(t, "failed invariant at ship", ending(try(t, fmt.Sprintf(guarded, `["**"]`), nil).run()))
+	assert.Equal(t, "completed", ending(try(t, fmt.Sprintf(guarded, `["src/**"]`), nil).run()))
+}
+
+func TestABackendsProgramIsNotReplacedJustBeforeItsCall(t *testing.T) {
+	const reader = `
+backend "proxy" {
+  command = ["./ask.sh"]
+  family  = "anthropic"
+}
+workspace "draft" {
+  agent "code" {
+    model  = "opus"
+    prompt = "p"
+    writes = ["ask.sh"]
+  }
+}
+agent "read" {
+  model  = "proxy"
+  prompt = "p"
+  after  = [workspace.draft]
+}
+`
+	const save = `
+save "land" {
+  path  = "ask.sh"
+  text  = "changed"
+  after = [workspace.draft]
+}`
+	// Whichever is ready first goes first, and the other waits for its end.
+	for writer, want := range map[string]string{
+		`apply "land" { patch = workspace.draft.patch }`: "completed",
+		save: "paused judge-changed at read",
+	} {
+		tr := try(t, reader+writer, script{"code": {writes("ask.sh", "changed")}})
+		tr.BeforeOrder = func(o effect.Order) {
+			if o.Stage == "read" && callOf(o) != nil {
+				assert.Empty(t, tr.Files("")["ask.sh"], writer)
+			}
+		}
+		assert.Equal(t, want, ending(tr.run()), writer)
+	}
 }

@@ -134,7 +134,7 @@ func (f *frame) taskEnded(t *task) {
 
 // remove stops counting a task as active.
 func (f *frame) remove(t *task) {
-	f.workspace.release(t)
+	t.releaseClaims()
 	t.releaseLease()
 	t.leaveServices()
 	t.unlock()

@@ -45,18 +45,36 @@ func ChangedFileOf(h *history.History, command []string) effect.FileName {
 	return ""
 }
 
+// executedFiles returns the paths that any of the stage's calls may execute. An apply or a save
+// of one must not overlap the stage, or it could land between changedJudge and the call.
+func (c *caller) executedFiles() []effect.FileName {
+	e := c.task.engine
+	files := c.reviewerServerFiles()
+	for _, b := range e.program.Backends {
+		if len(c.named) == 0 || slices.ContainsFunc(c.named, func(route ir.Route) bool { return route.Backend == b.Name }) {
+			files = append(files, e.programFiles(b)...)
+		}
+	}
+	return files
+}
+
+// reviewerServerFiles returns the paths of a review's MCP servers.
+func (c *caller) reviewerServerFiles() (files []effect.FileName) {
+	for _, name := range c.call.MCP {
+		if server := c.task.engine.program.MCPServer(name); server != nil && c.task.traits().Reviews() {
+			files = append(files, pathsInCommand(server.Command, "")...)
+		}
+	}
+	return files
+}
+
 // reviewerFiles returns the paths of a review's MCP servers, and those of its skills that have changed.
 func (c *caller) reviewerFiles() []effect.FileName {
 	t := c.task
 	if !t.traits().Reviews() {
 		return nil
 	}
-	var files []effect.FileName
-	for _, name := range c.call.MCP {
-		if server := t.engine.program.MCPServer(name); server != nil {
-			files = append(files, pathsInCommand(server.Command, "")...)
-		}
-	}
+	files := c.reviewerServerFiles()
 	index := t.engine.provenance()
 	for _, skill := range c.call.Skills {
 		changed, _ := index.Diff(index.Base(""), t.before.tree)

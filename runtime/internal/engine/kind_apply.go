@@ -35,6 +35,7 @@ func runApply(t *task, args applyArgs) {
 			for _, file := range p.Files {
 				t.claim.writes = append(t.claim.writes, glob.Literal(string(file)))
 			}
+			t.claim.replaces = append(t.claim.replaces, p.Files...)
 		}
 	}
 	toLand, decided := t.keepLandedPatches(args.Mode)

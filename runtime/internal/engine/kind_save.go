@@ -28,6 +28,7 @@ func runSave(t *task, args saveArgs) {
 		return
 	}
 	t.claim.writes = []string{glob.Literal(name)}
+	t.claim.replaces = []effect.FileName{effect.FileName(name)}
 	admitEffect(t, func() *wait {
 		t.start()
 		t.recordGiven(t.engine.authorsOf(t.inputSources()))

@@ -53,9 +53,8 @@ type service struct {
 	authors   policy.Authors // of its inputs
 	number    int            // in order of definition, so after those that it uses
 
-	// guard holds, while the service runs, the paths on which its `fresh` rules were checked.
-	// The service's own task has `writes`, which it must not keep others from.
-	guard *task
+	// claim is held while the service runs: its `writes`, and the paths on which its `fresh` rules were checked.
+	claim claim
 
 	state    serviceState
 	users    []*task     // that are under way
@@ -77,7 +76,7 @@ func defineService(t *task, args serviceArgs) {
 	t.claim.writes = args.Writes
 	s := &service{
 		task: t, restartOn: args.RestartOn, authors: e.authorsOf(t.inputSources()), number: len(e.services.byRef),
-		guard: &task{claim: claim{guarded: t.guardedPaths()}},
+		claim: claim{writes: args.Writes, guarded: t.guardedPaths(), background: true},
 		spec: effect.Service{
 			Ref:  effect.NewServiceRef(e.history.Opened.Salt, t.addr, t.key),
 			Argv: args.Argv, Ready: args.Ready, Env: args.Env, PassEnv: args.PassEnv, Dir: args.Dir, Timeout: readyTimeout(t),
@@ -102,6 +101,7 @@ func (s *service) start(seen observation) {
 	s.state = serviceStarting
 	s.tree = seen.tree
 	e.services.live = append(e.services.live, s)
+	t.frame.workspace.hold(t, &s.claim) // it may outlive the user that acquired the claim
 	t.start()
 	t.recordGiven(s.authors)
 	order(t, &s.spec, func(status effect.Status, _ effect.ServiceResult) {
@@ -145,7 +145,7 @@ func (s *service) ended(failure *run.Failure) {
 		s.state = serviceStopped
 		s.outdated = false
 		e.services.live = slices.DeleteFunc(e.services.live, func(other *service) bool { return other == s })
-		t.frame.workspace.release(s.guard)
+		t.frame.workspace.release(t)
 		if t.frame.closing && !slices.ContainsFunc(t.frame.services, (*service).isLive) {
 			t.frame.endIfIdle()
 		}
@@ -173,10 +173,15 @@ func (e *Engine) stopServices(all bool) {
 }
 
 func (s *service) isIdle() bool {
-	// One that holds paths would keep a writer waiting.
-	holdsPaths := func(s *service) bool { return !s.guard.claim.empty() }
-	mustStop := s.outdated || s.task.frame.closing || holdsPaths(s) || slices.ContainsFunc(s.task.uses, holdsPaths)
+	mustStop := s.outdated || s.task.frame.closing || s.mustReleasePaths() || slices.ContainsFunc(s.task.uses, (*service).mustReleasePaths)
 	return len(s.users) == 0 && (mustStop || !s.hasUsersToCome())
+}
+
+// mustReleasePaths reports whether the service must stop between its users. A guarded
+// one always does, so that its rules are checked again. Any other does for a stage that waits for its `writes`.
+func (s *service) mustReleasePaths() bool {
+	waitsForIt := func(t *task) bool { return t.isBlockedBy(s.task.frame.workspace, &s.claim) }
+	return len(s.claim.guarded) > 0 || len(s.claim.writes) > 0 && slices.ContainsFunc(s.task.engine.scheduler.waiting, waitsForIt)
 }
 
 func (s *service) hasUsersToCome() bool {

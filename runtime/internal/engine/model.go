@@ -106,6 +106,7 @@ func newCaller(t *task, args modelArgs) (*caller, error) {
 	if in := t.instance(); in != nil {
 		c.earlierCalls = len(in.Calls)
 	}
+	t.claim.executes = c.executedFiles()
 	return c, nil
 }
 

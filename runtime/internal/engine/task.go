@@ -29,7 +29,8 @@ type task struct {
 	key          string
 	timeout      time.Duration // 0 unless the plan sets one
 	claim        claim
-	unrepeatable bool // it may run again only if a person says so
+	claims       []placedClaim // that it waits for or holds, its own included
+	unrepeatable bool          // it may run again only if a person says so
 
 	resumed bool // an earlier invocation started it, and that start is still current
 	started bool // in this invocation

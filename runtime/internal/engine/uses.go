@@ -109,19 +109,12 @@ func (t *task) join(s *service) (*wait, bool) {
 	if w := t.outOfTime(); w != nil {
 		return w, false
 	}
-	if !workspace.acquire(s.guard) {
-		return &wait{}, false
-	}
-	t.observe(workspace, func(seen observation) { t.prepareService(s, seen) }, func(status effect.Status) {
-		s.releaseIfStopped()
-		t.retryOrFail(status)
-	})
+	t.observe(workspace, func(seen observation) { t.prepareService(s, seen) }, t.retryOrFail)
 	return nil, false
 }
 
 // prepareService starts a service, or has it restart, on a tree that has just been observed.
 func (t *task) prepareService(s *service, seen observation) {
-	defer s.releaseIfStopped()
 	switch {
 	case t.engine.interrupted:
 	case s.state == serviceRunning:
@@ -129,7 +122,7 @@ func (t *task) prepareService(s *service, seen observation) {
 		if _, outdated := t.changesSinceStart(s, seen.tree); outdated {
 			s.markOutdated()
 		}
-	case s.state == serviceStopped && s.task.frame.workspace.acquire(s.guard):
+	case s.state == serviceStopped:
 		s.task.before = seen
 		w, ok := t.guardFor(s.task)
 		if !ok && w == nil {
@@ -143,12 +136,6 @@ func (t *task) prepareService(s *service, seen observation) {
 	t.await(t.next)
 }
 
-func (s *service) releaseIfStopped() {
-	if !s.isLive() {
-		s.task.frame.workspace.release(s.guard)
-	}
-}
-
 // cannotUse returns why the task will never have the service, or nil.
 func (t *task) cannotUse(s *service) *run.Failure {
 	switch {
@@ -156,9 +143,37 @@ func (t *task) cannotUse(s *service) *run.Failure {
 		return s.failure
 	case s.task.frame.closing:
 		return run.Failf(run.ServiceFailed, "service %s has stopped with its block; declare it beside its users", s.task.addr)
-	case s.task.frame.workspace == t.frame.workspace && t.claim.disturbs(s.guard.claim):
+	}
+	workspace := s.task.frame.workspace
+	if t.frame.workspace == workspace {
+		if failure := s.cannotRunBeside(t, t.claim); failure != nil {
+			return failure
+		}
+	}
+	for _, other := range t.uses {
+		if other != s && other.task.frame.workspace == workspace {
+			if failure := s.cannotRunBeside(other.task, other.claim); failure != nil {
+				return failure
+			}
+		}
+	}
+	return nil
+}
+
+// cannotRunBeside returns why the service's paths conflict with those of a stage that cannot wait for it to stop, or nil.
+func (s *service) cannotRunBeside(other *task, theirs claim) *run.Failure {
+	writes := s.claim.writes
+	switch {
+	case theirs.disturbs(claim{guarded: s.claim.guarded}):
 		return run.Failf(run.InvariantBroken, "a `fresh` invariant guards service %s, so no stage that uses it may write %s",
-			s.task.addr, shortList(t.claim.writes))
+			s.task.addr, shortList(theirs.writes))
+	case s.claim.disturbs(claim{guarded: theirs.guarded}):
+		return run.Failf(run.InvariantBroken, "a `fresh` invariant guards %s, so service %s may not write %s beside it; "+
+			"leave those paths out of `covers`, or have git ignore them and take them out of `writes`",
+			other.addr, s.task.addr, shortList(writes))
+	case s.claim.disturbs(claim{writes: theirs.writes}):
+		return run.Failf(run.ServiceFailed, "service %s writes %s, and would run beside %s, which writes %s; "+
+			"give them separate paths, as with a `!` pattern", s.task.addr, shortList(writes), other.addr, shortList(theirs.writes))
 	}
 	return nil
 }

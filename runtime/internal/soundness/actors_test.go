@@ -300,10 +300,40 @@ func (s *simulation) Save(h effect.Header, save *effect.Save, before sim.Files) 
 	return s.play(a, a.oneIn(2), work, func() {})
 }
 
-// Service does all its work while it gets ready.
+// Service works while it gets ready. Once ready, it may write its declared paths at any step until it is stopped.
 func (s *simulation) Service(h effect.Header, service *effect.Service, before sim.Files) sim.Act {
 	command := &effect.Command{Argv: service.Argv, Env: service.Env, Stdin: strings.Join(service.Ready, " ")}
-	return s.Command(h, command, before)
+	act := s.Command(h, command, before)
+	stage := s.instanceAt(h.Stage).Stage
+	atEnd := act.AtEnd
+	act.AtEnd = func(finished bool) {
+		atEnd(finished)
+		if finished {
+			s.oracle.Began(stage)
+			s.services = append(s.services, oracle.Write{Stage: stage, Families: s.oracle.AuthorsOf(act.Exit.Log)})
+		}
+	}
+	return act
+}
+
+func (s *simulation) letServicesWrite() {
+	for _, w := range s.services {
+		r := s.randomFor("write by " + w.Stage.Address)
+		if declared := pathsIn(w.Stage.Writes); len(declared) > 0 && r.oneIn(6) {
+			w.Path = s.pickPath(r, declared)
+			if s.limits.mayWrite(s.instanceAt(ir.Address(w.Stage.Address)), w.Path) {
+				s.counts["writes by ready services"]++
+				s.write(r, s.world.Files(ir.Address(w.Stage.Workspace)), w)
+			}
+		}
+	}
+}
+
+func (s *simulation) stopService(address string) {
+	if i := slices.IndexFunc(s.services, func(w oracle.Write) bool { return w.Stage.Address == address }); i >= 0 {
+		s.oracle.Stopped(s.services[i].Stage)
+		s.services = slices.Delete(s.services, i, i+1)
+	}
 }
 
 // noteSnapshotForService takes a user's snapshot for the last one before a guarded service starts, as it may be.
@@ -376,6 +406,8 @@ func (s *simulation) beforeOrder(order effect.Order) {
 		if e.Restore == "" {
 			s.oracle.Forked(string(order.Stage))
 		}
+	case *effect.StopService:
+		s.stopService(string(order.Stage))
 	case *effect.Apply:
 		s.apply(s.instanceAt(order.Stage), e)
 	}

@@ -15,8 +15,8 @@
 //     It is taken for the check's artifact.
 //  3. A file is changed and changed back between two snapshots.
 //  4. A person or a stray write changes a file between a stage's last snapshot and
-//     its start, or anybody changes the program of its backend then. Or a person
-//     edits a path that a guarded stage declares, while that stage runs.
+//     its start, or a person, an agent or a command changes the program of its backend
+//     then. Or a person edits a path that a guarded stage declares, while it runs.
 //  5. Another model than the one asked for writes files, and the call is cut off
 //     before it says which it is.
 //

@@ -76,6 +76,10 @@ var mutants = []mutant{
 		"|| t.ended.TimedOut ||", "|| !OFF && t.ended.TimedOut ||"},
 	{"writers run together", "engine/workspace_state.go",
 		"overlaps(d.writes) ||", "!OFF && overlaps(d.writes) ||"},
+	{"a service does not hold its writes", "engine/kind_service.go",
+		"t.frame.workspace.hold(t, &s.claim)", "if !OFF { t.frame.workspace.hold(t, &s.claim) }"},
+	{"a service writes beside its users", "engine/uses.go",
+		"case s.claim.disturbs(claim{writes:", "case !OFF && s.claim.disturbs(claim{writes:"},
 
 	{"`of` has no authors", "engine/subject.go",
 		"if t.traits().Authors() {", "if !OFF && t.traits().Authors() {"},
@@ -137,6 +141,8 @@ var mutants = []mutant{
 		`if f.engine.stopped == "" ||`, `if OFF || f.engine.stopped == "" ||`},
 	{"families may depend on each other", "engine/rules.go",
 		"if r.Form != ir.FormIndependent {", "if OFF || r.Form != ir.FormIndependent {"},
+	{"a backend's program is replaced before its call", "engine/model.go",
+		"t.claim.executes = c.executedFiles()", "if !OFF { t.claim.executes = c.executedFiles() }"},
 	{"a changed backend runs", "engine/judge.go",
 		"case len(changes) == 0:", "case OFF || len(changes) == 0:"},
 }

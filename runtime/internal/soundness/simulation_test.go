@@ -85,6 +85,7 @@ type simulation struct {
 	// Of the present run.
 	stages    map[ir.Address]*instance
 	running   []*instance
+	services  []oracle.Write            // for each service that is ready, the origin of what it writes
 	patches   map[string][]effect.Patch // by the address of an apply, and by the commit or branch that it made
 	firstTime bool                      // this is its first invocation
 	changes   run.Changes               // with which this invocation began
@@ -236,6 +237,9 @@ func (s *simulation) invocationEnded(result run.Result, err error) {
 	for len(s.running) > 0 {
 		s.stop(s.running[0])
 	}
+	for len(s.services) > 0 {
+		s.stopService(s.services[0].Stage.Address)
+	}
 	s.limits.invocationEnded()
 	wasFirst := s.firstTime
 	s.firstTime = false
@@ -315,6 +319,7 @@ func (s *simulation) watch(step engine.Step) bool {
 		s.logf("interrupt")
 		s.world.Send(engine.Interrupt{})
 	}
+	s.letServicesWrite()
 	if s.happens(r, edits, 12) {
 		workspace := ir.Address("")
 		if len(step.Orders) > 0 && !r.oneIn(3) {

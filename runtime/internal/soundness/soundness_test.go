@@ -82,15 +82,6 @@ func (c counts) add(more counts) {
 
 func (c counts) percent(part, whole string) int { return 100 * c[part] / max(c[whole], 1) }
 
-// These plans once gave counterexamples, in longer runs than the usual one.
-func TestEarlierCounterexamples(t *testing.T) {
-	for _, number := range []uint64{5374, 6947, 8097, 8278, 8999, 9646, 10408, 11016, 12325, 14415} {
-		_, found, err := tryPlan(number)
-		assert.NoError(t, err)
-		assert.Nil(t, found, "plan %d", number)
-	}
-}
-
 func TestRunsKeepTheirGuarantees(t *testing.T) {
 	type outcome struct {
 		counts counts
