@@ -46,7 +46,7 @@ test "the plan runs, and another family reviews its change" {
     result {}
   }
   expect { outputs = { result = { outputs = { rounds = "2" }, grade = "A" } } }
-  stage "planner" { prompt = contains("Add Sum.", "### fanout", "\"claude:sonnet\"", "\"src/**\"", "[\"make\",\"test\"]", "at most 4 model calls") }
+  stage "planner" { prompt = contains("Add Sum.", "### fanout", "\"claude:sonnet\"", "\"src/**\"", "[\"make\", \"test\"]", "at most 4 model calls") }
   stage "work.code" { runs = 2 }
   stage "final_review" {
     route  = "codex"
