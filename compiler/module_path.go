@@ -106,9 +106,10 @@ func (c *checker) holdsSharedPath(a *attr, seen map[*attr]bool) (found bool) {
 		if e.Op == ir.OpIndex && slices.Contains(c.caseTables, e.Args[0]) {
 			return false // the path only selects among files that have been read
 		}
-		if e.Op == ir.OpLocal {
+		switch e.Op {
+		case ir.OpLocal:
 			found = found || c.holdsSharedPath(c.localAttr(e), seen)
-		} else if e.Op == ir.OpConst {
+		case ir.OpConst:
 			text, _ := values.Encode(e.Value) // a constant always has a JSON form
 			found = found || strings.Contains(string(text), sharedPath)
 		}

@@ -44,7 +44,7 @@ func (c *reviewCommand) annotate(w io.Writer, findings []run.Finding, work subje
 		diags = append(diags, d)
 	}
 	return output.Write(w, diags, output.Options{
-		Format: output.Format(c.format), Root: userfile.Root(c.root), Version: cli.Version(), Rules: findingRules,
+		Format: c.format, Root: userfile.Root(c.root), Version: cli.Version(), Rules: findingRules,
 		ReadFile: func(string) ([]byte, error) { return nil, fs.ErrNotExist }, // a model chose the names
 	})
 }

@@ -20,6 +20,8 @@ type SecretSource struct {
 	Stage     ir.Address `json:"stage"`
 	InProject bool       `json:"in_project,omitempty"` // otherwise it runs where the order does
 	Command   *Command   `json:"command"`
+
+	Sandbox *ir.Sandbox `json:"sandbox,omitempty"` // its own, whatever confines the order
 }
 
 // UsesSecret reports whether the command's Env or Stdin refers to a secret.

@@ -39,6 +39,7 @@ func (c *command) addSecrets(program *effect.Command) {
 	for _, source := range c.task.secretSources {
 		program.Sources = append(program.Sources, effect.SecretSource{
 			Stage: source.task.addr, InProject: source.task.frame.workspace.addr == "", Command: source.program(),
+			Sandbox: source.task.sandbox(),
 		})
 	}
 }

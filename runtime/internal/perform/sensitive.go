@@ -55,8 +55,9 @@ func (h *handler) obtainSecret(source effect.SecretSource) error {
 	if h.secrets.has(c.Secret) {
 		return nil
 	}
-	again := *h
+	again := &handler{Performer: h.Performer, Header: h.Header, ctx: h.ctx}
 	again.Stage = source.Stage
+	again.Sandbox = source.Sandbox
 	if source.InProject {
 		again.Workspace = ""
 	}
