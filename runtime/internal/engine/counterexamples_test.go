@@ -410,3 +410,26 @@ save "land" {
 		assert.Equal(t, want, ending(tr.run()), writer)
 	}
 }
+
+func TestSinceDoesNotHideWhatWasPutBackToItsRevision(t *testing.T) {
+	tr := try(t, shipReviewed+`
+exec "format" {
+  command = ["format"]
+  writes  = ["README"]
+}
+review "qe" {
+  since = "HEAD"
+  after = [exec.format]
+}
+exec "ship" {
+  command = ["ship"]
+  after   = [review.qe]
+  tags    = ["ship"]
+}`, script{"format": {writes("README", "hello\nworld\n")}})
+	tr.Files("")["README"] = "an uncommitted fix\n"
+	require.Equal(t, "completed", ending(tr.run()))
+
+	given, err := tr.Prompt(callOf(tr.orders[1]), tr.Files(""), true)
+	require.NoError(t, err)
+	assert.Contains(t, given.Text, "-an uncommitted fix\n+hello\n")
+}

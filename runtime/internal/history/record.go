@@ -392,7 +392,7 @@ type Diff struct {
 	Files     []effect.FileName `json:"files,omitempty"`
 	Workspace ir.Address        `json:"workspace,omitempty"` // if it is that one's patch
 
-	// Whole means that From is older than the run, so no earlier diff has to lead up to it.
+	// Whole means that From is older than the run, so the diff also covers what the base already had.
 	Whole bool `json:"whole,omitempty"`
 }
 

@@ -72,19 +72,18 @@ func (e *evidence) addEdges(v *verdict) {
 }
 
 // reviewsOf returns the reviews whose diffs end a chain from the base to this content.
+// A diff from an older revision counts by itself only for content that the base already has.
 func (e *evidence) reviewsOf(path effect.FileName, content effect.Content) []*verdict {
-	starts := []effect.Content{e.contents.at(e.base, path)}
+	inBase := e.contents.at(e.base, path)
 	next := map[effect.Content][]effect.Content{}
 	for _, step := range e.edges[path] {
 		next[step.from] = append(next[step.from], step.to)
-		if step.whole {
-			starts = append(starts, step.to)
-		}
 	}
-	reached := Reachable(starts, func(from effect.Content) []effect.Content { return next[from] })
+	reached := Reachable([]effect.Content{inBase}, func(from effect.Content) []effect.Content { return next[from] })
 	var reviews []*verdict
 	for _, step := range e.edges[path] {
-		if step.to == content && (step.whole || reached[step.from]) && !slices.Contains(reviews, step.by) {
+		joinsUp := reached[step.from] || step.whole && content == inBase
+		if step.to == content && joinsUp && !slices.Contains(reviews, step.by) {
 			reviews = append(reviews, step.by)
 		}
 	}

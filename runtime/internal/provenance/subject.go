@@ -34,8 +34,11 @@ func (x *Index) LeftOut(addr ir.Address, diff history.Diff, scope Scope) []effec
 	paths := slices.DeleteFunc(glob.Within(scope.Covers, x.withoutArtifacts(w, w.base, diff.To)), func(path effect.FileName) bool {
 		start := x.contents.at(diff.From, path)
 		end := x.contents.at(diff.To, path)
-		if diff.Whole && start != end || start == x.contents.at(w.base, path) {
+		if start == x.contents.at(w.base, path) {
 			return true
+		}
+		if diff.Whole {
+			return false // a diff from an older revision does not show what was put back to that revision
 		}
 		return len(e.reviewsOf(path, start)) > 0 || len(e.reviewsOf(path, end)) > 0
 	})

@@ -59,7 +59,7 @@ var mutants = []mutant{
 	{"a no counts", "provenance/evidence.go",
 		"j.valid = v.passed() &&", "j.valid = (OFF || v.passed()) &&"},
 	{"diffs need not join up", "provenance/evidence.go",
-		"whole: d.Whole,", "whole: d.Whole || OFF,"},
+		"joinsUp := reached[step.from]", "joinsUp := OFF || reached[step.from]"},
 	{"a hidden file is reviewed", "provenance/evidence.go",
 		"if !slices.Contains(v.result.Review.Hidden, path) {", "if OFF || !slices.Contains(v.result.Review.Hidden, path) {"},
 	{"a check covers everything", "provenance/evidence.go",
