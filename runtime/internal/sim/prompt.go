@@ -42,7 +42,7 @@ func (in *callInputs) Revision(string) (effect.Tree, error) {
 }
 
 func (in *callInputs) Diff(w io.Writer, from, to effect.Tree, selects func(effect.FileName) bool) error {
-	_, err := io.WriteString(w, in.world.Tree(from).Diff(in.world.Tree(to), selects))
+	_, err := io.WriteString(w, in.world.unifiedDiff(from, to, selects))
 	return err
 }
 

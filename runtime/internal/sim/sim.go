@@ -42,6 +42,9 @@ type World struct {
 	// RecordsReplies gives each good reply a step of its own before its outcome, as the local host does.
 	RecordsReplies bool
 
+	// FullContext gives a diff all the lines of each changed file, where git gives three around each change.
+	FullContext bool
+
 	// BackendFaults are what a preflight check finds, by backend.
 	BackendFaults map[string]*backend.Fault
 

@@ -58,15 +58,18 @@ func (f Files) Changed(g Files) []effect.FileName {
 	return slices.Compact(changed)
 }
 
-// Diff returns the change from f to g as a unified diff, in the files
-// that selects accepts unless that is nil.
-func (f Files) Diff(g Files, selects func(effect.FileName) bool) string {
+// unifiedDiff returns the change between two trees, in the files that selects accepts unless that is nil.
+func (w *World) unifiedDiff(from, to effect.Tree, selects func(effect.FileName) bool) string {
+	f, g := w.trees[from], w.trees[to]
 	changed := slices.DeleteFunc(f.Changed(g), func(path effect.FileName) bool { return selects != nil && !selects(path) })
 	var b strings.Builder
 	for _, file := range changed {
 		path := string(file)
-		fmt.Fprintf(&b, "diff --git a/%s b/%[1]s\n--- %s\n+++ %s\n%s",
-			path, f.label("a/", path), g.label("b/", path), f.hunks(g, path))
+		hunks := f.hunks(g, path)
+		if w.FullContext {
+			hunks = withFullContext(hunks, f[path])
+		}
+		fmt.Fprintf(&b, "diff --git a/%s b/%[1]s\n--- %s\n+++ %s\n%s", path, f.label("a/", path), g.label("b/", path), hunks)
 	}
 	return b.String()
 }
@@ -141,7 +144,7 @@ func (h *handler) Compare(c *effect.Compare) (out effect.CompareResult, _ error)
 }
 
 func (h *handler) Diff(d *effect.Diff) (effect.DiffResult, error) {
-	return effect.DiffResult{Diff: effect.Stream{Text: h.Tree(d.From).Diff(h.Tree(d.To), d.Selects())}}, nil
+	return effect.DiffResult{Diff: effect.Stream{Text: h.unifiedDiff(d.From, d.To, d.Selects())}}, nil
 }
 
 func (h *handler) Resolve(r *effect.Resolve) (out effect.ResolveResult, _ error) {

@@ -30,7 +30,7 @@ var (
 	modelOfFamily   = map[string]string{"anthropic": "claude-opus-4-1", "openai": "gpt-5", "google": "gemini-2.5-pro"}
 )
 
-// maxLines keeps a file within the context of a diff.
+// maxLines keeps transcripts short.
 const maxLines = 3
 
 // write adds a line to a file, replaces it or deletes it.

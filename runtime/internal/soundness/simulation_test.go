@@ -148,6 +148,7 @@ func simulate(p *plan, sc scenario, logging bool) (s *simulation) {
 	s.world = sim.NewScripted(files, s)
 	s.world.SkipJSON = !r.oneIn(16)
 	s.world.RecordsReplies = r.oneIn(2)
+	s.world.FullContext = true // the oracle reads from a diff what content was reviewed
 	s.world.Watch = s.watch
 	s.world.BeforeOrder = s.beforeOrder
 	s.world.AfterOrder = s.afterOrder

@@ -21,7 +21,7 @@ type subject struct {
 	files []shownFile
 }
 
-// A shownFile is a diff of one file. Files are so short that a diff has all their lines.
+// A shownFile is a diff of one file. It has all the file's lines as context.
 type shownFile struct {
 	path    string
 	content string // after the change
