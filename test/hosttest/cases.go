@@ -129,6 +129,11 @@ var cases = map[string]func(*runningCase){
 		assert.NotContains(c, string(stored), "123456789")
 	},
 
+	"sensitive_service": func(c *runningCase) {
+		c.start().pauses(run.PlanPause, "approve")
+		c.resume(run.Changes{Answers: []run.Answer{{Pause: "approve", Text: "yes"}}}).completes(`{"approved": true}`)
+	},
+
 	"branch": func(c *runningCase) {
 		c.start().completes(`{"log": "Second\nFirst\ntwo\n"}`)
 	},

@@ -94,6 +94,9 @@ func (c *Command) ReplaceText(replace func(string) string) {
 	}
 	for _, source := range c.Sources {
 		source.Command.ReplaceText(replace)
+		for i := range source.Services {
+			source.Services[i].ReplaceText(replace)
+		}
 	}
 }
 

@@ -22,6 +22,12 @@ type SecretSource struct {
 	Command   *Command   `json:"command"`
 
 	Sandbox *ir.Sandbox `json:"sandbox,omitempty"` // its own, whatever confines the order
+
+	// Services are those that the command needs and the order does not have. The host starts them only to run it again.
+	Services []UsedService `json:"services,omitempty"`
+
+	// Blocker, if set, is such a service that may not be started, so that the command cannot run again.
+	Blocker ir.Address `json:"blocker,omitempty"`
 }
 
 // UsesSecret reports whether the command's Env or Stdin refers to a secret.

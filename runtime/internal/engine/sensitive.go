@@ -24,7 +24,9 @@ func (c *command) findSecretSources() {
 	for _, source := range e.sensitive {
 		if source.task.ended != nil && source.task.underWay() && given.UsesSecret(e.history.Opened.Salt, source.secretName()) {
 			t.secretSources = append(t.secretSources, source)
-			t.addServices(source.task.uses) // it may run again with this task
+			if !t.cleansUp() { // a `finally` runs after the services have stopped
+				t.addServices(source.task.uses) // it may run again with this task
+			}
 		}
 	}
 	if c.sensitive {
@@ -37,11 +39,27 @@ func (c *command) addSecrets(program *effect.Command) {
 		program.Secret = c.secretName()
 	}
 	for _, source := range c.task.secretSources {
-		program.Sources = append(program.Sources, effect.SecretSource{
+		again := effect.SecretSource{
 			Stage: source.task.addr, InProject: source.task.frame.workspace.addr == "", Command: source.program(),
 			Sandbox: source.task.sandbox(),
-		})
+		}
+		if c.task.cleansUp() {
+			again.Services, again.Blocker = source.servicesForHost()
+		}
+		program.Sources = append(program.Sources, again)
 	}
+}
+
+// servicesForHost returns the command's services for the host to start by itself,
+// or else one that only the engine may start, since it has paths to claim or rules to check.
+func (c *command) servicesForHost() (services []effect.UsedService, blocker ir.Address) {
+	for _, s := range c.task.uses {
+		if len(s.claim.writes) > 0 || len(s.task.guardedBy()) > 0 {
+			return nil, s.task.addr
+		}
+		services = append(services, s.inOrder())
+	}
+	return services, ""
 }
 
 // rulesOfSecretSources returns the `every` rules of the sensitive commands that may

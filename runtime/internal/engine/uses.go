@@ -64,13 +64,18 @@ func (t *task) usedServices() (used []effect.UsedService) {
 		if s.state != serviceRunning {
 			continue // the order only measures what an earlier call did
 		}
-		u := effect.UsedService{Service: s.spec, Stage: s.task.addr, Workspace: s.task.frame.workspace.addr, Sandbox: s.task.sandbox()}
-		for _, other := range s.task.uses {
-			u.Uses = append(u.Uses, other.task.addr)
-		}
-		used = append(used, u)
+		used = append(used, s.inOrder())
 	}
 	return used
+}
+
+// inOrder returns the service as an order names it.
+func (s *service) inOrder() effect.UsedService {
+	u := effect.UsedService{Service: s.spec, Stage: s.task.addr, Workspace: s.task.frame.workspace.addr, Sandbox: s.task.sandbox()}
+	for _, other := range s.task.uses {
+		u.Uses = append(u.Uses, other.task.addr)
+	}
+	return u
 }
 
 // joinServices reports whether all the task's services are running for it. If not, it

@@ -205,7 +205,7 @@ func (h *handler) runCall(
 
 	ctx, cancel := withTimeout(ctx, c.Timeout)
 	defer cancel()
-	stream := newLog(h.logPath(streamLog), h.secrets.redactor())
+	stream := newLog(h.logPath(streamLog), h.secrets.redactor)
 	req.Log = stream
 	req.ErrLog = secondStream{stream}
 	stream.failed = cancel

@@ -72,9 +72,9 @@ func (h *handler) execute(ctx context.Context, c *effect.Command, dir string) (*
 	if err != nil {
 		return nil, err
 	}
-	secrets := h.secrets.redactor()
+	secrets := h.secrets.redactor
 	if len(c.PassEnv) > 0 {
-		secrets = secrets.With(credentials(proc.BaseEnv(h.cfg.Environ, c.PassEnv...))...)
+		secrets = h.secrets.redactorWith(credentials(proc.BaseEnv(h.cfg.Environ, c.PassEnv...)))
 	}
 	stdout := newLog(h.logPath(stdoutLog), secrets)
 	stderr := newLog(h.logPath(stderrLog), secrets)

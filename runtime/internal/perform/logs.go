@@ -110,7 +110,7 @@ func storageFailed(err error) error {
 // A logFile redacts a stream into a file. It is safe for concurrent use.
 type logFile struct {
 	mu           sync.Mutex
-	secrets      redact.Set
+	secrets      func() redact.Set // a sensitive command may add to them while the log is open
 	filter       *redact.Writer
 	secondFilter *redact.Writer // for a secondStream
 	closed       bool
@@ -118,10 +118,10 @@ type logFile struct {
 	failed       func() // if set, is called after a failed write
 }
 
-func newLog(path string, secrets redact.Set) *logFile {
+func newLog(path string, secrets func() redact.Set) *logFile {
 	l := &logFile{secrets: secrets, file: lazyFile{path: path}}
-	l.filter = secrets.Writer(&l.file)
-	l.secondFilter = secrets.Writer(&l.file)
+	l.filter = secrets().Writer(&l.file)
+	l.secondFilter = secrets().Writer(&l.file)
 	return l
 }
 
@@ -139,6 +139,7 @@ func (l *logFile) write(filter *redact.Writer, p []byte) (int, error) {
 	if l.closed {
 		return 0, os.ErrClosed
 	}
+	filter.Extend(l.secrets())
 	n, err := filter.Write(p)
 	if err != nil && l.failed != nil {
 		l.failed()
@@ -160,7 +161,7 @@ func (l *logFile) Close() error {
 
 // writeLog writes a whole log.
 func (h *handler) writeLog(kind, text string) error {
-	log := newLog(h.logPath(kind), h.secrets.redactor())
+	log := newLog(h.logPath(kind), h.secrets.redactor)
 	_, _ = io.WriteString(log, text) // Close reports a failure
 	return log.Close()
 }

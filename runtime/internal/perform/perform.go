@@ -184,7 +184,7 @@ func (p *Performer) Do(ctx context.Context, order effect.Order) effect.Outcome {
 	if err == nil {
 		h := &handler{Performer: p, Header: order.Header, ctx: p.children.Context(ctx)}
 		if len(order.Services) > 0 {
-			out.Result, err = h.dispatchWithServices(order)
+			out.Result, err = h.withServices(order, func(e effect.Effect) (effect.Result, error) { return effect.Dispatch(h, e) })
 		} else {
 			out.Result, err = effect.Dispatch(h, order.Effect)
 		}

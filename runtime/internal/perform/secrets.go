@@ -92,6 +92,21 @@ func (s *knownSecrets) redactor() redact.Set {
 	return s.all
 }
 
+// redactorWith returns a function like redactor whose sets have some further secrets.
+func (s *knownSecrets) redactorWith(further []string) func() redact.Set {
+	var set redact.Set
+	known := -1 // len(s.byName) when set was made
+	return func() redact.Set {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if known != len(s.byName) {
+			known = len(s.byName)
+			set = s.all.With(further...)
+		}
+		return set
+	}
+}
+
 // reveal replaces the references in a text with their secrets.
 func (s *knownSecrets) reveal(text string) string {
 	s.mu.Lock()

@@ -38,24 +38,43 @@ func (h *handler) obtainSecrets(sources []effect.SecretSource) error {
 		if h.secrets.has(source.Command.Secret) {
 			continue
 		}
-		if err := h.obtainSecrets(source.Command.Sources); err != nil {
-			return err
+		obtain := h.obtainSecret
+		if len(source.Services) > 0 {
+			obtain = h.obtainWithServices
 		}
-		if err := h.obtainSecret(source); err != nil {
+		if err := obtain(source); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// obtainWithServices is obtainSecret for a source whose services the order does not have.
+func (h *handler) obtainWithServices(source effect.SecretSource) error {
+	own := &handler{Performer: h.Performer, Header: h.Header, ctx: h.ctx}
+	order := effect.Order{Header: effect.Header{Services: source.Services}, Effect: source.Command}
+	_, err := own.withServices(order, func(filled effect.Effect) (effect.Result, error) {
+		source.Command, _ = filled.(*effect.Command) // a copy has the same type
+		return nil, own.obtainSecret(source)
+	})
+	return err
+}
+
 func (h *handler) obtainSecret(source effect.SecretSource) error {
+	if source.Blocker != "" {
+		return run.Failf(run.ServiceFailed, "it needs the sensitive output of %s, which cannot run again: "+
+			"service %s has stopped, and one with `writes` or an invariant does not start for a `finally`", source.Stage, source.Blocker)
+	}
+	if err := h.obtainSecrets(source.Command.Sources); err != nil {
+		return err
+	}
 	h.secrets.obtaining.Lock()
 	defer h.secrets.obtaining.Unlock()
 	c := source.Command
 	if h.secrets.has(c.Secret) {
 		return nil
 	}
-	again := &handler{Performer: h.Performer, Header: h.Header, ctx: h.ctx}
+	again := &handler{Performer: h.Performer, Header: h.Header, ctx: h.ctx, servicePorts: h.servicePorts}
 	again.Stage = source.Stage
 	again.Sandbox = source.Sandbox
 	if source.InProject {

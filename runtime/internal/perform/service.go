@@ -117,7 +117,7 @@ func (h *handler) startService(spec *effect.Service, logPath string) (*service, 
 	if err != nil {
 		return nil, s.failure("found no free port: %v", err)
 	}
-	s.log = newLog(logPath, h.secrets.redactor().With(credentials(proc.BaseEnv(h.cfg.Environ, spec.PassEnv...))...))
+	s.log = newLog(logPath, h.secrets.redactorWith(credentials(proc.BaseEnv(h.cfg.Environ, spec.PassEnv...))))
 	cmd := proc.Cmd{
 		Argv: spec.Argv, Dir: filepath.Join(workspace, spec.Dir), Env: append(env, "PORT="+strconv.Itoa(s.port)),
 		Stdout: s.log, Stderr: secondStream{s.log},
@@ -186,7 +186,7 @@ func (h *handler) awaitReady(s *service, probe proc.Cmd, timeout time.Duration) 
 	defer func() { _ = release() }() // it fails only for a backend's files
 	unmet := fmt.Sprintf("%q had not ended", probe.Argv[0])
 	for interval := firstReadyInterval; ctx.Err() == nil; interval = min(2*interval, maxReadyInterval) {
-		exit, output, err := runQuietly(confined, probe, s.log.secrets)
+		exit, output, err := runQuietly(confined, probe, s.log.secrets())
 		switch {
 		case ctx.Err() != nil:
 		case err != nil:
@@ -236,13 +236,14 @@ func (s *service) tail(limit int64) string {
 	s.log.mu.Lock()
 	defer s.log.mu.Unlock()
 	text, _ := s.log.file.last(2 * limit)
+	text = s.log.secrets().String(text) // it may have printed a secret before a sensitive command fetched that
 	text, _ = excerpt.Tail(strings.NewReader(text), limit)
 	return validUTF8(text)
 }
 
-// dispatchWithServices carries out an order while its services run, and stops it if one
+// withServices has do carry out an order while its services run, and stops it if one
 // of them ends. It starts, for this order alone, any that is not running here.
-func (h *handler) dispatchWithServices(order effect.Order) (effect.Result, error) {
+func (h *handler) withServices(order effect.Order, do func(effect.Effect) (effect.Result, error)) (effect.Result, error) {
 	used := map[ir.Address]*service{}
 	values := map[effect.ServiceRef]effect.ServiceValues{}
 	ctx, cancel := context.WithCancel(h.ctx)
@@ -271,7 +272,7 @@ func (h *handler) dispatchWithServices(order effect.Order) (effect.Result, error
 	}
 	outer := h.ctx
 	h.ctx = ctx
-	result, err := effect.Dispatch(h, filled)
+	result, err := do(filled)
 	command, isCommand := result.(*effect.CommandResult)
 	if isCommand && command.Exit != nil && command.Exit.Code != 0 {
 		sleep.For(ctx, exitGrace)

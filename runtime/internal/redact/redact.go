@@ -118,6 +118,9 @@ type Writer struct {
 	out    []byte
 }
 
+// Extend replaces the writer's set with one that has all its secrets, and perhaps more.
+func (w *Writer) Extend(s Set) { w.set = s }
+
 func (w *Writer) Write(p []byte) (int, error) {
 	if len(w.set.forms) == 0 {
 		return w.to.Write(p)

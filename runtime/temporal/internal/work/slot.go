@@ -284,6 +284,11 @@ func (s *slot) requireSecrets(salt string, e effect.Effect) error {
 		if err := s.requireSecrets(salt, source.Command); err != nil {
 			return err
 		}
+		for _, service := range source.Services {
+			if err := s.requireSecrets(salt, &effect.Command{Env: service.Env}); err != nil {
+				return err
+			}
+		}
 	}
 	for _, input := range s.missingSecrets {
 		if c.UsesSecret(salt, input) {

@@ -41,6 +41,13 @@ func (s *slot) localize(ctx context.Context, job flow.Job) (order effect.Order, 
 		order.Services[i].Workspace = ""
 		order.Services[i].ReplaceText(replace)
 	}
+	if c, isCommand := order.Effect.(*effect.Command); isCommand {
+		for _, source := range c.Sources {
+			for i := range source.Services {
+				source.Services[i].Workspace = ""
+			}
+		}
+	}
 	return order, err
 }
 
