@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"dzplan/internal/safetext"
 	"dzplan/internal/userfile"
 	"dzplan/runtime/run"
@@ -36,10 +38,13 @@ type ledgerRow struct {
 	RunID      string     `json:"runId"`
 	PlanDigest string     `json:"planDigest"`
 
-	StartedAt time.Time `json:"startedAt"` // dzplan's own key; an id can be used again after `clean`
+	// dzplan's own keys.
+	StartedAt time.Time     `json:"startedAt"` // an id can be used again after `clean`
+	Elapsed   time.Duration `json:"elapsedNs"` // tells one stop of a run from the next
 }
 
-// AppendLedger adds a row for a run that has stopped to the project's cost ledger.
+// AppendLedger adds a row for a run that has stopped to the project's cost ledger,
+// unless that stop has one: the run and each `wait` for it report the same stop.
 func (p *Plan) AppendLedger(root string, v *run.View) error {
 	if err := p.appendLedger(root, v); err != nil {
 		return fmt.Errorf("the run was not added to %s/%s: %w", ledgerDir, ledgerFile, err)
@@ -53,7 +58,7 @@ func (p *Plan) appendLedger(root string, v *run.View) error {
 	}
 	dir := filepath.Join(root, ledgerDir)
 	path := filepath.Join(dir, ledgerFile)
-	old, err := userfile.Read(path)
+	_, err := os.Lstat(path)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
 		return err
@@ -69,15 +74,28 @@ func (p *Plan) appendLedger(root string, v *run.View) error {
 		return nil
 	}
 
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }() // the process's end releases it too
+	old, err := userfile.Read(path)
+	if err != nil {
+		return err
+	}
 	row := ledgerRow{
 		Slug: p.Name, Stage: "loop-run", Agents: v.Spent.Calls, Auto: true,
-		Outcome: p.state(v).Status, RunID: v.ID, PlanDigest: p.Digest(), StartedAt: v.StartedAt,
+		Outcome: p.state(v).Status, RunID: v.ID, PlanDigest: p.Digest(), StartedAt: v.StartedAt, Elapsed: v.Elapsed,
 	}
 	for line := range bytes.Lines(old) {
 		var earlier ledgerRow
-		if json.Unmarshal(line, &earlier) == nil && earlier.RunID == v.ID && earlier.StartedAt.Equal(v.StartedAt) {
-			row.Agents -= earlier.Agents
+		if json.Unmarshal(line, &earlier) != nil || earlier.RunID != v.ID || !earlier.StartedAt.Equal(v.StartedAt) {
+			continue
 		}
+		if earlier.Elapsed == row.Elapsed && earlier.Outcome == row.Outcome {
+			return nil
+		}
+		row.Agents -= earlier.Agents
 	}
 	var line bytes.Buffer
 	if len(old) > 0 && !bytes.HasSuffix(old, []byte("\n")) {
