@@ -106,7 +106,7 @@ func randomPlan(r random) string {
 		keyword := usually(pick(r, "agent", "agent", "exec", "check", "save", "review", "loop", "gate"), "call", "pause")
 		attrs := map[string]string{
 			"agent":  model + "\nprompt = \"Work.\"\nwrites = " + usually(`["a/x"]`, `["b/x"]`, `local.paths`),
-			"review": model,
+			"review": pick(r, model, model, "attempts = 1"), // with no model, the run chooses one
 			"exec":   command,
 			"check":  command,
 			"save":   "text = \"by the planner\"\npath = " + usually(`"a/saved"`, `"b/x"`, `"a/../b/x"`),

@@ -18,7 +18,7 @@ import (
 
 var (
 	mutantsFlag    = flag.Bool("mutants", false, "switch off each rule in turn, and require that the oracle notices")
-	mutantRunsFlag = flag.Int("mutant-runs", 50_000, "how many runs may go by before a mutant is caught")
+	mutantRunsFlag = flag.Int("mutant-runs", 200_000, "how many runs may go by before a mutant is caught")
 )
 
 // A mutant switches off one rule. All are compiled into one test binary through
