@@ -95,7 +95,8 @@ func Analyze(path string, opts Options) *Analysis {
 
 	if main != nil && main.plan != nil {
 		program.Plan = main.plan
-		program.Defaults = slices.SortedFunc(slices.Values(l.usedDefaults), func(a, b *ir.Binding) int { return cmp.Compare(a.Name, b.Name) })
+		byName := func(a, b *ir.Binding) int { return cmp.Compare(a.Name, b.Name) }
+		program.Defaults = slices.SortedFunc(slices.Values(l.usedDefaults), byName)
 		l.refuseWiderSandboxes(program)
 	}
 

@@ -107,7 +107,8 @@ var advice = []Advice{
 	{BadDependencies, Failed, "A fanout's `needs` has a cycle, or a key that no item has. No item was started.",
 		"Resume with `--redo` for the stage that made the items, or fix the plan and use `--replan`."},
 	{JoinUnmet, Failed, "Too few of a fanout's items succeeded.",
-		"Resume with `--retry-failed` to start the failed items afresh, or without it to go on from where they failed; the others are kept."},
+		"Resume with `--retry-failed` to start the failed items afresh, " +
+			"or without it to go on from where they failed; the others are kept."},
 	{PatchConflict, Failed, "A patch does not apply to the tree as it now is. Nothing was changed.",
 		"Resume with `--redo` for the workspace, which starts from the current tree, or undo the conflicting edits and resume."},
 	{UnresolvedConflict, Failed, "A workspace with `conflict_markers` ended with markers left in its files, and gave no patch.",

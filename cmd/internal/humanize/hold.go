@@ -74,7 +74,9 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 		if h.ResetsAt.IsZero() {
 			options := []ResumeOption{{Comment: "once that is fixed"}, other}
 			if h.SameFamily {
-				options = append(options, ResumeOption{Flags: []string{"--allow-same-family-qe"}, Comment: "by an author's family, as a debt"})
+				options = append(options, ResumeOption{
+					Flags: []string{"--allow-same-family-qe"}, Comment: "by an author's family, as a debt",
+				})
 			}
 			return options
 		}

@@ -24,7 +24,8 @@ func (r *Reasoner) branchesReadBy(n *Node) []branchRead {
 	}
 	t := branchTracer{Reasoner: r, tree: n.Scope.Tree, seen: map[*symbol]evidence{}, reads: map[*Node]evidence{}}
 	for _, name := range slices.Sorted(maps.Keys(n.Attrs)) {
-		if attr := n.Definition().Attr(name); attr != nil && attr.Phase != kind.Inside && attr.Phase != kind.ForEachItem && kind.InKey(attr) {
+		attr := n.Definition().Attr(name)
+		if attr != nil && attr.Phase != kind.Inside && attr.Phase != kind.ForEachItem && kind.InKey(attr) {
 			t.trace(r.symbolOf(Source{n.Attrs[name], n.Scope}), certain(logic.True))
 		}
 	}
