@@ -3,6 +3,7 @@
 package drivers
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,7 +31,12 @@ func chatTo(url string) backend.Request {
 }
 
 func chatServer(t *testing.T, handler http.HandlerFunc) backend.Request {
-	server := httptest.NewServer(handler)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// To close a connection with input unread resets it, which can lose the reply.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		handler(w, r)
+	}))
 	t.Cleanup(server.Close)
 	return chatTo(server.URL)
 }
