@@ -15,13 +15,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
 	"dzplan/internal/limits"
 	"dzplan/internal/ruleid"
-	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/render"
@@ -80,12 +77,8 @@ func checkInvariants(plan *ir.Plan, proposal run.Proposal) diag.List {
 	}
 	settings := proposal.Settings
 	options := lint.Options{
-		Inputs: map[string]cty.Value{}, Models: settings.Models, AllowSameFamily: settings.AllowSameFamily, LimitWork: true,
-	}
-	for _, in := range proposal.Program.Plan.Inputs {
-		if v, err := values.Decode(in.Type, settings.Inputs[in.Name]); err == nil { // one that was not given has no JSON
-			options.Inputs[in.Name] = v
-		}
+		Inputs: proposal.Program.Plan.DecodeInputs(settings.Inputs),
+		Models: settings.Models, AllowSameFamily: settings.AllowSameFamily, LimitWork: true,
 	}
 	report := lint.Check(proposal.Program.WithGenerated(proposal.Call, plan), options)
 	return slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Rule != invariantRule && !lintGaveUp(d) })

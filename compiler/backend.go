@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -147,14 +146,16 @@ func isHTTPAddress(text string) bool {
 	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
+var sharedBackend = sharedBlock[ir.Backend]{
+	title:    "the backend",
+	identify: func(b *ir.Backend) (string, *diag.Range) { return b.Name, &b.Range },
+	ignore:   clearUnusedDir,
+}
+
 // backends merges the backends of the project, of the plans and of dzplan
 // itself, in the order of [ir.Program.Backends]. A plan's wins over the project's.
 func (l *loader) backends(project []*ir.Backend) []*ir.Backend {
-	all := sharedBlock[ir.Backend]{
-		title:    "the backend",
-		identify: func(b *ir.Backend) (string, diag.Range) { return b.Name, b.Range },
-		same:     sameBackend,
-	}.merge(l, l.declared, project)
+	all := sharedBackend.merge(l, l.declared, project)
 	isDeclared := func(builtin *ir.Backend) bool {
 		return slices.ContainsFunc(all, func(b *ir.Backend) bool { return b.Name == builtin.Name })
 	}
@@ -165,12 +166,9 @@ func runsRelativePath(b *ir.Backend) bool {
 	return len(b.Command) > 0 && !isAbsolute(b.Command[0]) && strings.Contains(b.Command[0], "/")
 }
 
-// sameBackend ignores where two blocks are, unless that changes which program they run.
-func sameBackend(a, b *ir.Backend) bool {
-	moved := *a
-	moved.Range = b.Range
-	if !runsRelativePath(a) {
-		moved.Dir = b.Dir
+// clearUnusedDir clears a backend's directory, unless that decides which program it runs.
+func clearUnusedDir(b *ir.Backend) {
+	if !runsRelativePath(b) {
+		b.Dir = ""
 	}
-	return reflect.DeepEqual(&moved, b)
 }

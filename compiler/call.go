@@ -72,7 +72,7 @@ func (c *checker) arguments(n *node, e *ir.Expr) typed {
 	}
 	for _, in := range callee.plan.Inputs {
 		for i := 0; i < len(t.Args); i += 2 {
-			if name, _ := textOf(t.Args[i]); name == in.Name && in.Default != nil && in.Default.Op == ir.OpConst {
+			if name, _ := t.Args[i].ConstantText(); name == in.Name && in.Default != nil && in.Default.Op == ir.OpConst {
 				t.Args[i+1] = c.orDefault(t.Args[i+1], in.Default.Value)
 			}
 		}
@@ -86,7 +86,7 @@ func (c *checker) computedArguments(t typed, want wanted, callee *ir.Plan) typed
 	for _, f := range t.typ.Fields {
 		if _, ok := want.typ.Field(f.Name); !ok {
 			d := diag.Errorf(ruleid.TypeMismatch, t.Range, "there is no %q in %s", f.Name, want.what)
-			return typed{c.fail(d.WithFix("%s", hint(f.Name, fieldNames(want.typ), "remove it")), t.Expr), want.typ}
+			return typed{c.fail(d.WithFix("%s", hint(f.Name, typing.FieldNames(want.typ), "remove it")), t.Expr), want.typ}
 		}
 	}
 	for i, in := range callee.Inputs { // sorted by name, as the fields are

@@ -51,7 +51,7 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 	seen := map[string]diag.Range{}
 	for i := 0; i < len(e.Args); i += 2 {
 		key := c.required(c.infer(e.Args[i], wanted{}), wanted{types.String, "a key"})
-		name, isName := textOf(key)
+		name, isName := key.ConstantText()
 		each := want.element(types.KindMap)
 		if first, repeated := seen[name]; isName && repeated {
 			c.report(diag.Errorf(ruleid.Schema, key.Range, "the key %q is set twice", name).
@@ -65,7 +65,7 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 				each = wanted{f.Type, name + " in " + want.what}
 			} else {
 				c.report(diag.Errorf(ruleid.TypeMismatch, key.Range, "there is no %q in %s", name, want.what).
-					WithFix("%s", hint(name, fieldNames(want.typ), "remove it")))
+					WithFix("%s", hint(name, typing.FieldNames(want.typ), "remove it")))
 				valid = false
 			}
 		}
@@ -89,14 +89,6 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 	default:
 		return typed{out, t}
 	}
-}
-
-func fieldNames(t *types.Type) []string {
-	names := make([]string, len(t.Fields))
-	for i, f := range t.Fields {
-		names[i] = f.Name
-	}
-	return names
 }
 
 // elementType returns the type that all of a collection's elements have without
@@ -156,7 +148,7 @@ func (c *checker) noField(of typed, name string, at diag.Range) diag.Diagnostic 
 	if of.typ.Kind == types.KindObject {
 		object := cmp.Or(c.path(of.Expr), "the object")
 		return diag.Errorf(ruleid.UnknownReference, at, "%s has no field %q", object, name).
-			WithFix("%s", hint(name, fieldNames(of.typ), "it has no fields at all"))
+			WithFix("%s", hint(name, typing.FieldNames(of.typ), "it has no fields at all"))
 	}
 	d := diag.Errorf(ruleid.TypeMismatch, at, "%s has no fields, so .%s cannot be read", describe(of.typ), name)
 	switch {
@@ -190,7 +182,7 @@ func (u *unit) path(e *ir.Expr) string {
 
 func (c *checker) index(e *ir.Expr) typed {
 	of, key := c.infer(e.Args[0], wanted{}), c.infer(e.Args[1], wanted{})
-	if name, ok := textOf(key.Expr); ok && (of.typ.IsMapping() || of.typ.Kind == types.KindAny) {
+	if name, ok := key.Expr.ConstantText(); ok && (of.typ.IsMapping() || of.typ.Kind == types.KindAny) {
 		return c.field(e, of, name)
 	}
 	t := elementType(of.typ)

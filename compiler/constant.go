@@ -65,7 +65,7 @@ func (c constEvaluator) text(e *ir.Expr) (string, bool) {
 		}
 		e = constant(v, e.Range)
 	}
-	return textOf(e)
+	return e.ConstantText()
 }
 
 // constant returns a checked attribute's value, if it is set and valid.

@@ -153,7 +153,7 @@ func mismatch(t typed, want wanted) diag.Diagnostic {
 				_, ok := to.Field(name)
 				return ok
 			}
-			if typo := spell.Closest(f.Name, slices.DeleteFunc(fieldNames(from), isWanted)); typo != "" {
+			if typo := spell.Closest(f.Name, slices.DeleteFunc(typing.FieldNames(from), isWanted)); typo != "" {
 				return diag.Errorf(ruleid.TypeMismatch, t.Range, "there is no %q in %s", typo, want.what).
 					WithFix("did you mean %q?", f.Name)
 			}
@@ -175,7 +175,7 @@ func conversionFix(t typed, want wanted) string {
 	case isStage && to.Kind == types.KindBool:
 		return "read the stage's .ok"
 	case isStage:
-		return "read one of the stage's fields: " + strings.Join(fieldNames(from), ", ")
+		return "read one of the stage's fields: " + strings.Join(typing.FieldNames(from), ", ")
 	case from.Kind == types.KindNull:
 		return "give it a value"
 	case from.Kind == types.KindPatch:

@@ -17,7 +17,7 @@ func (x *expander) overLimit() bool { return x.nodes > maxExpansion }
 func (x *expander) substitute(e *ir.Expr, values map[string]*ir.Expr) *ir.Expr {
 	if value := values[e.Name]; e.Op == ir.OpVar && value != nil {
 		value.Walk(func(part *ir.Expr) bool {
-			text, _ := textOf(part)
+			text, _ := part.ConstantText()
 			x.nodes += 1 + len(text)/64
 			return !x.overLimit()
 		})

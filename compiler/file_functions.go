@@ -50,14 +50,23 @@ func (c *checker) forEachFile(call *ir.Expr, compile func(syntax.Source) *ir.Exp
 		return !isAbsolute(path) && isAbsent(c.loader.note(c.where.resolve(path)).err)
 	}
 	return c.forEachPath(call, spec, func(where location, at diag.Range) *ir.Expr {
-		src, problem := c.loader.open(where, at)
-		if problem != nil {
-			c.report(*problem)
+		src, ok := c.useFile(where, at)
+		if !ok {
 			return nil
 		}
-		c.uses = append(c.uses, Use{Range: at, Definition: diag.Range{File: src.Name}})
 		return compile(src)
 	})
+}
+
+// useFile reads a file and records its use, or reports why it cannot be read.
+func (c *checker) useFile(where location, at diag.Range) (syntax.Source, bool) {
+	src, problem := c.loader.open(where, at)
+	if problem != nil {
+		c.report(*problem)
+		return src, false
+	}
+	c.uses = append(c.uses, Use{Range: at, Definition: diag.Range{File: src.Name}})
+	return src, true
 }
 
 func isAbsent(err error) bool {
@@ -130,12 +139,9 @@ func (c *checker) fileExists(call *ir.Expr) typed {
 		if isAbsent(c.loader.note(where).err) {
 			return constant(cty.False, call.Range)
 		}
-		src, problem := c.loader.open(where, at)
-		if problem != nil {
-			c.report(*problem)
+		if _, ok := c.useFile(where, at); !ok {
 			return nil
 		}
-		c.uses = append(c.uses, Use{Range: at, Definition: diag.Range{File: src.Name}})
 		return constant(cty.True, call.Range)
 	}
 	return orBad(call, c.forEachPath(call, pathArg(call, "the path"), exists), types.Bool)

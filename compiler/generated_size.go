@@ -200,7 +200,7 @@ func (m *estimator) expr(e *ir.Expr, inFor bool) estimate {
 }
 
 func (m *estimator) constant(e *ir.Expr) estimate {
-	if text, ok := textOf(e); ok {
+	if text, ok := e.ConstantText(); ok {
 		return estimate{size: float64(elementSize + len(text))}
 	}
 	// The digits of such a number would be written out wherever it becomes text.
@@ -261,7 +261,7 @@ func (m *estimator) call(e *ir.Expr, args estimate) estimate {
 		}
 		args.size += elementSize * min(count, maxRange)
 	case "join":
-		separator, ok := textOf(e.Args[0])
+		separator, ok := e.Args[0].ConstantText()
 		if !ok || len(separator) > elementSize {
 			m.refuse(e.Args[0].Range, "write it out in quotes", "the separator must be a plain string of at most %d bytes", elementSize)
 		}

@@ -55,7 +55,7 @@ func (in *includer) includeAll(c *checker, top *block, own []*ir.Backend, depth 
 			j := slices.IndexFunc(all, func(other *ir.Backend) bool { return other.Name == b.Name })
 			if j < 0 {
 				all = append(all, b)
-			} else if j >= len(own) && !sameBackend(b, all[j]) {
+			} else if j >= len(own) && !sharedBackend.same(*b, *all[j]) {
 				in.report(diag.Errorf(ruleid.Schema, b.Range, "two included files declare the backend %q differently", b.Name).
 					WithRelated(all[j].Range, "the other is here").WithFix("declare it in %s, which replaces both", c.where.name))
 			}

@@ -1,8 +1,6 @@
 package compiler
 
 import (
-	"reflect"
-
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
 	"dzplan/lang/diag"
@@ -36,13 +34,6 @@ func (c *checker) mcpServers(top *block) []*ir.MCPServer {
 func (l *loader) mcpServers(project []*ir.MCPServer) []*ir.MCPServer {
 	return sharedBlock[ir.MCPServer]{
 		title:    "the MCP server",
-		identify: func(b *ir.MCPServer) (string, diag.Range) { return b.Name, b.Range },
-		same:     sameServer,
+		identify: func(b *ir.MCPServer) (string, *diag.Range) { return b.Name, &b.Range },
 	}.merge(l, l.declaredServers, project)
-}
-
-func sameServer(a, b *ir.MCPServer) bool {
-	moved := *a
-	moved.Range = b.Range
-	return reflect.DeepEqual(&moved, b)
 }

@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"cmp"
-	"reflect"
 
 	"dzplan/compiler/ir"
 	"dzplan/lang/diag"
@@ -31,13 +30,6 @@ func (c *checker) notifiers(top *block) []*ir.Notifier {
 func (l *loader) notifiers(project []*ir.Notifier) []*ir.Notifier {
 	return sharedBlock[ir.Notifier]{
 		title:    "notify",
-		identify: func(b *ir.Notifier) (string, diag.Range) { return b.Name, b.Range },
-		same:     sameNotifier,
+		identify: func(b *ir.Notifier) (string, *diag.Range) { return b.Name, &b.Range },
 	}.merge(l, l.declaredNotifiers, project)
-}
-
-func sameNotifier(a, b *ir.Notifier) bool {
-	moved := *a
-	moved.Range = b.Range
-	return reflect.DeepEqual(&moved, b)
 }

@@ -15,14 +15,6 @@ import (
 	"dzplan/lang/types"
 )
 
-// textOf returns the value of a constant string.
-func textOf(e *ir.Expr) (string, bool) {
-	if e.Op != ir.OpConst || e.Value.IsNull() || e.Value.Type() != cty.String {
-		return "", false
-	}
-	return e.Value.AsString(), true
-}
-
 // normalizeTemplate flattens nested templates, drops empty text and joins adjacent
 // text, so that the IR does not depend on how the template was quoted.
 func normalizeTemplate(template *ir.Expr) *ir.Expr {
@@ -40,7 +32,7 @@ func normalizeTemplate(template *ir.Expr) *ir.Expr {
 		run = run[:0]
 	}
 	template.Walk(func(e *ir.Expr) bool {
-		if _, isText := textOf(e); isText {
+		if _, isText := e.ConstantText(); isText {
 			run = append(run, e)
 		} else if e.Op != ir.OpTemplate {
 			flush()
@@ -52,7 +44,7 @@ func normalizeTemplate(template *ir.Expr) *ir.Expr {
 	if len(parts) == 0 {
 		return constant(cty.StringVal(""), template.Range)
 	}
-	if _, isText := textOf(parts[0]); isText && len(parts) == 1 {
+	if _, isText := parts[0].ConstantText(); isText && len(parts) == 1 {
 		return constant(parts[0].Value, template.Range)
 	}
 	return &ir.Expr{Op: ir.OpTemplate, Args: parts, Range: template.Range}
@@ -200,7 +192,7 @@ func (c *checker) expandTemplate(call *ir.Expr, file, text string, given typed) 
 // fieldOf returns the expression for one field of an object.
 func fieldOf(object *ir.Expr, name string) *ir.Expr {
 	for i := 0; object.Op == ir.OpObject && i < len(object.Args); i += 2 {
-		if key, _ := textOf(object.Args[i]); key == name {
+		if key, _ := object.Args[i].ConstantText(); key == name {
 			return object.Args[i+1]
 		}
 	}

@@ -20,10 +20,10 @@ func TestReferenceOfFeatures(t *testing.T) {
 	}
 	var m markdown
 	m.table(headings...)
-	for _, p := range vendors.Protocols() {
-		cells := []string{"`" + p.Name + "`"}
+	for _, name := range vendors.ProtocolNames() {
+		cells := []string{"`" + name + "`"}
 		for _, f := range vendors.Features {
-			cells = append(cells, map[bool]string{true: "yes"}[vendors.Supports(p.Name, f)])
+			cells = append(cells, map[bool]string{true: "yes"}[vendors.Supports(name, f)])
 		}
 		m.row(cells...)
 	}

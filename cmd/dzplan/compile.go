@@ -1,13 +1,12 @@
 package main
 
 import (
-	"encoding/json"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
 )
 
@@ -39,16 +38,9 @@ order, file name or line ends. A plan with errors prints them and exits with 1.`
 			if diags.Has(diag.Error) {
 				return cli.Exit(cli.ExitFailed)
 			}
-			return printJSON(cmd.OutOrStdout(), plan.Program)
+			return safetext.WriteIndentedJSON(cmd.OutOrStdout(), plan.Program)
 		},
 	}
 	cli.ProjectFlag(cmd, &project)
 	return cmd
-}
-
-func printJSON(w io.Writer, document any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
 }

@@ -41,7 +41,7 @@ where stages set max_usd. In JSON, what has no bound is null.`,
 			switch {
 			case plan.Program == nil || plan.Program.Partial:
 			case asJSON:
-				err = printJSON(cmd.OutOrStdout(), costDocument{"dzplan-cost/1", plan.Report.Cost})
+				err = safetext.WriteIndentedJSON(cmd.OutOrStdout(), costDocument{"dzplan-cost/1", plan.Report.Cost})
 			default:
 				err = printCost(cmd.OutOrStdout(), plan.Report.Cost)
 				explainNoCalls(cmd.ErrOrStderr(), plan.Report.Cost)

@@ -178,7 +178,7 @@ func (d digester) expr(e *Expr) {
 }
 
 func (d digester) constant(v cty.Value) {
-	if s, ok := (&Expr{Op: OpConst, Value: v}).constantText(); ok {
+	if s, ok := (&Expr{Op: OpConst, Value: v}).ConstantText(); ok {
 		d.text("string")
 		d.text(s)
 		return

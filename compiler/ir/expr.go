@@ -97,3 +97,11 @@ func (e *Expr) Walk(visit func(*Expr) bool) {
 		arg.Walk(visit)
 	}
 }
+
+// ConstantText returns the value of an expression that is a constant string.
+func (e *Expr) ConstantText() (string, bool) {
+	if e.Op != OpConst || !e.Value.IsKnown() || e.Value.IsNull() || e.Value.Type() != cty.String {
+		return "", false
+	}
+	return e.Value.AsString(), true
+}

@@ -141,7 +141,7 @@ func (p *printer) object(pairs []*Expr) {
 	separator := ""
 	for pair := range slices.Chunk(pairs, 2) {
 		p.text(separator)
-		switch key, constant := pair[0].constantText(); {
+		switch key, constant := pair[0].ConstantText(); {
 		case !constant:
 			p.list("(", pair[:1], ")")
 		case isWord(key):
@@ -160,17 +160,10 @@ func isWord(s string) bool {
 	return s != "" && s != "for" && !unicode.IsDigit(rune(s[0])) && !strings.ContainsFunc(s, other)
 }
 
-func (e *Expr) constantText() (string, bool) {
-	if e.Op != OpConst || !e.Value.IsKnown() || e.Value.IsNull() || e.Value.Type() != cty.String {
-		return "", false
-	}
-	return e.Value.AsString(), true
-}
-
 func (p *printer) template(parts []*Expr) {
 	p.text(`"`)
 	for i, part := range parts {
-		if s, ok := part.constantText(); ok {
+		if s, ok := part.ConstantText(); ok {
 			quoted := values.Quote(s)
 			p.text(quoted[1 : len(quoted)-1])
 		} else {
@@ -182,7 +175,7 @@ func (p *printer) template(parts []*Expr) {
 
 func (p *printer) constant(v cty.Value) {
 	self := &Expr{Op: OpConst, Value: v}
-	if _, ok := self.constantText(); ok {
+	if _, ok := self.ConstantText(); ok {
 		p.template([]*Expr{self})
 		return
 	}

@@ -79,13 +79,14 @@ func Assignable(from, to *types.Type) bool {
 			if have, ok := from.Field(want.Name); ok {
 				return Assignable(have.Type, want.Type)
 			}
-			return want.Optional && Misspelling(to, want.Name, fieldNames(from)) == ""
+			return want.Optional && Misspelling(to, want.Name, FieldNames(from)) == ""
 		})
 	}
 	return from.Kind == to.Kind
 }
 
-func fieldNames(t *types.Type) []string {
+// FieldNames returns the names of an object's fields.
+func FieldNames(t *types.Type) []string {
 	names := make([]string, len(t.Fields))
 	for i, f := range t.Fields {
 		names[i] = f.Name

@@ -74,9 +74,6 @@ type Backend struct {
 // Install returns the command that installs the CLI.
 func (b Backend) Install() string { return "npm install -g " + b.Package }
 
-// Protocols returns every protocol.
-func Protocols() []Protocol { return protocols }
-
 // ProtocolNames returns the name of every protocol.
 func ProtocolNames() []string {
 	var names []string

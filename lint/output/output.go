@@ -3,12 +3,12 @@
 package output
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
 
+	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
 	"dzplan/lint"
 )
@@ -50,20 +50,13 @@ func Write(w io.Writer, diags diag.List, opts Options) error {
 	case Text:
 		return writeText(w, diags, files, opts)
 	case JSON:
-		return encode(w, jsonReportOf(diags, opts.Explanations))
+		return safetext.WriteIndentedJSON(w, jsonReportOf(diags, opts.Explanations))
 	case SARIF:
-		return encode(w, sarifLogOf(diags, files, opts))
+		return safetext.WriteIndentedJSON(w, sarifLogOf(diags, files, opts))
 	case GitHub:
 		return writeGitHub(w, diags, opts.Root)
 	}
 	return fmt.Errorf("unknown format %q", opts.Format)
-}
-
-func encode(w io.Writer, document any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
 }
 
 // fromRoot returns a file's slash-separated path from the root, or false and

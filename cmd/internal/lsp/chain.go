@@ -25,25 +25,10 @@ func keyType(t *types.Type) *types.Type {
 }
 
 func elementType(t *types.Type) *types.Type {
-	if t.Elem != nil {
-		return t.Elem
+	if element, ok := typing.ElemType(t); ok {
+		return element
 	}
-	parts := slices.Clone(t.Elems)
-	for _, f := range t.Fields {
-		parts = append(parts, f.Type)
-	}
-	if len(parts) == 0 {
-		return types.Any
-	}
-	element := parts[0]
-	for _, part := range parts[1:] {
-		var ok bool
-		element, ok = typing.Unify(element, part)
-		if !ok {
-			return types.Any
-		}
-	}
-	return element
+	return types.Any
 }
 
 // lastChain returns the operand that terms end with, such as `f(x).a[0].b`.

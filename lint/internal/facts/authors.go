@@ -145,13 +145,7 @@ func (r *Reasoner) PatchWriters(n *Node) Set {
 	if !n.IsWorkspace() {
 		return r.contributorsTo(n)
 	}
-	all := r.writersOf(n.Target())
-	for writer := range r.graph.InOrder(all) {
-		if writer.WritesPatches() {
-			all = all.Union(r.contributorsTo(writer))
-		}
-	}
-	return all
+	return r.withContributors(r.writersOf(n.Target()))
 }
 
 // DiffWriters returns the stages whose work may be in a stage's `diff`.
@@ -159,7 +153,11 @@ func (r *Reasoner) DiffWriters(n *Node) Set {
 	if n.IsWorkspace() {
 		return r.PatchWriters(n)
 	}
-	all := r.writersOf(n.Scope.Tree).Intersect(n.Whole())
+	return r.withContributors(r.writersOf(n.Scope.Tree).Intersect(n.Whole()))
+}
+
+// withContributors adds to some writers the stages whose patches they apply.
+func (r *Reasoner) withContributors(all Set) Set {
 	for writer := range r.graph.InOrder(all) {
 		if writer.WritesPatches() {
 			all = all.Union(r.contributorsTo(writer))

@@ -109,7 +109,7 @@ func (in interpreter) operate(e *ir.Expr, args []*symbol) *symbol {
 	case ir.OpObject:
 		fields := map[string]*symbol{}
 		for i := 0; i < len(args); i += 2 {
-			name, ok := constantText(e.Args[i])
+			name, ok := e.Args[i].ConstantText()
 			if !ok {
 				return nil
 			}

@@ -52,7 +52,7 @@ func isFileName(pattern string) bool {
 
 // templateText returns a string or template with a letter in place of each interpolation.
 func templateText(e *ir.Expr) string {
-	if text, ok := constantText(e); ok {
+	if text, ok := e.ConstantText(); ok {
 		return text
 	}
 	if e.Op != ir.OpTemplate {

@@ -8,8 +8,6 @@ package facts
 import (
 	"slices"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 )
@@ -195,7 +193,7 @@ func literalField(e *ir.Expr, name string) (value *ir.Expr, isLiteral bool) {
 		return nil, false
 	}
 	for pair := range slices.Chunk(e.Args, 2) {
-		key, ok := constantText(pair[0])
+		key, ok := pair[0].ConstantText()
 		if !ok {
 			return nil, false
 		}
@@ -204,11 +202,4 @@ func literalField(e *ir.Expr, name string) (value *ir.Expr, isLiteral bool) {
 		}
 	}
 	return value, true
-}
-
-func constantText(e *ir.Expr) (string, bool) {
-	if e.Op != ir.OpConst || e.Value.IsNull() || e.Value.Type() != cty.String {
-		return "", false
-	}
-	return e.Value.AsString(), true
 }

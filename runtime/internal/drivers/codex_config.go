@@ -67,7 +67,7 @@ type codexServer struct {
 
 // codexLayers merges sources of settings as Codex does: table by table, and the later one wins.
 type codexLayers struct {
-	merged     settings
+	merged     jsonObject
 	unparsable bool
 }
 

@@ -159,7 +159,7 @@ func (u geminiUser) arguments(home string, req backend.Request) ([]string, env) 
 
 // cannotHonour returns the fault of a request that the user's or the project's settings would defeat.
 func (u geminiUser) cannotHonour(req backend.Request) *backend.Fault {
-	_, limitsTurns := u.overriding.section("model")["maxSessionTurns"]
+	_, limitsTurns := u.overriding.at("model")["maxSessionTurns"]
 	switch {
 	case req.MaxTurns > 0 && limitsTurns:
 		return faultf(backend.Rejected,

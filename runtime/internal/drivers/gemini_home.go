@@ -74,27 +74,27 @@ func addGeminiSystem(path, system string) error {
 
 func (u geminiUser) overrideSettings(req backend.Request) {
 	s := u.settings
-	s.section("general")["maxAttempts"] = 1
-	s.section("general")["enableAutoUpdate"] = false
+	s.at("general")["maxAttempts"] = 1
+	s.at("general")["enableAutoUpdate"] = false
 	if u.auth != "" {
-		s.section("security", "auth")["selectedType"] = u.auth
+		s.at("security", "auth")["selectedType"] = u.auth
 	}
 	// Or @word would inline any file with that word in its name.
-	s.section("context", "fileFiltering")["enableRecursiveFileSearch"] = false
+	s.at("context", "fileFiltering")["enableRecursiveFileSearch"] = false
 	if req.Effort != "" {
-		s.section("modelConfigs").add("customOverrides", geminiEffort(req.Effort)...)
+		s.at("modelConfigs").add("customOverrides", geminiEffort(req.Effort)...)
 	}
 	if req.MaxTurns > 0 {
-		s.section("model")["maxSessionTurns"] = req.MaxTurns
+		s.at("model")["maxSessionTurns"] = req.MaxTurns
 	}
 	if isReview(req) {
-		s.section("security", "folderTrust")["enabled"] = false // or it would refuse to start where it has no trust
-		s.section("advanced")["ignoreLocalEnv"] = true
-		s.section("hooksConfig")["enabled"] = false
-		s.section("skills")["enabled"] = false
-		s.section("experimental")["enableAgents"] = false
+		s.at("security", "folderTrust")["enabled"] = false // or it would refuse to start where it has no trust
+		s.at("advanced")["ignoreLocalEnv"] = true
+		s.at("hooksConfig")["enabled"] = false
+		s.at("skills")["enabled"] = false
+		s.at("experimental")["enableAgents"] = false
 		delete(s, "mcpServers")
-		delete(s.section("context"), "includeDirectories")
+		delete(s.at("context"), "includeDirectories")
 	}
 }
 
@@ -108,10 +108,10 @@ func geminiEffort(effort string) []any {
 	case "medium":
 		budget = 8192
 	}
-	override := func(base, name string, value any) settings {
-		s := settings{}
-		s.section("match")["model"] = base
-		s.section("modelConfig", "generateContentConfig", "thinkingConfig")[name] = value
+	override := func(base, name string, value any) jsonObject {
+		s := jsonObject{}
+		s.at("match")["model"] = base
+		s.at("modelConfig", "generateContentConfig", "thinkingConfig")[name] = value
 		return s
 	}
 	return []any{override("chat-base-3", "thinkingLevel", level), override("chat-base-2.5", "thinkingBudget", budget)}

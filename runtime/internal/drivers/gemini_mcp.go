@@ -17,7 +17,7 @@ func (u geminiUser) serverNames(req backend.Request) []string {
 	var names []string
 	for _, server := range req.MCP {
 		name := server.Name
-		if _, taken := u.effective.section("mcpServers")[name]; taken { // a project's server would win
+		if _, taken := u.effective.at("mcpServers")[name]; taken { // a project's server would win
 			name = "stage-" + name
 		}
 		names = append(names, name)
@@ -33,7 +33,7 @@ func (u geminiUser) allowedServers(req backend.Request) []string {
 	}
 	names := u.serverNames(req)
 	tools := slices.Concat(req.Tools, req.ExtraTools)
-	for _, name := range slices.Sorted(maps.Keys(u.effective.section("mcpServers"))) {
+	for _, name := range slices.Sorted(maps.Keys(u.effective.at("mcpServers"))) {
 		if slices.ContainsFunc(tools, func(tool string) bool { return strings.HasPrefix(tool, "mcp_"+name+"_") }) {
 			names = append(names, name)
 		}
@@ -43,7 +43,7 @@ func (u geminiUser) allowedServers(req backend.Request) []string {
 
 func (u geminiUser) addServers(req backend.Request, names []string, launchers mcpLaunchers) {
 	for i, server := range req.MCP {
-		entry := u.settings.section("mcpServers", names[i])
+		entry := u.settings.at("mcpServers", names[i])
 		entry["trust"] = true
 		if len(server.Command) == 0 {
 			entry["url"] = server.URL

@@ -15,7 +15,7 @@ import (
 
 // sandbox returns the program of the CLI's sandbox, "true" if the CLI picks one, or "" for none.
 func (u geminiUser) sandbox() string {
-	setting := u.effective.section("tools")["sandbox"]
+	setting := u.effective.at("tools")["sandbox"]
 	if object, ok := setting.(map[string]any); ok {
 		setting = object["enabled"]
 		if command, ok := object["command"].(string); ok && setting == true {

@@ -3,6 +3,9 @@ package drivers
 import (
 	"bytes"
 	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -41,22 +44,22 @@ const (
 type geminiUser struct {
 	home       string // holds .gemini
 	env        env
-	projectEnv env      // the project's .env file, which the CLI loads itself
-	settings   settings // the user's
-	overriding settings // the project's and the system's, which outrank those
-	effective  settings // all of them, merged
-	auth       string   // the way of signing in; "" if there is none
-	err        error    // the user's settings could not be read
+	projectEnv env        // the project's .env file, which the CLI loads itself
+	settings   jsonObject // the user's
+	overriding jsonObject // the project's and the system's, which outrank those
+	effective  jsonObject // all of them, merged
+	auth       string     // the way of signing in; "" if there is none
+	err        error      // the user's settings could not be read
 }
 
 // readGeminiUser reads the configuration for a call in a project's directory, or in none if that is "".
 func readGeminiUser(s backend.Setup, project string) geminiUser {
-	u := geminiUser{env: geminiEnv.environment(s), overriding: settings{}}
+	u := geminiUser{env: geminiEnv.environment(s), overriding: jsonObject{}}
 	u.home = cmp.Or(u.env.get(geminiEnv.configDir), u.env.get("HOME"))
 	u.settings, u.err = readSettings(filepath.Join(u.dir(), "settings.json"))
 
 	// The CLI reports what is wrong with any of these files.
-	read := func(path string) settings {
+	read := func(path string) jsonObject {
 		file, _ := readSettings(path)
 		return file
 	}
@@ -66,7 +69,7 @@ func readGeminiUser(s backend.Setup, project string) geminiUser {
 	}
 	system := cmp.Or(u.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), filepath.Join(systemDir, "settings.json"))
 	defaults := cmp.Or(u.env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(system), "system-defaults.json"))
-	trustsAll := u.settings.section("security", "folderTrust")["enabled"] == false
+	trustsAll := u.settings.at("security", "folderTrust")["enabled"] == false
 	if project != "" && (trustsAll || u.trusts(s.Root) || u.env.get("GEMINI_CLI_TRUST_WORKSPACE") == "true") {
 		u.overriding = read(filepath.Join(project, ".gemini", "settings.json"))
 		u.projectEnv = readDotEnv(ancestors(project)...)
@@ -82,8 +85,8 @@ func readGeminiUser(s backend.Setup, project string) geminiUser {
 	s.Environ = append(userEnv, s.Environ...)
 	u.env = geminiEnv.environment(s)
 
-	selected, _ := u.effective.section("security", "auth")["selectedType"].(string)
-	overridden, _ := u.overriding.section("security", "auth")["selectedType"].(string)
+	selected, _ := u.effective.at("security", "auth")["selectedType"].(string)
+	overridden, _ := u.overriding.at("security", "auth")["selectedType"].(string)
 	switch {
 	case s.Backend.KeyEnv != "" && overridden == "":
 		u.auth = geminiKeyAuth
@@ -206,4 +209,20 @@ func (u geminiUser) policies() []string {
 		return []string{filepath.Join(u.dir(), "policies")}
 	}
 	return paths
+}
+
+// readSettings reads one of Gemini CLI's settings files. The result is never nil.
+func readSettings(path string) (jsonObject, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return jsonObject{}, nil
+	}
+	var settings jsonObject
+	if err == nil {
+		settings, err = decodeJSONObject(string(withoutBOM(data)))
+	}
+	if err != nil {
+		return jsonObject{}, fmt.Errorf("cannot read Gemini CLI's settings in %s: %w", path, err)
+	}
+	return settings, nil
 }

@@ -336,39 +336,3 @@ func headlessToolTarget(arguments json.RawMessage) string {
 	decodeEvent(arguments, &in)
 	return cmp.Or(in.FilePath, toolTarget(arguments))
 }
-
-// jsonObject is a CLI's configuration, or a part of it.
-type jsonObject map[string]any
-
-// parseJSONObject reads JSON with comments. The empty text is an empty object.
-func parseJSONObject(text, source string) (jsonObject, *backend.Fault) {
-	text = stringOrComment().ReplaceAllStringFunc(text, func(token string) string {
-		if token[0] == '/' {
-			return " "
-		}
-		return token
-	})
-	var object jsonObject
-	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(text), "{}")), &object); err != nil || object == nil {
-		return nil, faultf(backend.Rejected, "%s is not a JSON object; correct or remove it", source)
-	}
-	return object, nil
-}
-
-// at returns the object at a path, which it creates if need be.
-func (o jsonObject) at(path ...string) jsonObject {
-	for _, name := range path {
-		inner, ok := o[name].(map[string]any)
-		if !ok {
-			inner = map[string]any{}
-			o[name] = inner
-		}
-		o = inner
-	}
-	return o
-}
-
-func (o jsonObject) encode() []byte {
-	data, _ := json.Marshal(o) // plain data
-	return data
-}
