@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -95,8 +96,8 @@ func enterDemo(dir string) (string, error) {
 		{"add", "--all"},
 		{"-c", "user.name=dzplan", "-c", "user.email=dzplan@localhost", "commit", "--quiet", "--message", "Add Median"},
 	} {
-		git := exec.Command("git", args...)
-		git.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1") // no signing, no hooks
+		git := cli.Git(context.Background(), "", args...)
+		git.Env = append(git.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1") // no signing
 		if out, err := git.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("making the demo's repository: %w\n%s", err, out)
 		}

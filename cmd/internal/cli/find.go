@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,16 +74,7 @@ func isSkipped(directory string) bool {
 // listedByGit reports false if there is no git, no repository, or nothing in
 // dir that git does not ignore.
 func listedByGit(dir string) ([]string, bool) {
-	// Without fsmonitor, git runs no program that the repository's settings name.
-	cmd := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached",
-		"--others", "--exclude-standard")
-	cmd.Dir = dir
-	// A git hook sets these, in a form that holds only at the top of the checkout.
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_INDEX_FILE=") ||
-			strings.HasPrefix(v, "GIT_WORK_TREE=")
-	})
-	out, err := cmd.Output()
+	out, err := Git(context.Background(), dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard").Output()
 	if err != nil || len(out) == 0 {
 		return nil, false
 	}

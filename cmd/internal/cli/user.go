@@ -2,16 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
-	"os/exec"
 	"os/user"
 	"strings"
 )
 
 // UserName names the person who runs the command: as git would name them in the project, or else by their login.
 func UserName(root string) string {
-	git := exec.Command("git", "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-	git.Dir = root
+	git := Git(context.Background(), root, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
 	ident, _ := git.Output() // empty without git or an identity
 	if name, _, found := strings.Cut(string(ident), ">"); found {
 		return name + ">"

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/lang/diag"
 )
@@ -38,7 +39,9 @@ func (d *doctor) checkGit(ctx context.Context, root string) *check {
 	if compareVersions(version, oldestGit) < 0 {
 		c.add(levelWarning, "it lacks options that dzplan uses", "install git "+oldestGit+" or later")
 	}
-	if _, err := d.runTool(ctx, "", "git", "-C", root, "rev-parse", "--git-dir"); err != nil {
+	ctx, cancel := d.withTimeout(ctx, versionTimeout)
+	defer cancel()
+	if err := cli.Git(ctx, root, "rev-parse", "--git-dir").Run(); err != nil {
 		c.add(levelWarning,
 			"the project is not in a repository that git will read, so `workspace` and `apply` are refused",
 			"run `git init` there, or name a repository with --project")

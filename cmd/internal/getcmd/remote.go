@@ -11,8 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
+	"dzplan/cmd/internal/cli"
 	"dzplan/internal/modules"
 )
 
@@ -37,33 +37,13 @@ func newRemote(root string, m modules.Module) (*remote, error) {
 
 func (r *remote) close() { _ = os.RemoveAll(r.temp) } // it is only a temporary directory
 
-// repositoryVariables are those by which a hook that started dzplan would point git at the project.
-var repositoryVariables = []string{
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
-	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_QUARANTINE_PATH",
-}
-
 // userInfo matches credentials that the user's url.*.insteadOf may have put in a URL.
 var userInfo = regexp.MustCompile(`://[^/\s]*@`)
 
-func (r *remote) command(ctx context.Context, args ...string) *exec.Cmd {
-	settings := []string{
-		"-c", "protocol.ext.allow=never", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false",
-	}
-	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
-	cmd.Dir = r.temp
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool {
-		name, _, _ := strings.Cut(v, "=")
-		return slices.Contains(repositoryVariables, name)
-	})
-	cmd.Env = append(cmd.Env, "GIT_DIR="+filepath.Join(r.temp, "repository"))
-	cmd.WaitDelay = time.Second // ssh may outlive git and keep its output open
-	return cmd
-}
-
 func (r *remote) git(ctx context.Context, input string, args ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
-	cmd := r.command(ctx, args...)
+	cmd := cli.Git(ctx, r.temp, args...)
+	cmd.Env = append(cmd.Env, "GIT_DIR="+filepath.Join(r.temp, "repository"))
 	cmd.Stdin = strings.NewReader(input)
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
+	"dzplan/cmd/internal/cli"
 	"dzplan/internal/glob"
 	"dzplan/internal/limits"
 	"dzplan/runtime/local"
@@ -162,7 +162,7 @@ func (c *reviewCommand) parseRange(ctx context.Context) (from, to string, err er
 	if !fromFork {
 		return from, to, nil
 	}
-	base, err := exec.CommandContext(ctx, "git", "-C", c.root, "merge-base", "--end-of-options", from, to).Output()
+	base, err := cli.Git(ctx, c.root, "merge-base", "--end-of-options", from, to).Output()
 	if err != nil {
 		return "", "", fmt.Errorf("--range %s: git finds no commit that %s and %s share", c.revisions, from, to)
 	}
