@@ -86,7 +86,7 @@ func complete(placeholder string, cmd *cobra.Command, args []string, typed strin
 		if c.offered == nil { // as for a path that leads elsewhere
 			return []string{"hcl", "cue", "json"}, cobra.ShellCompDirectiveFilterFileExt
 		}
-	case "ID", "RUN":
+	case "ID":
 		c.runs()
 	case "ADDR", "STAGE":
 		c.stages()
@@ -248,7 +248,7 @@ func (c *completion) root() string {
 
 // run returns the run that the line names, or nil.
 func (c *completion) run() *run.View {
-	v, _ := local.New(c.root(), local.Options{}).Inspect(cmp.Or(c.argument("ID", "RUN"), c.flag("resume")))
+	v, _ := local.New(c.root(), local.Options{}).Inspect(cmp.Or(c.argument("ID"), c.flag("resume")))
 	return v
 }
 

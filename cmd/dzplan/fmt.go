@@ -29,7 +29,7 @@ func newFmt() *cobra.Command {
 changed. A directory (by default this one) is searched for *.plan.hcl, *.plan.cue,
 *.test.hcl and dzplan.hcl. A file that does not parse is left as it is.
 
-Exits with 1 if a file does not parse, or under --check if one would change.`,
+The exit status is 1 if a file does not parse, or under --check if one would change.`,
 		Example: `  dzplan fmt
   dzplan fmt --check plans   # in CI`,
 		Args: cli.Arguments("[PATH...]"),

@@ -54,6 +54,12 @@ func TestFlagsFollowOneConvention(t *testing.T) {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			placeholder, usage := pflag.UnquoteUsage(flag)
 			assert.Equal(t, strings.ToUpper(placeholder), placeholder, "%s --%s needs a placeholder", cmd.CommandPath(), flag.Name)
+			if placeholder == "DURATION" || flag.Value.Type() == "duration" {
+				for _, text := range []string{"90", "90s", "1.5m", "0h1m30s"} {
+					assert.NoError(t, flag.Value.Set(text), "%s --%s", cmd.CommandPath(), flag.Name)
+					assert.Equal(t, "1m30s", flag.Value.String(), "%s --%s", cmd.CommandPath(), flag.Name)
+				}
+			}
 			if flag.Name == "format" && strings.Contains(usage, "json") {
 				assert.NotNil(t, cmd.Flag("json"), "%s needs --json", cmd.CommandPath())
 			}
@@ -63,4 +69,13 @@ func TestFlagsFollowOneConvention(t *testing.T) {
 		}
 	}
 	check(newRoot())
+}
+
+func TestAReviewsTimeoutTakesWhatTheFirstReleaseTook(t *testing.T) {
+	cmd, _, err := newRoot().Find([]string{"review"})
+	require.NoError(t, err)
+	for _, text := range []string{"0", "0s", "-1s"} {
+		assert.NoError(t, cmd.Flags().Set("timeout", text))
+	}
+	assert.ErrorContains(t, cmd.Flags().Set("timeout", "soon"), "a number of seconds")
 }

@@ -33,7 +33,8 @@ A directory is searched for *.plan.hcl, *.plan.cue and *.plan.json; the default 
 the working directory. Naming a sub-plan, a prompt file or dzplan.hcl also lints
 the project's plans that use it.
 
-Exit codes: 0 clean, 1 errors, 2 usage, 3 inconclusive (give the input with --arg).`,
+The exit status is 0 if there is no error, 1 if there is, 2 for a bad command line,
+and 3 if the result is inconclusive (give the input with --arg).`,
 		Example: `  dzplan lint
   dzplan lint fix.plan.hcl --model code=codex
   dzplan lint --strict --format sarif plans > dzplan.sarif`,

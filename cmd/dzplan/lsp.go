@@ -19,7 +19,7 @@ hover, go to definition and symbols. It runs nothing that a plan names.
 
 Your editor starts it; docs/editors.md has the set-up.
 
-Exits with 0 if the editor asked for a shutdown before it left, and otherwise with 1.`,
+The exit status is 0 if the editor asked for a shutdown before it left, and otherwise 1.`,
 		Example: "  dzplan lsp   # as the command that an editor starts",
 		Args:    cli.Arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

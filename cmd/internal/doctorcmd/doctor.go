@@ -68,7 +68,7 @@ type report struct {
 type doctor struct {
 	project             string
 	probe, json, strict bool
-	timeout             time.Duration
+	timeout             cli.Duration
 
 	host *local.Host
 }
@@ -94,7 +94,7 @@ The exit status is 1 if there is an error, and 0 if there are only warnings.`,
 	cli.ProjectFlag(cmd, &d.project)
 	cmd.Flags().BoolVar(&d.probe, "probe", false,
 		"make one small call to each backend that is installed, which may cost money")
-	cmd.Flags().DurationVar(&d.timeout, "timeout", 0,
+	cmd.Flags().Var(&d.timeout, "timeout",
 		"the longest `DURATION` that a program may take (default 20s, and 2m for a probe)")
 	cmd.Flags().BoolVar(&d.strict, "strict", false, "exit with 1 after a warning too")
 	cmd.Flags().BoolVar(&d.json, "json", false, "print the findings as one line of JSON")
@@ -102,9 +102,6 @@ The exit status is 1 if there is an error, and 0 if there are only warnings.`,
 }
 
 func (d *doctor) run(cmd *cobra.Command) error {
-	if cmd.Flags().Changed("timeout") && d.timeout <= 0 {
-		return cli.Usagef("--timeout must be above zero, such as 30s")
-	}
 	root, err := cli.ProjectRoot(d.project)
 	if err != nil {
 		return err
@@ -155,7 +152,7 @@ func (d *doctor) runChecks(ctx context.Context, root string) *report {
 
 // withTimeout bounds a program's time: by --timeout, or else by byDefault.
 func (d *doctor) withTimeout(ctx context.Context, byDefault time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(d.timeout, byDefault))
+	return context.WithTimeout(ctx, cmp.Or(time.Duration(d.timeout), byDefault))
 }
 
 func (r *report) all() (checks []*check) {

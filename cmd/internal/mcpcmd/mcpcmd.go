@@ -37,7 +37,7 @@ type server struct {
 
 // New returns the command.
 func New() *cobra.Command {
-	s := &server{checks: make(chan struct{}, maxCheckCommands)}
+	s := &server{timeout: time.Minute, checks: make(chan struct{}, maxCheckCommands)}
 	var project string
 	cmd := &cobra.Command{
 		Use:   "mcp",
@@ -53,9 +53,6 @@ Your agent starts it; docs/inside-an-agent.md has the set-up.`,
 			if s.ceiling.each < 1 && cmd.Flags().Changed("max-calls") || s.ceiling.total < 1 && cmd.Flags().Changed("max-total-calls") {
 				return cli.Usagef("--max-calls and --max-total-calls take a number from 1")
 			}
-			if s.timeout <= 0 {
-				return cli.Usagef("--timeout takes a time above zero, such as 90s")
-			}
 			s.root, err = cli.ProjectRoot(project)
 			if err != nil {
 				return err
@@ -68,7 +65,7 @@ Your agent starts it; docs/inside-an-agent.md has the set-up.`,
 	flags.IntVar(&s.ceiling.each, "max-calls", 0, "refuse a run whose budget is over `N` calls")
 	flags.IntVar(&s.ceiling.total, "max-total-calls", 0, "refuse a run once the budgets of this server's runs would pass `N` calls in all")
 	flags.BoolVar(&s.allowDebt, "allow-debt", false, `start plans whose reviews have same_family = "debt"`)
-	flags.DurationVar(&s.timeout, "timeout", time.Minute, "the `DURATION` that a tool may take, apart from waiting for a run")
+	flags.Var((*cli.Duration)(&s.timeout), "timeout", "the longest `DURATION` that a tool may take, apart from waiting for a run")
 	cmd.AddCommand(newPlans())
 	return cmd
 }

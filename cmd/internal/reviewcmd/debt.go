@@ -143,7 +143,7 @@ func printDebts(w io.Writer, debts []debt.Debt) error {
 	return table.Flush()
 }
 
-// selectDebts returns the open debts that the arguments RUN [STAGE] name.
+// selectDebts returns the open debts that the arguments ID [STAGE] name.
 func (p *project) selectDebts(args []string) ([]debt.Debt, error) {
 	if err := p.open(); err != nil {
 		return nil, err

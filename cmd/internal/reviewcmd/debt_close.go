@@ -25,12 +25,12 @@ import (
 
 func newSettle() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "settle RUN [STAGE]",
+		Use:   "settle ID [STAGE]",
 		Short: "Have another family review the same work, and close the debt if it passes",
 		Long: `Settle sends what the same-family review saw to an isolated reviewer of a family that,
 by the run's record, did not write it. Only a passing review closes the debt.`,
 		Example: "  dzplan debt settle fix-3a9c --model gemini",
-		Args:    cli.Arguments("RUN", "[STAGE]"),
+		Args:    cli.Arguments("ID", "[STAGE]"),
 	}
 	r := reviewer{settling: true}
 	r.register(cmd)
@@ -102,10 +102,10 @@ func (r *review) canSettle(d debt.Debt) error {
 
 func newWaive() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "waive RUN [STAGE] --reason TEXT",
+		Use:     "waive ID [STAGE] --reason TEXT",
 		Short:   "Close a debt without a review, on the record",
 		Example: `  dzplan debt waive fix-3a9c --reason "Read line by line in the pull request"`,
-		Args:    cli.Arguments("RUN", "[STAGE]"),
+		Args:    cli.Arguments("ID", "[STAGE]"),
 	}
 	var p project
 	cli.ProjectFlag(cmd, &p.dir)

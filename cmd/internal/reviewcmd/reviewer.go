@@ -43,7 +43,7 @@ func (p *project) open() (err error) {
 type reviewer struct {
 	project
 	model, mock     string
-	timeout         time.Duration
+	timeout         cli.SignedDuration
 	allowSameFamily bool
 	settling        bool
 	readTree        bool
@@ -54,7 +54,8 @@ func (r *reviewer) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.model, "model", "",
 		"the reviewer, as `ROUTE[,ROUTE]` (default: a backend of a family that did not write)")
 	cmd.Flags().StringVar(&r.mock, "mock", "", "take the reply from this `FILE`, as the stage qe, and call no model")
-	cmd.Flags().DurationVar(&r.timeout, "timeout", 10*time.Minute, "the longest `DURATION` that one call may take")
+	r.timeout.Duration = cli.Duration(10 * time.Minute)
+	cmd.Flags().Var(&r.timeout, "timeout", "the longest `DURATION` that one call may take")
 }
 
 // A review is one that came back with a verdict.
@@ -123,7 +124,7 @@ func (r *reviewer) prepare(cmd *cobra.Command, work local.Work) (start run.Start
 	}
 	start = run.Start{Program: plan.Program, Origin: run.Origin{Dir: ".", Plan: "std/review"}, Settings: run.Settings{
 		Inputs: map[string]json.RawMessage{}, Models: request.Models,
-		AllowSameFamily: r.allowSameFamily, StageTimeout: r.timeout,
+		AllowSameFamily: r.allowSameFamily, StageTimeout: time.Duration(r.timeout.Duration),
 	}}
 	for name, value := range plan.Inputs {
 		start.Settings.Inputs[name], err = values.Encode(value)

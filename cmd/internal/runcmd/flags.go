@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -31,7 +30,7 @@ type flags struct {
 	sandbox                 bool
 	calls                   count
 	usd                     dollars
-	wallClock, stageTimeout duration
+	wallClock, stageTimeout cli.Duration
 
 	// Only for a run that is resumed.
 	resumeID                string
@@ -39,7 +38,7 @@ type flags struct {
 	retryFailed             bool
 	callsExtra, tokensExtra count
 	usdExtra                dollars
-	wallClockExtra          duration
+	wallClockExtra          cli.Duration
 	restore, acceptTree     bool
 	redo, accept            []string
 }
@@ -153,29 +152,5 @@ func (d *dollars) Set(text string) error {
 		return errors.New("write an amount from 0 without a currency sign, such as 2.50")
 	}
 	*d = dollars(usd)
-	return nil
-}
-
-// A duration is written as in Go, or as a number of seconds.
-type duration time.Duration
-
-func (d *duration) Type() string { return "duration" }
-
-func (d *duration) String() string {
-	if *d == 0 {
-		return "0" // which help leaves out
-	}
-	return time.Duration(*d).String()
-}
-
-func (d *duration) Set(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	span, err := time.ParseDuration(text)
-	if err != nil || span <= 0 {
-		return errors.New("write a time above zero, such as 90s, 45m, 1h30m or a number of seconds")
-	}
-	*d = duration(span)
 	return nil
 }

@@ -185,7 +185,7 @@ func (d *loopPlanDialect) flagValue(flag, value string) string {
 		asked, _ := strconv.Atoi(value)
 		return strconv.Itoa(max(1, min(asked, maxCalls)))
 	case "--wall-clock-extra":
-		var asked duration
+		var asked cli.Duration
 		_ = asked.Set(value) // it was written for this flag
 		return strconv.Itoa(max(1, int(min(time.Duration(asked), maxTime)/time.Second)))
 	}

@@ -15,7 +15,7 @@ const ExitStillRunning = 124
 
 func newWait(connect Connect) *cobra.Command {
 	f := &flags{}
-	var limit duration
+	var limit cli.Duration
 	cmd := &cobra.Command{
 		Use:   "wait ID",
 		Short: "Wait until a run stops, and report as it would",

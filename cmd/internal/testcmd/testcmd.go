@@ -69,7 +69,8 @@ func New() *cobra.Command {
 A directory (by default this one) is searched for *.test.hcl. Naming a plan runs the
 tests of the same name beside it.
 
-Exit codes: 0 all passed, 1 a test failed, 2 usage, an invalid test or plan, or no test found.`,
+The exit status is 0 if all passed, 1 if a test failed, and 2 for a bad command line,
+an invalid test or plan, or if no test is found.`,
 		Example: `  dzplan test
   dzplan test fix.test.hcl --run "gives up" --verbose
   dzplan test --junit report.xml`,
