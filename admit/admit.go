@@ -50,6 +50,7 @@ func decide(ctx context.Context, proposal run.Proposal) run.Admission {
 	alone := *proposal.Program
 	alone.Plan = plan
 	alone.Invariants = nil
+	alone.Notifiers = nil
 	options := lint.Options{AllowSameFamily: proposal.Settings.AllowSameFamily, LimitWork: true}
 	report := lint.Check(&alone, options)
 	if slices.ContainsFunc(report.Diagnostics, lintGaveUp) {

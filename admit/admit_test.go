@@ -211,6 +211,14 @@ func TestTheGuidesExamplesAreAdmitted(t *testing.T) {
 	}
 }
 
+func TestThePreviewHasOnlyTheGeneratedPlan(t *testing.T) {
+	p := proposal(t, hcl(agent("")))
+	p.Program.Notifiers = []*ir.Notifier{{Name: "chat", On: []string{"failed"}, Command: []string{"./notify.sh"}}}
+	answer := admit.Plan(t.Context(), p)
+	require.NotNil(t, answer.Plan, answer.Problems)
+	assert.NotContains(t, answer.Plan.Preview, "notify")
+}
+
 func TestOneRefusalHasTheProblemsOfEveryLimit(t *testing.T) {
 	p := proposal(t, hcl(`agent "a" {; model = "gemini"; prompt = ""; attempts = 13; writes = ["docs/**"]; }; `+exec("")))
 	p.Limits.Commands = [][]string{{"sh", "-c", "a && echo ${B}"}}

@@ -8,6 +8,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
+	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/runtime/run"
 )
@@ -23,14 +24,17 @@ type diagram struct {
 	byPath map[ir.Address]*node
 }
 
-// A node is a stage, however many instances it has.
+// A node is a stage, however many instances it has, or a notify block.
 type node struct {
-	id       string
-	stage    *ir.Stage
-	path     ir.Address // its address without rounds or items
-	notes    []string
-	paint    paint
-	onBreach bool // it lies on the path that breaks an invariant
+	id                      string
+	kind, name, description string
+	shape                   shape
+	source                  diag.Range
+	stage                   *ir.Stage  // nil for a notify block
+	path                    ir.Address // its address without rounds or items
+	notes                   []string
+	paint                   paint
+	onBreach                bool // it lies on the path that breaks an invariant
 
 	inside   []*node
 	incoming []*edge
@@ -67,6 +71,7 @@ func newDiagram(program *ir.Program, options Options) *diagram {
 		}
 	})
 	slices.SortFunc(d.legend, func(a, b paint) int { return strings.Compare(a.meaning, b.meaning) })
+	d.nodes = append(d.nodes, notifierNodes(program.Notifiers)...) // last, since the steps above are for stages
 	return d
 }
 
@@ -74,7 +79,11 @@ func newDiagram(program *ir.Program, options Options) *diagram {
 func (d *diagram) block(b *ir.Block, path, top ir.Address, known inputs) []*node {
 	nodes := make([]*node, len(b.Stages))
 	for i, s := range b.Stages {
-		n := &node{id: fmt.Sprint("s", len(d.byPath)), stage: s, path: path.Child(s.Name), notes: notesOf(s, known)}
+		n := &node{
+			id: fmt.Sprint("s", len(d.byPath)), kind: string(s.Kind), name: safetext.Line(s.Name),
+			description: truncate(s.Text(kind.AttrDescription), 300), shape: shapeOf(s.Kind), source: s.Range,
+			stage: s, path: path.Child(s.Name), notes: notesOf(s, known),
+		}
 		nodes[i] = n
 		d.byPath[n.path] = n
 		if s.Callee != nil {
@@ -104,11 +113,7 @@ func (d *diagram) at(addr ir.Address) *node {
 	return d.byPath[path]
 }
 
-func (n *node) name() string { return safetext.Line(n.stage.Name) }
-
-func (n *node) heading() string { return string(n.stage.Kind) + " " + n.name() }
-
-func (n *node) description() string { return truncate(n.stage.Text(kind.AttrDescription), 300) }
+func (n *node) heading() string { return n.kind + " " + n.name }
 
 // notesOf returns the few facts about a stage that a diagram has room for.
 func notesOf(s *ir.Stage, known inputs) []string {
@@ -294,7 +299,7 @@ func (d *diagram) showBreach(breach lint.Breach) {
 			continue
 		}
 		n.onBreach = true
-		names = append(names, n.name())
+		names = append(names, n.name)
 		if last != nil && !last.path.Contains(n.path) && !n.path.Contains(last.path) {
 			d.edge(last, n).onBreach = true
 		}

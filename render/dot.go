@@ -60,17 +60,17 @@ func dotNodes(b *bytes.Buffer, nodes []*node, margin string) {
 		if group {
 			lineEnd = `<br align="left"/>`
 		}
-		label := fmt.Sprintf(`<font color="%s">%s&nbsp;</font><b>%s</b>%s`, mutedColour, n.stage.Kind,
-			dotText(n.name()), lineEnd)
+		label := fmt.Sprintf(`<font color="%s">%s&nbsp;</font><b>%s</b>%s`, mutedColour, n.kind,
+			dotText(n.name), lineEnd)
 		for _, note := range n.notes {
 			label += fmt.Sprintf(`<font point-size="10">%s</font>%s`, dotText(note), lineEnd)
 		}
-		attrs := fmt.Sprintf(`label=<%s> tooltip="%s"`, label, dotText(cmp.Or(n.description(), n.heading())))
+		attrs := fmt.Sprintf(`label=<%s> tooltip="%s"`, label, dotText(cmp.Or(n.description, n.heading())))
 		if n.onBreach {
 			attrs += fmt.Sprintf(" color=%q penwidth=2.5", errorColour)
 		}
 		if !group {
-			fmt.Fprintf(b, "%s%s [%s fillcolor=%q %s]\n", margin, n.id, shapeOf(n.stage.Kind).dot,
+			fmt.Fprintf(b, "%s%s [%s fillcolor=%q %s]\n", margin, n.id, n.shape.dot,
 				cmp.Or(n.paint.fill, background), attrs)
 			continue
 		}

@@ -54,7 +54,7 @@ func mermaidNodes(b *bytes.Buffer, nodes []*node, margin string) {
 			fmt.Fprintf(b, "%send\n", margin)
 			fill = groupFill
 		} else {
-			s := shapeOf(n.stage.Kind)
+			s := n.shape
 			fmt.Fprintf(b, "%s%s%s\"%s\"%s\n", margin, n.id, s.open, strings.Join(lines, "<br/>"), s.close)
 		}
 		stroke := mutedColour

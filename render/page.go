@@ -35,7 +35,7 @@ func (d *diagram) page(ctx context.Context) ([]byte, error) {
 	walk(d.nodes, func(n *node) {
 		b.WriteString("<tr>")
 		notes := strings.Join(n.notes, "; ")
-		cells := []string{string(n.path), string(n.stage.Kind), notes, n.description(), n.stage.Range.String()}
+		cells := []string{string(n.path), n.kind, notes, n.description, n.source.String()}
 		for _, cell := range cells {
 			b.WriteString("<td>" + html.EscapeString(truncate(cell, 400)))
 		}

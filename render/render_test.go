@@ -91,9 +91,11 @@ func TestGraphvizDrawsHostileTextAsText(t *testing.T) {
 	for _, want := range []string{"<script>alert(1)</script>", "echo \\N \\G &lt; #35; `a` **b** \\", `odd:a]b"c|d`, `a"b<i>&`, "é日本語"} {
 		assert.Contains(t, text.String(), want)
 	}
+	assert.Contains(t, text.String(), `$ tell "] --> y["<img src=y>`)
 
 	page := draw(t, "hostile", render.Options{Format: render.HTML})
 	assert.Contains(t, page, "<svg")
+	assert.Regexp(t, `<tr><td>end<td>notify<td>\$ tell .*; on paused, failed<td><td>testdata/hostile.plan.hcl:`, page)
 	assert.NotContains(t, page, "<script")
 	assert.NotContains(t, page, "<img")
 
@@ -114,7 +116,7 @@ func TestMermaidParsesWhatWasMeant(t *testing.T) {
 	}
 	found, err := parse(draw(t, "hostile", render.Options{Format: render.Mermaid}))
 	require.NoError(t, err, found)
-	assert.JSONEq(t, `{"nodes": ["key0", "legend", "s0", "s1", "s2", "s3", "s4"], "edges": 2, "groups": 2}`, found)
+	assert.JSONEq(t, `{"nodes": ["key0", "legend", "n0", "s0", "s1", "s2", "s3", "s4"], "edges": 2, "groups": 2}`, found)
 
 	found, err = parse(draw(t, "release", render.Options{Format: render.Mermaid}))
 	assert.NoError(t, err, found)

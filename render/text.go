@@ -47,7 +47,7 @@ func (t *outline) block(nodes []*node, margin string) {
 		if i == len(nodes)-1 {
 			branch, trunk = "└─ ", "   "
 		}
-		glyph := shapeOf(n.stage.Kind).glyph
+		glyph := n.shape.glyph
 		ansi := n.paint.ansi
 		if n.onBreach {
 			glyph, ansi = "✗", errorANSI
@@ -72,7 +72,7 @@ func (t *outline) block(nodes []*node, margin string) {
 func (t *outline) sources(n *node) string {
 	sources := make([]string, len(n.incoming))
 	for i, e := range n.incoming {
-		sources[i] = e.from.name()
+		sources[i] = e.from.name
 		if e.reviews {
 			sources[i] = "reviews " + sources[i]
 		}

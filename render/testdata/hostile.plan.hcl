@@ -32,3 +32,8 @@ exec "end" {
 exec "node" {
   command = ["é日本語", "%% style s0 fill:red;"]
 }
+
+notify "end" {
+  on      = ["paused", "failed"]
+  command = ["tell", "\"] --> y[\"<img src=y> \u001b[2J"]
+}
