@@ -60,8 +60,10 @@ func (l *lock) release() {
 }
 
 // isAlive reports whether some process holds the lock of the run in dir.
-func isAlive(dir string) bool {
-	probe := flock.New(filepath.Join(dir, aliveLock), flock.SetFlag(os.O_RDONLY))
+func isAlive(dir string) bool { return isLocked(filepath.Join(dir, aliveLock)) }
+
+func isLocked(file string) bool {
+	probe := flock.New(file, flock.SetFlag(os.O_RDONLY))
 	defer probe.Close()
 	free, err := probe.TryRLock()
 	return err == nil && !free

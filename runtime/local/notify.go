@@ -3,14 +3,22 @@ package local
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+
+	"github.com/gofrs/flock"
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
+	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/run"
 )
+
+// notifyLock is held while the `notify` commands of a run's latest invocation run.
+const notifyLock = "notify.lock"
 
 // invokeAndNotify is invoke, followed by the `notify` commands. The run is unlocked
 // first, since whoever is told may resume it at once.
@@ -21,12 +29,20 @@ func (f *directory) invokeAndNotify(
 	if err != nil {
 		return nil, err
 	}
+	notifiers := pin.Program.NotifiersOn(string(result.Status))
+	lockFile := filepath.Join(f.dir, notifyLock)
+	_ = os.Remove(lockFile) // an earlier invocation may still hold it
+	if len(notifiers) > 0 {
+		notifying := flock.New(lockFile)
+		_ = notifying.Lock() // without it, Wait only returns early
+		defer notifying.Close()
+	}
 	f.release()
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)
 	}
 	var warnings []run.Warning
-	trusted := slices.DeleteFunc(pin.Program.NotifiersOn(string(result.Status)), func(n *ir.Notifier) bool {
+	trusted := slices.DeleteFunc(notifiers, func(n *ir.Notifier) bool {
 		file := engine.ChangedFileOf(&f.history, n.Command)
 		if file != "" {
 			detail := fmt.Sprintf("notify %q was not run, because a stage may have changed %s", n.Name, file)
@@ -36,4 +52,11 @@ func (f *directory) invokeAndNotify(
 	})
 	result.Warnings = slices.Concat(result.Warnings, warnings, perform.Notify(ctx, config, trusted, pin.Program.Plan.Name, result))
 	return result, nil
+}
+
+// isNotifying reports whether a run's `notify` commands are running. To one of
+// those commands it reports false, or that would wait for itself.
+func (h *Host) isNotifying(id string) bool {
+	isOwn := proc.Getenv(h.environ, "DZPLAN_EVENT") != "" && proc.Getenv(h.environ, "DZPLAN_RUN_ID") == id
+	return !isOwn && isLocked(filepath.Join(h.Dir(id), notifyLock))
 }

@@ -47,7 +47,7 @@ func (h *Host) Send(ctx context.Context, id string, m run.Message) (*run.Deliver
 
 // killedWhileStopping waits for a cancelled run to stop, and reports whether it did so without a result.
 func (h *Host) killedWhileStopping(ctx context.Context, id string) bool {
-	v, err := h.Wait(ctx, id)
+	v, err := h.waitWhile(ctx, id, func() bool { return isAlive(h.Dir(id)) })
 	return err == nil && ctx.Err() == nil && v.Result == nil
 }
 
@@ -131,14 +131,20 @@ func (inv *invocation) acknowledge(acks []engine.Ack) {
 	}
 }
 
-// Wait returns a run once no process is working on it, or as it stands when ctx ends.
+// Wait returns a run once no process is working on it and its `notify` commands
+// have ended, or as it stands when ctx ends.
 func (h *Host) Wait(ctx context.Context, id string) (*run.View, error) {
+	// In this order, since an invocation takes the second lock before it frees the first.
+	return h.waitWhile(ctx, id, func() bool { return isAlive(h.Dir(id)) || h.isNotifying(id) })
+}
+
+func (h *Host) waitWhile(ctx context.Context, id string, isBusy func() bool) (*run.View, error) {
 	for {
 		v, err := h.Inspect(id)
-		if err != nil || v.Status != run.Running && !isAlive(h.Dir(id)) || ctx.Err() != nil {
+		if err != nil || v.Status != run.Running && !isBusy() || ctx.Err() != nil {
 			return v, err
 		}
-		for isAlive(h.Dir(id)) && sleep.For(ctx, sendInterval) {
+		for isBusy() && sleep.For(ctx, sendInterval) {
 		}
 	}
 }

@@ -115,6 +115,7 @@ type Hold struct {
 	Deadline     time.Time `json:"deadline,omitzero"`       // when its timeout passes
 	Default      string    `json:"default,omitempty"`       // the answer that it then takes, as JSON
 	TakesComment bool      `json:"takes_comment,omitempty"` // the plan reads its comment
+	Answered     bool      `json:"answered,omitempty"`      // in a View: a message has answered it, and the run has yet to use that
 	IsComment    bool      `json:"-"`                       // this asks for the comment on the answer just given
 }
 

@@ -115,6 +115,9 @@ func ResumeOptions(h run.Hold, v *run.View) []ResumeOption {
 }
 
 func answerOptions(h run.Hold) []ResumeOption {
+	if h.Answered {
+		return []ResumeOption{{Comment: "goes on, or says why it cannot"}}
+	}
 	answer := func(text string) []string { return []string{"--arg", string(h.Stage) + "=" + text} }
 	options := []ResumeOption{{Comment: "asks, on a terminal"}, {Flags: answer("ANSWER"), Comment: AnswerHint(h.Answer)}}
 	if h.Answer.Kind == types.KindBool {
@@ -180,6 +183,9 @@ func valueOf[T any](p *T) (value T) {
 
 // Hold says in a line what a stage waits for.
 func Hold(h run.Hold) string {
+	if h.Answered {
+		return Join(": ", "answered", FirstLine(h.Detail))
+	}
 	if h.Reason == run.PlanPause {
 		return FirstLine(h.Detail)
 	}

@@ -7,8 +7,17 @@ import (
 	"dzplan/runtime/run"
 )
 
-// Question returns a hold's detail, and what happens if nobody answers.
-func Question(h run.Hold) string { return Join("\n", strings.TrimSpace(h.Detail), onTimeout(h)) }
+// Answered is the advice for a pause that has its answer, in a run that has not gone on.
+const Answered = "The answer is recorded; resume the run to use it."
+
+// Question returns a hold's detail, and that it is answered or what happens if nobody answers.
+func Question(h run.Hold) string {
+	note := onTimeout(h)
+	if h.Answered {
+		note = Answered
+	}
+	return Join("\n", strings.TrimSpace(h.Detail), note)
+}
 
 // Prompt labels the line on which a question is answered.
 func Prompt(h run.Hold) (label, hint string) {

@@ -107,7 +107,7 @@ func (rn *runner) reportRunning(r *run.Result, code int) error {
 	if rn.view != nil {
 		for _, hold := range rn.view().Holds {
 			lines = append(lines, humanize.Entry("waiting", string(hold.Stage)+": "+humanize.Hold(hold)))
-			if hold.Reason == run.PlanPause {
+			if hold.Reason == run.PlanPause && !hold.Answered {
 				answer := rn.command([]string{"answer"}, string(hold.Stage)+"=ANSWER")
 				lines = append(lines, humanize.Entry("next", answer+"  # "+humanize.AnswerHint(hold.Answer)))
 			}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/safetext"
 	"dzplan/lang/diag"
@@ -79,6 +80,7 @@ type holdJSON struct {
 	Deadline     time.Time       `json:"deadline,omitzero"`
 	Default      json.RawMessage `json:"default,omitempty"`
 	TakesComment bool            `json:"takesComment,omitempty"`
+	Answered     bool            `json:"answered,omitempty"`
 }
 
 type spentJSON struct {
@@ -133,10 +135,13 @@ func newPauseLine(r *run.Result, statePath, resumeCmd string) pauseLine {
 		Next: first.Reason.Advice().Next, Mocked: r.Mocked, Evidence: evidenceJSON(r.Evidence),
 		Warnings: r.Warnings, Accepted: r.Accepted,
 	}
+	if first.Answered {
+		line.Next = humanize.Answered
+	}
 	for _, h := range r.Holds {
 		line.Holds = append(line.Holds, holdJSON{
 			h.Reason, h.Stage, h.Detail, typeName(h.Answer), h.Limit, h.ResetsAt, h.Redo, h.Edits, h.Missing,
-			h.Show, h.Deadline, json.RawMessage(h.Default), h.TakesComment,
+			h.Show, h.Deadline, json.RawMessage(h.Default), h.TakesComment, h.Answered,
 		})
 	}
 	return line

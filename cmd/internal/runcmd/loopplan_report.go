@@ -144,7 +144,7 @@ func (d *loopPlanDialect) writePause(r *run.Result, v *run.View) error {
 	hold := r.Holds[0]
 	state, resumeArg := d.plan.Pause(hold)
 	flags := humanize.ResumeOptions(hold, v)[0].Flags
-	if resumeArg != "" {
+	if resumeArg != "" && !hold.Answered {
 		flags = []string{"--arg", resumeArg + "=<value>"}
 	}
 	line := newPauseLine(r, filepath.Join(d.recordsDir(), dzcompat.StateFile), d.rn.resumeCommand(flags...))

@@ -19,8 +19,9 @@ func newWait(connect Connect) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait ID",
 		Short: "Wait until a run stops, and report as it would",
-		Long: `Wait returns when a run has completed, failed, paused or been stopped, with the output
-and the exit status of the run itself. Stopping it leaves the run alone.
+		Long: `Wait returns when a run has completed, failed, paused or been stopped, and its notify
+commands have ended. It has the output and the exit status of the run itself. Stopping it
+leaves the run alone.
 
 ` + exitCodes + `
 It is 124 if the run is still going when --timeout has passed.`,

@@ -11,7 +11,7 @@ import (
 func stageOf(in *history.Instance) *run.Stage {
 	s := &run.Stage{
 		Address: in.Address, Name: in.Name, Kind: in.Kind, State: run.StagePending,
-		Hold: in.Hold, Tries: in.Tries, Total: in.Total,
+		Hold: holdOf(in), Tries: in.Tries, Total: in.Total,
 	}
 	for _, c := range in.Calls {
 		s.Spent = s.Spent.Plus(spendOf(c))
@@ -33,6 +33,20 @@ func stageOf(in *history.Instance) *run.Stage {
 		addEnding(s, in.Ended)
 	}
 	return s
+}
+
+// holdOf returns a copy of an instance's hold, or nil.
+func holdOf(in *history.Instance) *run.Hold {
+	if in.Hold == nil {
+		return nil
+	}
+	hold := *in.Hold
+	hold.Answered = isAnswered(hold, in)
+	return &hold
+}
+
+func isAnswered(hold run.Hold, in *history.Instance) bool {
+	return hold.Reason == run.PlanPause && in != nil && in.Answer != nil
 }
 
 func addEnding(s *run.Stage, e *history.Ended) {

@@ -29,6 +29,10 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 	switch {
 	case h.Closed != nil:
 		result := h.Closed.Result
+		result.Holds = slices.Clone(result.Holds)
+		for i, hold := range result.Holds {
+			result.Holds[i].Answered = isAnswered(hold, h.Instances[hold.Stage])
+		}
 		v.Status = result.Status
 		v.Result = &result
 		v.Holds = result.Holds
@@ -52,7 +56,7 @@ func Of(p *ir.Program, h *history.History, alive bool) *run.View {
 	if v.Status == run.Running || v.Status == run.Interrupted && v.Holds == nil {
 		for _, in := range h.Order {
 			if in.Hold != nil {
-				v.Holds = append(v.Holds, *in.Hold)
+				v.Holds = append(v.Holds, *holdOf(in))
 			}
 		}
 	}
