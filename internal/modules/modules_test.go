@@ -54,6 +54,16 @@ func TestParseSource(t *testing.T) {
 	}
 }
 
+func TestASourceMayHave2048Bytes(t *testing.T) {
+	for _, form := range []string{"git::https://example.com/*//p", "git::./b//*", "git::./b//p?ref=*"} {
+		longest := strings.Repeat("x", 2048-len(form)+1)
+		_, err := ParseSource(strings.Replace(form, "*", longest, 1))
+		require.NoError(t, err, form)
+		_, err = ParseSource(strings.Replace(form, "*", longest+"x", 1))
+		assert.ErrorContains(t, err, "limit of 2048 bytes", form)
+	}
+}
+
 func FuzzSource(f *testing.F) {
 	for text := range validSources {
 		f.Add(text)
@@ -124,6 +134,7 @@ func TestParseLock(t *testing.T) {
 		{"sha256:e3", "md5:e3", "module 1 is not valid: its digest"},
 		{"git@example.com:", "ext::", "module 1 is not valid: its URL"},
 		{`"git@example.com:team/rules.git"`, `"https://example.com/team/plans.git", "ref": "v1"`, "twice"},
+		{"team/rules", strings.Repeat("x", 2048), "limit of 2048 bytes"},
 		{"{", strings.Repeat(" ", maxLockSize) + "{", "limit of 1 MiB"},
 	} {
 		_, err := ParseLock([]byte(strings.Replace(text, c.old, c.new, 1)))

@@ -27,6 +27,8 @@ const Form = Prefix + "URL//PATH?ref=REF"
 
 const maxSourceLength = 2048
 
+var errTooLong = fmt.Errorf("it is longer than the limit of %d bytes", maxSourceLength)
+
 // ErrCredentials is the error for a URL with a password or token in it. Runs store
 // and export the files that name a source, so such a URL cannot be kept private.
 var ErrCredentials = errors.New("its URL has a user name, password or token in it")
@@ -55,6 +57,9 @@ func ParseSource(text string) (Source, error) {
 	rest, ok := strings.CutPrefix(text, Prefix)
 	if !ok {
 		return Source{}, fmt.Errorf("it does not start with %s", Prefix)
+	}
+	if len(text) > maxSourceLength {
+		return Source{}, errTooLong
 	}
 	rest, query, hasQuery := strings.Cut(rest, "?")
 	var s Source
@@ -89,7 +94,7 @@ var (
 func (m Module) check() error {
 	switch {
 	case len(m.URL)+len(m.Ref) > maxSourceLength:
-		return fmt.Errorf("it is longer than the limit of %d bytes", maxSourceLength)
+		return errTooLong
 	case !isPlainText(m.URL) || strings.Contains(m.URL, "?"):
 		return errors.New("its URL has a character that is not allowed")
 	case m.Ref != "" && (!validRef().MatchString(m.Ref) || strings.Contains(m.Ref, "..")):

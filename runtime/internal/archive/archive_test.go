@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,6 +28,19 @@ func TestLimits(t *testing.T) {
 	var large quota
 	require.NoError(t, large.add(maxBytes))
 	require.ErrorContains(t, large.add(1), "4 GiB")
+}
+
+func TestAManifestMayHave4KiB(t *testing.T) {
+	for size, accepted := range map[int]bool{4 << 10: true, 4<<10 + 1: false} {
+		var archive bytes.Buffer
+		compressed := gzip.NewWriter(&archive)
+		w := writer{tar: tar.NewWriter(compressed)}
+		head := fmt.Sprintf("%*s", size, `{"format": "`+format+`", "run": "r"}`)
+		require.NoError(t, w.add(manifestName, int64(size), strings.NewReader(head)))
+		require.NoError(t, compressed.Close())
+		_, err := NewReader(&archive)
+		assert.Equal(t, accepted, err == nil, err)
+	}
 }
 
 func TestFilesAboutOneMachineAreLeftOut(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/run"
 )
 
@@ -107,4 +109,13 @@ func FuzzRequest(f *testing.F) {
 			require.Equal(t, req, again)
 		}
 	})
+}
+
+func TestAMessagesNamesMayHave1KiB(t *testing.T) {
+	name := strings.Repeat("x", 1<<10)
+	assert.NoError(t, engine.CheckMessage(run.Message{ID: name, Kind: run.CancelMessage, By: name, Stage: ir.Pattern(name)}))
+	for _, m := range []run.Message{{ID: name + "x"}, {ID: "1", By: name + "x"}, {ID: "1", Stage: ir.Pattern(name + "x")}} {
+		m.Kind = run.CancelMessage
+		assert.ErrorContains(t, engine.CheckMessage(m), "may each have 1024 bytes")
+	}
 }

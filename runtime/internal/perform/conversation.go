@@ -43,13 +43,16 @@ func readConversation(path string) (c conversation) {
 	return c
 }
 
-// readJSON reports whether a file starts with a value of at most limit bytes.
+// readJSON reports whether a file has at most limit bytes, and starts with a value.
 func readJSON[T any](path string, limit int64, into *T) bool {
 	f, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err != nil || info.Size() > limit {
+		return false
+	}
 	return json.NewDecoder(io.LimitReader(f, limit)).Decode(into) == nil
 }
 

@@ -36,6 +36,21 @@ func TestSessionVersion1(t *testing.T) {
 	assert.Regexp(t, `(?s)Name an animal\..*The walrus\..*And another\.`, do(r, &next).Reply.Text)
 }
 
+func TestASessionOverTheSizeLimitCountsAsMissing(t *testing.T) {
+	for size, continued := range map[int64]bool{1 << 30: true, 1<<30 + 1: false} {
+		r := newFixture(t)
+		earlier := filepath.Join(t.TempDir(), "1.session")
+		testenv.WriteFile(t, earlier, r.read("testdata/session-1.json"))
+		require.NoError(t, os.Truncate(earlier, size))
+		next := effect.Call{Prompt: "And another.", Session: true, Earlier: earlier}
+		result := do(r, r.call(next, func(_ context.Context, req backend.Request) backend.Reply {
+			assert.Equal(t, continued, req.Session.From != "")
+			return backend.Reply{Text: "The seal."}
+		}))
+		assert.Equal(t, !continued, strings.Contains(strings.Join(result.Reply.Notices, "\n"), "starts a new one"))
+	}
+}
+
 func TestACLIsRecordOverTheSizeLimitIsNotStored(t *testing.T) {
 	for size, stored := range map[int64]bool{1: true, 128<<20 + 1: false} {
 		r := newFixture(t)

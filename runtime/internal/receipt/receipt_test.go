@@ -135,6 +135,25 @@ func TestAllNotesTogetherMayHave1GiB(t *testing.T) {
 	assert.ErrorContains(t, checkTotalSize(append(full, note{size: 1})), "over the limit of 1024 MiB")
 }
 
+func TestASignatureMayHave16KiB(t *testing.T) {
+	r := newRepository(t)
+	r.commitFixture()
+	for size, warnings := range map[int]int{16 << 10: 0, 16<<10 + 1: 1} {
+		r.setNotes(encode(t, effect.Attestation{Run: "r"}, strings.Repeat("x", size)))
+		assert.Len(t, r.verify("HEAD~", "").Warnings, warnings)
+	}
+}
+
+func TestAListOfSignersMayHave8MiB(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "signers")
+	testenv.WriteFile(t, file, strings.Repeat("#", 8<<20))
+	_, err := readSigners(file)
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(file, 8<<20+1))
+	_, err = readSigners(file)
+	assert.ErrorContains(t, err, "over the limit of 8 MiB")
+}
+
 func TestATreeThatExpandsWithoutEndIsRefused(t *testing.T) {
 	r := newRepository(t)
 	tree := r.git("", "mktree")

@@ -1,6 +1,7 @@
 package flow_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,4 +29,15 @@ func TestAnOlderWorkerRefusesAConfinedRun(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, program.Digest, loaded.Digest)
 	assert.True(t, history.Settings.Sandbox, "although no record says so")
+}
+
+func TestConfinedVersion1(t *testing.T) {
+	stored, err := os.ReadFile("testdata/confined-1.json")
+	require.NoError(t, err)
+	program, confined, err := flow.DecodeProgram(stored)
+	require.NoError(t, err)
+	assert.True(t, confined)
+	assert.Equal(t, "confined", program.Plan.Name)
+	require.Len(t, program.Plan.Body.Stages, 1)
+	assert.Equal(t, "test", program.Plan.Body.Stages[0].Name)
 }
