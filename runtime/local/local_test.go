@@ -51,8 +51,10 @@ func (p *fakeDriver) Call(ctx context.Context, req backend.Request) backend.Repl
 	return backend.Reply{Text: strings.ToUpper(req.Prompt), Usage: backend.Usage{Input: 7, Output: 3}}
 }
 
-func newHost(t *testing.T, p backend.Driver) *local.Host {
-	return local.New(testenv.Repo(t), local.Options{
+func newHost(t *testing.T, p backend.Driver) *local.Host { return newHostIn(t, testenv.Repo(t), p) }
+
+func newHostIn(t *testing.T, root string, p backend.Driver) *local.Host {
+	return local.New(root, local.Options{
 		Environ: testenv.Sandbox(t, testenv.Tools(t)),
 		Drivers: map[string]backend.Driver{"command": p},
 	})

@@ -2,7 +2,9 @@ package snapshot
 
 import (
 	"context"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"dzplan/compiler/ir"
@@ -44,7 +46,7 @@ func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision str
 	for _, c := range files {
 		onDisk[c.Path] = c.New
 	}
-	changes, err := rewinder{s.objects, s.Environ}.rewind(ctx, r, id, "", onDisk)
+	changes, err := rewinder{objects: s.objects, environ: s.Environ}.rewind(ctx, r, id, "", onDisk)
 	if err != nil {
 		return "", err
 	}
@@ -62,6 +64,29 @@ func (s *Store) Revision(ctx context.Context, workspace ir.Address, revision str
 type rewinder struct {
 	objects git.Objects
 	environ []string
+	only    []string // if not nil, the paths in the workspace to which it is limited
+}
+
+// list returns the files of a revision of r that are to be brought back, and the
+// submodules that may hold some.
+func (rw rewinder) list(ctx context.Context, r *git.Repository, revision, prefix string) ([]git.File, error) {
+	if rw.only == nil {
+		return r.In(r.Root()).ListTree(ctx, revision)
+	}
+	wanted := map[string]bool{}
+	var paths []string
+	for _, name := range rw.only {
+		name, inside := strings.CutPrefix(name, prefix)
+		if !inside {
+			continue
+		}
+		wanted[name] = true
+		for ; name != "."; name = path.Dir(name) {
+			paths = append(paths, name)
+		}
+	}
+	files, err := r.In(r.Root()).ListPaths(ctx, revision, paths)
+	return slices.DeleteFunc(files, func(f git.File) bool { return !wanted[f.Path] && f.Mode != git.Submodule }), err
 }
 
 // rewind returns the changes that bring back the files of a revision of r, whose
@@ -69,21 +94,23 @@ type rewinder struct {
 func (rw rewinder) rewind(
 	ctx context.Context, r *git.Repository, revision, prefix string, onDisk map[string]git.Entry,
 ) ([]git.Change, error) {
-	listing, err := r.In(r.Root()).Run(ctx, "ls-tree", "-r", "-z", revision)
-	if err != nil {
+	files, err := rw.list(ctx, r, revision, prefix)
+	if err != nil || len(files) == 0 {
 		return nil, err
 	}
-	excluded, err := r.SparseExcluded(ctx)
-	if err != nil {
-		return nil, err
+	var excluded map[string]bool
+	if slices.ContainsFunc(files, func(f git.File) bool { return f.Mode != git.Submodule && !onDisk[prefix+f.Path].Exists() }) {
+		excluded, err = r.SparseExcluded(ctx) // it reads all of git's index
+		if err != nil {
+			return nil, err
+		}
 	}
 	trustsModes := r.TrustsModes(ctx)
 	var changes, toHash []git.Change
 	var differing []string
-	for _, line := range git.Records(listing) {
-		header, name, _ := strings.Cut(line, "\t")
-		f := strings.Fields(header) // "mode type id"
-		then := git.ParseEntry(f[0], f[2])
+	for _, f := range files {
+		name := f.Path
+		then := f.Entry
 		now := onDisk[prefix+name]
 		if !trustsModes && then.Mode.IsFile() && now.Mode.IsFile() {
 			then.Mode = now.Mode
@@ -124,7 +151,7 @@ func (rw rewinder) rewind(
 		return changes, nil
 	}
 
-	st, err := workdir.Stage(ctx, rw.objects, r, revision, differing)
+	st, err := workdir.StageToRead(ctx, rw.objects, r, revision, differing)
 	if err != nil {
 		return nil, err
 	}

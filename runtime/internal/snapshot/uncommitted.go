@@ -2,9 +2,9 @@ package snapshot
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/git"
@@ -16,56 +16,81 @@ import (
 // because git has been told to ignore it.
 func (s *Store) Uncommitted(ctx context.Context, commit string, changes []effect.FileChange) ([]effect.FileChange, error) {
 	suspects, err := s.withoutCommitted(ctx, commit, changes)
-	if err != nil || len(suspects) == 0 {
-		return nil, err
-	}
-	committed := git.EmptyTree
-	if commit != "" {
-		committed, err = s.Revision(ctx, "", commit)
-		if err != nil {
-			return nil, err
-		}
-	}
-	_, before, err := s.objects.Sides(ctx, git.Reversed(Changes(suspects)))
 	if err != nil {
 		return nil, err
 	}
-	differences, err := s.Compare(ctx, committed, before)
-	wanted := map[effect.FileName]bool{}
-	for _, f := range suspects {
-		wanted[f.Path] = f.After != "" || !isFile(filepath.Join(s.Root, string(f.Path)))
+	suspects = slices.DeleteFunc(suspects, func(f effect.FileChange) bool {
+		return f.After == "" && isFile(filepath.Join(s.Root, string(f.Path)))
+	})
+	committed, err := s.committedContents(ctx, commit, suspects)
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(differences, func(f effect.FileChange) bool { return !wanted[f.Path] }), err
+	var differences []effect.FileChange
+	for _, f := range suspects {
+		if then := ContentOf(committed[string(f.Path)]); then != f.Before {
+			differences = append(differences, effect.FileChange{Path: f.Path, Before: then, After: f.Before})
+		}
+	}
+	return differences, nil
 }
 
 // withoutCommitted drops the changes whose old side is byte for byte that of the commit.
-// That is usually all of them, which saves looking at the rest of the project.
 func (s *Store) withoutCommitted(ctx context.Context, commit string, changes []effect.FileChange) ([]effect.FileChange, error) {
-	var left []effect.FileChange
-	for batch := range slices.Chunk(changes, 200) {
-		stored := map[effect.FileName]effect.Content{}
-		if commit != "" {
-			args := []string{"ls-tree", "-z", commit, "--"}
-			for _, f := range batch {
-				args = append(args, string(f.Path))
-			}
-			out, err := s.project.In(s.Root).With("GIT_LITERAL_PATHSPECS=1").Run(ctx, args...)
-			if err != nil {
-				return nil, err
-			}
-			for _, line := range git.Records(out) {
-				header, name, _ := strings.Cut(line, "\t")
-				fields := strings.Fields(header) // "mode type id"
-				stored[effect.FileName(name)] = ContentOf(git.ParseEntry(fields[0], fields[2]))
-			}
+	stored := map[effect.FileName]effect.Content{}
+	if commit != "" {
+		files, err := s.project.In(s.Root).ListPaths(ctx, commit, pathsOf(changes))
+		if err != nil {
+			return nil, err
 		}
-		for _, f := range batch {
-			if stored[f.Path] != f.Before {
-				left = append(left, f)
-			}
+		for _, f := range files {
+			stored[effect.FileName(f.Path)] = ContentOf(f.Entry)
 		}
 	}
-	return left, nil
+	return slices.DeleteFunc(slices.Clone(changes), func(f effect.FileChange) bool { return stored[f.Path] == f.Before }), nil
+}
+
+// committedContents returns what Revision would hold at the paths of some changes that have
+// just been made. It follows every call of a writer, so it looks at no other path.
+func (s *Store) committedContents(
+	ctx context.Context, commit string, changes []effect.FileChange,
+) (_ map[string]git.Entry, err error) {
+	defer git.ClassifyDiskFull(&err)
+	if commit == "" || len(changes) == 0 {
+		return nil, nil
+	}
+	onDisk := map[string]git.Entry{}
+	for _, f := range changes {
+		if f.After != "" {
+			onDisk[string(f.Path)] = EntryOf(f.After)
+		}
+	}
+	committed := maps.Clone(onDisk)
+	rw := rewinder{objects: s.objects, environ: s.Environ, only: pathsOf(changes)}
+	restored, err := rw.rewind(ctx, s.project, commit, "", onDisk)
+	if err != nil {
+		return nil, err
+	}
+	for name := range onDisk {
+		delete(committed, name)
+	}
+	for _, c := range restored {
+		committed[c.Path] = c.New
+	}
+	// The journal will name these blobs, and only a pinned tree keeps them from Prune.
+	t, err := s.objects.Edit(ctx, git.EmptyTree, restored)
+	if err != nil {
+		return nil, err
+	}
+	return committed, s.Pin(t)
+}
+
+func pathsOf(changes []effect.FileChange) []string {
+	paths := make([]string, len(changes))
+	for i, f := range changes {
+		paths[i] = string(f.Path)
+	}
+	return paths
 }
 
 func isFile(path string) bool {

@@ -3,6 +3,7 @@ package workdir
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -55,6 +56,64 @@ func Stage(ctx context.Context, o git.Objects, r *git.Repository, tree string, p
 	return st, st.Convert(ctx, names, "checkout-index")
 }
 
+// StageToRead is Stage for a caller that only reads the files. Reading a large tree into an
+// index is slow, so it adds only those files and the ones that say how to convert them.
+func StageToRead(ctx context.Context, o git.Objects, r *git.Repository, tree string, paths []string) (*Staging, error) {
+	const mostPaths = 500 // beyond this, looking up each path is no quicker
+	filters, err := r.Config(ctx, `^filter\.`)
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) > mostPaths || hasCustomFilter(filters) { // such a filter may read any file of the index
+		return Stage(ctx, o, r, tree, paths)
+	}
+	st, err := Stage(ctx, o, r, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := st.checkOut(ctx, tree, paths); err != nil {
+		st.Close()
+		return nil, err
+	}
+	return st, nil
+}
+
+// checkOut checks out those of the paths that are in a tree, starting from an empty index.
+func (st *Staging) checkOut(ctx context.Context, tree string, paths []string) error {
+	wanted := map[string]bool{}
+	needed := []string{".lfsconfig"}
+	for _, name := range paths {
+		name = st.from.Prefix + name
+		wanted[name] = true
+		needed = append(needed, name)
+		for dir := name; dir != "."; {
+			dir = path.Dir(dir)
+			needed = append(needed, path.Join(dir, ".gitattributes"))
+		}
+	}
+	files, err := st.from.ListPaths(ctx, tree, needed)
+	if err != nil {
+		return err
+	}
+	var entries strings.Builder
+	var names []string
+	for _, f := range files {
+		fmt.Fprintf(&entries, "%06o %s\t%s\x00", f.Mode, f.ID, f.Path)
+		if wanted[f.Path] {
+			names = append(names, f.Path)
+			st.stored[f.Path] = f.ID
+		}
+	}
+	if _, err := st.RunWithInput(ctx, entries.String(), "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	return st.Convert(ctx, names, "checkout-index")
+}
+
+func hasCustomFilter(filters []git.Setting) bool {
+	return slices.ContainsFunc(filters, func(s git.Setting) bool { return !strings.HasPrefix(s.Name, "filter.lfs.") })
+}
+
 // Convert runs a command that passes files, named from the top, through filters.
 func (st *Staging) Convert(ctx context.Context, names []string, command ...string) error {
 	if len(names) == 0 {
@@ -62,7 +121,7 @@ func (st *Staging) Convert(ctx context.Context, names []string, command ...strin
 	}
 	filters, err := st.Config(ctx, `^filter\.`)
 	var links []string
-	if slices.ContainsFunc(filters, func(s git.Setting) bool { return !strings.HasPrefix(s.Name, "filter.lfs.") }) {
+	if hasCustomFilter(filters) {
 		links, err = st.linkSiblings(names)
 	}
 	if err == nil {
