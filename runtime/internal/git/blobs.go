@@ -14,12 +14,29 @@ import (
 )
 
 // A Writer stores blobs and then one tree, through git fast-import.
-type Writer struct{ *process }
+type Writer struct {
+	*process
+	blobs      *int // how many it has been given
+	writeLoose func(io.Reader) (id string, err error)
+}
 
 // Writer returns a writer, which the caller closes.
 func (o Objects) Writer(ctx context.Context) Writer {
-	return Writer{o.process(ctx, "fast-import", "--quiet", "--depth=0")}
+	writeLoose := func(r io.Reader) (string, error) {
+		var id strings.Builder
+		err := o.Pipe(ctx, r, &id, "hash-object", "-w", "--no-filters", "--stdin")
+		return strings.TrimSpace(id.String()), err
+	}
+	return Writer{o.process(ctx, "fast-import", "--quiet", "--depth=0"), new(int), writeLoose}
 }
+
+// Fast-import turns a pack of few objects into loose ones, and so compresses each twice.
+// For a large blob it is quicker to start another git, which compresses it once.
+const (
+	unpackLimit  = 100      // git's default for fastimport.unpackLimit
+	minLooseSize = 1 << 19  // bytes
+	maxLooseSize = 32 << 20 // hash-object keeps its input in memory
+)
 
 func blobHash(size int64) hash.Hash {
 	h := sha1.New() //nolint:gosec // git's object ids
@@ -30,6 +47,12 @@ func blobHash(size int64) hash.Hash {
 // WriteBlob stores size bytes and returns their id. If r ends early, as a file that
 // is being rewritten may, whole is false and the blob is of no use.
 func (w Writer) WriteBlob(r io.Reader, size int64) (id string, whole bool, err error) {
+	*w.blobs++
+	if *w.blobs <= unpackLimit && minLooseSize <= size && size <= maxLooseSize {
+		content := &io.LimitedReader{R: r, N: size}
+		id, err = w.writeLoose(content)
+		return id, content.N == 0, err
+	}
 	if err := w.start(); err != nil {
 		return "", false, err
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/atomicfile"
@@ -42,15 +45,17 @@ func (s *Store) Capture(
 	if err := s.rejectLostBase(ctx, workspace, changes); err != nil {
 		return effect.Patch{}, err
 	}
-	if err := s.rejectCredentials(ctx, workspace, changes); err != nil {
+	// The patch is written only after the search, so that no file ever holds one with a credential.
+	var counting errgroup.Group
+	counting.Go(func() (err error) {
+		p.Lines, err = countLines(ctx, s.objects, base, p.Tree)
+		return err
+	})
+	if err := cmp.Or(s.rejectCredentials(ctx, workspace, changes), counting.Wait()); err != nil {
 		return effect.Patch{}, err
 	}
 	for _, c := range changes {
 		p.Files = append(p.Files, effect.FileName(c.Path))
-	}
-	p.Lines, err = countLines(ctx, s.objects, p)
-	if err != nil {
-		return effect.Patch{}, err
 	}
 	digest := recordfile.Digest(fmt.Sprint(workspace, base, p.Tree))
 	name := fmt.Sprintf("%.60s-%.8s.patch", recordfile.Sanitize(string(workspace)), digest)
@@ -97,9 +102,9 @@ func (s *Store) writePatch(ctx context.Context, w io.Writer, p effect.Patch, cha
 }
 
 // countLines returns the lines added and removed.
-func countLines(ctx context.Context, o git.Objects, p effect.Patch) (int, error) {
+func countLines(ctx context.Context, o git.Objects, from, to effect.Tree) (int, error) {
 	var stat strings.Builder
-	err := o.Diff(ctx, &stat, p.Base, p.Tree, "--numstat")
+	err := o.Diff(ctx, &stat, from, to, "--numstat")
 	total := 0
 	for line := range strings.Lines(stat.String()) {
 		var added, removed int
