@@ -97,7 +97,7 @@ func (g Runner) RunWithInput(ctx context.Context, input string, args ...string) 
 	if input != "" {
 		in = strings.NewReader(input)
 	}
-	var out strings.Builder
+	var out bytes.Buffer // it grows in fewer steps than a strings.Builder, and a listing can be megabytes
 	err := g.Pipe(ctx, in, &out, args...)
 	return strings.TrimSuffix(out.String(), "\n"), err
 }

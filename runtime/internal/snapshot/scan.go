@@ -41,6 +41,7 @@ type indexEntry struct {
 	Entry git.Entry
 	Stamp workdir.Stamp // zero if the file must be read again
 	scan  int64         // the last scan that saw the file
+	same  int64         // the last scan in which markUnchanged found this stamp on disk
 }
 
 type scanner struct {
@@ -58,8 +59,9 @@ type scanner struct {
 	begun atomic.Int64 // the number of scans
 
 	mu      sync.Mutex
-	done    int64 // the last scan that succeeded
-	unsaved int64 // the cost, in bytes, of the reading done since the cache was saved
+	done    int64    // the last scan that succeeded
+	unsaved int64    // the cost, in bytes, of the reading done since the cache was saved
+	listed  []string // the names in the last scan, for markUnchanged
 	index
 
 	recorded effect.Tree // of a worktree: see saveLastSnapshot
@@ -87,15 +89,18 @@ func (sc *scanner) snapshot(ctx context.Context) (effect.Tree, error) {
 }
 
 func (sc *scanner) scan(ctx context.Context, n int64) error {
-	var loading sync.WaitGroup
+	var whileListing sync.WaitGroup
 	if sc.Files == nil {
-		loading.Go(sc.load)
+		whileListing.Go(sc.load)
+	} else {
+		whileListing.Go(func() { sc.markUnchanged(n) })
 	}
-	names, err := sc.list(ctx)
-	loading.Wait()
+	all, err := sc.list(ctx)
+	whileListing.Wait()
 	if err != nil {
 		return err
 	}
+	listed, names := sc.selectToStamp(all, n) // in the first scan, names is all of them
 	now := time.Now()
 	stamps := workdir.StampAll(sc.dir, names)
 	if sc.done == 0 && sc.onFirstScan != nil {
@@ -139,7 +144,7 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 		if !st.StableAt(now) {
 			st = workdir.Stamp{}
 		}
-		read[name] = &indexEntry{e, st, n}
+		read[name] = &indexEntry{Entry: e, Stamp: st, scan: n}
 		if e != old {
 			changes = append(changes, git.Change{Path: name, Old: old, New: e})
 		}
@@ -160,10 +165,39 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 		delete(sc.Files, c.Path)
 	}
 	for name, seen := range read {
-		sc.Files[name] = seen
+		sc.Files[strings.Clone(name)] = seen // a substring would keep the whole listing in memory
 	}
+	sc.listed = listed
 	sc.save()
 	return nil
+}
+
+// markUnchanged stamps the files of the last scan, and marks those whose stamp is as in the
+// index. That is most of a scan's work, and need not wait for git's listing.
+func (sc *scanner) markUnchanged(n int64) {
+	for i, st := range workdir.StampAll(sc.dir, sc.listed) {
+		if was := sc.Files[sc.listed[i]]; was != nil && st.Mode != 0 && was.Stamp == st {
+			was.same = n
+		}
+	}
+}
+
+// selectToStamp marks as seen the names that markUnchanged has marked, and returns the rest. It
+// also returns the names for the next markUnchanged, without repeats of the unchanged ones.
+func (sc *scanner) selectToStamp(names []string, n int64) (listed, rest []string) {
+	listed = make([]string, 0, len(names))
+	for _, name := range names {
+		was := sc.Files[name]
+		switch {
+		case was == nil || was.same != n:
+			listed = append(listed, name)
+			rest = append(rest, name)
+		case was.scan != n:
+			listed = append(listed, name)
+			was.scan = n
+		}
+	}
+	return listed, rest
 }
 
 // store returns the entry for a file, and stores its content.

@@ -57,6 +57,24 @@ func TestEditOfTheSameSizeAndTime(t *testing.T) {
 	}
 }
 
+// A scan stamps the files of the last one before it knows which git still lists.
+func TestUnchangedFileLeavesAndRejoinsTheSnapshot(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"dir/tracked": "1"})
+	p.Put(projecttest.Files{"notes": "1"})
+	time.Sleep(100 * time.Millisecond) // so that the stamps are trusted
+	before := p.MustSnapshot()
+	require.Empty(t, p.ChangedSince(before))
+	p.Put(projecttest.Files{".git/info/exclude": "notes\n"})
+	assert.Equal(t, []string{"notes"}, p.ChangedSince(before))
+	p.Put(projecttest.Files{".git/info/exclude": ""})
+	assert.Empty(t, p.ChangedSince(before))
+
+	require.NoError(t, os.Rename(filepath.Join(p.Root, "dir"), filepath.Join(p.Root, "moved")))
+	p.Put(projecttest.Files{"dir": "-> moved"})
+	assert.Equal(t, []string{"dir", "dir/tracked", "moved/tracked"}, p.ChangedSince(before))
+}
+
 func TestIndexIsReusedByTheNextRun(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"big": strings.Repeat("x", snapshot.SaveThreshold), "a": "1", "b": "1"})
