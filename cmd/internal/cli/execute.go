@@ -53,7 +53,7 @@ func Usagef(format string, args ...any) error {
 // exit code: an [ExitError]'s own, ExitUsage if the command line did not parse,
 // and otherwise ExitFailed.
 func Execute(root *cobra.Command, args []string) int {
-	deferFirstCollection()
+	prepareHeap()
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args

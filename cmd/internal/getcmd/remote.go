@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/internal/lazyregexp"
 	"dzplan/internal/modules"
 )
 
@@ -38,7 +38,7 @@ func newRemote(root string, m modules.Module) (*remote, error) {
 func (r *remote) close() { _ = os.RemoveAll(r.temp) } // it is only a temporary directory
 
 // userInfo matches credentials that the user's url.*.insteadOf may have put in a URL.
-var userInfo = regexp.MustCompile(`://[^/\s]*@`)
+var userInfo = lazyregexp.New(`://[^/\s]*@`)
 
 func (r *remote) git(ctx context.Context, input string, args ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
@@ -48,7 +48,7 @@ func (r *remote) git(ctx context.Context, input string, args ...string) ([]byte,
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		detail := userInfo.ReplaceAllString(strings.TrimSpace(stderr.String()), "://")
+		detail := userInfo().ReplaceAllString(strings.TrimSpace(stderr.String()), "://")
 		return nil, fmt.Errorf("git %s: %s (%w)", args[0], detail, err)
 	}
 	return stdout.Bytes(), nil

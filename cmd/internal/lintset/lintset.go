@@ -119,6 +119,9 @@ func merge(lists []diag.List) diag.List {
 
 // inParallel calls f for each index and returns the error of the lowest.
 func inParallel(n int, f func(i int) error) error {
+	if n == 1 { // a new goroutine would first have to grow its stack
+		return cli.Guard(func() error { return f(0) })
+	}
 	errs := make([]error, n)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))

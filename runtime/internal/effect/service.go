@@ -5,13 +5,13 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/lazyregexp"
 )
 
 // Service asks for a program to be started and to get ready. It then runs until
@@ -86,11 +86,11 @@ func NewServiceRef(salt string, stage ir.Address, key string) ServiceRef {
 }
 
 // serviceRefs also matches the form with an exponent, which format's %v gives.
-var serviceRefs = regexp.MustCompile(`9\.?87\d{11}1`)
+var serviceRefs = lazyregexp.New(`9\.?87\d{11}1`)
 
 // ServiceRefsIn returns what may be references in a text, be they for ports or logs.
 func ServiceRefsIn(text string) (refs []ServiceRef) {
-	for _, match := range serviceRefs.FindAllString(text, -1) {
+	for _, match := range serviceRefs().FindAllString(text, -1) {
 		n, _ := strconv.ParseInt(strings.Replace(match, ".", "", 1), 10, 64) // it has only digits
 		refs = append(refs, ServiceRef(n))
 	}

@@ -4,13 +4,13 @@ package engine
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/lazyregexp"
 	"dzplan/runtime/backend"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/run"
@@ -49,14 +49,14 @@ func mayFixBackends(s *ir.Stage) bool {
 }
 
 var (
-	loginWords      = regexp.MustCompile(`(?i)(log|sign)[-_ ]?in|\bauth\b`)
-	credentialWords = regexp.MustCompile(`KEY|TOKEN|_USE_|_URL$|HOME$|CONFIG`)
+	loginWords      = lazyregexp.New(`(?i)(log|sign)[-_ ]?in|\bauth\b`)
+	credentialWords = lazyregexp.New(`KEY|TOKEN|_USE_|_URL$|HOME$|CONFIG`)
 )
 
 // seemsToLogIn reports whether such a stage speaks of a login, in its name or its attributes.
 func seemsToLogIn(s *ir.Stage) bool {
-	speaks := func(e *ir.Expr) bool { return e != nil && loginWords.MatchString(e.String()) }
-	return mayFixBackends(s) && (loginWords.MatchString(s.Name) || slices.ContainsFunc(slices.Collect(maps.Values(s.Attrs)), speaks))
+	speaks := func(e *ir.Expr) bool { return e != nil && loginWords().MatchString(e.String()) }
+	return mayFixBackends(s) && (loginWords().MatchString(s.Name) || slices.ContainsFunc(slices.Collect(maps.Values(s.Attrs)), speaks))
 }
 
 // followsSetup reports whether the task waits for a stage that may fix a fault, and that waits for no model.
@@ -83,7 +83,7 @@ func (t *task) mayBringCredential() bool {
 		return !known
 	}
 	return env.ForEachElement(func(name, _ cty.Value) bool {
-		return name.Type() == cty.String && credentialWords.MatchString(name.AsString())
+		return name.Type() == cty.String && credentialWords().MatchString(name.AsString())
 	})
 }
 

@@ -9,9 +9,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"dzplan/internal/lazyregexp"
 )
 
 // DefaultRemote is the destination of a traced push that names none.
@@ -75,7 +76,7 @@ func TracedPushes(trace io.Reader, selects func(worktree string) bool) (destinat
 }
 
 // urlCredentials matches the parts of a URL that may hold a token.
-var urlCredentials = regexp.MustCompile(`(://)[^/]*@|\?.*`)
+var urlCredentials = lazyregexp.New(`(://)[^/]*@|\?.*`)
 
 // pushDestination returns the repository that the command line of a push names.
 func pushDestination(argv []string) string {
@@ -85,7 +86,7 @@ func pushDestination(argv []string) string {
 		case slices.Contains([]string{"-o", "--push-option", "--receive-pack", "--exec", "--recurse-submodules"}, arg):
 			i++ // its value
 		case !strings.HasPrefix(arg, "-"):
-			return urlCredentials.ReplaceAllString(arg, "$1")
+			return urlCredentials().ReplaceAllString(arg, "$1")
 		}
 	}
 	return DefaultRemote

@@ -3,9 +3,9 @@ package markers
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"dzplan/internal/lazyregexp"
 	"dzplan/runtime/run"
 )
 
@@ -21,7 +21,7 @@ const (
 	closing = ">>>>>>> " + Patch
 )
 
-var anyMarker = regexp.MustCompile(`^(={7}$|(<{7}|\|{7}|>{7})( |$))`)
+var anyMarker = lazyregexp.New(`^(={7}$|(<{7}|\|{7}|>{7})( |$))`)
 
 // Around returns two versions of a whole file as one conflict. A deleted version is empty.
 func Around(current, patched string) string {
@@ -77,7 +77,7 @@ func (f File) firstMarker() int {
 // had no conflict only the labelled ones count, which have then been moved or copied there.
 func (f File) marker(line string) string {
 	line = strings.TrimRight(strings.TrimPrefix(line, "\ufeff"), " \t\r\n")
-	if line == opening || line == closing || f.Conflicted && anyMarker.MatchString(line) {
+	if line == opening || line == closing || f.Conflicted && anyMarker().MatchString(line) {
 		return line
 	}
 	return ""

@@ -5,12 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
 
 	"dzplan/compiler/ir"
+	"dzplan/internal/lazyregexp"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/internal/redact"
 	"dzplan/runtime/run"
@@ -90,11 +90,11 @@ func notify(ctx context.Context, cfg Config, n *ir.Notifier, e event) error {
 }
 
 // jsonStrings matches each string of a JSON text.
-var jsonStrings = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var jsonStrings = lazyregexp.New(`"(?:[^"\\]|\\.)*"`)
 
 // redactJSON redacts only inside strings, so that a secret such as "12" cannot break the syntax.
 func redactJSON(text []byte, secrets redact.Set) []byte {
-	return jsonStrings.ReplaceAllFunc(text, func(quoted []byte) []byte {
+	return jsonStrings().ReplaceAllFunc(text, func(quoted []byte) []byte {
 		var s string
 		_ = json.Unmarshal(quoted, &s)              // it was just encoded
 		quoted, _ = json.Marshal(secrets.String(s)) // a string always encodes

@@ -5,11 +5,14 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+
+	"dzplan/cmd/internal/prefault"
 )
 
-// deferFirstCollection lets the heap grow to 32 MB, not 4, before the collector
+// prepareHeap lets the heap grow to 32 MB, not 4, before the collector
 // first runs. Most commands have ended by then, and the rest go on as usual.
-var deferFirstCollection = sync.OnceFunc(func() {
+var prepareHeap = sync.OnceFunc(func() {
+	prefault.Heap() // initialisation may have moved on to a new chunk
 	if os.Getenv("GOGC") != "" {
 		return
 	}
