@@ -87,14 +87,8 @@ func (f *directory) invoke(
 	if !inv.performer.InGit() {
 		err = requireGit(pin.Program.Plan, config.Root)
 	}
-	if err == nil && !f.history.Begun() {
-		begin.Base, err = base(ctx, inv.performer)
-	}
-	if err == nil && !f.history.Begun() {
-		begin.Inherited, err = inv.performer.Inherited(ctx, begin.Base)
-	}
-	if err == nil && !f.history.Begun() {
-		begin.Commit, err = inv.performer.HeadCommit(ctx)
+	if err == nil {
+		err = describeProject(ctx, inv.performer, &begin, !f.history.Begun())
 	}
 	if ctx.Err() != nil {
 		err = run.Failf(run.Signalled, "stopped before any stage began")
@@ -115,7 +109,6 @@ func (f *directory) invoke(
 	begin.SharedCheckout = true
 	begin.FilesMayBeLost = true
 
-	begin.Ref = inv.performer.CurrentRef(ctx)
 	inv.clock = openWorkClock(f.dir)
 	defer inv.clock.close()
 	begin.Elapsed = inv.clock.read()

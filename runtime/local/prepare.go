@@ -1,13 +1,17 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/runtime/internal/admission"
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/limitfile"
 	"dzplan/runtime/internal/perform"
@@ -64,6 +68,27 @@ func requireGit(plan *ir.Plan, root string) error {
 		Reason: run.NotARepository, Range: s.Range,
 		Detail: string(s.Kind) + " \"" + s.Name + "\" needs git, and " + root + " is not in a repository",
 	}
+}
+
+// describeProject adds the project's branch to begin, and for a new run its commit and files.
+// Each needs a git process of its own, so they are read at the same time.
+func describeProject(ctx context.Context, p *perform.Performer, begin *engine.Begin, isNew bool) error {
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		begin.Ref = p.CurrentRef(ctx)
+		if isNew {
+			begin.Commit, err = p.HeadCommit(ctx)
+		}
+		return err
+	})
+	var err error
+	if isNew {
+		begin.Base, err = base(ctx, p)
+	}
+	if isNew && err == nil {
+		begin.Inherited, err = p.Inherited(ctx, begin.Base)
+	}
+	return cmp.Or(err, group.Wait())
 }
 
 // base returns the project as a new run finds it.

@@ -16,7 +16,7 @@ type Confiner interface {
 	Environ() []string
 
 	// Attach is called when the sandbox is up and the child has not started. Detach is
-	// called when every process in the sandbox has ended.
+	// called when the child and its descendants have ended.
 	Attach(socket SocketFunc) (detach func(), err error)
 }
 

@@ -56,8 +56,9 @@ func acquireConfined(ctx context.Context, c Confiner) (_ *reaperHandle, release 
 	}
 	sockets := &socketSource{conn: reaper.NewConn(fds[0])}
 	var lock *os.File
-	if s, ok := ctx.Value(supervisorKey{}).(*Supervisor); ok {
-		lock = s.lock
+	supervisor := supervisorOf(ctx)
+	if supervisor != nil {
+		lock = supervisor.lock
 	}
 	r, err := spawnConfined(c, lock, os.NewFile(uintptr(fds[1]), "sockets"))
 	if err != nil {
@@ -66,7 +67,12 @@ func acquireConfined(ctx context.Context, c Confiner) (_ *reaperHandle, release 
 	}
 	end := func() {
 		_ = sockets.conn.Socket.Close()
-		r.close()
+		if supervisor == nil || r.gone {
+			r.close()
+			return
+		}
+		// The reaper has reported that it is alone, so nothing need wait while the kernel removes the mounts.
+		supervisor.exiting.Go(r.close)
 	}
 	detach, err := c.Attach(sockets.socket)
 	if err != nil {

@@ -69,6 +69,12 @@ func (s *Supervisor) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, supervisorKey{}, s)
 }
 
+// supervisorOf returns nil if the context has no supervisor.
+func supervisorOf(ctx context.Context) *Supervisor {
+	s, _ := ctx.Value(supervisorKey{}).(*Supervisor)
+	return s
+}
+
 // Close stops the reapers and releases the lock. Every child must have
 // been waited for.
 func (s *Supervisor) Close() error {
@@ -82,8 +88,8 @@ func (s *Supervisor) Close() error {
 
 // acquireReaper returns a reaper for one child.
 func acquireReaper(ctx context.Context) (_ *reaperHandle, release func(), _ error) {
-	s, ok := ctx.Value(supervisorKey{}).(*Supervisor)
-	if !ok {
+	s := supervisorOf(ctx)
+	if s == nil {
 		r, err := spawnReaper(nil)
 		return r, func() { r.close() }, err
 	}

@@ -14,7 +14,6 @@ package sandbox
 // The symbolic links that lead to a mount are made again, so that it keeps its other names.
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -249,11 +248,12 @@ func (l *layout) addRestrictions(spec Spec, listed []string) {
 	if os.Geteuid() == 0 {
 		hide = append(hide, rootSecrets...)
 	}
+	workspace := realPath(spec.Workspace)
 	for _, path := range absolute(hide) {
 		if !exists(path) {
 			continue
 		}
-		if path = realPath(path); l.shows(path) && !slices.Contains(listed, path) && !within(realPath(spec.Workspace), path) {
+		if path = realPath(path); l.shows(path) && !slices.Contains(listed, path) && !within(workspace, path) {
 			l.add(path, hidden)
 		}
 	}
@@ -277,46 +277,4 @@ func (l *layout) pinParents() {
 			l.add(dir, writable)
 		}
 	}
-}
-
-func (l *layout) arguments() []string {
-	var args, last []string
-	// Sorting by length puts each directory before what is inside it.
-	slices.SortStableFunc(l.mounts, func(a, b mount) int { return len(a.path) - len(b.path) })
-	special := []string{"--dev", "/dev", "--proc", "/proc"}
-	if os.Geteuid() == 0 { // root needs no capability to change the kernel's settings
-		special = append(special, "--ro-bind", "/proc/sys", "/proc/sys", "--ro-bind-try", "/proc/sysrq-trigger", "/proc/sysrq-trigger")
-	}
-	for _, m := range l.mounts {
-		if m.path != "/" {
-			args = append(args, special...)
-			special = nil
-		}
-		switch m.access {
-		case readOnly:
-			args = append(args, "--ro-bind", cmp.Or(m.source, m.path), m.path)
-		case writable, copied:
-			args = append(args, "--bind", cmp.Or(m.source, m.path), m.path)
-		case hidden:
-			if info, err := os.Stat(m.path); err == nil && !info.IsDir() {
-				args = append(args, "--ro-bind", os.DevNull, m.path)
-				continue
-			}
-			args = append(args, "--tmpfs", m.path)
-			last = append(last, "--remount-ro", m.path)
-		case temporary, absent:
-			args = append(args, "--tmpfs", m.path)
-		}
-	}
-	made := map[string]bool{}
-	for _, k := range l.links {
-		if m := l.at(k.path); m.access <= temporary && !made[k.path] {
-			made[k.path] = true
-			args = append(args, "--symlink", k.target, k.path)
-		}
-	}
-	if l.at("/").access == absent {
-		last = append(last, "--remount-ro", "/")
-	}
-	return append(args, last...)
 }

@@ -20,6 +20,8 @@ type Conn struct {
 
 	raw     syscall.RawConn
 	files   []int // received and not yet taken
+	unread  []byte
+	buffer  [8 << 10]byte
 	sending sync.Mutex
 }
 
@@ -63,22 +65,37 @@ func (c *Conn) Send(m Message, files ...*os.File) error {
 
 // Receive reads the next message into m, which must be empty.
 func (c *Conn) Receive(m Message) error {
-	header := make([]byte, headerSize)
-	if _, err := io.ReadFull(c, header); err != nil {
+	header, err := c.take(headerSize)
+	if err != nil {
 		return err
 	}
 	length, err := strconv.ParseUint(string(header), 16, 31)
 	if err != nil {
 		return errMalformed
 	}
-	body, err := io.ReadAll(io.LimitReader(c, int64(length)))
+	body, err := c.take(int(length))
 	if err != nil {
 		return err
 	}
 	return decode(body, m)
 }
 
+// take returns the next n bytes. It reads ahead, so that most messages need one system call.
+func (c *Conn) take(n int) ([]byte, error) {
+	for len(c.unread) < n {
+		read, err := c.Read(c.buffer[:])
+		if err != nil {
+			return nil, err
+		}
+		c.unread = append(c.unread, c.buffer[:read]...)
+	}
+	taken := c.unread[:n]
+	c.unread = c.unread[n:]
+	return taken, nil
+}
+
 // TakeFiles returns the descriptors that have arrived since it was last called.
+// They may belong to a message that [Conn.Receive] has not yet returned.
 func (c *Conn) TakeFiles() []int {
 	files := c.files
 	c.files = nil

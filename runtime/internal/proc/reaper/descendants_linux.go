@@ -3,8 +3,8 @@ package reaper
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -81,14 +81,18 @@ func childAttr() *syscall.SysProcAttr {
 
 // InfoOf describes a running process.
 func InfoOf(pid int) (ProcessInfo, error) {
-	// "pid (name) state parent ...", where the name may hold anything.
-	data, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	stat := string(data)
-	name := stat[:strings.LastIndexByte(stat, ')')+1]
-	fields := strings.Fields(stat[len(name):])
-	if len(fields) < 2 {
+	// "pid (name) S parent ...", where the name may hold anything and S is one letter.
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	nameStart := slices.Index(stat, '(') + 1
+	nameEnd := len(stat) - 1
+	for nameEnd >= 0 && stat[nameEnd] != ')' {
+		nameEnd--
+	}
+	rest := stat[min(nameEnd+len(") S "), len(stat)):]
+	digits := slices.Index(rest, ' ')
+	if nameEnd < nameStart || digits < 0 {
 		return ProcessInfo{}, cmp.Or(err, os.ErrNotExist)
 	}
-	parent, err := strconv.Atoi(fields[1])
-	return ProcessInfo{Parent: parent, IsReaper: strings.HasSuffix(name, "("+Name+")")}, err
+	parent, err := strconv.Atoi(string(rest[:digits]))
+	return ProcessInfo{Parent: parent, IsReaper: string(stat[nameStart:nameEnd]) == Name}, err
 }

@@ -2,7 +2,7 @@
 //
 // Each sandbox starts a new reaper, which takes over during package initialisation. Go initialises a
 // package as soon as its imports are ready, so on Linux this one imports little beyond os. With fmt,
-// an encoding or os/signal it would wait for most of the program's other packages, for milliseconds.
+// strings or os/signal it would wait for many of the program's other packages, for milliseconds.
 package reaper
 
 // A message is a list of fields, each of which ends with a NUL. No path, argument or variable can hold one.

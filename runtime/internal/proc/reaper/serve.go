@@ -78,7 +78,11 @@ func (s *server) listen() {
 		if s.conn.Receive(&req) != nil {
 			return
 		}
-		s.jobs <- job{req, s.conn.TakeFiles()}
+		j := job{Request: req}
+		if !req.Stop { // any files are those of the next request
+			j.files = s.conn.TakeFiles()
+		}
+		s.jobs <- j
 	}
 }
 
