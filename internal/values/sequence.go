@@ -46,8 +46,9 @@ var remembered struct {
 	sequences []*sequence // the last used first
 }
 
-// storageOf looks inside v, since cty has no cheap test of identity. It
-// returns false for a short sequence, and for a layout that it does not know.
+// storageOf reads private fields of v, since cty's API has no test of identity that
+// does not read every element. It returns false for a short sequence, and for a layout
+// that it does not know, which only costs time. TestStorageOfKnowsTheLayoutOfCty then fails.
 func storageOf(v cty.Value) (storage, bool) {
 	if !IsSequence(v) {
 		return storage{}, false

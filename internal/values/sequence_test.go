@@ -2,6 +2,7 @@ package values
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +18,35 @@ func numberedNames(n int) []cty.Value {
 	return elems
 }
 
-// This fails if a release of cty changes the layout that storageOf reads.
+// If this fails after an upgrade of cty, adapt storageOf to the new layout.
+func TestStorageOfKnowsTheLayoutOfCty(t *testing.T) {
+	elems := numberedNames(100)
+	var all []cty.Value
+	for _, build := range []func([]cty.Value) cty.Value{cty.SetVal, cty.ListVal, cty.TupleVal} {
+		v := build(elems)
+		id, ok := storageOf(v)
+		require.True(t, ok, "the elements of a %s were not found", v.Type().FriendlyName())
+		nested, _ := storageOf(cty.ObjectVal(map[string]cty.Value{"a": v}).GetAttr("a"))
+		assert.Equal(t, id, nested)
+		all = append(all, v, build(elems), build(elems[:99]))
+	}
+
+	// Two values with one storage would get each other's answers.
+	set := all[0].AsValueSet()
+	set.Remove(elems[0])
+	set.Add(cty.StringVal("other"))
+	all = append(all, cty.SetValFromValueSet(set))
+	elems[0] = cty.StringVal("other")
+	all = append(all, cty.ListVal(elems), cty.TupleVal(elems))
+	seen := map[storage]bool{}
+	for i, v := range all {
+		id, _ := storageOf(v)
+		assert.False(t, seen[id], "value %d has the storage of an earlier one", i)
+		seen[id] = true
+	}
+	runtime.KeepAlive(all)
+}
+
 func TestSearchingALongSequenceAgainDoesNotReadItAgain(t *testing.T) {
 	elems := numberedNames(1000)
 	for _, list := range []cty.Value{cty.SetVal(elems), cty.ListVal(elems), cty.TupleVal(elems)} {
