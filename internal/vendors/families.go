@@ -76,5 +76,5 @@ func modelName(model string) string {
 	if name == "auto" || name == "default" {
 		return ""
 	}
-	return strings.NewReplacer(":", "-", "_", "-").Replace(name)
+	return strings.ReplaceAll(strings.ReplaceAll(name, ":", "-"), "_", "-")
 }

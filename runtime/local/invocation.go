@@ -136,6 +136,7 @@ func (inv *invocation) loop(ctx context.Context, events []engine.Event) (*run.Re
 		inv.mu.Lock()
 		defer inv.mu.Unlock()
 		inv.ended = true
+		inv.engine = nil // an observer keeps inv for its view, which needs only the history
 	}()
 
 	interrupt := ctx.Done()

@@ -20,6 +20,16 @@ import (
 
 const tenfoldTarget = 15
 
+const concatLoop = `loop "all" {
+  max = input.n
+  state "seen" {
+    initial = []
+    next    = concat(state.seen, ["item ${round}"])
+  }
+  gate "counted" { require = length(state.seen) == round - 1 }
+}
+`
+
 func BenchmarkRun3000ItemsAgainst300(tb *testing.B) {
 	for _, shape := range []struct{ name, stages string }{
 		{"contains", `locals {
@@ -31,15 +41,7 @@ fanout "all" {
   gate "known" { require = contains(local.wanted, each.value) }
 }
 `},
-		{"concat", `loop "all" {
-  max = input.n
-  state "seen" {
-    initial = []
-    next    = concat(state.seen, ["item ${round}"])
-  }
-  gate "counted" { require = length(state.seen) == round - 1 }
-}
-`},
+		{"concat", concatLoop},
 	} {
 		tb.Run(shape.name, func(tb *testing.B) {
 			b := newBench(tb)
@@ -48,6 +50,25 @@ fanout "all" {
 			compare(tb, 5, run("3000"), run("300")).target(tenfoldTarget)
 		})
 	}
+}
+
+// The ratio here is of peak memory, beyond that of a run of one round.
+func BenchmarkConcat10000RoundsAgainst1000(tb *testing.B) {
+	b := newBench(tb)
+	b.write("p.plan.hcl", "plan \"p\" {}\ninput \"n\" { type = number }\n"+concatLoop)
+	peak := func(rounds string) float64 {
+		b.peak = 0
+		b.freshRun(0, "p.plan.hcl", "--arg", "n="+rounds)()
+		return b.peak
+	}
+	base := peak("1")
+	small := peak("1000")
+	large := peak("10000")
+	tb.ReportMetric(0, "ns/op")
+	atMost(tb, "memory-ratio", (large-base)/(small-base), tenfoldTarget)
+	tb.ReportMetric(large, "peak-MB")
+	tb.ReportMetric(small, "baseline-MB")
+	tb.ReportMetric(base, "one-round-MB")
 }
 
 func BenchmarkLint7MBJSONPromptAgainstATenth(tb *testing.B) {

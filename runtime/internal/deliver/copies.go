@@ -30,12 +30,12 @@ func (dl *Deliverer) LostWork(ctx context.Context, h *history.History) ([]string
 		return nil, err
 	}
 	var lost []string
-	for i, f := range h.Facts {
+	for seq, f := range h.FactsAfter(0) {
 		if f.Ended == nil {
 			continue
 		}
 		for _, back := range git.Reversed(snapshot.Changes(f.Ended.Lost)) {
-			if undone[effect.FileName(back.Path)].AsOf > history.Seq(i) {
+			if undone[effect.FileName(back.Path)].AsOf >= seq {
 				continue
 			}
 			if restored, err := dl.filesHave(ctx, []git.Change{back}); err != nil {

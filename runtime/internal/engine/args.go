@@ -30,7 +30,11 @@ type attrValues map[string]cty.Value
 // use a pointer to tell the two apart. A field of type *ir.Expr gets the
 // attribute unevaluated, for the kind to evaluate when it needs it.
 func (t *task) bindArgs(args reflect.Value) error {
-	fields := argFields(args)
+	fields := t.engine.argFields[args.Type()]
+	if fields == nil {
+		fields = argFields(args.Type())
+		t.engine.argFields[args.Type()] = fields
+	}
 	t.attrs = attrValues{}
 	for _, attr := range kind.Lookup(t.stage.Kind).Attrs {
 		expr := t.stage.Attrs[attr.Name]
@@ -38,8 +42,8 @@ func (t *task) bindArgs(args reflect.Value) error {
 		if expr == nil || !kind.InKey(&attr) {
 			continue
 		}
-		if bound && field.Type() == reflect.TypeFor[*ir.Expr]() {
-			field.Set(reflect.ValueOf(expr))
+		if bound && field.Type == reflect.TypeFor[*ir.Expr]() {
+			args.FieldByIndex(field.Index).Set(reflect.ValueOf(expr))
 			continue
 		}
 		v, err := t.frame.evalAttr(attr, expr)
@@ -51,7 +55,7 @@ func (t *task) bindArgs(args reflect.Value) error {
 		}
 		t.attrs[attr.Name] = v
 		if bound {
-			setArg(field, v)
+			setArg(args.FieldByIndex(field.Index), v)
 		}
 	}
 	if v, ok := t.attrs[kind.AttrTimeout]; ok {
@@ -62,12 +66,14 @@ func (t *task) bindArgs(args reflect.Value) error {
 	return nil
 }
 
-// argFields returns the tagged fields of a struct of arguments, by attribute.
-func argFields(args reflect.Value) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
-	for _, f := range reflect.VisibleFields(args.Type()) {
+// taggedFields are the fields of a struct of arguments, by attribute.
+type taggedFields map[string]reflect.StructField
+
+func argFields(args reflect.Type) taggedFields {
+	fields := taggedFields{}
+	for _, f := range reflect.VisibleFields(args) {
 		if name, ok := f.Tag.Lookup("attr"); ok {
-			fields[name] = args.FieldByIndex(f.Index)
+			fields[name] = f
 		}
 	}
 	return fields

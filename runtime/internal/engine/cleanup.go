@@ -125,7 +125,7 @@ func (e *Engine) redoUndone() {
 // commandsKept returns the frame's own exec stages that took a recorded result, and that no `finally` undoes.
 func (f *frame) commandsKept() (kept []ir.Address) {
 	for _, s := range f.block.Stages {
-		if t := f.tasks[s.Name]; t.traits().Acts() && t.ended != nil && t.ended.State == history.OK && !t.instance().Undone {
+		if t := f.task(s.Name); t.traits().Acts() && t.ended != nil && t.ended.State == history.OK && !t.instance().Undone {
 			kept = append(kept, t.addr)
 		}
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"reflect"
 	"time"
 
 	"dzplan/compiler/ir"
@@ -44,6 +45,10 @@ type Engine struct {
 	rules      []*rule
 	sensitive  []*command                   // that have opened
 	reviewed   map[*ir.Plan]map[string]bool // the stages named in some review's `of`
+
+	// Caches, since a fanout may open the same stages many times.
+	positions map[*ir.Block]map[string]int // see stagePositions
+	argFields map[reflect.Type]taggedFields
 
 	attended    bool
 	interrupted bool
@@ -88,6 +93,8 @@ func New(program *ir.Program, h *history.History) *Engine {
 		retrying:   map[ir.Address]bool{},
 		answers:    map[ir.Address]run.Answer{},
 		tasks:      map[ir.Address]*task{},
+		positions:  map[*ir.Block]map[string]int{},
+		argFields:  map[reflect.Type]taggedFields{},
 		reviewed:   map[*ir.Plan]map[string]bool{},
 	}
 }

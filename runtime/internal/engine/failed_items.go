@@ -32,7 +32,7 @@ func (e *Engine) failedItems() []*item {
 // succeeded, and in a loop's earlier rounds.
 func (f *frame) failedItems() (items []*item) {
 	for _, s := range f.block.Stages {
-		t := f.tasks[s.Name]
+		t := f.task(s.Name)
 		if t == nil || t.container == nil {
 			continue
 		}
@@ -71,7 +71,7 @@ func (it *item) lastFailure() *run.Failure {
 		return it.failure
 	}
 	for _, s := range it.frame.block.Stages {
-		t := it.frame.tasks[s.Name]
+		t := it.frame.task(s.Name)
 		in := t.instance()
 		isCurrent := t.ended == nil && t.needs == 0 && in != nil && in.Ended != nil && in.EndSeq > t.depSeq
 		if isCurrent && in.Ended.State == history.Failed && in.Ended.By == "" && !s.Flag(kind.AttrAllowFailure) {

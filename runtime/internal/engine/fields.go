@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
@@ -24,8 +25,8 @@ func (t *task) field(name string) (cty.Value, error) {
 	if t.ended == nil {
 		return null, fmt.Errorf("%s was not reached, so it has no `%s`: %w", t.addr, name, ir.ErrMissing)
 	}
-	if known, ok := t.fields[name]; ok {
-		return known.value, known.err
+	if i := t.cachedIndex(name); i >= 0 {
+		return t.fields[i].value, t.fields[i].err
 	}
 	state := t.ended.State
 	switch name {
@@ -48,11 +49,22 @@ func (t *task) field(name string) (cty.Value, error) {
 // setField sets a field that comes from a container's body, and not from the recorded result.
 func (t *task) setField(name string, v cty.Value) { t.cacheField(name, evaluated{value: v}) }
 
+// A cachedField is kept in a slice, since a task has one or two and a map takes room for eight.
+type cachedField struct {
+	name string
+	evaluated
+}
+
+func (t *task) cachedIndex(name string) int {
+	return slices.IndexFunc(t.fields, func(f cachedField) bool { return f.name == name })
+}
+
 func (t *task) cacheField(name string, e evaluated) {
-	if t.fields == nil {
-		t.fields = map[string]evaluated{}
+	if i := t.cachedIndex(name); i >= 0 {
+		t.fields[i].evaluated = e
+		return
 	}
-	t.fields[name] = e
+	t.fields = append(t.fields, cachedField{name, e})
 }
 
 // setByBody is the function of a field that setField gives, for when it did not.

@@ -35,7 +35,7 @@ type frame struct {
 	limitsFamilies bool // an invariant in force tests a family
 
 	inputs map[string]cty.Value
-	states map[string]cty.Value
+	states map[string]cty.Value // nil once released; see loop_state.go
 	round  int
 	locals map[string]evaluated
 
@@ -45,8 +45,8 @@ type frame struct {
 	closing        bool    // only those and the stopping of services are left
 	readsUnreached bool    // one of them is opening, and sees a stage that was not reached as skipped
 
-	tasks  map[string]*task
-	active int // tasks that are due to open, or have opened and not ended
+	tasks  []*task // in the order of the block's stages; nil until it is entered
+	active int     // tasks that are due to open, or have opened and not ended
 	frameResult
 	then func(frameResult)
 }
@@ -65,17 +65,17 @@ func (r frameResult) complete() bool { return r.failure == nil && !r.cutShort }
 // enter starts the frame's stages, and calls then when no more of them can run.
 func (f *frame) enter(then func(frameResult)) {
 	f.then = then
-	f.tasks = make(map[string]*task, len(f.block.Stages))
-	for _, s := range f.block.Stages {
+	f.tasks = make([]*task, len(f.block.Stages))
+	for i, s := range f.block.Stages {
 		t := f.newTask(s)
-		f.tasks[s.Name] = t
+		f.tasks[i] = t
 		f.engine.tasks[t.addr] = t
 		if t.cleansUp() {
 			f.finallies = append(f.finallies, t)
 			continue
 		}
 		for _, name := range s.Needs {
-			f.tasks[name].dependents = append(f.tasks[name].dependents, t)
+			f.task(name).dependents = append(f.task(name).dependents, t)
 		}
 		if t.needs == 0 {
 			f.schedule(t)
@@ -86,6 +86,31 @@ func (f *frame) enter(then func(frameResult)) {
 		f.engine.cleanup.frames = append(f.engine.cleanup.frames, f)
 	}
 	f.endIfIdle()
+}
+
+// task returns the frame's task for a stage, or nil if it has none.
+func (f *frame) task(name string) *task {
+	if f.tasks == nil {
+		return nil
+	}
+	i, ok := f.engine.stagePositions(f.block)[name]
+	if !ok {
+		return nil
+	}
+	return f.tasks[i]
+}
+
+// stagePositions returns the index of each stage of a block, by name. All the block's frames share it.
+func (e *Engine) stagePositions(block *ir.Block) map[string]int {
+	positions := e.positions[block]
+	if positions == nil {
+		positions = make(map[string]int, len(block.Stages))
+		for i, s := range block.Stages {
+			positions[s.Name] = i
+		}
+		e.positions[block] = positions
+	}
+	return positions
 }
 
 func (f *frame) newTask(s *ir.Stage) *task {

@@ -46,7 +46,7 @@ func (t *task) prepareProposal() (*run.Proposal, error) {
 	if i < 0 {
 		return nil, run.Failf(run.BadValue, "no call runs its plan")
 	}
-	call := t.frame.tasks[stages[i].Name]
+	call := t.frame.task(stages[i].Name)
 	allowed, err := call.planLimits()
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func (t *task) loadGeneratedPlan() (*generatedPlan, error) {
 	if name == "" {
 		return nil, nil
 	}
-	planner := t.frame.tasks[name]
+	planner := t.frame.task(name)
 	if planner.ended.Generated == nil {
 		return nil, run.Failf(run.PlanRejected, "%s has no admitted plan", planner.addr)
 	}

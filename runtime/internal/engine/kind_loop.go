@@ -44,22 +44,19 @@ func runLoop(t *task, args loopArgs) {
 		return
 	}
 	l := &loop{task: t, args: args}
-	t.runContainer(budget.Uncapped, args.Max, func() {
-		l.beginRound(t.frame, func(s *ir.State) *ir.Expr { return s.Initial })
-	})
+	t.runContainer(budget.Uncapped, args.Max, func() { l.beginRound(t.frame, initialState) })
 }
 
 // beginRound starts a round, with its state evaluated in env.
 func (l *loop) beginRound(env *frame, value func(*ir.State) *ir.Expr) {
 	t := l.task
-	states := make(map[string]cty.Value, len(t.stage.States))
-	for _, s := range t.stage.States {
-		v, err := value(s).Eval(env)
-		if err != nil {
-			l.end(failureOf(err))
-			return
-		}
-		states[s.Name] = v
+	states, err := env.evalStates(t.stage, value)
+	if err != nil {
+		l.end(failureOf(err))
+		return
+	}
+	if l.round > 0 {
+		env.releaseValues()
 	}
 	l.round++
 	f := t.newFrame(t.addr.At(strconv.Itoa(l.round)), t.lineage)
@@ -101,7 +98,7 @@ func (l *loop) endRound(f *frame) {
 		l.giveUp(f, run.Failf(run.NotConverged, "`%s` was still false after %d of %[2]d rounds", l.args.Until, l.round))
 	default:
 		l.stall = stall
-		l.beginRound(f, func(s *ir.State) *ir.Expr { return s.Next })
+		l.beginRound(f, nextState)
 	}
 }
 
@@ -128,7 +125,7 @@ func (l *loop) giveUp(f *frame, failure *run.Failure) {
 // stages that failed. Of an inner loop it takes the last round.
 func unsuccessfulStages(f *frame) (stages []*task) {
 	for _, s := range f.block.Stages {
-		t := f.tasks[s.Name]
+		t := f.task(s.Name)
 		switch {
 		case t.ended == nil:
 		case t.ended.State == history.Failed, t.ended.State == history.No && (t.ended.Exit != nil || t.ended.Review != nil):

@@ -22,12 +22,12 @@ func TestEveryKindIsImplementedAsDefined(t *testing.T) {
 			impl, ok := implementations[def.Kind]
 			require.True(t, ok, "register it in kind_%s.go", def.Kind)
 
-			args := argFields(reflect.New(impl.args).Elem())
+			args := argFields(impl.args)
 			for name, field := range args {
 				attr := def.Attr(name)
 				require.NotNil(t, attr, "%s has a field for %q, which the kind does not define", impl.args, name)
-				assert.True(t, field.CanSet(), "the field for %q must be exported", name)
-				assert.Contains(t, goTypesOf(attr), field.Type(), "the field for %q", name)
+				assert.True(t, field.IsExported(), "the field for %q must be exported", name)
+				assert.Contains(t, goTypesOf(attr), field.Type, "the field for %q", name)
 			}
 			for _, attr := range def.Attrs {
 				readByEngine := attr.Name == kind.AttrTimeout || !kind.InKey(&attr)

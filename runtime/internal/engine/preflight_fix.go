@@ -90,7 +90,7 @@ func (t *task) mayBringCredential() bool {
 // hasPausedFor reports whether an earlier invocation ended with the same hold.
 func (e *Engine) hasPausedFor(hold run.Hold) bool {
 	isSame := func(old run.Hold) bool { return old.Name == hold.Name && old.Detail == hold.Detail }
-	return slices.ContainsFunc(e.history.Facts, func(f history.Fact) bool {
+	return e.history.HasFact(0, e.history.Seq, func(f history.Fact) bool {
 		return f.Closed != nil && slices.ContainsFunc(f.Closed.Result.Holds, isSame)
 	})
 }

@@ -56,7 +56,7 @@ func (p previewEnv) Lookup(ref *ir.Expr) (cty.Value, error) {
 		}
 		return p.locals[key].value, p.locals[key].err
 	case ir.OpStage:
-		if t := f.tasks[ref.Name]; t != nil && t.ended != nil {
+		if t := f.task(ref.Name); t != nil && t.ended != nil {
 			return t.field(ref.Field)
 		}
 		if p.assumeOK && (ref.Field == kind.FieldOK || ref.Field == kind.FieldSkipped) {
@@ -117,7 +117,7 @@ func onlyMember(object *ir.Expr, name string) *ir.Expr {
 // each instance that exists, and a stand-in for each stage that has none yet.
 func (f *frame) eachStage(visit func(*task) bool) bool {
 	for _, s := range f.block.Stages {
-		t := f.tasks[s.Name]
+		t := f.task(s.Name)
 		if t == nil {
 			t = f.newTask(s)
 		}

@@ -115,7 +115,7 @@ func (c *caller) recordedReply() (*history.Call, *retry.Candidate) {
 // uncheckedSince returns a fact from before the tree that the instance has as Unchecked.
 func (t *task) uncheckedSince() history.Seq {
 	in := t.instance()
-	for _, f := range t.engine.history.Facts {
+	for _, f := range t.engine.history.FactsAfter(0) {
 		if f.Stage == t.addr && f.Started != nil && f.Started.Before == in.Unchecked && f.Started.BeforeSeq > 0 {
 			return f.Started.BeforeSeq
 		}

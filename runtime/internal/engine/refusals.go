@@ -63,7 +63,7 @@ func (f *frame) runUnreachedGates() bool {
 		return false
 	}
 	for _, s := range f.block.Stages {
-		if t := f.tasks[s.Name]; t.ended == nil && s.Text(kind.AttrStop) == "" && t.requiresRefusal() {
+		if t := f.task(s.Name); t.ended == nil && s.Text(kind.AttrStop) == "" && t.requiresRefusal() {
 			f.active++
 			t.overrule()
 			return true

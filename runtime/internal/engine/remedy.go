@@ -131,7 +131,7 @@ func (t *task) refusalsInRules() []*task {
 func (t *task) producers() []ir.Address {
 	var stages []ir.Address
 	for _, name := range t.stage.Needs {
-		if other := t.frame.tasks[name]; other.canGiveAnotherResult() {
+		if other := t.frame.task(name); other.canGiveAnotherResult() {
 			stages = append(stages, other.addr)
 		}
 	}
@@ -148,7 +148,7 @@ func (t *task) canGiveAnotherResult() bool {
 func firstWorkIn(f *frame) []ir.Address {
 	var stages []ir.Address
 	for _, s := range f.block.Stages {
-		if t := f.tasks[s.Name]; t.canGiveAnotherResult() && len(t.producers()) == 0 {
+		if t := f.task(s.Name); t.canGiveAnotherResult() && len(t.producers()) == 0 {
 			stages = append(stages, t.addr)
 		}
 	}

@@ -108,7 +108,7 @@ func (e *Engine) notRepeated() []ir.Address {
 }
 
 func (e *Engine) redoneSince(seq history.Seq) bool {
-	return slices.ContainsFunc(e.history.Facts[seq:], func(f history.Fact) bool { return f.Forgot != nil && f.Forgot.Redo })
+	return e.history.HasFact(seq, e.history.Seq, func(f history.Fact) bool { return f.Forgot != nil && f.Forgot.Redo })
 }
 
 // workedAgainSince reports whether, in a later invocation than that of a fact, a
@@ -116,7 +116,7 @@ func (e *Engine) redoneSince(seq history.Seq) bool {
 // the others come after the one that asks.
 func (e *Engine) workedAgainSince(seq history.Seq) bool {
 	resumed := false
-	for _, f := range e.history.Facts[seq:] {
+	for _, f := range e.history.FactsAfter(seq) {
 		resumed = resumed || f.Resumed != nil
 		if !resumed || f.Started == nil {
 			continue

@@ -34,7 +34,7 @@ func (f *frame) Lookup(ref *ir.Expr) (cty.Value, error) {
 	case ir.OpLocal:
 		return f.local(ref.Name)
 	case ir.OpState:
-		return f.states[ref.Name], nil
+		return f.state(ref.Name)
 	case ir.OpRound:
 		return cty.NumberIntVal(int64(f.round)), nil
 	case ir.OpEachKey:
@@ -42,7 +42,7 @@ func (f *frame) Lookup(ref *ir.Expr) (cty.Value, error) {
 	case ir.OpEachValue:
 		return f.item.value, nil
 	default:
-		return f.tasks[ref.Name].field(ref.Field)
+		return f.task(ref.Name).field(ref.Field)
 	}
 }
 
@@ -93,10 +93,10 @@ func (f *frame) local(name string) (cty.Value, error) {
 
 // find returns the stage that a name in `after` or `of` means.
 func (f *frame) find(ref ir.Ref) *task {
-	for f.tasks[ref.Name] == nil {
+	for f.task(ref.Name) == nil {
 		f = f.outer
 	}
-	return f.tasks[ref.Name]
+	return f.task(ref.Name)
 }
 
 // eval evaluates an expression that may be absent.

@@ -79,7 +79,7 @@ func (s *subject) addStage(t *task, shown bool) {
 		superseded := t.traits().Body == kind.Repeated && i < len(t.container.frames)-1
 		for _, inner := range f.block.Stages {
 			if !kind.Of(inner.Kind).Reviews() { // an earlier verdict would only sway this one
-				s.addStage(f.tasks[inner.Name], shown && !superseded)
+				s.addStage(f.task(inner.Name), shown && !superseded)
 			}
 		}
 	}

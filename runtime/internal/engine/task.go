@@ -43,8 +43,8 @@ type task struct {
 	wait *wait
 
 	ended    *history.Ended
-	fields   map[string]evaluated // those worked out so far
-	families []string             // that it may be, and then was, answered by
+	fields   []cachedField // those worked out so far
+	families []string      // that it may be, and then was, answered by
 
 	diffError *run.Failure // why its `diff` could not be made
 

@@ -244,7 +244,7 @@ func (tr *tracer) reference(f *frame, ref *ir.Expr, m member) {
 		return
 	}
 	if ref.Op == ir.OpStage {
-		tr.field(f.tasks[ref.Name], ref.Field, m)
+		tr.field(f.task(ref.Name), ref.Field, m)
 		return
 	}
 	if f.owner == nil {

@@ -78,7 +78,7 @@ func (t *task) requireSameBase(patches []history.Patch, target *effect.Target) *
 		}
 		own := source.frame.item.addr()
 		parent := source.instance().Forked.Head
-		for _, f := range h.Facts[source.instance().ForkSeq:] {
+		for _, f := range h.FactsAfter(source.instance().ForkSeq) {
 			landed := f.Ended != nil && f.Ended.Applied != nil && f.Ended.Applied.Mode != history.ModeBranch
 			if !landed || h.Instances[f.Stage].Workspace != source.frame.workspace.addr {
 				continue

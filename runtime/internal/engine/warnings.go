@@ -58,7 +58,7 @@ func (e *Engine) withoutOwnWrites(paths []string, since history.Seq) []string {
 		}
 	}
 	measured := map[effect.FileName]bool{}
-	for _, f := range e.history.Facts[since:] {
+	for _, f := range e.history.FactsAfter(since) {
 		if f.Measured != nil && e.history.Instances[f.Stage].Workspace == "" {
 			for _, path := range f.Measured.Changed {
 				measured[path] = true

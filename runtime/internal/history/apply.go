@@ -30,6 +30,7 @@ func (h *History) Add(r Record) error {
 		if err := h.check(f); err != nil {
 			return err
 		}
+		h.shareStrings(&f)
 		h.Apply(f)
 	}
 	return nil
@@ -54,7 +55,7 @@ func (h *History) check(f Fact) error {
 // Apply takes in one fact, as of h.At and h.Elapsed.
 func (h *History) Apply(f Fact) {
 	h.Seq++
-	h.Facts = append(h.Facts, f)
+	h.facts = append(h.facts, compact(f))
 	switch {
 	case f.Opened != nil:
 		h.open(f.Opened)

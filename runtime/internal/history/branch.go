@@ -1,15 +1,12 @@
 package history
 
-import (
-	"slices"
-
-	"dzplan/compiler/ir"
-)
+import "dzplan/compiler/ir"
 
 // LastOnBranch returns the last apply that committed on a branch, even if its result
 // has been withdrawn since. Applied is nil if there is none.
 func (h *History) LastOnBranch(branch string) (stage ir.Address, applied *Applied) {
-	for _, f := range slices.Backward(h.Facts) {
+	for seq := h.Seq; seq > 0; seq-- {
+		f := h.Fact(seq)
 		if branch == "" || f.Ended == nil || f.Ended.Applied == nil || f.Ended.Applied.Branch != branch {
 			continue
 		}

@@ -37,9 +37,6 @@ type History struct {
 	// Finished counts, by lineage, the calls or commands that ran to their end.
 	Finished map[ir.Address]int
 
-	// Facts holds every fact, the one numbered Seq at Seq-1.
-	Facts []Fact
-
 	Revisions map[string]Revision // that are resolved, by name
 
 	// Answers are those given with the last resume, and with any before it that only paused for missing work.
@@ -61,6 +58,7 @@ type History struct {
 	liveSteers map[string][]ir.Address // by message
 
 	firsts map[ir.Address]map[ir.Address]First // by workspace and lineage
+	facts  []compactFact                       // the one numbered Seq is at Seq-1
 }
 
 // A Replacement is a commit or branch that took the place of another.
@@ -164,7 +162,7 @@ func (h *History) CleanupOwed() bool { return h.Begun() && (h.Closed == nil || h
 // Clone returns a history of the same facts, all as of the present time.
 func (h *History) Clone() *History {
 	clone := &History{At: h.At, Elapsed: h.Elapsed, Dir: h.Dir, FormerDirs: h.FormerDirs}
-	for _, f := range h.Facts {
+	for _, f := range h.FactsAfter(0) {
 		clone.Apply(f)
 	}
 	return clone

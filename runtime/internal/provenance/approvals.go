@@ -27,7 +27,7 @@ func (x *Index) approvals() []approval {
 			continue
 		}
 		isHold := func(f history.Fact) bool { return f.Stage == in.Address && f.Held != nil }
-		waited := slices.ContainsFunc(x.history.Facts[in.StartSeq:in.EndSeq], isHold)
+		waited := x.history.HasFact(in.StartSeq, in.EndSeq, isHold)
 		found = append(found, approval{
 			Approval: effect.Approval{Stage: in.Name, By: in.Ended.AnsweredBy, InAdvance: !waited},
 			addr:     in.Address, asked: in.StartSeq, workspace: s.workspace, tree: s.found,

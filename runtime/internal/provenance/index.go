@@ -83,8 +83,8 @@ func Of(h *history.History) *Index {
 
 // Update takes in the facts that the history has gained.
 func (x *Index) Update() {
-	for _, f := range x.history.Facts[x.seq:] {
-		x.seq++
+	for seq, f := range x.history.FactsAfter(x.seq) {
+		x.seq = seq
 		x.add(f)
 	}
 }

@@ -81,9 +81,8 @@ func (x *Index) directWrites(sp *span) (written []effect.FileChange, unknown []e
 
 // stoppedBetween reports whether the run waited for a person between two facts.
 func (x *Index) stoppedBetween(from, to history.Seq) bool {
-	facts := x.history.Facts[from:min(to, x.seq)]
 	held := false
-	for _, f := range facts {
+	for _, f := range x.history.Facts(from, min(to, x.seq)) {
 		if f.Resumed != nil || held && (f.Started != nil || f.Ended != nil) {
 			return true
 		}

@@ -1,0 +1,52 @@
+package engine_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"dzplan/runtime/run"
+)
+
+// The review opens after round 6, and the state of the earlier rounds decides who wrote its subject.
+func TestTheStateOfAnEarlierRoundDecidesAnAuthor(t *testing.T) {
+	const plan = `
+		agent "first" {
+			model  = "opus"
+			prompt = "go"
+		}
+		agent "second" {
+			model  = "codex"
+			prompt = "go"
+		}
+		loop "pick" {
+			max = 6
+			locals { more = concat(state.seen, ["item ${round}"]) }
+			state "seen" {
+				initial = []
+				next    = local.more
+			}
+			state "text" {
+				initial = agent.first.text
+				next    = length(local.more) == %d ? agent.second.text : state.text
+			}
+			gate "counted" { require = length(state.seen) == round - 1 }
+			result = state.text
+		}
+		pause "wait" { after = [loop.pick] }
+		review "qe" {
+			after   = [pause.wait]
+			subject = { text = loop.pick.result }
+		}`
+	for round, reviewer := range map[int]string{1: "claude", 3: "claude", 5: "claude", 6: "codex"} {
+		tr := try(t, fmt.Sprintf(plan, round), script{"first": {says("one")}, "second": {says("two")}})
+		tr.start(run.Settings{Answers: answer("wait", "true")})
+		assert.Contains(t, tr.ran(), "qe "+reviewer, "round %d", round)
+
+		tr = try(t, fmt.Sprintf(plan, round), script{"first": {says("one")}, "second": {says("two")}})
+		tr.run()
+		tr.resume(run.Changes{Answers: answer("wait", "true")})
+		assert.Equal(t, []string{"qe " + reviewer}, tr.ran(), "round %d, resumed", round)
+	}
+}
