@@ -13,6 +13,7 @@ import (
 	"dzplan/compiler"
 	"dzplan/compiler/ir"
 	"dzplan/internal/values"
+	"dzplan/test/testenv"
 )
 
 type inputs map[string]cty.Value
@@ -61,7 +62,8 @@ input "map" {
 input "o" { default = { a = "x", b = [true] } }
 `
 	r, evaluated := rand.New(rand.NewPCG(1, 2)), 0
-	for range 2000 {
+	samples := testenv.Samples(400, 2000)
+	for range samples {
 		source := randomExpression(r, 3)
 		a := compiler.Analyze("main.plan.hcl", plan(fmt.Sprintf("%slocals { x = %s }", declarations, source)).options())
 		if len(a.Diagnostics) > 0 {
@@ -81,5 +83,5 @@ input "o" { default = { a = "x", b = [true] } }
 		require.True(t, values.Same(v, converted), "%s is %#v, which is no %s", source, v, static)
 		evaluated++
 	}
-	require.Greater(t, evaluated, 300)
+	require.Greater(t, evaluated, samples*15/100)
 }

@@ -25,7 +25,7 @@ import (
 func FuzzHCL(f *testing.F) { fuzzPlans(f, ".plan.hcl", "testdata/*/*.txtar") }
 
 func FuzzCUE(f *testing.F) {
-	fuzzPlans(f, ".plan.cue", "../lang/internal/cuefront/testdata/twins.txtar", "../examples/*.plan.cue")
+	fuzzPlans(f, ".plan.cue", "../lang/testdata/cue_twins.txtar", "../examples/*.plan.cue")
 }
 
 func FuzzJSON(f *testing.F) {

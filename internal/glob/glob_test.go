@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/internal/glob"
+	"dzplan/test/testenv"
 )
 
 func TestMatch(t *testing.T) {
@@ -133,7 +134,7 @@ func TestRelationsAgreeWithMatch(t *testing.T) {
 			paths = append(paths, x+"/"+y, x+"/a/"+y)
 		}
 	}
-	for range 300 {
+	for range testenv.Samples(40, 300) {
 		a, b := list(), list()
 		overlap := glob.MayOverlap(a, b)
 		covers := glob.Covers(glob.WithDirectories(a), glob.WithDirectories(b))

@@ -9,6 +9,7 @@ import (
 
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
+	"dzplan/test/testenv"
 )
 
 // agree checks that the survey and HCL's lexer see the same text as code: a
@@ -43,7 +44,7 @@ func TestScanAgreesWithTheLexer(t *testing.T) {
 		}
 	}
 	for _, start := range []string{`a = "`, "a = <<E\n", `a = "${`} {
-		extend(start, 4)
+		extend(start, testenv.Samples(3, 4))
 	}
 }
 

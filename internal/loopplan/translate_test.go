@@ -100,7 +100,7 @@ func randomPlan(r *rand.Rand) string {
 
 func TestEveryValidPlanTranslatesToACleanOne(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 60 {
+	for range testenv.Samples(15, 60) {
 		sound(t, randomPlan(r))
 	}
 }
@@ -121,7 +121,7 @@ func checkPrompt(t *testing.T, prompt string) {
 func TestTextStaysText(t *testing.T) {
 	pieces := []string{"$", "%", "{", "}", "${", "%{", "~", "\n", "\n", " ", "\t", "\r", `"`, `\`, "EOT", "a", "#", "\x1b", "\u0301", "\u00a0", "\u2028", "😀"}
 	r := rand.New(rand.NewPCG(3, 4))
-	for range 200 {
+	for range testenv.Samples(40, 200) {
 		var prompt strings.Builder
 		for range 1 + r.IntN(8) {
 			prompt.WriteString(pieces[r.IntN(len(pieces))])

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 )
 
 // Each text has samples of a rule's pattern, whole, cut and respelt, between bytes that may or may not end a match.
@@ -76,4 +77,9 @@ func TestOnlyRulesWithRareKeywordsLackAnAnchor(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []string{"sourcegraph-access-token"}, lacking)
+}
+
+// sampler leaves out the word boundaries, which the generator meets only by chance.
+func sampler(r rule) *rapid.Generator[string] {
+	return rapid.StringMatching(strings.NewReplacer(`\\`, `\\`, `\b`, "", `\B`, "").Replace(r.pattern.anyOf[0]))
 }

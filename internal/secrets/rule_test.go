@@ -1,15 +1,15 @@
+//go:build gitleaks
+
 package secrets
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/zricethezav/gitleaks/v8/config"
 	"github.com/zricethezav/gitleaks/v8/detect"
-	"pgregory.net/rapid"
 )
 
 // Each rule is tried on texts made from its own pattern, in files and on lines
@@ -63,9 +63,4 @@ func keywordSet(r rule) map[string]struct{} {
 		set[keyword] = struct{}{}
 	}
 	return set
-}
-
-// sampler leaves out the word boundaries, which the generator meets only by chance.
-func sampler(r rule) *rapid.Generator[string] {
-	return rapid.StringMatching(strings.NewReplacer(`\\`, `\\`, `\b`, "", `\B`, "").Replace(r.pattern.anyOf[0]))
 }

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,5 +60,22 @@ func BenchmarkFind(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		Find("", text)
+	}
+}
+
+func TestEveryPatternCompiles(t *testing.T) {
+	var patterns []*pattern
+	allowlists := slices.Clone(globalAllowlists)
+	for _, r := range rules {
+		patterns = append(patterns, r.pattern, r.path)
+		allowlists = append(allowlists, r.allowlists...)
+	}
+	for _, a := range allowlists {
+		patterns = append(patterns, a.paths, a.patterns)
+	}
+	for _, p := range patterns {
+		if p != nil {
+			require.NotPanics(t, func() { p.regexp() }, p.anyOf)
+		}
 	}
 }

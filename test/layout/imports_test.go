@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,18 +13,24 @@ import (
 	"dzplan/test/testenv"
 )
 
-// listed returns, for each of the module's packages, a list field of `go list`.
+var listOnce = sync.OnceValues(func() ([]byte, error) {
+	const format = `Imports {{.ImportPath}} {{join .Imports " "}}{{"\n"}}Deps {{.ImportPath}} {{join .Deps " "}}`
+	return exec.Command("go", "list", "-f", format, "dzplan/...").Output()
+})
+
+// listed returns, for each of the module's packages, the field Imports or Deps of `go list`.
 func listed(t *testing.T, field string) map[string][]string {
 	t.Helper()
 	testenv.DependOnSource(t)
-	format := `{{.ImportPath}} {{join .` + field + ` " "}}`
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", format, "dzplan/...").Output()
+	out, err := listOnce()
 	require.NoError(t, err)
 	packages := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
-		words := strings.Fields(line)
-		packages[words[0]] = words[1:]
+		if words := strings.Fields(line); words[0] == field {
+			packages[words[1]] = words[2:]
+		}
 	}
+	require.NotEmpty(t, packages)
 	return packages
 }
 
@@ -72,12 +79,17 @@ func TestTheEngineImportsNoIOOrConcurrency(t *testing.T) {
 }
 
 // Each of these would slow the start of every command.
-func TestDzplanDoesNotLinkLargeLibraries(t *testing.T) {
-	deps := listed(t, "Deps")["dzplan/cmd/dzplan"]
-	require.NotEmpty(t, deps)
-	for _, library := range []string{"go.temporal.io", "github.com/spf13/viper", "github.com/zricethezav/gitleaks"} {
-		linked := slices.ContainsFunc(deps, func(dep string) bool { return under(dep, library) })
-		assert.False(t, linked, "cmd/dzplan links %s; `go mod why` shows what imports it", library)
+func TestTheProgramsDoNotLinkLargeLibraries(t *testing.T) {
+	for program, libraries := range map[string][]string{
+		"dzplan/cmd/dzplan":          {"github.com/spf13/viper", "github.com/zricethezav/gitleaks", "go.temporal.io"},
+		"dzplan/cmd/dzplan-temporal": {"github.com/spf13/viper", "github.com/zricethezav/gitleaks"},
+	} {
+		deps := listed(t, "Deps")[program]
+		require.Contains(t, deps, "dzplan/internal/secrets")
+		for _, library := range libraries {
+			linked := slices.ContainsFunc(deps, func(dep string) bool { return under(dep, library) })
+			assert.False(t, linked, "%s links %s; `go mod why` shows what imports it", program, library)
+		}
 	}
 }
 

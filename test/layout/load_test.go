@@ -10,6 +10,7 @@ import (
 	"go/types"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,11 @@ type pkg struct {
 
 // fileSet has the positions of all that is loaded.
 var fileSet = token.NewFileSet()
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // most of what loading allocates stays in use
+	m.Run()
+}
 
 var loadForLinux = sync.OnceValues(func() ([]pkg, error) { return load("linux", "dzplan/...") })
 

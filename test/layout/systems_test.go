@@ -6,9 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"dzplan/test/testenv"
 )
 
 func TestTheProgramsTypeCheckOnOtherSystems(t *testing.T) {
+	testenv.OnlyInCI(t)
 	for _, system := range []string{"darwin", "windows"} {
 		t.Run(system, func(t *testing.T) {
 			t.Parallel()

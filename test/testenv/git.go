@@ -17,9 +17,14 @@ func Repo(t testing.TB) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	Git(t, dir, "init", "--quiet", "--initial-branch=main")
-	Git(t, dir, "config", "user.name", "Test")
-	Git(t, dir, "config", "user.email", "test@example.com")
+	Git(t, dir, "init", "--quiet", "--initial-branch=main", "--template=")
+	// Of git's template only these are of use; its sample hooks take time to copy and to delete.
+	require.NoError(t, os.Mkdir(filepath.Join(dir, ".git", "hooks"), 0o755))
+	WriteFile(t, filepath.Join(dir, ".git", "info", "exclude"), "")
+	configFile := filepath.Join(dir, ".git", "config")
+	config, err := os.ReadFile(configFile)
+	require.NoError(t, err)
+	WriteFile(t, configFile, string(config)+"[user]\n\tname = Test\n\temail = test@example.com\n")
 	Git(t, dir, "commit", "--quiet", "--allow-empty", "--message=Start")
 	return dir
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -96,13 +97,19 @@ func Build(t testing.TB, pkg string) string {
 // child process such as `go build` reads, so this opens each directory.
 func DependOnSource(t testing.TB) {
 	t.Helper()
+	require.NoError(t, openSourceOnce())
+}
+
+var openSourceOnce = sync.OnceValue(func() error {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
-	require.NoError(t, err)
+	if err != nil {
+		return err
+	}
 	root := filepath.Dir(strings.TrimSpace(string(goMod)))
-	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
 			return fs.SkipDir
 		}
 		return err
-	}))
-}
+	})
+})

@@ -25,9 +25,9 @@ import (
 )
 
 var (
-	every = flag.Int("every", 3, "cut the run at every Nth record, and tear every Nth")
-	kills = flag.Int("kills", 16, "how many runs to kill at random")
-	disks = flag.Int("disks", 6, "how many runs to stop with a full disk")
+	every = testenv.SamplesFlag("every", 20, 3, "cut the run at every Nth record, and tear every Nth")
+	kills = testenv.SamplesFlag("kills", 2, 16, "how many runs to kill at random")
+	disks = testenv.SamplesFlag("disks", 1, 6, "how many runs to stop with a full disk")
 	seed  = flag.Uint64("seed", 1, "decides where runs are killed and records are torn")
 )
 
@@ -61,39 +61,41 @@ func TestCampaign(t *testing.T) {
 		return
 	}
 	c := newCampaign(t, testenv.Build(t, "dzplan/cmd/dzplan"))
+	c.runUndisturbed(c.newTrial(t, t.TempDir()))
 
 	for record := 1; record <= c.records; record++ {
-		if record%*every == 0 {
+		if record%every() == 0 {
 			c.try(t, "cut", record, func(tr *trial, _ *rand.Rand) { tr.dieAt(record) })
 		}
-		if (record-1)%*every == 0 {
+		if (record-1)%every() == 0 {
 			c.try(t, "tear", record, func(tr *trial, r *rand.Rand) { tr.tearAt(record, r) })
 		}
 	}
-	for n := 1; n <= *kills; n++ {
+	for n := 1; n <= kills(); n++ {
 		c.try(t, "kill", n, (*trial).killAtRandom)
 	}
-	for n := 1; n <= *disturbed; n++ {
+	for n := 1; n <= disturbed(); n++ {
 		c.runTrial(t, "disturb", n, func(tr *trial, r *rand.Rand) { tr.tryDisturbed(n, r) })
 	}
 	t.Run("disk", c.fillDisks)
 }
 
-// newCampaign runs the plan undisturbed.
 func newCampaign(t *testing.T, dzplan string) *campaign {
-	c := &campaign{dzplan: dzplan, tools: testenv.Tools(t)}
-	tr := c.newTrial(t, t.TempDir())
+	return &campaign{dzplan: dzplan, tools: testenv.Tools(t)}
+}
+
+// runUndisturbed finishes a new trial, and keeps its outcome for judging the others.
+func (c *campaign) runUndisturbed(tr *trial) {
 	began := time.Now()
 	tr.finish()
 	c.want, c.records, c.took = tr.outcome(), tr.recorded(), time.Since(began)
 	c.journalSize = len(tr.journal())
 
-	require.JSONEq(t, "2", string(c.want.outputs["rounds"]))
-	require.JSONEq(t, "true", string(c.want.outputs["deployed"]))
-	require.Equal(t, run.Spend{Calls: 6, Tokens: 600, Reported: 1.25, Unpriced: 1}, c.want.spent)
-	require.Contains(t, c.want.files, "./notes/2.txt:idea:notes/1.txt\n")
-	require.Contains(t, c.want.files, "\n M part.plan.hcl\n")
-	return c
+	require.JSONEq(tr, "2", string(c.want.outputs["rounds"]))
+	require.JSONEq(tr, "true", string(c.want.outputs["deployed"]))
+	require.Equal(tr, run.Spend{Calls: 6, Tokens: 600, Reported: 1.25, Unpriced: 1}, c.want.spent)
+	require.Contains(tr, c.want.files, "./notes/2.txt:idea:notes/1.txt\n")
+	require.Contains(tr, c.want.files, "\n M part.plan.hcl\n")
 }
 
 // try crashes a run, and requires that a resume ends as the undisturbed run did.

@@ -31,7 +31,7 @@ func (c *campaign) fillDisks(t *testing.T) {
 	}
 	self, err := os.Executable()
 	require.NoError(t, err)
-	cmd := unshare(self, "-test.run=TestCampaign", fmt.Sprint("-seed=", *seed), fmt.Sprint("-disks=", *disks),
+	cmd := unshare(self, "-test.run=TestCampaign", fmt.Sprint("-seed=", *seed), fmt.Sprint("-disks=", disks()),
 		"-test.parallel="+flag.Lookup("test.parallel").Value.String())
 	cmd.Env = append(os.Environ(), mountsVariable+"="+c.dzplan)
 	out, err := cmd.CombinedOutput()
@@ -53,15 +53,15 @@ func onSmallDisks(t *testing.T, dzplan string) {
 	c := newCampaign(t, dzplan)
 	roomy := c.onDisk(t)
 	before := roomy.used()
-	roomy.finish()
+	c.runUndisturbed(roomy)
 	needed := roomy.used() - before
 
-	for n := range int64(*disks) {
+	for n := range int64(disks()) {
 		t.Run(fmt.Sprint(n+1), func(t *testing.T) {
 			t.Parallel()
 			tr := c.onDisk(t)
 			// Each trial takes its room from another stretch of what is needed.
-			room := (n*needed + rand.New(rand.NewPCG(*seed, uint64(n))).Int64N(needed)) / int64(*disks)
+			room := (n*needed + rand.New(rand.NewPCG(*seed, uint64(n))).Int64N(needed)) / int64(disks())
 			tr.Logf("%d bytes free, of %d needed", room, needed)
 			tr.resize(tr.used() + room)
 			end := tr.sit(tr.goOn()...)

@@ -14,7 +14,7 @@ import (
 
 // limitFiles stands in for a full disk with a limit on the size of any one file.
 func (c *campaign) limitFiles(t *testing.T) {
-	for n := 1; n <= *disks; n++ {
+	for n := 1; n <= disks(); n++ {
 		c.try(t, "limit", n, func(tr *trial, r *rand.Rand) {
 			const block = 512
 			limit := fmt.Sprintf(`ulimit -f %d; exec "$@"`, 1+r.IntN(tr.journalSize/block))

@@ -4,7 +4,6 @@ package crash
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -19,7 +18,7 @@ import (
 	"dzplan/test/testenv"
 )
 
-var disturbed = flag.Int("disturbed", 14, "how many runs to disturb between a stop and its resume")
+var disturbed = testenv.SamplesFlag("disturbed", 2, 14, "how many runs to disturb between a stop and its resume")
 
 // A disturbedTrial is a trial whose surroundings change while it is stopped.
 type disturbedTrial struct {

@@ -175,7 +175,7 @@ func (r *Reasoner) EarlierWriters(n *Node) Set {
 		if !r.Writes(writer).MayOverlap(writes) {
 			continue
 		}
-		all = all.Union(span(writer.ID, writer.ID+1))
+		all = all.Union(Span(writer.ID, writer.ID+1))
 		if writer.WritesPatches() {
 			all = all.Union(r.contributorsTo(writer))
 		}

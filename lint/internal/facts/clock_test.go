@@ -1,4 +1,4 @@
-package facts
+package facts_test
 
 import (
 	"math"
@@ -10,6 +10,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/lint/internal/facts"
 )
 
 func TestEveryKindHasABoundedTime(t *testing.T) {
@@ -20,8 +21,8 @@ func TestEveryKindHasABoundedTime(t *testing.T) {
 				stage.Attrs[attr.Name] = &ir.Expr{Op: ir.OpConst, Value: attr.Default}
 			}
 		}
-		g := Expand(&ir.Program{Plan: &ir.Plan{Body: &ir.Block{Stages: []*ir.Stage{stage}}}}, Binding{})
-		seconds := g.Reasoner(Defaults).Clock(time.Minute).Block(g.Root)
+		g := facts.Expand(&ir.Program{Plan: &ir.Plan{Body: &ir.Block{Stages: []*ir.Stage{stage}}}}, facts.Binding{})
+		seconds := g.Reasoner(facts.Defaults).Clock(time.Minute).Block(g.Root)
 
 		assert.False(t, math.IsInf(seconds, 1), "set Time in the traits of %s", d.Kind)
 		if traits := kind.Of(d.Kind); traits.CallsModel || traits.RunsCommand {

@@ -92,7 +92,7 @@ const maxAssumedStages = 1 << 18
 // Meter returns a meter. `own` says what one instance of a stage spends, without the stages
 // inside it. If budgets cap that quantity, `limit` picks the cap from a budget.
 func (r *Reasoner) Meter(own func(*Node) Amount, limit func(*ir.Budget) *ir.Expr) *Meter {
-	m := &Meter{r: r, own: own, cap: limit, blocks: map[assumedBlock]Amount{}, sure: span(0, len(r.graph.Nodes))}
+	m := &Meter{r: r, own: own, cap: limit, blocks: map[assumedBlock]Amount{}, sure: Span(0, len(r.graph.Nodes))}
 	m.stops = r.graph.Root.Select(func(n *Node) bool { return n.Traits.Asserts && n.Stage.Text(kind.AttrStop) != "" })
 	for gate := range r.graph.InOrder(m.stops) {
 		m.sure = m.sure.Intersect(gate.Before())

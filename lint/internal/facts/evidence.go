@@ -47,7 +47,7 @@ type finding struct {
 func (r *Reasoner) Search(inv *ir.Invariant, plan *Scope, matching Set) *Search {
 	root := r.graph.Root
 	judges := matching.Intersect(root.Select(func(n *Node) bool { return n.Traits.Judges }))
-	own := matching.Intersect(span(plan.first, plan.end))
+	own := matching.Intersect(Span(plan.first, plan.end))
 	s := &Search{
 		Reasoner: r, fresh: inv.Fresh, verdicts: own.Intersect(judges), others: own.Minus(judges),
 		appliers: root.Select((*Node).WritesPatches), judges: judges,

@@ -62,7 +62,7 @@ func coverageOf(inv *ir.Invariant, plan *Scope) []covered {
 			coverage = append(coverage, covered{paths: paths, prefixes: prefixes(paths)})
 			return len(coverage) - 1
 		})
-		coverage[i].by = coverage[i].by.with(n.ID)
+		coverage[i].by = coverage[i].by.With(n.ID)
 	}
 	return coverage
 }

@@ -74,7 +74,7 @@ func (s *Scope) itemsNeverBeside() Set {
 		switch {
 		case !s.isItem() || fanout.Attrs[kind.AttrNeeds] == nil:
 		case fanout.isOne(kind.AttrParallel):
-			apart = apart.Union(fanout.Whole().Minus(span(s.first, s.end)))
+			apart = apart.Union(fanout.Whole().Minus(Span(s.first, s.end)))
 		case fanout.itemDependencies().Needs != nil:
 			d := fanout.itemDependencies()
 			apart = apart.Union(fanout.itemsReached(s.index, d.Needs, d.earlier))
@@ -89,7 +89,7 @@ func (n *Node) itemsReached(from int, edges [][]int, cache map[int]Set) Set {
 	return memo(cache, from, nil, func() (reached Set) {
 		for _, i := range edges[from] {
 			body := n.Bodies[i]
-			reached = reached.Union(span(body.first, body.end)).Union(n.itemsReached(i, edges, cache))
+			reached = reached.Union(Span(body.first, body.end)).Union(n.itemsReached(i, edges, cache))
 		}
 		return reached
 	})

@@ -20,10 +20,10 @@ type Moment struct {
 func (n *Node) Start() Moment { return Moment{n.Scope, n.Before(), n.After().Union(n.Whole())} }
 
 // End is the moment at which the block has completed.
-func (s *Scope) End() Moment { return Moment{s, s.before().Union(span(s.first, s.end)), s.after()} }
+func (s *Scope) End() Moment { return Moment{s, s.before().Union(Span(s.first, s.end)), s.after()} }
 
 // Whole returns n and all inside it.
-func (n *Node) Whole() Set { return span(n.ID, n.end) }
+func (n *Node) Whole() Set { return Span(n.ID, n.end) }
 
 // An ordering caches the nodes that come before or after a node.
 type ordering struct {
@@ -61,9 +61,9 @@ func (s *Scope) before() Set {
 	case owner == nil:
 		return nil
 	case owner.serial:
-		return owner.Before().Union(span(owner.ID, s.first))
+		return owner.Before().Union(Span(owner.ID, s.first))
 	default:
-		return owner.Before().Union(span(owner.ID, owner.ID+1))
+		return owner.Before().Union(Span(owner.ID, owner.ID+1))
 	}
 }
 
@@ -72,7 +72,7 @@ func (s *Scope) after() Set {
 	case owner == nil:
 		return nil
 	case owner.serial:
-		return owner.After().Union(span(s.end, owner.end))
+		return owner.After().Union(Span(s.end, owner.end))
 	default:
 		return owner.After()
 	}
@@ -88,7 +88,7 @@ func (r *Reasoner) Concurrent(n *Node, among Set, within *Scope) iter.Seq2[*Node
 		for s := n.Scope; s != within; s = s.Parent() {
 			if s.Folded && s.Owner.repeats && !s.Owner.serial {
 				foldedFanout = s.Owner
-				otherItems = s.Owner.Whole().Minus(span(s.Owner.ID, s.first))
+				otherItems = s.Owner.Whole().Minus(Span(s.Owner.ID, s.first))
 			}
 		}
 		if len(among) == 0 || r.Reach(n) == logic.False {

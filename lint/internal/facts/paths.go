@@ -250,7 +250,7 @@ func (r *Reasoner) writersOf(tree *Scope) Set {
 		r.writers = map[*Scope]Set{}
 		for _, n := range r.graph.Nodes {
 			if n.WritesPatches() || !n.paths(n.WritesAttr()).None() {
-				r.writers[n.Target()] = r.writers[n.Target()].with(n.ID)
+				r.writers[n.Target()] = r.writers[n.Target()].With(n.ID)
 			}
 		}
 	}
@@ -291,13 +291,13 @@ func (r *Reasoner) indexOf(tree *Scope) *pathIndex {
 		for w := range r.graph.InOrder(r.writersOf(tree)) {
 			writes := r.Writes(w)
 			for _, prefix := range prefixes(writes) {
-				index.writers[prefix] = index.writers[prefix].with(w.ID)
+				index.writers[prefix] = index.writers[prefix].With(w.ID)
 			}
 			if writes.Unknown {
-				index.unknown = index.unknown.with(w.ID)
+				index.unknown = index.unknown.With(w.ID)
 			}
 			if w.WritesPatches() {
-				index.appliers = index.appliers.with(w.ID)
+				index.appliers = index.appliers.With(w.ID)
 			}
 		}
 		index.prefixes = slices.Sorted(maps.Keys(index.writers))

@@ -18,8 +18,8 @@ type wordRun struct {
 	bits     uint64
 }
 
-// span returns the IDs from `from` up to `to`.
-func span(from, to int) Set {
+// Span returns the IDs from `from` up to `to`.
+func Span(from, to int) Set {
 	if from >= to {
 		return nil
 	}
@@ -33,9 +33,9 @@ func span(from, to int) Set {
 	return Set{}.append(first, first+1, head).append(first+1, last, ^uint64(0)).append(last, last+1, tail)
 }
 
-// with adds an ID that is no lower than any in s. It changes s, so it is only for building a
+// With adds an ID that is no lower than any in s. It changes s, so it is only for building a
 // new set.
-func (s Set) with(id int) Set {
+func (s Set) With(id int) Set {
 	word := int32(id / 64)
 	bit := uint64(1) << (id % 64)
 	if last := len(s) - 1; last >= 0 && s[last].to > word {
@@ -163,7 +163,7 @@ func (s *Scope) Select(test func(*Node) bool) Set {
 	var set Set
 	for _, n := range s.Graph.Nodes[s.first:s.end] {
 		if test(n) {
-			set = set.with(n.ID)
+			set = set.With(n.ID)
 		}
 	}
 	return set

@@ -1,4 +1,4 @@
-package facts
+package facts_test
 
 import (
 	"slices"
@@ -6,29 +6,31 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
+
+	"dzplan/lint/internal/facts"
 )
 
 func TestSetAgreesWithAList(t *testing.T) {
 	const size = 400
-	g := &Graph{}
+	g := &facts.Graph{}
 	for id := range size {
-		g.Nodes = append(g.Nodes, &Node{ID: id})
+		g.Nodes = append(g.Nodes, &facts.Node{ID: id})
 	}
-	draw := func(t *rapid.T) (set Set, has [size]bool) {
+	draw := func(t *rapid.T) (set facts.Set, has [size]bool) {
 		for _, id := range slices.Sorted(slices.Values(rapid.SliceOf(rapid.IntRange(0, size-1)).Draw(t, "ids"))) {
-			set, has[id] = set.with(id), true
+			set, has[id] = set.With(id), true
 		}
 		from, to := rapid.IntRange(0, size).Draw(t, "from"), rapid.IntRange(0, size).Draw(t, "to")
 		for id := from; id < to; id++ {
 			has[id] = true
 		}
-		return set.Union(span(from, to)), has
+		return set.Union(facts.Span(from, to)), has
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		a, inA := draw(t)
 		b, inB := draw(t)
-		check := func(got Set, has func(id int) bool) {
-			var want []*Node
+		check := func(got facts.Set, has func(id int) bool) {
+			var want []*facts.Node
 			for _, n := range g.Nodes {
 				if assert.Equal(t, has(n.ID), got.Has(n)); has(n.ID) {
 					want = append(want, n)

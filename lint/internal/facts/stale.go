@@ -27,7 +27,7 @@ func (r *Reasoner) writesBetween(since *Node, until Moment, tree *Scope, writers
 			return c.IsFanout() && (!c.serial || !c.containsScope(until.Scope))
 		})
 		earlierRounds := until.Scope.repeatingContainer(tree, func(c *Node) bool { return !c.Contains(since) })
-		outside := since.Before().Union(span(since.ID, since.ID+1)).Union(until.Ahead.Minus(earlierRounds))
+		outside := since.Before().Union(Span(since.ID, since.ID+1)).Union(until.Ahead.Minus(earlierRounds))
 		if !since.containsScope(until.Scope) {
 			outside = outside.Union(since.Whole())
 		}
@@ -47,7 +47,7 @@ func (r *Reasoner) writesBetween(since *Node, until Moment, tree *Scope, writers
 
 // ranBetween holds where one writer runs after a stage starts and before a moment, in one run of a scope.
 func (r *Reasoner) ranBetween(writer, since *Node, until Moment, within *Scope) logic.Formula {
-	for write := range r.writesBetween(since, until, within, span(writer.ID, writer.ID+1)) {
+	for write := range r.writesBetween(since, until, within, Span(writer.ID, writer.ID+1)) {
 		return write.Ran
 	}
 	return logic.False

@@ -109,6 +109,19 @@ func crashes(p projecttest.Project, n int, deliver func()) (crashed bool) {
 	return false
 }
 
+// forEachStep runs a trial for each step from the first, until one has too few steps to crash.
+// If tests are sampling, it runs only the trial of the step named by sample.
+func forEachStep(t *testing.T, first, sample int, trial func(step int) (crashed bool)) {
+	if testenv.Sampling() {
+		require.True(t, trial(sample), "there is no step %d", sample)
+		return
+	}
+	step := first
+	for trial(step) {
+		step++
+	}
+}
+
 func TestTargetMovesDuringApply(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1", "z": "1"})
@@ -134,12 +147,12 @@ func TestCrashAtEveryStepLandsOnce(t *testing.T) {
 	for mode, commits := range map[string]string{"tree": "2", "commit": "3", "branch": "3"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			for step, crashed := 1, true; crashed; step++ {
+			forEachStep(t, 1, 3, func(step int) bool {
 				p := projecttest.New(t, start)
 				patch := p.PatchOf("w",
 					projecttest.Files{"poem": projecttest.NumberedLines("1", "0\n1"), "file": projecttest.Gone,
 						"file/b": "y"})
-				crashed = crashes(p, step, func() { p.MustApply(mode, patch) })
+				crashed := crashes(p, step, func() { p.MustApply(mode, patch) })
 				p.Git("gc", "--quiet", "--prune=now")
 				applied := p.Reopen().MustApply(mode, patch)
 
@@ -152,7 +165,8 @@ func TestCrashAtEveryStepLandsOnce(t *testing.T) {
 				if mode != "tree" {
 					assert.Empty(t, p.Git("status", "--porcelain"), "step %d", step)
 				}
-			}
+				return crashed
+			})
 		})
 	}
 }

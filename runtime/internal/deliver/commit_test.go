@@ -23,20 +23,21 @@ func TestPersonUsesGitBetweenCrashAndResume(t *testing.T) {
 	for name, c := range map[string]struct {
 		commands []string
 		staged   string // afterwards
+		sample   int
 	}{
-		"commit":     {commands: []string{"add mine", "commit --message=Mine"}},
-		"commit all": {commands: []string{"commit --all --message=Mine"}},
-		"stage":      {commands: []string{"add mine"}, staged: "mine"},
-		"unstage":    {commands: []string{"reset --quiet"}},
-		"switch":     {commands: []string{"switch --create other"}},
+		"commit":     {commands: []string{"add mine", "commit --message=Mine"}, sample: 6},
+		"commit all": {commands: []string{"commit --all --message=Mine"}, sample: 3},
+		"stage":      {commands: []string{"add mine"}, staged: "mine", sample: 5},
+		"unstage":    {commands: []string{"reset --quiet"}, sample: 7},
+		"switch":     {commands: []string{"switch --create other"}, sample: 6},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for step, crashed := 1, true; crashed; step++ {
+			forEachStep(t, 1, c.sample, func(step int) bool {
 				p := projecttest.New(t, projecttest.Files{"a": "1", "gone": "x", "mine": "1"})
 				patch := p.PatchOf("w", projecttest.Files{"a": "2", "gone": projecttest.Gone, "new": "n"})
 				p.Put(projecttest.Files{"mine": "edited"})
-				crashed = crashes(p, step, func() { require.NoError(t, commitOnMain(p, patch)) })
+				crashed := crashes(p, step, func() { require.NoError(t, commitOnMain(p, patch)) })
 				for _, command := range c.commands {
 					p.Git(strings.Fields(command)...)
 				}
@@ -52,7 +53,8 @@ func TestPersonUsesGitBetweenCrashAndResume(t *testing.T) {
 				assert.Empty(t, p.Git("diff", "main", "--", "a", "gone", "new"), "step %d", step)
 				assert.Equal(t, "a\nmine\nnew", p.Git("ls-tree", "--name-only", "main"), "step %d", step)
 				assert.Equal(t, c.staged, p.Git("diff", "--cached", "--name-only"), "step %d", step)
-			}
+				return crashed
+			})
 		})
 	}
 }

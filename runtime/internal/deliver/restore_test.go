@@ -32,7 +32,7 @@ func TestRepeatedApplyNoticesWhatWasRemovedMeanwhile(t *testing.T) {
 
 func TestRestoreSurvivesACrashAtEachStep(t *testing.T) {
 	t.Parallel()
-	for step, crashed := 1, true; crashed; step++ {
+	forEachStep(t, 1, 2, func(step int) bool {
 		want := projecttest.Files{"a": "2", "new": "n"}
 		p := projecttest.New(t, projecttest.Files{"a": "1"})
 		patch := p.PatchOf("w", want)
@@ -53,10 +53,11 @@ func TestRestoreSurvivesACrashAtEachStep(t *testing.T) {
 		}
 
 		p.Git("reset", "--hard", "HEAD~")
-		crashed = crashes(p, step, func() { restore(p) })
+		crashed := crashes(p, step, func() { restore(p) })
 		restore(p.Reopen())
 		assert.Equal(t, want, p.Files(), "step %d", step)
 		assert.Equal(t, applied.Commit, p.Git("rev-parse", "HEAD"), "step %d", step)
 		assert.Empty(t, p.Git("status", "--porcelain"), "step %d", step)
-	}
+		return crashed
+	})
 }

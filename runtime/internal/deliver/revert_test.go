@@ -37,7 +37,7 @@ func TestRevertKeepsUnrelatedEditsAndRefusesOthers(t *testing.T) {
 
 func TestRevertOfACommitIsANewCommit(t *testing.T) {
 	t.Parallel()
-	for step, crashed := 1, true; crashed; step++ {
+	forEachStep(t, 1, 4, func(step int) bool {
 		p := projecttest.New(t, projecttest.Files{"a": "1"})
 		applied := p.MustApply("commit", p.PatchOf("w", projecttest.Files{"a": "2"}))
 		p.Put(projecttest.Files{"later": "l"})
@@ -45,27 +45,29 @@ func TestRevertOfACommitIsANewCommit(t *testing.T) {
 		p.Git("commit", "--message=Later")
 		p.Put(projecttest.Files{"later": "dirty"})
 
-		crashed = crashes(p, step, func() { p.MustRevert() })
+		crashed := crashes(p, step, func() { p.MustRevert() })
 		p.Reopen().MustRevert()
 		assert.Equal(t, "Revert run r1\nLater\nApply land of run r1", p.Git("log", "-3", "--format=%s"), "step %d", step)
 		assert.Contains(t, p.Git("log", "-1"), "This reverts commit "+applied.Commit+".")
 		assert.Equal(t, projecttest.Files{"a": "1", "later": "dirty"}, p.Files())
 		assert.Equal(t, "M later", p.Git("status", "--porcelain"))
-	}
+		return crashed
+	})
 }
 
 func TestRevertOfAnInterruptedApply(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"tree", "commit", "branch"} {
-		for step, crashed := 1, true; crashed; step++ {
+		forEachStep(t, 1, 3, func(step int) bool {
 			p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1"})
 			patch := p.PatchOf("w", projecttest.Files{"a": "2", "b": "2"})
-			crashed = crashes(p, step, func() { p.MustApply(mode, patch) })
+			crashed := crashes(p, step, func() { p.MustApply(mode, patch) })
 			p.Reopen().MustRevert()
 			assert.Equal(t, projecttest.Files{"a": "1", "b": "1"}, p.Files(), "%s, step %d", mode, step)
 			assert.Empty(t, p.Git("status", "--porcelain"), "%s, step %d", mode, step)
 			assert.Equal(t, "* main", p.Git("branch"))
-		}
+			return crashed
+		})
 	}
 }
 
@@ -143,10 +145,10 @@ func TestRevertOfAChangeThatWasPutAway(t *testing.T) {
 func TestInterruptedRevertIsKnown(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"tree", "branch"} {
-		for step, crashed := 2, true; crashed; step++ { // nothing is recorded before the first
+		forEachStep(t, 2, 2, func(step int) bool { // nothing is recorded before the first
 			p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1"})
 			p.MustApply(mode, p.PatchOf("w", projecttest.Files{"a": "2", "b": "2"}))
-			crashed = crashes(p, step, func() { p.MustRevert() })
+			crashed := crashes(p, step, func() { p.MustRevert() })
 			unfinished, err := p.RevertUnfinished()
 			require.NoError(t, err)
 			assert.Equal(t, crashed, unfinished, "%s, step %d", mode, step)
@@ -157,6 +159,7 @@ func TestInterruptedRevertIsKnown(t *testing.T) {
 			assert.False(t, unfinished)
 			assert.Equal(t, projecttest.Files{"a": "1", "b": "1"}, p.Files())
 			assert.Equal(t, "* main", p.Git("branch"))
-		}
+			return crashed
+		})
 	}
 }

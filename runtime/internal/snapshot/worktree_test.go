@@ -184,7 +184,7 @@ func TestPatchRoundTrips(t *testing.T) {
 		}
 		return all
 	}
-	for seed := range uint64(8) {
+	for seed := range uint64(testenv.Samples(2, 8)) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		from, to := random(r), random(r)
 		p := projecttest.Open(t, snapshot.Config{Root: testenv.Repo(t)})

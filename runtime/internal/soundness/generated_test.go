@@ -278,7 +278,7 @@ func TestGeneratedPlansKeepTheGuarantees(t *testing.T) {
 		parents[rule] = delegatingParent{program, lint.Check(program, lint.Options{})}
 	}
 	total := counts{}
-	for i := range max(*runsFlag/4, 1) {
+	for i := range max(runsFlag()/4, 1) {
 		number := *seedFlag + uint64(i)
 		r := newRandom(number, "delegation")
 		d := &delegation{random: r, rule: pick(r, rules...), admits: r.oneIn(2), allowsDebts: r.oneIn(3)}
@@ -294,7 +294,7 @@ func TestGeneratedPlansKeepTheGuarantees(t *testing.T) {
 		}
 	}
 	t.Log(total)
-	if *runsFlag >= defaultRuns { // refusing every plan would pass the rest of this test
+	if runsFlag() >= fewRuns { // refusing every plan would pass the rest of this test
 		assert.GreaterOrEqual(t, total.percent(string(run.Completed), runs), 20)
 		assert.GreaterOrEqual(t, total.percent("asked again", runs), 10)
 	}

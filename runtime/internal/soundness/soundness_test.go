@@ -15,12 +15,14 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"dzplan/runtime/internal/soundness/oracle"
+	"dzplan/test/testenv"
 )
 
-const defaultRuns = 2000
+// With fewer runs, the shares that the tests require are left to chance.
+const fewRuns = 300
 
 var (
-	runsFlag   = flag.Int("runs", defaultRuns, "how many runs to simulate")
+	runsFlag   = testenv.SamplesFlag("runs", fewRuns, 2000, "how many runs to simulate")
 	seedFlag   = flag.Uint64("seed", 0, "the number of the first plan")
 	shrinkFlag = flag.Bool("shrink", true, "shrink counterexamples")
 	findFlag   = flag.Int("find", 1, "stop after this many counterexamples")
@@ -93,15 +95,15 @@ func TestRunsKeepTheirGuarantees(t *testing.T) {
 	total := counts{}
 	found := 0
 	// Outcomes are read in order, so the result does not depend on the number of processors.
-	batch := make([]outcome, 8*runtime.GOMAXPROCS(0))
-	for first := *seedFlag; total[runs] < *runsFlag && found < *findFlag; first += uint64(len(batch)) {
+	batch := make([]outcome, min(8*runtime.GOMAXPROCS(0), 1+runsFlag()/scenariosPerAcceptedPlan))
+	for first := *seedFlag; total[runs] < runsFlag() && found < *findFlag; first += uint64(len(batch)) {
 		var group sync.WaitGroup
 		for i := range batch {
 			group.Go(func() { batch[i].counts, batch[i].found, batch[i].err = tryPlan(first + uint64(i)) })
 		}
 		group.Wait()
 		for i, o := range batch {
-			if total[runs] >= *runsFlag || found >= *findFlag {
+			if total[runs] >= runsFlag() || found >= *findFlag {
 				break
 			}
 			total.add(o.counts)
@@ -126,7 +128,7 @@ func TestRunsKeepTheirGuarantees(t *testing.T) {
 	t.Logf("lint accepts %d%% of the plans, and %d%% of the runs start a guarded stage; %.0f runs a second\n%s",
 		total.percent(acceptedPlans, plans), total.percent(runsThatReachedGuard, runs),
 		float64(total[runs])/time.Since(began).Seconds(), &report)
-	if t.Failed() || total[runs] < defaultRuns {
+	if t.Failed() || total[runs] < fewRuns {
 		return
 	}
 	// A lint or a run that refused everything would pass the rest of this test.

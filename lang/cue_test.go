@@ -1,4 +1,4 @@
-package cuefront_test
+package lang_test
 
 import (
 	"fmt"
@@ -35,9 +35,9 @@ func unpack(t *testing.T, name string, save func(string) string) (string, []txta
 	return dir, archive.Files
 }
 
-func TestSameDigestAsHCL(t *testing.T) {
+func TestCUEHasTheSameDigestAsHCL(t *testing.T) {
 	for how, save := range saved {
-		dir, files := unpack(t, "twins.txtar", save)
+		dir, files := unpack(t, "cue_twins.txtar", save)
 		for _, f := range files {
 			if stem, ok := strings.CutSuffix(f.Name, ".plan.cue"); ok {
 				t.Run(stem+"/"+how, func(t *testing.T) {
@@ -55,10 +55,10 @@ func TestSameDigestAsHCL(t *testing.T) {
 // A line `// ^ RULE: TEXT` wants a diagnostic at the character above the caret.
 var caret = regexp.MustCompile(`^(\s*//\s*)\^ ([a-z-]+): (.*)`)
 
-func TestErrorsPointAtTheirCause(t *testing.T) {
+func TestCUEErrorsPointAtTheirCause(t *testing.T) {
 	for how, save := range saved {
 		t.Run(how, func(t *testing.T) {
-			dir, files := unpack(t, "faults.txtar", save)
+			dir, files := unpack(t, "cue_errors.txtar", save)
 			var diags diag.List
 			want := map[string]string{}
 			for _, f := range files {
@@ -87,8 +87,8 @@ func TestErrorsPointAtTheirCause(t *testing.T) {
 	}
 }
 
-func TestUnsavedTextOfAnImport(t *testing.T) {
-	dir, _ := unpack(t, "twins.txtar", saved["plain"])
+func TestUnsavedTextOfACUEImport(t *testing.T) {
+	dir, _ := unpack(t, "cue_twins.txtar", saved["plain"])
 	library := filepath.Join(dir, "team", "models", "models.cue")
 	analysis := compiler.Analyze("plans/imports.plan.cue", compiler.Options{Dir: dir, ReadFile: func(path string) ([]byte, error) {
 		if path == library {
@@ -106,11 +106,11 @@ func TestUnsavedTextOfAnImport(t *testing.T) {
 	assert.Contains(t, read, library, "so that lint knows which plans the file affects")
 }
 
-func parse(text string) (*syntax.File, diag.List) {
+func parseCUE(text string) (*syntax.File, diag.List) {
 	return lang.Parse(syntax.Source{Name: "a.cue", Text: []byte(text)})
 }
 
-func TestDirectivesCoverWhatFollows(t *testing.T) {
+func TestCUEDirectivesCoverWhatFollows(t *testing.T) {
 	program, diags := compiler.Compile("a.plan.cue", compiler.Options{Dir: t.TempDir(), ReadFile: func(path string) ([]byte, error) {
 		if filepath.Base(path) != "a.plan.cue" {
 			return nil, os.ErrNotExist
@@ -132,10 +132,10 @@ input: d: {}
 	assert.Equal(t, [][2]int{{2, 2}, {3, 6}}, lines)
 }
 
-func TestLimits(t *testing.T) {
+func TestCUELimits(t *testing.T) {
 	const many = 500_000
 	for _, form := range []string{"[", "{", "(", "a: ", "1+", "-", "!", "a.", "a[0]", "a()", `"\(`, "1|", "1&", "{a: ", "if true ", "a+\n"} {
-		_, diags := parse("locals: x: " + strings.Repeat(form, many))
+		_, diags := parseCUE("locals: x: " + strings.Repeat(form, many))
 		require.Len(t, diags, 1, form)
 		assert.Contains(t, diags[0].Message, "nesting is deeper than the limit of 200", form)
 	}
@@ -153,7 +153,7 @@ func TestLimits(t *testing.T) {
 		"import l \"list\"\nlocals: x: l.Range(0, 1e12, 1)":                               "range is longer than the limit",
 		"// " + strings.Repeat("x", syntax.MaxFileSize):                                   "limit of 8 MiB",
 	} {
-		_, diags := parse(text)
+		_, diags := parseCUE(text)
 		require.Len(t, diags, 1, "%.40s", text)
 		assert.Contains(t, diags[0].Message, want)
 	}
@@ -164,7 +164,7 @@ func FuzzStrings(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
-		file, diags := parse("locals: x: " + value)
+		file, diags := parseCUE("locals: x: " + value)
 		require.Equal(t, file == nil, diags != nil)
 		for _, d := range diags {
 			require.NotContains(t, d.Message, "CUE failed")
@@ -179,7 +179,7 @@ func BenchmarkThousandStages(b *testing.B) {
 plan: big: {}
 for i in list.Range(1, 1001, 1) {exec: "s\(i)": #Exec & {command: ["echo", "${exec.s\(i-1).stdout}"]}}`
 	for b.Loop() {
-		if _, diags := parse(text); diags != nil {
+		if _, diags := parseCUE(text); diags != nil {
 			b.Fatal(diags)
 		}
 	}

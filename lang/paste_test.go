@@ -1,4 +1,4 @@
-package sourcetext_test
+package lang_test
 
 import (
 	"strings"
