@@ -17,6 +17,7 @@ import (
 	"dzplan/internal/values"
 	"dzplan/lang/diag"
 	"dzplan/lint"
+	"dzplan/test/testenv"
 )
 
 // nullableInputs has each input's type, a value with no null in it, and one with a null.
@@ -160,14 +161,15 @@ func randomTyped(r *rand.Rand, typ byte, depth int) string {
 func TestMaybeNullAgreesWithEvaluation(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	counts := map[bool]int{}
-	for range 600 {
+	samples := testenv.Samples(150, 600)
+	for range samples {
 		expr := randomTyped(r, 'S', 3)
 		plan, warnings := lintOutput(t, expr)
 		fails := failsOnSomeInputs(t, plan)
 		assert.Equal(t, fails, len(warnings) > 0, expr)
 		counts[fails]++
 	}
-	assert.Greater(t, min(counts[true], counts[false]), 100)
+	assert.Greater(t, min(counts[true], counts[false]), samples/6)
 }
 
 // Each level reads its variable twice, so a search that remembered nothing would never end.

@@ -91,8 +91,14 @@ var cases = []struct {
 	},
 }
 
-func TestResumeRepeatsNoFinishedStage(t *testing.T) {
+func TestResume(t *testing.T) {
 	binary, tools := testenv.Build(t, "dzplan/cmd/dzplan"), testenv.Tools(t)
+	t.Run("RepeatsNoFinishedStage", func(t *testing.T) { testResumeRepeatsNoFinishedStage(t, binary, tools) })
+	t.Run("WithANewHome", func(t *testing.T) { testResumeWithANewHome(t, binary, tools) })
+	t.Run("AsksOnlyForTheVerdictThatItCannotUse", func(t *testing.T) { testResumeAsksOnlyForTheVerdictThatItCannotUse(t, binary, tools) })
+}
+
+func testResumeRepeatsNoFinishedStage(t *testing.T, binary, tools string) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -156,8 +162,7 @@ func TestResumeRepeatsNoFinishedStage(t *testing.T) {
 	}
 }
 
-func TestResumeWithANewHome(t *testing.T) {
-	binary, tools := testenv.Build(t, "dzplan/cmd/dzplan"), testenv.Tools(t)
+func testResumeWithANewHome(t *testing.T, binary, tools string) {
 	resume := func(root string, flags ...string) string {
 		cmd := exec.CommandContext(t.Context(), binary, append([]string{"resume", "stored", "--json"}, flags...)...)
 		cmd.Dir = filepath.Join(root, "project")
@@ -177,8 +182,7 @@ func TestResumeWithANewHome(t *testing.T) {
 	assert.Contains(t, resume(root, "--arg", "approve=yes"), `"files":["all.txt","one.txt","two.txt"]`)
 }
 
-func TestResumeAsksOnlyForTheVerdictThatItCannotUse(t *testing.T) {
-	binary, tools := testenv.Build(t, "dzplan/cmd/dzplan"), testenv.Tools(t)
+func testResumeAsksOnlyForTheVerdictThatItCannotUse(t *testing.T, binary, tools string) {
 	root := restore(t, "verdicts")
 	resume := func(flags ...string) string {
 		cmd := exec.CommandContext(t.Context(), binary, append([]string{"resume", "stored", "--json"}, flags...)...)

@@ -23,7 +23,7 @@ func TestPersonUsesGitBetweenCrashAndResume(t *testing.T) {
 	for name, c := range map[string]struct {
 		commands []string
 		staged   string // afterwards
-		sample   int
+		sample   int    // see forEachStep
 	}{
 		"commit":     {commands: []string{"add mine", "commit --message=Mine"}, sample: 6},
 		"commit all": {commands: []string{"commit --all --message=Mine"}, sample: 3},

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -41,6 +43,21 @@ func register[Args any](name kind.Name, run func(*task, Args), fields fieldFuncs
 			return nil
 		},
 	}
+}
+
+// A Signature is what a kind's implementation takes and gives.
+type Signature struct {
+	Args   map[string]reflect.StructField // by attribute
+	Fields []string
+}
+
+// Signatures describes each implemented kind, for comparison with its definition.
+func Signatures() map[kind.Name]Signature {
+	all := map[kind.Name]Signature{}
+	for name, impl := range implementations {
+		all[name] = Signature{Args: argFields(impl.args), Fields: slices.Sorted(maps.Keys(impl.fields))}
+	}
+	return all
 }
 
 // run hands a task that is not skipped to its kind.

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"reflect"
@@ -13,19 +13,20 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/lang/types"
+	"dzplan/runtime/internal/engine"
 )
 
 func TestEveryKindIsImplementedAsDefined(t *testing.T) {
-	assert.Len(t, implementations, len(kind.All()), "each kind needs a definition in internal/kind and a file kind_NAME.go here")
+	signatures := engine.Signatures()
+	assert.Len(t, signatures, len(kind.All()), "each kind needs a definition in internal/kind and a file kind_NAME.go here")
 	for _, def := range kind.All() {
 		t.Run(string(def.Kind), func(t *testing.T) {
-			impl, ok := implementations[def.Kind]
+			impl, ok := signatures[def.Kind]
 			require.True(t, ok, "register it in kind_%s.go", def.Kind)
 
-			args := argFields(impl.args)
-			for name, field := range args {
+			for name, field := range impl.Args {
 				attr := def.Attr(name)
-				require.NotNil(t, attr, "%s has a field for %q, which the kind does not define", impl.args, name)
+				require.NotNil(t, attr, "the struct of arguments has a field for %q, which the kind does not define", name)
 				assert.True(t, field.IsExported(), "the field for %q must be exported", name)
 				assert.Contains(t, goTypesOf(attr), field.Type, "the field for %q", name)
 			}
@@ -33,16 +34,16 @@ func TestEveryKindIsImplementedAsDefined(t *testing.T) {
 				readByEngine := attr.Name == kind.AttrTimeout || !kind.InKey(&attr)
 				inIR := attr.Form == kind.Stages || attr.Form == kind.TypeExpr
 				if !readByEngine && !inIR {
-					assert.Contains(t, args, attr.Name, "%s needs a field tagged `attr:%q`", impl.args, attr.Name)
+					assert.Contains(t, impl.Args, attr.Name, "the struct of arguments needs a field tagged `attr:%q`", attr.Name)
 				}
 			}
 
-			for name := range impl.fields {
+			for _, name := range impl.Fields {
 				assert.NotNil(t, def.Field(name), "the kind does not define the field %q", name)
 			}
 			for _, field := range def.Gives {
 				if field.Name != kind.FieldOK && field.Name != kind.FieldSkipped {
-					assert.Contains(t, impl.fields, field.Name, "the field needs a function")
+					assert.Contains(t, impl.Fields, field.Name, "the field needs a function")
 				}
 			}
 		})
