@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,6 +44,13 @@ type plan struct {
 	*compiler.Analysis
 	path    string
 	reached map[string]bool // by qualified name
+	linted  []lintRun
+}
+
+// A lintRun is what lint reported for one set of options.
+type lintRun struct {
+	options lint.Options
+	report  *lint.Report
 }
 
 // A suite is one test file and how its tests went.
@@ -193,7 +201,7 @@ func (c *command) runTest(file string, t *plantest.Test) plantest.Result {
 	}
 	p := c.plans[path]
 	if p == nil {
-		p = &plan{c.request.Compile(path), path, map[string]bool{}}
+		p = &plan{Analysis: c.request.Compile(path), path: path, reached: map[string]bool{}}
 		c.plans[path] = p
 	}
 	if p.Program == nil || p.Program.Partial {
@@ -243,15 +251,28 @@ func stemOf(path, role string) string {
 	return path
 }
 
+// check lints the plan once for each set of options. Lint takes longer than a simulated
+// run, and many tests of a plan have the same inputs.
+func (p *plan) check(options lint.Options) *lint.Report {
+	for _, earlier := range p.linted {
+		if reflect.DeepEqual(earlier.options, options) {
+			return earlier.report
+		}
+	}
+	report := lint.Check(p.Program, options)
+	p.linted = append(p.linted, lintRun{options, report})
+	return report
+}
+
 // preflight refuses what `dzplan run` would.
 func (p *plan) preflight(s plantest.Start) (*run.Failure, diag.List) {
-	report := lint.Check(p.Program, lint.Options{
+	report := p.check(lint.Options{
 		Inputs: s.Inputs, Models: s.Settings.Models, AllowSameFamily: s.Settings.AllowSameFamily, Calls: s.Settings.Calls,
 	})
 	if report.ModelError != nil {
 		return &run.Failure{Reason: run.BadUsage, Detail: cli.ModelFlagError(report.ModelError).Error()}, nil
 	}
-	errs := slices.DeleteFunc(report.Diagnostics, func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+	errs := slices.DeleteFunc(slices.Clone(report.Diagnostics), func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
 	if len(errs) > 0 {
 		var lines []string
 		for _, d := range errs {
