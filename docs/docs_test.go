@@ -86,7 +86,7 @@ echo $dz_status >"$DZ_SCRATCH/status%[2]d"
 
 // run makes one script of the page, so that cd, export and $? work as they do for a reader.
 func (p *page) run(t *testing.T, environ []string) []outcome {
-	repo, scratch := testenv.Repo(t), t.TempDir()
+	scratch := t.TempDir()
 	script := "dz_status=0\n"
 	var outcomes []outcome
 	for i, b := range p.blocks {
@@ -104,6 +104,10 @@ func (p *page) run(t *testing.T, environ []string) []outcome {
 			outcomes = append(outcomes, outcome{command: c})
 		}
 	}
+	if outcomes == nil {
+		return nil
+	}
+	repo := testenv.Repo(t)
 	p.copyDirectories(t, repo, outcomes)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)

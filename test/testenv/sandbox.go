@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -47,10 +48,12 @@ func Sandbox(t testing.TB, path ...string) []string {
 		goSettings += "GOFLAGS=-trimpath\n"
 	}
 	// In files, so that they reach a child that is given little more than HOME.
-	for _, config := range []string{".config", "Library/Application Support"} {
-		WriteFile(t, filepath.Join(home, config, "go", "env"), goSettings)
-		WriteFile(t, filepath.Join(home, config, "go", "telemetry", "mode"), "off")
+	config := filepath.Join(home, ".config")
+	if runtime.GOOS == "darwin" {
+		config = filepath.Join(home, "Library", "Application Support")
 	}
+	WriteFile(t, filepath.Join(config, "go", "env"), goSettings)
+	WriteFile(t, filepath.Join(config, "go", "telemetry", "mode"), "off")
 	return append(strings.Split(strings.TrimSpace(goSettings), "\n"),
 		"PATH="+strings.Join(path, string(os.PathListSeparator)),
 		"HOME="+home,

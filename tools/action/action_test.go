@@ -80,6 +80,7 @@ func encode(t *testing.T, inputs with) string {
 }
 
 func TestJobs(t *testing.T) {
+	testenv.Tool(t, "jq")
 	testenv.DependOnSource(t)
 	origin := repository(t, "project", "LIBRARY", repository(t, "library"))
 
@@ -137,6 +138,7 @@ func TestJobs(t *testing.T) {
 	})
 
 	t.Run("another workflow run resumes it, and leaves its artifact alone", func(t *testing.T) {
+		testenv.OnlyInCI(t)
 		artifacts := t.TempDir()
 		o := use(newJob(t, origin, artifacts, bin), with{
 			"command": "run", "plan": "fix.plan.hcl", "inputs": `{"task": "Fix it"}`, "flags": "--mock=fix.mock.hcl",
@@ -214,6 +216,7 @@ func TestJobs(t *testing.T) {
 	})
 
 	t.Run("bad inputs", func(t *testing.T) {
+		testenv.OnlyInCI(t)
 		artifacts := t.TempDir()
 		j := newJob(t, origin, artifacts, bin)
 		for want, inputs := range map[string]with{

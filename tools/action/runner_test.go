@@ -55,7 +55,6 @@ type job struct {
 }
 
 func newJob(t *testing.T, origin, artifacts string, path ...string) *job {
-	testenv.Tool(t, "jq")
 	j := &job{T: t, clone: filepath.Join(t.TempDir(), "my projét"), temp: t.TempDir(), artifacts: artifacts, workflowRun: "42"}
 	testenv.Git(t, t.TempDir(), "clone", "--quiet", origin, j.clone)
 	// Without a C compiler or the same flags, Go would miss the build cache.
