@@ -106,12 +106,21 @@ func (c adviceCase) run(t *testing.T) {
 		name := alternative[1]
 		t.Run(name, func(t *testing.T) {
 			require.Empty(t, c.project(t, name).lint(t), "after following: %s", alternative[2])
-			for _, work := range []string{"good", "bad"} {
-				require.NotEmpty(t, strings.TrimSpace(follow(c.files[work+".sh"], name)), "%s.sh tests nothing", work)
-				out, err := c.project(t, name).shell("start; . ./" + work + ".sh").CombinedOutput()
-				assert.NoError(t, err, "with %s work:\n%s", work, out)
-			}
+			t.Run("run", func(t *testing.T) { c.runPlan(t, name) })
 		})
+	}
+}
+
+// runPlan runs the plan that an alternative leads to, with good work and with bad.
+func (c adviceCase) runPlan(t *testing.T, alternative string) {
+	_, always := c.files["always"]
+	if !always {
+		testenv.OnlyInCI(t)
+	}
+	for _, work := range []string{"good", "bad"} {
+		require.NotEmpty(t, strings.TrimSpace(follow(c.files[work+".sh"], alternative)), "%s.sh tests nothing", work)
+		out, err := c.project(t, alternative).shell("start; . ./" + work + ".sh").CombinedOutput()
+		assert.NoError(t, err, "with %s work:\n%s", work, out)
 	}
 }
 

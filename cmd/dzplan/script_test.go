@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -34,6 +35,8 @@ func TestMain(m *testing.M) { testscript.Main(m, scriptPrograms) }
 // A script runs in a [testenv.Sandbox], where no real agent CLI can be found.
 // $WORK/bin is first on its PATH, its files that start with "#!" are executable,
 // and $SRC is this checkout. DZPLAN_UPDATE=1 rewrites the files given to cmp.
+//
+// A slow script skips itself, or its later part, unless the condition [ci] holds.
 func TestScript(t *testing.T) {
 	topics, err := os.ReadDir("testdata/script")
 	require.NoError(t, err)
@@ -59,6 +62,7 @@ func runScripts(t *testing.T, dir string, tools ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 dir,
 		Cmds:                scriptCommands,
+		Condition:           scriptCondition,
 		UpdateScripts:       testenv.Updating(),
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
@@ -71,6 +75,14 @@ func runScripts(t *testing.T, dir string, tools ...string) {
 			return filepath.WalkDir(env.WorkDir, markExecutable)
 		},
 	})
+}
+
+// scriptCondition defines the condition "ci". It also holds under DZPLAN_UPDATE=1, which must reach every golden.
+func scriptCondition(name string) (bool, error) {
+	if name != "ci" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return os.Getenv("CI") != "" || testenv.Updating(), nil
 }
 
 func markExecutable(path string, entry fs.DirEntry, err error) error {
