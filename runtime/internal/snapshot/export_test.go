@@ -8,7 +8,6 @@ const (
 	ContainerSuffix = containerSuffix
 	OrphanGrace     = orphanGrace
 	PinsFile        = pinsFile
-	SaveThreshold   = saveThreshold
 )
 
 type (

@@ -70,6 +70,7 @@ type scanner struct {
 const (
 	costOfFile    = 16 << 10
 	saveThreshold = 4 << 20
+	smallIndex    = 1000 // files; saving so few costs less than having git store a tree
 )
 
 // snapshot returns the tree as of some moment after the call. Callers that wait
@@ -166,6 +167,9 @@ func (sc *scanner) scan(ctx context.Context, n int64) error {
 	}
 	for name, seen := range read {
 		sc.Files[strings.Clone(name)] = seen // a substring would keep the whole listing in memory
+	}
+	if sc.done == 0 && len(changes) > 0 && len(sc.Files) <= smallIndex {
+		sc.unsaved += saveThreshold // or each later run would store the same tree again
 	}
 	sc.listed = listed
 	sc.save()

@@ -77,7 +77,7 @@ func TestUnchangedFileLeavesAndRejoinsTheSnapshot(t *testing.T) {
 
 func TestIndexIsReusedByTheNextRun(t *testing.T) {
 	t.Parallel()
-	p := projecttest.New(t, projecttest.Files{"big": strings.Repeat("x", snapshot.SaveThreshold), "a": "1", "b": "1"})
+	p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1"})
 	before := p.MustSnapshot()
 	cache := snapshot.CacheFile(p.Store)
 	require.FileExists(t, cache)
