@@ -4,7 +4,10 @@ import "strings"
 
 // listed reports whether a word is in a list that is separated by spaces.
 func listed(list, word string) bool {
-	return word != "" && !strings.Contains(word, " ") && strings.Contains(" "+list+" ", " "+word+" ")
+	if word == "" || !strings.Contains(list, word) {
+		return false
+	}
+	return !strings.Contains(word, " ") && strings.Contains(" "+list+" ", " "+word+" ")
 }
 
 // findOption finds one of the listed options in a word, and returns where it ends.

@@ -8,27 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"syscall"
 
 	"dzplan/runtime/internal/proc/reaper"
 )
-
-// Taking over here, and not in main, lets any program or test binary that
-// imports the package be its own reaper.
-func init() {
-	if len(os.Args) == 1 && os.Args[0] == reaper.Name {
-		// This goroutine is locked to a thread, which makes each switch to it slow.
-		go func() {
-			quit := make(chan os.Signal, 1)
-			signal.Notify(quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-			reaper.Serve(quit)
-			syscall.Exit(0) // without the exit hooks of coverage and the race detector
-		}()
-		select {}
-	}
-}
 
 // A reaperHandle is our handle on a reaper process.
 type reaperHandle struct {

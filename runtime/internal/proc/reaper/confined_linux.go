@@ -29,7 +29,7 @@ func serveConfined() {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
 	_ = syscall.Dup3(0, 2, 0) // it was a pipe for the sandbox's own errors
 	go serveSockets()
-	Serve(nil)
+	serve(nil)
 	syscall.Exit(0)
 }
 

@@ -1,8 +1,8 @@
 // Package reaper is the reaper process of package proc, and the messages that it exchanges with its parent.
 //
-// Each sandbox starts a new reaper, which takes over during package initialisation. Go initialises a
-// package as soon as its imports are ready, so on Linux this one imports little beyond os. With fmt,
-// strings or os/signal it would wait for many of the program's other packages, for milliseconds.
+// Each run and each sandbox starts a new reaper, which takes over during package initialisation. Go initialises
+// a package as soon as its imports are ready, so on Linux this one imports little beyond os. With fmt
+// or strings it would wait for many of the program's other packages, for milliseconds.
 package reaper
 
 // A message is a list of fields, each of which ends with a NUL. No path, argument or variable can hold one.

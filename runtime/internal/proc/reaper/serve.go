@@ -5,6 +5,7 @@ package reaper
 import (
 	"errors"
 	"os"
+	"os/signal"
 	"syscall"
 	"time"
 )
@@ -16,6 +17,21 @@ const (
 	orphanTermGrace = 500 * time.Millisecond // for what a child leaves running
 	killTimeout     = 5 * time.Second        // for what SIGKILL does not end, such as root's processes
 )
+
+// Taking over here, and not in main, lets any program or test binary that
+// imports the package be its own reaper.
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == Name {
+		// This goroutine is locked to a thread, which makes each switch to it slow.
+		go func() {
+			quit := make(chan os.Signal, 1)
+			signal.Notify(quit, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+			serve(quit)
+			syscall.Exit(0) // without the exit hooks of coverage and the race detector
+		}()
+		select {}
+	}
+}
 
 // A job is a request with the files that came with it.
 type job struct {
@@ -45,8 +61,8 @@ type server struct {
 	exiting bool
 }
 
-// Serve runs children until the control socket closes or a signal arrives on quit.
-func Serve(quit <-chan os.Signal) {
+// serve runs children until the control socket closes or a signal arrives on quit.
+func serve(quit <-chan os.Signal) {
 	syscall.CloseOnExec(ControlFD)
 	syscall.CloseOnExec(LockFD)
 	s := &server{
