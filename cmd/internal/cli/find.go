@@ -43,11 +43,37 @@ func ProjectPlans(root string) []string { return ProjectFiles(root, IsPlanName) 
 // ProjectFiles is like [ProjectPlans], for the files whose names are wanted.
 func ProjectFiles(root string, wanted func(name string) bool) []string {
 	const depth = 3
+	if plainlyLacks(root, wanted) {
+		return nil
+	}
 	found, ok := listedByGit(root)
 	if !ok {
 		found, _ = listedOnDisk(root, depth)
 	}
 	return existing(root, found, wanted)
+}
+
+// plainlyLacks reports whether dir is small and has no wanted file, ignored or not.
+// It gives up after about half the time that git takes to start.
+func plainlyLacks(dir string, wanted func(name string) bool) bool {
+	directoriesLeft := 40
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && isSkipped(entry.Name()) && name != ".":
+			return fs.SkipDir
+		case entry.IsDir():
+			directoriesLeft--
+		case wanted(name):
+			return fs.ErrExist
+		}
+		if directoriesLeft < 0 {
+			return fs.ErrExist
+		}
+		return nil
+	})
+	return err == nil
 }
 
 func existing(dir string, found []string, wanted func(name string) bool) []string {

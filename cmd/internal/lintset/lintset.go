@@ -100,14 +100,14 @@ func merge(lists []diag.List) diag.List {
 	}
 	var merged diag.List
 	foundBy := map[key]int{}
-	identities := map[string]string{}
+	identityOf := map[string]string{}
 	for i, list := range lists {
 		for _, d := range list {
 			f := key{d.Rule, d.Range}
-			if _, ok := identities[d.Range.File]; !ok {
-				identities[d.Range.File] = identity(d.Range.File)
+			if _, ok := identityOf[d.Range.File]; !ok {
+				identityOf[d.Range.File] = identity(d.Range.File)
 			}
-			f.at.File = identities[d.Range.File]
+			f.at.File = identityOf[d.Range.File]
 			if first, seen := foundBy[f]; !seen || first == i {
 				foundBy[f] = i
 				merged = append(merged, d)

@@ -38,15 +38,13 @@ func selectPlans(request cli.Request, paths []string, changed bool) (*selection,
 	}
 	s := &selection{request: request, compiled: map[string]bool{}}
 	// Git takes as long to list the project as a plan takes to compile.
-	projectPlans := sync.OnceValue(func() []string { return cli.ProjectPlans(relativeDir(request.Root)) })
-	if len(files) > 0 {
-		go projectPlans()
-	}
+	candidates := sync.OnceValue(func() []string { return possibleUsers(relativeDir(request.Root), files, plans) })
+	go candidates()
 	s.plans, err = s.compile(plans)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.addAffected(files, projectPlans); err != nil {
+	if err := s.addAffected(files, candidates()); err != nil {
 		return nil, err
 	}
 	used := usedFiles(s.plans)
@@ -114,23 +112,29 @@ func (s *selection) compile(paths []string) ([]*plan, error) {
 	})
 }
 
-// addAffected adds the project's plans that use any of the files.
-func (s *selection) addAffected(files []string, projectPlans func() []string) error {
+// possibleUsers returns the project's plans that may use one of the files, apart from those already selected.
+func possibleUsers(root string, files, selected []string) []string {
 	if len(files) == 0 {
 		return nil
 	}
-	candidates := projectPlans()
-	if !slices.ContainsFunc(files, func(file string) bool { return !cli.IsPlanName(file) }) {
-		candidates = slices.DeleteFunc(candidates, callsNothing)
-	}
+	onlyPlans := !slices.ContainsFunc(files, func(file string) bool { return !cli.IsPlanName(file) })
+	isSelected := identities(selected)
+	return cli.ProjectFiles(root, func(name string) bool {
+		if !cli.IsPlanName(name) {
+			return false
+		}
+		path := filepath.Join(root, name)
+		return !isSelected[identity(path)] && (!onlyPlans || !callsNothing(path))
+	})
+}
+
+// addAffected adds those of the candidates that use any of the files.
+func (s *selection) addAffected(files, candidates []string) error {
 	others, err := s.compile(candidates)
 	if err != nil {
 		return err
 	}
-	named := map[string]bool{}
-	for _, file := range files {
-		named[identity(file)] = true
-	}
+	named := identities(files)
 	for _, p := range others {
 		if slices.ContainsFunc(p.uses, func(id string) bool { return named[id] }) {
 			s.plans = append(s.plans, p)
@@ -196,6 +200,14 @@ func usedFiles(plans []*plan) map[string]bool {
 		}
 	}
 	return used
+}
+
+func identities(paths []string) map[string]bool {
+	set := map[string]bool{}
+	for _, path := range paths {
+		set[identity(path)] = true
+	}
+	return set
 }
 
 // identity is the same for every path of one file, even one that is gone.

@@ -22,11 +22,7 @@ func Heap() {
 	}
 	probe = new([33 << 10]byte)
 	used := uintptr(unsafe.Pointer(probe))
-	chunk := used &^ (chunkSize - 1)
-	advise(chunk, chunkSize, syscall.MADV_HUGEPAGE)
-	go advise(used, chunk+chunkSize-used, populateWrite)
-}
-
-func advise(start, length, advice uintptr) {
-	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, start, length, advice)
+	go func() {
+		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, used, chunkSize-used%chunkSize, populateWrite)
+	}()
 }
