@@ -39,6 +39,7 @@ type invocation struct {
 	events  chan engine.Event
 	cancels map[effect.ID]context.CancelFunc // of the orders under way
 	workers sync.WaitGroup
+	jobs    chan func()                  // received by idle workers
 	replies []chan struct{}              // to close once the next record is stored
 	senders map[string][]chan engine.Ack // of the messages that await an answer, by ID
 	over    <-chan struct{}              // closed when the loop has ended
@@ -57,7 +58,7 @@ func (f *directory) invoke(
 	inv := &invocation{
 		directory: f, journal: f.reader.Writer(), observer: audience.Observer,
 		events: make(chan engine.Event), cancels: map[effect.ID]context.CancelFunc{},
-		senders: map[string][]chan engine.Ack{},
+		senders: map[string][]chan engine.Ack{}, jobs: make(chan func()),
 	}
 	defer inv.journal.Close()
 	inv.isRead = reads.Output(pin.Program.Plan)
@@ -230,13 +231,30 @@ func (inv *invocation) recordReply(id effect.ID, result effect.CallResult) {
 
 // send runs do in a goroutine, and passes its event to the loop unless that has ended.
 func (inv *invocation) send(work context.Context, do func() engine.Event) {
-	inv.workers.Go(func() {
+	job := func() {
 		event := do()
 		select {
 		case inv.events <- event:
 		case <-work.Done():
 		}
-	})
+	}
+	select {
+	case inv.jobs <- job:
+	default:
+		inv.workers.Go(func() { inv.work(work, job) })
+	}
+}
+
+// work does a job, and then later ones. A new goroutine for each would have to grow its stack again.
+func (inv *invocation) work(work context.Context, job func()) {
+	for {
+		job()
+		select {
+		case job = <-inv.jobs:
+		case <-work.Done():
+			return
+		}
+	}
 }
 
 // await waits for an event, the time to wake or an interrupt, and returns every

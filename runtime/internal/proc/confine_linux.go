@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"strings"
 	"sync"
@@ -21,7 +22,7 @@ const maxConfinerOutput = 4096
 // A socketSource asks a confined reaper for sockets.
 type socketSource struct {
 	mu   sync.Mutex
-	conn *reaper.Conn
+	conn *net.UnixConn
 }
 
 func (s *socketSource) socket(ipv6 bool) (*os.File, error) {
@@ -31,42 +32,55 @@ func (s *socketSource) socket(ipv6 bool) (*os.File, error) {
 	if ipv6 {
 		family[0] = syscall.AF_INET6
 	}
-	if _, err := s.conn.Socket.Write(family); err != nil {
+	if _, err := s.conn.Write(family); err != nil {
 		return nil, err
 	}
-	// No child of ours may inherit the socket before it is marked.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if _, err := s.conn.Read(family); err != nil {
+	control := make([]byte, syscall.CmsgSpace(4))
+	_, n, _, _, err := s.conn.ReadMsgUnix(family, control)
+	if err != nil {
 		return nil, err
 	}
-	fds := s.conn.TakeFiles()
+	fds := reaper.FilesIn(control[:n])
 	if len(fds) == 0 {
 		return nil, errors.New("the sandbox could not make a socket")
 	}
-	syscall.CloseOnExec(fds[0])
 	return os.NewFile(uintptr(fds[0]), "sandbox socket"), nil
 }
 
-// acquireConfined starts a sandbox with a reaper in it, for one child.
-func acquireConfined(ctx context.Context, c Confiner) (_ *reaperHandle, release func(), _ error) {
+// newSocketSource also returns the end that the reaper inherits.
+func newSocketSource() (*socketSource, *os.File, error) {
 	fds, err := reaper.SocketPair()
 	if err != nil {
 		return nil, nil, err
 	}
-	sockets := &socketSource{conn: reaper.NewConn(fds[0])}
+	ours := os.NewFile(uintptr(fds[0]), "sockets")
+	theirs := os.NewFile(uintptr(fds[1]), "sockets")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return &socketSource{conn: conn.(*net.UnixConn)}, theirs, nil
+}
+
+// acquireConfined starts a sandbox with a reaper in it, for one child.
+func acquireConfined(ctx context.Context, c Confiner) (_ *reaperHandle, release func(), _ error) {
+	sockets, reaperEnd, err := newSocketSource()
+	if err != nil {
+		return nil, nil, err
+	}
 	var lock *os.File
 	supervisor := supervisorOf(ctx)
 	if supervisor != nil {
 		lock = supervisor.lock
 	}
-	r, err := spawnConfined(c, lock, os.NewFile(uintptr(fds[1]), "sockets"))
+	r, err := spawnConfined(c, lock, reaperEnd)
 	if err != nil {
-		_ = sockets.conn.Socket.Close()
+		_ = sockets.conn.Close()
 		return nil, nil, err
 	}
 	end := func() {
-		_ = sockets.conn.Socket.Close()
+		_ = sockets.conn.Close()
 		if supervisor == nil || r.gone {
 			r.close()
 			return

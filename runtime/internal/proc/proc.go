@@ -86,50 +86,63 @@ func (p *Process) Wait() (Exit, error) {
 
 // Run starts a child and waits for it.
 func Run(ctx context.Context, cmd Cmd) (Exit, error) {
-	p, err := Start(ctx, cmd)
+	p, supervise, err := start(ctx, cmd, streamsOf(ctx, cmd))
 	if err != nil {
 		return Exit{Code: -1}, err
 	}
+	supervise()
 	return p.Wait()
 }
 
 // Start starts a child, which is stopped when ctx ends. It uses the context's
 // [Supervisor] if there is one. A program that cannot run is a [*StartError].
 func Start(ctx context.Context, cmd Cmd) (*Process, error) {
-	var s streams
+	p, supervise, err := start(ctx, cmd, streamsOf(ctx, cmd))
+	if err != nil {
+		return nil, err
+	}
+	go supervise()
+	return p, nil
+}
+
+func streamsOf(ctx context.Context, cmd Cmd) *streams {
+	s := newStreams(ctx)
 	s.setInput(cmd.Stdin)
 	s.setOutput(1, cmd.Stdout)
 	s.setOutput(2, cmd.Stderr)
-	return start(ctx, cmd, &s)
+	return s
 }
 
 // StartPipes is Start for an interactive child: in place of cmd.Stdin and cmd.Stdout,
 // it returns our ends of two pipes. The caller closes both.
 func StartPipes(ctx context.Context, cmd Cmd) (_ *Process, stdin io.WriteCloser, stdout io.ReadCloser, _ error) {
-	var s streams
+	s := newStreams(ctx)
 	stdin = s.pipe(0)
 	stdout = s.pipe(1)
 	s.setOutput(2, cmd.Stderr)
-	p, err := start(ctx, cmd, &s)
+	p, supervise, err := start(ctx, cmd, s)
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	go supervise()
 	return p, stdin, stdout, nil
 }
 
-func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
+// start starts a child. Supervise, which must be called, returns when it has ended.
+func start(ctx context.Context, cmd Cmd, s *streams) (_ *Process, supervise func(), _ error) {
 	defer closeAll(s.childEnds[:])
 	r, release, err := launch(ctx, cmd, s)
 	if err != nil {
 		closeAll(s.parentEnds[:])
-		return nil, err
+		return nil, nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	p := &Process{stop: stop, done: make(chan struct{})}
 	s.begin(stop)
-	go func() {
+	return p, func() {
 		defer close(p.done)
 		defer stop()
+		s.spares.refill()
 		result, err := r.wait(ctx)
 		p.exit = Exit(result.Exit)
 		p.err = errors.Join(err, s.end())
@@ -142,8 +155,7 @@ func start(ctx context.Context, cmd Cmd, s *streams) (*Process, error) {
 		} else {
 			finish()
 		}
-	}()
-	return p, nil
+	}, nil
 }
 
 // launch has a reaper start the child. Call release when the reaper is free again.

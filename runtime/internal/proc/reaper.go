@@ -37,20 +37,22 @@ func spawn(path string, argv []string, stderr, lock *os.File, more ...*os.File) 
 	if err != nil {
 		return nil, err
 	}
-	fds, err := reaper.SocketPair()
+	conn, requests, reports, err := reaper.Connect()
 	if err != nil {
 		return nil, errors.Join(err, null.Close())
 	}
-	r := &reaperHandle{conn: reaper.NewConn(fds[0])}
-	reaperEnd := os.NewFile(uintptr(fds[1]), "reaper")
-	files := []*os.File{null, null, cmp.Or(stderr, null), reaper.ControlFD: reaperEnd, reaper.LockFD: cmp.Or(lock, null)}
+	r := &reaperHandle{conn: conn}
+	files := []*os.File{
+		null, null, cmp.Or(stderr, null),
+		reaper.RequestFD: requests, reaper.ReportFD: reports, reaper.LockFD: cmp.Or(lock, null),
+	}
 	r.process, err = os.StartProcess(path, argv, &os.ProcAttr{
 		Dir:   "/",
 		Env:   append(BaseEnv(os.Environ(), "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"), "GOMAXPROCS=1"),
 		Files: append(files, more...),
 		Sys:   &syscall.SysProcAttr{Setsid: true}, // out of reach of signals to our group
 	})
-	closeAll([]*os.File{null, reaperEnd})
+	closeAll([]*os.File{null, requests, reports})
 	if err == nil {
 		_, err = r.receive()
 	}
@@ -112,7 +114,7 @@ func (r *reaperHandle) usable() bool {
 
 // close closes the control socket and waits for the reaper to exit.
 func (r *reaperHandle) close() {
-	_ = r.conn.Socket.Close()
+	r.conn.Close()
 	if r.process != nil {
 		_, _ = r.process.Wait()
 	}

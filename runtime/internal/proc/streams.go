@@ -2,6 +2,7 @@ package proc
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -18,6 +19,7 @@ var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 type streams struct {
 	childEnds, parentEnds [3]*os.File // nil for no stream
 	err                   error       // the first failure to make one
+	spares                sparePipes
 
 	source io.Reader
 	sinks  [3]io.Writer
@@ -25,16 +27,26 @@ type streams struct {
 	wg     sync.WaitGroup
 }
 
+func newStreams(ctx context.Context) *streams {
+	if s := supervisorOf(ctx); s != nil {
+		return &streams{spares: s.pipes}
+	}
+	return &streams{}
+}
+
 // pipe makes the child's descriptor fd a pipe, and returns our end.
 func (s *streams) pipe(fd int) *os.File {
-	r, w, err := os.Pipe()
-	s.err = cmp.Or(s.err, err)
+	var p pipe
+	var err error
 	if fd == 0 {
-		r, w = w, r
+		p.childEnd, p.parentEnd, err = os.Pipe()
+	} else {
+		p, err = s.spares.take()
 	}
-	s.parentEnds[fd] = r
-	s.childEnds[fd] = w
-	return r
+	s.err = cmp.Or(s.err, err)
+	s.parentEnds[fd] = p.parentEnd
+	s.childEnds[fd] = p.childEnd
+	return p.parentEnd
 }
 
 func (s *streams) setInput(r io.Reader) {

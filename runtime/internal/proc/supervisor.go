@@ -17,6 +17,7 @@ type Supervisor struct {
 	lock     *os.File // shared with every reaper; may be nil
 	idle     chan *reaperHandle
 	spawning chan struct{} // limits how many reapers start at once
+	pipes    sparePipes
 	warming  sync.WaitGroup
 	exiting  sync.WaitGroup
 }
@@ -36,6 +37,7 @@ func NewSupervisor(ctx context.Context, lockPath string) (*Supervisor, error) {
 				lock:     lock,
 				idle:     make(chan *reaperHandle, maxIdle),
 				spawning: make(chan struct{}, runtime.NumCPU()),
+				pipes:    make(sparePipes, 2),
 			}, nil
 		}
 		if err == nil {
@@ -82,6 +84,7 @@ func (s *Supervisor) Close() error {
 	for len(s.idle) > 0 {
 		s.exiting.Go((<-s.idle).close)
 	}
+	s.pipes.close()
 	s.exiting.Wait()
 	return s.lock.Close()
 }

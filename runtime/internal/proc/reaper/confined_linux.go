@@ -12,7 +12,7 @@ import (
 const ConfinedArgument = "dz-guardian-confined"
 
 // socketsFD is where such a reaper is asked for sockets.
-const socketsFD = 5
+const socketsFD = LockFD + 1
 
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == ConfinedArgument {

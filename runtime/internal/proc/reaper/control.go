@@ -14,23 +14,43 @@ import (
 // headerSize is that of a message's length, in hexadecimal.
 const headerSize = 8
 
-// A Conn is one end of the socket between a process and its reaper. It carries messages and open files.
+// A Conn is one end of the connection between a process and its reaper. It carries messages and open files.
+//
+// It has a socket for each direction, and Go's poller watches only the one that is read.
+// With a single socket, the poller would wake a thread each time the other end took a message.
 type Conn struct {
-	Socket *os.File
+	in, out *os.File
 
-	raw     syscall.RawConn
-	files   []int // received and not yet taken
+	raw     syscall.RawConn // of in
+	files   []int           // received and not yet taken
 	unread  []byte
 	buffer  [8 << 10]byte
 	sending sync.Mutex
 }
 
-// NewConn takes over a descriptor from [SocketPair].
-func NewConn(fd int) *Conn {
-	_ = syscall.SetNonblock(fd, true) // cannot fail on an open socket
-	c := &Conn{Socket: os.NewFile(uintptr(fd), "reaper")}
-	c.raw, _ = c.Socket.SyscallConn() // fails only for a nil file
+// Connect returns one end of a new connection, and the files that the reaper inherits as [RequestFD] and [ReportFD].
+func Connect() (_ *Conn, requests, reports *os.File, _ error) {
+	down, err := SocketPair()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	up, err := SocketPair()
+	if err != nil {
+		return nil, nil, nil, errors.Join(err, syscall.Close(down[0]), syscall.Close(down[1]))
+	}
+	return newConn(up[0], down[0]), os.NewFile(uintptr(down[1]), "requests"), os.NewFile(uintptr(up[1]), "reports"), nil
+}
+
+func newConn(in, out int) *Conn {
+	_ = syscall.SetNonblock(in, true) // cannot fail on an open socket
+	c := &Conn{in: os.NewFile(uintptr(in), "reaper"), out: os.NewFile(uintptr(out), "reaper")}
+	c.raw, _ = c.in.SyscallConn() // fails only for a nil file
 	return c
+}
+
+// Close closes both directions.
+func (c *Conn) Close() {
+	_, _ = c.out.Close(), c.in.Close() // nothing is buffered
 }
 
 // SocketPair returns two connected sockets that no child inherits.
@@ -59,7 +79,7 @@ func (c *Conn) Send(m Message, files ...*os.File) error {
 		}
 		data = data[sent:]
 	}
-	_, err := c.Socket.Write(data)
+	_, err := c.out.Write(data)
 	return err
 }
 
@@ -83,7 +103,7 @@ func (c *Conn) Receive(m Message) error {
 // take returns the next n bytes. It reads ahead, so that most messages need one system call.
 func (c *Conn) take(n int) ([]byte, error) {
 	for len(c.unread) < n {
-		read, err := c.Read(c.buffer[:])
+		read, err := c.read(c.buffer[:])
 		if err != nil {
 			return nil, err
 		}
@@ -94,9 +114,9 @@ func (c *Conn) take(n int) ([]byte, error) {
 	return taken, nil
 }
 
-// TakeFiles returns the descriptors that have arrived since it was last called.
+// takeFiles returns the descriptors that have arrived since it was last called.
 // They may belong to a message that [Conn.Receive] has not yet returned.
-func (c *Conn) TakeFiles() []int {
+func (c *Conn) takeFiles() []int {
 	files := c.files
 	c.files = nil
 	return files
@@ -118,18 +138,17 @@ func (c *Conn) sendFiles(data []byte, files []*os.File) (int, error) {
 	for _, f := range files {
 		fds = append(fds, int(f.Fd())) // Fd also makes the file blocking, as children expect
 	}
-	var n int
-	var err error
 	first := data[:min(len(data), 4096)] // macOS refuses more than its buffer holds
-	waitErr := c.raw.Write(func(fd uintptr) bool {
-		n, err = syscall.SendmsgN(int(fd), first, syscall.UnixRights(fds...), nil, 0)
-		return !errors.Is(err, syscall.EAGAIN)
-	})
-	return n, errors.Join(waitErr, err)
+	for {
+		n, err := syscall.SendmsgN(int(c.out.Fd()), first, syscall.UnixRights(fds...), nil, 0)
+		if !errors.Is(err, syscall.EINTR) {
+			return n, err
+		}
+	}
 }
 
-// Read reads bytes, and sets aside the files that arrive on the way.
-func (c *Conn) Read(p []byte) (n int, err error) {
+// read reads bytes, and sets aside the files that arrive on the way.
+func (c *Conn) read(p []byte) (n int, err error) {
 	var control [64]byte
 	var controlLen int
 	waitErr := c.raw.Read(func(fd uintptr) bool {
@@ -142,10 +161,16 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 	if n == 0 {
 		return 0, io.EOF
 	}
-	messages, err := syscall.ParseSocketControlMessage(control[:controlLen])
+	c.files = append(c.files, FilesIn(control[:controlLen])...)
+	return n, nil
+}
+
+// FilesIn returns the descriptors in the control data that came with a message.
+func FilesIn(control []byte) (files []int) {
+	messages, _ := syscall.ParseSocketControlMessage(control) // the kernel wrote it
 	for _, m := range messages {
 		fds, _ := syscall.ParseUnixRights(&m) // nothing else is ever sent
-		c.files = append(c.files, fds...)
+		files = append(files, fds...)
 	}
-	return n, err
+	return files
 }

@@ -21,8 +21,9 @@ const Name = "dz-guardian"
 
 // The descriptors that a reaper inherits.
 const (
-	ControlFD = 3
-	LockFD    = 4
+	RequestFD = 3
+	ReportFD  = 4
+	LockFD    = 5
 )
 
 // A Request tells a reaper to start a child, or with Stop, to stop it.
@@ -66,7 +67,8 @@ func (r *Report) fields() []any {
 	return []any{&r.Errno, &r.Pid, &r.Exit.Code, &r.Exit.Signal, &r.Exit.Stopped, &r.OrphansKept, &r.Exiting}
 }
 
-func encode(m Message) (data []byte) {
+func encode(m Message) []byte {
+	data := make([]byte, 0, 1<<10)
 	text := func(s string) { data = append(append(data, s...), 0) }
 	number := func(n int64) { text(strconv.FormatInt(n, 10)) }
 	for _, field := range m.fields() {

@@ -47,7 +47,7 @@ func TestImportsLittle(t *testing.T) {
 	list.Env = append(list.Environ(), "GOOS=linux")
 	out, err := list.Output()
 	require.NoError(t, err)
-	for _, late := range []string{"fmt", "reflect", "os/signal", "path/filepath"} {
+	for _, late := range []string{"fmt", "reflect", "strings"} {
 		assert.NotContains(t, strings.Fields(string(out)), late)
 	}
 }

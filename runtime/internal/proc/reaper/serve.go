@@ -63,10 +63,11 @@ type server struct {
 
 // serve runs children until the control socket closes or a signal arrives on quit.
 func serve(quit <-chan os.Signal) {
-	syscall.CloseOnExec(ControlFD)
+	syscall.CloseOnExec(RequestFD)
+	syscall.CloseOnExec(ReportFD)
 	syscall.CloseOnExec(LockFD)
 	s := &server{
-		conn:  NewConn(ControlFD),
+		conn:  newConn(RequestFD, ReportFD),
 		jobs:  make(chan job),
 		exits: newExitWatcher(),
 		quit:  quit,
@@ -96,7 +97,7 @@ func (s *server) listen() {
 		}
 		j := job{Request: req}
 		if !req.Stop { // any files are those of the next request
-			j.files = s.conn.TakeFiles()
+			j.files = s.conn.takeFiles()
 		}
 		s.jobs <- j
 	}
