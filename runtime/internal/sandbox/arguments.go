@@ -8,20 +8,18 @@ import (
 
 // arguments returns the layout as options of bubblewrap.
 func (l *layout) arguments() []string {
-	var ordinary, kernel, last []string
 	// Sorting by length puts each directory before what is inside it.
 	slices.SortStableFunc(l.mounts, func(a, b mount) int { return len(a.path) - len(b.path) })
+	var ordinary, kernel []mount
 	for _, m := range l.mounts {
-		now, later := m.arguments()
 		if within(m.path, "/dev") || within(m.path, "/proc") || within(m.path, "/sys") {
-			kernel = append(kernel, now...)
+			kernel = append(kernel, m)
 		} else {
-			ordinary = append(ordinary, now...)
+			ordinary = append(ordinary, m)
 		}
-		last = append(last, later...)
 	}
 	// Bubblewrap reads the whole mount table after each bind. The kernel's file systems make it much longer, so they come last.
-	args := slices.Concat(ordinary, procAndDev(), kernel)
+	args := slices.Concat(mountArguments(ordinary), procAndDev(), mountArguments(kernel))
 	made := map[string]bool{}
 	for _, k := range l.links {
 		if m := l.at(k.path); m.access <= temporary && !made[k.path] {
@@ -30,26 +28,31 @@ func (l *layout) arguments() []string {
 		}
 	}
 	if l.at("/").access == absent {
-		last = append(last, "--remount-ro", "/")
+		args = append(args, "--remount-ro", "/")
 	}
-	return append(args, last...)
+	return args
 }
 
-// arguments returns what makes the mount, and what must wait until all others are made.
-func (m mount) arguments() (now, later []string) {
-	switch m.access {
-	case readOnly:
-		return []string{"--ro-bind", cmp.Or(m.source, m.path), m.path}, nil
-	case writable, copied:
-		return []string{"--bind", cmp.Or(m.source, m.path), m.path}, nil
-	case hidden:
-		if info, err := os.Stat(m.path); err == nil && !info.IsDir() {
-			return []string{"--ro-bind", os.DevNull, m.path}, nil
+func mountArguments(mounts []mount) []string {
+	var args, last []string
+	for _, m := range mounts {
+		switch m.access {
+		case readOnly:
+			args = append(args, "--ro-bind", cmp.Or(m.source, m.path), m.path)
+		case writable, copied:
+			args = append(args, "--bind", cmp.Or(m.source, m.path), m.path)
+		case hidden:
+			if info, err := os.Stat(m.path); err == nil && !info.IsDir() {
+				args = append(args, "--ro-bind", os.DevNull, m.path)
+				continue
+			}
+			args = append(args, "--tmpfs", m.path)
+			last = append(last, "--remount-ro", m.path) // once the mounts inside it are made
+		case temporary, absent:
+			args = append(args, "--tmpfs", m.path)
 		}
-		later = []string{"--remount-ro", m.path}
-	case temporary, absent:
 	}
-	return []string{"--tmpfs", m.path}, later
+	return append(args, last...)
 }
 
 func procAndDev() []string {

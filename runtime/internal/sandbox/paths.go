@@ -37,6 +37,9 @@ var errUntrustedLink = errors.New("a confined stage could have made that link, s
 // resolve returns the real path of an absolute one, whose end may be missing, and the
 // links on the way. It fails at a link inside one of the untrusted directories.
 func resolve(path string, untrusted []string) (resolved string, links []link, _ error) {
+	if hasNoLink(path) {
+		return filepath.Clean(path), nil, nil
+	}
 	resolved = "/"
 	rest := strings.Split(path, "/")
 	for len(rest) > 0 {

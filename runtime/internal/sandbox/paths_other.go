@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sandbox
+
+func hasNoLink(string) bool { return false }
