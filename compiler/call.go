@@ -72,7 +72,7 @@ func (c *checker) arguments(n *node, e *ir.Expr) typed {
 	}
 	for _, in := range callee.plan.Inputs {
 		for i := 0; i < len(t.Args); i += 2 {
-			if name, _ := t.Args[i].ConstantText(); name == in.Name && in.Default != nil && in.Default.Op == ir.OpConst {
+			if name, _ := values.Text(t.Args[i].Value); name == in.Name && in.Default != nil && in.Default.Op == ir.OpConst {
 				t.Args[i+1] = c.orDefault(t.Args[i+1], in.Default.Value)
 			}
 		}

@@ -51,7 +51,7 @@ func (c *checker) object(e *ir.Expr, want wanted) typed {
 	seen := map[string]diag.Range{}
 	for i := 0; i < len(e.Args); i += 2 {
 		key := c.required(c.infer(e.Args[i], wanted{}), wanted{types.String, "a key"})
-		name, isName := key.ConstantText()
+		name, isName := values.Text(key.Value)
 		each := want.element(types.KindMap)
 		if first, repeated := seen[name]; isName && repeated {
 			c.report(diag.Errorf(ruleid.Schema, key.Range, "the key %q is set twice", name).
@@ -182,7 +182,7 @@ func (u *unit) path(e *ir.Expr) string {
 
 func (c *checker) index(e *ir.Expr) typed {
 	of, key := c.infer(e.Args[0], wanted{}), c.infer(e.Args[1], wanted{})
-	if name, ok := key.Expr.ConstantText(); ok && (of.typ.IsMapping() || of.typ.Kind == types.KindAny) {
+	if name, ok := values.Text(key.Expr.Value); ok && (of.typ.IsMapping() || of.typ.Kind == types.KindAny) {
 		return c.field(e, of, name)
 	}
 	t := elementType(of.typ)

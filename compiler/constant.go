@@ -7,6 +7,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
+	"dzplan/internal/values"
 	"dzplan/lang/diag"
 )
 
@@ -65,7 +66,7 @@ func (c constEvaluator) text(e *ir.Expr) (string, bool) {
 		}
 		e = constant(v, e.Range)
 	}
-	return e.ConstantText()
+	return values.Text(e.Value)
 }
 
 // constant returns a checked attribute's value, if it is set and valid.

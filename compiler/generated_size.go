@@ -21,6 +21,7 @@ import (
 	"dzplan/internal/kind"
 	"dzplan/internal/limits"
 	"dzplan/internal/subset"
+	"dzplan/internal/values"
 )
 
 const (
@@ -200,7 +201,7 @@ func (m *estimator) expr(e *ir.Expr, inFor bool) estimate {
 }
 
 func (m *estimator) constant(e *ir.Expr) estimate {
-	if text, ok := e.ConstantText(); ok {
+	if text, ok := values.Text(e.Value); ok {
 		return estimate{size: float64(elementSize + len(text))}
 	}
 	// The digits of such a number would be written out wherever it becomes text.
@@ -261,7 +262,7 @@ func (m *estimator) call(e *ir.Expr, args estimate) estimate {
 		}
 		args.size += elementSize * min(count, maxRange)
 	case "join":
-		separator, ok := e.Args[0].ConstantText()
+		separator, ok := values.Text(e.Args[0].Value)
 		if !ok || len(separator) > elementSize {
 			m.refuse(e.Args[0].Range, "write it out in quotes", "the separator must be a plain string of at most %d bytes", elementSize)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/ruleid"
+	"dzplan/internal/values"
 	"dzplan/lang"
 	"dzplan/lang/diag"
 	"dzplan/lang/syntax"
@@ -32,7 +33,7 @@ func normalizeTemplate(template *ir.Expr) *ir.Expr {
 		run = run[:0]
 	}
 	template.Walk(func(e *ir.Expr) bool {
-		if _, isText := e.ConstantText(); isText {
+		if _, isText := values.Text(e.Value); isText {
 			run = append(run, e)
 		} else if e.Op != ir.OpTemplate {
 			flush()
@@ -44,7 +45,7 @@ func normalizeTemplate(template *ir.Expr) *ir.Expr {
 	if len(parts) == 0 {
 		return constant(cty.StringVal(""), template.Range)
 	}
-	if _, isText := parts[0].ConstantText(); isText && len(parts) == 1 {
+	if _, isText := values.Text(parts[0].Value); isText && len(parts) == 1 {
 		return constant(parts[0].Value, template.Range)
 	}
 	return &ir.Expr{Op: ir.OpTemplate, Args: parts, Range: template.Range}
@@ -169,18 +170,18 @@ func (c *checker) expandTemplate(call *ir.Expr, file, text string, given typed) 
 	r := resolver{unit: c.unit, template: true}
 	outer := c.surroundings
 	c.surroundings = surroundings{inTemplate: true}
-	values := map[string]*ir.Expr{}
+	fields := map[string]*ir.Expr{}
 	for _, f := range given.typ.Fields {
-		values[f.Name] = fieldOf(given.Expr, f.Name)
+		fields[f.Name] = fieldOf(given.Expr, f.Name)
 		c.variables = append(c.variables, typedVariable{f.Name, f.Type})
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		r.variables = append(r.variables, variable{written: name, bound: name})
 	}
 	body := c.template(&ir.Expr{Op: ir.OpTemplate, Args: []*ir.Expr{r.expr(source)}})
 	c.surroundings = outer
 
-	out := c.expander.substitute(body.Expr, values)
+	out := c.expander.substitute(body.Expr, fields)
 	if c.expander.overLimit() {
 		c.report(diag.Errorf(ruleid.Syntax, call.Range, "templates expand past the limit of %d terms", maxExpansion).
 			WithFix("name the variables' values in locals, and pass those"))
@@ -192,7 +193,7 @@ func (c *checker) expandTemplate(call *ir.Expr, file, text string, given typed) 
 // fieldOf returns the expression for one field of an object.
 func fieldOf(object *ir.Expr, name string) *ir.Expr {
 	for i := 0; object.Op == ir.OpObject && i < len(object.Args); i += 2 {
-		if key, _ := object.Args[i].ConstantText(); key == name {
+		if key, _ := values.Text(object.Args[i].Value); key == name {
 			return object.Args[i+1]
 		}
 	}

@@ -178,7 +178,7 @@ func (d digester) expr(e *Expr) {
 }
 
 func (d digester) constant(v cty.Value) {
-	if s, ok := (&Expr{Op: OpConst, Value: v}).ConstantText(); ok {
+	if s, ok := values.Text(v); ok {
 		d.text("string")
 		d.text(s)
 		return

@@ -14,8 +14,8 @@ type Expr struct {
 	Op    Op
 	Name  string
 	Field string
-	Scope string // the container that binds Name; "" is the plan itself
-	Value cty.Value
+	Scope string    // the container that binds Name; "" is the plan itself
+	Value cty.Value // of an OpConst, and otherwise cty.NilVal
 	Args  []*Expr
 	Type  *types.Type // of an OpConvert, and of an OpAsList whose operand is known to be a list
 	Range diag.Range
@@ -96,12 +96,4 @@ func (e *Expr) Walk(visit func(*Expr) bool) {
 	for _, arg := range e.Args {
 		arg.Walk(visit)
 	}
-}
-
-// ConstantText returns the value of an expression that is a constant string.
-func (e *Expr) ConstantText() (string, bool) {
-	if e.Op != OpConst || !e.Value.IsKnown() || e.Value.IsNull() || e.Value.Type() != cty.String {
-		return "", false
-	}
-	return e.Value.AsString(), true
 }

@@ -141,7 +141,7 @@ func (p *printer) object(pairs []*Expr) {
 	separator := ""
 	for pair := range slices.Chunk(pairs, 2) {
 		p.text(separator)
-		switch key, constant := pair[0].ConstantText(); {
+		switch key, constant := values.Text(pair[0].Value); {
 		case !constant:
 			p.list("(", pair[:1], ")")
 		case isWord(key):
@@ -163,7 +163,7 @@ func isWord(s string) bool {
 func (p *printer) template(parts []*Expr) {
 	p.text(`"`)
 	for i, part := range parts {
-		if s, ok := part.ConstantText(); ok {
+		if s, ok := values.Text(part.Value); ok {
 			quoted := values.Quote(s)
 			p.text(quoted[1 : len(quoted)-1])
 		} else {
@@ -174,9 +174,8 @@ func (p *printer) template(parts []*Expr) {
 }
 
 func (p *printer) constant(v cty.Value) {
-	self := &Expr{Op: OpConst, Value: v}
-	if _, ok := self.ConstantText(); ok {
-		p.template([]*Expr{self})
+	if _, ok := values.Text(v); ok {
+		p.template([]*Expr{{Op: OpConst, Value: v}})
 		return
 	}
 	if !values.IsSequence(v) && !values.IsMapping(v) {

@@ -13,7 +13,7 @@ import (
 func (p *Plan) DecodeInputs(stored map[string]json.RawMessage) map[string]cty.Value {
 	inputs := map[string]cty.Value{}
 	for _, in := range p.Inputs {
-		if v, err := values.Decode(in.Type, stored[in.Name]); err == nil {
+		if v, err := values.DecodeInput(in.Type, stored[in.Name]); err == nil {
 			inputs[in.Name] = v
 		}
 	}

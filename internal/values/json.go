@@ -25,6 +25,14 @@ func Decode(t *types.Type, data []byte) (cty.Value, error) {
 	return converter{noNull: true, reply: true}.decode(t, data)
 }
 
+// DecodeInput is Decode for an input that a run has stored, which may be null whatever its type.
+func DecodeInput(t *types.Type, data []byte) (cty.Value, error) {
+	if string(data) == "null" {
+		return cty.NullVal(cty.DynamicPseudoType), nil
+	}
+	return Decode(t, data)
+}
+
 // ParseArg reads a value of type t as a person types it: a string bare, a bool
 // as yes, no, y, n, true or false, a collection as JSON, and a command either way.
 func ParseArg(t *types.Type, text string) (cty.Value, error) {

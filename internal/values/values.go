@@ -51,6 +51,14 @@ func PatchOf(v cty.Value) (workspace string, ok bool) {
 
 func present(v cty.Value) bool { return v.IsKnown() && !v.IsNull() }
 
+// Text returns the string that v holds, if it is a known string.
+func Text(v cty.Value) (string, bool) {
+	if !present(v) || v.Type() != cty.String {
+		return "", false
+	}
+	return v.AsString(), true
+}
+
 // IsSequence reports whether v is a known list, set or tuple.
 func IsSequence(v cty.Value) bool {
 	t := v.Type()

@@ -240,10 +240,8 @@ func (rn *runner) inputs(v *run.View, program *ir.Program, c *run.Changes) (inpu
 		arg := slices.IndexFunc(rn.request.Args, func(a cli.Arg) bool { return a.Name == name })
 		switch {
 		case input.Secret:
-		case string(stored) == "null":
-			inputs[name] = cty.NullVal(cty.DynamicPseudoType)
 		case isStored:
-			inputs[name], err = values.Decode(input.Type, stored)
+			inputs[name], err = values.DecodeInput(input.Type, stored)
 			if err != nil {
 				return nil, run.Failf(run.StaleInputRefused,
 					"the run's input %q does not fit the plan's new type for it: %v", name, err)

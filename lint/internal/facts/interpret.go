@@ -8,6 +8,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/values"
 	"dzplan/lang/types"
 	"dzplan/lint/internal/logic"
 )
@@ -109,7 +110,7 @@ func (in interpreter) operate(e *ir.Expr, args []*symbol) *symbol {
 	case ir.OpObject:
 		fields := map[string]*symbol{}
 		for i := 0; i < len(args); i += 2 {
-			name, ok := e.Args[i].ConstantText()
+			name, ok := values.Text(e.Args[i].Value)
 			if !ok {
 				return nil
 			}

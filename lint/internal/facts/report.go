@@ -8,6 +8,7 @@ import (
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
 	"dzplan/internal/policy"
+	"dzplan/internal/values"
 )
 
 // SavesReport reports whether a stage only stores what checks or reviews said: it is a save or a command
@@ -52,7 +53,7 @@ func isFileName(pattern string) bool {
 
 // templateText returns a string or template with a letter in place of each interpolation.
 func templateText(e *ir.Expr) string {
-	if text, ok := e.ConstantText(); ok {
+	if text, ok := values.Text(e.Value); ok {
 		return text
 	}
 	if e.Op != ir.OpTemplate {

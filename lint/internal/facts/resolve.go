@@ -10,6 +10,7 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/values"
 )
 
 // A Referent is what a reference refers to.
@@ -193,7 +194,7 @@ func literalField(e *ir.Expr, name string) (value *ir.Expr, isLiteral bool) {
 		return nil, false
 	}
 	for pair := range slices.Chunk(e.Args, 2) {
-		key, ok := pair[0].ConstantText()
+		key, ok := values.Text(pair[0].Value)
 		if !ok {
 			return nil, false
 		}

@@ -78,7 +78,7 @@ func (t tracer) typesOf(exprs []*ir.Expr) []*types.Type {
 func (t tracer) objectType(e *ir.Expr) *types.Type {
 	var fields []types.Field
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		name, ok := e.Args[i].ConstantText()
+		name, ok := values.Text(e.Args[i].Value)
 		if !ok {
 			return types.Map(types.Any)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/proc"
 )
 
@@ -21,7 +22,7 @@ func Account(driver backend.Driver, s backend.Setup) string {
 	parts := []string{b.Protocol, b.URL, apiKey(s)}
 	for _, arg := range b.Command {
 		// A relative path is another file in another project.
-		if path := filepath.Join(blockDir(s), arg); exists(path) {
+		if path := filepath.Join(blockDir(s), arg); fsutil.TargetExists(path) {
 			arg = path
 		}
 		parts = append(parts, arg)

@@ -18,6 +18,7 @@ import (
 
 	"dzplan/internal/glob"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 )
 
 // acpSession is the client's side of a session: it gathers the reply, and
@@ -302,9 +303,7 @@ func relativePath(dir, path string) string {
 	if dir == "" || slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") {
 		return ""
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
+	path = fsutil.InDir(dir, path)
 	root, target := resolveLinks(dir), resolveLinks(path)
 	if rel, err := filepath.Rel(root, target); err == nil && target != "" && filepath.IsLocal(rel) {
 		return filepath.ToSlash(rel)

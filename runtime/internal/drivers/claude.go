@@ -12,6 +12,7 @@ import (
 
 	"dzplan/internal/schema"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/proc"
 )
 
@@ -148,7 +149,7 @@ func (c *claudeCall) addSystem() error {
 	c.argv, own = cutFlag(c.argv, "--append-system-prompt")
 	c.argv, ownFile = cutFlag(c.argv, "--append-system-prompt-file")
 	if ownFile != "" {
-		data, err := os.ReadFile(inDir(c.req.Dir, ownFile))
+		data, err := os.ReadFile(fsutil.InDir(c.req.Dir, ownFile))
 		if err != nil {
 			return err
 		}

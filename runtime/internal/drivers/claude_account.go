@@ -14,6 +14,7 @@ import (
 
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/proc"
 )
 
@@ -111,7 +112,7 @@ func findClaudeLogin(s backend.Setup, e env, settings claudeSettings) claudeLogi
 		billing := state.OAuthAccount.BillingType // a Console account has a login too
 		login.credential = "Claude Code's login"
 		login.metered = billing != "" && !strings.Contains(billing, "subscription")
-	case exists(filepath.Join(claudeConfigDir(e), ".credentials.json")):
+	case fsutil.TargetExists(filepath.Join(claudeConfigDir(e), ".credentials.json")):
 		login.credential = "Claude Code's login"
 		login.metered = false
 	}

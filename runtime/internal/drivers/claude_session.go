@@ -39,7 +39,7 @@ func (c *claudeCall) openSession(ctx context.Context) (*claudeSession, *backend.
 	s := &claudeSession{
 		ID:       uuid.NewString(),
 		To:       c.req.Session.To,
-		Projects: sandbox.HostPath(ctx, filepath.Join(inDir(c.req.Dir, claudeConfigDir(callEnv(c.req, c.env))), "projects")),
+		Projects: sandbox.HostPath(ctx, filepath.Join(fsutil.InDir(c.req.Dir, claudeConfigDir(callEnv(c.req, c.env))), "projects")),
 	}
 	if s.To == "" {
 		c.add("--no-session-persistence")

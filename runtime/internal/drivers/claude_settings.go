@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 )
 
 const claudeLocalSettings = ".claude/settings.local.json"
@@ -100,7 +101,7 @@ func claudeSettingsFor(req backend.Request, e env) claudeSettings {
 // claudeCarriedFiles are the user's own settings for the project. Git ignores them,
 // so a worktree has none, and its calls would lose their provider and deny rules.
 func claudeCarriedFiles(req backend.Request) []string {
-	if isReview(req) || !inWorktree(req) || exists(filepath.Join(req.Dir, claudeLocalSettings)) {
+	if isReview(req) || !inWorktree(req) || fsutil.TargetExists(filepath.Join(req.Dir, claudeLocalSettings)) {
 		return nil
 	}
 	return claudeProjectFiles(req.Root)[1:]
@@ -111,7 +112,7 @@ func claudeFlagSettings(dir, value string) ([]byte, error) {
 	if strings.HasPrefix(strings.TrimSpace(value), "{") {
 		return []byte(value), nil
 	}
-	return os.ReadFile(inDir(dir, value))
+	return os.ReadFile(fsutil.InDir(dir, value))
 }
 
 // apply returns the environment as the settings change it.
@@ -193,13 +194,6 @@ func cutFlag(argv []string, flag string) (rest []string, value string) {
 		}
 	}
 	return rest, value
-}
-
-func inDir(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 // readJSON fills in what it can. A CLI reports its own broken files.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"dzplan/runtime/internal/fsutil"
 )
 
 // addSkills loads the stage's skills as a plugin. They are copied, since the
@@ -15,7 +17,7 @@ func (c *claudeCall) addSkills() error {
 	plugin := filepath.Join(c.dir, "stage")
 	for i, skill := range c.req.Skills {
 		target := filepath.Join(plugin, "skills", filepath.Base(skill))
-		if exists(target) {
+		if fsutil.TargetExists(target) {
 			target += fmt.Sprint("-", i+1)
 		}
 		if err := os.CopyFS(target, os.DirFS(skill)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 )
 
 var codexEnv = vendorEnv{
@@ -115,9 +116,7 @@ func codexFlag(command []string, short, long string) []string {
 func readCodexConfig(s backend.Setup) codexConfig {
 	e := codexEnv.environment(s)
 	home := cmp.Or(e.get(codexEnv.configDir), filepath.Join(e.get("HOME"), ".codex"))
-	if !filepath.IsAbs(home) {
-		home = filepath.Join(s.Root, home)
-	}
+	home = fsutil.InDir(s.Root, home)
 	command := s.Backend.Command
 
 	var layers codexLayers
@@ -267,7 +266,7 @@ func (c codexConfig) withoutRetries(s backend.Setup) []string {
 	credential, metered := c.credential(s)
 	hasKey := metered && credential != "" && c.env.get("OPENAI_FEDERATION_RULE_ID") == ""
 	chosenElsewhere := len(s.Backend.Command) > 1 || c.Profile != "" ||
-		exists("/etc/codex") || exists(filepath.Join(c.home, "managed_config.toml"))
+		fsutil.TargetExists("/etc/codex") || fsutil.TargetExists(filepath.Join(c.home, "managed_config.toml"))
 	if !hasKey || chosenElsewhere || c.unparsable {
 		return settings
 	}

@@ -15,6 +15,7 @@ import (
 
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/sandbox"
 )
 
@@ -139,7 +140,7 @@ func (claude) SandboxNeeds(s backend.Setup, _ string) sandbox.Needs {
 	n.Quiet = strings.Fields("*.anthropic.com *.claude.ai *.datadoghq.com *.sentry.io")
 	n.Read = append(n.Read, claudeStateFile(e))
 	n.State = []sandbox.State{{
-		Dir: inDir(s.Root, claudeConfigDir(e)), Logins: []string{".credentials.json"},
+		Dir: fsutil.InDir(s.Root, claudeConfigDir(e)), Logins: []string{".credentials.json"},
 		Omit: strings.Fields(`projects history.jsonl sessions session-env shell-snapshots file-history backups todos tasks
 			plans debug statsig telemetry paste-cache cache ide rm-guard *.lock`),
 	}}

@@ -11,6 +11,7 @@ import (
 	"dzplan/internal/schema"
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 )
 
 // maxGeminiPrompt is where the CLI truncates its input, with only a warning.
@@ -249,9 +250,9 @@ var (
 func escapeMentions(prompt string, dirs ...string) string {
 	isFile := func(path string) bool {
 		if filepath.IsAbs(path) {
-			return exists(path)
+			return fsutil.TargetExists(path)
 		}
-		isIn := func(dir string) bool { return dir != "" && exists(filepath.Join(dir, path)) }
+		isIn := func(dir string) bool { return dir != "" && fsutil.TargetExists(filepath.Join(dir, path)) }
 		return path != "" && slices.ContainsFunc(dirs, isIn)
 	}
 	wouldInline := func(path string) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/subosito/gotenv"
 
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 )
 
 var geminiEnv = vendorEnv{
@@ -162,7 +163,7 @@ func (u geminiUser) lacksLogin(root string) bool {
 	case geminiLoginAuth:
 		elsewhere := slices.Concat(u.projectEnv, u.env).first(
 			"GOOGLE_CLOUD_ACCESS_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS", "GEMINI_FORCE_ENCRYPTED_FILE_STORAGE")
-		return elsewhere == "" && !exists(filepath.Join(u.dir(), "oauth_creds.json"))
+		return elsewhere == "" && !fsutil.TargetExists(filepath.Join(u.dir(), "oauth_creds.json"))
 	}
 	return false
 }

@@ -12,6 +12,7 @@ import (
 
 	"dzplan/internal/vendors"
 	"dzplan/runtime/backend"
+	"dzplan/runtime/internal/fsutil"
 )
 
 // providerKeys are the API keys that OpenCode and pi look for.
@@ -63,7 +64,7 @@ func loadsFromProject(s backend.Setup, access backend.Access, names ...string) b
 		return false
 	}
 	for dir := s.Root; ; dir = filepath.Dir(dir) {
-		if slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return fsutil.TargetExists(filepath.Join(dir, name)) }) {
 			return true
 		}
 		if dir == filepath.Dir(dir) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -196,11 +195,6 @@ func keyCredential(s backend.Setup) string {
 		return ""
 	}
 	return s.Backend.KeyEnv
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func isReview(req backend.Request) bool {

@@ -112,11 +112,8 @@ func givenInputs(plan *ir.Plan, h *history.History) (map[string]cty.Value, error
 		switch {
 		case in.Secret:
 			given[in.Name] = cty.StringVal(effect.SecretRef(h.Opened.Salt, in.Name))
-		case !ok:
-		case string(text) == "null":
-			given[in.Name] = null
-		default:
-			v, err := values.Decode(in.Type, text)
+		case ok:
+			v, err := values.DecodeInput(in.Type, text)
 			if err != nil {
 				return nil, fmt.Errorf("input %q: %w", in.Name, err)
 			}

@@ -17,15 +17,20 @@ import (
 	"dzplan/runtime/run"
 )
 
+// processArgs are the attributes that exec, check and finally share.
+type processArgs struct {
+	Argv    []string          `attr:"command"`
+	Stdin   string            `attr:"stdin"`
+	Env     map[string]string `attr:"env"`
+	PassEnv []string          `attr:"pass_env"`
+	Dir     string            `attr:"dir"`
+	Writes  []string          `attr:"writes"`
+}
+
 // commandArgs are the attributes that exec and check share.
 type commandArgs struct {
-	Argv       []string          `attr:"command"`
-	Stdin      string            `attr:"stdin"`
-	Env        map[string]string `attr:"env"`
-	PassEnv    []string          `attr:"pass_env"`
-	Dir        string            `attr:"dir"`
-	Writes     []string          `attr:"writes"`
-	Idempotent bool              `attr:"idempotent"`
+	processArgs
+	Idempotent bool `attr:"idempotent"`
 }
 
 var commandFields = fieldFuncs{

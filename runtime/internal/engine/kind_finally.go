@@ -16,22 +16,10 @@ import (
 	"dzplan/runtime/run"
 )
 
-type finallyArgs struct {
-	Argv    []string          `attr:"command"`
-	Stdin   string            `attr:"stdin"`
-	Env     map[string]string `attr:"env"`
-	PassEnv []string          `attr:"pass_env"`
-	Dir     string            `attr:"dir"`
-	Writes  []string          `attr:"writes"`
-}
-
 func init() { register(kind.Finally, runFinally, commandFields) }
 
-func runFinally(t *task, args finallyArgs) {
-	runExec(t, execArgs{commandArgs: commandArgs{
-		Argv: args.Argv, Stdin: args.Stdin, Env: args.Env, PassEnv: args.PassEnv, Dir: args.Dir, Writes: args.Writes,
-		Idempotent: true,
-	}})
+func runFinally(t *task, args processArgs) {
+	runExec(t, execArgs{commandArgs: commandArgs{processArgs: args, Idempotent: true}})
 }
 
 func (t *task) cleansUp() bool { return t.stage != nil && t.traits().CleansUp }

@@ -25,6 +25,20 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// TargetExists is Exists, but follows symbolic links.
+func TargetExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// InDir returns a path that is absolute as it is, and joins any other to dir.
+func InDir(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 // IsNotExist reports whether err means that there is no such file, as when a parent is not a directory.
 func IsNotExist(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)

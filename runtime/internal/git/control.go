@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"dzplan/runtime/internal/fsutil"
 )
 
 // ControlPaths returns what holds or leads to a checkout's refs, hooks and configuration.
@@ -18,7 +20,7 @@ func (r *Repository) HookDirs(ctx context.Context) (dirs []string, _ error) {
 	out, err := r.Run(ctx, "config", "-z", "--type=path", "--get-all", "core.hooksPath")
 	for _, path := range Records(out) {
 		if path != "" && path != os.DevNull { // a Runner's own value
-			dirs = append(dirs, inDir(r.Dir, path))
+			dirs = append(dirs, fsutil.InDir(r.Dir, path))
 		}
 	}
 	return dirs, err
@@ -52,7 +54,7 @@ func alternatesOf(objects string, depth int) (dirs []string) {
 	text, _ := os.ReadFile(filepath.Join(objects, "info", "alternates")) // most have none
 	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && depth > 0 {
-			dir := inDir(objects, unquote(line))
+			dir := fsutil.InDir(objects, unquote(line))
 			dirs = append(append(dirs, dir), alternatesOf(dir, depth-1)...)
 		}
 	}
@@ -64,11 +66,4 @@ func unquote(text string) string {
 		return plain
 	}
 	return text
-}
-
-func inDir(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

@@ -50,9 +50,7 @@ func FindRepository(root string, environ []string) (*Repository, error) {
 	}
 	r := &Repository{Runner: g.In(top)}
 	r.GitDir, r.CommonDir, _ = strings.Cut(out, "\n")
-	if !filepath.IsAbs(r.CommonDir) {
-		r.CommonDir = filepath.Join(root, r.CommonDir)
-	}
+	r.CommonDir = fsutil.InDir(root, r.CommonDir)
 	if root == top {
 		return r, nil
 	}
@@ -137,9 +135,5 @@ func (r *Repository) HooksDir(ctx context.Context) string {
 	if len(paths) < 2 { // the last is the Runner's own
 		return filepath.Join(r.CommonDir, "hooks")
 	}
-	dir := paths[len(paths)-2]
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(r.Dir, dir)
-	}
-	return dir
+	return fsutil.InDir(r.Dir, paths[len(paths)-2])
 }

@@ -20,6 +20,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dzplan/runtime/internal/fsutil"
 )
 
 // systemDirs leave out /run and /var, since a read-only mount does not keep a process from a socket.
@@ -117,7 +119,7 @@ func (l *layout) follow(path string) (string, error) {
 
 // addIfAbsent mounts a path that dzplan chose, unless it is missing, already there, or too wide.
 func (l *layout) addIfAbsent(path string, a access) {
-	if !exists(path) {
+	if !fsutil.TargetExists(path) {
 		return
 	}
 	resolved, err := l.follow(path)
@@ -127,14 +129,9 @@ func (l *layout) addIfAbsent(path string, a access) {
 	}
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func (l *layout) addSystem(e env) {
 	for _, dir := range systemDirs {
-		if exists(dir) {
+		if fsutil.TargetExists(dir) {
 			resolved, links, _ := resolve(dir, nil) // it exists
 			l.links = append(l.links, links...)
 			if !l.shows(resolved) {
@@ -145,7 +142,7 @@ func (l *layout) addSystem(e env) {
 	l.add("/tmp", temporary)
 	l.add("/var/tmp", temporary)
 	home, links, err := resolve(e.get("HOME"), nil)
-	if err == nil && home != "/" && filepath.IsAbs(e.get("HOME")) && (exists(home) || !l.shows(home)) {
+	if err == nil && home != "/" && filepath.IsAbs(e.get("HOME")) && (fsutil.TargetExists(home) || !l.shows(home)) {
 		l.home = home
 		l.links = append(l.links, links...)
 		l.add(home, temporary)
@@ -171,7 +168,7 @@ func (l *layout) addWorkspace(spec Spec) error {
 	l.add(workspace, writable)
 	// dzplan and the user run these programs unconfined.
 	for _, dir := range searchPath(spec.Environ) {
-		if dir = realPath(dir); dir != workspace && within(dir, workspace) && exists(dir) {
+		if dir = realPath(dir); dir != workspace && within(dir, workspace) && fsutil.TargetExists(dir) {
 			l.add(dir, readOnly)
 		}
 	}
@@ -193,13 +190,13 @@ func (l *layout) addListed(spec Spec) (listed []string, _ error) {
 		if slices.ContainsFunc(spec.Private, restricted) || a == writable && slices.ContainsFunc(spec.Protect, restricted) {
 			return nil, fmt.Errorf("%s belongs to git or to dzplan; remove it from the sandbox block", path)
 		}
-		if a == writable && !exists(resolved) {
+		if a == writable && !fsutil.TargetExists(resolved) {
 			if err := os.MkdirAll(resolved, 0o777); err != nil {
 				return nil, err
 			}
 		}
 		listed = append(listed, resolved)
-		if exists(resolved) && l.at(resolved).access < a {
+		if fsutil.TargetExists(resolved) && l.at(resolved).access < a {
 			l.add(resolved, a)
 		}
 	}
@@ -211,7 +208,7 @@ func (l *layout) addInputs(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	if !exists(self) {
+	if !fsutil.TargetExists(self) {
 		return errors.New("the dzplan executable has been removed; start dzplan again")
 	}
 	paths := slices.Concat(toolchains(spec.Environ, l.untrusted), spec.Inputs, []string{self})
@@ -229,7 +226,7 @@ func (l *layout) addInputs(spec Spec) error {
 
 func (l *layout) addState(state *privateState) {
 	dir, err := l.follow(state.Dir)
-	if err != nil || within(l.home, dir) || l.shows(dir) && !exists(dir) {
+	if err != nil || within(l.home, dir) || l.shows(dir) && !fsutil.TargetExists(dir) {
 		return
 	}
 	l.mounts = append(l.mounts, mount{dir, copied, state.private})
@@ -240,7 +237,7 @@ func (l *layout) addState(state *privateState) {
 
 func (l *layout) addRestrictions(spec Spec, listed []string) {
 	for _, path := range spec.Protect {
-		if path = realPath(path); l.at(path).access == writable && exists(path) {
+		if path = realPath(path); l.at(path).access == writable && fsutil.TargetExists(path) {
 			l.add(path, readOnly)
 		}
 	}
@@ -250,7 +247,7 @@ func (l *layout) addRestrictions(spec Spec, listed []string) {
 	}
 	workspace := realPath(spec.Workspace)
 	for _, path := range absolute(hide) {
-		if !exists(path) {
+		if !fsutil.TargetExists(path) {
 			continue
 		}
 		if path = realPath(path); l.shows(path) && !slices.Contains(listed, path) && !within(workspace, path) {

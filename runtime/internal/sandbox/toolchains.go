@@ -108,7 +108,7 @@ func linkedPrograms(dir string, depth int) (paths []string) {
 				paths = append(paths, needed)
 			}
 		}
-		if bin := filepath.Dir(target); depth > 0 && exists(filepath.Join(bin, "..", "pyvenv.cfg")) {
+		if bin := filepath.Dir(target); depth > 0 && fsutil.TargetExists(filepath.Join(bin, "..", "pyvenv.cfg")) {
 			paths = append(paths, linkedPrograms(bin, depth-1)...)
 		}
 	}
