@@ -33,7 +33,10 @@ func ShortList(names []string) string {
 // FirstLine returns a text's first line that is not blank, shortened if it is long.
 func FirstLine(text string) string {
 	const limit = 160
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	line, _, more := strings.Cut(strings.TrimSpace(text), "\n")
+	if more {
+		line = strings.TrimSuffix(line, ":") // what it introduces is left out
+	}
 	if runes := []rune(line); len(runes) > limit {
 		return string(runes[:limit]) + "..."
 	}

@@ -22,13 +22,20 @@ func (s *show) find(v *run.View) ([]*run.Stage, error) {
 	}
 	names := stageNames(v)
 	segments, _ := ir.Address(s.pattern).Segments() // parse has checked it
+	last := segments[len(segments)-1]
 	for _, name := range names {
-		if name != segments[len(segments)-1].Name && name != string(s.pattern) {
+		if name != last.Name && name != string(s.pattern) {
 			continue
 		}
 		var begun []string
 		for _, instance := range v.Find(ir.Pattern(name)) {
-			begun = append(begun, string(instance.Address))
+			if !last.HasKey {
+				begun = append(begun, string(instance.Address))
+				continue
+			}
+			for _, inner := range instance.Stages {
+				begun = append(begun, string(inner.Address))
+			}
 		}
 		if len(begun) > 0 {
 			return nil, cli.Usagef("%w %s; it has %s", errUnreached, s.pattern, humanize.ShortList(begun))

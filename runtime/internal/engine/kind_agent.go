@@ -97,11 +97,14 @@ func agentResult(t *task, args agentArgs, r reply) history.Ended {
 	}
 
 	detail := "the agent replied, but changed nothing in " + shortList(args.Writes)
+	if slices.Equal(args.Writes, []string{"**"}) {
+		detail = "the agent replied, but changed no file"
+	}
 	if denials := r.Reply.Denials; len(denials) > 0 {
 		detail += "; it was denied " + shortList(denials)
 	}
 	if said := lastLines(r.Reply.Text); said != "" {
-		detail += "; its reply ended" + said
+		detail += "\nIts reply ended" + said
 	}
 	ended.State = history.Failed
 	ended.IfAccepted = history.OK

@@ -118,7 +118,37 @@ func (l *loop) giveUp(f *frame, failure *run.Failure) {
 	for _, t := range stages[:min(len(stages), most)] {
 		failure.Detail += "\n" + describeResult(t)
 	}
+	if len(stages) == 0 {
+		failure.Detail += describeMissingVerdict(f)
+	}
 	l.end(failure)
+}
+
+// describeMissingVerdict returns lines on a round that skipped a check or review. They quote
+// its agents, whose replies are then the only account of what went wrong.
+func describeMissingVerdict(f *frame) string {
+	var skipped, replies string
+	for _, s := range f.block.Stages {
+		t := f.task(s.Name)
+		switch {
+		case t.ended == nil:
+		case t.ended.State == history.Skipped && t.traits().Judges && skipped == "":
+			skipped = fmt.Sprintf("\n%s was skipped: %s", t.addr, t.ended.Why)
+		case t.ended.State == history.OK && t.traits().Authors():
+			changed := "no file"
+			if len(t.ended.Files) > 0 {
+				changed = shortList(t.ended.Files)
+			}
+			replies += fmt.Sprintf("\n%s changed %s", t.addr, changed)
+			if said := lastLines(t.ended.Text); said != "" {
+				replies += ", and its reply ended" + said
+			}
+		}
+	}
+	if skipped == "" {
+		return ""
+	}
+	return skipped + replies
 }
 
 // unsuccessfulStages returns the checks and reviews of a round that said no, and its
