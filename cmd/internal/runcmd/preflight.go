@@ -14,6 +14,7 @@ import (
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
 	"dzplan/internal/kind"
+	"dzplan/internal/vendors"
 	"dzplan/lang/diag"
 	"dzplan/lint"
 	"dzplan/runtime/run"
@@ -152,13 +153,32 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 		}
 	}
 	for _, d := range rn.plan.Report.Dispatches {
-		if kind.Of(d.Kind).Reviews() && d.Automatic && rn.lacksRoute(d) {
+		const remedy = "; install another, or pass --allow-same-family-qe"
+		switch {
+		case !kind.Of(d.Kind).Reviews() || !d.Automatic:
+		case rn.lacksRoute(d):
 			lines = appendNew(lines,
-				"  warning: only an author's family is installed to review at "+d.Name+
-					", so the run will pause there; install another, or pass --allow-same-family-qe")
+				"  warning: only an author's family is installed to review at "+d.Name+", so the run will pause there"+remedy)
+		case !d.Debt && !d.Never && rn.onlyFamilyMayWrite():
+			lines = appendNew(lines, "  warning: only one family is installed, so the run may pause at the review "+d.Name+remedy)
 		}
 	}
 	return lines
+}
+
+// onlyFamilyMayWrite reports whether one family is installed and the plan has an agent. Lint leaves
+// a review every route if the agent has fallbacks, so lacksRoute does not find this case.
+func (rn *runner) onlyFamilyMayWrite() bool {
+	var families []string
+	for _, r := range slices.Concat(rn.plan.Program.EveryRoute(false), rn.plan.Program.ReserveRoutes()) {
+		if rn.backends[r.Backend].Installed {
+			families = appendNew(families, r.Family)
+		}
+	}
+	if len(families) != 1 || families[0] == vendors.ByModel || families[0] == vendors.UnknownFamily {
+		return false
+	}
+	return slices.ContainsFunc(rn.plan.Report.Dispatches, func(d lint.Dispatch) bool { return kind.Of(d.Kind).Authors() && !d.Never })
 }
 
 // backendsInUse returns the installed backends that the plan may call.
