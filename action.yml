@@ -39,6 +39,9 @@ outputs:
   status:
     description: completed, paused, failed or interrupted for a run; passed or failed for lint and verify.
     value: ${{ steps.dzplan.outputs.status }}
+  reason:
+    description: Why a run did not complete, such as plan-pause or budget-exhausted.
+    value: ${{ steps.dzplan.outputs.reason }}
   exit-code:
     description: dzplan's exit code.
     value: ${{ steps.dzplan.outputs.exit-code }}

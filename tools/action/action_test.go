@@ -114,6 +114,7 @@ func TestJobs(t *testing.T) {
 		})
 		require.False(t, o.failed, o.log)
 		assert.Equal(t, "paused", o.outputs["status"])
+		assert.Equal(t, "plan-pause", o.outputs["reason"])
 		assert.Equal(t, "75", o.outputs["exit-code"])
 		assert.Contains(t, o.log, "::warning::from the task")
 		assert.Empty(t, o.commands())
@@ -153,6 +154,16 @@ func TestJobs(t *testing.T) {
 		assert.Equal(t, "completed", o.outputs["status"], o.log)
 		assert.Equal(t, before, read(t, parked))
 		assert.FileExists(t, filepath.Join(artifacts, "43", "dzplan-run", "run.tar.gz"))
+	})
+
+	t.Run("a pause that is no question draws a warning", func(t *testing.T) {
+		o := use(newJob(t, origin, t.TempDir(), bin), with{
+			"command": "run", "plan": "fix.plan.hcl", "inputs": `{"task": "Fix it"}`, "flags": "--mock=limit.mock.hcl",
+		})
+		require.False(t, o.failed, o.log)
+		assert.Equal(t, "route-unavailable", o.outputs["reason"])
+		require.Len(t, o.commands(), 1, o.log)
+		assert.Contains(t, o.commands()[0], "::warning title=dzplan::the run paused as route-unavailable;")
 	})
 
 	t.Run("a failed run fails the step and is kept", func(t *testing.T) {

@@ -73,14 +73,20 @@ with_result() {
 
 # drive starts or resumes a run. A pause does not fail the step.
 drive() {
-	local code=0 line status
+	local code=0 line status reason
 	without_commands logged with_result "$1" || code=$?
 	line=$(tail -n 1 "$result")
 	status=$(jq -r 'if .exitCode == 75 then "paused" else .status // "failed" end' <<<"$line")
 	set_output exit-code "$code"
 	set_output status "${status:-failed}"
+	reason=$(jq -r '.reason // ""' <<<"${line:-null}")
+	set_output reason "$reason"
 	set_output outputs "$(jq -c '.outputs // {}' <<<"${line:-null}")"
 	[ "$code" = 75 ] || exit "$code"
+	# The job passes, so without this nobody would see that the work is unfinished.
+	if [ "$reason" != plan-pause ]; then
+		echo "::warning title=dzplan::the run paused as ${reason//[^a-z-]/}; the job summary says how to resume it"
+	fi
 }
 
 if [ "$ACTION_COMMAND" != verify ]; then
