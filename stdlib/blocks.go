@@ -125,6 +125,7 @@ var planFile = sync.OnceValue(func() *Block {
 
 var projectFile = sync.OnceValue(func() *Block {
 	return &Block{
+		Doc: "The project's settings, which hold for all its plans.",
 		Attrs: []Attr{
 			{
 				Name: "same_family", Type: types.Enum("refuse", "debt"), Phase: Constant,

@@ -30,7 +30,7 @@ func TestReasonsPage(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Reasons\n\n" +
 		"A run that does not complete names one of these reasons, on stderr and as `reason` in its JSON.\n" +
-		"`--replan` below is short for `dzplan run PLAN --resume ID --replan`; [Running plans](running.md) has the other flags.\n\n" +
+		"[Running plans](running.md#resuming) explains the flags of `dzplan resume` that the advice names.\n\n" +
 		"<!-- Generated from runtime/run/advice.go by DZPLAN_UPDATE=1 go test ./runtime/run -->\n")
 	for _, section := range []struct {
 		status       run.Status
