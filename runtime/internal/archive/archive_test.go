@@ -76,40 +76,78 @@ func filesIn(t *testing.T, dir string) (names []string) {
 	return names
 }
 
-// tarWith returns an archive with one more entry, uncompressed. It returns nil if tar cannot hold that entry.
-func tarWith(name string, kind byte) []byte {
+const validManifest = `{"format": "` + format + `", "run": "r"}`
+
+// tarOf returns an uncompressed archive. Each line of entries is a tar type flag and then a name; those that tar cannot hold are left out.
+func tarOf(t *testing.T, manifest, entries string) []byte {
 	var out bytes.Buffer
 	w := writer{tar: tar.NewWriter(&out)}
-	head := `{"format": "` + format + `", "run": "r"}`
-	if w.add(manifestName, int64(len(head)), strings.NewReader(head)) != nil ||
-		w.tar.WriteHeader(&tar.Header{Name: name, Typeflag: kind, Linkname: ".."}) != nil ||
-		w.add(packName, 0, strings.NewReader("")) != nil || w.tar.Close() != nil {
-		return nil
+	require.NoError(t, w.add(manifestName, int64(len(manifest)), strings.NewReader(manifest)))
+	for line := range strings.SplitSeq(entries, "\n") {
+		if line != "" {
+			_ = w.tar.WriteHeader(&tar.Header{Typeflag: line[0], Name: line[1:], Linkname: ".."})
+		}
 	}
+	_ = w.add(packName, 0, strings.NewReader("")) // it fails after some refused headers
+	_ = w.tar.Close()
 	return out.Bytes()
 }
 
-// FuzzUnpack tries any bytes as a tar file, and any entry in a valid one, since a mutation rarely keeps a header's checksum.
-func FuzzUnpack(f *testing.F) {
-	for _, name := range []string{"run/logs/a[1]/1.stdout", "run/../escaped", "run//x", "run/" + strings.Repeat("é", 200)} {
-		f.Add(tarWith(name, tar.TypeReg), name, byte(tar.TypeReg))
-	}
-	f.Add([]byte("text"), "run/link", byte(tar.TypeSymlink))
-	f.Fuzz(func(t *testing.T, data []byte, name string, kind byte) {
-		for _, entries := range [][]byte{data, tarWith(name, kind)} {
-			var archive bytes.Buffer
-			compressed, err := gzip.NewWriterLevel(&archive, gzip.NoCompression)
-			require.NoError(t, err)
-			_, err = compressed.Write(entries)
-			require.NoError(t, err)
-			require.NoError(t, compressed.Close())
+// gzipOf resets one writer for each archive, since a new one takes longer than the rest of a fuzz run.
+func gzipOf(t *testing.T, compressor *gzip.Writer, data []byte) []byte {
+	var out bytes.Buffer
+	compressor.Reset(&out)
+	_, err := compressor.Write(data)
+	require.NoError(t, err)
+	require.NoError(t, compressor.Close())
+	return out.Bytes()
+}
 
-			dir := t.TempDir()
-			if err := unpackInto(dir, archive.Bytes()); err != nil {
+func newCompressor() *gzip.Writer {
+	compressor, _ := gzip.NewWriterLevel(nil, gzip.NoCompression) // the level is valid
+	return compressor
+}
+
+func requireStaysInRun(t *testing.T, archive []byte) {
+	dir := t.TempDir()
+	if err := unpackInto(dir, archive); err != nil {
+		require.ErrorAs(t, err, new(*run.Failure))
+	}
+	for _, file := range filesIn(t, dir) {
+		require.True(t, file == "a/b/pack" || strings.HasPrefix(file, "a/b/run/"), file)
+	}
+}
+
+func TestANameTooLongForTheDiskIsRefused(t *testing.T) {
+	archive := gzipOf(t, newCompressor(), tarOf(t, validManifest, "0run/"+strings.Repeat("é", 200)))
+	require.ErrorAs(t, unpackInto(t.TempDir(), archive), new(*run.Failure))
+}
+
+// FuzzUnpack tries a list of entries, with one byte of the tar file changed and its end cut off.
+// It does not take the tar file itself: the fuzzer minimises each new input in time quadratic
+// in its length, which for the smallest archive is longer than a whole run.
+func FuzzUnpack(f *testing.F) {
+	for _, entries := range []string{"0run/a[1]/b", "0run/../x", "0run//x", "0run/é", "2run/l\n0run/l/x", "0run/a\n0run/a/b"} {
+		f.Add(entries, uint16(0), byte(0), uint16(0))
+	}
+	f.Add("0run/a", uint16(1030), byte(1), uint16(0))
+	f.Add("0run/a", uint16(0), byte(0), uint16(1100))
+	compressor := newCompressor()
+	f.Fuzz(func(t *testing.T, entries string, position uint16, flip byte, cut uint16) {
+		data := tarOf(t, validManifest, entries)
+		data[int(position)%len(data)] ^= flip
+		requireStaysInRun(t, gzipOf(t, compressor, data[:len(data)-int(cut)%len(data)]))
+	})
+}
+
+func FuzzManifest(f *testing.F) {
+	f.Add(validManifest)
+	f.Add(`{"format": "x"}`)
+	compressor := newCompressor()
+	f.Fuzz(func(t *testing.T, manifest string) {
+		for _, archive := range [][]byte{[]byte(manifest), gzipOf(t, compressor, tarOf(t, manifest, ""))} {
+			if _, err := NewReader(bytes.NewReader(archive)); err != nil {
 				require.ErrorAs(t, err, new(*run.Failure))
-			}
-			for _, file := range filesIn(t, dir) {
-				require.True(t, file == "a/b/pack" || strings.HasPrefix(file, "a/b/run/"), file)
 			}
 		}
 	})
