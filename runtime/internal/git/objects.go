@@ -54,6 +54,16 @@ func (o Objects) Create() error {
 	)
 }
 
+// HasTree reports whether a tree is stored. Most are loose objects, which it finds without starting git.
+func (o Objects) HasTree(ctx context.Context, t effect.Tree) bool {
+	id := string(t)
+	if len(id) == len(EmptyTree) && fsutil.Exists(filepath.Join(o.Dir, "objects", id[:2], id[2:])) {
+		return true
+	}
+	_, err := o.Run(ctx, "cat-file", "-e", id)
+	return err == nil
+}
+
 // Changes lists the paths that differ, in order.
 func (o Objects) Changes(ctx context.Context, from, to effect.Tree) ([]Change, error) {
 	if from == to {

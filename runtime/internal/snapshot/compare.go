@@ -30,17 +30,12 @@ func (s *Store) ComparePairs(ctx context.Context, pairs []effect.TreePair) ([]ef
 	comparisons := make([]effect.Comparison, len(pairs))
 	for i, pair := range pairs {
 		files, err := s.Compare(ctx, pair.From, pair.To)
-		if err != nil && (ctx.Err() != nil || s.has(ctx, pair.From) && s.has(ctx, pair.To)) {
+		if err != nil && (ctx.Err() != nil || s.objects.HasTree(ctx, pair.From) && s.objects.HasTree(ctx, pair.To)) {
 			return nil, err
 		}
 		comparisons[i] = effect.Comparison{TreePair: pair, Files: files, Unavailable: err != nil}
 	}
 	return comparisons, nil
-}
-
-func (s *Store) has(ctx context.Context, tree effect.Tree) bool {
-	_, err := s.objects.Run(ctx, "cat-file", "-e", string(tree))
-	return err == nil
 }
 
 // Reserved reports whether a file belongs to git or to dzplan.

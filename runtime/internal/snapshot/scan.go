@@ -92,7 +92,7 @@ func (sc *scanner) snapshot(ctx context.Context) (effect.Tree, error) {
 func (sc *scanner) scan(ctx context.Context, n int64) error {
 	var whileListing sync.WaitGroup
 	if sc.Files == nil {
-		whileListing.Go(sc.load)
+		whileListing.Go(func() { sc.load(ctx) })
 	} else {
 		whileListing.Go(func() { sc.markUnchanged(n) })
 	}
@@ -226,12 +226,13 @@ func (sc *scanner) store(w git.Writer, name string, mode git.Mode, old git.Entry
 	return git.Entry{Mode: mode, ID: id}, err
 }
 
-// load reads the cache. Without one, the first scan reads every file.
-func (sc *scanner) load() {
+// load reads the cache. Without one, the first scan reads every file. It ignores a cache
+// whose tree is gone: no ref names that tree, so a `git gc` in .dzplan/trees removes it.
+func (sc *scanner) load(ctx context.Context) {
 	sc.index = index{git.EmptyTree, map[string]*indexEntry{}}
 	data, err := os.ReadFile(sc.cache)
 	var m index
-	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&m) == nil && m.Files != nil {
+	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&m) == nil && m.Files != nil && sc.objects.HasTree(ctx, m.Tree) {
 		sc.index = m
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/runtime/internal/effect"
+	"dzplan/runtime/internal/git"
 	"dzplan/runtime/internal/projecttest"
 	"dzplan/runtime/internal/snapshot"
 	"dzplan/runtime/run"
@@ -85,6 +86,16 @@ func TestIndexIsReusedByTheNextRun(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, p.Reopen().ChangedSince(before))
 	require.NoError(t, os.Truncate(cache, 40))
 	assert.Equal(t, []string{"a", "b"}, p.Reopen().ChangedSince(before))
+}
+
+func TestIndexIsIgnoredOnceGitHasPrunedItsTree(t *testing.T) {
+	t.Parallel()
+	p := projecttest.New(t, projecttest.Files{"a": "1", "b": "1"})
+	p.MustSnapshot()
+	_, err := p.Objects().Run(t.Context(), "prune", "--expire=now")
+	require.NoError(t, err)
+	p.Put(projecttest.Files{"a": "2"})
+	assert.Equal(t, []string{"a", "b"}, p.Reopen().ChangedSince(git.EmptyTree))
 }
 
 // Each kind of checkout holds the file "a", and is taken through a whole run.
