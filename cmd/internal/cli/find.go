@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,24 +58,46 @@ func ProjectFiles(root string, wanted func(name string) bool) []string {
 // plainlyLacks reports whether dir is small and has no wanted file, ignored or not.
 // It gives up after about half the time that git takes to start.
 func plainlyLacks(dir string, wanted func(name string) bool) bool {
-	directoriesLeft := 40
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && isSkipped(entry.Name()) && name != ".":
-			return fs.SkipDir
-		case entry.IsDir():
-			directoriesLeft--
-		case wanted(name):
-			return fs.ErrExist
+	const maxDirectories = 40
+	entriesLeft := 1000
+	directories := []string{"."}
+	for i := 0; i < len(directories); i++ {
+		entries, ok := readSmallDir(filepath.Join(dir, directories[i]), entriesLeft)
+		if !ok {
+			return false
 		}
-		if directoriesLeft < 0 {
-			return fs.ErrExist
+		entriesLeft -= len(entries)
+		for _, entry := range entries {
+			name := path.Join(directories[i], entry.Name())
+			if !entry.IsDir() && wanted(name) {
+				return false
+			}
+			if entry.IsDir() && !isSkipped(entry.Name()) {
+				directories = append(directories, name)
+			}
 		}
-		return nil
-	})
-	return err == nil
+		if len(directories) > maxDirectories {
+			return false
+		}
+	}
+	return true
+}
+
+// readSmallDir reports false, without reading the rest, for a directory with more than limit entries.
+func readSmallDir(dir string, limit int) (entries []fs.DirEntry, ok bool) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, false
+	}
+	defer f.Close()
+	for len(entries) <= limit {
+		more, err := f.ReadDir(limit + 1 - len(entries))
+		entries = append(entries, more...)
+		if err != nil {
+			return entries, errors.Is(err, io.EOF)
+		}
+	}
+	return nil, false
 }
 
 func existing(dir string, found []string, wanted func(name string) bool) []string {
@@ -84,9 +108,9 @@ func existing(dir string, found []string, wanted func(name string) bool) []strin
 			slices.ContainsFunc(strings.Split(name, "/"), isSkipped) {
 			continue
 		}
-		path := filepath.Join(dir, filepath.FromSlash(name))
-		if info, err := os.Stat(path); err == nil && !info.IsDir() { // git lists deleted files too
-			files = append(files, path)
+		file := filepath.Join(dir, filepath.FromSlash(name))
+		if info, err := os.Stat(file); err == nil && !info.IsDir() { // git lists deleted files too
+			files = append(files, file)
 		}
 	}
 	slices.Sort(files)
