@@ -72,7 +72,8 @@ func FuzzSource(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := ParseSource(text)
+		// Minimising an input takes time quadratic in its length, so one near the limit would use up the run.
+		s, err := ParseSource(text[:min(len(text), 120)])
 		if err != nil {
 			return
 		}

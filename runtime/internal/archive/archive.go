@@ -48,8 +48,9 @@ type manifest struct {
 func portable(name string) bool {
 	name = strings.ToLower(name) // the file system may ignore case
 	dir, base := path.Split(name)
+	top, _, _ := strings.Cut(name, "/") // a directory of such a name would be in the file's way
 	switch {
-	case dir == "" && path.Ext(base) == ".lock", name == control.AddressFile:
+	case path.Ext(top) == ".lock", top == control.AddressFile:
 		return false
 	case dir == "workspaces/" && path.Ext(base) == ".json", dir == "calls/", dir == "traces/":
 		return false

@@ -123,6 +123,13 @@ func TestANameTooLongForTheDiskIsRefused(t *testing.T) {
 	require.ErrorAs(t, unpackInto(t.TempDir(), archive), new(*run.Failure))
 }
 
+func TestADirectoryCannotTakeThePlaceOfALock(t *testing.T) {
+	for _, name := range []string{"run/alive.lock/x", "run/control/x"} {
+		archive := gzipOf(t, newCompressor(), tarOf(t, validManifest, "0"+name))
+		require.ErrorContains(t, unpackInto(t.TempDir(), archive), "is not a file of a run")
+	}
+}
+
 // FuzzUnpack tries a list of entries, with one byte of the tar file changed and its end cut off.
 // It does not take the tar file itself: the fuzzer minimises each new input in time quadratic
 // in its length, which for the smallest archive is longer than a whole run.
@@ -134,7 +141,7 @@ func FuzzUnpack(f *testing.F) {
 	f.Add("0run/a", uint16(0), byte(0), uint16(1100))
 	compressor := newCompressor()
 	f.Fuzz(func(t *testing.T, entries string, position uint16, flip byte, cut uint16) {
-		data := tarOf(t, validManifest, entries)
+		data := tarOf(t, validManifest, entries[:min(len(entries), 120)])
 		data[int(position)%len(data)] ^= flip
 		requireStaysInRun(t, gzipOf(t, compressor, data[:len(data)-int(cut)%len(data)]))
 	})
@@ -145,6 +152,7 @@ func FuzzManifest(f *testing.F) {
 	f.Add(`{"format": "x"}`)
 	compressor := newCompressor()
 	f.Fuzz(func(t *testing.T, manifest string) {
+		manifest = manifest[:min(len(manifest), 64)] // see FuzzUnpack
 		for _, archive := range [][]byte{[]byte(manifest), gzipOf(t, compressor, tarOf(t, manifest, ""))} {
 			if _, err := NewReader(bytes.NewReader(archive)); err != nil {
 				require.ErrorAs(t, err, new(*run.Failure))
