@@ -52,6 +52,24 @@ fanout "all" {
 	}
 }
 
+// Each command reads the output of all before it, and so has their authors.
+func BenchmarkConcatOf1000OutputsAgainst100(tb *testing.B) {
+	b := newBench(tb)
+	b.write("p.plan.hcl", `plan "p" {}
+input "n" { type = number }
+loop "all" {
+  max = input.n
+  state "seen" {
+    initial = []
+    next    = concat(state.seen, [exec.count.stdout])
+  }
+  exec "count" { command = ["echo", "${length(state.seen)}"] }
+}
+`)
+	run := func(n string) func() time.Duration { return b.freshRun(0, "p.plan.hcl", "--arg", "n="+n) }
+	compare(tb, 3, run("1000"), run("100")).target(tenfoldTarget)
+}
+
 // The ratio here is of peak memory, beyond that of a run of one round.
 func BenchmarkConcat10000RoundsAgainst1000(tb *testing.B) {
 	b := newBench(tb)

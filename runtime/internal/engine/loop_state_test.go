@@ -50,3 +50,37 @@ func TestTheStateOfAnEarlierRoundDecidesAnAuthor(t *testing.T) {
 		assert.Equal(t, []string{"qe " + reviewer}, tr.ran(), "round %d, resumed", round)
 	}
 }
+
+// The result has the outputs of rounds 1 and 2, so only a change made in round 1 can be in it.
+func TestOutputsInAStateHaveTheAuthorsOfTheLatestTree(t *testing.T) {
+	const plan = `
+		loop "l" {
+			max = 3
+			state "seen" {
+				initial = []
+				next    = concat(state.seen, [exec.print.stdout])
+			}
+			exec "print" { command = ["cat", "main.go"] }
+			agent "code" {
+				after  = [exec.print]
+				when   = round == %d
+				model  = "opus"
+				prompt = "go"
+				writes = ["main.go"]
+			}
+			result = state.seen
+		}
+		exec "other" {
+			after   = [loop.l]
+			command = ["true"]
+		}
+		review "qe" {
+			of      = [exec.other]
+			subject = { text = join("", loop.l.result) }
+		}`
+	for round, reviewer := range map[int]string{1: "codex", 2: "claude"} {
+		tr := try(t, fmt.Sprintf(plan, round), script{"code": {writes("main.go", "new\n")}})
+		tr.run()
+		assert.Contains(t, tr.ran(), "qe "+reviewer, "round %d", round)
+	}
+}

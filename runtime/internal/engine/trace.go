@@ -305,12 +305,26 @@ func (tr *tracer) field(t *task, field string, m member) {
 // authorsOf returns who wrote the values of some sources.
 func (e *Engine) authorsOf(sources []source) policy.Authors {
 	var authors policy.Authors
+	var commands []ir.Address
 	for _, s := range sources {
-		authors = authors.With(s.task.authorsOfField(s.field))
+		if s.isOutputOfCommand() {
+			commands = append(commands, s.task.addr)
+		} else {
+			authors = authors.With(s.task.authorsOfField(s.field))
+		}
 	}
-	return authors
+	if len(commands) == 0 {
+		return authors
+	}
+	return authors.With(e.provenance().AuthorsOfOutputs(commands))
 }
 
+func (s source) isOutputOfCommand() bool {
+	t := s.task
+	return t.ended.Exit != nil && t.service == nil && policy.SourceOf(t.traits(), s.field) == policy.CommandInput
+}
+
+// authorsOfField leaves the output of a command to authorsOf.
 func (t *task) authorsOfField(field string) policy.Authors {
 	var authors policy.Authors
 	index := t.engine.provenance()
@@ -320,9 +334,6 @@ func (t *task) authorsOfField(field string) policy.Authors {
 	case policy.ReviewReply:
 		authors = provenance.AuthorsOfReply(t.instance()).Indirect()
 	case policy.CommandInput:
-		if t.ended.Exit != nil {
-			authors = index.AuthorsOfOutput(t.addr)
-		}
 		if t.service != nil {
 			authors = t.service.authors.With(index.AuthorsOfTree(t.frame.workspace.addr))
 		}

@@ -213,14 +213,22 @@ func (x *Index) AuthorsOfPatch(p effect.Patch) policy.Authors {
 	return authors
 }
 
-// AuthorsOfOutput returns the authors of what a command printed: those of what
-// it was given, and possibly those of the tree in which it ran.
-func (x *Index) AuthorsOfOutput(addr ir.Address) policy.Authors {
-	s := x.stages[addr]
-	if s == nil || s.span == nil {
-		return policy.Authors{}
+// AuthorsOfOutputs returns the authors of what commands printed: those of what they
+// were given, and possibly those of the trees in which they ran. A tree only gains
+// authors, so it looks at each workspace once, as of the last command to end there.
+func (x *Index) AuthorsOfOutputs(commands []ir.Address) policy.Authors {
+	var authors policy.Authors
+	lastEnd := map[*workspace]history.Seq{}
+	for _, addr := range commands {
+		if s := x.stages[addr]; s != nil && s.span != nil {
+			authors = authors.With(s.span.authors)
+			lastEnd[s.workspace] = max(lastEnd[s.workspace], s.span.ended)
+		}
 	}
-	return s.span.authors.With(x.authorsOfTree(s.workspace, s.span.ended))
+	for w, ended := range lastEnd { // a union, so the order does not matter
+		authors = authors.With(x.authorsOfTree(w, ended))
+	}
+	return authors
 }
 
 // AuthorsOfTree returns the possible authors of what a program that runs in a workspace prints.

@@ -98,7 +98,7 @@ var mutants = []mutant{
 		"s.addAuthors(index.AuthorsOf(workspace.addr, paths, workspace.forkSeq()))",
 		"if !OFF { s.addAuthors(index.AuthorsOf(workspace.addr, paths, workspace.forkSeq())) }"},
 	{"a command's output has no authors", "engine/trace.go",
-		"if t.ended.Exit != nil {", "if !OFF && t.ended.Exit != nil {"},
+		"if len(commands) == 0 {", "if OFF || len(commands) == 0 {"},
 	{"a command's files have no authors", "provenance/authors.go",
 		"w.authors = sp.authors.With(inTree.Indirect())", "w.authors = sp.authors.With(inTree.Indirect())\nif OFF { w.authors = inTree.Indirect() }"},
 	{"a formatter drops authors", "provenance/authors.go",
