@@ -9,8 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"dzplan/compiler/ir"
+	"dzplan/runtime/internal/effect"
 	"dzplan/runtime/internal/engine"
 	"dzplan/runtime/internal/history"
+	"dzplan/runtime/internal/provenance"
 	"dzplan/runtime/internal/sim"
 	"dzplan/runtime/run"
 )
@@ -50,6 +52,26 @@ func TestARecordedReplyIsNoUseWithoutItsFiles(t *testing.T) {
 	delete(tr.Files(""), "a.go")
 	assert.Equal(t, "completed", ending(tr.resume(run.Changes{})))
 	assert.Equal(t, []string{"code claude:opus", "qe codex"}, tr.ran())
+}
+
+func TestARevertLeavesAnEditMadeBetweenAReplyAndTheResume(t *testing.T) {
+	tr := try(t, `
+agent "code" {
+  model  = "opus"
+  prompt = "go"
+  writes = ["a.go"]
+}`, script{"code": {writes("a.go", "x")}})
+	tr.killAfterReply("code")
+	tr.Files("")["notes.txt"] = "edited by hand"
+	tr.resume(run.Changes{})
+
+	h, err := tr.History()
+	require.NoError(t, err)
+	steps := provenance.Of(h).Steps()
+	require.Len(t, steps, 1)
+	require.Len(t, steps[0].Files, 1)
+	assert.EqualValues(t, "a.go", steps[0].Files[0].Path)
+	assert.Equal(t, []effect.FileName{"notes.txt"}, steps[0].Unknown)
 }
 
 func TestARecordedVerdictIsNoUseOnOtherFiles(t *testing.T) {

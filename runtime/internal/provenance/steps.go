@@ -62,7 +62,7 @@ func (x *Index) directWrites(sp *span) (written []effect.FileChange, unknown []e
 	if !known {
 		paths = slices.Sorted(maps.Keys(sp.left))
 	}
-	trusted := sp.measured != nil || !x.stoppedBetween(sp.before.seq, after.seq)
+	trusted := x.measuredAtOnce(sp) || !x.stoppedBetween(sp.before.seq, after.seq)
 	for _, path := range sortedSet(x.ownFiles(sp, paths)) {
 		change, changed := x.changeBetween(from, after.tree, path)
 		if !known {
@@ -77,6 +77,11 @@ func (x *Index) directWrites(sp *span) (written []effect.FileChange, unknown []e
 		}
 	}
 	return written, unknown
+}
+
+// measuredAtOnce is false for a call that only a resume measured, since a person may have edited files before that.
+func (x *Index) measuredAtOnce(sp *span) bool {
+	return sp.measured != nil && !x.history.HasFact(sp.began, sp.ended, func(f history.Fact) bool { return f.Resumed != nil })
 }
 
 // stoppedBetween reports whether the run waited for a person between two facts.
