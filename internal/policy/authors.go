@@ -71,7 +71,7 @@ func mayShareFamily(a, b []string) bool {
 
 // With returns the authors of something made from both.
 func (a Authors) With(b Authors) Authors {
-	if b.None() {
+	if a.Covers(b) {
 		return a
 	}
 	families := normalized(slices.Concat(a.Families, b.Families))
@@ -79,6 +79,16 @@ func (a Authors) With(b Authors) Authors {
 		return slices.Contains(families, family)
 	})
 	return Authors{Families: families, Possible: possible, Models: sorted(slices.Concat(a.Models, b.Models))}
+}
+
+// Covers reports whether b plainly adds nothing to a. It allocates nothing, so it does not see that two spellings are one family.
+func (a Authors) Covers(b Authors) bool {
+	lacks := func(names []string, in ...[]string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			return !slices.ContainsFunc(in, func(list []string) bool { return slices.Contains(list, name) })
+		})
+	}
+	return b.None() || !lacks(b.Families, a.Families) && !lacks(b.Possible, a.Families, a.Possible) && !lacks(b.Models, a.Models)
 }
 
 // Indirect returns the authors of something that may derive from a's work.

@@ -53,7 +53,7 @@ fanout "all" {
 }
 
 // Each command reads the output of all before it, and so has their authors.
-func BenchmarkConcatOf1000OutputsAgainst100(tb *testing.B) {
+func BenchmarkConcatOf3000OutputsAgainst300(tb *testing.B) {
 	b := newBench(tb)
 	b.write("p.plan.hcl", `plan "p" {}
 input "n" { type = number }
@@ -67,7 +67,7 @@ loop "all" {
 }
 `)
 	run := func(n string) func() time.Duration { return b.freshRun(0, "p.plan.hcl", "--arg", "n="+n) }
-	compare(tb, 3, run("1000"), run("100")).target(tenfoldTarget)
+	compare(tb, 3, run("3000"), run("300")).target(tenfoldTarget)
 }
 
 // The ratio here is of peak memory, beyond that of a run of one round.

@@ -27,6 +27,8 @@ type container struct {
 	// hasOwnResult says that it does work after its body, so what follows
 	// depends on its own end, and not only on the stages inside it.
 	hasOwnResult bool
+
+	traced map[tracedState][]source // of a loop; see loop_state.go
 }
 
 // newFrame adds a frame for the container's block, at the address of a round or item.

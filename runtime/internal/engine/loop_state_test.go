@@ -84,3 +84,36 @@ func TestOutputsInAStateHaveTheAuthorsOfTheLatestTree(t *testing.T) {
 		assert.Contains(t, tr.ran(), "qe "+reviewer, "round %d", round)
 	}
 }
+
+// A command reads both states in each round, so their sources are kept, and each is made of the other.
+func TestAStateThatIsReadInEachRoundKeepsItsEarliestAuthor(t *testing.T) {
+	tr := try(t, `
+		loop "l" {
+			max = 40
+			state "a" {
+				initial = ""
+				next    = substr("${state.a}${state.b}", 0, 10)
+			}
+			state "b" {
+				initial = ""
+				next    = round == 1 ? agent.say.text : substr("${state.b}${state.a}", 0, 10)
+			}
+			agent "say" {
+				when   = round == 1
+				model  = "opus"
+				prompt = "go"
+			}
+			exec "read" { command = ["echo", "--", state.a, state.b] }
+			result = state.a
+		}
+		exec "other" {
+			after   = [loop.l]
+			command = ["true"]
+		}
+		review "qe" {
+			of      = [exec.other]
+			subject = { text = loop.l.result }
+		}`, nil)
+	tr.run()
+	assert.Contains(t, tr.ran(), "qe codex")
+}

@@ -69,7 +69,7 @@ func (t *task) commitsRead() (branches [][]history.Patch, inOwnTree []*task) {
 	sources := t.frame.sourcesOf(nil, exprs...)
 	for i := 0; i < len(sources); i++ {
 		other := sources[i].task
-		from := policy.SourceOf(other.traits(), sources[i].field)
+		from := sources[i].from
 		if seen[other] || from == policy.Nobody {
 			continue
 		}

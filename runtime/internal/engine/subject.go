@@ -97,7 +97,7 @@ func (s *subject) addResult(t *task) {
 		}
 	case ended.Exit != nil && ended.Exit.Log != "":
 		s.Texts = append(s.Texts, effect.Attachment{Name: name, Text: ended.Exit.Log})
-		s.addAuthors(t.engine.authorsOf([]source{{t, kind.FieldLog}}))
+		s.addAuthors(t.engine.authorsOf([]source{t.source(kind.FieldLog)}))
 	case ended.Text != "":
 		s.Texts = append(s.Texts, effect.Attachment{Name: name, Text: ended.Text})
 	}

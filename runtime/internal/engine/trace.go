@@ -25,6 +25,11 @@ import (
 type source struct {
 	task  *task
 	field string
+	from  policy.Source
+}
+
+func (t *task) source(field string) source {
+	return source{t, field, policy.SourceOf(t.traits(), field)}
 }
 
 // A member is the keys that lead to a part of a value. Empty is all of it.
@@ -95,8 +100,9 @@ type tracer struct {
 	// conditions says to follow also what only chooses among values.
 	conditions bool
 
-	seen    map[traceKey]bool
-	sources []source
+	seen       map[traceKey]bool
+	sources    []source
+	statesRead int // whose kept sources it has taken
 }
 
 type traceKey struct {
@@ -185,7 +191,7 @@ func (tr *tracer) literal(f *frame) {
 	if f.generated == nil {
 		return
 	}
-	if planner := (source{f.generated.planner, kind.FieldOutput}); !slices.Contains(tr.sources, planner) {
+	if planner := f.generated.planner.source(kind.FieldOutput); !slices.Contains(tr.sources, planner) {
 		tr.sources = append(tr.sources, planner)
 	}
 }
@@ -263,8 +269,11 @@ func (tr *tracer) reference(f *frame, ref *ir.Expr, m member) {
 			case state.Name != ref.Name:
 			case f.round == 1:
 				tr.trace(outside, state.Initial, m)
+			case len(m) == 0 && !tr.conditions && f.keepsSourcesOf(state):
+				tr.sources = append(tr.sources, f.stateSources(state)...)
+				tr.statesRead++
 			default:
-				tr.trace(place{frame: f.owner.container.frames[f.round-2]}, state.Next, m)
+				tr.trace(place{frame: f.previousRound()}, state.Next, m)
 			}
 		}
 	}
@@ -274,8 +283,8 @@ func (tr *tracer) field(t *task, field string, m member) {
 	if t == nil || t.ended == nil {
 		return
 	}
-	if policy.SourceOf(t.traits(), field) != policy.Body {
-		tr.sources = append(tr.sources, source{t, field})
+	if s := t.source(field); s.from != policy.Body {
+		tr.sources = append(tr.sources, s)
 		return
 	}
 	frames := t.container.frames
@@ -305,7 +314,7 @@ func (tr *tracer) field(t *task, field string, m member) {
 // authorsOf returns who wrote the values of some sources.
 func (e *Engine) authorsOf(sources []source) policy.Authors {
 	var authors policy.Authors
-	var commands []ir.Address
+	commands := make([]ir.Address, 0, len(sources))
 	for _, s := range sources {
 		if s.isOutputOfCommand() {
 			commands = append(commands, s.task.addr)
@@ -320,8 +329,7 @@ func (e *Engine) authorsOf(sources []source) policy.Authors {
 }
 
 func (s source) isOutputOfCommand() bool {
-	t := s.task
-	return t.ended.Exit != nil && t.service == nil && policy.SourceOf(t.traits(), s.field) == policy.CommandInput
+	return s.from == policy.CommandInput && s.task.ended.Exit != nil && s.task.service == nil
 }
 
 // authorsOfField leaves the output of a command to authorsOf.

@@ -239,7 +239,9 @@ func (x *Index) AuthorsOfTree(addr ir.Address) policy.Authors {
 func (x *Index) authorsOfTree(w *workspace, until history.Seq) policy.Authors {
 	inTree := x.inheritedAuthors()
 	for _, sp := range w.timeline(until) {
-		inTree = inTree.With(x.contribution(sp))
+		if !inTree.Covers(sp.authors) {
+			inTree = inTree.With(x.contribution(sp))
+		}
 	}
 	return inTree.Indirect()
 }
