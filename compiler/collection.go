@@ -182,7 +182,7 @@ func (u *unit) path(e *ir.Expr) string {
 
 func (c *checker) index(e *ir.Expr) typed {
 	of, key := c.infer(e.Args[0], wanted{}), c.infer(e.Args[1], wanted{})
-	if name, ok := values.Text(key.Expr.Value); ok && (of.typ.IsMapping() || of.typ.Kind == types.KindAny) {
+	if name, ok := values.Text(key.Value); ok && (of.typ.IsMapping() || of.typ.Kind == types.KindAny) {
 		return c.field(e, of, name)
 	}
 	t := elementType(of.typ)
