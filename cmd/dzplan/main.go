@@ -6,6 +6,7 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,11 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Execute(newRoot(), os.Args[1:]))
+	root := newRoot()
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+		addCompletion(root)
+	}
+	os.Exit(cli.Execute(root, os.Args[1:]))
 }
 
 func newRoot() *cobra.Command {
@@ -61,6 +66,5 @@ any money is spent, and runs it so that a crash or a usage limit loses nothing.`
 		completion.Short = "Print the script that completes plans, runs and stages in a shell"
 		completion.Example = "  source <(dzplan completion bash)\n  dzplan completion fish | source"
 	}
-	addCompletion(root)
 	return root
 }
