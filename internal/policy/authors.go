@@ -81,7 +81,7 @@ func (a Authors) With(b Authors) Authors {
 	return Authors{Families: families, Possible: possible, Models: sorted(slices.Concat(a.Models, b.Models))}
 }
 
-// Covers reports whether b plainly adds nothing to a. It allocates nothing, so it does not see that two spellings are one family.
+// Covers reports whether a already has every name in b. It compares names as they are spelt, and does not normalise them.
 func (a Authors) Covers(b Authors) bool {
 	lacks := func(names []string, in ...[]string) bool {
 		return slices.ContainsFunc(names, func(name string) bool {

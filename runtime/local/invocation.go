@@ -241,12 +241,12 @@ func (inv *invocation) send(work context.Context, do func() engine.Event) {
 	select {
 	case inv.jobs <- job:
 	default:
-		inv.workers.Go(func() { inv.work(work, job) })
+		inv.workers.Go(func() { inv.runWorker(work, job) })
 	}
 }
 
-// work does a job, and then later ones. A new goroutine for each would have to grow its stack again.
-func (inv *invocation) work(work context.Context, job func()) {
+// runWorker does a job, and then later ones. A new goroutine for each would have to grow its stack again.
+func (inv *invocation) runWorker(work context.Context, job func()) {
 	for {
 		job()
 		select {

@@ -45,7 +45,7 @@ func ProjectPlans(root string) []string { return ProjectFiles(root, IsPlanName) 
 // ProjectFiles is like [ProjectPlans], for the files whose names are wanted.
 func ProjectFiles(root string, wanted func(name string) bool) []string {
 	const depth = 3
-	if plainlyLacks(root, wanted) {
+	if isSmallAndLacks(root, wanted) {
 		return nil
 	}
 	found, ok := listedByGit(root)
@@ -55,9 +55,9 @@ func ProjectFiles(root string, wanted func(name string) bool) []string {
 	return existing(root, found, wanted)
 }
 
-// plainlyLacks reports whether dir is small and has no wanted file, ignored or not.
-// It gives up after about half the time that git takes to start.
-func plainlyLacks(dir string, wanted func(name string) bool) bool {
+// isSmallAndLacks reports whether dir is small and has no wanted file, ignored or not.
+// That saves starting git. For a larger directory it returns false without reading the rest.
+func isSmallAndLacks(dir string, wanted func(name string) bool) bool {
 	const maxDirectories = 40
 	entriesLeft := 1000
 	directories := []string{"."}

@@ -18,12 +18,12 @@ func TestALargeDirectoryIsLeftToGit(t *testing.T) {
 		return false
 	}
 	testenv.WriteFile(t, filepath.Join(dir, "data", "first"), "")
-	assert.True(t, plainlyLacks(dir, wanted))
+	assert.True(t, isSmallAndLacks(dir, wanted))
 	assert.Equal(t, 1, looked)
 
 	for i := range 1000 {
 		testenv.WriteFile(t, filepath.Join(dir, "data", strconv.Itoa(i)), "")
 	}
-	assert.False(t, plainlyLacks(dir, wanted))
+	assert.False(t, isSmallAndLacks(dir, wanted))
 	assert.Equal(t, 1, looked)
 }

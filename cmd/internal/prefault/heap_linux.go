@@ -15,7 +15,7 @@ const (
 var probe *[33 << 10]byte
 
 // Heap maps the rest of the heap's current chunk, on another processor. It only gives advice,
-// which changes no byte of memory, and which an older kernel ignores.
+// which changes no byte of memory, and which an older kernel refuses harmlessly.
 func Heap() {
 	if runtime.GOMAXPROCS(0) == 1 { // as in each reaper process
 		return

@@ -28,7 +28,7 @@ type container struct {
 	// depends on its own end, and not only on the stages inside it.
 	hasOwnResult bool
 
-	traced map[tracedState][]source // of a loop; see loop_state.go
+	traced map[tracedState][]source // of a loop; see loop_sources.go
 }
 
 // newFrame adds a frame for the container's block, at the address of a round or item.

@@ -102,7 +102,7 @@ type tracer struct {
 
 	seen       map[traceKey]bool
 	sources    []source
-	statesRead int // whose kept sources it has taken
+	statesRead int // how many times it has used the cached sources of a loop's state
 }
 
 type traceKey struct {
@@ -319,7 +319,7 @@ func (e *Engine) authorsOf(sources []source) policy.Authors {
 		if s.isOutputOfCommand() {
 			commands = append(commands, s.task.addr)
 		} else {
-			authors = authors.With(s.task.authorsOfField(s.field))
+			authors = authors.With(s.authors())
 		}
 	}
 	if len(commands) == 0 {
@@ -332,11 +332,12 @@ func (s source) isOutputOfCommand() bool {
 	return s.from == policy.CommandInput && s.task.ended.Exit != nil && s.task.service == nil
 }
 
-// authorsOfField leaves the output of a command to authorsOf.
-func (t *task) authorsOfField(field string) policy.Authors {
+// authors leaves the output of a command to authorsOf.
+func (s source) authors() policy.Authors {
+	t := s.task
 	var authors policy.Authors
 	index := t.engine.provenance()
-	switch policy.SourceOf(t.traits(), field) {
+	switch s.from {
 	case policy.Reply:
 		authors = provenance.AuthorsOfReply(t.instance())
 	case policy.ReviewReply:
