@@ -7,7 +7,6 @@ package proc
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"strings"
@@ -16,8 +15,6 @@ import (
 
 	"dzplan/runtime/internal/proc/reaper"
 )
-
-const maxConfinerOutput = 4096
 
 // A socketSource asks a confined reaper for sockets.
 type socketSource struct {
@@ -110,16 +107,18 @@ func spawnConfined(c Confiner, lock, sockets *os.File) (*reaperHandle, error) {
 	if err != nil {
 		return nil, &ConfineError{Err: err}
 	}
-	output, stderr, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	var printed Tail
+	s := newStreams(context.Background())
+	s.setOutput(2, &printed)
+	if s.err != nil {
+		return nil, s.err
 	}
-	defer output.Close()
-	r, err := spawn(argv[0], argv, stderr, lock, sockets)
-	_ = stderr.Close()
+	defer s.close()
+	r, err := spawn(argv[0], argv, s.childEnds[2], lock, sockets)
+	closeAll(s.childEnds[:])
 	if err != nil {
-		printed, _ := io.ReadAll(io.LimitReader(nonblockingReader{output}, maxConfinerOutput))
-		return nil, &ConfineError{Output: strings.TrimSpace(string(printed)), Err: err}
+		_ = s.end() // the first error is the one to report
+		return nil, &ConfineError{Output: strings.TrimSpace(printed.String()), Err: err}
 	}
 	r.confined = true
 	return r, nil

@@ -35,6 +35,9 @@ func LookPath(name, dir string, env []string) (string, error) {
 	}
 	if strings.ContainsRune(name, '/') {
 		path := inDir(name)
+		if executable(path) {
+			return path, nil
+		}
 		if _, err := os.Stat(path); err != nil {
 			hint := "check the path, which starts from the directory that it runs in"
 			if strings.ContainsRune(name, ' ') {
@@ -42,10 +45,7 @@ func LookPath(name, dir string, env []string) (string, error) {
 			}
 			return "", &StartError{name, fmt.Sprintf("there is no file %q; %s", path, hint), ErrNotFound}
 		}
-		if !executable(path) {
-			return "", execError(name, syscall.EACCES)
-		}
-		return path, nil
+		return "", execError(name, syscall.EACCES)
 	}
 	search := Getenv(env, "PATH")
 	if search == "" {

@@ -38,7 +38,7 @@ func orphanGraceOf(ctx context.Context) *orphanGrace {
 func (g *orphanGrace) keep(r *reaperHandle, done func()) {
 	g.used.Store(true)
 	g.pending.Go(func() {
-		_, _ = r.wait(g.until) // the child's own exit has been reported already
+		_, _ = r.wait(g.until, nil) // the child's own exit has been reported already
 		done()
 	})
 }

@@ -5,16 +5,8 @@ import "os"
 type pipe struct{ parentEnd, childEnd *os.File }
 
 // sparePipes are unused pipes for a child's output. They are made while one child
-// runs, so that the next starts sooner. A nil one holds none.
+// starts, so that the next starts sooner. A nil one holds none.
 type sparePipes chan pipe
-
-func newOutputPipe() (pipe, error) {
-	r, w, err := os.Pipe()
-	if err == nil {
-		w.Fd() // makes it blocking, as a child expects
-	}
-	return pipe{r, w}, err
-}
 
 func (spares sparePipes) take() (pipe, error) {
 	select {

@@ -42,7 +42,7 @@ type Cmd struct {
 	// not wait for it, so a Read that never returns leaks a goroutine.
 	Stdin io.Reader
 
-	// Each is written by a goroutine of its own, and never after Wait returns.
+	// Both are written by one goroutine, and never after Wait returns.
 	// Nil discards. A write that fails stops the child.
 	Stdout, Stderr io.Writer
 
@@ -130,9 +130,9 @@ func StartPipes(ctx context.Context, cmd Cmd) (_ *Process, stdin io.WriteCloser,
 
 // start starts a child. Supervise, which must be called, returns when it has ended.
 func start(ctx context.Context, cmd Cmd, s *streams) (_ *Process, supervise func(), _ error) {
-	defer closeAll(s.childEnds[:])
 	r, release, err := launch(ctx, cmd, s)
 	if err != nil {
+		closeAll(s.childEnds[:])
 		closeAll(s.parentEnds[:])
 		return nil, nil, err
 	}
@@ -142,8 +142,7 @@ func start(ctx context.Context, cmd Cmd, s *streams) (_ *Process, supervise func
 	return p, func() {
 		defer close(p.done)
 		defer stop()
-		s.spares.refill()
-		result, err := r.wait(ctx)
+		result, err := r.wait(ctx, s)
 		p.exit = Exit(result.Exit)
 		p.err = errors.Join(err, s.end())
 		finish := func() {
@@ -179,7 +178,7 @@ func launch(ctx context.Context, cmd Cmd, s *streams) (r *reaperHandle, release 
 	if err != nil {
 		return nil, nil, err
 	}
-	errno, err := r.start(req, s.childEnds)
+	errno, err := r.start(req, s)
 	switch {
 	case errno == syscall.ENOENT && confiner != nil:
 		const why = "it, or the interpreter on its #! line, is not in the sandbox; add its directory to the sandbox's `read`"

@@ -55,6 +55,42 @@ func TestStreamsAndExit(t *testing.T) {
 	assert.Equal(t, "'$(a)`b`\n\xfe", stderr.String())
 }
 
+func TestEachStreamIsCopiedWhateverTheOtherDoes(t *testing.T) {
+	ctx := supervised(t)
+	const flood = "head -c 3000000 /dev/zero"
+	for script, want := range map[string][2]int{
+		flood + " & " + flood + " >&2; wait":  {3_000_000, 3_000_000},
+		"exec >&-; " + flood + " >&2":         {0, 3_000_000},
+		"printf abc; exec >&- 2>&-; sleep .1": {3, 0},
+	} {
+		var stdout, stderr bytes.Buffer
+		cmd := shell(script)
+		cmd.Stdout = &stdout
+		cmd.Stderr = &stderr
+		exit, err := proc.Run(ctx, cmd)
+		require.NoError(t, err, script)
+		assert.Equal(t, proc.Exit{}, exit, script)
+		assert.Equal(t, want, [2]int{stdout.Len(), stderr.Len()}, script)
+	}
+}
+
+func TestOutputOfAChildThatHasAlreadyEndedIsCopied(t *testing.T) {
+	ctx := supervised(t)
+	for range 100 {
+		assert.Equal(t, "done\n", output(ctx, t, proc.Cmd{Argv: []string{"echo", "done"}}))
+	}
+}
+
+func TestAnOrphanThatKeepsWritingDoesNotDelayTheExit(t *testing.T) {
+	ctx, kill := proc.KeepOrphans(supervised(t))
+	cmd := shell("yes & exit 3")
+	cmd.Stdout = io.Discard
+	exit, err := proc.Run(ctx, cmd)
+	require.NoError(t, err)
+	assert.Equal(t, proc.Exit{Code: 3}, exit)
+	assert.True(t, kill())
+}
+
 func TestStdinIsAlwaysClosedAndNeedNotBeRead(t *testing.T) {
 	ctx := supervised(t)
 	assert.Empty(t, output(ctx, t, shell("cat")))

@@ -74,24 +74,29 @@ func (r *reaperHandle) receive() (reaper.Report, error) {
 }
 
 // start returns the errno of a failed exec, or an error if the reaper is lost.
-func (r *reaperHandle) start(req reaper.Request, files [3]*os.File) (syscall.Errno, error) {
+func (r *reaperHandle) start(req reaper.Request, s *streams) (syscall.Errno, error) {
+	files := s.childEnds
 	open := slices.DeleteFunc(files[:], func(f *os.File) bool { return f == nil })
 	if err := r.conn.Send(&req, open...); err != nil {
 		r.gone = true
 		return 0, fmt.Errorf("the reaper process was lost: %w", err)
 	}
+	s.handedOver() // while the reaper is busy
 	rep, err := r.receive()
 	r.child = rep.Pid
 	return rep.Errno, err
 }
 
-// wait waits for the child to exit, and has it stopped when ctx ends.
-func (r *reaperHandle) wait(ctx context.Context) (reaper.Report, error) {
+// wait waits for the child to exit, and has it stopped when ctx ends. Meanwhile it copies the output of s, which may be nil.
+func (r *reaperHandle) wait(ctx context.Context, s *streams) (reaper.Report, error) {
 	sent := make(chan struct{})
 	unregister := context.AfterFunc(ctx, func() {
 		_ = r.conn.Send(&reaper.Request{Stop: true}) // receive notices a closed socket
 		close(sent)
 	})
+	if socket, unread := r.conn.Incoming(); s != nil && !unread {
+		s.copyUntil(socket)
+	}
 	rep, err := r.receive()
 	if !unregister() {
 		<-sent // or it might stop the reaper's next child
@@ -126,10 +131,4 @@ func tryLock(f *os.File) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// readNow reads from a descriptor that does not block.
-func readNow(fd uintptr, p []byte) int {
-	n, _ := syscall.Read(int(fd), p)
-	return n
 }

@@ -3,50 +3,54 @@ package proc
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"sync"
-	"time"
 )
 
-// pipeCapacity is the most that a pipe holds, unless root has enlarged it.
-const pipeCapacity = 1 << 20
+const (
+	pipeCapacity = 1 << 20 // the most that a pipe holds, unless root has enlarged it
+	bufferSize   = 64 << 10
+)
 
-var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 // streams are a child's standard files, indexed by descriptor.
 type streams struct {
 	childEnds, parentEnds [3]*os.File // nil for no stream
-	err                   error       // the first failure to make one
+	err                   error       // the first failure to make one or to copy it
 	spares                sparePipes
 
-	source io.Reader
-	sinks  [3]io.Writer
-	copied [3]error
-	wg     sync.WaitGroup
+	source  io.Reader
+	outputs []*output
+	stop    func() // stops the child
+}
+
+// An output is a pipe that is copied to a writer.
+type output struct {
+	pipe  *os.File
+	sink  io.Writer
+	ended bool // by EOF or an error
 }
 
 func newStreams(ctx context.Context) *streams {
-	if s := supervisorOf(ctx); s != nil {
-		return &streams{spares: s.pipes}
+	s := &streams{stop: func() {}}
+	if supervisor := supervisorOf(ctx); supervisor != nil {
+		s.spares = supervisor.pipes
 	}
-	return &streams{}
+	return s
 }
 
-// pipe makes the child's descriptor fd a pipe, and returns our end.
+// pipe makes the child's descriptor fd a pipe, and returns our end. Closing that interrupts its user.
 func (s *streams) pipe(fd int) *os.File {
-	var p pipe
-	var err error
-	if fd == 0 {
-		p.childEnd, p.parentEnd, err = os.Pipe()
-	} else {
-		p, err = s.spares.take()
-	}
+	r, w, err := os.Pipe()
 	s.err = cmp.Or(s.err, err)
-	s.parentEnds[fd] = p.parentEnd
-	s.childEnds[fd] = p.childEnd
-	return p.parentEnd
+	if fd == 0 {
+		s.childEnds[fd], s.parentEnds[fd] = r, w
+	} else {
+		s.childEnds[fd], s.parentEnds[fd] = w, r
+	}
+	return s.parentEnds[fd]
 }
 
 func (s *streams) setInput(r io.Reader) {
@@ -57,84 +61,113 @@ func (s *streams) setInput(r io.Reader) {
 }
 
 func (s *streams) setOutput(fd int, w io.Writer) {
-	s.sinks[fd] = w
-	if w != nil {
-		s.pipe(fd)
+	if w == nil {
+		return
 	}
+	p, err := s.spares.take()
+	if err != nil {
+		s.err = cmp.Or(s.err, err)
+		return
+	}
+	s.parentEnds[fd] = p.parentEnd
+	s.childEnds[fd] = p.childEnd
+	s.outputs = append(s.outputs, &output{pipe: p.parentEnd, sink: w})
 }
 
-// begin starts copying. It calls stop if output cannot be written.
+// handedOver closes our copies of the child's ends, and makes the pipes for the next child.
+func (s *streams) handedOver() {
+	closeAll(s.childEnds[:])
+	s.spares.refill()
+}
+
+// begin starts to copy the input. Stop is called later if output cannot be written.
 func (s *streams) begin(stop func()) {
+	s.stop = stop
 	if s.source != nil {
 		go func() {
 			_, _ = io.Copy(s.parentEnds[0], s.source) // a child need not read its input
 			_ = s.parentEnds[0].Close()
 		}()
 	}
-	for fd, sink := range s.sinks {
-		if sink != nil {
-			s.wg.Go(func() {
-				s.copied[fd] = copyPipe(sink, s.parentEnds[fd])
-				if s.copied[fd] != nil {
-					stop()
-				}
-			})
-		}
+}
+
+// copyUntil copies output until there is something to read from done, or no more can come.
+func (s *streams) copyUntil(done *os.File) {
+	for s.copyOnce(done) {
 	}
 }
 
-// end finishes copying once the child is gone. It does not wait for EOF,
-// since a process that we cannot kill may still hold a pipe open.
+// end finishes copying once the child is gone. It takes what the pipes hold now and
+// does not wait for EOF, since a process that we cannot kill may still hold one open.
 func (s *streams) end() error {
 	if s.source != nil {
 		_ = s.parentEnds[0].Close()
 	}
-	for fd, sink := range s.sinks {
-		if sink != nil {
-			_ = s.parentEnds[fd].SetReadDeadline(time.Unix(1, 0)) // a pipe takes a deadline
+	for range pipeCapacity / bufferSize {
+		if !s.copyOnce(nil) {
+			break
 		}
 	}
-	s.wg.Wait()
-	return cmp.Or(s.copied[1], s.copied[2])
+	return s.err
+}
+
+// copyOnce copies up to a buffer from each output that has any, and reports whether to go on.
+// If done is not nil, it first waits until that or an output can be read.
+func (s *streams) copyOnce(done *os.File) bool {
+	var open []*output
+	var files []*os.File
+	for _, o := range s.outputs {
+		if !o.ended {
+			open = append(open, o)
+			files = append(files, o.pipe)
+		}
+	}
+	if len(open) == 0 {
+		return false
+	}
+	if done != nil {
+		files = append(files, done)
+	}
+	ready, err := readable(files, done != nil)
+	if err != nil {
+		s.fail(err)
+		return false
+	}
+	copied := false
+	for i, o := range open {
+		if ready[i] {
+			s.copy(o)
+			copied = true
+		}
+	}
+	return copied && (done == nil || !ready[len(open)])
+}
+
+func (s *streams) copy(o *output) {
+	buf := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buf)
+	n, err := o.pipe.Read(buf[:])
+	if n > 0 {
+		_, err = o.sink.Write(buf[:n])
+	}
+	o.ended = err != nil
+	if n == 0 && err == io.EOF {
+		_ = o.pipe.Close() // now, while the child's exit is still being reported
+	} else if err != nil {
+		s.fail(err)
+	}
+}
+
+func (s *streams) fail(err error) {
+	s.err = cmp.Or(s.err, err)
+	s.stop()
 }
 
 // close closes the output pipes, after which a write to them is fatal.
 func (s *streams) close() {
-	for fd, sink := range s.sinks {
-		if sink != nil {
-			_ = s.parentEnds[fd].Close()
-		}
+	for _, o := range s.outputs {
+		_ = o.pipe.Close()
 	}
-}
-
-// copyPipe copies a pipe until EOF. If its deadline passes first, it copies what
-// the pipe holds at that moment.
-func copyPipe(w io.Writer, pipe *os.File) error {
-	buf := buffers.Get().(*[64 << 10]byte)
-	defer buffers.Put(buf)
-	// The wrappers keep io from using ReadFrom or WriteTo, which allocate a buffer.
-	sink := struct{ io.Writer }{w}
-	_, err := io.CopyBuffer(sink, struct{ io.Reader }{pipe}, buf[:])
-	if err == nil {
-		_ = pipe.Close() // now, while the child's exit is still being reported
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		_, err = io.CopyBuffer(sink, io.LimitReader(nonblockingReader{pipe}, pipeCapacity), buf[:])
-	}
-	return err
-}
-
-// nonblockingReader reads what a pipe holds now, and never waits for more.
-type nonblockingReader struct{ pipe *os.File }
-
-func (r nonblockingReader) Read(p []byte) (n int, err error) {
-	raw, err := r.pipe.SyscallConn()
-	if err == nil {
-		err = raw.Control(func(fd uintptr) { n = readNow(fd, p) })
-	}
-	if n <= 0 {
-		return 0, cmp.Or(err, io.EOF)
-	}
-	return n, nil
 }
 
 func closeAll(files []*os.File) {

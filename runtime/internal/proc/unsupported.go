@@ -15,12 +15,13 @@ var errPlatform = errors.New("running programs needs Linux or macOS; on Windows,
 
 type reaperHandle struct{}
 
-func spawnReaper(*os.File) (*reaperHandle, error)                              { return nil, errPlatform }
-func (*reaperHandle) start(reaper.Request, [3]*os.File) (syscall.Errno, error) { return 0, errPlatform }
-func (*reaperHandle) wait(context.Context) (reaper.Report, error) {
+func spawnReaper(*os.File) (*reaperHandle, error)                           { return nil, errPlatform }
+func (*reaperHandle) start(reaper.Request, *streams) (syscall.Errno, error) { return 0, errPlatform }
+func (*reaperHandle) wait(context.Context, *streams) (reaper.Report, error) {
 	return reaper.Report{}, errPlatform
 }
-func (*reaperHandle) usable() bool   { return false }
-func (*reaperHandle) close()         {}
-func tryLock(*os.File) (bool, error) { return false, errPlatform }
-func readNow(uintptr, []byte) int    { return 0 }
+func (*reaperHandle) usable() bool              { return false }
+func (*reaperHandle) close()                    {}
+func tryLock(*os.File) (bool, error)            { return false, errPlatform }
+func newOutputPipe() (pipe, error)              { return pipe{}, errPlatform }
+func readable([]*os.File, bool) ([]bool, error) { return nil, errPlatform }

@@ -16,8 +16,9 @@ const headerSize = 8
 
 // A Conn is one end of the connection between a process and its reaper. It carries messages and open files.
 //
-// It has a socket for each direction, and Go's poller watches only the one that is read.
-// With a single socket, the poller would wake a thread each time the other end took a message.
+// It has a socket for each direction. With a single one, Go's poller would wake a thread each
+// time the other end took a message. Only the reaper uses the poller: its parent waits
+// in the kernel, as for any child, which saves a change of thread for each report.
 type Conn struct {
 	in, out *os.File
 
@@ -42,13 +43,12 @@ func Connect() (_ *Conn, requests, reports *os.File, _ error) {
 }
 
 func newConn(in, out int) *Conn {
-	_ = syscall.SetNonblock(in, true) // cannot fail on an open socket
 	c := &Conn{in: os.NewFile(uintptr(in), "reaper"), out: os.NewFile(uintptr(out), "reaper")}
 	c.raw, _ = c.in.SyscallConn() // fails only for a nil file
 	return c
 }
 
-// Close closes both directions.
+// Close closes both directions. It does not interrupt a Receive.
 func (c *Conn) Close() {
 	_, _ = c.out.Close(), c.in.Close() // nothing is buffered
 }
@@ -100,6 +100,9 @@ func (c *Conn) Receive(m Message) error {
 	return decode(body, m)
 }
 
+// Incoming returns the socket that Receive reads, and whether it has already read more from it than it has returned.
+func (c *Conn) Incoming() (socket *os.File, unread bool) { return c.in, len(c.unread) > 0 }
+
 // take returns the next n bytes. It reads ahead, so that most messages need one system call.
 func (c *Conn) take(n int) ([]byte, error) {
 	for len(c.unread) < n {
@@ -126,8 +129,8 @@ func (c *Conn) takeFiles() []int {
 func (c *Conn) IsClosed() bool {
 	closed := true
 	_ = c.raw.Control(func(fd uintptr) {
-		n, _ := syscall.Read(int(fd), make([]byte, 1))
-		closed = n >= 0
+		_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_DONTWAIT)
+		closed = err == nil
 	})
 	return closed
 }
@@ -152,8 +155,12 @@ func (c *Conn) read(p []byte) (n int, err error) {
 	var control [64]byte
 	var controlLen int
 	waitErr := c.raw.Read(func(fd uintptr) bool {
-		n, controlLen, _, _, err = syscall.Recvmsg(int(fd), p, control[:], 0)
-		return !errors.Is(err, syscall.EAGAIN)
+		for {
+			n, controlLen, _, _, err = syscall.Recvmsg(int(fd), p, control[:], 0)
+			if !errors.Is(err, syscall.EINTR) {
+				return !errors.Is(err, syscall.EAGAIN)
+			}
+		}
 	})
 	if err := errors.Join(waitErr, err); err != nil {
 		return 0, err

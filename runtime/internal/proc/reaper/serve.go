@@ -66,6 +66,7 @@ func serve(quit <-chan os.Signal) {
 	syscall.CloseOnExec(RequestFD)
 	syscall.CloseOnExec(ReportFD)
 	syscall.CloseOnExec(LockFD)
+	_ = syscall.SetNonblock(RequestFD, true) // cannot fail on an open socket
 	s := &server{
 		conn:  newConn(RequestFD, ReportFD),
 		jobs:  make(chan job),
