@@ -32,12 +32,20 @@ func checkShellInjection(p *pass) {
 	for _, n := range p.Nodes {
 		c.node = n
 		for _, attr := range []string{kind.AttrCommand, kind.AttrReady} {
-			if command := n.Attrs[attr]; command != nil {
+			if command := n.Attrs[attr]; command != nil && (hasReference(command) || hasReference(n.Attrs[kind.AttrStdin])) {
 				c.stepsLeft = commandSteps
 				c.check(origin.Of(command, n.Scope), origin.Of(n.Attrs[kind.AttrStdin], n.Scope))
 			}
 		}
 	}
+}
+
+func hasReference(e *ir.Expr) (found bool) {
+	e.Walk(func(part *ir.Expr) bool {
+		found = found || part.IsRef()
+		return !found
+	})
+	return found
 }
 
 func (c *commandChecker) check(command, stdin origin.Value) {
