@@ -89,7 +89,7 @@ func (f *directory) invoke(
 		err = requireGit(pin.Program.Plan, config.Root)
 	}
 	if err == nil {
-		err = describeProject(ctx, inv.performer, &begin, !f.history.Begun())
+		err = describeProject(ctx, inv.performer, pin.Program.Plan, &begin, !f.history.Begun())
 	}
 	if ctx.Err() != nil {
 		err = run.Failf(run.Signalled, "stopped before any stage began")
@@ -102,11 +102,9 @@ func (f *directory) invoke(
 	}
 	f.pin = pin
 
-	begin.Backends = inv.performer.Statuses()
+	describeBackends(inv.performer, pin.Program.Plan, &begin)
 	begin.Preflight = pin.Mock == nil
-	begin.Limits = inv.performer.Limits()
 	begin.Conversations = inv.performer.KilledConversations(&f.history)
-	begin.Programs = inv.performer.Programs()
 	begin.SharedCheckout = true
 	begin.FilesMayBeLost = true
 

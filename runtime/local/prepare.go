@@ -22,8 +22,7 @@ import (
 // configure gathers what an invocation needs from outside the run's directory.
 func (h *Host) configure(pin journal.Pin) (config perform.Config, err error) {
 	config = perform.Config{Root: h.root, Program: pin.Program, Environ: h.environ, Drivers: h.drivers}
-	runsCommand := func(s *ir.Stage) bool { return kind.Of(s.Kind).RunsCommand }
-	config.Warm = findStage(pin.Program.Plan, runsCommand) != nil
+	config.Warm = findStage(pin.Program.Plan, func(t kind.Traits) bool { return t.RunsCommand }) != nil
 	config.Mock, err = validate.Program(pin.Program, pin.Mock)
 	if err != nil {
 		return config, err
@@ -57,10 +56,7 @@ func (f *directory) configureResume(pin journal.Pin) (perform.Config, error) {
 
 // requireGit refuses a plan that cannot run outside a repository.
 func requireGit(plan *ir.Plan, root string) error {
-	s := findStage(plan, func(s *ir.Stage) bool {
-		traits := kind.Of(s.Kind)
-		return traits.Body == kind.InWorktree || traits.AppliesPatches
-	})
+	s := findStage(plan, func(t kind.Traits) bool { return t.Body == kind.InWorktree || t.AppliesPatches })
 	if s == nil {
 		return nil
 	}
@@ -70,12 +66,24 @@ func requireGit(plan *ir.Plan, root string) error {
 	}
 }
 
-// describeProject adds the project's branch to begin, and for a new run its commit and files.
-// Each needs a git process of its own, so they are read at the same time.
-func describeProject(ctx context.Context, p *perform.Performer, begin *engine.Begin, isNew bool) error {
+// describeBackends adds the state of the backends to begin, if the plan can call one.
+func describeBackends(p *perform.Performer, plan *ir.Plan, begin *engine.Begin) {
+	if findStage(plan, func(t kind.Traits) bool { return t.CallsModel }) != nil {
+		begin.Backends = p.Statuses()
+		begin.Limits = p.Limits()
+		begin.Programs = p.Programs()
+	}
+}
+
+// describeProject adds to begin the branch that the plan's patches go to, and for a new run the
+// project's commit and files. Each needs a git process of its own, so they are read at the same time.
+func describeProject(ctx context.Context, p *perform.Performer, plan *ir.Plan, begin *engine.Begin, isNew bool) error {
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		begin.Ref = p.CurrentRef(ctx)
+		p.ProtectFromGitClean(ctx)
+		if findStage(plan, func(t kind.Traits) bool { return t.AppliesPatches }) != nil {
+			begin.Ref = p.CurrentRef(ctx)
+		}
 		if isNew {
 			begin.Commit, err = p.HeadCommit(ctx)
 		}
@@ -104,9 +112,9 @@ func base(ctx context.Context, p *perform.Performer) (effect.Tree, error) {
 	}
 }
 
-func findStage(plan *ir.Plan, match func(*ir.Stage) bool) (found *ir.Stage) {
+func findStage(plan *ir.Plan, match func(kind.Traits) bool) (found *ir.Stage) {
 	plan.Body.Walk(func(s *ir.Stage) {
-		if found == nil && match(s) {
+		if found == nil && match(kind.Of(s.Kind)) {
 			found = s
 		}
 	})

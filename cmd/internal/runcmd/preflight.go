@@ -68,6 +68,9 @@ func (rn *runner) relativeRange(r diag.Range) diag.Range {
 // requireRoutes refuses a run if a stage that it needs has no installed backend. It
 // checks only the stages for which applies returns true.
 func (rn *runner) requireRoutes(ctx context.Context, applies func(lint.Dispatch) bool) (err error) {
+	if len(rn.plan.Report.Dispatches) == 0 {
+		return nil
+	}
 	rn.backends, err = rn.host.Backends(ctx, rn.plan.Program)
 	if rn.backends == nil {
 		return err

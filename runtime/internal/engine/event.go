@@ -55,7 +55,7 @@ type Begin struct {
 	// between invocations, so a resume checks that they still have the run's work.
 	FilesMayBeLost bool
 
-	// Ref is what a shared checkout has checked out now, if that is known.
+	// Ref is what a shared checkout has checked out now, if that is known. Only a plan that applies patches needs it.
 	Ref string
 
 	// OnlyCleanUp means that nothing is to run but the `finally` stages of the blocks that are open.

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"path"
 	"slices"
 	"strings"
 
@@ -51,7 +52,8 @@ func (e *Engine) earlierDefinitions(definition []byte) [][]byte {
 
 // replaceDir replaces a directory in JSON text, also where jsonencode has escaped it once more.
 func replaceDir(text []byte, old, dir string) []byte {
-	if old == "" || old == dir {
+	// A run's id, the last part of the path, needs no escapes.
+	if old == "" || old == dir || !bytes.Contains(text, []byte(path.Base(old))) {
 		return text
 	}
 	old += "/"

@@ -24,11 +24,12 @@ type Pin struct {
 	Mock    *run.Script
 }
 
-type storedPin struct {
-	Version int             `json:"v"`
-	Origin  run.Origin      `json:"origin"`
-	Mock    *run.Script     `json:"mock,omitempty"`
-	Program json.RawMessage `json:"program"`
+// A storedPin is written with an *ir.Program, and read with its JSON, which ir.Decode checks.
+type storedPin[Program any] struct {
+	Version int         `json:"v"`
+	Origin  run.Origin  `json:"origin"`
+	Mock    *run.Script `json:"mock,omitempty"`
+	Program Program     `json:"program"`
 }
 
 func pinFile(dir, digest string) string {
@@ -40,11 +41,7 @@ func pinFile(dir, digest string) string {
 // that stores it in a run's directory.
 func (p Pin) Prepare() (write func(dir string) error) {
 	encode := sync.OnceValues(func() ([]byte, error) {
-		program, err := json.Marshal(p.Program)
-		if err != nil {
-			return nil, err
-		}
-		return encodeLine(storedPin{version, p.Origin, p.Mock, program}, "")
+		return encodeLine(storedPin[*ir.Program]{version, p.Origin, p.Mock, p.Program}, "")
 	})
 	go encode() //nolint:errcheck // write gets the same error
 	return func(dir string) error {
@@ -59,7 +56,7 @@ func (p Pin) Prepare() (write func(dir string) error) {
 // ReadPin returns the pin of the program with that digest.
 func ReadPin(dir, digest string) (Pin, error) {
 	path := pinFile(dir, digest)
-	var stored storedPin
+	var stored storedPin[json.RawMessage]
 	var program *ir.Program
 	data, err := os.ReadFile(path)
 	if err == nil {

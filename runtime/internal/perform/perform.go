@@ -128,6 +128,9 @@ func (p *Performer) Close() error {
 // InGit reports whether the project is a git repository.
 func (p *Performer) InGit() bool { return p.trees.InGit() }
 
+// ProtectFromGitClean keeps a stage's `git clean` from deleting the project's runs.
+func (p *Performer) ProtectFromGitClean(ctx context.Context) { p.trees.ProtectFromGitClean(ctx) }
+
 // Statuses returns the status of each of the program's backends, by name.
 func (p *Performer) Statuses() map[string]backend.Status { return Statuses(p.cfg) }
 

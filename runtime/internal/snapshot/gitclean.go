@@ -23,17 +23,17 @@ const (
 
 func gitfilePath(root string) string { return filepath.Join(root, workdir.PrivateDir, ".git") }
 
-// protectFromGitClean ignores errors, since a run can proceed without the protection.
-func protectFromGitClean(project *git.Repository, root string) {
-	if fsutil.Exists(gitfilePath(root)) || excludePrivate(project) != nil {
+// ProtectFromGitClean lasts until the project's last store is closed. It ignores errors,
+// since a run can proceed without the protection.
+func (s *Store) ProtectFromGitClean(ctx context.Context) {
+	if !s.InGit() || fsutil.Exists(gitfilePath(s.Root)) || excludePrivate(s.project) != nil {
 		return
 	}
 	// A nested repository cannot ignore itself, and one that is not ignored breaks `git add -A`.
 	// The project's own rules may override ours, as "!*/" does.
-	ctx := context.Background()
-	_, ignored, _ := project.In(root).Query(ctx, "check-ignore", "--quiet", "--no-index", workdir.PrivateDir)
+	_, ignored, _ := s.project.In(s.Root).Query(ctx, "check-ignore", "--quiet", "--no-index", workdir.PrivateDir)
 	if ignored {
-		_ = os.WriteFile(gitfilePath(root), []byte(gitfileText), 0o600)
+		_ = os.WriteFile(gitfilePath(s.Root), []byte(gitfileText), 0o600)
 	}
 }
 

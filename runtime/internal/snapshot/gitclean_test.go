@@ -17,6 +17,8 @@ func TestGitCleanKeepsAnOpenRun(t *testing.T) {
 	t.Parallel()
 	top := projecttest.New(t, projecttest.Files{"a": "1", "sub/a": "1"})
 	below := projecttest.Open(t, snapshot.Config{Root: filepath.Join(top.Root, "sub")})
+	top.ProtectFromGitClean(t.Context())
+	below.ProtectFromGitClean(t.Context())
 	require.NoError(t, top.Reopen().Close(), "another run ends meanwhile")
 	top.MustSnapshot()
 	before := below.MustSnapshot()
@@ -39,6 +41,6 @@ func TestGitCleanKeepsAnOpenRun(t *testing.T) {
 func TestPrivateDirectoryStaysIgnoredWhenGitignoreIncludesAllDirectories(t *testing.T) {
 	t.Parallel()
 	p := projecttest.New(t, projecttest.Files{".gitignore": "*\n!*/\n!*.go\n"})
-	require.NoError(t, p.Close())
-	assert.Empty(t, p.Reopen().Git("status", "--porcelain"))
+	p.ProtectFromGitClean(t.Context())
+	assert.Empty(t, p.Git("status", "--porcelain"))
 }

@@ -88,9 +88,6 @@ func Open(c Config) (_ *Store, err error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.lister = lister{environ: c.Environ, objects: s.objects, own: own}
-	if s.InGit() && c.RunID != "" && c.ObjectsDir == "" {
-		protectFromGitClean(s.project, s.Root)
-	}
 	return s, nil
 }
 
