@@ -1,10 +1,24 @@
 package humanize
 
 import (
+	"fmt"
 	"slices"
 
 	"dzplan/runtime/run"
+	"dzplan/stdlib"
 )
+
+// FailureCommands returns the lines that follow a failure's advice. Plan is where the run's plan came from.
+func FailureCommands(r *run.Result, plan string, resume func(flags ...string) string) string {
+	options := FailureOptions(r)
+	if r.Remedy == nil || !r.Remedy.Replan || !slices.Contains(stdlib.PlanSources(), plan) {
+		return Commands(options, resume)
+	}
+	options = slices.DeleteFunc(options, func(o ResumeOption) bool { return slices.Contains(o.Flags, "--replan") })
+	return Commands(options, resume) + fmt.Sprintf(
+		"\n%[1]s is built in. To change it, copy it with `dzplan init %[1]s`, and give the copy to `run` with `--resume %[2]s --replan`.",
+		plan, r.ID)
+}
 
 // FailureOptions returns the ways to go on with a run that failed or was
 // interrupted. The first is the one that its reason's advice names first.

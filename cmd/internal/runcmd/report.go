@@ -64,12 +64,11 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 		next = cmp.Or(next, failure.Reason.Advice().Next)
 		rn.explain(failure)
 	}
-	rn.summarize(r)
+	v := rn.summarize(r)
 	line := newResultLine(r, code)
 	if r.Failure != nil {
-		options := humanize.FailureOptions(r)
-		rn.console.print("\n" + next + humanize.Commands(options, rn.resumeCommand))
-		line.ResumeCmd = rn.resumeCommand(options[0].Flags...)
+		rn.console.print("\n" + next + humanize.FailureCommands(r, v.Origin.Plan, rn.resumeCommand))
+		line.ResumeCmd = rn.resumeCommand(humanize.FailureOptions(r)[0].Flags...)
 	}
 	line.Next = next
 	err := rn.dialect.writeResult(r, line)
