@@ -101,6 +101,7 @@ func (h *Host) Follow(ctx context.Context, id string, observer run.Observer) (*r
 func (f *directory) view(alive bool) *run.View {
 	v := view.Of(f.pin.Program, &f.history, alive)
 	v.Origin = f.pin.Origin
+	f.addNotifyFailures(v)
 	v.Settings.Brain = f.host.absolutePath(v.Settings.Brain)
 	return v
 }

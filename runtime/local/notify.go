@@ -11,9 +11,11 @@ import (
 
 	"dzplan/compiler/ir"
 	"dzplan/runtime/internal/engine"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/perform"
 	"dzplan/runtime/internal/proc"
+	"dzplan/runtime/internal/recordfile"
 	"dzplan/runtime/run"
 )
 
@@ -50,8 +52,33 @@ func (f *directory) invokeAndNotify(
 		}
 		return file != ""
 	})
-	result.Warnings = slices.Concat(result.Warnings, warnings, perform.Notify(ctx, config, trusted, pin.Program.Plan.Name, result))
+	warnings = append(warnings, perform.Notify(ctx, config, trusted, pin.Program.Plan.Name, result)...)
+	if len(warnings) > 0 && fsutil.Exists(f.host.Journal(f.id)) { // the run may have been removed since
+		_ = recordfile.Write(f.notifyFile(), &warnings) // the result has them in any case
+	}
+	result.Warnings = slices.Concat(result.Warnings, warnings)
 	return result, nil
+}
+
+// notifyFile keeps the failures of the `notify` commands that followed the journal's last fact.
+// They cannot go in the journal, which a resume may be writing by then.
+func (f *directory) notifyFile() string {
+	return filepath.Join(f.dir, "notify", fmt.Sprintf("%d.json", f.history.Seq))
+}
+
+// addNotifyFailures adds to the view of a stopped run the failures of its `notify` commands.
+func (f *directory) addNotifyFailures(v *run.View) {
+	if v.Result == nil {
+		return
+	}
+	warnings, err := recordfile.Read[[]run.Warning](f.notifyFile())
+	if err != nil {
+		warnings = &[]run.Warning{{Kind: run.NotifyFailed, Detail: "a `notify` command failed, and its record cannot be read: " + err.Error()}}
+	}
+	if warnings != nil {
+		v.Warnings = slices.Concat(v.Warnings, *warnings)
+		v.Result.Warnings = slices.Concat(v.Result.Warnings, *warnings)
+	}
 }
 
 // isNotifying reports whether a run's `notify` commands are running. To one of

@@ -97,7 +97,7 @@ func (rn *runner) namedOrLatest(args []string) (string, error) {
 	}
 	host, ok := rn.host.(lister)
 	if !ok {
-		return "", cli.Usagef("missing argument ID; a server's runs belong to many people, so name the one to resume")
+		return "", cli.Usagef("missing argument ID; a server's runs belong to many people, so name one")
 	}
 	ids, err := host.List()
 	if err != nil {

@@ -17,20 +17,24 @@ func newWait(connect Connect) *cobra.Command {
 	f := &flags{}
 	var limit cli.Duration
 	cmd := &cobra.Command{
-		Use:   "wait ID",
+		Use:   "wait [ID]",
 		Short: "Wait until a run stops, and report as it would",
 		Long: `Wait returns when a run has completed, failed, paused or been stopped, and its notify
 commands have ended. It has the output and the exit status of the run itself. Stopping it
-leaves the run alone.
+leaves the run alone. Without an ID it takes the run that was last active.
 
 ` + exitCodes + `
 It is 124 if the run is still going when --timeout has passed.`,
 		Example: `  dzplan run fix.plan.hcl --arg task=x --detach --run-id fix
   dzplan wait fix --json`,
-		Args: cli.Arguments("ID"),
+		Args: cli.Arguments("[ID]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return execute(cmd, f, connect, func(ctx context.Context, rn *runner) (*run.Result, error) {
-				return rn.waitFor(ctx, args[0], time.Duration(limit))
+				id, err := rn.namedOrLatest(args)
+				if err != nil {
+					return nil, err
+				}
+				return rn.waitFor(ctx, id, time.Duration(limit))
 			})
 		},
 	}

@@ -1,5 +1,5 @@
 // Package recordfile reads, writes and names the versioned JSON files in which a
-// run records its worktrees and deliveries.
+// run records what is not in its journal, such as its worktrees and deliveries.
 package recordfile
 
 import (
