@@ -92,16 +92,23 @@ func newCredentials(
 }
 
 // readWindows calls use with pieces of a blob that overlap by more than the length of any credential.
+// A piece of a UTF-16 file is also passed without its zero bytes, which leaves any ASCII in it readable.
 func readWindows(r git.Reader, id string, use func(text []byte, linesBefore int)) error {
 	const size, overlap = 1 << 20, 32 << 10
 	return r.Open(id, func(blob io.Reader) error {
 		var window bytes.Buffer
+		isUTF16 := false
 		for lines := 0; ; {
 			_, err := io.CopyN(&window, blob, size)
 			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
-			use(window.Bytes(), lines)
+			text := window.Bytes()
+			use(text, lines)
+			isUTF16 = isUTF16 || bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff"))
+			if isUTF16 {
+				use(bytes.ReplaceAll(text, []byte{0}, nil), lines)
+			}
 			if err != nil {
 				return nil //nolint:nilerr // the end of the blob
 			}

@@ -159,7 +159,14 @@ func TestCaptureRejectsCredentials(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(p.RunDir, "patches"))
 	assert.NotContains(t, p.Git("cat-file", "--batch-all-objects", "--batch"), fresh)
 
-	projecttest.Put(t, dir, projecttest.Files{"a.go": projecttest.Gone, "b.bin": projecttest.Gone})
+	wide := strings.Join(strings.Split("a=1\r\nt="+fresh, ""), "\x00")
+	projecttest.Put(t, dir, projecttest.Files{
+		"a.go": projecttest.Gone, "b.bin": projecttest.Gone, "be.env": "\xfe\xff\x00" + wide, "le.env": "\xff\xfe" + wide + "\x00",
+	})
+	_, err = p.Capture(t.Context(), "w", base)
+	projecttest.RequireRefusal(t, err, run.SecretInPatch, `in "be.env" line 2 (github-pat), "le.env" line 2 (github-pat);`, dir)
+
+	projecttest.Put(t, dir, projecttest.Files{"be.env": projecttest.Gone, "le.env": projecttest.Gone})
 	_, err = p.Capture(t.Context(), "w", base)
 	assert.NoError(t, err)
 }
