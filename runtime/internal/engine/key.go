@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -56,14 +57,20 @@ func replaceDir(text []byte, old, dir string) []byte {
 	if old == "" || old == dir || !bytes.Contains(text, []byte(path.Base(old))) {
 		return text
 	}
-	old += "/"
-	dir += "/"
-	for range 2 {
-		old = escapeJSON(old)
-		dir = escapeJSON(dir)
-		text = bytes.ReplaceAll(text, []byte(old), []byte(dir))
+	replace := func(old, dir string) {
+		text = bytes.ReplaceAll(text, []byte(escapeJSON(old+"/")), []byte(escapeJSON(dir+"/")))
 	}
+	replace(old, dir)
+	replace(escapeJSON(old), escapeJSON(dir))
+	replace(escapeAsJSONEncode(old), escapeAsJSONEncode(dir))
 	return text
+}
+
+// escapeAsJSONEncode also escapes "&", "<" and ">", as the plan's function does.
+func escapeAsJSONEncode(s string) string {
+	var escaped bytes.Buffer
+	json.HTMLEscape(&escaped, []byte(escapeJSON(s)))
+	return escaped.String()
 }
 
 func escapeJSON(s string) string {
