@@ -57,6 +57,9 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 		Stdout: writerFunc(func(p []byte) {
 			out.add(string(p))
 			w.observe(activity{working: true})
+			if out.tooLarge {
+				w.stop() // or it could fill the disk with its log
+			}
 		}),
 		Stderr: writerFunc(func([]byte) { w.observe(activity{working: true}) }),
 	})
@@ -64,6 +67,8 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 	switch {
 	case fault != nil:
 		return w.withStopFault(reply)
+	case out.tooLarge:
+		reply = out.reply()
 	case end.exit.Code == exitUsageLimit:
 		reply.Fault = faultf(backend.UsageLimit, "%s", end.describe())
 		reply.Fault.ResetsAt = parseResetTime(end.stderr, end.now)
@@ -78,7 +83,7 @@ func (command) Call(ctx context.Context, req backend.Request) backend.Reply {
 		reply.Text = schema.Plain.Read(reply.Text, req.Output)
 	}
 	reply.Usage = backend.Usage{Input: estimateTokens(len(prompt)), Output: estimateTokens(out.text.Len())}
-	if end.exit.Stopped {
+	if end.exit.Stopped && !out.tooLarge {
 		return w.withStopFault(reply)
 	}
 	return reply

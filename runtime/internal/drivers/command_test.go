@@ -83,6 +83,7 @@ func TestCommandExitCodes(t *testing.T) {
 	requireFault(t, call(t, scriptRequest(t, "command", "echo half; echo 'usage limit' >&2; exit 3")), backend.Failed, "exit status 3: usage limit")
 	assert.Equal(t, backend.Reply{Usage: backend.Usage{Input: 3}}, call(t, scriptRequest(t, "command", "")))
 	requireFault(t, call(t, scriptRequest(t, "command", "head -c 17000000 /dev/zero")), backend.BadOutput, "16 MiB")
+	requireFault(t, call(t, scriptRequest(t, "command", "exec yes")), backend.BadOutput, "16 MiB")
 }
 
 func TestCommandWithAPriceEstimatesTokens(t *testing.T) {
