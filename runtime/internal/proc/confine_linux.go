@@ -16,6 +16,8 @@ import (
 	"dzplan/runtime/internal/proc/reaper"
 )
 
+const maxConfinerOutput = 4096
+
 // A socketSource asks a confined reaper for sockets.
 type socketSource struct {
 	mu   sync.Mutex
@@ -107,7 +109,7 @@ func spawnConfined(c Confiner, lock, sockets *os.File) (*reaperHandle, error) {
 	if err != nil {
 		return nil, &ConfineError{Err: err}
 	}
-	var printed Tail
+	var printed strings.Builder
 	s := newStreams(context.Background())
 	s.setOutput(2, &printed)
 	if s.err != nil {
@@ -118,7 +120,8 @@ func spawnConfined(c Confiner, lock, sockets *os.File) (*reaperHandle, error) {
 	closeAll(s.childEnds[:])
 	if err != nil {
 		_ = s.end() // the first error is the one to report
-		return nil, &ConfineError{Output: strings.TrimSpace(printed.String()), Err: err}
+		output := printed.String()[:min(printed.Len(), maxConfinerOutput)]
+		return nil, &ConfineError{Output: strings.TrimSpace(output), Err: err}
 	}
 	r.confined = true
 	return r, nil
