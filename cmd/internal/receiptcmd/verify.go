@@ -147,7 +147,7 @@ func (c *verifyCommand) writeSummary(w io.Writer, result *run.Verification, fail
 		summary += "; signatures not checked"
 	}
 	fmt.Fprintln(w, summary)
-	if failed > 0 && result.Receipts == 0 {
+	if failed > 0 && result.Receipts == 0 && len(result.Warnings) == 0 {
 		fmt.Fprintln(w, "this clone has no receipts; fetch them with: git fetch origin refs/notes/dzplan:refs/notes/dzplan")
 	}
 }

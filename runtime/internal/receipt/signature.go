@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"dzplan/internal/lazyregexp"
+	"dzplan/internal/userfile"
 	"dzplan/runtime/internal/proc"
 	"dzplan/runtime/run"
 )
@@ -45,6 +47,9 @@ func (s Signer) sign(ctx context.Context, data []byte) (string, error) {
 	}
 	signature, err := sshKeygen(ctx, s.environ, data, "sign", "-n", namespace, "-f", s.key)
 	if err != nil {
+		if key, _ := userfile.Read(s.key); bytes.Contains(key, []byte("\r\n")) {
+			return "", fmt.Errorf("cannot sign with %s: ssh-keygen cannot read a key with Windows line ends; save it with LF", s.key)
+		}
 		return "", fmt.Errorf("cannot sign with %s; name a private key, or the public key of one in ssh-agent: %w", s.key, err)
 	}
 	return signature, nil
@@ -99,6 +104,9 @@ func openSigners(file string, environ []string) (*signers, error) {
 	return s, nil
 }
 
+// signerLine matches names, any options and a key. Ssh-keygen skips any other line without saying which.
+var signerLine = lazyregexp.New(`^("[^"]*"|\S+)\s+((?i:cert-authority,?|[a-z-]+="[^"]*",?)+\s+)?(ssh|ecdsa|sk|rsa|webauthn)-\S+\s+AAAA\S+`)
+
 func readSigners(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -112,7 +120,15 @@ func readSigners(file string) ([]byte, error) {
 		return nil, err
 	}
 	var list []byte
-	for line := range lines(content.data) {
+	for i, line := range bytes.Split(bytes.TrimPrefix(content.data, []byte("\uFEFF")), []byte("\n")) {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 || line[0] == '#' {
+			continue
+		}
+		if !signerLine().Match(line) {
+			return nil, fmt.Errorf("%s:%d: write a name without spaces and then a public key, in UTF-8, as in `ci ssh-ed25519 AAAA...`",
+				file, i+1)
+		}
 		list = fmt.Appendf(list, "%s\n", line)
 	}
 	if list == nil {
