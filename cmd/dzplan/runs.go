@@ -1,6 +1,7 @@
 package main
 
 import (
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"os"
@@ -45,8 +46,8 @@ not ignore. The run stays here too. With - as FILE, it writes to stdout.`,
 			} else if file == "-" {
 				return cli.WithExitCode(host.Export(cmd.Context(), id, cmd.OutOrStdout(), opts))
 			}
-			if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
-				return cli.Usagef("%s is not a regular file; name the archive, such as %s.tar.gz, or - for stdout", file, id)
+			if what := whyNotReplace(file); what != "" {
+				return cli.Usagef("%s %s; name the archive, such as %s.tar.gz, or - for stdout", file, what, id)
 			}
 			err = atomicfile.Create(file, func(f *os.File) error { return host.Export(cmd.Context(), id, f, opts) })
 			if err != nil {
@@ -59,6 +60,28 @@ not ignore. The run stays here too. With - as FILE, it writes to stdout.`,
 	cli.ProjectFlag(cmd, &project)
 	cmd.Flags().BoolVar(&opts.AllowSecrets, "allow-secrets", false, "export even if a snapshot has a credential that is not committed")
 	return cmd
+}
+
+// whyNotReplace returns "" if an export may write the file: it is absent, empty or an earlier archive.
+func whyNotReplace(file string) string {
+	info, err := os.Stat(file)
+	switch {
+	case err != nil: // writing it reports anything but absence
+		return ""
+	case !info.Mode().IsRegular():
+		return "is not a regular file"
+	case info.Size() == 0:
+		return ""
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return "exists and cannot be read"
+	}
+	defer f.Close()
+	if _, err := gzip.NewReader(f); err != nil {
+		return "exists and is not an archive"
+	}
+	return ""
 }
 
 func newRunsImport() *cobra.Command {

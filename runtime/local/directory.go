@@ -5,9 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"dzplan/internal/atomicfile"
 	"dzplan/internal/spell"
+	"dzplan/runtime/internal/fsutil"
 	"dzplan/runtime/internal/history"
 	"dzplan/runtime/internal/journal"
 	"dzplan/runtime/internal/validate"
@@ -99,7 +101,19 @@ func (h *Host) existing(id string) (*directory, error) {
 	return f, nil
 }
 
+// holdsWork reports whether a run's directory has what only a run that has begun can have left there.
+func (h *Host) holdsWork(id string) bool {
+	return slices.ContainsFunc([]string{"patches", "deliveries", "workspaces"}, func(name string) bool {
+		return fsutil.Exists(filepath.Join(h.Dir(id), name))
+	})
+}
+
+// notFound returns the error for an id that has no journal, or one without a record.
 func (h *Host) notFound(id string) error {
+	if h.holdsWork(id) {
+		return run.Failf(run.JournalDamaged, "%s is missing or empty, but the run's patches or worktrees are still there; "+
+			"take what you need, then remove them with `dzplan clean %s --force`", h.Journal(id), id)
+	}
 	ids, _ := h.List() // only for a hint
 	detail := "there is no run " + id + " in " + h.root
 	if hint := spell.Hint(id, ids); hint != "" {

@@ -30,7 +30,13 @@ func (h *Host) List() ([]string, error) {
 	active := map[string]time.Time{}
 	for _, entry := range entries {
 		id := entry.Name()
-		if info, err := os.Stat(h.Journal(id)); err == nil && info.Size() > 0 && validate.ID(id) == nil {
+		info, err := os.Stat(h.Journal(id))
+		begun := err == nil && info.Size() > 0
+		if !begun && h.holdsWork(id) {
+			info, err = entry.Info()
+			begun = err == nil
+		}
+		if begun && validate.ID(id) == nil {
 			ids = append(ids, id)
 			active[id] = info.ModTime()
 		}

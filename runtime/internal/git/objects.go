@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -69,7 +70,19 @@ func (o Objects) Changes(ctx context.Context, from, to effect.Tree) ([]Change, e
 	if from == to {
 		return nil, nil
 	}
-	return DiffTrees(ctx, o.Runner, string(from), string(to))
+	changes, err := DiffTrees(ctx, o.Runner, string(from), string(to))
+	return changes, o.explainMissing(ctx, err, from, to)
+}
+
+// explainMissing replaces git's error if its cause is that one of the trees is gone.
+func (o Objects) explainMissing(ctx context.Context, err error, trees ...effect.Tree) error {
+	for _, t := range trees {
+		if ExitCode(err) != 0 && !o.HasTree(ctx, t) && ctx.Err() == nil {
+			return fmt.Errorf("the snapshot %.12s is missing from %s; put that directory back as it was, or start a new run; "+
+				"`git apply` can still read the patches in the run's directory", t, o.Dir)
+		}
+	}
+	return err
 }
 
 // Edit returns base with the new side of each change.
@@ -125,5 +138,5 @@ func (o Objects) Diff(ctx context.Context, w io.Writer, from, to effect.Tree, op
 	}
 	args := slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, options,
 		[]string{"--end-of-options", string(from), string(to)})
-	return o.Pipe(ctx, nil, w, args...)
+	return o.explainMissing(ctx, o.Pipe(ctx, nil, w, args...), from, to)
 }
