@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dzplan/cmd/internal/cli"
+	"dzplan/cmd/internal/runcmd"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/local"
 )
@@ -44,7 +45,7 @@ also brings back uncommitted work of yours that a stage discarded.`,
 			if err != nil {
 				return cli.WithExitCode(err)
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), describeRevert(args[0], r, all))
+			_, err = io.WriteString(cmd.OutOrStdout(), describeRevert(args[0], project, r, all))
 			return err
 		},
 	}
@@ -53,7 +54,7 @@ also brings back uncommitted work of yours that a stage discarded.`,
 	return cmd
 }
 
-func describeRevert(id string, r *local.Reverted, all bool) string {
+func describeRevert(id, project string, r *local.Reverted, all bool) string {
 	var b strings.Builder
 	list := func(names []string) {
 		for _, name := range names {
@@ -86,7 +87,11 @@ func describeRevert(id string, r *local.Reverted, all bool) string {
 		fmt.Fprintf(&b, "the branch %s still has the change; revert there too if you want it gone\n", safetext.Line(name))
 	}
 	if len(r.Direct) > 0 {
-		fmt.Fprintf(&b, "stages wrote these directly; `dzplan revert --all %s` undoes that\n", id)
+		command := []string{"dzplan", "revert", "--all", id}
+		if project != "" {
+			command = append(command, "--project", project)
+		}
+		fmt.Fprintf(&b, "stages wrote these directly; `%s` undoes that\n", safetext.Line(runcmd.ShellWords(command...)))
 		list(r.Direct)
 	}
 	if len(r.Left) > 0 {

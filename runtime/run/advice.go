@@ -44,7 +44,7 @@ var advice = []Advice{
 	{AlreadyCompleted, "", "The run has completed, so there is nothing to resume.",
 		"Start a new run, or repeat part of this one with `--redo STAGE`."},
 	{StaleInputRefused, "", "The plan or an input is not the one that the run began with.",
-		"Continue the pinned plan with `resume`, adopt a changed plan with `--replan`, or start a new run."},
+		"Go on as the run began with a plain `resume`. A changed plan needs `--replan`, and a changed input a new run."},
 
 	{PlanPause, Paused, "A `pause` stage waits for an answer.",
 		"Resume with `--arg PAUSE=ANSWER`, or on a terminal to be asked."},
@@ -107,8 +107,8 @@ var advice = []Advice{
 	{BadDependencies, Failed, "A fanout's `needs` has a cycle, or a key that no item has. No item was started.",
 		"Resume with `--redo` for the stage that made the items, or fix the plan and use `--replan`."},
 	{JoinUnmet, Failed, "Too few of a fanout's items succeeded.",
-		"Resume with `--retry-failed` to start the failed items afresh, " +
-			"or without it to go on from where they failed; the others are kept."},
+		"Resume with `--retry-failed` to start the failed items afresh; the others are kept. " +
+			"A plain resume goes on from where they failed, which helps only if a call or a command could not do its work."},
 	{PatchConflict, Failed, "A patch does not apply to the tree as it now is. Nothing was changed.",
 		"Resume with `--redo` for the workspace, which starts from the current tree, or undo the conflicting edits and resume."},
 	{UnresolvedConflict, Failed, "A workspace with `conflict_markers` ended with markers left in its files, and gave no patch.",

@@ -204,6 +204,9 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	if rest := cmd.Flags().Args(); cmd.HasSubCommands() && len(rest) > 0 {
 		return refuseUnknownCommand(cmd, rest) // the flag may be right for the command that was meant
 	}
+	if strings.Contains(unknown.GetSpecifiedName()+unknown.GetSpecifiedShortnames(), " ") {
+		return fmt.Errorf("%w; put -- before an argument that starts with a dash", err)
+	}
 	var names []string
 	near := ""
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {

@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"slices"
 
+	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/runtime/run"
 	"dzplan/stdlib"
 )
 
-// FailureCommands returns the lines that follow a failure's advice. Plan is where the run's plan came from.
-func FailureCommands(r *run.Result, plan string, resume func(flags ...string) string) string {
-	options := FailureOptions(r)
+// FailureCommands returns the lines that follow a failure's advice.
+func FailureCommands(r *run.Result, v *run.View, resume func(flags ...string) string) string {
+	options := FailureOptions(r, v)
+	plan := v.Origin.Plan
 	if r.Remedy == nil || !r.Remedy.Replan || !slices.Contains(stdlib.PlanSources(), plan) {
 		return Commands(options, resume)
 	}
@@ -22,7 +25,7 @@ func FailureCommands(r *run.Result, plan string, resume func(flags ...string) st
 
 // FailureOptions returns the ways to go on with a run that failed or was
 // interrupted. The first is the one that its reason's advice names first.
-func FailureOptions(r *run.Result) []ResumeOption {
+func FailureOptions(r *run.Result, v *run.View) []ResumeOption {
 	reason := r.Failure.Reason
 	if reason == run.SameFamilyQE {
 		return []ResumeOption{{Flags: []string{"--allow-same-family-qe"}}}
@@ -35,7 +38,11 @@ func FailureOptions(r *run.Result) []ResumeOption {
 		return append([]ResumeOption{{}}, retry...)
 	}
 	redo := optionFor("--redo", r.Remedy.Redo, "to have that done again")
-	verdicts := optionFor("--redo", r.Remedy.Verdicts, "once you have fixed what it found")
+	again := "once you have fixed what it found"
+	if slices.ContainsFunc(r.Remedy.Verdicts, func(stage ir.Address) bool { return inWorkspace(v, stage) }) {
+		again = "to try it again; a workspace does not see your later edits to the project"
+	}
+	verdicts := optionFor("--redo", r.Remedy.Verdicts, again)
 	accept := optionFor("--accept", r.Remedy.Accept, "to go on all the same")
 	waive := optionFor("--accept", r.Remedy.Verdicts, "to go on without it, on the record")
 	replan := optionFor("--redo", r.Remedy.Planners, "to have a new plan written")
@@ -69,4 +76,13 @@ func FailureOptions(r *run.Result) []ResumeOption {
 		plain = []ResumeOption{{Comment: "once you have undone the changes"}}
 	}
 	return slices.Concat(redo, verdicts, accept, replan, waive, plain)
+}
+
+func inWorkspace(v *run.View, stage ir.Address) bool {
+	for s := range v.All() {
+		if kind.Of(s.Kind).Body == kind.InWorktree && s.Address.Contains(stage) {
+			return true
+		}
+	}
+	return false
 }

@@ -107,7 +107,7 @@ func (c *reviewCommand) execute(cmd *cobra.Command, paths []string) error {
 	}
 	work.MinGrade = c.minGrade
 	if c.authors == "" && c.runID == "" {
-		cmd.PrintErrln("note: no --author was given, so any family may review, the one that wrote this too")
+		cmd.PrintErrln("note: no --author was given, so any family may review, the one that wrote this too; for a run's work, give --run ID")
 	}
 	done, err := c.review(cmd, work.Work)
 	if err != nil {

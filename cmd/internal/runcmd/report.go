@@ -67,8 +67,8 @@ func (rn *runner) reportResult(ctx context.Context, r *run.Result) error {
 	v := rn.summarize(r)
 	line := newResultLine(r, code)
 	if r.Failure != nil {
-		rn.console.print("\n" + next + humanize.FailureCommands(r, v.Origin.Plan, rn.resumeCommand))
-		line.ResumeCmd = rn.resumeCommand(humanize.FailureOptions(r)[0].Flags...)
+		rn.console.print("\n" + next + humanize.FailureCommands(r, v, rn.resumeCommand))
+		line.ResumeCmd = rn.resumeCommand(humanize.FailureOptions(r, v)[0].Flags...)
 	}
 	line.Next = next
 	err := rn.dialect.writeResult(r, line)

@@ -130,7 +130,11 @@ takes the run that was last active.
 				if err != nil {
 					return nil, err
 				}
-				return rn.resume(ctx, id, "")
+				result, err := rn.resume(ctx, id, "")
+				if failure, ok := errors.AsType[*run.Failure](err); ok && failure.Reason == run.AlreadyCompleted && len(args) == 0 {
+					failure.Detail += "; it was the last to be active, so name another run if you meant one"
+				}
+				return result, err
 			})
 		},
 	}

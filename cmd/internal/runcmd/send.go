@@ -15,6 +15,7 @@ import (
 	"dzplan/cmd/internal/cli"
 	"dzplan/cmd/internal/humanize"
 	"dzplan/compiler/ir"
+	"dzplan/internal/kind"
 	"dzplan/internal/safetext"
 	"dzplan/runtime/run"
 )
@@ -150,6 +151,9 @@ func (rn *runner) cancel(ctx context.Context, id string) error {
 }
 
 func (rn *runner) steer(ctx context.Context, id string, m run.Message) error {
+	if m.Stage == "" && rn.namesStage(ctx, id, m.Text) {
+		return cli.Usagef("%q is a stage of the run; add the text for it, in quotes", m.Text)
+	}
 	d, err := rn.send(ctx, id, m)
 	if err != nil {
 		return err
@@ -170,6 +174,21 @@ func (rn *runner) steer(ctx context.Context, id string, m run.Message) error {
 		lines = append(lines, fmt.Sprintf("The next call of %s gets it.", m.Stage))
 	}
 	return rn.reportDelivery(m.Kind, d, append(lines, rn.resumeHint(d.Status)...)...)
+}
+
+// namesStage reports whether a text is the name or the address of one of a run's agents.
+func (rn *runner) namesStage(ctx context.Context, id, text string) (found bool) {
+	if strings.ContainsRune(text, ' ') {
+		return false
+	}
+	v, err := rn.host.Inspect(ctx, id)
+	if err != nil {
+		return false // sending meets the same error
+	}
+	v.Program.Plan.Body.Walk(func(s *ir.Stage) {
+		found = found || kind.Of(s.Kind).Authors() && (text == s.Name || strings.HasSuffix(text, "."+s.Name))
+	})
+	return found
 }
 
 // answer resumes the run if it is paused.
@@ -210,5 +229,9 @@ func (rn *runner) resumeHint(status run.Status) []string {
 	if status == run.Running {
 		return nil
 	}
-	return []string{fmt.Sprintf("The run is %s; to go on: %s", status, rn.command([]string{"resume"}))}
+	lines := []string{fmt.Sprintf("The run is %s; to go on: %s", status, rn.command([]string{"resume"}))}
+	if status == run.Failed {
+		lines = append(lines, "Some failures need more than that; see: "+rn.command([]string{"show"}))
+	}
+	return lines
 }

@@ -130,6 +130,7 @@ func (s *show) writeDiffs(p *logPrinter, archive Archive, stages []*run.Stage) e
 	if stages == nil {
 		stages = []*run.Stage{{}} // the empty address is the whole run
 	}
+	printed := false
 	for _, stage := range stages {
 		work, err := archive.Work(s.cmd.Context(), s.id, stage.Address)
 		if err != nil {
@@ -139,11 +140,15 @@ func (s *show) writeDiffs(p *logPrinter, archive Archive, stages []*run.Stage) e
 			if !strings.HasPrefix(work.Texts[name], "diff --git ") {
 				continue // a reply that a review was given
 			}
+			printed = true
 			p.begin(fmt.Sprintf("%s: %s", stage.Address, name))
 			if _, err := p.copy(strings.NewReader(work.Texts[name])); err != nil {
 				return err
 			}
 		}
+	}
+	if !printed && s.pattern != "" {
+		say(s.Err, fmt.Sprintf("%s has no diff of its own; name a workspace, an apply, a review or a stage that writes", s.pattern))
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func (s *show) next(v *run.View) []string {
 	case failure != nil:
 		cause := humanize.Join(": ", failure.Range.String(), strings.TrimSpace(failure.Error()))
 		cause += s.describeAttempts(v, failure.Stage)
-		return []string{cause, failure.Reason.Advice().Next + humanize.FailureCommands(v.Result, v.Origin.Plan, resume)}
+		return []string{cause, failure.Reason.Advice().Next + humanize.FailureCommands(v.Result, v, resume)}
 	}
 	return []string{
 		humanize.Join(": ", "The run was interrupted", humanize.StopReason(v)) +

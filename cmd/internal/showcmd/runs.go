@@ -58,6 +58,7 @@ type listJSON struct {
 type listed struct {
 	ID        string        `json:"id"`
 	Status    run.Status    `json:"status"`
+	Reason    run.Reason    `json:"reason,omitempty"`
 	Detail    string        `json:"detail,omitempty"`
 	Plan      string        `json:"plan,omitempty"`
 	StartedAt time.Time     `json:"started_at,omitzero"`
@@ -82,7 +83,7 @@ func (s *inspector) list() ([]listed, error) {
 			runs = append(runs, listed{ID: id, Status: damaged, Detail: err.Error()})
 		default:
 			runs = append(runs, listed{
-				id, v.Status, humanize.StopReason(v), v.Plan, v.StartedAt, v.UpdatedAt,
+				id, v.Status, reasonOf(v), humanize.StopReason(v), v.Plan, v.StartedAt, v.UpdatedAt,
 				v.Elapsed, new(v.Spent), v.Settings.Mocked,
 			})
 		}
@@ -125,4 +126,15 @@ func calls(s run.Spend) string {
 		return ""
 	}
 	return fmt.Sprint(s.Calls)
+}
+
+// reasonOf returns why a run failed or paused, or "".
+func reasonOf(v *run.View) run.Reason {
+	switch {
+	case v.Result != nil && v.Result.Failure != nil:
+		return v.Result.Failure.Reason
+	case v.Status == run.Paused && len(v.Holds) > 0:
+		return v.Holds[0].Reason
+	}
+	return ""
 }
