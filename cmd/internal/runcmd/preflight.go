@@ -3,8 +3,10 @@ package runcmd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -134,6 +136,9 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 	if caps := humanize.Budget(v.Budget); caps != "" {
 		lines = append(lines, "  budget: "+caps)
 	}
+	if _, runsElsewhere := rn.host.(server); !runsElsewhere && !resumed {
+		lines = append(lines, rn.missingPrograms()...)
+	}
 	for _, line := range humanize.Confinement(v.Program, v.Settings.Sandbox) {
 		lines = append(lines, "  "+line)
 	}
@@ -164,6 +169,25 @@ func (rn *runner) introLines(v *run.View, resumed bool) []string {
 				"  warning: only an author's family is installed to review at "+d.Name+", so the run will pause there"+remedy)
 		case !d.Debt && !d.Never && rn.onlyFamilyMayWrite():
 			lines = appendNew(lines, "  warning: only one family is installed, so the run may pause at the review "+d.Name+remedy)
+		}
+	}
+	return lines
+}
+
+// missingPrograms warns of each command input whose program is not on PATH. It is no error, since a stage may install it.
+func (rn *runner) missingPrograms() (lines []string) {
+	for _, input := range rn.plan.Program.Plan.Inputs {
+		command, given := rn.plan.Inputs[input.Name]
+		if !given || !input.Type.Command || command.IsNull() || command.LengthInt() == 0 {
+			continue
+		}
+		program := command.AsValueSlice()[0]
+		if program.IsNull() || strings.ContainsRune(program.AsString(), '/') {
+			continue
+		}
+		if _, err := exec.LookPath(program.AsString()); errors.Is(err, exec.ErrNotFound) {
+			lines = append(lines, fmt.Sprintf("  warning: input %s runs %q, which is not on PATH; if that is a mistake, stop and start a new run",
+				input.Name, program.AsString()))
 		}
 	}
 	return lines
