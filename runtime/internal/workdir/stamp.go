@@ -37,17 +37,31 @@ func StampAll(dir string, names []string) []Stamp {
 	share := max(1000, len(names)/runtime.GOMAXPROCS(0)+1)
 	var wg sync.WaitGroup
 	for start := 0; start < len(names); start += share {
-		wg.Go(func() {
-			directories := realDirectories{dir: dir, known: map[string]bool{}}
-			for i := start; i < min(start+share, len(names)); i++ {
-				if directories.reachable(names[i]) {
-					stamps[i], _ = Lstat(dir + "/" + names[i]) // see Unreadable
-				}
-			}
-		})
+		end := min(start+share, len(names))
+		wg.Go(func() { stampInto(stamps[start:end], dir, names[start:end]) })
 	}
 	wg.Wait()
 	return stamps
+}
+
+// stampInto takes together the names that follow each other in one directory.
+func stampInto(stamps []Stamp, dir string, names []string) {
+	directories := realDirectories{dir: dir, known: map[string]bool{}}
+	var files []string
+	for start := 0; start < len(names); start += len(files) {
+		parent, _ := path.Split(names[start])
+		files = files[:0]
+		for _, name := range names[start:] {
+			next, file := path.Split(name)
+			if next != parent {
+				break
+			}
+			files = append(files, file)
+		}
+		if directories.reachable(names[start]) {
+			lstatIn(stamps[start:], dir+"/"+parent, files)
+		}
+	}
 }
 
 // realDirectories tells which paths are reached through directories alone.

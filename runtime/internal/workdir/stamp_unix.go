@@ -9,9 +9,26 @@ import (
 )
 
 // Lstat is os.Lstat with the time of last change, which no program can set.
-func Lstat(path string) (Stamp, error) {
+func Lstat(path string) (Stamp, error) { return lstatAt(unix.AT_FDCWD, path) }
+
+// lstatIn gets the stamps of files in dir, which ends with a slash. An error leaves the zero stamp; see [Unreadable].
+// It opens dir if it can, since most of the cost of each lstat would be to find that again.
+func lstatIn(stamps []Stamp, dir string, files []string) {
+	at, prefix := unix.AT_FDCWD, dir
+	if len(files) > 2 {
+		if fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
+			defer unix.Close(fd)
+			at, prefix = fd, ""
+		}
+	}
+	for i, file := range files {
+		stamps[i], _ = lstatAt(at, prefix+file)
+	}
+}
+
+func lstatAt(dir int, path string) (Stamp, error) {
 	var st unix.Stat_t
-	if err := unix.Lstat(path, &st); err != nil {
+	if err := unix.Fstatat(dir, path, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return Stamp{}, err
 	}
 	s := Stamp{Size: st.Size, Inode: st.Ino, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano()}
