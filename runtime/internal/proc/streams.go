@@ -3,6 +3,7 @@ package proc
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -23,7 +24,8 @@ type streams struct {
 
 	source  io.Reader
 	outputs []*output
-	stop    func() // stops the child
+	buffer  *[bufferSize]byte // nil until the first read
+	stop    func()            // stops the child
 }
 
 // An output is a pipe that is copied to a writer.
@@ -108,6 +110,9 @@ func (s *streams) end() error {
 			break
 		}
 	}
+	if s.buffer != nil {
+		buffers.Put(s.buffer)
+	}
 	return s.err
 }
 
@@ -144,14 +149,15 @@ func (s *streams) copyOnce(done *os.File) bool {
 }
 
 func (s *streams) copy(o *output) {
-	buf := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buf)
-	n, err := o.pipe.Read(buf[:])
+	if s.buffer == nil {
+		s.buffer = buffers.Get().(*[bufferSize]byte)
+	}
+	n, err := o.pipe.Read(s.buffer[:])
 	if n > 0 {
-		_, err = o.sink.Write(buf[:n])
+		_, err = o.sink.Write(s.buffer[:n])
 	}
 	o.ended = err != nil
-	if n == 0 && err == io.EOF {
+	if n == 0 && errors.Is(err, io.EOF) {
 		_ = o.pipe.Close() // now, while the child's exit is still being reported
 	} else if err != nil {
 		s.fail(err)
