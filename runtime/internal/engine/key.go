@@ -22,7 +22,7 @@ import (
 // restored since, it returns that one.
 func (t *task) keyOf(definition []byte) string {
 	h := t.engine.history
-	key := sum(replaceDir(definition, h.Dir, "$RUN"))
+	key := sum(replaceDir(definition, h.Dir, "$RUN", allSpellings))
 	in := t.instance()
 	if in == nil {
 		return key
@@ -30,9 +30,11 @@ func (t *task) keyOf(definition []byte) string {
 	for _, text := range t.engine.earlierDefinitions(definition) {
 		// The first release summed the directory itself.
 		for _, dir := range slices.Concat([]string{"$RUN", h.Dir}, h.FormerDirs) {
-			earlier := sum(replaceDir(text, h.Dir, dir))
-			if strings.HasPrefix(in.Key, earlier) || in.Forked != nil && in.Forked.Key == earlier {
-				return earlier
+			for _, spellings := range []func(string) []string{allSpellings, formerSpellings} {
+				earlier := sum(replaceDir(text, h.Dir, dir, spellings))
+				if strings.HasPrefix(in.Key, earlier) || in.Forked != nil && in.Forked.Key == earlier {
+					return earlier
+				}
 			}
 		}
 	}
@@ -51,20 +53,27 @@ func (e *Engine) earlierDefinitions(definition []byte) [][]byte {
 	return all
 }
 
-// replaceDir replaces a directory in JSON text, also where jsonencode has escaped it once more.
-func replaceDir(text []byte, old, dir string) []byte {
+// replaceDir replaces each spelling of a directory in JSON text.
+func replaceDir(text []byte, old, dir string, spellings func(string) []string) []byte {
 	// A run's id, the last part of the path, needs no escapes.
 	if old == "" || old == dir || !bytes.Contains(text, []byte(path.Base(old))) {
 		return text
 	}
-	replace := func(old, dir string) {
-		text = bytes.ReplaceAll(text, []byte(escapeJSON(old+"/")), []byte(escapeJSON(dir+"/")))
+	replacements := spellings(dir + "/")
+	for i, spelling := range spellings(old + "/") {
+		text = bytes.ReplaceAll(text, []byte(escapeJSON(spelling)), []byte(escapeJSON(replacements[i])))
 	}
-	replace(old, dir)
-	replace(escapeJSON(old), escapeJSON(dir))
-	replace(escapeAsJSONEncode(old), escapeAsJSONEncode(dir))
 	return text
 }
+
+// allSpellings returns a text as it is, and as one or two calls of jsonencode leave it.
+func allSpellings(s string) []string {
+	encoded := escapeAsJSONEncode(s)
+	return append(formerSpellings(s), encoded, escapeAsJSONEncode(encoded))
+}
+
+// formerSpellings are those that some stored keys were made with.
+func formerSpellings(s string) []string { return []string{s, escapeJSON(s)} }
 
 // escapeAsJSONEncode also escapes "&", "<" and ">", as the plan's function does.
 func escapeAsJSONEncode(s string) string {

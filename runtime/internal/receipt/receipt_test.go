@@ -145,9 +145,8 @@ func TestASignatureMayHave16KiB(t *testing.T) {
 }
 
 func TestAListOfSignersMayHave8MiB(t *testing.T) {
-	const signer = "ci ssh-ed25519 AAAAC3Nz\n"
 	file := filepath.Join(t.TempDir(), "signers")
-	testenv.WriteFile(t, file, signer+strings.Repeat("#", 8<<20-len(signer)))
+	testenv.WriteFile(t, file, strings.Repeat("#", 8<<20))
 	_, err := readSigners(file)
 	require.NoError(t, err)
 	require.NoError(t, os.Truncate(file, 8<<20+1))
