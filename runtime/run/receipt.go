@@ -39,7 +39,7 @@ type Verification struct {
 	Files    []VerifiedFile `json:"files"`
 	Excluded []string       `json:"excluded,omitempty"` // changed paths that were not looked at
 	Receipts int            `json:"receipts"`           // how many could be read, relevant or not
-	Warnings []string       `json:"warnings,omitempty"` // about notes that could not be read
+	Warnings []string       `json:"warnings,omitempty"` // about notes or signers that could not be read
 }
 
 // A VerifiedFile is one changed path. It has the required evidence if it has no problem.

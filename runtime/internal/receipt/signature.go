@@ -84,6 +84,8 @@ type signers struct {
 	dir     string // for the files that ssh-keygen reads
 	environ []string
 	last    string // the principal of the last good signature, which the next one probably has too
+
+	warnings []string // about the list
 }
 
 // openSigners copies the list, since it may be a pipe. The caller closes the result.
@@ -96,7 +98,7 @@ func openSigners(file string, environ []string) (*signers, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &signers{dir: dir, environ: environ}
+	s := &signers{dir: dir, environ: environ, warnings: oddLine(file, list)}
 	if err := os.WriteFile(s.listFile(), list, 0o600); err != nil {
 		s.close()
 		return nil, err
@@ -104,8 +106,18 @@ func openSigners(file string, environ []string) (*signers, error) {
 	return s, nil
 }
 
-// signerLine matches names, any options and a key. Ssh-keygen skips any other line without saying which.
+// signerLine matches the usual form of a line: names, any options and a key.
 var signerLine = lazyregexp.New(`^("[^"]*"|\S+)\s+((?i:cert-authority,?|[a-z-]+="[^"]*",?)+\s+)?(ssh|ecdsa|sk|rsa|webauthn)-\S+\s+AAAA\S+`)
+
+// oddLine returns a warning about the first line of a list that ssh-keygen may skip, since that does not say which.
+func oddLine(file string, list []byte) []string {
+	for i, line := range bytes.Split(list, []byte("\n")) {
+		if len(line) > 0 && line[0] != '#' && !signerLine().Match(line) {
+			return []string{fmt.Sprintf("%s:%d may name no signer; write a name without spaces and then a public key, in UTF-8", file, i+1)}
+		}
+	}
+	return nil
+}
 
 func readSigners(file string) ([]byte, error) {
 	f, err := os.Open(file)
@@ -120,18 +132,10 @@ func readSigners(file string) ([]byte, error) {
 		return nil, err
 	}
 	var list []byte
-	for i, line := range bytes.Split(bytes.TrimPrefix(content.data, []byte("\uFEFF")), []byte("\n")) {
-		line = bytes.TrimSpace(line)
-		if len(line) == 0 || line[0] == '#' {
-			continue
-		}
-		if !signerLine().Match(line) {
-			return nil, fmt.Errorf("%s:%d: write a name without spaces and then a public key, in UTF-8, as in `ci ssh-ed25519 AAAA...`",
-				file, i+1)
-		}
-		list = fmt.Appendf(list, "%s\n", line)
+	for line := range bytes.Lines(bytes.TrimPrefix(content.data, []byte("\uFEFF"))) {
+		list = fmt.Appendf(list, "%s\n", bytes.TrimSpace(line))
 	}
-	if list == nil {
+	if len(bytes.TrimSpace(list)) == 0 {
 		return nil, fmt.Errorf("%s is empty; write a line for each signer, with a name and then a public key", file)
 	}
 	return list, nil

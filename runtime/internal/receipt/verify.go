@@ -61,6 +61,9 @@ func Verify(ctx context.Context, r *git.Repository, environ []string, req run.Ve
 	if err != nil {
 		return nil, err
 	}
+	if v.signers != nil && result.Receipts > 0 {
+		result.Warnings = append(result.Warnings, v.signers.warnings...)
+	}
 	for _, p := range paths {
 		result.Files = append(result.Files, v.verify(p))
 	}
