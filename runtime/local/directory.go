@@ -72,6 +72,8 @@ func (h *Host) create(id, plan string) (*directory, error) {
 	f.lock, err = acquire(f.dir, id)
 	if readErr := f.reader.Read(f.history.Add); f.history.Begun() || readErr != nil {
 		err = run.Failf(run.RunExists, "run %s already exists", id)
+	} else if err == nil && h.holdsWork(id) {
+		err = h.notFound(id)
 	}
 	if err != nil {
 		f.release()

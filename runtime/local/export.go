@@ -104,7 +104,7 @@ func (h *Host) Import(ctx context.Context, r io.Reader) (id string, err error) {
 	return f.id, nil
 }
 
-// unpack fills the directory of a new run. The journal comes last, so that after a crash the import can be repeated.
+// unpack fills the directory of a new run. The journal comes last, so that a crash leaves no run that seems whole.
 func (h *Host) unpack(ctx context.Context, in *archive.Reader, f *directory) error {
 	store, err := h.trees(f) // which keeps `clean` from pruning the new snapshots
 	if err != nil {

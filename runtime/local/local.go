@@ -81,9 +81,6 @@ func (h *Host) Start(ctx context.Context, req run.Start) (*run.Result, error) {
 		return nil, err
 	}
 	defer f.release()
-	if h.holdsWork(f.id) {
-		return nil, h.notFound(f.id)
-	}
 
 	begin := engine.Begin{Settings: req.Settings, Salt: rand.Text()}
 	begin.Settings.ID = f.id

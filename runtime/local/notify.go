@@ -60,10 +60,10 @@ func (f *directory) invokeAndNotify(
 	return result, nil
 }
 
-// notifyFile keeps the failures of the `notify` commands that followed the journal's last fact.
+// notifyFile keeps the failures of the `notify` commands that followed the latest invocation.
 // They cannot go in the journal, which a resume may be writing by then.
 func (f *directory) notifyFile() string {
-	return filepath.Join(f.dir, "notify", fmt.Sprintf("%d.json", f.history.Seq))
+	return filepath.Join(f.dir, "notify", fmt.Sprintf("%d.json", f.history.ClosedSeq))
 }
 
 // addNotifyFailures adds to the view of a stopped run the failures of its `notify` commands.

@@ -186,8 +186,11 @@ func (rn *runner) namesStage(ctx context.Context, id, text string) (found bool) 
 		return false // sending meets the same error
 	}
 	v.Program.Plan.Body.Walk(func(s *ir.Stage) {
-		found = found || kind.Of(s.Kind).Authors() && (text == s.Name || strings.HasSuffix(text, "."+s.Name))
+		found = found || kind.Of(s.Kind).Authors() && text == s.Name
 	})
+	for s := range v.All() {
+		found = found || kind.Of(s.Kind).Authors() && text == string(s.Address)
+	}
 	return found
 }
 

@@ -63,6 +63,7 @@ func (h *History) Apply(f Fact) {
 		h.resume(f.Resumed)
 	case f.Closed != nil:
 		h.Closed = f.Closed
+		h.ClosedSeq = h.Seq
 	case f.Target != "":
 		h.Target = f.Target
 	case f.Cooling != nil:

@@ -25,6 +25,8 @@ type History struct {
 	Target   string  // the ref on which the run commits, if that is known
 	Closed   *Closed // nil while an invocation is under way, or was killed
 
+	ClosedSeq Seq // of the latest closing fact
+
 	Seq     Seq
 	At      time.Time
 	Elapsed time.Duration
