@@ -73,7 +73,8 @@ func (f *directory) addNotifyFailures(v *run.View) {
 	}
 	warnings, err := recordfile.Read[[]run.Warning](f.notifyFile())
 	if err != nil {
-		warnings = &[]run.Warning{{Kind: run.NotifyFailed, Detail: "a `notify` command failed, and its record cannot be read: " + err.Error()}}
+		detail := "a `notify` command failed, and its record cannot be read: " + err.Error()
+		warnings = &[]run.Warning{{Kind: run.NotifyFailed, Detail: detail}}
 	}
 	if warnings != nil {
 		v.Warnings = slices.Concat(v.Warnings, *warnings)

@@ -186,8 +186,8 @@ func (rn *runner) missingPrograms() (lines []string) {
 			continue
 		}
 		if _, err := exec.LookPath(program.AsString()); errors.Is(err, exec.ErrNotFound) {
-			lines = append(lines, fmt.Sprintf("  warning: input %s runs %q, which is not on PATH; if that is a mistake, stop and start a new run",
-				input.Name, program.AsString()))
+			const format = "  warning: input %s runs %q, which is not on PATH; if that is a mistake, stop and start a new run"
+			lines = append(lines, fmt.Sprintf(format, input.Name, program.AsString()))
 		}
 	}
 	return lines

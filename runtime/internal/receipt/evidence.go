@@ -97,8 +97,8 @@ func (v *verifier) authenticate(r *receipt) (signer string, _ *run.ReceiptProble
 	case signer != "":
 		return signer, nil
 	case listed:
-		return "", problem("bad-signature", "the signature on the receipt of run %.64s is not valid, or its key is not allowed for the namespace %s",
-			r.Run, namespace)
+		return "", problem("bad-signature",
+			"the signature on the receipt of run %.64s is not valid, or its key is not allowed for the namespace %s", r.Run, namespace)
 	}
 	return "", problem("unknown-signer", "the receipt of run %.64s is not signed by an allowed signer", r.Run)
 }
