@@ -233,6 +233,9 @@ func (s *service) tail(limit int64) string {
 	if s.log == nil {
 		return ""
 	}
+	if s.process != nil {
+		s.process.Flush()
+	}
 	s.log.mu.Lock()
 	defer s.log.mu.Unlock()
 	text, _ := s.log.file.last(2 * limit)

@@ -42,7 +42,7 @@ type Cmd struct {
 	// not wait for it, so a Read that never returns leaks a goroutine.
 	Stdin io.Reader
 
-	// Both are written by one goroutine, and never after Wait returns.
+	// They are written one at a time, and never after Wait returns.
 	// Nil discards. A write that fails stops the child.
 	Stdout, Stderr io.Writer
 
@@ -66,15 +66,19 @@ func (e Exit) String() string {
 
 // A Process is a child that has started.
 type Process struct {
-	stop context.CancelFunc
-	done chan struct{}
-	exit Exit
-	err  error
+	streams *streams
+	stop    context.CancelFunc
+	done    chan struct{}
+	exit    Exit
+	err     error
 }
 
 // Stop sends the child SIGTERM and, after its grace, SIGKILL. It does not wait,
 // and may be called at any time and more than once.
 func (p *Process) Stop() { p.stop() }
+
+// Flush returns when all that the child has printed so far has been written.
+func (p *Process) Flush() { p.streams.flush() }
 
 // Wait returns when the child and all its descendants are gone and their output
 // has been written. The error is a failed write or a lost reaper, never a
@@ -137,7 +141,7 @@ func start(ctx context.Context, cmd Cmd, s *streams) (_ *Process, supervise func
 		return nil, nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
-	p := &Process{stop: stop, done: make(chan struct{})}
+	p := &Process{streams: s, stop: stop, done: make(chan struct{})}
 	s.begin(stop)
 	return p, func() {
 		defer close(p.done)

@@ -81,6 +81,31 @@ func TestOutputOfAChildThatHasAlreadyEndedIsCopied(t *testing.T) {
 	}
 }
 
+// slowWriter takes long enough over a write for the child to print more.
+type slowWriter struct{ proc.Tail }
+
+func (w *slowWriter) Write(p []byte) (int, error) {
+	time.Sleep(50 * time.Millisecond)
+	return w.Tail.Write(p)
+}
+
+func TestFlushCopiesAllThatHasBeenPrinted(t *testing.T) {
+	var stderr slowWriter
+	cmd := shell("echo one >&2; sleep .01; echo two >&2; echo ready; exec sleep 600")
+	cmd.Stderr = &stderr
+	p, stdin, stdout, err := proc.StartPipes(t.Context(), cmd)
+	require.NoError(t, err)
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	require.NoError(t, err)
+	p.Flush()
+	assert.Equal(t, "one\ntwo\n", stderr.String())
+
+	p.Stop()
+	_, err = p.Wait()
+	require.NoError(t, errors.Join(err, stdin.Close(), stdout.Close()))
+	p.Flush()
+}
+
 func TestAnOrphanThatKeepsWritingDoesNotDelayTheExit(t *testing.T) {
 	ctx, kill := proc.KeepOrphans(supervised(t))
 	cmd := shell("yes & exit 3")

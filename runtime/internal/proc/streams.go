@@ -22,7 +22,9 @@ type streams struct {
 	err                   error       // the first failure to make one or to copy it
 	spares                sparePipes
 
-	source  io.Reader
+	source io.Reader
+
+	mu      sync.Mutex // held while output is copied
 	outputs []*output
 	buffer  *[bufferSize]byte // nil until the first read
 	stop    func()            // stops the child
@@ -32,8 +34,16 @@ type streams struct {
 type output struct {
 	pipe  *os.File
 	sink  io.Writer
-	ended bool // by EOF or an error
+	state outputState
 }
+
+type outputState int
+
+const (
+	copying outputState = iota
+	atEOF
+	abandoned
+)
 
 func newStreams(ctx context.Context) *streams {
 	s := &streams{stop: func() {}}
@@ -95,20 +105,60 @@ func (s *streams) begin(stop func()) {
 
 // copyUntil copies output until there is something to read from done, or no more can come.
 func (s *streams) copyUntil(done *os.File) {
-	for s.copyOnce(done) {
+	for {
+		pipes := s.awaitedPipes()
+		if len(pipes) == 0 {
+			return
+		}
+		ready, err := readable(append(pipes, done), true)
+		if err != nil || ready[len(pipes)] { // end meets an error again
+			return
+		}
+		s.mu.Lock()
+		s.copyOnce()
+		s.mu.Unlock()
 	}
 }
 
-// end finishes copying once the child is gone. It takes what the pipes hold now and
-// does not wait for EOF, since a process that we cannot kill may still hold one open.
+// awaitedPipes returns the pipes that are still copied. It closes those at EOF, while the child's exit is still being reported.
+func (s *streams) awaitedPipes() (pipes []*os.File) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.outputs {
+		switch o.state {
+		case copying:
+			pipes = append(pipes, o.pipe)
+		case atEOF:
+			_ = o.pipe.Close()
+			o.state = abandoned
+		case abandoned:
+		}
+	}
+	return pipes
+}
+
+// flush copies what the pipes hold now, and does not wait for more.
+func (s *streams) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for range pipeCapacity / bufferSize {
+		if !s.copyOnce() {
+			return
+		}
+	}
+}
+
+// end finishes copying once the child is gone. It does not wait for EOF,
+// since a process that we cannot kill may still hold a pipe open.
 func (s *streams) end() error {
 	if s.source != nil {
 		_ = s.parentEnds[0].Close()
 	}
-	for range pipeCapacity / bufferSize {
-		if !s.copyOnce(nil) {
-			break
-		}
+	s.flush()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.outputs {
+		o.state = abandoned
 	}
 	if s.buffer != nil {
 		buffers.Put(s.buffer)
@@ -116,36 +166,29 @@ func (s *streams) end() error {
 	return s.err
 }
 
-// copyOnce copies up to a buffer from each output that has any, and reports whether to go on.
-// If done is not nil, it first waits until that or an output can be read.
-func (s *streams) copyOnce(done *os.File) bool {
+// copyOnce copies up to a buffer from each output that can be read now, and reports whether any could. The caller holds mu.
+func (s *streams) copyOnce() (copied bool) {
 	var open []*output
-	var files []*os.File
+	var pipes []*os.File
 	for _, o := range s.outputs {
-		if !o.ended {
+		if o.state == copying {
 			open = append(open, o)
-			files = append(files, o.pipe)
+			pipes = append(pipes, o.pipe)
 		}
 	}
 	if len(open) == 0 {
 		return false
 	}
-	if done != nil {
-		files = append(files, done)
-	}
-	ready, err := readable(files, done != nil)
-	if err != nil {
-		s.fail(err)
-		return false
-	}
-	copied := false
+	ready, err := readable(pipes, false)
 	for i, o := range open {
-		if ready[i] {
+		if err != nil {
+			s.fail(o, err)
+		} else if ready[i] {
 			s.copy(o)
 			copied = true
 		}
 	}
-	return copied && (done == nil || !ready[len(open)])
+	return copied
 }
 
 func (s *streams) copy(o *output) {
@@ -153,18 +196,20 @@ func (s *streams) copy(o *output) {
 		s.buffer = buffers.Get().(*[bufferSize]byte)
 	}
 	n, err := o.pipe.Read(s.buffer[:])
-	if n > 0 {
+	if errors.Is(err, io.EOF) {
+		o.state = atEOF
+		return
+	}
+	if err == nil {
 		_, err = o.sink.Write(s.buffer[:n])
 	}
-	o.ended = err != nil
-	if n == 0 && errors.Is(err, io.EOF) {
-		_ = o.pipe.Close() // now, while the child's exit is still being reported
-	} else if err != nil {
-		s.fail(err)
+	if err != nil {
+		s.fail(o, err)
 	}
 }
 
-func (s *streams) fail(err error) {
+func (s *streams) fail(o *output, err error) {
+	o.state = abandoned
 	s.err = cmp.Or(s.err, err)
 	s.stop()
 }
