@@ -111,7 +111,7 @@ func (s *streams) copyUntil(done *os.File) {
 			return
 		}
 		ready, err := readable(append(pipes, done), true)
-		if err != nil || ready[len(pipes)] { // end meets an error again
+		if err == nil && ready[len(pipes)] { // copyOnce reports an error that lasts
 			return
 		}
 		s.mu.Lock()
