@@ -51,7 +51,7 @@ type Cleaned struct {
 func (h *Host) Clean(ctx context.Context, opts CleanOptions) (all []Cleaned, err error) {
 	ids := slices.Compact(slices.Sorted(slices.Values(opts.IDs)))
 	for _, id := range ids {
-		if _, err := h.existing(id); err != nil && (validate.ID(id) != nil || !h.holdsWork(id)) {
+		if _, err := h.existing(id); err != nil {
 			return nil, err
 		}
 	}

@@ -97,7 +97,7 @@ func (h *Host) existing(id string) (*directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(h.Journal(id)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(h.Journal(id)); errors.Is(err, fs.ErrNotExist) && !h.holdsWork(id) {
 		return nil, h.notFound(id)
 	}
 	return f, nil
