@@ -62,7 +62,7 @@ not ignore. The run stays here too. With - as FILE, it writes to stdout.`,
 	return cmd
 }
 
-// whyNotReplace returns "" if an export may write the file: it is absent, empty or an earlier archive.
+// whyNotReplace returns "" if an export may write the file: it is absent, empty or gzipped, as an earlier export is.
 func whyNotReplace(file string) string {
 	info, err := os.Stat(file)
 	switch {

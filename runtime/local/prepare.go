@@ -76,7 +76,8 @@ func describeBackends(p *perform.Performer, plan *ir.Plan, begin *engine.Begin) 
 }
 
 // describeProject adds to begin the branch that the plan's patches go to, and for a new run the
-// project's commit and files. Each needs a git process of its own, so they are read at the same time.
+// project's commit and files. It also protects the runs from `git clean`. Each needs a git process,
+// so the files are read at the same time as the rest.
 func describeProject(ctx context.Context, p *perform.Performer, plan *ir.Plan, begin *engine.Begin, isNew bool) error {
 	var group errgroup.Group
 	group.Go(func() (err error) {

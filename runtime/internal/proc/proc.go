@@ -42,7 +42,7 @@ type Cmd struct {
 	// not wait for it, so a Read that never returns leaks a goroutine.
 	Stdin io.Reader
 
-	// They are written one at a time, and never after Wait returns.
+	// Stdout and Stderr are written one at a time, and never after Wait returns.
 	// Nil discards. A write that fails stops the child.
 	Stdout, Stderr io.Writer
 
@@ -77,7 +77,7 @@ type Process struct {
 // and may be called at any time and more than once.
 func (p *Process) Stop() { p.stop() }
 
-// Flush returns when all that the child has printed so far has been written.
+// Flush returns when all that the child has printed so far has been written to Stdout and Stderr.
 func (p *Process) Flush() { p.streams.flush() }
 
 // Wait returns when the child and all its descendants are gone and their output

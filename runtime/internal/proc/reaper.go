@@ -81,7 +81,9 @@ func (r *reaperHandle) start(req reaper.Request, s *streams) (syscall.Errno, err
 		r.gone = true
 		return 0, fmt.Errorf("the reaper process was lost: %w", err)
 	}
-	s.handedOver() // while the reaper is busy
+	// The reaper is busy starting the child, so this is a good time for these.
+	closeAll(open)
+	s.spares.refill()
 	rep, err := r.receive()
 	r.child = rep.Pid
 	return rep.Errno, err

@@ -40,9 +40,9 @@ type output struct {
 type outputState int
 
 const (
-	copying outputState = iota
-	atEOF
-	abandoned
+	copying  outputState = iota
+	atEOF                // not closed yet
+	finished             // nothing more is read
 )
 
 func newStreams(ctx context.Context) *streams {
@@ -86,12 +86,6 @@ func (s *streams) setOutput(fd int, w io.Writer) {
 	s.outputs = append(s.outputs, &output{pipe: p.parentEnd, sink: w})
 }
 
-// handedOver closes our copies of the child's ends, and makes the pipes for the next child.
-func (s *streams) handedOver() {
-	closeAll(s.childEnds[:])
-	s.spares.refill()
-}
-
 // begin starts to copy the input. Stop is called later if output cannot be written.
 func (s *streams) begin(stop func()) {
 	s.stop = stop
@@ -130,8 +124,8 @@ func (s *streams) awaitedPipes() (pipes []*os.File) {
 			pipes = append(pipes, o.pipe)
 		case atEOF:
 			_ = o.pipe.Close()
-			o.state = abandoned
-		case abandoned:
+			o.state = finished
+		case finished:
 		}
 	}
 	return pipes
@@ -158,7 +152,7 @@ func (s *streams) end() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, o := range s.outputs {
-		o.state = abandoned
+		o.state = finished
 	}
 	if s.buffer != nil {
 		buffers.Put(s.buffer)
@@ -166,7 +160,8 @@ func (s *streams) end() error {
 	return s.err
 }
 
-// copyOnce copies up to a buffer from each output that can be read now, and reports whether any could. The caller holds mu.
+// copyOnce copies up to a buffer from each output that can be read now, and reports whether any could.
+// The caller holds mu. It polls for itself, since a flush may have emptied a pipe that was ready, and a read would block.
 func (s *streams) copyOnce() (copied bool) {
 	var open []*output
 	var pipes []*os.File
@@ -209,7 +204,7 @@ func (s *streams) copy(o *output) {
 }
 
 func (s *streams) fail(o *output, err error) {
-	o.state = abandoned
+	o.state = finished
 	s.err = cmp.Or(s.err, err)
 	s.stop()
 }

@@ -98,7 +98,7 @@ func openSigners(file string, environ []string) (*signers, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &signers{dir: dir, environ: environ, warnings: oddLine(file, list)}
+	s := &signers{dir: dir, environ: environ, warnings: signerWarnings(file, list)}
 	if err := os.WriteFile(s.listFile(), list, 0o600); err != nil {
 		s.close()
 		return nil, err
@@ -109,8 +109,8 @@ func openSigners(file string, environ []string) (*signers, error) {
 // signerLine matches the usual form of a line: names, any options and a key.
 var signerLine = lazyregexp.New(`^("[^"]*"|\S+)\s+((?i:cert-authority,?|[a-z-]+="[^"]*",?)+\s+)?(ssh|ecdsa|sk|rsa|webauthn)-\S+\s+AAAA\S+`)
 
-// oddLine returns a warning about the first line of a list that ssh-keygen may skip, since that does not say which.
-func oddLine(file string, list []byte) []string {
+// signerWarnings names the first line of a list that ssh-keygen may skip, which the user would not otherwise be told.
+func signerWarnings(file string, list []byte) []string {
 	for i, line := range bytes.Split(list, []byte("\n")) {
 		if len(line) > 0 && line[0] != '#' && !signerLine().Match(line) {
 			return []string{fmt.Sprintf("%s:%d may name no signer; write a name without spaces and then a public key, in UTF-8", file, i+1)}

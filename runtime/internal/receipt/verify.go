@@ -61,7 +61,7 @@ func Verify(ctx context.Context, r *git.Repository, environ []string, req run.Ve
 	if err != nil {
 		return nil, err
 	}
-	if v.signers != nil && result.Receipts > 0 {
+	if v.signers != nil && result.Receipts > 0 { // with no receipt, the list is not what failed
 		result.Warnings = append(result.Warnings, v.signers.warnings...)
 	}
 	for _, p := range paths {

@@ -44,7 +44,7 @@ func StampAll(dir string, names []string) []Stamp {
 	return stamps
 }
 
-// stampInto takes together the names that follow each other in one directory.
+// stampInto fills stamps, with one call of lstatIn for each group of consecutive names in the same directory.
 func stampInto(stamps []Stamp, dir string, names []string) {
 	directories := realDirectories{dir: dir, known: map[string]bool{}}
 	var files []string

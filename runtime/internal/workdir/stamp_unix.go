@@ -12,7 +12,7 @@ import (
 func Lstat(path string) (Stamp, error) { return lstatAt(unix.AT_FDCWD, path) }
 
 // lstatIn gets the stamps of files in dir, which ends with a slash. An error leaves the zero stamp; see [Unreadable].
-// It opens dir if it can, since most of the cost of each lstat would be to find that again.
+// It opens dir if it can, so that the kernel need not look up its path for each file.
 func lstatIn(stamps []Stamp, dir string, files []string) {
 	at, prefix := unix.AT_FDCWD, dir
 	if len(files) > 2 {
